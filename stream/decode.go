@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
 
 // A Decoder turns single lines into events, whatever their order. Most

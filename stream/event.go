@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
 
 const (

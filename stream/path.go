@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
 
 // A Step goes into a field of an object or a position of an array.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
 
 // ErrCutShort is wrapped by the error for a stream that stops before its end line.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
 
 // Time counts microseconds since 1970-01-01T00:00:00Z.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
 
 // A Writer is a Sink that spells events as lines. It buffers them until a

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/testbin"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
 // TestDocs runs the manual's examples. To rewrite one page's outputs:

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/testbin"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
 // TestTutorialRunsAsInstalled needs what "make dist" wrote, which takes minutes. So it runs only as:

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/streamtest"
-	"github.com/deltapipe/deltapipe/internal/testbin"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
 // The tests here need what a script cannot do: signals, and processes side by side.

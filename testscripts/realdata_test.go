@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/streamtest"
-	"github.com/deltapipe/deltapipe/internal/testbin"
-	"github.com/deltapipe/deltapipe/internal/workload"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
+	"github.com/deltapipe/deltapipe/internal/testkit/workload"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/testbin"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
 // The recipes that need a server or a running process are here; the others are in recipes/.

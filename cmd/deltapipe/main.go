@@ -9,8 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/db"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/query/runner"
 )
 
 // siblings are the commands that "deltapipe NAME" runs.
@@ -21,7 +22,7 @@ var siblings = []string{
 
 func main() {
 	if len(os.Args) > 1 && slices.Contains(siblings, os.Args[1]) {
-		path, err := command.Sibling(os.Args[1])
+		path, err := runner.Sibling(os.Args[1])
 		if err == nil {
 			err = syscall.Exec(path, os.Args[1:], os.Environ())
 		}

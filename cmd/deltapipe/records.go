@@ -9,14 +9,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/edit"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/jsontext"
-	"github.com/deltapipe/deltapipe/internal/number"
-	"github.com/deltapipe/deltapipe/internal/record"
-	"github.com/deltapipe/deltapipe/internal/value"
-	"github.com/deltapipe/deltapipe/internal/window"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/edit"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -219,7 +219,7 @@ func get(c *cli.Context) error {
 	if info := view.Class(class); at == nil && info != nil {
 		at = &info.Clock
 	}
-	state, err := stateAt(view, window.NewHoles(zone, command.Warner(c)), class, *cmp.Or(at, new(stream.MaxTime)))
+	state, err := stateAt(view, tau.NewHoles(zone, command.Warner(c)), class, *cmp.Or(at, new(stream.MaxTime)))
 	if err != nil {
 		return err
 	}

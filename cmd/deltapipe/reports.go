@@ -8,20 +8,20 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/cctools"
-	"github.com/deltapipe/deltapipe/internal/clock"
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/db"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/ledger"
-	"github.com/deltapipe/deltapipe/internal/report"
-	"github.com/deltapipe/deltapipe/internal/tabular"
-	"github.com/deltapipe/deltapipe/internal/window"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/cctools"
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/report"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // stateAt warns of a moment that was not polled, or whose changes were lost to damage.
-func stateAt(view *db.View, holes *window.Holes, class string, t stream.Time) (*ledger.Class, error) {
+func stateAt(view *db.View, holes *tau.Holes, class string, t stream.Time) (*ledger.Class, error) {
 	if info := view.Class(class); info != nil {
 		holes.Warn(class, info, t, t)
 	}
@@ -125,7 +125,7 @@ func diff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	holes := window.NewHoles(zone, command.Warner(c))
+	holes := tau.NewHoles(zone, command.Warner(c))
 	differences, err := report.NewDiff(layout, c.App.Writer)
 	for _, class := range classes {
 		var states [2]*ledger.Class

@@ -9,11 +9,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/clock"
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/engine"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/plan"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/internal/query/runner"
 )
 
 // mostParts keeps the merge within the usual limit on open files.
@@ -82,11 +82,11 @@ func runPipeline(c *cli.Context) error {
 	if query.Explaining {
 		return printLine(c, "%s", tasks)
 	}
-	return engine.Run(ctx, query.Engine, tasks, c.App.Writer, c.App.ErrWriter)
+	return runner.Run(ctx, query.Engine, tasks, c.App.Writer, c.App.ErrWriter)
 }
 
-func queryOf(c *cli.Context, pipeline plan.Pipeline) (q engine.Query, err error) {
-	q = engine.Query{Pipeline: pipeline, ByKey: c.String("split") == "key", Parts: c.Int("parts"), Explaining: c.Bool("explain")}
+func queryOf(c *cli.Context, pipeline plan.Pipeline) (q runner.Query, err error) {
+	q = runner.Query{Pipeline: pipeline, ByKey: c.String("split") == "key", Parts: c.Int("parts"), Explaining: c.Bool("explain")}
 	if q.Sites, err = sitesOf(c, pipeline[0]); err != nil {
 		return q, err
 	}
@@ -129,7 +129,7 @@ func sitesOf(c *cli.Context, tau plan.Stage) (sites []plan.Site, err error) {
 	return sites, nil
 }
 
-func engineOf(c *cli.Context, sites []plan.Site) (engine.Engine, error) {
+func engineOf(c *cli.Context, sites []plan.Site) (runner.Engine, error) {
 	var hosts []string
 	for _, list := range c.StringSlice("hosts") {
 		hosts = append(hosts, strings.FieldsFunc(list, func(r rune) bool { return r == ',' })...)
@@ -142,13 +142,13 @@ func engineOf(c *cli.Context, sites []plan.Site) (engine.Engine, error) {
 	case c.IsSet("master") && name != "spark":
 		return nil, fault.Usage("--master goes with --engine spark")
 	case name == "local":
-		return engine.Local{}, nil
+		return runner.Local{}, nil
 	case name == "spark" && c.String("master") == "":
 		return nil, fault.Usage("--engine spark needs --master URL, such as spark://head:7077 or 'local[4]'")
 	case name == "spark":
-		return engine.Spark{Master: c.String("master")}, nil
+		return runner.Spark{Master: c.String("master")}, nil
 	case len(hosts) == 0 && slices.ContainsFunc(sites, func(s plan.Site) bool { return s.Host == "" }):
 		return nil, fault.Usage("--engine parallel needs --hosts, or each database as HOST:/DIR")
 	}
-	return engine.Parallel{Hosts: hosts}, nil
+	return runner.Parallel{Hosts: hosts}, nil
 }

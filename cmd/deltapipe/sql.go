@@ -11,11 +11,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/engine"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/plan"
-	"github.com/deltapipe/deltapipe/internal/sql"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/internal/query/runner"
+	"github.com/deltapipe/deltapipe/internal/query/sql"
 )
 
 func sqlCommand() *cli.Command {
@@ -70,7 +70,7 @@ func runSQL(c *cli.Context) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
-	return engine.Pipe(ctx, pipeline, nil, c.App.Writer, c.App.ErrWriter)
+	return runner.Pipe(ctx, pipeline, nil, c.App.Writer, c.App.ErrWriter)
 }
 
 // textArgument returns the one argument, or stdin if that is -.

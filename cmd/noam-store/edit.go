@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/jsontext"
-	"github.com/deltapipe/deltapipe/internal/number"
-	"github.com/deltapipe/deltapipe/internal/partition"
-	"github.com/deltapipe/deltapipe/internal/record"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/plot"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator/nuplot"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -60,11 +60,11 @@ func run(c *cli.Context) error {
 	return draw(chart)
 }
 
-func collect(c *cli.Context, paths []string) (*plot.Chart, error) {
-	if top := c.Int("top"); top < 1 || top > plot.MostLines/len(paths) {
-		return nil, fault.Usage("a chart holds 1 to %d lines, and this asks for %d for each of %s; change --top", plot.MostLines, top, fault.Count(len(paths), "path"))
+func collect(c *cli.Context, paths []string) (*nuplot.Chart, error) {
+	if top := c.Int("top"); top < 1 || top > nuplot.MostLines/len(paths) {
+		return nil, fault.Usage("a chart holds 1 to %d lines, and this asks for %d for each of %s; change --top", nuplot.MostLines, top, fault.Count(len(paths), "path"))
 	}
-	collector, err := plot.NewCollector(paths, c.Int("top"))
+	collector, err := nuplot.NewCollector(paths, c.Int("top"))
 	if err != nil {
 		return nil, err
 	}
@@ -89,13 +89,13 @@ func collect(c *cli.Context, paths []string) (*plot.Chart, error) {
 }
 
 // chooseOutput checks the flags before a long stream is read, and returns what draws the chart.
-func chooseOutput(c *cli.Context) (func(*plot.Chart) error, error) {
+func chooseOutput(c *cli.Context) (func(*nuplot.Chart) error, error) {
 	if !c.IsSet("output") {
 		columns, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 unless it is a terminal
 		width, widthErr := size(c, "width", "characters", 30, max(30, cmp.Or(max(0, columns), 80)), 1000)
 		height, heightErr := size(c, "height", "rows", 4, 15, 500)
 		colored := command.IsTerminal(c.App.Writer) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		return func(chart *plot.Chart) error { return chart.WriteText(c.App.Writer, width, height, colored) }, cmp.Or(widthErr, heightErr)
+		return func(chart *nuplot.Chart) error { return chart.WriteText(c.App.Writer, width, height, colored) }, cmp.Or(widthErr, heightErr)
 	}
 	file := c.String("output")
 	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), "."))
@@ -104,7 +104,7 @@ func chooseOutput(c *cli.Context) (func(*plot.Chart) error, error) {
 	}
 	width, widthErr := size(c, "width", "pixels", 300, 960, 8000)
 	height, heightErr := size(c, "height", "pixels", 200, 480, 8000)
-	return func(chart *plot.Chart) error {
+	return func(chart *nuplot.Chart) error {
 		image, err := chart.Image(format, width, height)
 		if err != nil {
 			return err

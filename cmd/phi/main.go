@@ -4,7 +4,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/command"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/stream"
 )

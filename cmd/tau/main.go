@@ -12,12 +12,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/clock"
-	"github.com/deltapipe/deltapipe/internal/command"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/record"
-	"github.com/deltapipe/deltapipe/internal/shard"
-	"github.com/deltapipe/deltapipe/internal/window"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -63,11 +63,11 @@ func run(c *cli.Context) error {
 		context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, stop) })
 	}
 	out := stream.NewWriter(c.App.Writer)
-	return errors.Join(window.Run(ctx, q, out, command.Warner(c)), out.Flush())
+	return errors.Join(tau.Run(ctx, q, out, command.Warner(c)), out.Flush())
 }
 
-func query(c *cli.Context) (q window.Query, err error) {
-	q = window.Query{Dir: command.DB(c), Follow: c.Bool("follow"), Now: clock.Now()}
+func query(c *cli.Context) (q tau.Query, err error) {
+	q = tau.Query{Dir: command.DB(c), Follow: c.Bool("follow"), Now: clock.Now()}
 	q.Classes, q.Keys, q.Where = c.StringSlice("class"), c.StringSlice("key"), c.StringSlice("where")
 	for _, list := range c.StringSlice("attrs") {
 		q.Attrs = append(q.Attrs, record.SplitPaths(list)...)

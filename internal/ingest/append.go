@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/deltapipe/deltapipe/internal/ledger"
-	"github.com/deltapipe/deltapipe/internal/record"
-	"github.com/deltapipe/deltapipe/internal/value"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

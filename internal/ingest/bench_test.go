@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/db"
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/ingest"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
-	"github.com/deltapipe/deltapipe/internal/testbin"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
 // BenchmarkBackfill stores the 1,000 Oslo snapshots.

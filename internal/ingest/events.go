@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/clock"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/input"
-	"github.com/deltapipe/deltapipe/internal/ledger"
-	"github.com/deltapipe/deltapipe/internal/value"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/ingest/input"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -1,7 +1,7 @@
 package ingest
 
 import (
-	"github.com/deltapipe/deltapipe/internal/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 )
 
 // withArrival folds a run of foreign events into one, so that a batch grows only with the share's own.

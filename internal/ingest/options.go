@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/clock"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/input"
-	"github.com/deltapipe/deltapipe/internal/partition"
-	"github.com/deltapipe/deltapipe/internal/shard"
+	"github.com/deltapipe/deltapipe/internal/ingest/input"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/shard"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

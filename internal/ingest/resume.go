@@ -3,7 +3,7 @@ package ingest
 import (
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

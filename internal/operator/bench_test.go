@@ -10,8 +10,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/internal/operator/psi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
-	"github.com/deltapipe/deltapipe/internal/workload"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/workload"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/streamtest"
-	"github.com/deltapipe/deltapipe/internal/value"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -13,13 +13,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/psi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
-	"github.com/deltapipe/deltapipe/internal/partition"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -3,7 +3,7 @@ package store
 import (
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/value"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 )
 
 func TestTextIsBareUnlessItWouldReadAsJSON(t *testing.T) {

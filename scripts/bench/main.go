@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/deltapipe/deltapipe/internal/workload"
+	"github.com/deltapipe/deltapipe/internal/testkit/workload"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/testbin"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
 func generated(t *testing.T) (share string) {

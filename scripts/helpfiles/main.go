@@ -13,7 +13,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/deltapipe/deltapipe/internal/command"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
 )
 
 //go:embed *.tmpl

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/command"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
 )
 
 // roff spells one line so that it prints, and can be pasted, as it is.

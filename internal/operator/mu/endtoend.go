@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/record"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

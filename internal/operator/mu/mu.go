@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/peek"
+	"github.com/deltapipe/deltapipe/internal/model/peek"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/record"
-	"github.com/deltapipe/deltapipe/internal/tabular"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

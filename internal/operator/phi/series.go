@@ -3,9 +3,9 @@ package phi
 import (
 	"strconv"
 
-	"github.com/deltapipe/deltapipe/internal/number"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
-	"github.com/deltapipe/deltapipe/internal/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/clock"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/expression"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/record"
-	"github.com/deltapipe/deltapipe/internal/value"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -3,7 +3,7 @@ package psi
 import (
 	"github.com/tidwall/btree"
 
-	"github.com/deltapipe/deltapipe/internal/number"
+	"github.com/deltapipe/deltapipe/internal/base/number"
 )
 
 // A ranking is a multiset of numbers that finds the one of any rank in O(log n).

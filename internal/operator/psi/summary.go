@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/number"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
-	"github.com/deltapipe/deltapipe/internal/value"
 )
 
 // Funcs are the functions that psi knows, besides P1 to P99.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/deltapipe/deltapipe/internal/expression"
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/jsontext"
-	"github.com/deltapipe/deltapipe/internal/record"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 )
 
 // A Condition is PATH=word, PATH!=word or an expression.

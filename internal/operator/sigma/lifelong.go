@@ -1,8 +1,8 @@
 package sigma
 
 import (
-	"github.com/deltapipe/deltapipe/internal/record"
-	"github.com/deltapipe/deltapipe/internal/spool"
+	"github.com/deltapipe/deltapipe/internal/base/spool"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/number"
-	"github.com/deltapipe/deltapipe/internal/record"
-	"github.com/deltapipe/deltapipe/internal/value"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 )
 
 // A literal compares a path with a word, as text.

@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/partition"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
-	"github.com/deltapipe/deltapipe/internal/testbin"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
 func nest(levels int) string { return strings.Repeat("[", levels) + "1" + strings.Repeat("]", levels) }

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
 // redisWithoutInfo is a server of the test's own, whose user may not run INFO.

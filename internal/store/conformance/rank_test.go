@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/store/redis"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

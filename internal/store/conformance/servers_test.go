@@ -20,8 +20,8 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
-	"github.com/deltapipe/deltapipe/internal/testbin"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -8,13 +8,13 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/fault"
-	"github.com/deltapipe/deltapipe/internal/number"
-	"github.com/deltapipe/deltapipe/internal/partition"
-	"github.com/deltapipe/deltapipe/internal/record"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/dynamo"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
 func at(t testing.TB, key, path string, version int64) store.Edit {

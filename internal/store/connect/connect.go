@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/fault"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/dynamo"
 	"github.com/deltapipe/deltapipe/internal/store/mongo"

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
-	"github.com/deltapipe/deltapipe/internal/record"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

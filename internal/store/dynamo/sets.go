@@ -3,8 +3,8 @@ package dynamo
 import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
-	"github.com/deltapipe/deltapipe/internal/number"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

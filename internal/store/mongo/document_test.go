@@ -14,10 +14,10 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 	"pgregory.net/rapid"
 
-	"github.com/deltapipe/deltapipe/internal/partition"
-	"github.com/deltapipe/deltapipe/internal/record"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/streamtest"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 

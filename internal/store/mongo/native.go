@@ -3,7 +3,7 @@ package mongo
 import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/deltapipe/deltapipe/internal/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )

@@ -1,0 +1,65 @@
+package jsontext_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+)
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{`{"a":[1,-0.5e+3,true,null,"\u00e9\ud83d\ude00\/"]}`, ` [ 1 , " " ] `, "01", "NaN", "1.2.3", `"\x"`, "\"\xff\"", `{"a"}`, "[1,]", "1 2", `"\ud800"`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		got, err := jsontext.Parse(text)
+		var want bytes.Buffer
+		valid := json.Compact(&want, text) == nil && utf8.Valid(text)
+		if err != nil && strings.Contains(err.Error(), "levels") {
+			return
+		}
+		if valid != (err == nil) || valid && !bytes.Equal(got, want.Bytes()) {
+			t.Fatalf("%q: got %q and %v; encoding/json gives %q", text, got, err, want.Bytes())
+		}
+		var decoded string
+		if valid && got[0] == '"' && json.Unmarshal(got, &decoded) == nil {
+			if unquoted := jsontext.Unquote(got); string(unquoted) != decoded || string(jsontext.Unquote(jsontext.Quote(decoded))) != decoded {
+				t.Fatalf("%q: got %q, want %q", text, unquoted, decoded)
+			}
+		}
+	})
+}
+
+func TestEveryPrefixIsCutShort(t *testing.T) {
+	const text = `{"a": [1, -0.5e+3, true, null, "é\u00e9\n"], "b": {}}`
+	for n := range len(text) {
+		_, err := jsontext.Parse([]byte(text[:n]))
+		if syntax, ok := errors.AsType[*jsontext.SyntaxError](err); !ok || !syntax.Truncated {
+			t.Errorf("%s: got %v", text[:n], err)
+		}
+	}
+}
+
+// BenchmarkCheck compares Scan with the two library passes that it replaces.
+func BenchmarkCheck(b *testing.B) {
+	text := []byte("[" + strings.Repeat(`{"station_id":"2351","is_renting":true,"last_reported":1681947777,"types":[{"id":"bike","count":12}]},`, 500) + "0]")
+	for name, valid := range map[string]func() bool{
+		"jsontext":      func() bool { _, _, err := jsontext.Scan(text, 0); return err == nil },
+		"fastjson+utf8": func() bool { return fastjson.ValidateBytes(text) == nil && utf8.Valid(text) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				if !valid() {
+					b.Fatal("refused")
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,247 @@
+// Package number does exact decimal arithmetic on JSON numbers, so that sums
+// never drift and large integers keep their digits.
+package number
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"math/big"
+	"math/bits"
+	"strconv"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+)
+
+// A Number is an integer times a power of ten. The zero value is 0. Numbers
+// are immutable, and those of up to 18 digits never allocate.
+type Number struct {
+	small    int64
+	large    *big.Int // replaces small when that would overflow
+	exponent int
+}
+
+// maxScale bounds digits and exponents, and with them the cost of one addition.
+const maxScale = 1000
+
+var powers = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+
+// Int returns n as a Number.
+func Int(n int64) Number { return Scaled(n, 0) }
+
+// Scaled returns n times ten to the given power.
+func Scaled(n int64, exponent int) Number {
+	if n == math.MinInt64 {
+		return Number{large: big.NewInt(n), exponent: exponent}
+	}
+	return Number{small: n, exponent: exponent}
+}
+
+// Float returns the shortest decimal that reads back as f. ok is false for
+// NaN and the infinities.
+func Float(f float64) (n Number, ok bool) {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return n, false
+	}
+	var scratch [32]byte
+	return fromScientific(strconv.AppendFloat(scratch[:0], f, 'e', -1, 64)), true
+}
+
+// fromScientific reads a float in Go's format 'e', whose exponent may be beyond what Parse takes.
+func fromScientific(text []byte) Number {
+	digits, power, _ := bytes.Cut(text, []byte("e"))
+	n, _ := Parse(digits)
+	shift, _ := strconv.Atoi(string(power))
+	n.exponent += shift
+	return n
+}
+
+// Parse reads text that is exactly one JSON number. ok is false for anything
+// else, and for numbers with over a thousand digits or such an exponent.
+func Parse(text []byte) (n Number, ok bool) {
+	point, plain := -1, len(text) > 0 && len(text) <= 18
+	for i := 0; i < len(text) && plain; i++ {
+		if digit := text[i] - '0'; digit <= 9 {
+			n.small = n.small*10 + int64(digit)
+		} else if plain = text[i] == '.' && point < 0 && i > 0 && i+1 < len(text); plain {
+			point, n.exponent = i, i+1-len(text)
+		}
+	}
+	if plain && (text[0] != '0' || len(text) == 1 || point == 1) {
+		return n, true
+	}
+	if !jsontext.IsNumber(text) {
+		return Number{}, false
+	}
+	if digits, negative := bytes.CutPrefix(text, []byte("-")); negative {
+		n, ok = Parse(digits)
+		return Number{}.Sub(n), ok
+	}
+	return parseLong(text)
+}
+
+func parseLong(text []byte) (Number, bool) {
+	exponent := 0
+	if i := bytes.IndexAny(text, "eE"); i >= 0 {
+		exponent, _ = strconv.Atoi(string(text[i+1:])) // out of range comes back as the nearest int
+		text = text[:i]
+	}
+	if len(text) > maxScale || exponent > maxScale || exponent < -maxScale {
+		return Number{}, false
+	}
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
+	digits := string(whole) + string(fraction)
+	exponent -= len(fraction)
+	if small, err := strconv.ParseInt(digits, 10, 64); err == nil {
+		return Scaled(small, exponent), true
+	}
+	large, _ := new(big.Int).SetString(digits, 10)
+	return Number{large: large, exponent: exponent}, true
+}
+
+func fromBig(n *big.Int, exponent int) Number {
+	if n.IsInt64() {
+		return Scaled(n.Int64(), exponent)
+	}
+	return Number{large: n, exponent: exponent}
+}
+
+// scaledTo returns n's integer for an exponent that is no larger than its own.
+func (n Number) scaledTo(exponent int) *big.Int {
+	integer := n.large
+	if integer == nil {
+		integer = big.NewInt(n.small)
+	}
+	switch shift := n.exponent - exponent; {
+	case shift == 0:
+		return integer
+	case shift < len(powers):
+		return new(big.Int).Mul(integer, big.NewInt(powers[shift]))
+	default:
+		scale := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(shift)), nil)
+		return scale.Mul(scale, integer)
+	}
+}
+
+func multiply(a, b int64) (product int64, ok bool) {
+	high, low := bits.Mul64(uint64(max(a, -a)), uint64(max(b, -b)))
+	return a * b, high == 0 && low <= math.MaxInt64
+}
+
+// align gives both integers for the smaller exponent, if they fit.
+func align(a, b Number) (x, y int64, ok bool) {
+	x, y, ok = a.small, b.small, a.large == nil && b.large == nil
+	switch shift := a.exponent - b.exponent; {
+	case !ok || shift == 0:
+	case max(shift, -shift) >= len(powers):
+		ok = false
+	case shift > 0:
+		x, ok = multiply(x, powers[shift])
+	default:
+		y, ok = multiply(y, powers[-shift])
+	}
+	return x, y, ok
+}
+
+// Add returns n + m.
+func (n Number) Add(m Number) Number {
+	exponent := min(n.exponent, m.exponent)
+	if x, y, ok := align(n, m); ok {
+		if sum := x + y; (sum > x) == (y > 0) {
+			return Scaled(sum, exponent)
+		}
+	}
+	return fromBig(new(big.Int).Add(n.scaledTo(exponent), m.scaledTo(exponent)), exponent)
+}
+
+// Sub returns n - m.
+func (n Number) Sub(m Number) Number { return n.Add(m.Mul(Number{small: -1})) }
+
+// Mul returns n × m.
+func (n Number) Mul(m Number) Number {
+	exponent := n.exponent + m.exponent
+	if product, ok := multiply(n.small, m.small); ok && n.large == nil && m.large == nil {
+		return Number{small: product, exponent: exponent}
+	}
+	return fromBig(new(big.Int).Mul(n.scaledTo(n.exponent), m.scaledTo(m.exponent)), exponent)
+}
+
+// Div returns n / m: exact if that is whole, and otherwise to the precision of
+// a float64. m must not be zero.
+func (n Number) Div(m Number) Number {
+	if x, y, ok := align(n, m); ok && x%y == 0 {
+		return Int(x / y)
+	} else if ok && max(x, -x, y, -y) <= 1<<53 {
+		quotient, _ := Float(float64(x) / float64(y))
+		return quotient
+	}
+	exponent := min(n.exponent, m.exponent)
+	ratio := new(big.Rat).SetFrac(n.scaledTo(exponent), m.scaledTo(exponent))
+	if ratio.IsInt() {
+		return fromBig(ratio.Num(), 0)
+	}
+	return nearest(new(big.Float).SetPrec(53).SetRat(ratio))
+}
+
+// Rem returns the remainder of n / m, which has n's sign. m must not be zero.
+func (n Number) Rem(m Number) Number {
+	exponent := min(n.exponent, m.exponent)
+	return fromBig(new(big.Int).Rem(n.scaledTo(exponent), m.scaledTo(exponent)), exponent)
+}
+
+// Sqrt returns the square root of n, to the precision of a float64. n must not be negative.
+func (n Number) Sqrt() Number {
+	square, _, _ := big.ParseFloat(n.String(), 10, 128, big.ToNearestEven)
+	return nearest(new(big.Float).SetPrec(53).Sqrt(square))
+}
+
+// nearest also serves values beyond the range of a float64.
+func nearest(f *big.Float) Number { return fromScientific(f.Append(nil, 'e', -1)) }
+
+// Rounded returns n if it is whole, and otherwise n to the precision of a
+// float64, which is all that a reader of JSON will keep.
+func (n Number) Rounded() Number {
+	if n.large == nil && max(n.small, -n.small) < 1e15 {
+		return n
+	}
+	return n.Div(Int(1))
+}
+
+// Cmp returns -1, 0 or +1 as n is less than, equal to or greater than m.
+func (n Number) Cmp(m Number) int {
+	if x, y, ok := align(n, m); ok {
+		return cmp.Compare(x, y)
+	}
+	exponent := min(n.exponent, m.exponent)
+	return n.scaledTo(exponent).Cmp(m.scaledTo(exponent))
+}
+
+// IsZero reports whether n is 0.
+func (n Number) IsZero() bool { return n.large == nil && n.small == 0 }
+
+// Int64 returns n, if it is whole and fits.
+func (n Number) Int64() (whole int64, ok bool) {
+	if n.large == nil && n.exponent <= 0 && -n.exponent < len(powers) {
+		return n.small / powers[-n.exponent], n.small%powers[-n.exponent] == 0
+	}
+	whole, err := strconv.ParseInt(n.String(), 10, 64)
+	return whole, err == nil
+}
+
+// Float64 returns the nearest float64, or an infinity.
+func (n Number) Float64() float64 {
+	if n.large == nil && max(n.small, -n.small) <= 1<<53 && n.exponent <= 0 && -n.exponent < len(powers) {
+		return float64(n.small) / float64(powers[-n.exponent])
+	}
+	f, _ := strconv.ParseFloat(n.String(), 64)
+	return f
+}
+
+// FitsFloat reports whether n survives a round trip through a float64.
+func (n Number) FitsFloat() bool {
+	if n.large == nil && max(n.small, -n.small) < 1e15 && max(n.exponent, -n.exponent) < 200 {
+		return true
+	}
+	back, ok := Float(n.Float64())
+	return ok && back.Cmp(n) == 0
+}

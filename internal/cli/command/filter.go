@@ -1,0 +1,96 @@
+package command
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// Filter runs an operator from stdin to stdout. If it fails, what it wrote so
+// far goes out, without an end.
+func Filter(c *cli.Context, build func(out stream.Sink) (stream.Sink, error)) error {
+	out := stream.NewWriter(c.App.Writer)
+	operator, err := build(out)
+	if err != nil {
+		return err
+	}
+	return errors.Join(Consume(c, operator), out.Flush())
+}
+
+// Consume writes the stream on stdin to sink.
+func Consume(c *cli.Context, sink stream.Sink) error {
+	begin, in, err := Begin(c)
+	if err != nil {
+		return err
+	}
+	if err := sink.Write(begin); err != nil {
+		return err
+	}
+	return stream.Copy(sink, in)
+}
+
+// Begin returns the first event of the stream on stdin, and the reader of the rest.
+func Begin(c *cli.Context) (*stream.Event, *stream.Reader, error) {
+	in, err := Input(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	begin, err := in.Next()
+	if err == nil && begin.Live() {
+		outliveInterrupt()
+	}
+	return begin, in, err
+}
+
+// Input returns a reader of the stream on stdin.
+func Input(c *cli.Context) (*stream.Reader, error) {
+	if IsTerminal(c.App.Reader) {
+		return nil, fault.Usage("this command reads a stream on stdin, as in: tau | %s …", c.Command.HelpName)
+	}
+	return stream.NewReader(c.App.Reader), nil
+}
+
+// Open returns a reader of the stream in a file, or on stdin for -. The process's exit closes the file.
+func Open(c *cli.Context, name string) (*stream.Reader, error) {
+	if name == "-" {
+		return Input(c)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	in := stream.NewReader(file)
+	in.Name = name
+	return in, nil
+}
+
+// OutlivingIfLive passes a stream on to out, for a command that learns only from its output whether it is live.
+func OutlivingIfLive(out stream.Sink) stream.Sink {
+	return stream.SinkFunc(func(e *stream.Event) error {
+		if e.Op == stream.Begin && e.Live() {
+			outliveInterrupt()
+		}
+		return out.Write(e)
+	})
+}
+
+// outliveInterrupt is for readers of a live stream. Ctrl-C reaches the whole
+// pipeline, and they must last until the end line that tau then writes.
+func outliveInterrupt() {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		<-interrupts
+		select {
+		case <-interrupts:
+		case <-time.After(10 * time.Second):
+		}
+		os.Exit(130)
+	}()
+}

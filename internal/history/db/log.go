@@ -1,0 +1,213 @@
+package db
+
+import (
+	"hash/crc32"
+	"os"
+	"path/filepath"
+
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A classLog appends one class's lines to its open segment, and seals that when it is full.
+type classLog struct {
+	writer *Writer
+	info   *ClassInfo
+	class  *ledger.Class
+
+	pending  []byte // the end of the open segment, not yet written
+	ticked   bool   // the last line ended an instant
+	notes    []byte // as stored
+	used     bool   // in this transaction
+	unsynced bool
+	// reshaped is set once this transaction adds or retires a file.
+	reshaped  bool
+	committed fileSet
+}
+
+// checkpointRatio is how many times its checkpoint's size a segment's deltas
+// reach before it is sealed. It bounds the share of checkpoints on disk, and
+// the text that a poll must replay.
+const checkpointRatio = 4
+
+func (w *Writer) load(name string) (*classLog, error) {
+	if w.manifest.Classes[name] == nil {
+		w.manifest.Classes[name] = w.manifest.newClass(name)
+	}
+	log := &classLog{writer: w, info: w.manifest.Classes[name], ticked: true}
+	log.committed = log.info.files()
+	var err error
+	if log.class, err = ledger.NewClass(name, &log.info.Meta, log); err != nil || !log.info.Started {
+		return log, err
+	}
+	cursor, err := w.view().replay(log.class, stream.MaxTime+1, 0)
+	if cursor.Close(); err != nil {
+		return nil, err
+	}
+	return log, log.loadNotes()
+}
+
+func (l *classLog) dir() string { return filepath.Join(l.writer.dir, l.info.Dir) }
+
+func (l *classLog) openPath() string { return filepath.Join(l.dir(), l.info.Open.name(openSuffix)) }
+
+// Write takes a delta or tick that the class has not yet applied.
+func (l *classLog) Write(e *stream.Event) error {
+	if err := l.makeRoom(e); err != nil {
+		return explain(err)
+	}
+	if n := len(l.info.Gaps); n > 0 && l.info.Gaps[n-1].To == stream.MaxTime {
+		l.info.Gaps[n-1].To = e.Time
+	}
+	l.info.Open.Last, l.ticked = e.Time, e.Op == stream.Tick
+	return l.append(e)
+}
+
+// makeRoom seals only between instants, so that each file can be read alone.
+func (l *classLog) makeRoom(next *stream.Event) error {
+	if open := l.info.Open; open != nil && (l.ticked || next.Time > open.Last) &&
+		open.Length-open.Checkpoint >= max(l.writer.options.SealAfter, checkpointRatio*open.Checkpoint) {
+		if err := l.seal(); err != nil {
+			return err
+		}
+	}
+	if l.info.Open != nil {
+		return nil
+	}
+	if err := l.reshape(); err != nil {
+		return err
+	}
+	begin := next.Time
+	if l.info.Started {
+		begin = l.info.Clock
+	}
+	l.info.Open = &segment{Number: l.info.Next, Begin: begin, Checkpoint: -1}
+	err := l.class.Checkpoint(begin, stream.SinkFunc(l.append))
+	l.info.Open.Checkpoint = l.info.Open.Length
+	return err
+}
+
+// reshape comes before a transaction adds a file. It clears away those of one that crashed.
+func (l *classLog) reshape() error {
+	if l.reshaped {
+		return nil
+	}
+	l.reshaped = true
+	if err := l.writer.disk.Mkdir(l.dir()); err != nil {
+		return err
+	}
+	return l.writer.sweepFiles(l.dir(), l.committed)
+}
+
+func (l *classLog) append(e *stream.Event) error {
+	from := len(l.pending)
+	var err error
+	if l.pending, err = stream.AppendLine(l.pending, e); err != nil {
+		return err
+	}
+	open, line := l.info.Open, l.pending[from:]
+	// Small blocks lose little to damage, and growing ones keep the manifest short.
+	if n := len(open.Blocks); n == 0 || open.Length == open.Checkpoint || open.Blocks[n-1].Text >= max(64<<10, open.Length/32) {
+		open.Blocks = append(open.Blocks, block{})
+	}
+	last := &open.Blocks[len(open.Blocks)-1]
+	last.Text, last.CRC = last.Text+int64(len(line)), crc32.Update(last.CRC, castagnoli, line)
+	if open.Length += int64(len(line)); len(l.pending) >= 256<<10 {
+		return explain(l.flush())
+	}
+	return nil
+}
+
+func (l *classLog) flush() error {
+	if len(l.pending) == 0 {
+		return nil
+	}
+	l.unsynced = true
+	err := l.writer.disk.WriteAt(l.openPath(), l.info.Open.Length-int64(len(l.pending)), l.pending)
+	l.pending = l.pending[:0]
+	return err
+}
+
+func (l *classLog) seal() error {
+	if err := l.reshape(); err != nil {
+		return err
+	}
+	if err := l.flush(); err != nil {
+		return err
+	}
+	source, err := l.writer.view().open(l.class.Name, l.info.Next)
+	if err != nil {
+		return err
+	}
+	defer source.close()
+	out := newSealer(l.writer.disk, filepath.Join(l.dir(), source.name(sealedSuffix)), l.class.Name, source.Number, source.Begin)
+	var scratch buffer
+	for _, b := range source.placedBlocks() {
+		text, err := source.read(b, &scratch)
+		if err != nil {
+			return err
+		}
+		if _, err := out.Write(text); err != nil {
+			return err
+		}
+		if b.offset+b.Text == source.Checkpoint {
+			out.endCheckpoint()
+		}
+	}
+	if err := out.finish(source.Last); err != nil {
+		return err
+	}
+	if source.name(openSuffix) != l.committed.open { // no reader knows of it
+		if err := l.writer.disk.Remove(l.openPath()); err != nil {
+			return err
+		}
+	}
+	l.info.Open, l.info.Next, l.unsynced = nil, l.info.Next+1, false
+	return nil
+}
+
+// sync makes all that the manifest is about to name durable.
+func (l *classLog) sync() error {
+	if err := l.class.Settle(); err != nil {
+		return err
+	}
+	if err := l.flush(); err != nil {
+		return err
+	}
+	if err := l.saveNotes(); err != nil {
+		return err
+	}
+	var paths []string
+	if l.unsynced {
+		paths = append(paths, l.openPath())
+	}
+	if l.reshaped {
+		paths = append(paths, l.dir(), l.writer.dir)
+	}
+	for _, path := range paths {
+		if err := l.writer.disk.Sync(path); err != nil {
+			return err
+		}
+	}
+	l.unsynced, l.info.Changed = false, l.writer.manifest.Commits
+	return nil
+}
+
+// undo removes what an aborted transaction wrote. Nothing depends on it, since
+// readers and writers ignore such bytes, but they could fill a disk.
+func (l *classLog) undo(stored *ClassInfo) {
+	if stored == nil {
+		stored = &ClassInfo{Dir: l.info.Dir}
+	}
+	if l.reshaped {
+		_ = l.writer.sweep(stored)
+	}
+	if !stored.Started {
+		_ = l.writer.disk.Remove(l.dir())
+	} else if open := stored.Open; open != nil && (l.unsynced || l.reshaped) {
+		path := filepath.Join(l.dir(), open.name(openSuffix))
+		if info, err := os.Stat(path); err == nil && info.Size() > open.Length {
+			_ = l.writer.disk.WriteAt(path, open.Length, nil)
+		}
+	}
+}

@@ -1,0 +1,199 @@
+package db
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// Format is the version of the directory's layout.
+const Format = 1
+
+// No class's directory can have these names, since a class has no dot.
+const (
+	manifestFile = "manifest.json"
+	lockFile     = "writer.lock"
+	asideDir     = "damaged.d"
+	tempSuffix   = ".tmp"
+)
+
+type manifest struct {
+	Format  int                     `json:"format"`
+	Commits int64                   `json:"commits"`
+	Repairs int64                   `json:"repairs,omitempty"`
+	Classes map[string]*ClassInfo   `json:"classes"`
+	Feeds   map[string]*ledger.Feed `json:"feeds,omitempty"`
+
+	oneCopyDamaged bool
+}
+
+// ClassInfo is what the manifest holds about one class.
+type ClassInfo struct {
+	ledger.Meta
+	Dir     string `json:"dir"`
+	Changed int64  `json:"changed"` // the number of the last commit that touched it
+
+	// The sealed segments are those from Oldest up to Next. Open, if there is one, is number Next.
+	Oldest int      `json:"oldest"`
+	Next   int      `json:"next"`
+	Open   *segment `json:"open,omitempty"`
+
+	Notes  *notesRef `json:"notes,omitempty"`
+	Pruned *Pruned   `json:"pruned,omitempty"`
+	Gaps   []Gap     `json:"gaps,omitempty"`
+}
+
+// Pruned tells of the history that a class no longer has.
+type Pruned struct {
+	// Through is the last time whose deltas may be gone, and Before the time that was asked for.
+	Through stream.Time `json:"through"`
+	Before  stream.Time `json:"before"`
+}
+
+// A Gap is a time whose deltas were lost to damage.
+type Gap struct {
+	From stream.Time `json:"from"`
+	// To is stream.MaxTime until the class is written to again.
+	To stream.Time `json:"to"`
+}
+
+func newManifest() *manifest { return &manifest{Format: Format, Classes: map[string]*ClassInfo{}} }
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
+
+// A checked line is a JSON object whose first field is the checksum of the rest.
+const checkedPrefix = `{"crc":"%08x",`
+
+const checkedPrefixLen = len(`{"crc":"00000000",`)
+
+func encodeChecked[T manifest | sealedIndex](content *T) ([]byte, error) {
+	object, err := json.Marshal(content)
+	if err != nil {
+		return nil, err
+	}
+	rest := append(object[1:], '\n')
+	return append(fmt.Appendf(nil, checkedPrefix, checksum(rest)), rest...), nil
+}
+
+func isChecked(line []byte) bool {
+	return len(line) > checkedPrefixLen && string(line[:checkedPrefixLen]) == fmt.Sprintf(checkedPrefix, checksum(line[checkedPrefixLen:]))
+}
+
+// ErrNoDatabase is wrapped by the error for a directory that is not a database yet.
+var ErrNoDatabase = errors.New("there is no database")
+
+// readManifest takes either of the file's two copies of the manifest.
+func readManifest(dir string) (*manifest, error) {
+	path := filepath.Join(dir, manifestFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if holdsSegments(dir) {
+			if _, err := os.Stat(path); err == nil {
+				return readManifest(dir) // its first writer was just then creating it
+			}
+			return nil, &Damage{File: path, Reason: "is missing", From: stream.MinTime, To: stream.MaxTime}
+		}
+		return nil, fmt.Errorf("%w at %s; name one with --db or DELTAPIPE_DB, or start one with noam-ingest", ErrNoDatabase, dir)
+	} else if err != nil {
+		return nil, err
+	}
+	first := data[:bytes.IndexByte(data, '\n')+1]
+	for _, line := range [][]byte{first, data[len(first):], data[len(data)/2:]} {
+		if isChecked(line) {
+			m, err := decodeManifest(line, dir)
+			m.oneCopyDamaged = !bytes.Equal(first, data[len(first):])
+			return m, err
+		}
+	}
+	return nil, &Damage{File: path, Reason: "fails its checksum", From: stream.MinTime, To: stream.MaxTime}
+}
+
+func decodeManifest(line []byte, dir string) (*manifest, error) {
+	m := newManifest()
+	err := json.Unmarshal(line, m)
+	if m.Format > Format {
+		return m, fmt.Errorf("the database %s has format %d, and this program reads up to format %d; upgrade deltapipe", dir, m.Format, Format)
+	}
+	for name, info := range m.Classes {
+		if err == nil && (info == nil || !filepath.IsLocal(info.Dir) || strings.Contains(info.Dir, "/")) {
+			err = fmt.Errorf("class %s has no directory of its own", name)
+		}
+	}
+	if err != nil {
+		return m, fmt.Errorf("%s: %w", filepath.Join(dir, manifestFile), err)
+	}
+	return m, nil
+}
+
+func holdsSegments(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if files, _ := listSegments(filepath.Join(dir, entry.Name())); len(files) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// write replaces the manifest, which is the moment of a commit.
+func (m *manifest) write(disk Disk, dir string) error {
+	line, err := encodeChecked(m)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, manifestFile)
+	if err := writeSynced(disk, path+tempSuffix, append(line, line...)); err != nil {
+		return err
+	}
+	if err := disk.Rename(path+tempSuffix, path); err != nil {
+		return err
+	}
+	return disk.Sync(dir)
+}
+
+// newClass picks a directory that differs from the others even where letter case does not count.
+func (m *manifest) newClass(name string) *ClassInfo {
+	base := strings.ToValidUTF8(name[:min(len(name), 100)], "")
+	taken := map[string]bool{}
+	for _, other := range m.Classes {
+		taken[strings.ToLower(other.Dir)] = true
+	}
+	dir := base
+	for n := 2; taken[strings.ToLower(dir)]; n++ {
+		dir = fmt.Sprintf("%s.%d", base, n)
+	}
+	return &ClassInfo{Dir: dir, Oldest: 1, Next: 1}
+}
+
+// A Damage is stored data that is missing or fails its checksum.
+type Damage struct {
+	File, Reason string
+	// From and To bound the times affected. From is stream.MinTime for all, and stream.MaxTime for none.
+	From, To stream.Time
+}
+
+// Describe says what is wrong, without the cure.
+func (d *Damage) Describe() string {
+	switch d.From {
+	case stream.MinTime:
+		return fmt.Sprintf("%s %s, which affects all times", d.File, d.Reason)
+	case stream.MaxTime:
+		return fmt.Sprintf("%s %s, which affects no history", d.File, d.Reason)
+	}
+	return fmt.Sprintf("%s %s, which affects %v to %v", d.File, d.Reason, d.From, d.To)
+}
+
+func (d *Damage) Error() string {
+	return d.Describe() + "; restore it from a backup, or run deltapipe repair"
+}

@@ -1,0 +1,194 @@
+package db
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A View is a database as of one commit. It takes no lock and writes nothing.
+type View struct {
+	dir      string
+	manifest *manifest
+	listings map[string][]segmentFile // the committed sealed segments of each class
+}
+
+// Read returns the view of the last commit.
+func Read(dir string) (*View, error) {
+	m, err := readManifest(dir)
+	if err != nil {
+		return nil, err
+	}
+	return newView(dir, m), nil
+}
+
+func newView(dir string, m *manifest) *View { return &View{dir, m, map[string][]segmentFile{}} }
+
+// exists reports whether dir holds a database, whole or not.
+func exists(dir string) bool {
+	_, err := readManifest(dir)
+	return !errors.Is(err, ErrNoDatabase)
+}
+
+// Newer returns the view of a later commit, or nil if there is none yet.
+func (v *View) Newer() (*View, error) {
+	m, err := readManifest(v.dir)
+	switch {
+	case err != nil || m.Commits == v.manifest.Commits:
+		return nil, err
+	case m.Repairs != v.manifest.Repairs || m.Commits < v.manifest.Commits:
+		return nil, fmt.Errorf("%s was repaired or replaced while it was being read; run the query again", v.dir)
+	}
+	return newView(v.dir, m), nil
+}
+
+// Classes returns the names of the classes, in order.
+func (v *View) Classes() []string { return slices.Sorted(maps.Keys(v.manifest.Classes)) }
+
+// Class returns what is known about a class without reading its log, or nil.
+func (v *View) Class(name string) *ClassInfo { return v.manifest.Classes[name] }
+
+// Feeds returns what is remembered about the sources of snapshots, by name.
+func (v *View) Feeds() map[string]*ledger.Feed { return v.manifest.Feeds }
+
+func (v *View) classDir(class string) string { return filepath.Join(v.dir, v.Class(class).Dir) }
+
+func (info *ClassInfo) newest() int {
+	if info.Open != nil {
+		return info.Next
+	}
+	return info.Next - 1
+}
+
+func (v *View) sealedFiles(class string) ([]segmentFile, error) {
+	if files, listed := v.listings[class]; listed {
+		return files, nil
+	}
+	info := v.Class(class)
+	files, err := listSegments(v.classDir(class))
+	if err != nil {
+		return nil, err
+	}
+	v.listings[class] = slices.DeleteFunc(files, func(f segmentFile) bool { return !f.sealed || f.number < info.Oldest || f.number >= info.Next })
+	return v.listings[class], nil
+}
+
+// segmentBefore returns the last segment whose checkpoint is surely older than t, or else the oldest.
+func (v *View) segmentBefore(class string, t stream.Time) (int, error) {
+	info := v.Class(class)
+	if info.Open != nil && info.Open.Begin < t {
+		return info.Next, nil
+	}
+	if t > info.Clock {
+		return info.newest(), nil
+	}
+	files, err := v.sealedFiles(class)
+	for _, file := range slices.Backward(files) {
+		if file.begin+stream.Second <= t {
+			return file.number, nil
+		}
+	}
+	return info.Oldest, err
+}
+
+// open returns a committed segment. A writer may have sealed or pruned it since the view was taken.
+func (v *View) open(class string, number int) (*openedSegment, error) {
+	opened, err := v.openAsCommitted(class, number)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return opened, err
+	}
+	newer, err := v.Newer()
+	switch {
+	case err != nil:
+		return nil, err
+	case newer == nil || newer.Class(class) == nil:
+		return nil, v.missing(class, number)
+	case number < newer.Class(class).Oldest:
+		return nil, fmt.Errorf("class %s was pruned while it was being read; run the query again", class)
+	}
+	if opened, err = newer.open(class, number); err == nil && number == v.Class(class).Next {
+		opened.Length = v.Class(class).Open.Length
+	}
+	return opened, err
+}
+
+func (v *View) openAsCommitted(class string, number int) (*openedSegment, error) {
+	if info := v.Class(class); number == info.Next {
+		file, err := os.Open(filepath.Join(v.classDir(class), info.Open.name(openSuffix)))
+		return &openedSegment{*info.Open, file}, err
+	}
+	files, err := v.sealedFiles(class)
+	if err != nil {
+		return nil, err
+	}
+	i, found := slices.BinarySearchFunc(files, number, func(f segmentFile, number int) int { return f.number - number })
+	if !found {
+		return nil, fs.ErrNotExist
+	}
+	return openSealed(v.classDir(class), class, files[i], v.beginAfter(class, files[i+1:]))
+}
+
+// beginAfter returns when the first of the later segments begins.
+func (v *View) beginAfter(class string, later []segmentFile) stream.Time {
+	switch info := v.Class(class); {
+	case len(later) > 0:
+		return later[0].begin
+	case info.Open != nil:
+		return info.Open.Begin
+	default:
+		return info.Clock
+	}
+}
+
+// missing describes a segment that is gone, by its neighbours.
+func (v *View) missing(class string, number int) *Damage {
+	info := v.Class(class)
+	if number == info.Next {
+		return &Damage{filepath.Join(v.classDir(class), info.Open.name(openSuffix)), "is missing", info.Open.Begin, info.Open.Last}
+	}
+	files, _ := v.sealedFiles(class)
+	i, _ := slices.BinarySearchFunc(files, number, func(f segmentFile, number int) int { return f.number - number })
+	name := fmt.Sprintf("%06d-*%s", number, sealedSuffix)
+	damage := &Damage{filepath.Join(v.classDir(class), name), "is missing", info.First, v.beginAfter(class, files[i:])}
+	if i > 0 {
+		damage.From = files[i-1].begin
+		if before, err := openSealed(v.classDir(class), class, files[i-1], 0); err == nil {
+			damage.From = before.Last
+			before.close()
+		}
+	}
+	return damage
+}
+
+// StateAt returns a class after all its deltas up to and including t. It cannot be edited.
+func (v *View) StateAt(class string, t stream.Time) (*ledger.Class, error) {
+	if v.Class(class) == nil {
+		return ledger.NewClass(class, &ledger.Meta{}, nil)
+	}
+	cursor, state, err := v.Seek(class, t+1, 0)
+	if err == nil {
+		cursor.Close()
+	}
+	return state, err
+}
+
+// Size returns the bytes that a class takes on disk.
+func (v *View) Size(class string) (size int64, err error) {
+	entries, err := os.ReadDir(v.classDir(class))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil { // a writer may have removed it since
+			size += info.Size()
+		}
+	}
+	return size, err
+}
+
+// Segments returns how many segments a class has.
+func (info *ClassInfo) Segments() int { return info.newest() - info.Oldest + 1 }

@@ -1,0 +1,192 @@
+package db
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+)
+
+// Options configure a Writer.
+type Options struct {
+	// Create makes the database if it does not exist.
+	Create bool
+	// Wait is how long Begin waits for the lock.
+	Wait time.Duration
+
+	// Disk and SealAfter replace the real disk and the least size of a full segment, for tests.
+	Disk      Disk
+	SealAfter int64
+}
+
+// A Writer is a ledger.Book on disk. It holds the lock from Begin to Commit or
+// Abort, and keeps the classes that nobody else changes from one transaction to
+// the next.
+type Writer struct {
+	dir     string
+	options Options
+	disk    Disk
+
+	lock     *os.File
+	released time.Time
+	manifest *manifest
+	logs     map[string]*classLog
+}
+
+// NewWriter returns a Writer, without touching the disk.
+func NewWriter(dir string, options Options) *Writer {
+	options.SealAfter = cmp.Or(options.SealAfter, 2<<20)
+	return &Writer{dir: dir, options: options, disk: cmp.Or[Disk](options.Disk, RealDisk{}), logs: map[string]*classLog{}}
+}
+
+// Begin waits for the lock and starts a transaction.
+func (w *Writer) Begin() error {
+	if err := w.acquire(); err != nil {
+		return err
+	}
+	m, err := readManifest(w.dir)
+	if errors.Is(err, ErrNoDatabase) && w.options.Create {
+		// It comes before any segment, so that segments without one always mean damage.
+		if m, err = newManifest(), w.disk.Sync(filepath.Join(w.dir, "..")); err == nil {
+			err = explain(m.write(w.disk, w.dir))
+		}
+	}
+	if err != nil {
+		w.release()
+		return err
+	}
+	for name, log := range w.logs {
+		if stored := m.Classes[name]; stored != nil && stored.Changed == log.info.Changed && m.Repairs == w.manifest.Repairs {
+			m.Classes[name] = log.info
+		} else {
+			delete(w.logs, name)
+		}
+	}
+	w.manifest = m
+	return nil
+}
+
+func (w *Writer) acquire() (err error) {
+	if w.manifest == nil {
+		if _, err := readManifest(w.dir); errors.Is(err, ErrNoDatabase) {
+			if !w.options.Create {
+				return err
+			}
+			if err := w.makeDir(); err != nil {
+				return err
+			}
+		}
+	}
+	time.Sleep(2*time.Millisecond - time.Since(w.released)) // a writer that was waiting goes first
+	w.lock, err = lock(w.dir, w.options.Wait)
+	return err
+}
+
+func (w *Writer) makeDir() error {
+	entries, _ := os.ReadDir(w.dir)
+	for _, entry := range entries {
+		if name := entry.Name(); !slices.Contains([]string{lockFile, manifestFile + tempSuffix, "lost+found"}, name) && name[0] != '.' && !exists(w.dir) {
+			return fmt.Errorf("%s holds other files, such as %s, and is not a database; give --db a new or empty directory", w.dir, name)
+		}
+	}
+	return explain(w.disk.Mkdir(w.dir))
+}
+
+func (w *Writer) release() {
+	_ = w.lock.Close() // nothing was written to it
+	w.lock, w.released = nil, time.Now()
+}
+
+// view is the database as this transaction has it, for classes that it has not yet written to.
+func (w *Writer) view() *View { return newView(w.dir, w.manifest) }
+
+// Class returns the named class, with its records loaded.
+func (w *Writer) Class(name string) (*ledger.Class, error) {
+	log := w.logs[name]
+	if log == nil {
+		var err error
+		if log, err = w.load(name); err != nil {
+			return nil, err
+		}
+		w.logs[name] = log
+	}
+	log.used = true
+	return log.class, nil
+}
+
+// Feed returns what is remembered about a feed. Changes to it are committed.
+func (w *Writer) Feed(name string) *ledger.Feed {
+	if w.manifest.Feeds == nil {
+		w.manifest.Feeds = map[string]*ledger.Feed{}
+	}
+	if w.manifest.Feeds[name] == nil {
+		w.manifest.Feeds[name] = &ledger.Feed{}
+	}
+	return w.manifest.Feeds[name]
+}
+
+// Commit makes the transaction durable, whole or not at all, and releases the lock.
+func (w *Writer) Commit() error {
+	if err := w.commit(); err != nil {
+		w.Abort()
+		return explain(err)
+	}
+	w.release()
+	return nil
+}
+
+func (w *Writer) commit() error {
+	w.manifest.Commits++
+	var used []*classLog
+	for _, name := range slices.Sorted(maps.Keys(w.logs)) {
+		if log := w.logs[name]; log.used {
+			if err := log.sync(); err != nil {
+				return err
+			}
+			used = append(used, log)
+		}
+	}
+	maps.DeleteFunc(w.manifest.Classes, func(_ string, info *ClassInfo) bool { return !info.Started })
+	maps.DeleteFunc(w.manifest.Feeds, func(_ string, feed *ledger.Feed) bool {
+		return len(feed.Classes)+len(feed.Commits) == 0 && feed.Share.IsWhole()
+	})
+	if err := w.manifest.write(w.disk, w.dir); err != nil {
+		return err
+	}
+	for _, log := range used {
+		if log.reshaped {
+			_ = w.sweep(log.info) // the commit stands, and a later one sweeps again
+		}
+		log.used, log.reshaped, log.committed = false, false, log.info.files()
+	}
+	return nil
+}
+
+// Abort ends the transaction, if one is open, and takes back what it wrote.
+func (w *Writer) Abort() {
+	if w.lock == nil {
+		return
+	}
+	// The manifest on disk decides, since a commit can fail after its rename.
+	if m, err := readManifest(w.dir); err == nil {
+		for name, log := range w.logs {
+			log.undo(m.Classes[name])
+		}
+	}
+	clear(w.logs)
+	w.release()
+}
+
+func explain(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return fmt.Errorf("%w; what was committed before is safe, so free some space and run this again", err)
+	}
+	return err
+}

@@ -1,0 +1,232 @@
+// Package ledger turns edits of a class's records into deltas. It keeps what
+// that takes: the live records, their versions, and the class's rules and clock.
+// It knows nothing of files; a Book stores or prints what it writes.
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Book holds classes, and takes changes to them in transactions.
+type Book interface {
+	Begin() error
+	// Class returns the named class, which is empty if it is new.
+	Class(name string) (*Class, error)
+	// Feed returns what is remembered about the named source of snapshots.
+	Feed(name string) *Feed
+	Commit() error
+	// Abort ends the transaction, if one is open, without keeping it.
+	Abort()
+}
+
+// A Feed is a source of snapshots.
+type Feed struct {
+	// Classes are those that it has fed, and Rules those that its new classes get.
+	Classes []string `json:"classes,omitempty"`
+	Rules   []string `json:"rules,omitempty"`
+	// Share is that of all its classes, and so tells of those that have no record in this one.
+	Share shard.Shard `json:"share,omitzero"`
+	// Commits holds the last git commit taken, for each file.
+	Commits map[string]string `json:"commits,omitempty"`
+}
+
+// Meta is the part of a class that its deltas do not tell.
+type Meta struct {
+	// First and Clock are the times of its first and last line, once Started.
+	Started bool        `json:"started"`
+	First   stream.Time `json:"first"`
+	Clock   stream.Time `json:"clock"`
+
+	// Share is set if the class holds only that share of its records.
+	Share shard.Shard `json:"share,omitzero"`
+
+	Rules    []string `json:"rules,omitempty"`
+	Counter  int64    `json:"counter,omitempty"`
+	Ingested int64    `json:"ingested"` // bytes of input
+	Events   Events   `json:"events,omitzero"`
+	Polls    Polls    `json:"polls,omitzero"`
+}
+
+// Events tells how many events were stored with the time of the last one, so that a log can be resumed there.
+type Events struct {
+	Last   stream.Time `json:"last"`
+	AtLast int64       `json:"at_last"`
+}
+
+// Notes are facts about single records that are no part of their history.
+type Notes struct {
+	// Seen holds when each key was last reported, in a class whose records expire.
+	Seen map[string]stream.Time `json:"seen,omitzero"`
+	// Totals holds the running totals of records that have expired, by key and path.
+	Totals map[string]map[string]string `json:"totals,omitempty"`
+}
+
+// An Entry is a live record.
+type Entry struct {
+	record.Record
+	// Version grows with each delta. A new record starts above every deleted
+	// one of its class, so that a key never has the same version twice.
+	Version int64
+}
+
+// A Class is the live records of one class.
+type Class struct {
+	Name  string
+	Meta  *Meta
+	Notes Notes
+	Live  map[string]*Entry
+
+	out      stream.Sink
+	rules    partition.Rules
+	byField  bool
+	retired  int64 // the highest version of a deleted record
+	unticked bool
+
+	event   stream.Event
+	changed []stream.Attr
+}
+
+// NewClass returns an empty class that writes its deltas to out. It writes
+// each before it applies it, so that out can take a checkpoint first.
+func NewClass(name string, meta *Meta, out stream.Sink) (*Class, error) {
+	rules, err := partition.Parse(meta.Rules...)
+	return &Class{Name: name, Meta: meta, Live: map[string]*Entry{}, out: out, rules: rules, byField: rules.ByField(name)}, err
+}
+
+// Keys returns the live keys, in order.
+func (c *Class) Keys() []string { return slices.Sorted(maps.Keys(c.Live)) }
+
+// Replay takes in a line that was stored earlier.
+func (c *Class) Replay(e *stream.Event) {
+	if e.Op == stream.Begin {
+		c.retired, _ = strconv.ParseInt(string(e.Field("retired")), 10, 64)
+	}
+	if !e.Op.HasKey() {
+		return
+	}
+	entry := c.Live[e.Key]
+	switch {
+	case entry == nil && !e.Op.IsWhole():
+		return
+	case e.Op == stream.Delete:
+		c.retired = max(c.retired, entry.Version)
+		delete(c.Live, e.Key)
+		return
+	case entry == nil:
+		entry = &Entry{record.Record{Key: e.Key}, c.retired}
+		c.Live[e.Key] = entry
+	}
+	entry.Apply(e)
+	if entry.Version++; e.Op == stream.State {
+		entry.Version, _ = strconv.ParseInt(string(e.Field("version")), 10, 64)
+	}
+}
+
+// Checkpoint writes the begin and state lines from which Replay restores c.
+func (c *Class) Checkpoint(t stream.Time, out stream.Sink) error {
+	e := stream.NewBegin(t, "", false)
+	if c.retired > 0 {
+		e.Extra = []stream.Attr{{Name: "retired", Value: strconv.AppendInt(nil, c.retired, 10)}}
+	}
+	if err := out.Write(e); err != nil {
+		return err
+	}
+	e.Op, e.Extra = stream.State, []stream.Attr{{Name: "version"}}
+	for _, key := range c.Keys() {
+		e.Key, e.Set = key, c.Live[key].Attrs()
+		e.Extra[0].Value = strconv.AppendInt(e.Extra[0].Value[:0], c.Live[key].Version, 10)
+		if err := out.Write(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ErrBehind is wrapped by the error of CheckTime.
+var ErrBehind = errors.New("a history only grows forward")
+
+// CheckTime refuses a time that is behind the class's clock.
+func (c *Class) CheckTime(t stream.Time) error {
+	if c.Meta.Started && t < c.Meta.Clock {
+		return fmt.Errorf("it is dated %v, but class %s has reached %v, and %w; put older data in a class or database of its own",
+			t, c.Name, c.Meta.Clock, ErrBehind)
+	}
+	return nil
+}
+
+// CheckNotFuture keeps one wrong date from blocking a class until that day.
+func CheckNotFuture(t stream.Time) error {
+	if t > clock.Now()+clock.Day {
+		return fmt.Errorf("it is dated %v, more than a day in the future; check where its time comes from, and this machine's clock", t)
+	}
+	return nil
+}
+
+func (c *Class) write(e stream.Event) error {
+	if err := c.CheckTime(e.Time); err != nil {
+		return err
+	}
+	c.event = e
+	if err := c.out.Write(&c.event); err != nil {
+		return err
+	}
+	c.Replay(&c.event)
+	if !c.Meta.Started {
+		c.Meta.Started, c.Meta.First = true, e.Time
+	}
+	c.Meta.Clock, c.unticked = e.Time, e.Op != stream.Tick
+	return nil
+}
+
+// Tick moves the clock to t, and ends the instant.
+func (c *Class) Tick(t stream.Time) error { return c.write(stream.Event{Time: t, Op: stream.Tick}) }
+
+// Settle ends the instant, if deltas were written since the last tick.
+func (c *Class) Settle() error {
+	if !c.unticked {
+		return nil
+	}
+	return c.Tick(c.Meta.Clock)
+}
+
+// Poll is Tick for the end of a snapshot, which a regular job is expected to repeat.
+func (c *Class) Poll(t stream.Time) error {
+	if err := c.Tick(t); err != nil {
+		return err
+	}
+	c.Meta.Polls.add(t)
+	return nil
+}
+
+// Value returns a live record's value, or nil.
+func (c *Class) Value(key string) ([]byte, error) {
+	if entry := c.Live[key]; entry != nil {
+		return entry.Value()
+	}
+	return nil, nil
+}
+
+// NewKey chooses the key of a new record: a random UUID, or the class's next counter value that is not in use.
+func (c *Class) NewKey(random bool) string {
+	if random {
+		return stream.JoinKey(c.Name, uuid.NewString())
+	}
+	for {
+		c.Meta.Counter++
+		if key := stream.JoinKey(c.Name, strconv.FormatInt(c.Meta.Counter, 10)); c.Live[key] == nil {
+			return key
+		}
+	}
+}

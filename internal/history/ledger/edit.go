@@ -1,0 +1,126 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// Rules returns the class's rules.
+func (c *Class) Rules() partition.Rules { return c.rules }
+
+// Split returns a value's attributes under the given rules, if the record is within the limits.
+func Split(rules partition.Rules, key string, whole []byte) ([]stream.Attr, error) {
+	attrs, err := rules.Split(key, whole)
+	if err != nil {
+		return nil, err
+	}
+	return attrs, checkSize(key, attrs)
+}
+
+// checkSize makes sure that a record will also fit on one line of a checkpoint.
+func checkSize(key string, attrs []stream.Attr) error {
+	const outline = 128 // the rest of a state line, at most
+	if 6*len(key)+outline+sizeBound(attrs) <= stream.MaxLine {
+		return nil
+	}
+	line, err := stream.AppendLine(nil, &stream.Event{Op: stream.State, Key: key, Set: attrs})
+	if err == nil && len(line)+outline > stream.MaxLine {
+		err = fmt.Errorf("the record %.80s is at the limit of 64 MiB; split it into several records", key)
+	}
+	return err
+}
+
+func sizeBound(attrs []stream.Attr) (size int) {
+	for _, attr := range attrs {
+		size += 2*len(attr.Name) + len(attr.Value) + 4
+	}
+	return size
+}
+
+// Put makes whole a record's value.
+func (c *Class) Put(t stream.Time, key string, whole []byte) error {
+	attrs, err := Split(c.rules, key, whole)
+	if err != nil {
+		return err
+	}
+	return c.PutSplit(t, key, attrs)
+}
+
+// PutSplit is Put for a value that Split has split by the class's rules.
+func (c *Class) PutSplit(t stream.Time, key string, attrs []stream.Attr) error {
+	entry := c.Live[key]
+	if entry == nil {
+		if err := c.checkShare(key); err != nil {
+			return err
+		}
+		return c.write(stream.Event{Time: t, Op: stream.Create, Key: key, Set: attrs})
+	}
+	var unset []string
+	if c.changed, unset = entry.Diff(attrs, c.changed); len(c.changed)+len(unset) == 0 {
+		return nil
+	}
+	return c.write(stream.Event{Time: t, Op: stream.Update, Key: key, Set: c.changed, Unset: unset})
+}
+
+// Delete removes a live record.
+func (c *Class) Delete(t stream.Time, key string) error {
+	if err := c.write(stream.Event{Time: t, Op: stream.Delete, Key: key}); err != nil {
+		return err
+	}
+	delete(c.Notes.Seen, key)
+	return nil
+}
+
+// UpdateFields applies an update that sets whole top-level fields,
+// without putting the record together. It does nothing, and reports so, if the
+// update or the class's rules are of any other kind.
+func (c *Class) UpdateFields(entry *Entry, e *stream.Event) (done bool, err error) {
+	if !c.byField || len(e.Unset) > 0 || !entry.IsByField() {
+		return false, nil
+	}
+	c.changed = c.changed[:0]
+	grown := false
+	for i, attr := range e.Set {
+		repeated := len(e.Set) > 64 || slices.ContainsFunc(e.Set[:i], func(other stream.Attr) bool { return other.Name == attr.Name })
+		if repeated || !record.IsField(attr.Name) || len(attr.Value) >= 2*stream.MaxDepth {
+			return false, nil
+		}
+		if held := entry.Attr(attr.Name); !value.Equal(held, attr.Value) {
+			c.changed, grown = append(c.changed, attr), grown || len(attr.Value) > len(held)
+		}
+	}
+	if grown && 6*len(e.Key)+sizeBound(entry.Attrs())+sizeBound(c.changed) > stream.MaxLine/2 {
+		return false, nil
+	}
+	if len(c.changed) == 0 {
+		return true, nil
+	}
+	return true, c.write(stream.Event{Time: e.Time, Op: stream.Update, Key: e.Key, Set: c.changed})
+}
+
+// SetRules splits the class by other rules from now on. No value changes.
+// The records in skip are about to be replaced or deleted, and are left alone.
+func (c *Class) SetRules(t stream.Time, rules partition.Rules, skip func(key string) bool) error {
+	if slices.Equal(rules.Strings(), c.Meta.Rules) {
+		return nil
+	}
+	c.rules, c.byField, c.Meta.Rules = rules, rules.ByField(c.Name), rules.Strings()
+	for _, key := range c.Keys() {
+		if skip(key) {
+			continue
+		}
+		whole, err := c.Value(key)
+		if err != nil {
+			return err
+		}
+		if err := c.Put(t, key, whole); err != nil {
+			return err
+		}
+	}
+	return nil
+}

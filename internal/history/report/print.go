@@ -1,0 +1,60 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+)
+
+// Print writes s for a person to read.
+func (s *Stat) Print(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(out, "  %-10s %s\n", label, fmt.Sprintf(format, args...))
+	}
+	totals := func(t Totals) {
+		line("history", "%s to %s", t.First, t.Last)
+		line("last poll", "%s", cmp.Or(t.LastPoll, "never"))
+		line("records", "%d live, %s", t.Records, fault.Count(t.Deltas, "delta"))
+		line("size", "%s on disk, %s ingested", size(t.BytesOnDisk), size(t.BytesIngested))
+	}
+	if len(s.Classes) != 1 {
+		fmt.Fprintf(out, "%d classes\n", len(s.Classes))
+	}
+	if len(s.Classes) > 1 {
+		totals(s.Totals)
+	}
+	for _, c := range s.Classes {
+		fmt.Fprintf(out, "class %s\n", c.Class)
+		totals(c.Totals)
+		if c.Share != "" {
+			line("share", "%s", c.Share)
+		}
+		if len(c.Rules) > 0 {
+			line("rules", "%s", strings.Join(c.Rules, "  "))
+		}
+		for _, gap := range c.Gaps {
+			line("lost", "%s to %s", gap.From, gap.To)
+		}
+		label := "busiest"
+		for _, busy := range c.Busiest[:min(5, len(c.Busiest))] {
+			line(label, "%3d%% of updates  %s", 100*busy.Updates/c.Updates, cmp.Or(busy.Attribute, "(the whole record)"))
+			label = ""
+		}
+	}
+	return out.Flush()
+}
+
+func size(bytes int64) string {
+	amount, unit := float64(bytes), "B"
+	for _, larger := range []string{"kB", "MB", "GB", "TB"} {
+		if amount >= 999.5 {
+			amount, unit = amount/1000, larger
+		}
+	}
+	return fmt.Sprintf("%.3g %s", amount, unit)
+}

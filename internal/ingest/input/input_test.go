@@ -1,0 +1,140 @@
+package input_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/deltapipe/deltapipe/internal/ingest/input"
+)
+
+// read returns the documents joined by spaces, or the first error.
+func read(text string, options input.Options) string {
+	source, err := input.Open(iotest.HalfReader(strings.NewReader(text)), options)
+	var documents []string
+	for err == nil {
+		var document input.Document
+		if document, err = source.Next(); errors.Is(err, io.EOF) {
+			return strings.Join(documents, " ")
+		}
+		documents = append(documents, string(document.Value))
+	}
+	return "error: " + err.Error()
+}
+
+var byID = input.Options{Columns: []string{"id"}, Text: []string{"id"}}
+
+func encoded(with encoding.Encoding, text string) string {
+	text, _ = with.NewEncoder().String(text)
+	return text
+}
+
+func zipped(text string) string {
+	var buffer bytes.Buffer
+	w := gzip.NewWriter(&buffer)
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return buffer.String()
+}
+
+func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
+	const (
+		want   = `{"id":"1","name":"Bjørn, Jr.","price":1.5,"zip":"007"} {"id":"2","price":-20}`
+		commas = "id,name,price,zip\n1,\"Bjørn, Jr.\",1.5,007\n2,,-20,\n"
+	)
+	packer, _ := zstd.NewWriter(nil)
+	texts := []string{
+		commas, want, strings.Replace(want, "} {", "}\n\n{", 1), strings.ReplaceAll(want, `":`, "\" :\n\t"),
+		"id;name;price;zip\n1;Bjørn, Jr.;1,5;007\n2;;-20;",
+		"sep=;\nid;name;price;zip\n1;Bjørn, Jr.;1.5;007\n2;;-20;",
+		"id\tname\tprice\tzip\n1\tBjørn, Jr.\t1.5\t007\n2\t\t-20\t\n",
+		"Prices, January\n,,,\n\n" + commas + ",,,\n\n",
+		"id, name, price, zip,\n1, \"Bjørn, Jr.\", 1.5 , 007,\n\n2, , -20, ,\n",
+		strings.ReplaceAll(commas, "\n", "\r"),
+	}
+	for _, text := range texts {
+		for name, saved := range map[string]string{
+			"as it is": text, "BOM": "\uFEFF" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"),
+			"UTF-16LE":        encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), text),
+			"UTF-16BE no BOM": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), text),
+			"gzip":            zipped(text), "zstd": string(packer.EncodeAll([]byte(text), nil)),
+		} {
+			if got := read(saved, byID); got != want {
+				t.Errorf("%q, %s: got %s", text, name, got)
+			}
+		}
+	}
+	if got := read(encoded(charmap.Windows1252, commas), byID); got != want {
+		t.Errorf("Windows-1252: got %s", got)
+	}
+}
+
+func TestTables(t *testing.T) {
+	for _, c := range []struct{ text, decimal, want string }{
+		{"id;n\n1;1.234,5\n2;2.000\n", "", `{"id":"1","n":1234.5} {"id":"2","n":2000}`},
+		{"id;n;tel\n1;1\u00a0200,5;555 123\n2;3\u202f000;\n", "", `{"id":"1","n":1200.5,"tel":"555 123"} {"id":"2","n":3000}`},
+		{"id;n\n1;1,234\n", "", `{"id":"1","n":1.234}`},
+		{"id;n\n1;1.234\n", "", `"1.234" in column n can be read in more than one way`},
+		{"id;n\n1;1.234\n", "point", `{"id":"1","n":1.234}`},
+		{"id;ip;n\n1;192.168.100.200;1,5\n", "", `{"id":"1","ip":"192.168.100.200","n":1.5}`},
+		{"id,n\n1,\"1,234\"\n", "", "--decimal point or --decimal comma"},
+		{"id,n\n1,\"1,234\"\n", "point", `{"id":"1","n":1234}`},
+		{"id\tn\n1\t1,5\n", "comma", `{"id":"1","n":1.5}`},
+		{"id,n\n1,\"1,2\"\n2,none\n", "", `{"id":"1","n":"1,2"} {"id":"2","n":"none"}`},
+		{"id,n\n1,\" a\"\"\nb \"\n2,5\" disk\n", "", `{"id":"1","n":" a\"\nb "} {"id":"2","n":"5\" disk"}`},
+		{"id,n\n", "", ""},
+		{"id\n7\n", "", `{"id":"7"}`},
+		{"id,n,m\n1,2,3\n2,3", "", "line 3: the row has 2 of the header's 3 cells"},
+		{"id,n\n1,\"ab", "", "line 2: a cell opens a quote"},
+		{"id,n,m\n1,\"abc,1\n2,b,2\n3,\"c\",3\n", "", "line 2: a cell opens a quote"},
+		{"id\tn\n1\t\"Al\" live\n2\tThe 12\"\n", "", "--no-quotes"},
+		{"id,v\r1,\"a\nb\"\r2,c\r", "", `{"id":"1","v":"a\nb"} {"id":"2","v":"c"}`},
+		{"id,na", "", "stops inside its header"},
+		{"id,n\n1,2,3\n", "", "quote the cells"},
+		{"id,n,n\n1,2,3\n", "", `two columns are named "n"`},
+		{"id,n\n1,2\nid,n\n", "", "the header comes again"},
+		{"id,n\n1,\xf8\n2,ø\n", "", "line 2 is not UTF-8"},
+		{"ID,n\n1,2\n", "", "no column id; did you mean ID?"},
+		{"Service Unavailable\n", "", "neither JSON nor a table"},
+	} {
+		options := byID
+		options.Decimal = c.decimal
+		if got := read(c.text, options); got != c.want && (!strings.HasPrefix(got, "error") || c.want == "" || !strings.Contains(got, c.want)) {
+			t.Errorf("%q: got %s, want %s", c.text, got, c.want)
+		}
+	}
+	if got := read("n\tm\n\"Al\" live\t1", input.Options{NoQuotes: true}); got != `{"n":"\"Al\" live","m":1}` {
+		t.Errorf("without quotes: got %s", got)
+	}
+	for _, message := range []string{"Bad Gateway\n", "null\n", "error: 502, try again\n", "Error\nTry later\n"} {
+		if got := read(message, input.Options{}); !strings.Contains(got, "neither JSON nor clearly a table") {
+			t.Errorf("%q: got %s", message, got)
+		}
+	}
+	if got := read("a,b;c\n1,2;3\n", input.Options{}); !strings.Contains(got, "--delimiter") {
+		t.Errorf("two possible separators: got %s", got)
+	}
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	long := strings.Repeat(`{"id":1}`+"\n", 50_000)
+	for text, want := range map[string]string{
+		"": "it is empty", " \r\n": "it is empty", "\uFEFF": "it is empty", "\x00\x00\x00": "binary", "\n<!DOCTYPE html>": "HTML",
+		"[\n{\"id\":1},\n{\"id\"": "line 3, column 6: the JSON is cut short", `{"n":NaN}`: "line 1, column 6: expected a value",
+		long + "{'id':1}": "line 50001, column 2", zipped(long)[:200]: "the compressed data is cut short", "PK\x03\x04": "xlsx",
+		"{\"id\":\"\xf8\"}": "not UTF-8", strings.Repeat("[", 1000): "limit of 256 levels",
+	} {
+		if got := read(text, byID); !strings.HasPrefix(got, "error") || !strings.Contains(got, want) {
+			t.Errorf("%.40q: got %.200s, want %s", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// MaxDocument is the size limit of one JSON document.
+const MaxDocument = 512 << 20
+
+// A jsonReader splits JSON Lines, concatenated values or one big value alike.
+type jsonReader struct {
+	in      io.Reader
+	options Options
+
+	buffer       []byte
+	unread       []byte
+	readErr      error
+	line, column int  // of unread's start
+	failed       bool // the line at unread's start is to be skipped
+	documents    int
+}
+
+func newJSONReader(in io.Reader, options Options) *jsonReader {
+	return &jsonReader{in: in, options: options, buffer: make([]byte, 64<<10), line: 1, column: 1}
+}
+
+func (r *jsonReader) next() (Document, error) {
+	for {
+		r.skipToValue()
+		ended := errors.Is(r.readErr, io.EOF)
+		if len(r.unread) > 0 {
+			end, spaced, err := jsontext.Scan(r.unread, 0)
+			syntax, bad := errors.AsType[*jsontext.SyntaxError](err)
+			if tooLarge := r.checkSize(end, bad); tooLarge != nil {
+				return Document{}, tooLarge
+			}
+			if !bad {
+				return r.take(end, spaced), nil
+			}
+			if !syntax.Truncated || ended {
+				r.failed = true
+				return Document{}, r.locate(syntax)
+			}
+		}
+		switch {
+		case ended && r.documents == 0 && !r.failed:
+			return Document{}, ErrEmpty
+		case r.readErr != nil:
+			return Document{}, r.readErr
+		}
+		r.fill()
+	}
+}
+
+func (r *jsonReader) skipToValue() {
+	if r.failed {
+		end := bytes.IndexByte(r.unread, '\n')
+		if r.failed = end < 0; r.failed {
+			end = len(r.unread)
+		}
+		r.consume(end)
+		r.documents++
+	}
+	// The separator of RFC 7464, and the BOMs of files that were joined.
+	r.consume(len(r.unread) - len(bytes.TrimLeft(r.unread, " \t\r\n\x1e\uFEFF")))
+}
+
+func (r *jsonReader) checkSize(size int, unfinished bool) error {
+	if unfinished {
+		size = len(r.unread)
+	}
+	switch limit := r.options.MaxObject; {
+	case size > MaxDocument:
+		return errors.New("the document is larger than the limit of 512 MiB; split it into JSON Lines, with jq -c --stream or at its source")
+	case limit > 0 && size > limit && r.unread[0] != '[':
+		return errors.New("a record is larger than the limit of 64 MiB; if it is a document that holds the records, name them with --records")
+	}
+	return nil
+}
+
+func (r *jsonReader) take(end int, spaced bool) Document {
+	document := Document{Line: r.line}
+	if spaced {
+		document.Value = jsontext.AppendCompact(make([]byte, 0, end), r.unread[:end])
+	} else {
+		document.Value = bytes.Clone(r.unread[:end])
+	}
+	r.consume(end)
+	r.documents++
+	return document
+}
+
+func (r *jsonReader) position(offset int) (line, column int) {
+	before := r.unread[:offset]
+	if last := bytes.LastIndexByte(before, '\n'); last >= 0 {
+		return r.line + bytes.Count(before, []byte("\n")), offset - last
+	}
+	return r.line, r.column + offset
+}
+
+func (r *jsonReader) consume(n int) {
+	r.line, r.column = r.position(n)
+	r.unread = r.unread[n:]
+}
+
+func (r *jsonReader) locate(syntax *jsontext.SyntaxError) error {
+	line, column := r.position(syntax.Offset)
+	if syntax.Truncated {
+		return &LineError{line, column, errors.New("the JSON is cut short; fetch it again")}
+	}
+	return &LineError{line, column, syntax}
+}
+
+// fill reads more. An unfinished value is scanned again from its start, so a
+// long one waits until the text has grown fourfold.
+func (r *jsonReader) fill() {
+	kept, want := len(r.unread), len(r.unread)+1
+	if kept >= 64<<10 || !r.options.Endless {
+		want = max(4*kept, len(r.buffer))
+	}
+	if limit := r.options.MaxObject; limit > 0 && kept > 0 && r.unread[0] != '[' {
+		want = min(want, stream.MaxLine+1)
+	}
+	if want >= MaxDocument {
+		want = MaxDocument + 1
+	}
+	if want > len(r.buffer) {
+		r.buffer = make([]byte, want)
+	}
+	copy(r.buffer, r.unread)
+	for kept < want && r.readErr == nil {
+		var n int
+		n, r.readErr = r.in.Read(r.buffer[kept:])
+		kept += n
+	}
+	r.unread = r.buffer[:kept]
+}

@@ -1,0 +1,122 @@
+package input
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+)
+
+var delimiterNames = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', `\t`: '\t', "\t": '\t'}
+
+func (o Options) delimiter() rune {
+	if d := []rune(o.Delimiter); len(d) == 1 && d[0] != '"' && (unicode.IsPunct(d[0]) || unicode.IsSymbol(d[0])) {
+		return d[0]
+	}
+	if o.Delimiter == "" && o.Format == "tsv" {
+		return '\t'
+	}
+	return delimiterNames[o.Delimiter]
+}
+
+// A layout is one way to read a table.
+type layout struct {
+	delimiter rune
+	header    row
+	named     bool // the header holds the columns that the flags name
+	fitting   int  // rows below the header that have its width
+}
+
+// findLayout tries each delimiter on the start of a table.
+func findLayout(sample []byte, options Options) (layout, error) {
+	delimiters := []rune{',', ';', '\t'}
+	if d := options.delimiter(); d != 0 {
+		delimiters = []rune{d}
+	} else if hint, ok := bytes.CutPrefix(sample, []byte("sep=")); ok && len(hint) > 0 && bytes.ContainsAny(hint[:1], ",;\t|") {
+		delimiters = []rune{rune(hint[0])} // as Excel reads it
+	}
+	layouts := make([]layout, len(delimiters))
+	for i, d := range delimiters {
+		layouts[i] = tryLayout(sample, d, options)
+	}
+	better := func(a, b layout) int { return cmp.Or(b.rank()-a.rank(), b.fitting-a.fitting) }
+	slices.SortStableFunc(layouts, better)
+	best := layouts[0]
+	switch {
+	case best.header.width() == 0:
+		return best, ErrEmpty
+	case len(options.Columns) > 0 && !best.named:
+		return best, missingColumn(best.header, options.Columns)
+	case !best.named && !options.IsTable() && (best.header.width() == 1 || best.fitting == 0):
+		// Nothing vouches for this being a table, and an error message must not pass for an empty one.
+		return best, fmt.Errorf("it is neither JSON nor clearly a table; it starts with %s (--format csv says that it is one)", best.header.preview())
+	case bytes.Count(sample, []byte("\n")) < best.header.line:
+		return best, errors.New("the table stops inside its header, so it is cut short; fetch it again")
+	case len(layouts) > 1 && better(best, layouts[1]) == 0 && best.header.width() > 1:
+		return best, fmt.Errorf("its cells could be separated by %q or by %q; say which with --delimiter", best.delimiter, layouts[1].delimiter)
+	}
+	return best, nil
+}
+
+// rank puts the named columns first, and then having more than one.
+func (l layout) rank() (rank int) {
+	if l.named {
+		rank = 2
+	}
+	return rank + min(max(l.header.width()-1, 0), 1)
+}
+
+func tryLayout(sample []byte, delimiter rune, options Options) layout {
+	columns := options.Columns
+	var rows []row
+	widest := 0
+	for reader := newRowReader(bytes.NewReader(sample), delimiter, options.NoQuotes); len(rows) < 100; {
+		r, err := reader.next()
+		if err != nil {
+			break
+		}
+		for i, cell := range r.cells {
+			r.cells[i] = strings.TrimSpace(fromWindows1252(cell))
+		}
+		rows, widest = append(rows, r), max(widest, r.width())
+	}
+	l := layout{delimiter: delimiter}
+	at := slices.IndexFunc(rows, func(r row) bool {
+		return len(columns) > 0 && !slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(r.cells, name) })
+	})
+	if l.named = at >= 0; !l.named {
+		// A title is narrower than the table below it.
+		at = slices.IndexFunc(rows, func(r row) bool { return r.width() == widest })
+		if first := slices.IndexFunc(rows, func(r row) bool { return r.width() > 1 && 2*r.width() > widest }); first >= 0 {
+			at = min(at, first)
+		}
+	}
+	if at < 0 {
+		return l
+	}
+	l.header = rows[at]
+	for _, r := range rows[at+1:] {
+		if len(r.cells) >= l.header.width() && r.width() <= len(l.header.cells) {
+			l.fitting++
+		}
+	}
+	return l
+}
+
+func (r row) preview() string { return value.Preview(jsontext.Quote(strings.Join(r.cells, ", "))) }
+
+func missingColumn(header row, columns []string) error {
+	name := columns[max(0, slices.IndexFunc(columns, func(name string) bool { return !slices.Contains(header.cells, name) }))]
+	shown := header.preview()
+	if header.width() == 1 {
+		return fmt.Errorf("it is neither JSON nor a table with a column %s; it starts with %s (--delimiter names an unusual separator)", name, shown)
+	}
+	return errors.New("the table has no column " + name + cmp.Or(fault.Suggest(name, header.cells), "; its header is "+shown))
+}

@@ -1,0 +1,108 @@
+package input
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+)
+
+// A column remembers how its cells spell numbers.
+type column struct {
+	name string
+	text bool // its cells are never numbers
+	evidence
+	words bool // it has a cell that is no number in any style
+}
+
+// evidence tells of cells that are numbers in only one style.
+type evidence struct{ point, comma bool }
+
+// A numberStyle decides whether 1,234 and 1.234 are near one or near a thousand.
+type numberStyle struct {
+	given      string // by --decimal
+	semicolons bool
+	evidence   // of the whole table
+}
+
+// readings returns a cell as a JSON number for each decimal mark, or nil.
+func readings(cell string) (withPoint, withComma []byte) {
+	if cell == "" || cell[0] != '-' && cell[0]-'0' > 9 {
+		return nil, nil
+	}
+	// A no-break space is how spreadsheets group digits; a plain one is as likely in a phone number.
+	for _, space := range []string{"\u00A0", "\u202F"} {
+		if strings.Contains(cell, space) {
+			return reading(cell, ".", space), reading(cell, ",", space)
+		}
+	}
+	return reading(cell, ".", ","), reading(cell, ",", ".")
+}
+
+func reading(cell, decimalMark, groupMark string) []byte {
+	whole, fraction, marked := strings.Cut(cell, decimalMark)
+	groups := strings.Split(whole, groupMark)
+	first := strings.TrimPrefix(groups[0], "-")
+	for _, group := range groups[1:] {
+		if len(group) != 3 || first == "" || len(first) > 3 || first == "0" || strings.Trim(group, "0123456789") != "" {
+			return nil
+		}
+	}
+	spelled := strings.Join(groups, "")
+	if marked {
+		spelled += "." + fraction
+	}
+	if !jsontext.IsNumber([]byte(spelled)) {
+		return nil
+	}
+	return []byte(spelled)
+}
+
+func (s *numberStyle) observe(c *column, cell string) {
+	withPoint, withComma := readings(strings.TrimSpace(cell))
+	switch {
+	case c.text || cell == "":
+	case withPoint == nil && withComma == nil:
+		c.words = true
+	case withComma == nil:
+		c.point, s.point = true, true
+	case withPoint == nil && strings.Contains(cell, ","): // 192.168.100.200 proves nothing
+		c.comma, s.comma = true, true
+	}
+}
+
+// read returns a cell as a number, or nil if it is text.
+func (s *numberStyle) read(c *column, cell string) ([]byte, error) {
+	withPoint, withComma := readings(cell)
+	hasComma := strings.Contains(cell, ",")
+	switch {
+	case c.text:
+		return nil, nil
+	case s.given == "comma":
+		return withComma, nil
+	case s.given == "point" || string(withPoint) == string(withComma):
+		return withPoint, nil
+	case !hasComma && (withPoint == nil || withComma == nil):
+		return withPoint, nil
+	case !s.semicolons && !hasComma:
+		return withPoint, nil
+	case !s.semicolons && c.words:
+		return nil, nil
+	case !s.semicolons:
+		return nil, ambiguous(c, cell)
+	case withPoint == nil || c.comma && !c.point:
+		return withComma, nil
+	case withComma == nil || c.point && !c.comma:
+		return withPoint, nil
+	case hasComma && !s.point:
+		return withComma, nil
+	case !hasComma && s.point && !s.comma:
+		return withPoint, nil
+	}
+	return nil, ambiguous(c, cell)
+}
+
+func ambiguous(c *column, cell string) error {
+	return fmt.Errorf("%q in column %s can be read in more than one way; name the decimal mark with --decimal point or --decimal comma, or keep it as text with --text %q",
+		cell, c.name, c.name)
+}

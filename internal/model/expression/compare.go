@@ -1,0 +1,147 @@
+package expression
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+)
+
+// A test also tells whether it could compare its two values.
+type test func(a, b any) (holds, fits bool)
+
+// A comparison is the record of one symbol's tests. Mixed kinds are normal in
+// schema-free data, so only a symbol that never met a fitting pair gets a warning.
+type comparison struct {
+	fitted     bool
+	firstClash string
+}
+
+func (x *Expr) compare(symbol string, t test) operator {
+	c := &comparison{}
+	x.comparisons = append(x.comparisons, c)
+	return func(a, b any) any {
+		holds, fits := t(a, b)
+		if c.fitted = c.fitted || fits; !c.fitted && c.firstClash == "" && a != nil && b != nil {
+			c.firstClash = fmt.Sprintf("%s only met values of kinds that it cannot compare, such as %s %[1]s %[3]s", symbol, preview(a), preview(b))
+		}
+		return holds
+	}
+}
+
+func equality(wanted bool) test {
+	return func(a, b any) (holds, fits bool) {
+		same, fits := equal(a, b)
+		return same == wanted, fits
+	}
+}
+
+func (x *Expr) ordering(least, most int) test {
+	return func(a, b any) (holds, fits bool) {
+		sign, ok := order(a, b)
+		if date, isText := b.(string); !ok && isText && typeName(a) == "number" && datePattern().MatchString(date) {
+			x.misfit("%s against the date %s, for which it needs date(…),", preview(a), date)
+			return false, true // one warning is enough
+		}
+		return ok && least <= sign && sign <= most, ok
+	}
+}
+
+// order compares two values, if they are of kinds that have an order.
+func order(a, b any) (sign int, ok bool) {
+	switch a := a.(type) {
+	case int:
+		if b, same := b.(int); same {
+			return cmp.Compare(a, b), true
+		}
+	case float64:
+		if b, same := b.(float64); same {
+			return cmp.Compare(a, b), true
+		}
+		if b, whole := b.(int); whole && max(b, -b) <= 1<<53 {
+			return cmp.Compare(a, float64(b)), true
+		}
+	case string:
+		if b, same := b.(string); same {
+			return strings.Compare(a, b), true
+		}
+	}
+	if typeName(a) == "time" || typeName(b) == "time" {
+		return orderTimes(a, b)
+	}
+	if m, n, ok := asNumbers(a, b); ok {
+		return m.Cmp(n), true
+	}
+	if kind := typeName(a); kind == typeName(b) && (kind == "array" || kind == "object") {
+		return value.Compare(encode(a), encode(b)), true
+	}
+	return 0, false
+}
+
+// orderTimes reads a date's counterpart as a time, and a duration's as seconds.
+func orderTimes(a, b any) (sign int, ok bool) {
+	_, aIsDate := a.(time.Time)
+	if _, bIsDate := b.(time.Time); !aIsDate && !bIsDate {
+		m, n, ok := asNumbers(text(a), text(b))
+		return m.Cmp(n), ok
+	}
+	s, sErr := clock.FromValue(encode(a), time.UTC)
+	t, tErr := clock.FromValue(encode(b), time.UTC)
+	return cmp.Compare(s, t), sErr == nil && tErr == nil
+}
+
+func equal(a, b any) (same, fits bool) {
+	if _, boolean := a.(bool); boolean || a == nil {
+		return a == b, typeName(a) == typeName(b)
+	}
+	sign, ok := order(a, b)
+	return ok && sign == 0, ok || typeName(a) == typeName(b)
+}
+
+func contains(whole, part any) bool {
+	switch whole := whole.(type) {
+	case string:
+		part, ok := part.(string)
+		return ok && strings.Contains(whole, part)
+	case map[string]any:
+		name, ok := part.(string)
+		_, found := whole[name]
+		return ok && found
+	}
+	list, _ := asList(whole)
+	return slices.ContainsFunc(list, func(element any) bool {
+		same, _ := equal(element, part)
+		return same
+	})
+}
+
+// onText lets a number take part as its digits.
+func onText(holds func(a, b string) bool) test {
+	return func(a, b any) (bool, bool) {
+		isText := func(v any) bool { return typeName(v) == "string" || typeName(v) == "number" }
+		fits := isText(a) && isText(b)
+		return fits && holds(text(a), text(b)), fits
+	}
+}
+
+func (x *Expr) matcher() test {
+	compiled := map[string]*regexp.Regexp{}
+	return onText(func(subject, pattern string) bool {
+		if compiled[pattern] == nil {
+			fresh, err := regexp.Compile(pattern)
+			if err != nil {
+				return truthy(x.misfit("%v", err))
+			}
+			if len(compiled) > 100 { // patterns can come from the data
+				clear(compiled)
+			}
+			compiled[pattern] = fresh
+		}
+		return compiled[pattern].MatchString(subject)
+	})
+}

@@ -1,0 +1,141 @@
+package expression
+
+import (
+	"strings"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/base/number"
+)
+
+type operator func(a, b any) any
+
+func (x *Expr) operators() map[string]operator {
+	operators := map[string]operator{
+		"==":         x.compare("==", equality(true)),
+		"!=":         x.compare("!=", equality(false)),
+		"<":          x.compare("<", x.ordering(-1, -1)),
+		"<=":         x.compare("<=", x.ordering(-1, 0)),
+		">":          x.compare(">", x.ordering(1, 1)),
+		">=":         x.compare(">=", x.ordering(0, 1)),
+		"startsWith": x.compare("startsWith", onText(strings.HasPrefix)),
+		"endsWith":   x.compare("endsWith", onText(strings.HasSuffix)),
+		"matches":    x.compare("matches", x.matcher()),
+		"in":         func(a, b any) any { return contains(b, a) },
+		"contains":   func(a, b any) any { return contains(a, b) },
+		"member!":    member,
+	}
+	for _, symbol := range []string{"+", "-", "*", "/", "%", "**", "^"} {
+		operators[symbol] = func(a, b any) any { return x.arithmetic(symbol, a, b) }
+	}
+	return operators
+}
+
+func truthy(v any) bool { return v != nil && v != false }
+
+// member reads a field, or a position that counts from 1, or back from -1.
+func member(container, step any) any {
+	if object, ok := container.(map[string]any); ok {
+		return object[text(step)]
+	}
+	list, _ := asList(container)
+	if i := index(step, len(list), 0); i >= 1 && i <= len(list) {
+		return list[i-1]
+	}
+	return nil
+}
+
+func index(position any, length, otherwise int) int {
+	i, ok := position.(int)
+	if !ok {
+		return otherwise
+	}
+	if i < 0 {
+		return length + 1 + i
+	}
+	return i
+}
+
+// slice returns the elements or characters from one position through another.
+func slice(whole, from, through any) any {
+	bounds := func(length int) (start, end int) {
+		start = min(max(index(from, length, 1), 1)-1, length)
+		return start, max(start, min(index(through, length, length), length))
+	}
+	if s, ok := whole.(string); ok {
+		runes := []rune(s)
+		start, end := bounds(len(runes))
+		return string(runes[start:end])
+	}
+	if list, ok := asList(whole); ok {
+		start, end := bounds(len(list))
+		return list[start:end]
+	}
+	return nil
+}
+
+func (x *Expr) sum(values any) any {
+	var total any = 0
+	list, _ := asList(values)
+	for _, v := range list {
+		if sum := x.arithmetic("+", total, v); sum != nil {
+			total = sum
+		}
+	}
+	return total
+}
+
+func (x *Expr) arithmetic(symbol string, a, b any) any {
+	if a == nil || b == nil {
+		return nil
+	}
+	if s, ok := a.(string); ok && symbol == "+" && typeName(b) == "string" {
+		return s + text(b)
+	}
+	if t, ok := a.(time.Time); ok {
+		if result := timeArithmetic(symbol, t, b); result != nil {
+			return result
+		}
+	}
+	m, n, ok := asNumbers(a, b)
+	if !ok {
+		return x.misfit("%s %s %s", preview(a), symbol, preview(b))
+	}
+	switch symbol {
+	case "+":
+		return fromNumber(m.Add(n))
+	case "-":
+		return fromNumber(m.Sub(n))
+	case "*":
+		return fromNumber(m.Mul(n))
+	case "**", "^":
+		return power(m, n)
+	}
+	if n.IsZero() {
+		return nil
+	}
+	if symbol == "/" {
+		return fromNumber(m.Div(n))
+	}
+	return fromNumber(m.Rem(n))
+}
+
+func timeArithmetic(symbol string, t time.Time, other any) any {
+	switch other := other.(type) {
+	case time.Duration:
+		if sign := map[string]time.Duration{"+": 1, "-": -1}[symbol]; sign != 0 {
+			return t.Add(sign * other)
+		}
+	case time.Time:
+		if symbol == "-" {
+			return t.Sub(other)
+		}
+	}
+	return nil
+}
+
+func fromFloat(f float64) any {
+	if n, ok := number.Float(f); ok {
+		return fromNumber(n)
+	}
+	return nil
+}

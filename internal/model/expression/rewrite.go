@@ -1,0 +1,234 @@
+package expression
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A rewriter replaces what expr would misread, which is paths, bare dates and
+// long numbers, by variables.
+type rewriter struct {
+	expr *Expr
+	arg  string
+	at   int
+
+	text    []rune
+	origins []int // the offset in arg of each rune of text
+	last    string
+	operand bool   // the last token ended a value
+	open    []byte // brackets
+}
+
+var (
+	operatorWords = []string{"and", "or", "not", "in", "matches", "contains", "startsWith", "endsWith"}
+	literalWords  = map[string]string{"true": "true", "false": "false", "null": "nil", "nil": "nil"}
+
+	datePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d)?)?`)
+	})
+)
+
+func (r *rewriter) emit(token string, length int, operand bool) {
+	for _, c := range token {
+		r.text, r.origins = append(r.text, c), append(r.origins, r.at)
+	}
+	if r.at += length; strings.TrimSpace(token) != "" {
+		r.last, r.operand = token, operand
+	}
+}
+
+func (r *rewriter) origin(position int) int {
+	if position < 0 || position >= len(r.origins) {
+		return len(r.arg)
+	}
+	return r.origins[position]
+}
+
+// restore puts the user's paths back into a message from expr.
+func (r *rewriter) restore(message string) string {
+	for _, in := range r.expr.inputs {
+		message = strings.ReplaceAll(message, in.name, in.selector.Text)
+	}
+	return message
+}
+
+func (r *rewriter) run() error {
+	for r.at < len(r.arg) {
+		if err := r.token(r.arg[r.at:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rewriter) token(rest string) error {
+	switch c := rest[0]; {
+	case c == '"' || c == '\'' || c == '`':
+		r.quoted(rest)
+	case c-'0' <= 9 && r.number(rest):
+	case c == '#':
+		n := 1 + stream.BareNameLen(rest[1:])
+		if strings.HasPrefix(rest, "#-") {
+			n = 1
+		}
+		r.emit(rest[:n], n, true)
+	case strings.HasPrefix(rest, ".."):
+		r.emit("..", 2, false)
+	case strings.HasPrefix(rest, "?.") && stream.BareNameLen(rest[2:]) > 0 && rest[2]-'0' > 9:
+		r.at++ // every path is as forgiving as ?. asks for
+	case c == '.':
+		return r.member(rest)
+	case c == '@' || c == '[' && r.opensPath(rest) || c != '-' && stream.BareNameLen(rest) > 0:
+		return r.word(rest)
+	default:
+		return r.punctuation(rest)
+	}
+	return nil
+}
+
+func (r *rewriter) quoted(rest string) {
+	n := 1
+	for n < len(rest) && rest[n] != rest[0] {
+		if rest[n] == '\\' && rest[0] != '`' {
+			n++
+		}
+		n++
+	}
+	n = min(n+1, len(rest))
+	token := rest[:n]
+	if r.last == "matches" && n >= 2 && rest[n-1] == rest[0] && !strings.Contains(token, `\\`) {
+		token = strconv.Quote(rest[1 : n-1]) // so that "\d" means what it does in a regular expression
+	}
+	r.emit(token, n, true)
+}
+
+// number reads a date or a number, unless the digits start a name such as 5xx.
+func (r *rewriter) number(rest string) bool {
+	if date := datePattern().FindString(rest); date != "" {
+		r.emit(strconv.Quote(date), len(date), true)
+		return true
+	}
+	n, ok := jsontext.ScanNumber([]byte(rest), 0)
+	if !ok {
+		n = len(rest) - len(strings.TrimLeft(rest, "0123456789"))
+	}
+	if next := rest[n:]; stream.BareNameLen(next) > 0 && next[0] != '-' {
+		return false
+	}
+	if n > 15 && ok {
+		name := fmt.Sprintf("_number%d_", r.at)
+		r.expr.env[name] = decode([]byte(rest[:n]))
+		r.emit(name, n, true)
+	} else {
+		r.emit(rest[:n], n, true)
+	}
+	return true
+}
+
+// member reads .name after a value, or at the start of a predicate's body.
+func (r *rewriter) member(rest string) error {
+	n := stream.BareNameLen(rest[1:])
+	switch {
+	case n == 0 || !r.operand && rest[1]-'0' <= 9:
+		r.emit(".", 1, false)
+	case r.operand:
+		r.emit("["+strconv.Quote(rest[1:1+n])+"]", 1+n, true)
+	case slices.Contains(r.open, '('):
+		r.emit("#["+strconv.Quote(rest[1:1+n])+"]", 1+n, true)
+	default:
+		return fault.At(r.arg, r.at, "a path has no leading dot; write %s", rest[1:1+n])
+	}
+	return nil
+}
+
+// opensPath tells the path ["Max Temp"] from the list ["ann"].
+func (r *rewriter) opensPath(rest string) bool {
+	step, end, err := stream.ScanStep(rest, 0, true)
+	if r.operand || err != nil || step.Position != 0 {
+		return false
+	}
+	_, _, err = stream.ScanStep(rest, end, false)
+	return err == nil || !slices.Contains([]string{"in", "==", "!=", "??"}, r.last)
+}
+
+func (r *rewriter) word(rest string) error {
+	n := stream.BareNameLen(rest)
+	word, after := rest[:n], strings.TrimLeft(rest[n:], " ")
+	switch {
+	case slices.Contains(operatorWords, word) && (r.operand || word == "not" || r.last == "not"):
+		r.emit(word, n, false)
+	case literalWords[word] != "":
+		r.emit(literalWords[word], n, true)
+	case n > 0 && strings.HasPrefix(after, "("):
+		if names := functionNames(); !slices.Contains(names, word) {
+			return fault.At(r.arg, r.at, "there is no function %s%s", word, fault.Suggest(word, names))
+		}
+		r.emit(word, n, false)
+	case n > 0 && strings.HasPrefix(after, ":") && (r.last == "{" || r.last == ",") && slices.Contains(r.open[max(0, len(r.open)-1):], '{'):
+		r.emit(strconv.Quote(word), n, true)
+	default:
+		return r.path(rest)
+	}
+	return nil
+}
+
+func (r *rewriter) path(rest string) error {
+	start := len(rest) - len(strings.TrimPrefix(rest, "@"))
+	end := start
+	for end < len(rest) {
+		step, next, err := stream.ScanStep(rest, end, end == start)
+		if err != nil {
+			break // a[i] and a[1:2] are left to expr
+		}
+		if step.Position == stream.AnyPosition {
+			return fault.At(r.arg, r.at+end, "[*] cannot be used here; write any(%s, .name == 1) or all(…)", rest[:end])
+		}
+		end = next
+	}
+	if end == start {
+		return fault.At(r.arg, r.at+end, "expected a field name")
+	}
+	selector, err := record.ParseSelector(rest[:end])
+	if err != nil {
+		return err
+	}
+	name := fmt.Sprintf("_path%d_", len(r.expr.inputs))
+	r.expr.inputs = append(r.expr.inputs, input{name, selector})
+	r.emit(name, end, true)
+	return nil
+}
+
+func (r *rewriter) punctuation(rest string) error {
+	for _, pair := range []string{"==", "!=", "<=", ">=", "??"} {
+		if strings.HasPrefix(rest, pair) {
+			r.emit(pair, 2, false)
+			return nil
+		}
+	}
+	closes := strings.IndexByte(")]}", rest[0]) >= 0
+	switch c := rest[0]; {
+	case c == '=':
+		return fault.At(r.arg, r.at, `inside an expression, compare with == and quote text, as in type=="queue"`)
+	case c == '$' || c == ';':
+		return fault.At(r.arg, r.at, `unexpected %c; write a name that holds it as ["name"]`, c)
+	case strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*"):
+		return fault.At(r.arg, r.at, "unexpected %s; the default for a missing value is written x ?? 0", rest[:2])
+	case c == '(' || c == '[' || c == '{':
+		r.open = append(r.open, c)
+	case closes && len(r.open) > 0:
+		r.open = r.open[:len(r.open)-1]
+	}
+	_, n := utf8.DecodeRuneInString(rest)
+	r.emit(rest[:n], n, closes)
+	return nil
+}

@@ -1,0 +1,93 @@
+package tabular
+
+import (
+	"bytes"
+	"fmt"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+)
+
+// isUnsafe tells the characters that drive a terminal, break a line or reorder text.
+func isUnsafe(r rune) bool {
+	return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || '\u202A' <= r && r <= '\u202E' || '\u2066' <= r && r <= '\u2069'
+}
+
+// appendEscaped appends text with each character in special replaced, and any
+// other unsafe one spelled \uXXXX.
+func appendEscaped(dst, text []byte, special *[utf8.RuneSelf]string) []byte {
+	for i := 0; i < len(text); {
+		r, size := rune(text[i]), 1
+		if r >= utf8.RuneSelf {
+			r, size = utf8.DecodeRune(text[i:])
+		}
+		switch {
+		case r < utf8.RuneSelf && special[r] != "":
+			dst = append(dst, special[r]...)
+		case (r < ' ' || r > '~') && isUnsafe(r):
+			dst = fmt.Appendf(dst, `\u%04x`, r)
+		default:
+			dst = append(dst, text[i:i+size]...)
+		}
+		i += size
+	}
+	return dst
+}
+
+var (
+	noEscapes       = [utf8.RuneSelf]string{}
+	tsvEscapes      = [utf8.RuneSelf]string{'\t': `\t`, '\n': `\n`, '\r': `\r`, '\\': `\\`}
+	csvEscapes      = [utf8.RuneSelf]string{'\t': "\t", '\n': "\n", '\r': "\r"}
+	markdownEscapes = [utf8.RuneSelf]string{
+		'\t': `\t`, '\n': "<br>", '\r': `\r`, '\\': `\\`, '|': `\|`, '`': "\\`", '*': `\*`, '~': `\~`,
+		'[': `\[`, ']': `\]`, '<': "&lt;", '>': "&gt;", '&': "&amp;",
+	}
+)
+
+// appendPrintable appends JSON, which stays the same value.
+func appendPrintable(dst, v []byte) []byte { return appendEscaped(dst, v, &noEscapes) }
+
+func appendTSV(dst, v []byte) []byte {
+	if value.KindOf(v) == value.String {
+		return appendEscaped(dst, jsontext.Unquote(v), &tsvEscapes)
+	}
+	return appendPrintable(dst, v)
+}
+
+func appendMarkdown(dst, v []byte) []byte {
+	if value.KindOf(v) == value.String {
+		v = jsontext.Unquote(v)
+	}
+	escapes := markdownEscapes
+	if bytes.HasPrefix(v, []byte("_")) || bytes.Contains(v, []byte(" _")) { // inside a word it is only itself
+		escapes['_'] = `\_`
+	}
+	return appendEscaped(dst, v, &escapes)
+}
+
+func appendCSV(dst, v []byte, raw bool) []byte {
+	text := v
+	if value.KindOf(v) == value.String {
+		if text = jsontext.Unquote(v); !raw && isFormula(text) {
+			text = append([]byte{'\''}, text...)
+		}
+	}
+	if !raw {
+		text = appendEscaped(nil, text, &csvEscapes)
+	}
+	// A semicolon or tab would start a new cell in a spreadsheet set to another separator.
+	if !bytes.ContainsAny(text, ",;\t\"\r\n") {
+		return append(dst, text...)
+	}
+	return append(append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
+}
+
+func isFormula(text []byte) bool {
+	if len(text) > 0 && (text[0] == '\t' || text[0] == '\r') {
+		return true
+	}
+	text = bytes.TrimLeft(text, " \n")
+	return len(text) > 0 && bytes.IndexByte([]byte("=+-@"), text[0]) >= 0 && !jsontext.IsNumber(text)
+}

@@ -1,0 +1,146 @@
+// Package tabular prints rows of JSON values as tsv, csv, jsonl, markdown or
+// an aligned table, such that no text can break a row:
+//
+//	p := tabular.NewPrinter(tabular.Options{Format: "csv"}, os.Stdout)
+//	err := errors.Join(p.Header(names), p.Row(cells), p.Close())
+package tabular
+
+import (
+	"bufio"
+	"io"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// CheckFormat returns a usage error for a format that a Printer does not know.
+func CheckFormat(format string) error {
+	if !slices.Contains([]string{"", "tsv", "table", "csv", "jsonl", "markdown"}, format) {
+		return fault.Usage("there is no format %q; use tsv, table, csv, jsonl or markdown", format)
+	}
+	return nil
+}
+
+// Choose returns the options for the flags --format and --no-header. A terminal gets a table by default.
+func Choose(format string, noHeader, terminal bool) (Options, error) {
+	if format == "" && terminal {
+		format = "table"
+	}
+	return Options{Format: format, NoHeader: noHeader}, CheckFormat(format)
+}
+
+// Options choose how a table is printed.
+type Options struct {
+	// Format is one that CheckFormat accepts. Empty means tsv.
+	Format   string
+	NoHeader bool
+	// Raw leaves text in csv as it is, even if a spreadsheet would run it.
+	Raw bool
+	// Live prints an aligned table's rows as they come, before all widths are known.
+	Live bool
+}
+
+// A Printer prints one table.
+type Printer struct {
+	options Options
+	out     *bufio.Writer
+	aligner *aligner
+	line    []byte
+}
+
+// NewPrinter returns a Printer that buffers its output until Flush or Close.
+func NewPrinter(options Options, out io.Writer) *Printer {
+	p := &Printer{options: options, out: bufio.NewWriterSize(out, 64<<10)}
+	if options.Format == "table" {
+		p.aligner = &aligner{out: p.out, live: options.Live}
+	}
+	return p
+}
+
+// Header prints the names of the columns, if the options and the format call for it.
+func (p *Printer) Header(names []string) error {
+	if p.options.NoHeader || p.options.Format == "jsonl" {
+		return nil
+	}
+	cells := make([]stream.Attr, len(names))
+	for i, name := range names {
+		cells[i].Value = jsontext.Quote(name)
+	}
+	if err := p.print(cells, true); err != nil || p.options.Format != "markdown" {
+		return err
+	}
+	for range names {
+		p.out.WriteString("| --- ")
+	}
+	p.out.WriteString("|\n")
+	return nil
+}
+
+// Row prints one cell per column. A nil value is an empty cell. Only jsonl uses the cells' names.
+func (p *Printer) Row(cells []stream.Attr) error { return p.print(cells, false) }
+
+func (p *Printer) print(cells []stream.Attr, header bool) error {
+	line := p.line[:0]
+	switch p.options.Format {
+	case "jsonl":
+		line = AppendObject(line, cells)
+	case "markdown":
+		for _, cell := range cells {
+			line = append(appendMarkdown(append(line, "| "...), cell.Value), ' ')
+		}
+		line = append(line, "|\n"...)
+	case "csv":
+		for _, cell := range cells {
+			line = append(appendCSV(line, cell.Value, p.options.Raw || header && isOwnColumn(cell.Value)), ',')
+		}
+		if len(line) == 1 {
+			line = append(line[:0], `"",`...) // readers skip an empty line
+		}
+		line[len(line)-1] = '\n'
+	default:
+		for _, cell := range cells {
+			line = append(appendTSV(line, cell.Value), '\t')
+		}
+		line[len(line)-1] = '\n'
+	}
+	if p.line = line; p.aligner != nil {
+		return p.aligner.add(line, cells, header)
+	}
+	_, err := p.out.Write(line)
+	return err
+}
+
+func isOwnColumn(heading []byte) bool {
+	return slices.Contains([]string{`"@time"`, `"@op"`, `"@key"`, `"@class"`, `"@id"`}, string(heading))
+}
+
+// AppendObject appends the cells that have a value as one line of JSON.
+func AppendObject(dst []byte, cells []stream.Attr) []byte {
+	dst = append(dst, '{')
+	start := len(dst)
+	for _, cell := range cells {
+		if cell.Value == nil {
+			continue
+		}
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		dst = appendPrintable(append(appendPrintable(dst, jsontext.Quote(cell.Name)), ':'), cell.Value)
+	}
+	return append(dst, "}\n"...)
+}
+
+// Flush writes out the rows that can be written so far.
+func (p *Printer) Flush() error { return p.out.Flush() }
+
+// Close finishes the table.
+func (p *Printer) Close() error {
+	if p.aligner != nil {
+		if err := p.aligner.finish(); err != nil {
+			return err
+		}
+	}
+	return p.Flush()
+}

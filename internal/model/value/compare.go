@@ -1,0 +1,94 @@
+package value
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+)
+
+// Equal reports whether going from a to b is no change. The order of fields
+// and the spelling of escapes do not count; the digits of a number do.
+func Equal(a, b []byte) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	kind := KindOf(a)
+	if kind < String || kind != KindOf(b) {
+		return false
+	}
+	if IsLeaf(a) || IsLeaf(b) {
+		return bytes.Equal(Canonical(a), Canonical(b))
+	}
+	// Members that are spelled alike need no canonical form, and the first difference decides.
+	return slices.EqualFunc(sortedMembers(a), sortedMembers(b), func(x, y Member) bool { return x.Step == y.Step && Equal(x.Value, y.Value) })
+}
+
+// Canonical returns the one spelling shared by all values Equal to v, with
+// fields sorted.
+func Canonical(v []byte) []byte {
+	if IsLeaf(v) && bytes.IndexByte(v, '\\') < 0 {
+		return v
+	}
+	return AppendCanonical(make([]byte, 0, len(v)), v)
+}
+
+// AppendCanonical appends Canonical(v).
+func AppendCanonical(dst, v []byte) []byte {
+	switch {
+	case KindOf(v) == String:
+		return jsontext.AppendRespelled(dst, v)
+	case IsLeaf(v):
+		return append(dst, v...)
+	}
+	return appendContainer(dst, KindOf(v), sortedMembers(v), AppendCanonical)
+}
+
+func sortedMembers(v []byte) []Member {
+	members := Members(v)
+	if KindOf(v) == Object {
+		slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Step.Field, b.Step.Field) })
+	}
+	return members
+}
+
+// Compare is the one order of values: by Kind, then false before true, numbers
+// by size, text by code point, and containers member by member. It is 0 only
+// for values that are Equal.
+func Compare(a, b []byte) int {
+	kind := KindOf(a)
+	if order := cmp.Compare(kind, KindOf(b)); order != 0 {
+		return order
+	}
+	order := 0
+	switch kind {
+	case Number:
+		order = compareNumbers(a, b)
+	case String:
+		order = bytes.Compare(jsontext.Unquote(a), jsontext.Unquote(b))
+	case Array, Object:
+		return slices.CompareFunc(sortedMembers(a), sortedMembers(b), func(x, y Member) int {
+			return cmp.Or(strings.Compare(x.Step.Field, y.Step.Field), Compare(x.Value, y.Value))
+		})
+	}
+	if order != 0 {
+		return order
+	}
+	return bytes.Compare(Canonical(a), Canonical(b))
+}
+
+// compareNumbers puts numbers that are too long for arithmetic last.
+func compareNumbers(a, b []byte) int {
+	x, xFits := number.Parse(a)
+	y, yFits := number.Parse(b)
+	switch {
+	case xFits == yFits:
+		return x.Cmp(y)
+	case xFits:
+		return -1
+	}
+	return 1
+}

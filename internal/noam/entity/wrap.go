@@ -1,0 +1,195 @@
+package entity
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/noam/link"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Wrap turns each record into an entity, at the end of each instant.
+type Wrap struct {
+	Relations
+	out  stream.Sink
+	warn fault.Warn
+
+	live       record.Table
+	nodes      map[string]*node
+	references link.References
+	watch      *record.Watch // over the cached fields
+
+	settler link.Settler
+	touched map[string]bool // the records that had deltas in this instant
+	dirty   map[string]bool // the entities that this instant changed
+	// now dates the changes. It never repeats, even where two instants share a
+	// time, because a merge must be able to tell which came later.
+	now stamp
+}
+
+// NewWrap returns a Wrap that writes to out.
+func NewWrap(relations Relations, out stream.Sink, warn fault.Warn) *Wrap {
+	var fields link.Fields
+	for _, name := range slices.Sorted(maps.Keys(relations.kinds)) {
+		fields = append(fields, relations.kinds[name].cached...)
+	}
+	return &Wrap{
+		Relations: relations, out: out, warn: warn,
+		live: record.Table{}, nodes: map[string]*node{}, watch: record.NewWatch(fields...),
+		touched: map[string]bool{}, dirty: map[string]bool{}, now: stamp(stream.MinTime - 1),
+	}
+}
+
+func (w *Wrap) Write(e *stream.Event) error {
+	if err := w.settler.Next(e, w.settle); err != nil {
+		return err
+	}
+	if e.Op == stream.End {
+		for _, source := range w.sources {
+			source.place.Report(w.warn)
+		}
+		w.watch.Report(w.warn)
+		w.references.Report(w.warn)
+	}
+	if !e.Op.HasKey() {
+		return w.out.Write(e)
+	}
+	w.watch.Touched(e)
+	if r := w.live.Apply(e); r != nil {
+		n := w.node(r.Key)
+		n.source, n.live, w.touched[r.Key] = r, e.Op != stream.Delete, true
+	}
+	return nil
+}
+
+func (w *Wrap) node(key string) *node {
+	if w.nodes[key] == nil {
+		w.nodes[key] = newNode(key)
+	}
+	return w.nodes[key]
+}
+
+// An end is one entity's side of a link between two.
+type end struct {
+	owner string
+	edge
+}
+
+var reversed = map[string]string{forward: backward, backward: forward, both: both}
+
+func (e end) opposite() end {
+	return end{e.Target, edge{e.Kind, e.owner, reversed[e.Direction]}}
+}
+
+func (w *Wrap) settle(cause *stream.Event) error {
+	now := max(stamp(cause.Time), w.now+1)
+	stale := map[end]bool{}
+	for _, key := range link.Drain(&w.touched) {
+		n := w.nodes[key]
+		if changed, err := n.refresh(now); err != nil {
+			return err
+		} else if !changed {
+			continue
+		}
+		w.dirty[key] = true
+		if err := w.readReferences(n, stale); err != nil {
+			return err
+		}
+		if err := w.takeCopies(n, stale); err != nil {
+			return err
+		}
+	}
+	for e := range stale {
+		w.reconcile(e, now)
+	}
+	w.references.CountDangling(func(key string) bool { return w.live[key] != nil })
+	for _, key := range link.Drain(&w.dirty) {
+		n := w.nodes[key]
+		w.now, n.Modified.Any = now, now
+		if e := n.flush(cause); e != nil {
+			if err := w.out.Write(e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// readReferences marks both ends of each reference that came or went.
+func (w *Wrap) readReferences(n *node, stale map[end]bool) error {
+	names, targets := map[edge]bool{}, map[string]bool{}
+	for _, source := range w.sources {
+		if !source.place.Covers(n.ID) || !n.live {
+			continue
+		}
+		all, err := source.place.Find(n.source)
+		if err != nil {
+			return err
+		}
+		for _, found := range all {
+			if target := w.references.Target(n.ID, found); target != "" {
+				names[w.edgeTo(source.kind, target)], targets[target] = true, true
+			}
+		}
+	}
+	for _, either := range []map[edge]bool{names, n.names} {
+		for e := range either {
+			if here := (end{n.ID, e}); names[e] != n.names[e] {
+				stale[here], stale[here.opposite()] = true, true
+			}
+		}
+	}
+	n.names = names
+	if w.references.Set(n.ID, targets); !n.live {
+		w.references.Gone(n.ID)
+	}
+	return nil
+}
+
+func (w *Wrap) edgeTo(kind, target string) edge {
+	if w.kinds[kind].symmetric {
+		return edge{kind, target, both}
+	}
+	return edge{kind, target, forward}
+}
+
+// takeCopies marks the ends that hold an outdated copy of n.
+func (w *Wrap) takeCopies(n *node, stale map[end]bool) (err error) {
+	for name, kind := range w.kinds {
+		var data []byte
+		if kind.cached != nil && n.live {
+			if data, err = kind.cached.Copy(n.source); err != nil {
+				return err
+			}
+		}
+		if value.Equal(data, n.copies[name]) {
+			continue
+		}
+		if n.copies == nil {
+			n.copies = map[string][]byte{}
+		}
+		n.copies[name] = data
+		for e := range n.valid {
+			if e.Kind == name && e.Direction != forward {
+				stale[end{n.ID, e}.opposite()] = true
+			}
+		}
+	}
+	return nil
+}
+
+// reconcile brings one relation, and the copy that goes with it, up to date.
+func (w *Wrap) reconcile(e end, now stamp) {
+	owner, target := w.node(e.owner), w.node(e.Target)
+	valid := owner.names[e.edge] || target.names[e.opposite().edge]
+	changed := owner.relate(e.edge, valid, now)
+	if e.Direction != backward {
+		changed = owner.keepCopy(e.edge, target.copies[e.Kind], valid, now) || changed
+	}
+	if changed {
+		w.dirty[e.owner] = true
+	}
+}

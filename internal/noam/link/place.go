@@ -1,0 +1,157 @@
+// Package link keeps the patterns of document modelling current on a stream:
+// lookups, embedded copies, and collections extracted into records.
+//
+//	place, err := link.ParsePlace("Player.games[*].opponent")
+//	fields, err := link.ParseFields("firstName,score")
+//	operator, err := link.NewEmbed(place, fields, out, warn)
+package link
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Place is a path, which may hold [*], in the records of one class. It
+// remembers what it has seen, in order to warn if it never matched.
+type Place struct {
+	Text, Class string
+
+	readings []stream.Path // the preferred one first
+	tops     []string      // the top-level fields that they start with
+
+	matched, sawClass bool
+	known             record.Names
+	otherClasses      []string
+}
+
+// ParsePlace reads Class.PATH. Its error is a usage error.
+func ParsePlace(text string) (*Place, error) {
+	n := stream.BareNameLen(text)
+	path, dotted := strings.CutPrefix(text[n:], ".")
+	if n == 0 || path == "" || !dotted && path[0] != '[' {
+		return nil, fault.At(text, n, "expected a class, a dot and a path, as in User.email")
+	}
+	_, err := stream.ParsePattern(path)
+	if bad, ok := errors.AsType[*stream.PathError](err); ok && bad.BadPosition {
+		return nil, fault.InPath(text, len(text)-len(path), err)
+	}
+	selector, err := record.ParsePatternSelector(path)
+	if err != nil {
+		return nil, err
+	}
+	if selector.IsKeyPart() {
+		return nil, fault.At(text, n+1, "expected a path in the record's value; copy %s to a field first, with pi --keep", path)
+	}
+	p := &Place{Text: text, Class: text[:n], readings: selector.Paths()}
+	for _, reading := range p.readings {
+		p.tops = append(p.tops, reading[:1].String())
+	}
+	return p, nil
+}
+
+// Covers reports whether a key is of the place's class. It must see every key.
+func (p *Place) Covers(key string) bool {
+	const mostClasses = 100
+	class, _ := stream.SplitKey(key)
+	if class == p.Class {
+		p.sawClass = true
+		return true
+	}
+	if !p.sawClass && len(p.otherClasses) < mostClasses && !slices.Contains(p.otherClasses, class) {
+		p.otherClasses = append(p.otherClasses, class)
+	}
+	return false
+}
+
+// Touched reports whether e, about a record of the class, may change what is there.
+func (p *Place) Touched(e *stream.Event) bool {
+	return e.Op != stream.Update || slices.ContainsFunc(e.Unset, p.concerns) ||
+		slices.ContainsFunc(e.Set, func(attr stream.Attr) bool { return p.concerns(attr.Name) })
+}
+
+func (p *Place) concerns(attr string) bool {
+	top := record.TopField(attr)
+	return top == "" || slices.Contains(p.tops, top)
+}
+
+// Find returns the values at the place in r, other than null, each with its path.
+func (p *Place) Find(r *record.Record) ([]Found, error) {
+	relevant, _ := p.divide(r)
+	whole, err := assemble(r.Key, relevant)
+	if err != nil {
+		return nil, err
+	}
+	return p.findIn(r, whole), nil
+}
+
+// Found is one value at a place.
+type Found struct {
+	Path  stream.Path
+	Value []byte
+	// positions are those that [*] stood for.
+	positions []int
+}
+
+func (p *Place) findIn(r *record.Record, whole []byte) (all []Found) {
+	for _, pattern := range p.readings {
+		present := false
+		for path, v := range value.Find(whole, pattern) {
+			if present = true; !value.IsMissing(v) {
+				all = append(all, Found{path, v, slices.Collect(positions(pattern, path))})
+			}
+		}
+		if present {
+			p.matched = true
+			return all
+		}
+		p.matched = p.matched || endsAtEmptyArray(whole, pattern)
+	}
+	if !p.matched {
+		for _, attr := range r.Attrs() {
+			p.known.Learn(attr.Name, attr.Value)
+		}
+	}
+	return nil
+}
+
+func positions(pattern, path stream.Path) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, step := range pattern {
+			if step.Position == stream.AnyPosition && !yield(path[i].Position) {
+				return
+			}
+		}
+	}
+}
+
+// endsAtEmptyArray tells a collection that has no elements yet from a misspelled one.
+func endsAtEmptyArray(whole []byte, pattern stream.Path) bool {
+	last := len(pattern) - 1
+	if pattern[last].Position == stream.AnyPosition {
+		for _, v := range value.Find(whole, pattern[:last]) {
+			if value.KindOf(v) == value.Array {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Report warns if the place matched nothing in a stream that had records.
+func (p *Place) Report(warn fault.Warn) {
+	switch {
+	case p.sawClass && !p.matched:
+		path := strings.ReplaceAll(p.readings[0].String(), "[*]", "[1]")
+		hint := strings.ReplaceAll(p.known.Suggest(&record.Selector{Text: path}), "[1]", "[*]")
+		warn("no record has %s%s", p.Text, strings.Replace(hint, "mean ", "mean "+p.Class+".", 1))
+	case !p.sawClass && len(p.otherClasses) > 0:
+		warn("no record is of class %s%s", p.Class, fault.Suggest(p.Class, p.otherClasses))
+	}
+}

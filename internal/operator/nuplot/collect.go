@@ -1,0 +1,169 @@
+package nuplot
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/reduction"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// largest is the greatest magnitude that is drawn. It leaves room for arithmetic on the axis.
+const largest = 1e300
+
+// A Collector is a stream.Sink that gathers a Chart. Which records to draw is
+// known only at the end, so every change waits on disk until then.
+type Collector struct {
+	paths []*path
+	watch *record.Watch
+
+	instants record.Instants
+	rows     map[string]*row
+	changed  []*row
+	from, to stream.Time
+}
+
+// A path is one argument, with what the stream has shown of it.
+type path struct {
+	reduction.Source
+	leaders leaders
+	journal journal
+}
+
+// A row follows one key.
+type row struct {
+	record.Record
+	live, changed bool
+	drawn         []float64 // for each path, as of the last instant
+}
+
+// NewCollector returns a Collector that draws up to top records for each path.
+func NewCollector(paths []string, top int) (*Collector, error) {
+	c := &Collector{rows: map[string]*row{}}
+	var selectors []*record.Selector
+	for _, text := range paths {
+		selector, err := record.ParseSelector(text)
+		if err != nil {
+			return nil, err
+		}
+		selectors = append(selectors, selector)
+		c.paths = append(c.paths, &path{Source: reduction.Source{Selector: selector}, leaders: newLeaders(top)})
+	}
+	c.watch = record.NewWatch(selectors...)
+	return c, nil
+}
+
+func (c *Collector) Write(e *stream.Event) error {
+	if err := c.instants.Next(e, c.finishInstant); err != nil {
+		return err
+	}
+	if c.to = e.Time; e.Op == stream.Begin {
+		c.from = e.Time
+	}
+	if !e.Op.HasKey() {
+		return nil
+	}
+	if e = c.watch.Narrow(e); e == nil {
+		return nil
+	}
+	r := c.rows[e.Key]
+	if !e.Op.IsWhole() && (r == nil || !r.live) {
+		return nil
+	}
+	if r == nil {
+		r = &row{Record: record.Record{Key: e.Key}}
+		for range c.paths {
+			r.drawn = append(r.drawn, math.NaN())
+		}
+		c.rows[e.Key] = r
+	}
+	if r.live = e.Op != stream.Delete; r.live {
+		r.Apply(e)
+	}
+	if !r.changed {
+		r.changed, c.changed = true, append(c.changed, r)
+	}
+	return nil
+}
+
+// finishInstant reads whole instants only, so that a value that never held is never drawn.
+func (c *Collector) finishInstant() error {
+	for _, r := range c.changed {
+		for i, p := range c.paths {
+			v, err := p.read(r)
+			if err != nil {
+				return err
+			}
+			if math.Float64bits(v) == math.Float64bits(r.drawn[i]) {
+				continue
+			}
+			if math.IsNaN(r.drawn[i]) {
+				p.leaders.count(r.Key)
+			}
+			r.drawn[i] = v
+			p.leaders.offer(r.Key, v)
+			if err := p.journal.add(r.Key, Step{c.instants.Time, v}); err != nil {
+				return err
+			}
+		}
+		if r.changed = false; !r.live {
+			delete(c.rows, r.Key)
+		}
+	}
+	c.changed = c.changed[:0]
+	return nil
+}
+
+// read returns NaN where there is no number to draw.
+func (p *path) read(r *row) (float64, error) {
+	if !r.live {
+		return math.NaN(), nil
+	}
+	v, err := p.Read(&r.Record)
+	if err != nil || value.IsMissing(v) {
+		return math.NaN(), err
+	}
+	if n, ok := value.Numeric(v); ok && math.Abs(n.Float64()) <= largest {
+		return n.Float64(), nil
+	}
+	p.Skip(r.Key, v)
+	return math.NaN(), nil
+}
+
+// Chart returns the chart of a stream that has ended.
+func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) {
+	c.watch.Report(warn)
+	if c.from == c.to {
+		return nil, errors.New("the stream covers a single moment, and a chart needs a span of time, as in: tau now-1d | nu-plot …")
+	}
+	chart := &Chart{From: c.from, To: c.to, Zone: zone}
+	var names []string
+	for _, p := range c.paths {
+		p.Report(warn)
+		names = append(names, p.Text)
+		lines, err := p.journal.lines(p.leaders.keys(), chart)
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range lines {
+			if len(c.paths) > 1 {
+				line.Label += " " + p.Text
+			}
+			chart.Lines = append(chart.Lines, line)
+		}
+		if of := p.leaders.outOf(); of != "" {
+			chart.Notes = append(chart.Notes, fmt.Sprintf("%s: the top %d of %s records, by peak", p.Text, len(lines), of))
+		}
+	}
+	if len(chart.Lines) == 0 {
+		return nil, fmt.Errorf("nothing to draw: no record has a number at %s; nu in place of nu-plot shows what there is", strings.Join(names, " or "))
+	}
+	chart.Title = strings.Join(names, ", ")
+	return chart, nil
+}

@@ -1,0 +1,166 @@
+// Package tau writes a span of a stored history as a stream.
+package tau
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/history/cctools"
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Query says which part of a history to write. A nil time is not given.
+type Query struct {
+	Dir          string
+	From, To, At *stream.Time
+	// FromNow tells that From was given relative to now.
+	FromNow bool
+	Follow  bool
+	Filter
+	Zone *time.Location
+	Now  stream.Time
+}
+
+// ParseTimes sets From and To from tau's arguments: [FROM [TO | DURATION]].
+func (q *Query) ParseTimes(args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	from, err := clock.Parse(args[0], q.Zone, q.Now)
+	if q.From, q.FromNow = &from, strings.HasPrefix(args[0], "now"); err != nil || len(args) == 1 {
+		return err
+	}
+	to, err := clock.ParseEnd(args[1], from, q.Zone, q.Now)
+	if err != nil {
+		return err
+	}
+	if q.To = &to; to < from {
+		return fault.Usage("the window would end at %s, before it starts at %s; give the earlier time first", clock.Format(to, q.Zone), clock.Format(from, q.Zone))
+	}
+	return nil
+}
+
+// A Window is a Query's times, settled against a history.
+type Window struct {
+	// Begin and End are the times of those lines.
+	Begin, End stream.Time
+	// The checkpoint is the state before From, and the deltas are those from then up to To.
+	From, To stream.Time
+	// Inclusive is set when the deltas at End are in, which a tick then shows.
+	Inclusive bool
+}
+
+// A history is a database, ours or cctools'.
+type history interface {
+	// Bounds returns the first and last recorded instants. ok is false if there is none.
+	Bounds() (first, last stream.Time, ok bool, err error)
+	// play writes the checkpoint and the deltas.
+	play(w Window, out output) error
+}
+
+// An output takes events, or stored lines where that saves decoding them.
+type output interface {
+	stream.Sink
+	WriteLines(lines []byte) error
+}
+
+func open(q Query, warn fault.Warn) (history, error) {
+	view, err := db.Read(q.Dir)
+	if errors.Is(err, db.ErrNoDatabase) {
+		if days := cctools.Open(q.Dir, warn); days != nil {
+			if q.Follow {
+				return nil, fault.Usage("a cctools history cannot be followed; copy it first, with tau --db %s | deltapipe append", q.Dir)
+			}
+			return foreign{days}, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &stored{view: view, query: q, warn: warn, holes: NewHoles(q.Zone, warn)}, nil
+}
+
+type foreign struct{ *cctools.History }
+
+func (f foreign) play(w Window, out output) error { return f.Play(w.Begin, w.From, w.To, out) }
+
+// Settle returns the window that Run would write.
+func Settle(q Query) (Window, error) {
+	h, err := open(q, func(string, ...any) {})
+	if err != nil {
+		return Window{}, err
+	}
+	return q.settle(h)
+}
+
+func (q Query) settle(h history) (w Window, err error) {
+	if q.At != nil {
+		return Window{Begin: *q.At, End: *q.At, From: *q.At + 1, To: *q.At + 1}, nil
+	}
+	first, last, ok, err := h.Bounds()
+	switch {
+	case err != nil:
+		return w, err
+	case !ok && q.From == nil && !q.Follow:
+		return w, fmt.Errorf("%s holds no history yet; record some with noam-ingest", q.Dir)
+	case !ok:
+		first, last = q.Now, q.Now
+	}
+	switch {
+	case q.From != nil:
+		w.Begin, w.From = *q.From, *q.From
+	case q.Follow:
+		w.Begin, w.From = last, last+1
+	default:
+		w.Begin, w.From = first, first
+	}
+	// A feed's clock can be ahead of ours, and its last poll must not be lost for that.
+	switch {
+	case q.To == nil || *q.To > last && last >= q.Now:
+		w.End, w.To, w.Inclusive = last, last+1, true
+	default:
+		w.End = min(*q.To, max(q.Now, last))
+		w.To = w.End
+	}
+	w.End, w.To = max(w.End, w.Begin), max(w.To, w.From)
+	return w, nil
+}
+
+// Run writes the stream that q asks for. A followed one ends when ctx does.
+func Run(ctx context.Context, q Query, writer *stream.Writer, warn fault.Warn) error {
+	out, err := q.before(writer, warn)
+	if err != nil {
+		return err
+	}
+	h, err := open(q, warn)
+	if err != nil {
+		return err
+	}
+	w, err := q.settle(h)
+	if err != nil {
+		return err
+	}
+	if err := out.Write(stream.NewBegin(w.Begin, clock.ZoneName(q.Zone), q.Follow)); err != nil {
+		return err
+	}
+	if err := h.play(w, out); err != nil {
+		return err
+	}
+	if w.Inclusive {
+		if err := out.Write(&stream.Event{Time: w.End, Op: stream.Tick}); err != nil {
+			return err
+		}
+	}
+	if live, ok := h.(*stored); ok && q.Follow {
+		if w.End, err = live.follow(ctx, w.End, out); err != nil {
+			return err
+		}
+	}
+	return out.Write(&stream.Event{Time: w.End, Op: stream.End})
+}

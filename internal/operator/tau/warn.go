@@ -1,0 +1,44 @@
+package tau
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+func (s *stored) warnOfUnknownClasses() {
+	known := s.view.Classes()
+	for _, class := range s.query.Classes {
+		if s.view.Class(class) == nil {
+			s.warn("there is no class %s%s", class, cmp.Or(fault.Suggest(class, known), "; the classes are: "+strings.Join(known, ", ")))
+		}
+	}
+}
+
+// warnOfWindow tells what a window holds, or leaves out, that its user may not expect.
+func (s *stored) warnOfWindow(w Window) {
+	q := s.query
+	for _, class := range s.wanted() {
+		info := s.view.Class(class)
+		if q.From == nil && q.At == nil && !q.Follow && info.Pruned == nil && info.First < w.Begin {
+			s.warn("the window starts at %s, where another class was pruned; --class %s reads that class from its start", clock.Format(w.Begin, q.Zone), class)
+		}
+		// An open window stops at the last poll, which would hide a job that has died since.
+		if q.To == nil && q.At == nil && (q.FromNow || info.Polls.Current) {
+			s.holes.silences(class, info, w.Begin, max(w.End, q.Now))
+		}
+	}
+	if first, _, _, _ := s.Bounds(); w.End >= 0 && w.End < clock.Day && first > 365*clock.Day {
+		s.warn("the window is in 1970, since a bare number is Unix seconds; write a year as 2024-01-01")
+	}
+	s.warnOfHoles(w.Begin, w.End)
+}
+
+func (s *stored) warnOfHoles(begin, end stream.Time) {
+	for _, class := range s.wanted() {
+		s.holes.Warn(class, s.view.Class(class), begin, end)
+	}
+}

@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Survey is what the planner must know of one database.
+type Survey struct {
+	Window
+	Empty bool
+	// Opening is a hash of the keys of the first instant, or "" if it has none.
+	// Copies of a database agree on it, and shares of the records do not.
+	Opening string
+	// Shares has each class that tau reads, with the zero Shard if it records none.
+	Shares map[string]shard.Shard
+	// Feeds has those that bring a share of several classes.
+	Feeds map[string]Feed
+}
+
+// A Feed holds its Share of every class that it has fed to any database, though here it has fed only Classes.
+type Feed struct {
+	Share   shard.Shard
+	Classes []string
+}
+
+// TakeSurvey looks at the database that tau's --db names on this machine.
+func TakeSurvey(stage Stage, now stream.Time) (s Survey, err error) {
+	q, err := queryOf(stage, now)
+	if err != nil {
+		return s, err
+	}
+	if view, err := db.Read(q.Dir); err == nil {
+		if s.noteShares(view, stage.Values("class")); len(view.Classes()) == 0 {
+			s.Empty = true
+			return s, nil
+		}
+	}
+	asked, err := tau.Settle(q)
+	if err != nil {
+		return s, err
+	}
+	q.From, q.To, q.At = nil, nil, nil
+	whole, err := tau.Settle(q)
+	if err != nil {
+		return s, err
+	}
+	s.Window = Window{asked.Begin, asked.End, asked.Inclusive, whole.Begin, whole.End}
+	var keys bytes.Buffer
+	q.At, q.Attrs, q.Zone = &whole.Begin, []string{"@key"}, time.UTC
+	if err := tau.Run(context.Background(), q, stream.NewWriter(&keys), func(string, ...any) {}); err != nil {
+		return s, err
+	}
+	if bytes.Contains(keys.Bytes(), []byte(`"op":"state"`)) {
+		s.Opening = fmt.Sprintf("%x", sha256.Sum256(keys.Bytes()))
+	}
+	return s, nil
+}
+
+func (s *Survey) noteShares(view *db.View, wanted []string) {
+	s.Shares, s.Feeds = map[string]shard.Shard{}, map[string]Feed{}
+	for _, class := range view.Classes() {
+		if len(wanted) == 0 || slices.Contains(wanted, class) {
+			s.Shares[class] = view.Class(class).Share
+		}
+	}
+	for name, feed := range view.Feeds() {
+		if !feed.Share.IsWhole() {
+			s.Feeds[name] = Feed{feed.Share, feed.Classes}
+		}
+	}
+}

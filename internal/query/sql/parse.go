@@ -1,0 +1,218 @@
+package sql
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A query is a parsed SELECT, in the operators' own spellings.
+type query struct {
+	items      []*item // nil for *
+	classes    []string
+	conditions []string
+	groups     []string
+	at, plus   string
+	spans      string
+	// offsets holds where each clause starts, by its first keyword.
+	offsets map[string]int
+}
+
+type parser struct {
+	source string
+	tokens []token
+}
+
+var (
+	reserved = []string{"SELECT", "FROM", "WHERE", "GROUP", "BY", "AT", "PLUS", "AS", "AND", "OR", "NOT"}
+	cures    = map[string]string{
+		"ORDER":  "there is no ORDER BY; rank the rows with --sort COLUMN",
+		"LIMIT":  "there is no LIMIT; use --sort COLUMN --top N, or head",
+		"HAVING": "there is no HAVING; take the pipeline that --explain prints, and put a sigma before its nu",
+		"JOIN":   "there is no JOIN; noam-link embed brings one class's fields into another",
+		"PLUS":   "PLUS follows AT and its time, as in AT '2024-01-01' PLUS 7 DAYS",
+		":":      "text that holds a colon needs quotes, as in 'host:db1'",
+	}
+	units = map[string]string{"SECOND": "s", "MINUTE": "m", "HOUR": "h", "DAY": "d", "WEEK": "w", "MONTH": "mo", "YEAR": "y"}
+)
+
+func newParser(source string) (*parser, error) {
+	tokens, err := lex(source)
+	return &parser{source, tokens}, err
+}
+
+func (p *parser) peek() token { return p.tokens[0] }
+
+func (p *parser) next() token {
+	t := p.tokens[0]
+	if t.kind != endToken {
+		p.tokens = p.tokens[1:]
+	}
+	return t
+}
+
+// accept takes the next token if it is one of the given keywords or symbols.
+func (p *parser) accept(texts ...string) bool {
+	if !p.peek().is(texts...) {
+		return false
+	}
+	p.next()
+	return true
+}
+
+// expect takes the given keywords or symbols, one after another.
+func (p *parser) expect(texts ...string) error {
+	for _, text := range texts {
+		if !p.accept(text) {
+			return p.fail(p.peek(), "expected %s", text)
+		}
+	}
+	return nil
+}
+
+func (p *parser) fail(at token, format string, args ...any) error {
+	return fault.At(p.source, at.offset, format, args...)
+}
+
+// list reads one or more things with commas between them.
+func list[T any](p *parser, one func() (T, error)) (all []T, err error) {
+	for more := true; more; more = p.accept(",") {
+		thing, err := one()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, thing)
+	}
+	return all, nil
+}
+
+func (p *parser) query() (q *query, err error) {
+	q = &query{offsets: map[string]int{}}
+	if err := p.expect("SELECT"); err != nil {
+		return nil, err
+	}
+	if p.peek().is("DISTINCT") {
+		return nil, p.fail(p.peek(), "there is no DISTINCT; use GROUP BY, or sUNIQUE(path)")
+	}
+	if !p.accept("*") {
+		if q.items, err = list(p, p.item); err != nil {
+			return nil, err
+		}
+	}
+	for !p.accept(";") && p.peek().kind != endToken {
+		if err := p.clause(q); err != nil {
+			return nil, err
+		}
+	}
+	if p.peek().kind != endToken {
+		return nil, p.fail(p.peek(), "expected nothing after ; since one command runs one query")
+	}
+	if q.at != "" && q.plus == "" && q.spans != "" {
+		return nil, fault.At(p.source, q.offsets["BY"], "AT alone is one moment, which has no spans; add PLUS and a length of time")
+	}
+	q.groupByNames()
+	return q, nil
+}
+
+// groupByNames lets GROUP BY use the name that AS gave a path.
+func (q *query) groupByNames() {
+	for _, it := range q.items {
+		if i := slices.Index(q.groups, fieldNamed(it.heading)); i >= 0 && it.aliased && len(it.calls) == 0 && !slices.Contains(q.groups, it.path) {
+			q.groups[i] = it.path
+		}
+	}
+}
+
+func (p *parser) clause(q *query) (err error) {
+	t := p.next()
+	keyword := strings.ToUpper(t.text)
+	if !t.is("FROM", "WHERE", "GROUP", "AT", "BY") {
+		return p.fail(t, "%s", cmp.Or(cures[keyword], "expected FROM, WHERE, GROUP BY, AT, BY SPANS OF or the end of the query"))
+	}
+	if _, seen := q.offsets[keyword]; seen {
+		return p.fail(t, "the query already has this clause")
+	}
+	switch q.offsets[keyword] = t.offset; keyword {
+	case "FROM":
+		q.classes, err = list(p, p.class)
+	case "WHERE":
+		q.conditions, err = p.where()
+	case "GROUP":
+		if err = p.expect("BY"); err == nil {
+			q.groups, err = list(p, p.attribute)
+		}
+	case "AT":
+		if q.at, err = p.time(); err == nil && p.accept("PLUS") {
+			q.plus, err = p.duration()
+		}
+	case "BY":
+		if err = p.expect("SPANS", "OF"); err == nil {
+			q.spans, err = p.duration()
+		}
+	}
+	return err
+}
+
+func (p *parser) class() (string, error) {
+	t := p.next()
+	if t.kind == symbolToken || !stream.ValidClass(t.text) || t.is(reserved...) {
+		return "", p.fail(t, `expected a class; write one that is named like a keyword in "quotes"`)
+	}
+	return t.text, nil
+}
+
+// path reads a path as the operators spell it. As in nu, key is @key and time is @time.
+func (p *parser) path() (string, error) {
+	switch t := p.next(); {
+	case t.kind == quotedToken && (t.text == "key" || t.text == "time"):
+		return "[" + string(jsontext.Quote(t.text)) + "]", nil
+	case t.kind == quotedToken:
+		return stream.Path{{Field: t.text}}.String(), nil
+	case t.kind != wordToken || t.is(reserved...):
+		return "", p.fail(t, `expected a path; write a field that is named like a keyword, or holds a space, in "double quotes"`)
+	case t.text == "key" || t.text == "time":
+		return "@" + t.text, nil
+	default:
+		return t.text, nil
+	}
+}
+
+// attribute reads a path that can be read from a record.
+func (p *parser) attribute() (string, error) {
+	at := p.peek()
+	path, err := p.path()
+	if err == nil && isOfStream(path) {
+		err = p.fail(at, `%s belongs to the stream, so it can only be a column; use AT and BY SPANS OF for time, or "%[1]s" for a field`, at.text)
+	}
+	return path, err
+}
+
+func isOfStream(path string) bool { return slices.Contains([]string{"@time", "@op"}, path) }
+
+func (p *parser) time() (string, error) {
+	t := p.next()
+	if _, err := clock.Parse(t.text, time.UTC, 0); err != nil || t.kind == wordToken && p.peek().is(":") {
+		return "", p.fail(t, "expected a time in quotes, such as '2024-01-31 08:30:00' or 'now-7d'")
+	}
+	return t.text, nil
+}
+
+// duration reads 15 MINUTES, or 15m as the operators do.
+func (p *parser) duration() (string, error) {
+	t := p.next()
+	text := t.text
+	if unit, ok := units[strings.TrimSuffix(strings.ToUpper(p.peek().text), "S")]; ok {
+		p.next()
+		text = unit + text
+	}
+	if _, err := clock.ParseDuration(text); err != nil {
+		return "", p.fail(t, "expected a length of time above zero, such as 15 MINUTES; the units are SECONDS to YEARS, and DAYS and longer ones are whole")
+	}
+	return text, nil
+}
