@@ -75,7 +75,7 @@ func pruneCommand() *cli.Command {
 			}
 			dropped, err := w.Prune(*before)
 			if dropped == 0 && err == nil && command.IsTerminal(c.App.ErrWriter) {
-				command.Warner(c)("nothing was dropped, since only whole segments go and later answers need them all")
+				command.Warner(c).Printf("nothing was dropped, since only whole segments go and later answers need them all")
 			}
 			return err
 		},
@@ -133,7 +133,7 @@ Example:
 			if err != nil {
 				return err
 			}
-			return w.Repair(command.Warner(c))
+			return w.Repair(command.Warner(c).Printf)
 		},
 	}
 }

@@ -71,9 +71,9 @@ func ingestInto(c *cli.Context, options ingest.Options, book ledger.Book) error 
 		}
 	}
 	defer clearBar()
-	warn := func(format string, args ...any) {
+	warn := func(warning fault.Warning) {
 		clearBar()
-		command.Warner(c)(format, args...)
+		command.Warner(c)(warning)
 	}
 	job, err := ingest.NewJob(options, book, warn)
 	if err != nil {

@@ -61,7 +61,7 @@ func withStore(c *cli.Context, ranks []*redis.Rank, use func(*store.Client) erro
 	defer func() { _ = opened.Close() }() // every write has been acknowledged, or reported
 	client := &store.Client{Store: opened, Name: connect.Name(address), Patience: patience, Warn: command.Warner(c)}
 	if command.IsTerminal(os.Stderr) {
-		client.Retrying = func(err error) { client.Warn("%v; trying again for up to %v", err, patience) }
+		client.Retrying = func(err error) { client.Warn.Printf("%v; trying again for up to %v", err, patience) }
 	}
 	return use(client)
 }

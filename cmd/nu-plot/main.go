@@ -77,7 +77,7 @@ func collect(c *cli.Context, paths []string) (*nuplot.Chart, error) {
 		return nil, err
 	}
 	if begin.Live() && command.IsTerminal(c.App.ErrWriter) {
-		command.Warner(c)("the stream is live, so the chart comes when you press Ctrl-C")
+		command.Warner(c).Printf("the stream is live, so the chart comes when you press Ctrl-C")
 	}
 	if err := collector.Write(begin); err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
@@ -20,7 +21,7 @@ func BenchmarkBackfill(b *testing.B) {
 	streamtest.Must(b, err)
 	options := ingest.Options{Class: "station", Records: "data.stations", IDs: []string{"station_id"}, TimeFrom: "last_updated", Zone: time.UTC}
 	for b.Loop() {
-		job, err := ingest.NewJob(options, db.NewWriter(b.TempDir(), db.Options{Create: true}), func(string, ...any) {})
+		job, err := ingest.NewJob(options, db.NewWriter(b.TempDir(), db.Options{Create: true}), fault.Quiet)
 		streamtest.Must(b, err)
 		streamtest.Must(b, job.Run(context.Background(), origins))
 	}

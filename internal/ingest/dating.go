@@ -143,6 +143,6 @@ func (j *Job) checkDistinct(s *snapshot) error {
 	if j.TimeFrom == "@name" {
 		return fmt.Errorf("its name gives the same time as that of %s, %v; rename the files as in 2024-01-31T083000.json, or join them into one snapshot", before.name, *s.time)
 	}
-	j.warn("%s was modified at the same time as %s, and hides it", s.Name, before.name)
+	j.warn.Printf("%s was modified at the same time as %s, and hides it", s.Name, before.name)
 	return nil
 }

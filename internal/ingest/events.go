@@ -72,7 +72,7 @@ func (j *Job) runEvents(ctx context.Context, origins []Origin) error {
 		}
 	}
 	if log.late > 1 {
-		j.warn("%d events came too late, and were dated with their class's clock", log.late)
+		j.warn.Printf("%d events came too late, and were dated with their class's clock", log.late)
 	}
 	if ctx.Err() == nil { // otherwise the reader is still at work
 		j.report("event")
@@ -302,13 +302,13 @@ func (l *eventLog) date(class *ledger.Class, it *item) error {
 		return errors.New("an earlier run has stored it")
 	case it.time == f.clock && f.stored > 0 && len(it.totals) > 0:
 		f.stored = 0
-		l.warn("class %s already has events at %v, and those given for that time are added to them; if they are the same ones, they now count twice", class.Name, it.time)
+		l.warn.Printf("class %s already has events at %v, and those given for that time are added to them; if they are the same ones, they now count twice", class.Name, it.time)
 	}
 	if behind == nil {
 		return nil
 	}
 	if l.late++; l.late == 1 {
-		l.warn("%v is dated %v, but came after %v, and takes that time; events in a file are sorted first", it.place, it.time, class.Meta.Clock)
+		l.warn.Printf("%v is dated %v, but came after %v, and takes that time; events in a file are sorted first", it.place, it.time, class.Meta.Clock)
 	}
 	it.time = class.Meta.Clock
 	return nil

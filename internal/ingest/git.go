@@ -81,7 +81,7 @@ func (r *Repository) parseLog(log []byte, warn fault.Warn) error {
 			if current.blob, current.file = words[3], string(fields[i]); words[4] != "D" {
 				r.commits = append(r.commits, current)
 			} else if len(fields)-i <= 2 {
-				warn("commit %.12s removed %s; its records stay as they last were", current.hash, current.file)
+				warn.Printf("commit %.12s removed %s; its records stay as they last were", current.hash, current.file)
 			}
 		default:
 			return fmt.Errorf("git log printed %.80q, which is not understood", fields[i])

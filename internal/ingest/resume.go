@@ -18,7 +18,7 @@ func (j *Job) afterLastCommit(origins []Origin) ([]Origin, error) {
 	last := j.feed().Commits[origins[0].commit.file]
 	taken := slices.IndexFunc(origins, func(o Origin) bool { return o.commit.hash == last }) + 1
 	if last == "" && origins[0].commit.shallow {
-		j.warn("the repository is a shallow clone, and older versions cannot be added later; run git fetch --unshallow before the first run")
+		j.warn.Printf("the repository is a shallow clone, and older versions cannot be added later; run git fetch --unshallow before the first run")
 	}
 	if last != "" && taken == 0 {
 		classes, err := j.coveredClasses(nil)
@@ -34,7 +34,7 @@ func (j *Job) afterLastCommit(origins []Origin) ([]Origin, error) {
 				taken = i + 1
 			}
 		}
-		j.warn("commit %.12s, the last one stored, is not in this history; going on with the commits dated after %v", last, reached)
+		j.warn.Printf("commit %.12s, the last one stored, is not in this history; going on with the commits dated after %v", last, reached)
 	}
 	for i := 1; i < len(origins) && j.timeFrom == nil; i++ {
 		c, before := origins[i].commit, origins[i-1].commit
@@ -44,7 +44,7 @@ func (j *Job) afterLastCommit(origins []Origin) ([]Origin, error) {
 		}
 		if c.time < before.time && ledger.CheckNotFuture(before.time) == nil {
 			if i >= taken {
-				j.warn("commit %.12s is dated %v, before its predecessor; it takes that one's time, %v", c.hash, c.time, before.time)
+				j.warn.Printf("commit %.12s is dated %v, before its predecessor; it takes that one's time, %v", c.hash, c.time, before.time)
 			}
 			c.time = before.time
 		}

@@ -86,7 +86,7 @@ func (j *Job) Run(ctx context.Context, origins []Origin) error {
 		return err
 	}
 	if len(origins) > 1 && origins[0].commit == nil && j.TimeFrom == "" && !j.isPartial() && len(j.IDs) > 0 {
-		j.warn("each of the %d files is a full snapshot, and none is dated; use --time-from for a backfill, or cat to make them one snapshot", len(origins))
+		j.warn.Printf("each of the %d files is a full snapshot, and none is dated; use --time-from for a backfill, or cat to make them one snapshot", len(origins))
 	}
 	origins = j.inTimeOrder(origins)
 	reader := j.readAhead(origins)
@@ -146,7 +146,7 @@ func (j *Job) refuse(name string, err error) error {
 	if j.SkipBad && fault.Status(err) != fault.StatusUsage {
 		const mostShown = 20
 		if j.skipped++; j.skipped <= mostShown || j.Events == "" {
-			j.warn("skipped %s: %v", name, err)
+			j.warn.Printf("skipped %s: %v", name, err)
 		}
 		return nil
 	}
@@ -161,13 +161,13 @@ func (j *Job) refuse(name string, err error) error {
 
 func (j *Job) report(noun string) {
 	if len(j.behind) > 0 {
-		j.warn("left out %s dated before the last poll, up to %s; unless an earlier run stored them, they need a class or database of their own",
+		j.warn.Printf("left out %s dated before the last poll, up to %s; unless an earlier run stored them, they need a class or database of their own",
 			fault.Count(len(j.behind), noun), j.behind[len(j.behind)-1])
 	}
 	if j.stored == 0 && j.skipped > 0 {
-		j.warn("stored nothing, and skipped %s", fault.Count(j.skipped, noun))
+		j.warn.Printf("stored nothing, and skipped %s", fault.Count(j.skipped, noun))
 	} else if j.skipped > 1 {
-		j.warn("skipped %d of %s", j.skipped, fault.Count(j.skipped+j.stored, noun))
+		j.warn.Printf("skipped %d of %s", j.skipped, fault.Count(j.skipped+j.stored, noun))
 	}
 	// A feed may lack an ignored field for a while, and cron mails each warning, so only a likely typo gets one.
 	typos := slices.DeleteFunc(slices.Clone(j.ignored), func(s *record.Selector) bool { return j.known.Suggest(s) == "" })

@@ -162,7 +162,7 @@ func (j *Job) prepare(class *ledger.Class, rules partition.Rules, it *item, t st
 func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 	class := c.class
 	if j.MaxDrop == nil && len(class.Live) >= 10 && 2*len(c.absent) > len(class.Live) {
-		j.warn("%s deletes %d of the %d records of class %s; --max-drop PERCENT would refuse such a snapshot", s.Name, len(c.absent), len(class.Live), class.Name)
+		j.warn.Printf("%s deletes %d of the %d records of class %s; --max-drop PERCENT would refuse such a snapshot", s.Name, len(c.absent), len(class.Live), class.Name)
 	}
 	// In a full snapshot a record is there or not; only time tells that of a partial one.
 	if err := j.expire(class, t, func(key string) bool { return c.reported[key] && !j.isPartial() }); err != nil {

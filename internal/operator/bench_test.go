@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/internal/operator/psi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
@@ -18,7 +19,7 @@ import (
 // BenchmarkDay runs each stage of the benchmark's queries over one day of the workload.
 func BenchmarkDay(b *testing.B) {
 	hourly := func(out stream.Sink) (stream.Sink, error) {
-		return phi.New(phi.Options{Duration: "h1", Args: []string{"load1,PAVG", "load5,MAX"}, Zone: utc}, out, quiet)
+		return phi.New(phi.Options{Duration: "h1", Args: []string{"load1,PAVG", "load5,MAX"}, Zone: utc}, out, fault.Quiet)
 	}
 	run := func(input []byte, build func(stream.Sink) (stream.Sink, error), out io.Writer) {
 		operator, err := build(stream.NewWriter(out))
@@ -37,11 +38,11 @@ func BenchmarkDay(b *testing.B) {
 			return stream.SinkFunc(func(*stream.Event) error { return nil }), nil
 		}},
 		{"sigma", day.Bytes(), func(out stream.Sink) (stream.Sink, error) {
-			return sigma.New([]string{"type=queue"}, sigma.Dynamic, out, quiet)
+			return sigma.New([]string{"type=queue"}, sigma.Dynamic, out, fault.Quiet)
 		}},
 		{"phi", day.Bytes(), hourly},
 		{"psi", hours.Bytes(), func(out stream.Sink) (stream.Sink, error) {
-			return psi.New(psi.Options{Args: []string{"load1.PAVG,AVG", "load5.MAX,MAX"}}, out, quiet)
+			return psi.New(psi.Options{Args: []string{"load1.PAVG,AVG", "load5.MAX,MAX"}}, out, fault.Quiet)
 		}},
 	} {
 		b.Run(stage.name, func(b *testing.B) {
@@ -66,7 +67,7 @@ func BenchmarkRanks(b *testing.B) {
 				}
 				text = fmt.Appendf(text, `{"t":%d,"op":%q,"key":"c:%d","set":{"x":%d}}`+"\n", t, op, id, random.IntN(1e9))
 			}
-			operator, err := psi.New(psi.Options{Args: []string{"x,MIN", "x,MAX", "x,MEDIAN"}}, stream.NewWriter(io.Discard), quiet)
+			operator, err := psi.New(psi.Options{Args: []string{"x,MIN", "x,MAX", "x,MEDIAN"}}, stream.NewWriter(io.Discard), fault.Quiet)
 			streamtest.Must(b, err)
 			in := stream.NewReader(bytes.NewReader(text))
 			for n := range 1 + records + b.N {

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
@@ -31,7 +32,6 @@ type stage struct {
 	paths []string
 }
 
-func quiet(string, ...any)                      {}
 func utc(*stream.Event) (*time.Location, error) { return time.UTC, nil }
 
 var inputPaths = []string{"x", "y", "o.n", "l[2].n"}
@@ -68,7 +68,9 @@ func drawSigma(t *rapid.T, paths []string) stage {
 	name := []string{"dynamic", "static", "always", "ever"}[mode]
 	return stage{
 		"sigma " + name + " " + condition,
-		func(out stream.Sink) (stream.Sink, error) { return sigma.New([]string{condition}, mode, out, quiet) },
+		func(out stream.Sink) (stream.Sink, error) {
+			return sigma.New([]string{condition}, mode, out, fault.Quiet)
+		},
 		func(h history) history { return modelSigma(h, name, conditions[condition]) },
 		paths,
 	}
@@ -95,7 +97,7 @@ func drawPi(t *rapid.T, paths []string) stage {
 	}
 	return stage{
 		fmt.Sprint("pi ", options),
-		func(out stream.Sink) (stream.Sink, error) { return pi.New(options, out, quiet) },
+		func(out stream.Sink) (stream.Sink, error) { return pi.New(options, out, fault.Quiet) },
 		func(h history) history { return perRecord(h, project) },
 		slices.Compact([]string{p, "twice"}),
 	}
@@ -118,7 +120,7 @@ func drawPhi(t *rapid.T, paths []string) stage {
 	return stage{
 		fmt.Sprint("phi ", duration, args),
 		func(out stream.Sink) (stream.Sink, error) {
-			return phi.New(phi.Options{Duration: duration, Args: args, Zone: utc}, out, quiet)
+			return phi.New(phi.Options{Duration: duration, Args: args, Zone: utc}, out, fault.Quiet)
 		},
 		func(h history) history { return modelPhi(h, lengths[duration], reducers) },
 		results,
@@ -136,7 +138,7 @@ func drawPsi(t *rapid.T, paths []string) stage {
 	options.Args = append(args, "CNT")
 	return stage{
 		fmt.Sprint("psi ", options),
-		func(out stream.Sink) (stream.Sink, error) { return psi.New(options, out, quiet) },
+		func(out stream.Sink) (stream.Sink, error) { return psi.New(options, out, fault.Quiet) },
 		func(h history) history { return modelPsi(h, by, reducers) },
 		append(results, "CNT"),
 	}
@@ -170,7 +172,7 @@ func near(a, b any) bool {
 func table(t *rapid.T, events []*stream.Event, options nu.Options) string {
 	var output strings.Builder
 	options.Zone = utc
-	operator, err := nu.New(options, &output, quiet)
+	operator, err := nu.New(options, &output, fault.Quiet)
 	streamtest.Must(t, err)
 	streamtest.Must(t, streamtest.Feed(t, operator, events))
 	return output.String()
@@ -236,10 +238,10 @@ func TestResultsReplaceAContainerOfTheOtherKindUnderEveryPartition(t *testing.T)
 		path := rapid.SampledFrom([]string{"a.b", "a[1]", "b[2].a", "b.a[1]"}).Draw(t, "path")
 		for _, build := range []func(stream.Sink) (stream.Sink, error){
 			func(out stream.Sink) (stream.Sink, error) {
-				return phi.New(phi.Options{Duration: "s10", Args: []string{path + ",CNT"}, Zone: utc}, out, quiet)
+				return phi.New(phi.Options{Duration: "s10", Args: []string{path + ",CNT"}, Zone: utc}, out, fault.Quiet)
 			},
 			func(out stream.Sink) (stream.Sink, error) {
-				return pi.New(pi.Options{Args: []string{path + "=5"}, Keep: true}, out, quiet)
+				return pi.New(pi.Options{Args: []string{path + "=5"}, Keep: true}, out, fault.Quiet)
 			},
 		} {
 			if got, want := table(t, streamtest.Run(t, other, build), nu.Options{}), table(t, streamtest.Run(t, one, build), nu.Options{}); got != want {

@@ -56,7 +56,7 @@ func (c *Client) Apply(ctx context.Context, scope Scope, feed func(stream.Sink) 
 			return fmt.Errorf("%w\n%v; it is safe to apply the stream again", err, next.since)
 		} else if next.last {
 			for _, class := range w.backlog.unmetClasses() {
-				c.Warn("the stream has no record of the class %s", class)
+				c.Warn.Printf("the stream has no record of the class %s", class)
 			}
 			return nil
 		}
@@ -73,7 +73,7 @@ type writer struct {
 func (w *writer) startOver() error {
 	// With no witness, this is the last loss again, which the store noticed too.
 	if w.watch.hasWitness() {
-		w.Warn("%s has restarted or lost records; writing them all again", w.Name)
+		w.Warn.Printf("%s has restarted or lost records; writing them all again", w.Name)
 	}
 	w.watch = watch{}
 	return w.backlog.startOver()

@@ -88,7 +88,7 @@ func (c *Client) Dump(ctx context.Context, classes []string, now stream.Time, ou
 			return err
 		}
 		if len(blocks) == 0 {
-			c.Warn("%s has no record of the class %s", c.Name, class)
+			c.Warn.Printf("%s has no record of the class %s", c.Name, class)
 		}
 		all = append(all, blocks...)
 	}

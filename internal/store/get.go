@@ -73,7 +73,7 @@ func keyIn(v []byte) (key string, ok bool) {
 // warnDangling counts, in one warning, the references that led to no record.
 func (c *Client) warnDangling(keys []string) {
 	if len(keys) > 0 {
-		c.Warn("%s led to no record, first %s", fault.Count(len(keys), "dangling reference"), keys[0])
+		c.Warn.Printf("%s led to no record, first %s", fault.Count(len(keys), "dangling reference"), keys[0])
 	}
 }
 
@@ -96,7 +96,7 @@ func (c *Client) Select(block *Block, paths []*record.Selector) ([]byte, error) 
 		case len(paths) == 1:
 			return v, nil
 		case v == nil:
-			c.Warn("%v", record.NoPath(block.Key, whole, path))
+			c.Warn.Printf("%v", record.NoPath(block.Key, whole, path))
 		case !slices.ContainsFunc(found, func(m value.Member) bool { return m.Step == step }):
 			found = append(found, value.Member{Step: step, Value: v})
 		}

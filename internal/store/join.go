@@ -167,6 +167,6 @@ func (j *Join) report(empty []*record.Selector) {
 		if path := field.Path(); len(path) > 1 && len(j.classes) == 0 {
 			hint = "; check the name, or if " + path[:len(path)-1].String() + " holds an id, name its class with --ref"
 		}
-		j.client.Warn("no record has %s%s", field.Text, hint)
+		j.client.Warn.Printf("no record has %s%s", field.Text, hint)
 	}
 }

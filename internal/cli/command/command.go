@@ -117,8 +117,8 @@ Flags:{{range .VisibleFlags}}
 
 // Warner returns the function that prints c's warnings.
 func Warner(c *cli.Context) fault.Warn {
-	return func(format string, args ...any) {
-		_, _ = fmt.Fprintf(c.App.ErrWriter, "%s: warning: %s\n", c.Command.HelpName, printable(fmt.Sprintf(format, args...)))
+	return func(warning fault.Warning) {
+		_, _ = fmt.Fprintf(c.App.ErrWriter, "%s: warning: %s\n", c.Command.HelpName, printable(warning.Text))
 	}
 }
 

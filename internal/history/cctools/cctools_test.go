@@ -1,13 +1,13 @@
 package cctools_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/history/cctools"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -21,8 +21,8 @@ func play(t testing.TB, from stream.Time, files map[string]string) (lines, warni
 	}
 	var text strings.Builder
 	out := stream.NewWriter(&text)
-	history := cctools.Open(dir, func(format string, args ...any) {
-		warnings += strings.ReplaceAll(fmt.Sprintf(format, args...), dir, "")
+	history := cctools.Open(dir, func(w fault.Warning) {
+		warnings += strings.ReplaceAll(w.Text, dir, "")
 	})
 	streamtest.Must(t, history.Play(from, from, stream.MaxTime, out))
 	streamtest.Must(t, out.Flush())

@@ -106,7 +106,7 @@ func (h *History) Play(begin, from, to stream.Time, out stream.Sink) error {
 		return err
 	}
 	if c.skipped > 0 {
-		h.warn("skipped %s that could not be read; the first is %s", fault.Count(c.skipped, "line"), c.firstSkipped)
+		h.warn.Printf("skipped %s that could not be read; the first is %s", fault.Count(c.skipped, "line"), c.firstSkipped)
 	}
 	return checkpoint()
 }

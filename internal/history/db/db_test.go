@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
@@ -71,7 +72,7 @@ func tauOutput(q tau.Query) (output, warnings string, err error) {
 	var text strings.Builder
 	out := stream.NewWriter(&text)
 	q.Zone, q.Now = time.UTC, at(1000)
-	err = tau.Run(context.Background(), q, out, func(format string, args ...any) { warnings += fmt.Sprintf(format+"\n", args...) })
+	err = tau.Run(context.Background(), q, out, func(w fault.Warning) { warnings += w.Text + "\n" })
 	_ = out.Flush() // a Builder cannot fail
 	return text.String(), warnings, err
 }

@@ -124,11 +124,11 @@ func (x *Expr) misfit(format string, args ...any) any {
 // Report warns if values did not suit the operations on them.
 func (x *Expr) Report(warn fault.Warn) {
 	if x.misfits > 0 {
-		warn("%s: %s had no result; the first was %s", x.source, fault.Count(x.misfits, "operation"), x.firstMisfit)
+		warn.Printf("%s: %s had no result; the first was %s", x.source, fault.Count(x.misfits, "operation"), x.firstMisfit)
 	}
 	for _, c := range x.comparisons {
 		if !c.fitted && c.firstClash != "" {
-			warn("%s: %s", x.source, c.firstClash)
+			warn.Printf("%s: %s", x.source, c.firstClash)
 		}
 	}
 }

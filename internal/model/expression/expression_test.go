@@ -1,7 +1,6 @@
 package expression_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -73,7 +72,7 @@ func TestMisfitsGetOneWarning(t *testing.T) {
 		}
 	}
 	got := ""
-	x.Report(func(format string, args ...any) { got += fmt.Sprintf(format, args...) })
+	x.Report(func(w fault.Warning) { got += w.Text })
 	if want := `name*2 > 1 || missing*2 > 1: 2 operations had no result; the first was "Ann-1" * 2 in host:a:1`; got != want {
 		t.Errorf("got %s", got)
 	}

@@ -99,6 +99,3 @@ func Count[N ~int | ~int64](n N, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
-
-// Warn reports something that does not stop the command.
-type Warn func(format string, args ...any)

@@ -61,7 +61,7 @@ func (w *watch) report(warn fault.Warn) {
 		} else if !rule.class.wildcard && !w.classes[rule.class.text] {
 			unnamed := slices.DeleteFunc(slices.Collect(maps.Keys(w.classes)), w.isNamed)
 			if hint := fault.Suggest(rule.class.text, unnamed); hint != "" {
-				warn("no record is of the class in %s%s", rule, hint)
+				warn.Printf("no record is of the class in %s%s", rule, hint)
 			}
 		}
 	}

@@ -144,7 +144,7 @@ func (n *Names) Report(warn fault.Warn, selectors ...*Selector) {
 	for _, s := range selectors {
 		if !s.matched && !reported[s.Text] {
 			reported[s.Text] = true
-			warn("no record has %s%s", s.Text, n.Suggest(s))
+			warn.About(fault.NoPath, s.Text, "no record has %s%s", s.Text, n.Suggest(s))
 		}
 	}
 }

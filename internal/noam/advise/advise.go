@@ -149,7 +149,7 @@ func (a *Advisor) warnOfUnmatchedReads() {
 				if class := a.classes[read.class]; class != nil {
 					hint = class.known.Suggest(&record.Selector{Text: text})
 				}
-				a.warn("no record has %s, so reading it costs nothing%s", text, hint)
+				a.warn.Printf("no record has %s, so reading it costs nothing%s", text, hint)
 			}
 		}
 	}

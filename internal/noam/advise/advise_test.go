@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/noam/advise"
@@ -20,7 +21,7 @@ import (
 func adviceFor(t streamtest.T, events []*stream.Event, storeName string, reads []advise.Read) *advise.Advice {
 	store, err := advise.FindStore(storeName)
 	streamtest.Must(t, err)
-	advisor := advise.New(store, reads, func(string, ...any) {})
+	advisor := advise.New(store, reads, fault.Quiet)
 	defer advisor.Close()
 	streamtest.Must(t, streamtest.Feed(t, advisor, events))
 	advice, err := advisor.Advise()

@@ -11,13 +11,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/noam/entity"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
-
-func ignore(string, ...any) {}
 
 // history draws records that refer to each other: a Player has pals, and any record likes.
 func history(t *rapid.T) []*stream.Event {
@@ -32,7 +31,7 @@ func history(t *rapid.T) []*stream.Event {
 func wrap(t *rapid.T, events []*stream.Event) []*stream.Event {
 	relations, err := entity.ParseRelations([]string{"likes=Player.a[*]", "likes=Game.a[*]", "pal=Player.b"}, []string{"pal"}, []string{"likes=c", "pal=c"})
 	streamtest.Must(t, err)
-	return streamtest.Run(t, events, func(out stream.Sink) (stream.Sink, error) { return entity.NewWrap(relations, out, ignore), nil })
+	return streamtest.Run(t, events, func(out stream.Sink) (stream.Sink, error) { return entity.NewWrap(relations, out, fault.Quiet), nil })
 }
 
 func repartition(t *rapid.T, events []*stream.Event) []*stream.Event {
@@ -286,7 +285,7 @@ func TestWalkEqualsTryingEveryPath(t *testing.T) {
 		if final(entities)[route.Start] == nil {
 			t.Skip("there is nothing to start from")
 		}
-		walk := func(out stream.Sink) (stream.Sink, error) { return entity.NewWalk(route, out, ignore) }
+		walk := func(out stream.Sink) (stream.Sink, error) { return entity.NewWalk(route, out, fault.Quiet) }
 		last := streamtest.Run(t, entities, walk)
 		route.History = true
 		all := streamtest.Run(t, entities, walk)
@@ -318,7 +317,7 @@ func BenchmarkOneUpdate(b *testing.B) {
 		b.Run(fmt.Sprint("wrap/", records), func(b *testing.B) {
 			relations, err := entity.ParseRelations([]string{"home=User.city"}, nil, []string{"home=name"})
 			streamtest.Must(b, err)
-			sink := entity.NewWrap(relations, stream.SinkFunc(func(*stream.Event) error { return nil }), ignore)
+			sink := entity.NewWrap(relations, stream.SinkFunc(func(*stream.Event) error { return nil }), fault.Quiet)
 			write := func(op stream.Op, t int, key, name string, city int) {
 				attr := stream.Attr{Name: name, Value: fmt.Appendf(nil, `"City:%d"`, city%10)}
 				streamtest.Must(b, sink.Write(&stream.Event{Time: stream.Time(t), Op: op, Key: key, Set: []stream.Attr{attr}}))

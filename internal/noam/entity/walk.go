@@ -96,10 +96,10 @@ func (w *Walk) finish(end *stream.Event) error {
 		return fmt.Errorf("there is no entity %s to start from%s", w.Start, fault.Suggest(w.Start, slices.Collect(maps.Keys(w.records))))
 	}
 	if start := w.visited[w.Start]; start != nil && start.Invalidated {
-		w.warn("%s is invalidated, so it reaches nothing", w.Start)
+		w.warn.Printf("%s is invalidated, so it reaches nothing", w.Start)
 	}
 	if w.dangling > 0 {
-		w.warn("passed over %s, such as %s", fault.Count(w.dangling, "dangling reference"), w.example)
+		w.warn.Printf("passed over %s, such as %s", fault.Count(w.dangling, "dangling reference"), w.example)
 	}
 	if err := w.warnOfUnknownKinds(); err != nil {
 		return err
@@ -124,7 +124,7 @@ func (w *Walk) warnOfUnknownKinds() error {
 	}
 	for _, kind := range unknown {
 		if !known[kind] {
-			w.warn("no entity has a relation of kind %s%s", kind, fault.Suggest(kind, slices.Collect(maps.Keys(known))))
+			w.warn.Printf("no entity has a relation of kind %s%s", kind, fault.Suggest(kind, slices.Collect(maps.Keys(known))))
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/noam/link"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
@@ -17,8 +18,6 @@ import (
 )
 
 type builder func(out stream.Sink) (stream.Sink, error)
-
-func ignore(string, ...any) {}
 
 func place(t streamtest.T, text string) *link.Place {
 	p, err := link.ParsePlace(text)
@@ -28,19 +27,21 @@ func place(t streamtest.T, text string) *link.Place {
 
 func lookup(t streamtest.T, text string, multi bool) builder {
 	return func(out stream.Sink) (stream.Sink, error) {
-		return link.NewLookup(place(t, text), "By", multi, out, ignore)
+		return link.NewLookup(place(t, text), "By", multi, out, fault.Quiet)
 	}
 }
 
 func embed(t streamtest.T, text, list string) builder {
 	fields, err := link.ParseFields(list)
 	streamtest.Must(t, err)
-	return func(out stream.Sink) (stream.Sink, error) { return link.NewEmbed(place(t, text), fields, out, ignore) }
+	return func(out stream.Sink) (stream.Sink, error) {
+		return link.NewEmbed(place(t, text), fields, out, fault.Quiet)
+	}
 }
 
 func extract(t streamtest.T, text string) builder {
 	return func(out stream.Sink) (stream.Sink, error) {
-		return link.NewExtract(place(t, text), link.ExtractOptions{Class: "Part"}, out, ignore)
+		return link.NewExtract(place(t, text), link.ExtractOptions{Class: "Part"}, out, fault.Quiet)
 	}
 }
 

@@ -150,8 +150,8 @@ func (p *Place) Report(warn fault.Warn) {
 	case p.sawClass && !p.matched:
 		path := strings.ReplaceAll(p.readings[0].String(), "[*]", "[1]")
 		hint := strings.ReplaceAll(p.known.Suggest(&record.Selector{Text: path}), "[1]", "[*]")
-		warn("no record has %s%s", p.Text, strings.Replace(hint, "mean ", "mean "+p.Class+".", 1))
+		warn.Printf("no record has %s%s", p.Text, strings.Replace(hint, "mean ", "mean "+p.Class+".", 1))
 	case !p.sawClass && len(p.otherClasses) > 0:
-		warn("no record is of class %s%s", p.Class, fault.Suggest(p.Class, p.otherClasses))
+		warn.Printf("no record is of class %s%s", p.Class, fault.Suggest(p.Class, p.otherClasses))
 	}
 }

@@ -91,7 +91,7 @@ func (r *References) CountDangling(live func(key string) bool) {
 // that were not references.
 func (r *References) Report(warn fault.Warn) {
 	if r.dangled > 0 {
-		warn("kept %s, such as %s in %s", fault.Count(r.dangled, "dangling reference"), r.example.target, r.example.holder)
+		warn.Printf("kept %s, such as %s in %s", fault.Count(r.dangled, "dangling reference"), r.example.target, r.example.holder)
 	}
 	r.notAKey.report(warn, "a reference of the form Class:id")
 }

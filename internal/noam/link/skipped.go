@@ -21,6 +21,6 @@ func (s *skipped) note(key string, found Found) {
 
 func (s *skipped) report(warn fault.Warn, what string) {
 	if s.first != "" {
-		warn("skipped what is not %s, such as %s", what, s.first)
+		warn.Printf("skipped what is not %s, such as %s", what, s.first)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -30,7 +31,7 @@ func collected(t rapid.TB, top int, events []*stream.Event, end stream.Time) (*C
 			t.Fatal(err)
 		}
 	}
-	return collector.Chart(time.UTC, t.Logf)
+	return collector.Chart(time.UTC, fault.Quiet)
 }
 
 func create(t stream.Time, key string, x int) *stream.Event {

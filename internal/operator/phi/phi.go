@@ -222,7 +222,7 @@ func (o *operator) report() {
 	for _, s := range o.sources {
 		s.Report(o.warn)
 		if s.Uses("SUM") && !o.sawSpan {
-			o.warn("%s,SUM adds up changes, not polls; use INC for a counter's total, or PAVG for a level", s.Text)
+			o.warn.Printf("%s,SUM adds up changes, not polls; use INC for a counter's total, or PAVG for a level", s.Text)
 		}
 	}
 }

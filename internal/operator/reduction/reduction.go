@@ -120,7 +120,7 @@ func (s *Source) Skip(key string, v []byte) {
 // Report warns of the values that were skipped.
 func (s *Source) Report(warn fault.Warn) {
 	if s.skipped > 0 {
-		warn("skipped %s of %s for not being numeric; the first was %s", fault.Count(s.skipped, "value"), s.Text, s.firstSkipped)
+		warn.Printf("skipped %s of %s for not being numeric; the first was %s", fault.Count(s.skipped, "value"), s.Text, s.firstSkipped)
 	}
 }
 

@@ -58,6 +58,6 @@ func (l *literal) Selectors() []*record.Selector { return []*record.Selector{l.s
 
 func (l *literal) Report(warn fault.Warn) {
 	if !l.found && l.nearMiss != "" {
-		warn("%s=%s matched nothing; it compares as text, and %s", l.selector.Text, l.word, l.nearMiss)
+		warn.Printf("%s=%s matched nothing; it compares as text, and %s", l.selector.Text, l.word, l.nearMiss)
 	}
 }

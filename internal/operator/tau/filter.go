@@ -61,7 +61,7 @@ func (f *filtered) Write(e *stream.Event) error {
 	if e.Op == stream.End {
 		for _, key := range f.Keys {
 			if !f.seen[key] && f.Shard.IsWhole() {
-				f.warn("no record in this window has the key %s", key)
+				f.warn.About(fault.NoKey, key, "no record in this window has the key %s", key)
 			}
 		}
 	}

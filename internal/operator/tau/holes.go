@@ -29,7 +29,7 @@ func NewHoles(zone *time.Location, warn fault.Warn) *Holes {
 func (h *Holes) Warn(class string, info *db.ClassInfo, begin, end stream.Time) {
 	for _, gap := range info.Gaps {
 		if gap.From <= end && begin <= gap.To && h.isNew("gap", class, gap.From) {
-			h.warn("class %s lost its changes from %s to %s to damage, so answers for that time may be stale",
+			h.warn.Printf("class %s lost its changes from %s to %s to damage, so answers for that time may be stale",
 				class, h.format(gap.From), h.format(min(gap.To, info.Clock)))
 		}
 	}
@@ -61,6 +61,6 @@ func (h *Holes) silences(class string, info *db.ClassInfo, begin, end stream.Tim
 	if len(silences) > 1 {
 		others = fmt.Sprintf(" (and %s)", fault.Count(len(silences)-1, "shorter silence"))
 	}
-	h.warn("class %s was not polled for %s, from %s to %s%s; it usually is every %s",
+	h.warn.Printf("class %s was not polled for %s, from %s to %s%s; it usually is every %s",
 		class, clock.Describe(longest.To-longest.From), h.format(longest.From), h.format(longest.To), others, clock.Describe(longest.Usual))
 }

@@ -92,7 +92,7 @@ func (f foreign) play(w Window, out output) error { return f.Play(w.Begin, w.Fro
 
 // Settle returns the window that Run would write.
 func Settle(q Query) (Window, error) {
-	h, err := open(q, func(string, ...any) {})
+	h, err := open(q, fault.Quiet)
 	if err != nil {
 		return Window{}, err
 	}

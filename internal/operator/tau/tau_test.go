@@ -11,6 +11,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -21,8 +22,6 @@ import (
 type quickDisk struct{ db.RealDisk }
 
 func (quickDisk) Sync(string) error { return nil }
-
-func quiet(string, ...any) {}
 
 // store appends a history to a database whose classes have rules of their own.
 func store(t *rapid.T, dir string, history []*stream.Event) {
@@ -41,7 +40,7 @@ func store(t *rapid.T, dir string, history []*stream.Event) {
 func tauOutput(t *rapid.T, q tau.Query) []*stream.Event {
 	var text strings.Builder
 	q.Zone, q.Now = time.UTC, stream.MaxTime
-	streamtest.Must(t, tau.Run(context.Background(), q, stream.NewWriter(&text), quiet))
+	streamtest.Must(t, tau.Run(context.Background(), q, stream.NewWriter(&text), fault.Quiet))
 	return streamtest.Parse(t, text.String())
 }
 
@@ -88,8 +87,8 @@ func TestFiltersGiveWhatSigmaAndPiWould(t *testing.T) {
 			filter.Classes, conditions = []string{"Player"}, append(conditions, "@class=Player")
 		}
 		want := streamtest.Run(rt, tauOutput(rt, tau.Query{Dir: dir}), func(out stream.Sink) (stream.Sink, error) {
-			projection, _ := pi.New(pi.Options{Args: filter.Attrs}, out, quiet)
-			return sigma.New(conditions, sigma.Dynamic, projection, quiet)
+			projection, _ := pi.New(pi.Options{Args: filter.Attrs}, out, fault.Quiet)
+			return sigma.New(conditions, sigma.Dynamic, projection, fault.Quiet)
 		})
 		if got, want := streamtest.Text(rt, tauOutput(rt, tau.Query{Dir: dir, Filter: filter})), streamtest.Text(rt, want); got != want {
 			rt.Fatalf("got\n%s\nwant\n%s", got, want)

@@ -13,7 +13,7 @@ func (s *stored) warnOfUnknownClasses() {
 	known := s.view.Classes()
 	for _, class := range s.query.Classes {
 		if s.view.Class(class) == nil {
-			s.warn("there is no class %s%s", class, cmp.Or(fault.Suggest(class, known), "; the classes are: "+strings.Join(known, ", ")))
+			s.warn.About(fault.NoClass, class, "there is no class %s%s", class, cmp.Or(fault.Suggest(class, known), "; the classes are: "+strings.Join(known, ", ")))
 		}
 	}
 }
@@ -24,7 +24,7 @@ func (s *stored) warnOfWindow(w Window) {
 	for _, class := range s.wanted() {
 		info := s.view.Class(class)
 		if q.From == nil && q.At == nil && !q.Follow && info.Pruned == nil && info.First < w.Begin {
-			s.warn("the window starts at %s, where another class was pruned; --class %s reads that class from its start", clock.Format(w.Begin, q.Zone), class)
+			s.warn.Printf("the window starts at %s, where another class was pruned; --class %s reads that class from its start", clock.Format(w.Begin, q.Zone), class)
 		}
 		// An open window stops at the last poll, which would hide a job that has died since.
 		if q.To == nil && q.At == nil && (q.FromNow || info.Polls.Current) {
@@ -32,7 +32,7 @@ func (s *stored) warnOfWindow(w Window) {
 		}
 	}
 	if first, _, _, _ := s.Bounds(); w.End >= 0 && w.End < clock.Day && first > 365*clock.Day {
-		s.warn("the window is in 1970, since a bare number is Unix seconds; write a year as 2024-01-01")
+		s.warn.Printf("the window is in 1970, since a bare number is Unix seconds; write a year as 2024-01-01")
 	}
 	s.warnOfHoles(w.Begin, w.End)
 }

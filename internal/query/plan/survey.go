@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
@@ -57,7 +58,7 @@ func TakeSurvey(stage Stage, now stream.Time) (s Survey, err error) {
 	s.Window = Window{asked.Begin, asked.End, asked.Inclusive, whole.Begin, whole.End}
 	var keys bytes.Buffer
 	q.At, q.Attrs, q.Zone = &whole.Begin, []string{"@key"}, time.UTC
-	if err := tau.Run(context.Background(), q, stream.NewWriter(&keys), func(string, ...any) {}); err != nil {
+	if err := tau.Run(context.Background(), q, stream.NewWriter(&keys), fault.Quiet); err != nil {
 		return s, err
 	}
 	if bytes.Contains(keys.Bytes(), []byte(`"op":"state"`)) {

@@ -47,7 +47,7 @@ func Compile(source, sort string, warn fault.Warn) (plan.Pipeline, error) {
 		return nil, err
 	}
 	if slices.Equal(order, []string{"psi"}) && (q.at == "" || q.plus != "") && !slices.ContainsFunc(q.items, func(it *item) bool { return it.path == "@time" }) {
-		warn("this summarises the records at each instant, and has a row for each change; add AT now for one moment, " +
+		warn.Printf("this summarises the records at each instant, and has a row for each change; add AT now for one moment, " +
 			"nest as in MAX(tMAX(x)) for the whole window, or select time")
 	}
 	c.read()

@@ -30,7 +30,7 @@ func answerer(t *testing.T) func(query string) string {
 	streamtest.Must(t, os.WriteFile(filepath.Join(dir, "history"), []byte(history), 0o600))
 	testbin.Output(t, dir, "deltapipe append < history")
 	return func(query string) string {
-		pipeline, err := sql.Compile(query, "", t.Logf)
+		pipeline, err := sql.Compile(query, "", fault.Quiet)
 		if err != nil {
 			return err.Error()
 		}
@@ -157,7 +157,7 @@ func TestMistakes(t *testing.T) {
 		"SELECT a\nFROM q\nWHERE a > 1 AND b ^~ 2;": "expected FROM",
 	} {
 		query := strings.Replace(marked, "^", "", 1)
-		_, err := sql.Compile(query, "", t.Logf)
+		_, err := sql.Compile(query, "", fault.Quiet)
 		caret := "\n  " + strings.Repeat(" ", strings.Index(marked, "^")) + "^"
 		if err == nil || fault.Status(err) != fault.StatusUsage || !strings.Contains(err.Error(), want) || !strings.HasSuffix(err.Error(), caret) {
 			t.Errorf("%s: got %v\nwant %q", marked, err, want)
@@ -171,7 +171,7 @@ func TestAnyWords(t *testing.T) {
 	streamtest.Check(t, func(t *rapid.T) {
 		for range 200 {
 			query := "SELECT " + strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 1, 6).Draw(t, "words"), " ")
-			pipeline, err := sql.Compile(query, "", t.Logf)
+			pipeline, err := sql.Compile(query, "", fault.Quiet)
 			if err == nil {
 				_, err = plan.Parse(pipeline.String())
 			} else if fault.Status(err) == fault.StatusUsage {

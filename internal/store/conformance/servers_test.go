@@ -18,6 +18,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
@@ -114,8 +115,8 @@ func (s *subject) connect(t testing.TB) {
 	opened, err := connect.Open(t.Context(), s.address, s.options)
 	streamtest.Must(t, err)
 	t.Cleanup(func() { _ = opened.Close() }) // the server may be gone
-	s.Client = &store.Client{Store: opened, Name: "the store", Patience: time.Minute, Warn: func(format string, args ...any) {
-		s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+	s.Client = &store.Client{Store: opened, Name: "the store", Patience: time.Minute, Warn: func(w fault.Warning) {
+		s.warnings = append(s.warnings, w.Text)
 	}}
 }
 
@@ -186,7 +187,7 @@ func (s *subject) state(t streamtest.T) string {
 	t.Helper()
 	var text bytes.Buffer
 	quiet := *s.Client
-	quiet.Warn = func(string, ...any) {} // an empty class is no surprise here
+	quiet.Warn = fault.Quiet // an empty class is no surprise here
 	streamtest.Must(t, quiet.Dump(context.Background(), classes, 0, stream.NewWriter(&text)))
 	return streamtest.Encode(streamtest.StateAt(streamtest.Parse(t, text.String()), 0))
 }

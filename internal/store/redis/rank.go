@@ -191,8 +191,8 @@ func (s *Store) define(ctx context.Context, rank *Rank, known bool) error {
 // Report warns if the ranking's path found nothing, or found what is no number.
 func (r *Rank) Report(warn fault.Warn) {
 	if r.skipped > 0 {
-		warn("the ranking %s left out %s of %s, for not being numeric", r.name, fault.Count(r.skipped, "value"), r.path.Text)
+		warn.Printf("the ranking %s left out %s of %s, for not being numeric", r.name, fault.Count(r.skipped, "value"), r.path.Text)
 	} else if r.scored == 0 {
-		warn("no record of the class %s has %s, so the ranking %s got nothing%s", r.class, r.path.Text, r.name, r.known.Suggest(r.path))
+		warn.Printf("no record of the class %s has %s, so the ranking %s got nothing%s", r.class, r.path.Text, r.name, r.known.Suggest(r.path))
 	}
 }

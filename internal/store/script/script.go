@@ -102,7 +102,7 @@ func (w *Writer) spell(script io.Writer) error {
 		pending = ""
 	}
 	if len(undeleted) > 0 {
-		w.warn("the loader cannot delete, so %s would stay where loaded before, first %s",
+		w.warn.Printf("the loader cannot delete, so %s would stay where loaded before, first %s",
 			fault.Count(len(undeleted), "deleted record"), undeleted[0])
 	}
 	_, err := io.WriteString(script, pending+w.dialect.closing())

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -26,7 +27,7 @@ func TestARecordThatDoesNotFitLeavesNoScript(t *testing.T) {
 		{"couchbase", "B:1", x(20 << 20), "20 MiB"},
 	} {
 		var script strings.Builder
-		w, err := New(c.target, &script, t.Errorf)
+		w, err := New(c.target, &script, func(w fault.Warning) { t.Error(w.Text) })
 		streamtest.Must(t, err)
 		err = streamtest.Feed(t, w, []*stream.Event{
 			stream.NewBegin(0, "", false),

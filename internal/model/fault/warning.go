@@ -1,0 +1,39 @@
+package fault
+
+import "fmt"
+
+// A Warning tells of something that does not stop a command.
+type Warning struct {
+	// Code and Subject let another of our processes act on the warning without reading Text.
+	Code    Code   `json:"code"`
+	Subject string `json:"subject,omitempty"`
+	Text    string `json:"text"`
+}
+
+// A Code is the kind of a warning. Codes cross the network to other versions, so none is ever renamed.
+type Code string
+
+// The codes. Those that tell of something absent have it as their Subject.
+const (
+	Notice  Code = "notice" // any warning that is only passed on
+	NoPath  Code = "no-path"
+	NoKey   Code = "no-key"
+	NoClass Code = "no-class"
+)
+
+// IsAbsence reports whether the warning is wrong once any part of the data has its subject.
+func (c Code) IsAbsence() bool { return c == NoPath || c == NoKey || c == NoClass }
+
+// Warn takes a command's warnings.
+type Warn func(Warning)
+
+// Quiet is the Warn that drops them.
+func Quiet(Warning) {}
+
+// Printf gives a Notice.
+func (warn Warn) Printf(format string, args ...any) { warn.About(Notice, "", format, args...) }
+
+// About gives a warning with a code and a subject.
+func (warn Warn) About(code Code, subject, format string, args ...any) {
+	warn(Warning{code, subject, fmt.Sprintf(format, args...)})
+}
