@@ -15,6 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
@@ -72,7 +73,7 @@ func exits(ts *testscript.TestScript, negated bool, args []string) {
 	words := slices.Clone(args[1:])
 	for i, word := range words {
 		if !slices.Contains([]string{"|", "<", ">", ">>"}, word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			words[i] = shell.Quote(word)
 		}
 	}
 	status := 0

@@ -12,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/internal/query/runner"
 )
@@ -105,7 +106,7 @@ func queryOf(c *cli.Context, pipeline plan.Pipeline) (q runner.Query, err error)
 	return q, nil
 }
 
-func sitesOf(c *cli.Context, tau plan.Stage) (sites []plan.Site, err error) {
+func sitesOf(c *cli.Context, tau operator.Call) (sites []plan.Site, err error) {
 	names := c.StringSlice("db")
 	if tau.Has("db") && len(names) > 0 {
 		return nil, fault.Usage("give --db to run or to tau, but not to both")
@@ -113,7 +114,7 @@ func sitesOf(c *cli.Context, tau plan.Stage) (sites []plan.Site, err error) {
 		names = []string{tau.Value("db")}
 	}
 	for _, name := range names {
-		site := plan.Site{Dir: command.DBOrDefault(name)}
+		site := plan.Site{Dir: operator.DB(name)}
 		if host, dir, found := strings.Cut(site.Dir, ":/"); found && c.String("engine") == "parallel" {
 			site = plan.Site{Host: host, Dir: "/" + dir}
 		} else if cmp.Or(c.String("engine"), "local") != "local" {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -13,6 +12,9 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/catalog"
+	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/internal/query/runner"
 	"github.com/deltapipe/deltapipe/internal/query/sql"
@@ -37,15 +39,12 @@ Examples:
    deltapipe sql --sort busiest --top 5 "SELECT key, tMAX(load) AS busiest AT now-7d PLUS 7 DAYS"`,
 		Flags: append([]cli.Flag{
 			&cli.BoolFlag{Name: "explain", Usage: "print the pipeline, ready for a shell, and do not run it"},
-			alignFlag(), command.DBFlag(), command.ZoneFlag(),
-		}, command.TableFlags()...),
+		}, command.Flags(append([]operator.Flag{alignFlag, operator.DBFlag, operator.ZoneFlag}, nu.TableFlags...)...)...),
 		Action: runSQL,
 	}
 }
 
-func alignFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "align", Usage: "start the spans on round clock times, as phi --align does"}
-}
+var alignFlag = operator.Flag{Name: "align", Usage: "start the spans on round clock times, as phi --align does"}
 
 func runSQL(c *cli.Context) error {
 	query, err := textArgument(c)
@@ -56,11 +55,11 @@ func runSQL(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	tau, nu := &pipeline[0], &pipeline[len(pipeline)-1]
-	passOn(c, tau, command.DBFlag())
-	passOn(c, nu, command.TableFlags()...)
-	if i := slices.IndexFunc(pipeline, func(s plan.Stage) bool { return s.Name == "phi" && s.Args[0] != "all" }); i >= 0 {
-		passOn(c, &pipeline[i], alignFlag())
+	last := len(pipeline) - 1
+	pipeline[0] = command.PassOn(c, pipeline[0], operator.DBFlag)
+	pipeline[last] = command.PassOn(c, pipeline[last], nu.TableFlags...)
+	if i := slices.IndexFunc(pipeline, func(s operator.Call) bool { return s.Name == "phi" && s.Args[0] != "all" }); i >= 0 {
+		pipeline[i] = command.PassOn(c, pipeline[i], alignFlag)
 	} else if c.Bool("align") {
 		return fault.Usage("--align moves the spans, and this query has none; add BY SPANS OF")
 	}
@@ -70,7 +69,7 @@ func runSQL(c *cli.Context) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
-	return runner.Pipe(ctx, pipeline, nil, c.App.Writer, c.App.ErrWriter)
+	return runner.Pipe(ctx, pipeline, c.App.Writer, c.App.ErrWriter)
 }
 
 // textArgument returns the one argument, or stdin if that is -.
@@ -86,27 +85,14 @@ func textArgument(c *cli.Context) (string, error) {
 	return string(text), err
 }
 
-// passOn gives a stage those of the flags that c was given and that it lacks.
-func passOn(c *cli.Context, stage *plan.Stage, flags ...cli.Flag) {
-	for _, flag := range flags {
-		name := flag.Names()[0]
-		switch _, isSwitch := flag.(*cli.BoolFlag); {
-		case !c.IsSet(name) || stage.Has(name):
-		case !isSwitch:
-			*stage = stage.With(name, fmt.Sprint(c.Value(name)))
-		case c.Bool(name):
-			*stage = stage.WithSwitch(name)
-		}
-	}
-}
-
 // setZone gives --tz to tau, from which the others inherit it. They cannot inherit
 // UTC, which a begin line leaves unsaid, and would take DELTAPIPE_TZ instead.
 func setZone(c *cli.Context, pipeline plan.Pipeline) {
 	everywhere := c.String("tz") == "UTC" && !pipeline[0].Has("tz")
-	for i, stage := range pipeline {
-		if i == 0 || everywhere && (stage.Name == "phi" || stage.Name == "nu") {
-			passOn(c, &pipeline[i], command.ZoneFlag())
+	for i, call := range pipeline {
+		definition, _ := catalog.Find(call.Name)
+		if _, takesZone := definition.Flag("tz"); i == 0 || everywhere && takesZone {
+			pipeline[i] = command.PassOn(c, call, operator.ZoneFlag)
 		}
 	}
 }

@@ -6,14 +6,11 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 func main() {
-	command.Main(&cli.App{
-		Name:      "phi",
-		Usage:     "reduce each record over spans of time",
-		ArgsUsage: "DURATION|all PATH,FUNC…",
+	command.Main(command.Operator(phi.Definition, &cli.App{
+		Usage: "reduce each record over spans of time",
 		Description: `workers,MAX replaces workers by workers.MAX in each span. The functions are:
 
    MIN MAX SUM AVG         over the numeric samples
@@ -29,19 +26,5 @@ Examples:
    tau now-1d | phi h1 load,PAVG load,MAX | nu time key load.PAVG load.MAX
    tau | phi --align d1 bytes,INC | psi bytes.INC,SUM | nu time bytes.INC.SUM
    tau | sigma status=down | phi all status,DUR | nu key status.DUR`,
-		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "align", Usage: "start spans on round clock times: the hour, midnight, Monday, the 1st"},
-			command.ZoneFlag(),
-		},
-		Action: run,
-	})
-}
-
-func run(c *cli.Context) error {
-	args, err := command.Args(c, 1, -1)
-	if err != nil {
-		return err
-	}
-	options := phi.Options{Duration: args[0], Args: args[1:], Align: c.Bool("align"), Zone: command.ZoneOf(c)}
-	return command.Filter(c, func(out stream.Sink) (stream.Sink, error) { return phi.New(options, out, command.Warner(c)) })
+	}))
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -217,7 +217,7 @@ func require(selector *record.Selector, what string, f found) ([]byte, error) {
 		hint = names.Suggest(selector)
 	}
 	if arrays := arraysOfObjects(f.value); hint == "" && len(f.path) == 0 && !f.inside && len(arrays) > 0 {
-		hint = "; if the records are inside it, add --records " + fault.ShellWord(arrays[0].pattern.String())
+		hint = "; if the records are inside it, add --records " + shell.Quote(arrays[0].pattern.String())
 	}
 	return nil, fmt.Errorf("%v has no %s at %s: %s%s", f, what, selector.Text, value.Preview(f.value), hint)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -30,7 +31,7 @@ func (x *extractor) suggestIDs(documents []input.Document) error {
 	offerIDs := func(prefix string, records [][]byte) {
 		ids := uniquePaths(records)
 		for _, id := range ids[:min(len(ids), 5)] {
-			offer(prefix+"--id "+fault.ShellWord(id.String()), "unique in "+fault.Count(len(records), "record"))
+			offer(prefix+"--id "+shell.Quote(id.String()), "unique in "+fault.Count(len(records), "record"))
 		}
 		if len(ids) == 0 && prefix != "" && (len(lines) == 0 || !strings.Contains(prefix, "[*]")) {
 			offer(prefix+"--id A --id B", fault.Count(len(records), "record")+", in which no one field is unique")
@@ -39,7 +40,7 @@ func (x *extractor) suggestIDs(documents []input.Document) error {
 	if len(records) == 1 {
 		arrays := arraysOfObjects(records[0])
 		for _, array := range arrays[:min(len(arrays), 5)] {
-			offerIDs("--records "+fault.ShellWord(record.Under(x.Records, array.pattern.String()))+" ", array.elements)
+			offerIDs("--records "+shell.Quote(record.Under(x.Records, array.pattern.String()))+" ", array.elements)
 		}
 		if members := value.Members(records[0]); len(members) > 1 && !slices.ContainsFunc(members, func(m value.Member) bool { return value.KindOf(m.Value) != value.Object }) {
 			offer("--id @field", "an object keyed by id, with "+fault.Count(len(members), "record"))

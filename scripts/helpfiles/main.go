@@ -13,6 +13,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 )
 
@@ -21,7 +22,7 @@ var sources embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"join": strings.Join, "upper": strings.ToUpper, "hasPrefix": strings.HasPrefix, "trimLeft": strings.TrimLeft,
-	"roff": roff, "roffText": roffText, "quote": quote, "fishQuote": fishQuote, "zshSpecs": zshSpecs,
+	"roff": roff, "roffText": roffText, "quote": shell.Quote, "fishQuote": fishQuote, "zshSpecs": zshSpecs,
 }).ParseFS(sources, "*.tmpl"))
 
 // places says where each template's result goes, below the share directory.

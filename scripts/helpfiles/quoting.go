@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 )
 
@@ -49,9 +50,6 @@ func roffText(text string) string {
 	return strings.Join(out, "\n")
 }
 
-// quote makes one word for bash or zsh.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 func fishQuote(text string) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(text) + "'"
 }
@@ -71,7 +69,7 @@ func zshSpecs(flag command.FlagDefinition) (specs []string) {
 		default:
 			spec += usage
 		}
-		specs = append(specs, quote(spec))
+		specs = append(specs, shell.Quote(spec))
 	}
 	return specs
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 )
 
 // flagsFirst orders args as the library needs them: the subcommand, the flags,
@@ -33,7 +34,7 @@ func flagsFirst(app *cli.App, args []string) (name string, ordered []string, err
 			plain = append(plain, args[i+1:]...)
 			break
 		}
-		if !looksLikeFlag(arg) {
+		if !operator.LooksLikeFlag(arg) {
 			plain = append(plain, arg)
 			continue
 		}
@@ -63,7 +64,7 @@ func commandIndex(app *cli.App, args []string) int {
 		all = append(all, sub.Flags...)
 	}
 	for i := 0; i < len(args) && len(app.Commands) > 0; i++ {
-		if !looksLikeFlag(args[i]) {
+		if !operator.LooksLikeFlag(args[i]) {
 			return i
 		}
 		if takesValue(findFlag(all, args[i])) {
@@ -71,11 +72,6 @@ func commandIndex(app *cli.App, args []string) int {
 		}
 	}
 	return -1
-}
-
-// looksLikeFlag lets "-" and negative numbers through as arguments.
-func looksLikeFlag(arg string) bool {
-	return len(arg) > 1 && arg[0] == '-' && (arg[1] < '0' || arg[1] > '9')
 }
 
 func findFlag(flags []cli.Flag, spelled string) cli.Flag {

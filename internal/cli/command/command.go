@@ -7,6 +7,7 @@
 package command
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -118,7 +119,12 @@ Flags:{{range .VisibleFlags}}
 // Warner returns the function that prints c's warnings.
 func Warner(c *cli.Context) fault.Warn {
 	return func(warning fault.Warning) {
-		_, _ = fmt.Fprintf(c.App.ErrWriter, "%s: warning: %s\n", c.Command.HelpName, printable(warning.Text))
+		warning.Text = printable(warning.Text)
+		if message := (fault.Message{Command: c.Command.HelpName, Warning: warning}); os.Getenv(fault.CodedVariable) != "" {
+			_ = json.NewEncoder(c.App.ErrWriter).Encode(message)
+		} else {
+			_, _ = fmt.Fprintln(c.App.ErrWriter, message)
+		}
 	}
 }
 
@@ -141,18 +147,9 @@ func IsTerminal(stream any) bool {
 // Args returns c's arguments, or a usage error unless there are from least to
 // most of them. A negative most means any number.
 func Args(c *cli.Context, least, most int) ([]string, error) {
-	args, problem := c.Args().Slice(), ""
-	switch {
-	case len(args) < least:
-		problem = "an argument is missing"
-	case most >= 0 && len(args) > most:
-		problem = fmt.Sprintf("%q is one argument too many", args[most])
-	default:
-		return args, nil
-	}
 	usage := c.Command.ArgsUsage
 	if c.Command.Name == c.App.Name {
 		usage = c.App.ArgsUsage
 	}
-	return nil, fault.Usage("%s; the form is %s, and --help has examples", problem, strings.TrimSpace(c.Command.HelpName+" "+usage))
+	return c.Args().Slice(), fault.CheckCount(c.Args().Slice(), least, most, strings.TrimSpace(c.Command.HelpName+" "+usage))
 }

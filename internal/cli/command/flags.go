@@ -1,14 +1,12 @@
 package command
 
 import (
-	"cmp"
-	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -16,36 +14,20 @@ import (
 // spelled and explained alike.
 
 // DBFlag names the database; read it with DB.
-func DBFlag() cli.Flag {
-	return &cli.StringFlag{Name: "db", Usage: "the database `DIR` (default: $DELTAPIPE_DB, else ./deltapipe.db)", TakesFile: true}
-}
+func DBFlag() cli.Flag { return flagOf(operator.DBFlag) }
 
 // DB returns the database's directory.
-func DB(c *cli.Context) string { return DBOrDefault(c.String("db")) }
-
-// DBOrDefault returns dir, or for an empty one the database that no flag names.
-func DBOrDefault(dir string) string { return cmp.Or(dir, os.Getenv("DELTAPIPE_DB"), "deltapipe.db") }
+func DB(c *cli.Context) string { return operator.DB(c.String("db")) }
 
 // ZoneFlag names the time zone; read it with Zone or StreamZone.
-func ZoneFlag() cli.Flag {
-	return &cli.StringFlag{Name: "tz", Usage: "read and print times in `ZONE`, such as Europe/Oslo (default: that of an input stream, else $DELTAPIPE_TZ, else UTC)"}
-}
+func ZoneFlag() cli.Flag { return flagOf(operator.ZoneFlag) }
 
 // Zone returns the zone of a command that reads no stream.
 func Zone(c *cli.Context) (*time.Location, error) { return StreamZone(c, &stream.Event{}) }
 
 // StreamZone returns the zone for the stream that begin opens.
 func StreamZone(c *cli.Context, begin *stream.Event) (*time.Location, error) {
-	zone, err := clock.Zone(cmp.Or(c.String("tz"), begin.Zone(), os.Getenv("DELTAPIPE_TZ")))
-	if err != nil && (c.String("tz") != "" || begin.Zone() == "") {
-		err = fault.WithStatus(fault.StatusUsage, err)
-	}
-	return zone, err
-}
-
-// ZoneOf is StreamZone for an operator, which gets to see the begin line.
-func ZoneOf(c *cli.Context) func(begin *stream.Event) (*time.Location, error) {
-	return func(begin *stream.Event) (*time.Location, error) { return StreamZone(c, begin) }
+	return clock.ChooseZone(c.String("tz"), begin.Zone())
 }
 
 // Time reads a time from an argument, in c's zone.
@@ -89,9 +71,7 @@ func Patience(text string) (time.Duration, error) {
 }
 
 // ShardFlag names a share of the records; read it with shard.Parse.
-func ShardFlag() cli.Flag {
-	return &cli.StringFlag{Name: "shard", Usage: "take only share `I/N` of the records, by a hash of their keys"}
-}
+func ShardFlag() cli.Flag { return flagOf(operator.ShardFlag) }
 
 // RuleFlags are --rule and --rules; read them with partition.Load.
 func RuleFlags() []cli.Flag {
@@ -106,26 +86,8 @@ func RulesFileFlag() cli.Flag {
 	return &cli.StringFlag{Name: "rules", Usage: "read rules from `FILE`, one a line", TakesFile: true}
 }
 
-// TableFlags are nu's flags.
-func TableFlags() []cli.Flag {
-	return []cli.Flag{
-		FormatFlag(),
-		NoHeaderFlag(),
-		&cli.BoolFlag{Name: "epoch", Usage: "print times as Unix seconds"},
-		&cli.BoolFlag{Name: "raw", Usage: "in csv, leave text as it is even if a spreadsheet would run it"},
-		&cli.BoolFlag{Name: "all", Usage: "print a row for each delta that changes a column, not one for each instant"},
-		&cli.StringFlag{Name: "sort", Usage: "rank the records by `COLUMN`, largest number first, at the end or in each span"},
-		&cli.IntFlag{Name: "top", Usage: "print only the first `N` rows of each ranking", DefaultText: "all"},
-		&cli.BoolFlag{Name: "reverse", Usage: "turn the ranking around"},
-	}
-}
-
 // FormatFlag chooses how a table is printed.
-func FormatFlag() cli.Flag {
-	return &cli.StringFlag{Name: "format", Usage: "print as `FORMAT`: tsv, table, csv, jsonl or markdown (default: table on a terminal, else tsv)"}
-}
+func FormatFlag() cli.Flag { return flagOf(operator.FormatFlag) }
 
 // NoHeaderFlag leaves out a table's header.
-func NoHeaderFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "no-header", Usage: "leave out the line of column names"}
-}
+func NoHeaderFlag() cli.Flag { return flagOf(operator.NoHeaderFlag) }

@@ -1,8 +1,6 @@
 package fault
 
 import (
-	"strings"
-
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -22,10 +20,14 @@ func CheckKey(key string) error {
 	return nil
 }
 
-// ShellWord quotes the paths in a hint, so that pasting it runs nothing.
-func ShellWord(paths string) string {
-	if bare := strings.NewReplacer(".", "_", ",", "_").Replace(paths); stream.BareNameLen(bare) == len(bare) {
-		return paths
+// CheckCount returns a usage error unless there are from least to most arguments.
+// A negative most means any number. form shows the command with its arguments.
+func CheckCount(args []string, least, most int, form string) error {
+	switch {
+	case len(args) < least:
+		return Usage("an argument is missing; the form is %s, and --help has examples", form)
+	case most >= 0 && len(args) > most:
+		return Usage("%q is one argument too many; the form is %s, and --help has examples", args[most], form)
 	}
-	return "'" + strings.ReplaceAll(paths, "'", `'\''`) + "'"
+	return nil
 }

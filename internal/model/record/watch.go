@@ -31,6 +31,9 @@ func NewWatch(selectors ...*Selector) *Watch {
 	return &Watch{selectors: selectors, unmatched: slices.Clone(selectors), known: Names{keyed: true}}
 }
 
+// Selectors returns those that w watches.
+func (w *Watch) Selectors() []*Selector { return slices.Clone(w.selectors) }
+
 func (w *Watch) affected(name string) bool {
 	verdict := &w.verdicts[nameHash(name)%uint(len(w.verdicts))]
 	if name == "" || !same(verdict.name, name) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -68,7 +69,7 @@ func (c *Class) collectionHints(limit int, taken map[string]*Class) (hints []Hin
 			hint := Hint{Finding: fmt.Sprintf("%s should become references: %s.", classPath(c.Name, path), strings.Join(reasons, "; "))}
 			if s.element != nil {
 				elements := path.Child(stream.Step{Position: stream.AnyPosition})
-				hint.Command = fmt.Sprintf("noam-link extract %s --class %s", fault.ShellWord(classPath(c.Name, elements)), c.classFor(path, taken))
+				hint.Command = fmt.Sprintf("noam-link extract %s --class %s", shell.Quote(classPath(c.Name, elements)), c.classFor(path, taken))
 			}
 			hints = append(hints, hint)
 			return
@@ -143,7 +144,7 @@ func referenceHints(classes map[string]*Class, live map[string]*version) (hints 
 			hints = append(hints, Hint{
 				fmt.Sprintf("%s could be embedded: a record has at most %d, and %s is small (up to %s) and quiet (%s to %s).",
 					place, refs.mostInOne, name, size(target.largest), fault.Count(target.Updates, "update"), fault.Count(target.Records, "record")),
-				fmt.Sprintf("noam-link embed %s --fields %s", fault.ShellWord(place), fault.ShellWord(fields)),
+				fmt.Sprintf("noam-link embed %s --fields %s", shell.Quote(place), shell.Quote(fields)),
 			})
 		}
 	}

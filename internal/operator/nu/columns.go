@@ -41,10 +41,12 @@ func parseColumn(text string) (c column, err error) {
 	return c, err
 }
 
+func (c column) mayShadow() bool { return c.text == "time" || c.text == "key" }
+
 func noteShadowed(columns []column, e *stream.Event) {
 	for i := range columns {
 		c := &columns[i]
-		if c.shadows || c.text != "time" && c.text != "key" {
+		if c.shadows || !c.mayShadow() {
 			continue
 		}
 		for _, attr := range e.Set {

@@ -25,13 +25,14 @@ type Options struct {
 	Zone func(begin *stream.Event) (*time.Location, error)
 }
 
-type operator struct {
+type reducer struct {
 	options Options
 	sources []*source
 	watch   *record.Watch
 	columns *record.Columns
 	warn    fault.Warn
 
+	length   clock.Duration // of a span; zero for one span
 	spans    spans
 	instants record.Instants
 	// resampling is set during an input instant that has a span line.
@@ -48,7 +49,7 @@ type track struct {
 	series []series
 	live   bool
 	span   int  // the span that its series are open for
-	active bool // it is in operator.active
+	active bool // it is in reducer.active
 	// counts tells whether it is in the span's result, and changed whether a delta reached it there.
 	counts, created, changed bool
 	record.Lazy
@@ -56,14 +57,18 @@ type track struct {
 
 // New returns the operator.
 func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	o := &operator{options: options, warn: warn}
+	return newReducer(options, out, warn)
+}
+
+func newReducer(options Options, out stream.Sink, warn fault.Warn) (*reducer, error) {
+	o := &reducer{options: options, warn: warn}
 	o.out, o.mirror = out, record.NewMirror(out)
 	if options.Duration != "all" {
 		if strings.Contains(options.Duration, ",") {
 			return nil, fault.At(options.Duration, 0, "the length of a span comes first, as in: phi h1 %s", options.Duration)
 		}
 		var err error
-		if o.spans.length, err = clock.ParseDuration(options.Duration); err != nil {
+		if o.length, err = clock.ParseDuration(options.Duration); err != nil {
 			return nil, err
 		}
 	}
@@ -84,7 +89,7 @@ func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error)
 	return o, reduction.CheckOverlap(sources)
 }
 
-func (o *operator) Write(e *stream.Event) error {
+func (o *reducer) Write(e *stream.Event) error {
 	if err := o.instants.Next(e, o.finishInstant); err != nil {
 		return err
 	}
@@ -112,23 +117,23 @@ func (o *operator) Write(e *stream.Event) error {
 	return nil
 }
 
-func (o *operator) begin(e *stream.Event) error {
-	zone, err := o.options.Zone(e)
+func (o *reducer) begin(e *stream.Event) error {
+	grid, err := o.grid(e)
 	if err != nil {
 		return err
 	}
-	o.spans.begin(e.Time, o.options.Align, zone)
+	o.spans.begin(e.Time, grid)
 	begin := e.Clone()
 	begin.Time = o.spans.start
-	if name := clock.ZoneName(zone); name != e.Zone() {
+	if name := clock.ZoneName(grid.Zone); name != e.Zone() {
 		begin.Extra = slices.DeleteFunc(begin.Extra, func(field stream.Attr) bool { return field.Name == "tz" })
-		begin.Extra = append(stream.NewBegin(0, zone.String(), false).Extra, begin.Extra...)
+		begin.Extra = append(stream.NewBegin(0, grid.Zone.String(), false).Extra, begin.Extra...)
 	}
 	return o.out.Write(begin)
 }
 
 // open brings a track into the current span.
-func (o *operator) open(t *track) {
+func (o *reducer) open(t *track) {
 	if t.span != o.spans.number {
 		t.span, t.counts, t.created, t.changed = o.spans.number, t.live, false, false
 		for i := range t.series {
@@ -141,7 +146,7 @@ func (o *operator) open(t *track) {
 	}
 }
 
-func (o *operator) take(e *stream.Event) error {
+func (o *reducer) take(e *stream.Event) error {
 	t := o.tracks.Get(e.Key)
 	if !e.Op.IsWhole() && (t == nil || !t.live) {
 		return nil
@@ -169,7 +174,7 @@ func (o *operator) take(e *stream.Event) error {
 }
 
 // observe brings a series up to date with its record.
-func (o *operator) observe(t *track, of *source, s *series, e *stream.Event) error {
+func (o *reducer) observe(t *track, of *source, s *series, e *stream.Event) error {
 	var v []byte
 	if t.live {
 		var path stream.Path
@@ -199,7 +204,7 @@ func (o *operator) observe(t *track, of *source, s *series, e *stream.Event) err
 }
 
 // finishInstant takes one sample of every live value after an input span.
-func (o *operator) finishInstant() error {
+func (o *reducer) finishInstant() error {
 	if !o.resampling {
 		return nil
 	}
@@ -217,7 +222,7 @@ func (o *operator) finishInstant() error {
 	return nil
 }
 
-func (o *operator) report() {
+func (o *reducer) report() {
 	o.watch.Report(o.warn)
 	for _, s := range o.sources {
 		s.Report(o.warn)

@@ -21,7 +21,7 @@ type results struct {
 
 // finishSpan writes the result of the current span, which stops at end. A
 // record that was quiet for two spans of one length has nothing new to say.
-func (o *operator) finishSpan(end stream.Time) error {
+func (o *reducer) finishSpan(end stream.Time) error {
 	start, length := o.spans.start, end-o.spans.known
 	if length != o.lastLength {
 		o.lastLength = length
@@ -46,7 +46,7 @@ func (o *operator) finishSpan(end stream.Time) error {
 	return o.out.Write(&stream.Event{Time: start, Op: stream.Tick})
 }
 
-func (o *operator) writeResult(t *track, end stream.Time) error {
+func (o *reducer) writeResult(t *track, end stream.Time) error {
 	if !t.counts {
 		return o.mirror.Delete(o.spans.start, t.Key())
 	}

@@ -2,17 +2,15 @@ package phi
 
 import (
 	"math"
-	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // spans walks the half-open spans of a window.
 type spans struct {
-	length clock.Duration // zero for one span
-	zone   *time.Location
-	origin stream.Time
+	grid operator.Grid // its Length is zero for one span
 
 	number     int
 	start, end stream.Time
@@ -20,20 +18,13 @@ type spans struct {
 	known stream.Time
 }
 
-func (s *spans) begin(t stream.Time, align bool, zone *time.Location) {
-	s.zone, s.origin, s.known, s.end = zone, t, t, math.MaxInt64
-	if s.length != (clock.Duration{}) {
-		if align {
-			s.origin = s.length.Align(t, zone)
-		}
-		s.end = s.boundary(1)
-	}
-	s.start = s.origin
+func (s *spans) begin(t stream.Time, grid operator.Grid) {
+	s.grid, s.start, s.known = grid, grid.Origin, t
+	s.end = s.boundary(1)
 }
 
-// boundary counts from the origin, so that a short month does not move later ones.
 func (s *spans) boundary(n int) stream.Time {
-	if t := s.length.Add(s.origin, n, s.zone); t < stream.MaxTime {
+	if t := s.grid.At(n); s.grid.Length != (clock.Duration{}) && t < stream.MaxTime {
 		return t
 	}
 	return math.MaxInt64

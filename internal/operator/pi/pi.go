@@ -26,7 +26,7 @@ type formula struct {
 	expr *expression.Expr
 }
 
-type operator struct {
+type projector struct {
 	kept     []*record.Selector
 	formulas []formula
 	dropped  []*record.Selector
@@ -44,7 +44,11 @@ type operator struct {
 
 // New returns the operator.
 func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	o := &operator{
+	return newProjector(options, out, warn)
+}
+
+func newProjector(options Options, out stream.Sink, warn fault.Warn) (*projector, error) {
+	o := &projector{
 		keepRest: options.Keep || len(options.Args) == 0,
 		live:     record.Table{}, mirror: record.NewMirror(out), out: out, warn: warn,
 	}
@@ -71,7 +75,7 @@ func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error)
 	return o, nil
 }
 
-func (o *operator) parse(arg string) error {
+func (o *projector) parse(arg string) error {
 	name, equals := arg, record.IndexOutsidePath(arg, '=')
 	if equals >= 0 {
 		name = arg[:equals]
@@ -99,7 +103,7 @@ func (o *operator) parse(arg string) error {
 	return err
 }
 
-func (o *operator) Write(e *stream.Event) error {
+func (o *projector) Write(e *stream.Event) error {
 	if !e.Op.HasKey() {
 		if e.Op == stream.End {
 			o.watch.Report(o.warn)
@@ -126,7 +130,7 @@ func (o *operator) Write(e *stream.Event) error {
 }
 
 // project keeps, then drops, then computes. Formulas read the record as it came in.
-func (o *operator) project(r *record.Record) ([]stream.Attr, error) {
+func (o *projector) project(r *record.Record) ([]stream.Attr, error) {
 	attrs, err := o.keep(r)
 	if err != nil {
 		return nil, err
@@ -169,7 +173,7 @@ func (o *operator) project(r *record.Record) ([]stream.Attr, error) {
 	return attrs, nil
 }
 
-func (o *operator) keep(r *record.Record) ([]stream.Attr, error) {
+func (o *projector) keep(r *record.Record) ([]stream.Attr, error) {
 	attrs := o.attrs[:0]
 	for _, selector := range o.kept {
 		v, path, err := selector.Locate(r)

@@ -53,9 +53,9 @@ func (x *exact) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// NeedsEveryValue returns the first of psi's arguments that cannot be computed
+// needsEveryValue returns the first of psi's arguments that cannot be computed
 // from partial results, or "".
-func NeedsEveryValue(args []string) string {
+func needsEveryValue(args []string) string {
 	for _, arg := range args {
 		f := reduction.ParseFunc(arg[strings.LastIndexByte(arg, ',')+1:])
 		if p, ranked := percentile(f.Name); ranked && 0 < p && p < 100 {
@@ -65,11 +65,11 @@ func NeedsEveryValue(args []string) string {
 	return ""
 }
 
-func (o *operator) setUpPartials(options Options) error {
+func (o *summariser) setUpPartials(options Options) error {
 	if options.Partial == 0 && !options.Combine {
 		return nil
 	}
-	if arg := NeedsEveryValue(options.Args); arg != "" {
+	if arg := needsEveryValue(options.Args); arg != "" {
 		return fault.At(arg, strings.LastIndexByte(arg, ',')+1, "a percentile needs every value, so it has no partial result; merge the records with mu first")
 	}
 	o.share, o.signature = options.Partial, jsontext.Quote(strings.Join(slices.Concat(options.By, options.Args), " "))
@@ -81,12 +81,12 @@ func (o *operator) setUpPartials(options Options) error {
 
 func sumsName(source int) string { return "s" + strconv.Itoa(source+1) }
 
-func (o *operator) partialKey(g *group) string {
+func (o *summariser) partialKey(g *group) string {
 	_, id := stream.SplitKey(g.key)
 	return stream.JoinKey(o.class, strconv.Itoa(o.share)+":"+id)
 }
 
-func (o *operator) partialResults(g *group) []stream.Attr {
+func (o *summariser) partialResults(g *group) []stream.Attr {
 	labels := make([][]byte, len(g.labels))
 	for i := range labels {
 		if labels[i] = g.label(i); labels[i] == nil {
@@ -121,7 +121,7 @@ func (s *summary) spell(of *source) []byte {
 }
 
 // takePartial replaces what one share adds to its group.
-func (o *operator) takePartial(e *stream.Event) error {
+func (o *summariser) takePartial(e *stream.Event) error {
 	p := o.partials[e.Key]
 	switch {
 	case p != nil:
@@ -169,7 +169,7 @@ func (p *partial) decode(labels, sources int) (err error) {
 }
 
 // enrolPartial is enrol for a whole share of a group.
-func (o *operator) enrolPartial(p *partial, sign int) {
+func (o *summariser) enrolPartial(p *partial, sign int) {
 	g := p.group
 	g.size += sign * p.size
 	for i, label := range p.labels {

@@ -28,7 +28,7 @@ type Options struct {
 	Combine bool
 }
 
-type operator struct {
+type summariser struct {
 	class   string
 	by      []*record.Selector
 	byNames []string
@@ -82,7 +82,11 @@ func (g *group) label(i int) (least []byte) {
 
 // New returns the operator.
 func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	o := &operator{
+	return newSummariser(options, out, warn)
+}
+
+func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summariser, error) {
+	o := &summariser{
 		class: cmp.Or(options.As, "group"), warn: warn,
 		members: map[string]*member{}, groups: map[string]*group{}, out: out, mirror: record.NewMirror(out),
 	}
@@ -123,7 +127,7 @@ func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error)
 	return o, reduction.CheckOverlap(sources, written...)
 }
 
-func (o *operator) Write(e *stream.Event) error {
+func (o *summariser) Write(e *stream.Event) error {
 	if o.checkpoint && e.Op != stream.State {
 		if err := o.publish(); err != nil {
 			return err
@@ -151,7 +155,7 @@ func (o *operator) Write(e *stream.Event) error {
 	return o.out.Write(e)
 }
 
-func (o *operator) group(key string) *group {
+func (o *summariser) group(key string) *group {
 	g := o.groups[key]
 	if g == nil {
 		g = &group{key: key, summaries: make([]summary, len(o.sources)), labels: make([]map[string]int, len(o.by))}
@@ -160,14 +164,14 @@ func (o *operator) group(key string) *group {
 	return g
 }
 
-func (o *operator) touch(g *group) {
+func (o *summariser) touch(g *group) {
 	if !g.changed {
 		g.changed = true
 		o.changed = append(o.changed, g)
 	}
 }
 
-func (o *operator) take(e *stream.Event) error {
+func (o *summariser) take(e *stream.Event) error {
 	if e = o.watch.Narrow(e); e == nil {
 		return nil
 	}
@@ -199,7 +203,7 @@ func (o *operator) take(e *stream.Event) error {
 	return nil
 }
 
-func (o *operator) reshare(m *member, i int, v []byte) {
+func (o *summariser) reshare(m *member, i int, v []byte) {
 	of, part, into := o.sources[i], &m.shares[i], &m.group.summaries[i]
 	if value.IsMissing(v) {
 		v = nil
@@ -218,7 +222,7 @@ func (o *operator) reshare(m *member, i int, v []byte) {
 	o.touch(m.group)
 }
 
-func (o *operator) regroup(m *member) error {
+func (o *summariser) regroup(m *member) error {
 	if m.group != nil {
 		o.enrol(m, -1)
 	}
@@ -240,7 +244,7 @@ func (o *operator) regroup(m *member) error {
 }
 
 // enrol puts a member into its group, with sign 1, or takes it out, with sign -1.
-func (o *operator) enrol(m *member, sign int) {
+func (o *summariser) enrol(m *member, sign int) {
 	g := m.group
 	g.size += sign
 	for i, label := range m.labels {
@@ -255,7 +259,7 @@ func (o *operator) enrol(m *member, sign int) {
 }
 
 // publish writes the groups that changed.
-func (o *operator) publish() error {
+func (o *summariser) publish() error {
 	slices.SortFunc(o.changed, func(a, b *group) int { return strings.Compare(a.key, b.key) })
 	for _, g := range o.changed {
 		key, results := g.key, o.results
@@ -280,7 +284,7 @@ func (o *operator) publish() error {
 	return nil
 }
 
-func (o *operator) results(g *group) []stream.Attr {
+func (o *summariser) results(g *group) []stream.Attr {
 	o.attrs, o.values = o.attrs[:0], o.values[:0]
 	add := func(name string, values []byte) {
 		if len(values) > len(o.values) {

@@ -77,6 +77,14 @@ func Selectors(sources []*Source) (selectors []*record.Selector) {
 // Result returns the path at which f's result about a path is written.
 func (f Func) Result(of stream.Path) stream.Path { return of.Child(stream.Step{Field: f.Typed}) }
 
+// Results returns the paths at which s's results are written.
+func (s *Source) Results() (paths []stream.Path) {
+	for _, f := range s.Funcs {
+		paths = append(paths, f.Result(s.Path()))
+	}
+	return paths
+}
+
 // Uses reports whether s has any of the named functions.
 func (s *Source) Uses(names ...string) bool {
 	return slices.ContainsFunc(s.Funcs, func(f Func) bool { return slices.Contains(names, f.Name) })
@@ -87,9 +95,7 @@ func (s *Source) Uses(names ...string) bool {
 func CheckOverlap(sources []*Source, others ...stream.Path) error {
 	written := slices.Clone(others)
 	for _, s := range sources {
-		for _, f := range s.Funcs {
-			written = append(written, f.Result(s.Path()))
-		}
+		written = append(written, s.Results()...)
 	}
 	for i, a := range written {
 		for _, b := range written[:i] {

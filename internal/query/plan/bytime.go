@@ -3,11 +3,10 @@ package plan
 import (
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/operator/reduction"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -15,93 +14,69 @@ import (
 // fewer than parts of them if the window has too few spans.
 func ByTime(p Pipeline, w Window, parts int) (Plan, error) {
 	plan, n := Plan{By: "time"}, 1
-	for ; n < len(p) && p[n].Name != "nu"; n++ {
-		if plan.Reason = needsWholeWindow(p[:n], p[n]); plan.Reason != "" {
+	var spans *operator.Spans
+	reducer := 0 // the call that has those spans
+	for ; n < len(p); n++ {
+		traits := traitsOf(p[n])
+		if plan.Reason = whyNotByTime(traits, p[:n], spans != nil); !traits.ByTime || plan.Reason != "" {
 			break
+		}
+		if traits.Spans != nil {
+			spans, reducer = traits.Spans, n
 		}
 	}
 	task := slices.Clone(p[:n])
 	plan.Rest = p[n:]
-	spans := grid{origin: w.Begin, length: clock.Duration{Fixed: stream.Second}, zone: time.UTC}
-	phi := slices.IndexFunc(task, func(s Stage) bool { return s.Name == "phi" })
-	if phi >= 0 {
-		var err error
-		if spans, err = spansOf(task[phi], task[0], w.Begin); err != nil {
-			return plan, err
-		}
+	boundaries, err := gridOf(spans, p[0], w.Begin)
+	if err != nil {
+		return plan, err
 	}
 	from := w.Begin
-	for _, cut := range spans.cuts(w, parts) {
+	for _, cut := range boundaries.cuts(w, parts) {
 		plan.Tasks = append(plan.Tasks, Task{Pipeline: over(task, from, cut, false)})
-		if from = cut; phi >= 0 {
-			task[phi] = task[phi].Without("align") // a cut is on a boundary, round or not
+		if from = cut; spans != nil {
+			task[reducer] = spans.Resumed
 		}
 	}
 	plan.Tasks = append(plan.Tasks, Task{Pipeline: over(task, from, w.End, w.Inclusive)})
 	return plan, nil
 }
 
-// needsWholeWindow says why a stage cannot run on a stretch of time after the given ones, or returns "".
-func needsWholeWindow(before Pipeline, s Stage) string {
+// whyNotByTime also covers an operator that could run on a stretch of time, but not after the given ones.
+func whyNotByTime(traits operator.Traits, before Pipeline, afterSpans bool) string {
 	switch {
-	case s.Name == "sigma" && s.Has("static", "always", "ever"):
-		return "sigma --" + s.Flags[0].Name + " judges a record by other times"
-	case s.Name != "phi":
-		return ""
-	case len(s.Args) == 0 || s.Args[0] == "all":
-		return "phi all has one span"
-	case slices.ContainsFunc(before, func(s Stage) bool { return s.Name == "phi" }):
+	case traits.Spans == nil:
+	case afterSpans:
 		return "the first phi writes no checkpoint for a second to start from"
-	case slices.ContainsFunc(before, isWholeSummary) && slices.ContainsFunc(s.Args[1:], looksBack):
+	case traits.Spans.LooksBack && before.WritesUnprompted():
 		return "a summary of no records has no checkpoint for INC or RATE to start from"
 	}
-	return ""
-}
-
-// isWholeSummary reports whether a stage writes a record even when it reads none.
-func isWholeSummary(s Stage) bool { return s.Name == "psi" && !s.Has("by", "partial") }
-
-// WritesUnprompted reports whether p may write a record even when tau writes none.
-func (p Pipeline) WritesUnprompted() bool { return slices.ContainsFunc(p, isWholeSummary) }
-
-func looksBack(arg string) bool {
-	name := reduction.ParseFunc(arg[strings.LastIndexByte(arg, ',')+1:]).Name
-	return name == "INC" || name == "RATE"
+	return traits.WhyNotByTime
 }
 
 // A grid is the times at which a window may be cut.
-type grid struct {
-	origin stream.Time
-	length clock.Duration
-	zone   *time.Location
-}
+type grid struct{ operator.Grid }
 
-func spansOf(phi, tau Stage, begin stream.Time) (g grid, err error) {
-	inherited, err := zoneOf(tau.Value("tz"))
+// gridOf allows a cut at any second if there are no spans.
+func gridOf(spans *operator.Spans, source operator.Call, begin stream.Time) (g grid, err error) {
+	if spans == nil {
+		return grid{operator.Grid{Origin: begin, Length: clock.Duration{Fixed: stream.Second}, Zone: time.UTC}}, nil
+	}
+	zone, err := clock.ChooseZone(source.Value("tz"), "")
 	if err != nil {
 		return g, err
 	}
-	if g.zone, err = zoneOf(phi.Value("tz"), clock.ZoneName(inherited)); err != nil {
-		return g, err
-	}
-	if g.length, err = clock.ParseDuration(phi.Args[0]); err != nil {
-		return g, err
-	}
-	if g.origin = begin; phi.Has("align") {
-		g.origin = g.length.Align(begin, g.zone)
-	}
-	return g, nil
+	g.Grid, err = spans.Grid(stream.NewBegin(begin, clock.ZoneName(zone), false))
+	return g, err
 }
-
-func (g grid) at(n int) stream.Time { return g.length.Add(g.origin, n, g.zone) }
 
 // index returns the number of the first boundary at or after t.
 func (g grid) index(t stream.Time) int {
 	limit := 1
-	for g.at(limit) < min(t, stream.MaxTime) {
+	for g.At(limit) < min(t, stream.MaxTime) {
 		limit *= 2
 	}
-	return sort.Search(limit, func(n int) bool { return g.at(n) >= t })
+	return sort.Search(limit, func(n int) bool { return g.At(n) >= t })
 }
 
 // cuts returns the boundaries that share out evenly the part of w that has history.
@@ -111,7 +86,7 @@ func (g grid) cuts(w Window, parts int) (cuts []stream.Time) {
 	next := g.index(w.End + 1)
 	for i := parts - 1; i > 0; i-- {
 		n := first + spans/parts*i + spans%parts*i/parts
-		if t := g.at(n); first < n && n < next && w.Begin < t && t < w.End && g.restartsAt(n, next) {
+		if t := g.At(n); first < n && n < next && w.Begin < t && t < w.End && g.restartsAt(n, next) {
 			cuts, next = append(cuts, t), n
 		}
 	}
@@ -119,15 +94,15 @@ func (g grid) cuts(w Window, parts int) (cuts []stream.Time) {
 	return cuts
 }
 
-// restartsAt reports whether a phi that begins at boundary n finds the same
+// restartsAt reports whether an operator that begins at boundary n finds the same
 // boundaries, up to last. Months from the 31st do not, if it begins on a 28th.
 func (g grid) restartsAt(n, last int) bool {
-	if g.length.Months == 0 && g.length.Days == 0 {
+	if g.Length.Months == 0 && g.Length.Days == 0 {
 		return true
 	}
-	restarted := grid{g.at(n), g.length, g.zone}
+	restarted := operator.Grid{Origin: g.At(n), Length: g.Length, Zone: g.Zone}
 	for k := n; k <= last; k++ {
-		if restarted.at(k-n) != g.at(k) {
+		if restarted.At(k-n) != g.At(k) {
 			return false
 		}
 	}

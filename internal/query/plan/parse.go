@@ -2,25 +2,15 @@ package plan
 
 import (
 	"errors"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/catalog"
 )
-
-// operatorFlags lists each operator's flags, with = after those that take a value.
-var operatorFlags = map[string][]string{
-	"tau":   {"db=", "at=", "follow", "f", "class=", "key=", "where=", "attrs=", "shard=", "tz="},
-	"sigma": {"static", "always", "ever"},
-	"pi":    {"keep", "drop="},
-	"phi":   {"align", "tz="},
-	"psi":   {"by=", "as=", "partial=", "combine"},
-	"nu":    {"format=", "no-header", "epoch", "raw", "all", "sort=", "top=", "reverse", "tz="},
-}
 
 // Parse reads a pipeline that starts with tau, quoted as for a shell. Nothing in
 // it is expanded. The error is a usage error with a caret.
@@ -45,6 +35,7 @@ func Parse(text string) (Pipeline, error) {
 type parser struct {
 	text     string
 	pipeline Pipeline
+	last     operator.Definition // of the latest command
 }
 
 func (p *parser) fail(at syntax.Pos, format string, args ...any) error {
@@ -81,66 +72,78 @@ func (p *parser) command(words []*syntax.Word) (err error) {
 	if texts[0] == "deltapipe" && len(texts) > 1 {
 		words, texts = words[1:], texts[1:]
 	}
-	if err := p.checkPlace(texts[0], words[0].Pos()); err != nil {
+	if p.last, err = p.find(texts[0], words[0].Pos()); err != nil {
 		return err
 	}
-	stage := Stage{Name: texts[0]}
+	call := operator.Call{Name: texts[0]}
 	for i := 1; i < len(texts); i++ {
 		if texts[i] == "--" {
-			stage.Args = append(stage.Args, texts[i+1:]...)
+			call.Args = append(call.Args, texts[i+1:]...)
 			break
 		}
-		if !isFlag(texts[i]) {
-			stage.Args = append(stage.Args, texts[i])
+		if !operator.LooksLikeFlag(texts[i]) {
+			call.Args = append(call.Args, texts[i])
 			continue
 		}
 		var used int
-		if stage, used, err = p.flag(stage, texts[i:], words[i].Pos()); err != nil {
+		if call, used, err = p.flag(call, texts[i:], words[i].Pos()); err != nil {
 			return err
 		}
 		i += used - 1
 	}
-	p.pipeline = append(p.pipeline, stage)
+	p.pipeline = append(p.pipeline, call)
 	return nil
 }
 
-func (p *parser) checkPlace(name string, at syntax.Pos) error {
-	switch first := len(p.pipeline) == 0; {
-	case first && name != "tau":
-		return p.fail(at, "the pipeline must start with tau, which is what gets split")
-	case operatorFlags[name] == nil:
-		return p.fail(at, "%s is not one of %s; pipe the output of this command into it", name, strings.Join(slices.Sorted(maps.Keys(operatorFlags)), ", "))
-	case !first && name == "tau":
-		return p.fail(at, "tau reads no stream, so it can only come first")
-	case !first && p.pipeline[len(p.pipeline)-1].Name == "nu":
-		return p.fail(at, "nu prints a table, so it can only come last")
+// find returns the operator that a command names, if it may come next.
+func (p *parser) find(name string, at syntax.Pos) (operator.Definition, error) {
+	definition, found := catalog.Find(name)
+	switch first, source := len(p.pipeline) == 0, definition.Role == operator.Source; {
+	case first && !source:
+		return definition, p.fail(at, "the pipeline must start with tau, which is what gets split")
+	case !found:
+		return definition, p.fail(at, "%s is not one of %s; pipe the output of this command into it", name, strings.Join(catalog.Names(), ", "))
+	case !first && source:
+		return definition, p.fail(at, "%s reads no stream, so it can only come first", name)
+	case p.last.Role == operator.Printer:
+		return definition, p.fail(at, "%s prints a table, so it can only come last", p.last.Name)
 	}
-	return nil
+	return definition, nil
 }
 
 // flag adds the flag that words start with, and returns how many of them it took.
-func (p *parser) flag(stage Stage, words []string, at syntax.Pos) (_ Stage, used int, err error) {
+func (p *parser) flag(call operator.Call, words []string, at syntax.Pos) (_ operator.Call, used int, err error) {
 	name, value, attached := strings.Cut(strings.TrimPrefix(words[0][1:], "-"), "=")
-	known := operatorFlags[stage.Name]
-	switch takesValue := slices.Contains(known, name+"="); {
-	case takesValue && attached:
-		return stage.With(name, value), 1, nil
-	case takesValue && len(words) > 1:
-		return stage.With(name, words[1]), 2, nil
-	case takesValue:
-		return stage, 0, p.fail(at, "--%s needs a value", name)
-	case !slices.Contains(known, name):
-		return stage, 0, p.fail(at, "%s has no flag --%s; see %[1]s --help", stage.Name, name)
-	case name == "follow" || name == "f":
-		return stage, 0, p.fail(at, "a followed stream has no end, so it cannot be split; run the pipeline by itself")
+	flag, found := p.last.Flag(name)
+	switch used = 1; {
+	case !found:
+		return call, 0, p.fail(at, "%s has no flag --%s; see %[1]s --help", call.Name, name)
+	case flag.Unplannable != "":
+		return call, 0, p.fail(at, "%s", flag.Unplannable)
+	case attached:
+	case flag.Kind == operator.Switch:
+		value = "true"
+	case len(words) == 1:
+		return call, 0, p.fail(at, "--%s needs a value", name)
+	default:
+		value, used = words[1], 2
 	}
-	switch on, err := strconv.ParseBool(value); {
-	case !attached || on:
-		return stage.WithSwitch(name), 1, nil
-	case err != nil:
-		return stage, 0, p.fail(at, "--%s takes no value", name)
+	switch flag.Kind {
+	case operator.Switch:
+		if on, err := strconv.ParseBool(value); err != nil {
+			return call, 0, p.fail(at, "--%s takes no value", name)
+		} else if on {
+			return call.WithSwitch(flag.Name), used, nil
+		}
+		return call.Without(flag.Name), used, nil
+	case operator.Number:
+		n, err := strconv.ParseInt(value, 0, strconv.IntSize) // as the command would read it
+		if err != nil {
+			return call, 0, p.fail(at, "--%s takes a whole number", name)
+		}
+		value = strconv.FormatInt(n, 10)
 	}
-	return stage.Without(name), 1, nil
+	return call.With(flag.Name, value), used, nil
 }
 
 // literal removes the quotes from a word, and refuses what a shell would expand.

@@ -2,16 +2,16 @@ package plan
 
 import (
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
-	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 func TestOptimize(t *testing.T) {
@@ -52,6 +52,7 @@ func TestParseRefuses(t *testing.T) {
 		"tau ^--follow":               "has no end",
 		"tau ^--db":                   "needs a value",
 		"tau | phi ^--alig h1":        "phi has no flag --alig",
+		"tau | nu ^--top few":         "takes a whole number",
 		"tau | nu ^'a":                "quote",
 	} {
 		_, err := Parse(strings.Replace(marked, "^", "", 1))
@@ -62,34 +63,61 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
+func TestReads(t *testing.T) {
+	for text, want := range map[string]string{
+		"tau":                                     "all",
+		"tau | nu":                                "all",
+		"tau | sigma a=1":                         "all",
+		"tau | psi CNT":                           "",
+		"tau | sigma 'a>b.c' | nu d":              "a b.c d",
+		"tau | nu time --sort b a":                "a b time",
+		"tau | pi a b=c+1 | nu":                   "a c",
+		"tau | pi --keep b=c+1 | nu a b":          "a c",
+		"tau | pi --keep 'l[1]=c' | nu 'l[1]'":    "c l[1]",
+		"tau | pi --drop 'l[1]' | nu 'l[1]'":      "all",
+		"tau | phi h1 a,MAX | psi --by b CNT":     "a b",
+		"tau | psi --combine a,SUM | nu a.SUM":    "all",
+		"tau | psi --by a CNT | sigma CNT=1 | nu": "a",
+	} {
+		pipeline, err := Parse(text)
+		streamtest.Must(t, err)
+		var got []string
+		paths, all := pipeline.Reads()
+		for _, path := range paths {
+			got = append(got, path.Text)
+		}
+		if slices.Sort(got); all {
+			got = []string{"all"}
+		}
+		if strings.Join(slices.Compact(got), " ") != want {
+			t.Errorf("%s reads %q, want %s", text, got, want)
+		}
+	}
+}
+
+func TestWhatSaysNothingIsNotSplit(t *testing.T) {
+	pipeline := Pipeline{{Name: "tau"}, {Name: "pi", Args: []string{"a"}}, {Name: "stranger"}, {Name: "pi", Args: []string{"b"}}}
+	window := Window{End: 100 * stream.Second, Last: 100 * stream.Second}
+	for _, split := range []func(Pipeline, Window, int) (Plan, error){ByTime, ByKey} {
+		p, err := split(pipeline, window, 2)
+		if err != nil || len(p.Tasks) != 2 || p.Rest.String() != "stranger | pi b" {
+			t.Errorf("got %v\n%s", err, p)
+		}
+	}
+	if _, all := pipeline.Reads(); !all {
+		t.Error("it was taken to read only some paths")
+	}
+}
+
 func TestQuotedTextStaysText(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"a", "'", `"`, `\`, "\n", "\r", " ", "$(echo x)", "`", "~", "#", "*", "{a,b}", "!", "=", "é", "|", ";"})
 	streamtest.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(pieces, 0, 6).Draw(t, "text"), "")
-		if got, err := exec.Command("sh", "-c", "printf %s "+Quote(text)).Output(); err != nil || string(got) != text {
+		if got, err := exec.Command("sh", "-c", "printf %s "+shell.Quote(text)).Output(); err != nil || string(got) != text {
 			t.Fatalf("sh reads %q as %q, %v", text, got, err)
 		}
-		if got, err := Parse("tau " + Quote(text)); err != nil || !slices.Equal(got[0].Args, []string{text}) {
+		if got, err := Parse("tau " + shell.Quote(text)); err != nil || !slices.Equal(got[0].Args, []string{text}) {
 			t.Fatalf("Parse reads %q as %q, %v", text, got, err)
 		}
 	})
-}
-
-func TestEveryOperatorFlagIsKnown(t *testing.T) {
-	flag := regexp.MustCompile(`(?m)^   --([a-z-]+)( [^ ])?`)
-	for name, known := range operatorFlags {
-		_, help, _ := strings.Cut(testbin.Output(t, t.TempDir(), name+" --help"), "\nFlags:")
-		found := flag.FindAllStringSubmatch(help, -1)
-		if len(found) < 3 {
-			t.Errorf("found only %q in the help of %s", found, name)
-		}
-		for _, match := range found {
-			if match[2] != "" {
-				match[1] += "="
-			}
-			if !slices.Contains(known, match[1]) && match[1] != "help" && match[1] != "version" {
-				t.Errorf("operatorFlags lacks %s of %s; add it, and decide how it splits", match[1], name)
-			}
-		}
-	}
 }

@@ -4,117 +4,92 @@
 //	pipeline, err := plan.Parse("tau | sigma type=queue | nu")
 //	fmt.Println(pipeline.Optimize()) // tau --where type=queue | nu
 //
-// It starts no process; package runner does that.
+// All that it knows of an operator comes from that operator's traits. It starts
+// no process; package runner does that.
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/catalog"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
 )
 
 // A Pipeline is commands joined by pipes. Its methods change nothing in place.
-type Pipeline []Stage
-
-// A Stage is one of our commands.
-type Stage struct {
-	Name  string
-	Flags []Flag
-	Args  []string
-}
-
-// A Flag is --Name, followed by Value unless it is a Switch.
-type Flag struct {
-	Name, Value string
-	Switch      bool
-}
-
-// Has reports whether the stage has any of the named flags.
-func (s Stage) Has(names ...string) bool {
-	return slices.ContainsFunc(s.Flags, func(f Flag) bool { return slices.Contains(names, f.Name) })
-}
-
-// Value returns the last value of a flag, or "".
-func (s Stage) Value(name string) string {
-	for _, f := range slices.Backward(s.Flags) {
-		if f.Name == name {
-			return f.Value
-		}
-	}
-	return ""
-}
-
-// Values returns all the values of a flag.
-func (s Stage) Values(name string) (values []string) {
-	for _, f := range s.Flags {
-		if f.Name == name {
-			values = append(values, f.Value)
-		}
-	}
-	return values
-}
-
-// With returns the stage with one more flag.
-func (s Stage) With(name, value string) Stage {
-	s.Flags = append(slices.Clip(s.Flags), Flag{Name: name, Value: value})
-	return s
-}
-
-// WithSwitch is With for a flag that takes no value.
-func (s Stage) WithSwitch(name string) Stage {
-	s.Flags = append(slices.Clip(s.Flags), Flag{Name: name, Switch: true})
-	return s
-}
-
-// Without returns the stage less a flag.
-func (s Stage) Without(name string) Stage {
-	s.Flags = slices.DeleteFunc(slices.Clone(s.Flags), func(f Flag) bool { return f.Name == name })
-	return s
-}
-
-// Words returns what follows the command's name.
-func (s Stage) Words() (words []string) {
-	for _, f := range s.Flags {
-		if words = append(words, "--"+f.Name); !f.Switch {
-			words = append(words, f.Value)
-		}
-	}
-	switch {
-	case slices.ContainsFunc(s.Args, isFlag):
-		return slices.Concat(words, []string{"--"}, s.Args)
-	case s.Name == "tau": // the window reads best first, as in the paper
-		return slices.Concat(s.Args, words)
-	}
-	return append(words, s.Args...)
-}
-
-func isFlag(word string) bool {
-	return len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9')
-}
-
-// String spells the stage for a POSIX shell.
-func (s Stage) String() string {
-	text := s.Name
-	for _, word := range s.Words() {
-		text += " " + Quote(word)
-	}
-	return text
-}
+type Pipeline []operator.Call
 
 // String spells the pipeline for a POSIX shell.
 func (p Pipeline) String() string {
-	stages := make([]string, len(p))
-	for i, s := range p {
-		stages[i] = s.String()
+	calls := make([]string, len(p))
+	for i, call := range p {
+		calls[i] = call.String()
 	}
-	return strings.Join(stages, " | ")
+	return strings.Join(calls, " | ")
 }
 
-// Quote spells any text as one shell word. Package syntax has no such spelling
-// of a newline for a POSIX shell, though single quotes keep it.
-func Quote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:=@%"
-	if word != "" && strings.Trim(word, plain) == "" && word[0] != '=' { // zsh expands =name
-		return word
+// Check returns the first mistake in the calls after tau, so that it shows once
+// and at once, and not from every task or after the last.
+func (p Pipeline) Check() error {
+	for _, call := range p[1:] {
+		if _, err := describe(call); err != nil {
+			return fmt.Errorf("%s: %w", call.Name, err)
+		}
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return nil
+}
+
+func describe(call operator.Call) (operator.Traits, error) {
+	if definition, found := catalog.Find(call.Name); found && definition.Role != operator.Source {
+		return definition.Describe(call)
+	}
+	return operator.Traits{}, nil
+}
+
+// traitsOf gives none for a call with a mistake in it, which is thus left where it is.
+func traitsOf(call operator.Call) operator.Traits {
+	traits, err := describe(call)
+	if err != nil {
+		return operator.Traits{}
+	}
+	return traits
+}
+
+// Optimize moves the selections and the projection that follow tau into it, so
+// that what they drop never enters a pipe.
+func (p Pipeline) Optimize() Pipeline {
+	for len(p) > 1 {
+		source, absorbed := tau.Absorb(p[0], traitsOf(p[1]))
+		if !absorbed {
+			break
+		}
+		p = append(Pipeline{source}, p[2:]...)
+	}
+	return slices.Clone(p)
+}
+
+// WritesUnprompted reports whether p may write a record even when tau writes none.
+func (p Pipeline) WritesUnprompted() bool {
+	return slices.ContainsFunc(p, func(call operator.Call) bool { return traitsOf(call).Unprompted })
+}
+
+// Reads returns the paths of tau's records on which the pipeline's output
+// depends. all is set instead if any part of a record may matter.
+func (p Pipeline) Reads() (paths []*record.Selector, all bool) {
+	all = true
+	for _, call := range slices.Backward(p[1:]) {
+		uses := traitsOf(call).Paths
+		switch {
+		case uses == nil:
+			paths, all = nil, true
+		case !uses.KeepsRest:
+			paths, all = slices.Clone(uses.Reads), false
+		case !all:
+			paths = append(slices.DeleteFunc(paths, uses.Replaces), uses.Reads...)
+		}
+	}
+	return paths, all
 }

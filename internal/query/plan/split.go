@@ -3,11 +3,10 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/shard"
-	"github.com/deltapipe/deltapipe/internal/operator/psi"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -80,25 +79,26 @@ func BySite(p Pipeline, w Window, sites []Site) Plan {
 }
 
 // acrossKeys completes tasks that so far hold only their tau.
-func acrossKeys(tasks []Task, stages Pipeline, w Window) Plan {
-	n := slices.IndexFunc(stages, func(s Stage) bool { return s.Name == "psi" || s.Name == "nu" })
-	if n < 0 {
-		n = len(stages)
+func acrossKeys(tasks []Task, calls Pipeline, w Window) Plan {
+	n := 0
+	for n < len(calls) && traitsOf(calls[n]).ByKey {
+		n++
 	}
-	plan := Plan{Tasks: tasks, Rest: stages[n:], By: "key"}
-	summarises := n < len(stages) && stages[n].Name == "psi" && !stages[n].Has("partial", "combine")
-	if summarises && psi.NeedsEveryValue(stages[n].Args) != "" {
-		summarises, plan.Reason = false, "a percentile needs every value"
+	plan := Plan{Tasks: tasks, Rest: calls[n:], By: "key"}
+	var partials *operator.Partials
+	if n < len(calls) {
+		traits := traitsOf(calls[n])
+		partials, plan.Reason = traits.Partials, traits.WhyNotByKey
 	}
 	for i, task := range tasks {
-		pipeline := slices.Concat(task.Pipeline, stages[:n])
-		if summarises {
-			pipeline = append(pipeline, stages[n].With("partial", strconv.Itoa(i+1)))
+		pipeline := slices.Concat(task.Pipeline, calls[:n])
+		if partials != nil {
+			pipeline = append(pipeline, partials.Part(i+1))
 		}
 		tasks[i].Pipeline = over(pipeline, w.Begin, w.End, w.Inclusive)
 	}
-	if summarises {
-		plan.Rest = append(Pipeline{stages[n].WithSwitch("combine")}, stages[n+1:]...)
+	if partials != nil {
+		plan.Rest = append(Pipeline{partials.Combine}, calls[n+1:]...)
 	}
 	return plan
 }
@@ -113,12 +113,12 @@ func over(task Pipeline, from, to stream.Time, inclusive bool) Pipeline {
 		task[0].Args = []string{from.String(), to.String()}
 		return task
 	}
-	// tau leaves out the deltas at TO, so it reads a little further. Only phi can
-	// tell, and the later that mu takes it back, the fewer lines mu must read.
+	// tau leaves out the deltas at TO, so it reads a little further, and mu takes that back.
+	// The later mu comes, the fewer lines it reads, so it lets pass what cannot tell.
 	task[0].Args = []string{from.String(), min(to+1, stream.MaxTime).String()}
-	n := slices.IndexFunc(task, func(s Stage) bool { return s.Name == "phi" })
-	if n < 0 {
-		n = len(task)
+	n := 1
+	for n < len(task) && traitsOf(task[n]).IsInstantaneous() {
+		n++
 	}
-	return slices.Insert(task, n, Stage{Name: "mu", Args: []string{"-"}}.With("through", to.String()))
+	return slices.Insert(task, n, operator.Call{Name: "mu", Args: []string{"-"}}.With("through", to.String()))
 }

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 	"github.com/deltapipe/deltapipe/stream"
@@ -58,9 +58,9 @@ func drawPipeline(t *rapid.T, s scale) string {
 		var stage string
 		switch pick(t, "phi", "psi", "phi", "psi", "sigma", "pi") {
 		case "sigma":
-			stage = "sigma " + pick(t, "", "", "--static ", "--always ", "--ever ") + plan.Quote(pick(t, a+">0", b+"!=7", a+"<5 || "+b+">1"))
+			stage = "sigma " + pick(t, "", "", "--static ", "--always ", "--ever ") + shell.Quote(pick(t, a+">0", b+"!=7", a+"<5 || "+b+">1"))
 		case "pi":
-			stage = pick(t, "pi "+a+" "+b, "pi --keep "+plan.Quote("c="+a+"+1"), "pi --drop c")
+			stage = pick(t, "pi "+a+" "+b, "pi --keep "+shell.Quote("c="+a+"+1"), "pi --drop c")
 		case "phi":
 			f := pick(t, "MAX", "MIN", "SUM", "AVG", "FIRST", "LAST", "CNT", "UNIQUE", "PAVG", "INC", "RATE", "DUR")
 			stage = fmt.Sprintf("phi %s%s %s,%s", pick(t, "", "", "--align ", "--tz Europe/Oslo "), pick(t, s.spans...), a, f)
@@ -105,7 +105,7 @@ func TestSplitPipelinesPrintThePlainTable(t *testing.T) {
 			rt.Skip("its results would overwrite each other")
 		}
 		for _, split := range []string{"time", "key"} {
-			split = fmt.Sprintf("deltapipe run --split %s --parts %d %s", split, pick(rt, 2, 3, 5, 1, 9), plan.Quote(pipeline))
+			split = fmt.Sprintf("deltapipe run --split %s --parts %d %s", split, pick(rt, 2, 3, 5, 1, 9), shell.Quote(pipeline))
 			if got, err := run(split); err != nil || got != want {
 				explained, _ := run(split + " --explain 2>&1")
 				rt.Fatalf("%s: %v\n%s\ngot:\n%s\nwant:\n%s\nhistory:\n%s", split, err, explained, got, want, streamtest.Text(rt, events))

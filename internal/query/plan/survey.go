@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -35,17 +36,18 @@ type Feed struct {
 }
 
 // TakeSurvey looks at the database that tau's --db names on this machine.
-func TakeSurvey(stage Stage, now stream.Time) (s Survey, err error) {
-	q, err := queryOf(stage, now)
+func TakeSurvey(call operator.Call, now stream.Time) (s Survey, err error) {
+	q, err := tau.QueryOf(call, now)
 	if err != nil {
 		return s, err
 	}
 	if view, err := db.Read(q.Dir); err == nil {
-		if s.noteShares(view, stage.Values("class")); len(view.Classes()) == 0 {
+		if s.noteShares(view, call.Values("class")); len(view.Classes()) == 0 {
 			s.Empty = true
 			return s, nil
 		}
 	}
+	q.Filter = tau.Filter{} // the survey is of the whole database
 	asked, err := tau.Settle(q)
 	if err != nil {
 		return s, err
@@ -56,15 +58,23 @@ func TakeSurvey(stage Stage, now stream.Time) (s Survey, err error) {
 		return s, err
 	}
 	s.Window = Window{asked.Begin, asked.End, asked.Inclusive, whole.Begin, whole.End}
-	var keys bytes.Buffer
-	q.At, q.Attrs, q.Zone = &whole.Begin, []string{"@key"}, time.UTC
-	if err := tau.Run(context.Background(), q, stream.NewWriter(&keys), fault.Quiet); err != nil {
-		return s, err
+	s.Opening, err = hashOpening(q, whole.Begin)
+	return s, err
+}
+
+// hashOpening hashes the stream of the keys at a time, or returns "" if there are none.
+func hashOpening(q tau.Query, first stream.Time) (string, error) {
+	var text bytes.Buffer
+	q.At, q.Attrs, q.Zone = &first, []string{"@key"}, time.UTC
+	if err := tau.Run(context.Background(), q, stream.NewWriter(&text), fault.Quiet); err != nil {
+		return "", err
 	}
-	if bytes.Contains(keys.Bytes(), []byte(`"op":"state"`)) {
-		s.Opening = fmt.Sprintf("%x", sha256.Sum256(keys.Bytes()))
+	for line := range bytes.Lines(text.Bytes()) {
+		if _, op, _ := stream.Peek(line); op == stream.State {
+			return fmt.Sprintf("%x", sha256.Sum256(text.Bytes())), nil
+		}
 	}
-	return s, nil
+	return "", nil
 }
 
 func (s *Survey) noteShares(view *db.View, wanted []string) {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -24,10 +23,19 @@ type process struct {
 
 // Pipe runs a pipeline on this machine, without a shell, and then writes its
 // warnings. If it fails, the error is that of the stage which caused it.
-func Pipe(ctx context.Context, pipeline plan.Pipeline, stdin io.Reader, stdout, warnings io.Writer) error {
+func Pipe(ctx context.Context, pipeline plan.Pipeline, stdout, stderr io.Writer) error {
+	var messages bytes.Buffer
+	if err := pipe(ctx, pipeline, stdout, &messages); err != nil {
+		return err
+	}
+	return printWarnings(stderr, fault.ReadMessages(messages.Bytes()))
+}
+
+// pipe is Pipe, but collects the warnings with their codes, stage by stage.
+func pipe(ctx context.Context, pipeline plan.Pipeline, stdout io.Writer, messages *bytes.Buffer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	processes, err := start(ctx, pipeline, stdin, stdout)
+	processes, err := start(ctx, pipeline, stdout)
 	if err != nil {
 		cancel()
 	}
@@ -35,19 +43,13 @@ func Pipe(ctx context.Context, pipeline plan.Pipeline, stdin io.Reader, stdout, 
 		if failure := p.wait(); err == nil {
 			err = failure // the later stages only saw their input cut short
 		}
+		messages.Write(p.messages.Bytes())
 	}
-	if err != nil {
-		return err
-	}
-	var all strings.Builder
-	for _, p := range processes {
-		all.Write(p.messages.Bytes())
-	}
-	_, err = io.WriteString(warnings, withoutEchoes(all.String()))
 	return err
 }
 
-func start(ctx context.Context, pipeline plan.Pipeline, stdin io.Reader, stdout io.Writer) (processes []*process, err error) {
+func start(ctx context.Context, pipeline plan.Pipeline, stdout io.Writer) (processes []*process, err error) {
+	var stdin io.Reader
 	// The processes get copies of the pipes, and see each other exit only once ours are closed.
 	var pipes []*os.File
 	defer func() {
@@ -61,6 +63,7 @@ func start(ctx context.Context, pipeline plan.Pipeline, stdin io.Reader, stdout 
 			return processes, err
 		}
 		p := &process{Cmd: exec.CommandContext(ctx, path, stage.Words()...), name: stage.Name}
+		p.Env = append(p.Environ(), fault.CodedVariable+"=1")
 		p.Stdin, p.Stdout, p.Stderr = stdin, stdout, &p.messages
 		if i < len(pipeline)-1 {
 			r, w, err := os.Pipe()
@@ -91,5 +94,5 @@ func (p *process) wait() error {
 		}
 		return fmt.Errorf("%s was ended by a signal: %v", p.name, status.Signal())
 	}
-	return fault.WithStatus(exit.ExitCode(), errors.New(strings.TrimSpace(p.messages.String())))
+	return fault.WithStatus(exit.ExitCode(), errors.New(fault.Readable(p.messages.Bytes())))
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -29,7 +28,7 @@ type Query struct {
 
 // Plan checks the query, settles its window and splits it.
 func (q Query) Plan(ctx context.Context) (plan.Plan, error) {
-	if err := checkArguments(ctx, q.Pipeline); err != nil {
+	if err := q.Pipeline.Check(); err != nil {
 		return plan.Plan{}, err
 	}
 	pipeline := q.Pipeline.Optimize()
@@ -55,16 +54,6 @@ func (q Query) Plan(ctx context.Context) (plan.Plan, error) {
 	return p, err
 }
 
-// checkArguments gives each operator an empty stream, so that a mistake shows
-// once and at once, and not from every task or after the last.
-func checkArguments(ctx context.Context, pipeline plan.Pipeline) error {
-	if len(pipeline) == 1 {
-		return nil
-	}
-	const empty = `{"t":0,"op":"begin","v":1}` + "\n" + `{"t":0,"op":"end"}` + "\n"
-	return Pipe(ctx, pipeline[1:], strings.NewReader(empty), io.Discard, io.Discard)
-}
-
 // Run runs a plan's tasks and then its merge.
 func Run(ctx context.Context, engine Engine, p plan.Plan, stdout, stderr io.Writer) error {
 	return withOutputs(ctx, engine, p.Tasks, func(dir string) error {
@@ -74,15 +63,15 @@ func Run(ctx context.Context, engine Engine, p plan.Plan, stdout, stderr io.Writ
 				return failureOf(dir, i, task.Host, "its output has no end line; check that the host has sh, base64 and deltapipe, and that TMPDIR has room")
 			}
 		}
-		var warnings strings.Builder
-		if err := relayWarnings(dir, p.Tasks, &warnings); err != nil {
+		early, err := taskWarnings(dir, p.Tasks)
+		if err != nil {
 			return err
 		}
-		if err := Pipe(ctx, p.Final(files), nil, stdout, &warnings); err != nil {
+		var late bytes.Buffer
+		if err := pipe(ctx, p.Final(files), stdout, &late); err != nil {
 			return err
 		}
-		_, err := io.WriteString(stderr, withoutEchoes(warnings.String()))
-		return err
+		return printWarnings(stderr, append(early, fault.ReadMessages(late.Bytes())...))
 	})
 }
 

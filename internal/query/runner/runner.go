@@ -21,6 +21,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
@@ -48,7 +50,7 @@ func (e *taskError) Unwrap() error { return e.error }
 // failureOf words the failure of a task that a shell ran.
 func failureOf(dir string, task int, host, otherwise string) error {
 	messages, _ := os.ReadFile(messagesOf(dir, task)) // there are none if it never started
-	if reason := strings.TrimSpace(string(messages)); reason != "" {
+	if reason := fault.Readable(messages); reason != "" {
 		otherwise = reason
 	}
 	return &taskError{task, host, errors.New(otherwise)}
@@ -71,7 +73,7 @@ func (l Local) Run(ctx context.Context, tasks []plan.Task, dir string) error {
 				return err
 			}
 			var messages bytes.Buffer
-			if err := errors.Join(Pipe(ctx, task.Pipeline, nil, output, &messages), output.Close()); err != nil {
+			if err := errors.Join(pipe(ctx, task.Pipeline, output, &messages), output.Close()); err != nil {
 				return &taskError{task: i, error: err}
 			}
 			return os.WriteFile(messagesOf(dir, i), messages.Bytes(), 0o600)
@@ -88,8 +90,8 @@ func scriptsOf(tasks []plan.Task) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	setup := fmt.Sprintf(`PATH=%s:"$PATH" DELTAPIPE_TZ=%s; export PATH DELTAPIPE_TZ; `,
-		plan.Quote(filepath.Dir(self)), plan.Quote(os.Getenv("DELTAPIPE_TZ")))
+	setup := fmt.Sprintf(`PATH=%s:"$PATH" DELTAPIPE_TZ=%s %s=1; export PATH DELTAPIPE_TZ %[3]s; `,
+		shell.Quote(filepath.Dir(self)), shell.Quote(os.Getenv("DELTAPIPE_TZ")), fault.CodedVariable)
 	scripts := make([]string, len(tasks))
 	for i, task := range tasks {
 		stages := make([]string, len(task.Pipeline))

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
@@ -17,7 +17,7 @@ import (
 const awkward = "it's \"$(touch pwned)\" `touch pwned` {} {1} {= 1 =} \\ ! é\nline;#"
 
 // query1 is the paper's, less one owner's queues.
-var query1 = `tau 2013-02-01@00:00:00 d365 | sigma type="queue" ` + plan.Quote("owner!="+awkward) +
+var query1 = `tau 2013-02-01@00:00:00 d365 | sigma type="queue" ` + shell.Quote("owner!="+awkward) +
 	` | phi m15 workers,MAX tasks,MAX | psi name,CNT workers.MAX,SUM tasks.MAX,SUM | nu name.CNT workers.MAX.SUM tasks.MAX.SUM`
 
 // A cluster is a directory with a history in it: whole, under an awkward name, and in two shares.
@@ -28,7 +28,7 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T) *cluster {
-	c := &cluster{T: t, dir: t.TempDir(), db: plan.Quote(awkward)}
+	c := &cluster{T: t, dir: t.TempDir(), db: shell.Quote(awkward)}
 	streamtest.Must(t, os.Mkdir(c.path("polls"), 0o700))
 	for poll := range 40 {
 		var snapshot strings.Builder
@@ -55,7 +55,7 @@ func (c *cluster) run(flags string) (stdout, stderr string, err error) {
 	c.Helper()
 	temporary := c.path("tmp " + awkward)
 	streamtest.Must(c, os.Mkdir(temporary, 0o700))
-	cmd := testbin.Shell(c, c.dir, "deltapipe run "+flags+" "+plan.Quote(query1))
+	cmd := testbin.Shell(c, c.dir, "deltapipe run "+flags+" "+shell.Quote(query1))
 	var messages strings.Builder
 	cmd.Env, cmd.Stderr = append(cmd.Env, "HOME="+c.dir, "TMPDIR="+temporary), &messages
 	output, err := cmd.Output()
@@ -103,12 +103,12 @@ func TestLocal(t *testing.T) {
 func TestParallel(t *testing.T) {
 	c := newCluster(t)
 	hosts := startSSH(t, c.dir)
-	flags := "--engine parallel --hosts " + plan.Quote(strings.Join(hosts, ",")) + " --db " + c.db
+	flags := "--engine parallel --hosts " + shell.Quote(strings.Join(hosts, ",")) + " --db " + c.db
 	c.survivesAKill(flags)
 	c.answers(flags + " --split key --parts 2")
 
 	streamtest.Must(t, os.Remove(c.path("ran")))
-	share := func(host, db string) string { return " --db " + plan.Quote(host+":"+c.path(db)) }
+	share := func(host, db string) string { return " --db " + shell.Quote(host+":"+c.path(db)) }
 	c.answers("--engine parallel" + share(hosts[0], "1.db") + share(hosts[1], "2.db"))
 	if ran := testbin.Output(t, c.dir, "sort ran"); ran != "one\ntwo\n" {
 		t.Fatalf("the shares were read on:\n%s", ran)

@@ -8,11 +8,12 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
 // settle returns the window that tau has over all the query's databases.
-func (q Query) settle(ctx context.Context, tau plan.Stage) (window plan.Window, err error) {
+func (q Query) settle(ctx context.Context, tau operator.Call) (window plan.Window, err error) {
 	var places []plan.Site
 	for _, site := range q.Sites {
 		places = append(places, q.copiesOf(site)...)
@@ -86,7 +87,7 @@ func agreed(copies []plan.Site, surveys map[plan.Site]plan.Survey) (plan.Survey,
 }
 
 // survey looks at each database, here if it can and otherwise by a task.
-func (q Query) survey(ctx context.Context, tau plan.Stage, places []plan.Site) (_ map[plan.Site]plan.Survey, err error) {
+func (q Query) survey(ctx context.Context, tau operator.Call, places []plan.Site) (_ map[plan.Site]plan.Survey, err error) {
 	surveys := map[plan.Site]plan.Survey{}
 	var remote []plan.Site
 	var tasks []plan.Task
@@ -98,7 +99,7 @@ func (q Query) survey(ctx context.Context, tau plan.Stage, places []plan.Site) (
 			}
 			continue
 		}
-		ask := plan.Stage{Name: "run", Args: []string{tau.String()}}.WithSwitch("survey")
+		ask := operator.Call{Name: "run", Args: []string{tau.String()}}.WithSwitch("survey")
 		remote, tasks = append(remote, place), append(tasks, plan.Task{Host: place.Host, Pipeline: plan.Pipeline{ask}})
 	}
 	if tasks == nil {

@@ -5,65 +5,47 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// Tasks are processes, perhaps on other machines, so their warnings come as
-// text. testscripts/planning/run-relays-warnings.txtar fails if one is reworded.
-const (
-	noPath   = ": warning: no record has "
-	noRecord = ": warning: no record "
-	noClass  = ": warning: there is no class "
-)
-
-// A warning is one line that some tasks wrote.
-type warning struct {
-	subject, line string
-	tasks         []int
+// A taskWarning is one that some tasks gave.
+type taskWarning struct {
+	fault.Message
+	tasks []int
 }
 
-// relayWarnings writes each of the tasks' warnings once. One that tells of
-// something missing is dropped if another task found that thing, since cron
+// taskWarnings returns each of the tasks' warnings once. One that tells of
+// something absent is dropped if another task found that thing, since cron
 // would mail it for a query with nothing wrong.
-func relayWarnings(dir string, tasks []plan.Task, out io.Writer) error {
+func taskWarnings(dir string, tasks []plan.Task) (kept []fault.Message, err error) {
 	warnings, err := gather(dir, len(tasks))
-	if err != nil {
-		return err
-	}
 	for _, w := range warnings {
 		switch {
 		case len(w.tasks) == len(tasks):
-		case !isOfAbsence(w.line):
-			w.line += fmt.Sprintf(" (in %d of %d tasks)", len(w.tasks), len(tasks))
+		case !w.Code.IsAbsence():
+			w.Text += fmt.Sprintf(" (in %d of %d tasks)", len(w.tasks), len(tasks))
 		case wasFound(w, dir, tasks):
 			continue
 		}
-		if _, err := fmt.Fprintln(out, w.line); err != nil {
-			return err
-		}
+		kept = append(kept, w.Message)
 	}
-	return nil
+	return kept, err
 }
 
-func gather(dir string, tasks int) (warnings []*warning, err error) {
+func gather(dir string, tasks int) (warnings []*taskWarning, err error) {
 	for task := range tasks {
-		messages, err := os.ReadFile(messagesOf(dir, task))
+		stderr, err := os.ReadFile(messagesOf(dir, task))
 		if err != nil {
 			return nil, err
 		}
-		for line := range strings.Lines(string(messages)) {
-			line = strings.TrimRight(line, "\r\n")
-			subject := line
-			if isOfAbsence(line) {
-				subject, _, _ = strings.Cut(line, "; ") // the suggestions may differ
-			}
-			i := slices.IndexFunc(warnings, func(w *warning) bool { return w.subject == subject })
+		for _, message := range fault.ReadMessages(stderr) {
+			i := slices.IndexFunc(warnings, func(w *taskWarning) bool { return w.SaysSame(message) })
 			if i < 0 {
-				i, warnings = len(warnings), append(warnings, &warning{subject: subject, line: line})
+				i, warnings = len(warnings), append(warnings, &taskWarning{Message: message})
 			}
 			if !slices.Contains(warnings[i].tasks, task) {
 				warnings[i].tasks = append(warnings[i].tasks, task)
@@ -73,31 +55,27 @@ func gather(dir string, tasks int) (warnings []*warning, err error) {
 	return warnings, nil
 }
 
-// withoutEchoes keeps the first warning that a path is missing. The later stages
-// miss it too, and whatever was to be computed from it.
-func withoutEchoes(warnings string) string {
-	var kept strings.Builder
+// printWarnings leaves out the echoes of a missing path: the later stages miss
+// it too, and whatever was to be computed from it.
+func printWarnings(out io.Writer, warnings []fault.Message) error {
 	var missing []string
-	for line := range strings.Lines(warnings) {
-		if _, rest, found := strings.Cut(line, noPath); found {
-			path, _, _ := strings.Cut(strings.TrimSpace(rest), "; ")
-			if slices.ContainsFunc(missing, func(earlier string) bool { return record.Covers(earlier, path) }) {
+	for _, w := range warnings {
+		if w.Code == fault.NoPath {
+			if slices.ContainsFunc(missing, func(earlier string) bool { return record.Covers(earlier, w.Subject) }) {
 				continue
 			}
-			missing = append(missing, path)
+			missing = append(missing, w.Subject)
 		}
-		kept.WriteString(line)
+		if _, err := fmt.Fprintln(out, w); err != nil {
+			return err
+		}
 	}
-	return kept.String()
-}
-
-func isOfAbsence(line string) bool {
-	return strings.Contains(line, noRecord) || strings.Contains(line, noClass)
+	return nil
 }
 
 // wasFound reports whether a task had records and still did not give the
 // warning. An operator that reads no record never warns of a path.
-func wasFound(w *warning, dir string, tasks []plan.Task) bool {
+func wasFound(w *taskWarning, dir string, tasks []plan.Task) bool {
 	for i, task := range tasks {
 		least := 1
 		if task.Pipeline.WritesUnprompted() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -51,9 +52,9 @@ func Compile(source, sort string, warn fault.Warn) (plan.Pipeline, error) {
 			"nest as in MAX(tMAX(x)) for the whole window, or select time")
 	}
 	c.read()
-	for _, operator := range order {
-		if operator == "phi" {
-			c.reduce(plan.Stage{Name: "phi", Args: []string{cmp.Or(q.spans, "all")}})
+	for _, reducer := range order {
+		if reducer == "phi" {
+			c.reduce(operator.Call{Name: "phi", Args: []string{cmp.Or(q.spans, "all")}})
 		} else if err := c.summarise(); err != nil {
 			return nil, err
 		}
@@ -65,7 +66,7 @@ func Compile(source, sort string, warn fault.Warn) (plan.Pipeline, error) {
 }
 
 func (c *compiler) add(name string, args ...string) {
-	c.pipeline = append(c.pipeline, plan.Stage{Name: name, Args: args})
+	c.pipeline = append(c.pipeline, operator.Call{Name: name, Args: args})
 }
 
 // fail returns an error about a column.
@@ -122,7 +123,7 @@ func (c *compiler) order() (order []string, err error) {
 
 // read adds the stages that choose the window, the records and the paths.
 func (c *compiler) read() {
-	tau := plan.Stage{Name: "tau"}
+	tau := operator.Call{Name: "tau"}
 	if c.plus != "" {
 		tau.Args = []string{c.at, c.plus}
 	} else if c.at != "" {
@@ -167,7 +168,7 @@ func distinct(texts []string) (first []string) {
 }
 
 // reduce adds phi or psi, with the functions that are next in each column.
-func (c *compiler) reduce(stage plan.Stage) {
+func (c *compiler) reduce(stage operator.Call) {
 	var reduced, carried []*item
 	for _, it := range c.columns {
 		if len(it.calls) > 0 && it.calls[0].operator == stage.Name {
@@ -191,7 +192,7 @@ func (c *compiler) reduce(stage plan.Stage) {
 // for something else, since x.MAX takes the place of x.
 func (c *compiler) copyAside(reduced []*item, wanted []string) {
 	paths := distinct(pathsOf(reduced))
-	pi := plan.Stage{Name: "pi"}.WithSwitch("keep")
+	pi := operator.Call{Name: "pi"}.WithSwitch("keep")
 	for i, path := range paths {
 		if !slices.ContainsFunc(slices.Concat(wanted, paths[:i], paths[i+1:]), func(other string) bool { return overlap(path, other) }) {
 			continue
@@ -232,7 +233,7 @@ func overlap(a, b string) bool {
 
 // summarise adds psi, which leaves nothing but its results and what it groups by.
 func (c *compiler) summarise() error {
-	psi := plan.Stage{Name: "psi"}
+	psi := operator.Call{Name: "psi"}
 	for _, path := range distinct(c.groups) {
 		psi = psi.With("by", path)
 	}
@@ -286,7 +287,7 @@ func (c *compiler) print() error {
 	if renamed != nil {
 		c.add("pi", distinct(args)...)
 	}
-	nu := plan.Stage{Name: "nu"}
+	nu := operator.Call{Name: "nu"}
 	for _, it := range c.items {
 		nu.Args = append(nu.Args, it.heading)
 	}

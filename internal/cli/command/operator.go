@@ -1,0 +1,82 @@
+package command
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// Operator completes app, which holds the help, from an operator's definition.
+// Unless app has an action, it runs the operator from stdin to stdout.
+func Operator(definition operator.Definition, app *cli.App) *cli.App {
+	app.Name, app.ArgsUsage, app.Flags = definition.Name, definition.Form, Flags(definition.Flags...)
+	if app.Action == nil {
+		app.Action = func(c *cli.Context) error { return operate(c, definition) }
+	}
+	return app
+}
+
+func operate(c *cli.Context, definition operator.Definition) error {
+	out := stream.NewWriter(c.App.Writer)
+	op, err := definition.New(Call(c, definition.Flags...), operator.Env{Out: out, Text: c.App.Writer, Terminal: IsTerminal(c.App.Writer), Warn: Warner(c)})
+	if err != nil {
+		return err
+	}
+	if err = Consume(c, op.Sink); err != nil && op.Flush != nil {
+		return errors.Join(err, op.Flush())
+	}
+	return errors.Join(err, out.Flush())
+}
+
+// Flags returns an operator's flags as the library takes them.
+func Flags(flags ...operator.Flag) (converted []cli.Flag) {
+	for _, f := range flags {
+		converted = append(converted, flagOf(f))
+	}
+	return converted
+}
+
+func flagOf(f operator.Flag) cli.Flag {
+	var aliases []string
+	if f.Alias != "" {
+		aliases = []string{f.Alias}
+	}
+	switch f.Kind {
+	case operator.Switch:
+		return &cli.BoolFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage}
+	case operator.Number:
+		return &cli.IntFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage, DefaultText: f.Default}
+	case operator.List:
+		return &cli.StringSliceFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage}
+	}
+	return &cli.StringFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage, TakesFile: f.Kind == operator.File}
+}
+
+// Call returns c's arguments, with those of the flags that it was given.
+func Call(c *cli.Context, flags ...operator.Flag) operator.Call {
+	return PassOn(c, operator.Call{Name: c.App.Name, Args: c.Args().Slice()}, flags...)
+}
+
+// PassOn adds to a call those of the flags that c was given and that the call lacks.
+func PassOn(c *cli.Context, call operator.Call, flags ...operator.Flag) operator.Call {
+	for _, f := range flags {
+		switch {
+		case !c.IsSet(f.Name) || call.Has(f.Name):
+		case f.Kind == operator.List:
+			for _, value := range c.StringSlice(f.Name) {
+				call = call.With(f.Name, value)
+			}
+		case f.Kind == operator.Number:
+			call = call.With(f.Name, strconv.Itoa(c.Int(f.Name)))
+		case f.Kind != operator.Switch:
+			call = call.With(f.Name, c.String(f.Name))
+		case c.Bool(f.Name):
+			call = call.WithSwitch(f.Name)
+		}
+	}
+	return call
+}

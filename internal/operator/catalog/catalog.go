@@ -1,0 +1,34 @@
+// Package catalog lists the operators that a planned pipeline may hold.
+package catalog
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/nu"
+	"github.com/deltapipe/deltapipe/internal/operator/phi"
+	"github.com/deltapipe/deltapipe/internal/operator/pi"
+	"github.com/deltapipe/deltapipe/internal/operator/psi"
+	"github.com/deltapipe/deltapipe/internal/operator/sigma"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+)
+
+// In the order of a usual pipeline.
+var definitions = []operator.Definition{tau.Definition, sigma.Definition, pi.Definition, phi.Definition, psi.Definition, nu.Definition}
+
+// Find returns the operator of that name.
+func Find(name string) (definition operator.Definition, found bool) {
+	i := slices.IndexFunc(definitions, func(d operator.Definition) bool { return d.Name == name })
+	if i < 0 {
+		return definition, false
+	}
+	return definitions[i], true
+}
+
+// Names returns the operators' names.
+func Names() (names []string) {
+	for _, d := range definitions {
+		names = append(names, d.Name)
+	}
+	return names
+}

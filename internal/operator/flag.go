@@ -1,0 +1,41 @@
+package operator
+
+import (
+	"cmp"
+	"os"
+)
+
+// A Flag is one that an operator takes. In Usage, backquotes mark the name of its value.
+type Flag struct {
+	Name, Alias string
+	Kind        FlagKind
+	Usage       string
+	// Default says what a Number means when it is not given.
+	Default string
+	// Unplannable, if set, is why a pipeline with this flag cannot be planned at all.
+	Unplannable string
+}
+
+// A FlagKind is the kind of value that a flag takes.
+type FlagKind uint8
+
+// The kinds of flag.
+const (
+	Switch FlagKind = iota // takes no value
+	Text
+	File
+	Number
+	List // is Text, and may be repeated
+)
+
+// The flags that several commands take, so that they are spelled and explained alike.
+var (
+	DBFlag       = Flag{Name: "db", Kind: File, Usage: "the database `DIR` (default: $DELTAPIPE_DB, else ./deltapipe.db)"}
+	ZoneFlag     = Flag{Name: "tz", Kind: Text, Usage: "read and print times in `ZONE`, such as Europe/Oslo (default: that of an input stream, else $DELTAPIPE_TZ, else UTC)"}
+	ShardFlag    = Flag{Name: "shard", Kind: Text, Usage: "take only share `I/N` of the records, by a hash of their keys"}
+	FormatFlag   = Flag{Name: "format", Kind: Text, Usage: "print as `FORMAT`: tsv, table, csv, jsonl or markdown (default: table on a terminal, else tsv)"}
+	NoHeaderFlag = Flag{Name: "no-header", Usage: "leave out the line of column names"}
+)
+
+// DB returns the database that a value of DBFlag names, which may be empty.
+func DB(dir string) string { return cmp.Or(dir, os.Getenv("DELTAPIPE_DB"), "deltapipe.db") }

@@ -1,0 +1,56 @@
+package nu
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/operator"
+)
+
+// TableFlags say how the table is printed. deltapipe sql takes them too.
+var TableFlags = []operator.Flag{
+	operator.FormatFlag,
+	operator.NoHeaderFlag,
+	{Name: "epoch", Usage: "print times as Unix seconds"},
+	{Name: "raw", Usage: "in csv, leave text as it is even if a spreadsheet would run it"},
+	{Name: "all", Usage: "print a row for each delta that changes a column, not one for each instant"},
+	{Name: "sort", Kind: operator.Text, Usage: "rank the records by `COLUMN`, largest number first, at the end or in each span"},
+	{Name: "top", Kind: operator.Number, Usage: "print only the first `N` rows of each ranking", Default: "all"},
+	{Name: "reverse", Usage: "turn the ranking around"},
+}
+
+// Definition describes nu.
+var Definition = operator.Definition{
+	Name:  "nu",
+	Form:  "[COLUMN…]",
+	Role:  operator.Printer,
+	Flags: slices.Concat(TableFlags, []operator.Flag{operator.ZoneFlag}),
+	New:   fromCall,
+}
+
+func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err error) {
+	if call.Has("top") && call.Number("top") < 1 {
+		return op, fault.Usage("--top takes a number of rows, 1 or more")
+	}
+	p, err := New(Options{
+		Columns: call.Args, Format: call.Value("format"), Terminal: env.Terminal,
+		NoHeader: call.Has("no-header"), Epoch: call.Has("epoch"), Raw: call.Has("raw"), All: call.Has("all"),
+		Sort: call.Value("sort"), Top: call.Number("top"), Reverse: call.Has("reverse"), Zone: call.Zone,
+	}, env.Text, env.Warn)
+	if err != nil {
+		return op, err
+	}
+	op.Sink, op.Flush = p, p.Flush
+	op.Paths = &operator.Paths{Reads: p.watch.Selectors(), KeepsRest: p.columns == nil}
+	for _, c := range p.columns {
+		if c.mayShadow() { // its warning looks for a field of that name
+			field, err := record.ParseSelector(c.text)
+			if err != nil {
+				return op, err
+			}
+			op.Paths.Reads = append(op.Paths.Reads, field)
+		}
+	}
+	return op, nil
+}

@@ -1,0 +1,53 @@
+package pi
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+const form = "PATH… NAME=EXPR…"
+
+// Definition describes pi.
+var Definition = operator.Definition{
+	Name: "pi",
+	Form: form,
+	Flags: []operator.Flag{
+		{Name: "keep", Usage: "also keep everything else"},
+		{Name: "drop", Kind: operator.List, Usage: "remove `PATH`, which may hold [*]; alone, it keeps the rest"},
+	},
+	New: fromCall,
+}
+
+func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err error) {
+	if err := fault.CheckCount(call.Args, 1, -1, "pi "+form); err != nil && !call.Has("keep", "drop") {
+		return op, err
+	}
+	p, err := newProjector(Options{Args: call.Args, Keep: call.Has("keep"), Drop: call.Values("drop")}, env.Out, env.Warn)
+	if err != nil {
+		return op, err
+	}
+	op.Sink, op.ByTime, op.ByKey = p, true, true
+	op.Paths = p.paths()
+	if !p.keepRest && len(p.formulas)+len(p.dropped) == 0 {
+		op.Projects = call.Args
+	}
+	return op, nil
+}
+
+func (o *projector) paths() *operator.Paths {
+	for _, dropped := range o.dropped {
+		if slices.ContainsFunc(dropped.Path(), func(step stream.Step) bool { return step.Position != 0 }) {
+			return nil // the later elements of the array move up
+		}
+	}
+	paths := &operator.Paths{Reads: o.watch.Selectors(), KeepsRest: o.keepRest}
+	for _, f := range o.formulas {
+		if f.path[len(f.path)-1].Position == 0 { // an element stays if its formula has no value
+			paths.Writes = append(paths.Writes, f.path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,79 @@
+package operator
+
+import (
+	"slices"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// Traits are what a planner may know about one call. An operator that sets
+// nothing is never split, and is taken to need the whole of every record.
+type Traits struct {
+	Paths *Paths
+
+	// ByTime is set if the operator may run on each stretch of a window by itself, starting from a checkpoint.
+	ByTime bool
+	// Spans is set if it also reduces over time. The stretches must then end where its spans do.
+	Spans *Spans
+	// WhyNotByTime finishes the sentence "It runs after the merge, since …".
+	WhyNotByTime string
+
+	// ByKey is set if the operator treats each record apart from the others.
+	ByKey bool
+	// Partials is set if it does not, but results for shares of the records can be combined.
+	Partials    *Partials
+	WhyNotByKey string
+
+	// Unprompted is set if it writes a record even when it reads none.
+	Unprompted bool
+
+	// Selects is set if all it does is keep the records that match these conditions,
+	// and Projects if all it does is keep these paths. tau can do either in its place.
+	Selects, Projects []string
+}
+
+// IsInstantaneous reports whether the output at an instant depends only on the records at that instant.
+func (t Traits) IsInstantaneous() bool { return t.ByTime && t.Spans == nil }
+
+// Paths tell which parts of a record an operator uses.
+type Paths struct {
+	Reads []*record.Selector
+	// Writes are the places whose old content is gone from the output.
+	Writes []stream.Path
+	// KeepsRest is set if the other parts of a record reach the output too.
+	KeepsRest bool
+}
+
+// Replaces reports whether all that a later operator reads at a path was written by this one.
+func (p *Paths) Replaces(later *record.Selector) bool {
+	return slices.ContainsFunc(p.Writes, later.Path().HasPrefix) && len(later.Paths()) == 1
+}
+
+// Spans describe an operator that cuts time into spans, and writes no checkpoint.
+type Spans struct {
+	// Grid returns the boundaries for a stream with this begin line.
+	Grid func(begin *stream.Event) (Grid, error)
+	// Resumed is the call for a stretch that starts on one of the boundaries.
+	Resumed Call
+	// LooksBack is set if a result depends on a value from just before its span.
+	LooksBack bool
+}
+
+// A Grid is a row of times.
+type Grid struct {
+	Origin stream.Time
+	Length clock.Duration
+	Zone   *time.Location
+}
+
+// At counts from the origin, so that a short month does not move later times.
+func (g Grid) At(n int) stream.Time { return g.Length.Add(g.Origin, n, g.Zone) }
+
+// Partials split a call in two: Part runs on each share, numbered from 1, and Combine on their merged output.
+type Partials struct {
+	Part    func(share int) Call
+	Combine Call
+}
