@@ -96,7 +96,7 @@ func TestReads(t *testing.T) {
 }
 
 func TestWhatSaysNothingIsNotSplit(t *testing.T) {
-	pipeline := Pipeline{{Name: "tau"}, {Name: "pi", Args: []string{"a"}}, {Name: "stranger"}, {Name: "pi", Args: []string{"b"}}}
+	pipeline := Pipeline{{Name: "tau"}, {Name: "sigma", Args: []string{"a=1"}}, {Name: "stranger"}, {Name: "pi", Args: []string{"b"}}}
 	window := Window{End: 100 * stream.Second, Last: 100 * stream.Second}
 	for _, split := range []func(Pipeline, Window, int) (Plan, error){ByTime, ByKey} {
 		p, err := split(pipeline, window, 2)
