@@ -1,6 +1,6 @@
 // Package operator_test checks the operators against a model that is written
-// straight from docs/operators.md. It keeps the whole decoded state after every
-// line, and computes each answer afresh.
+// straight from docs/operators.md and the pages it links to. It keeps the whole
+// decoded state after every line, and computes each answer afresh.
 package operator_test
 
 import (

@@ -18,5 +18,5 @@
 //   - No byte is handed to a reader before its checksum has been verified.
 //   - Only the holder of the lock writes. Readers take none.
 //
-// docs/database.md describes the files.
+// docs/storage.md describes the files.
 package db
