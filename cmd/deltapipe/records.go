@@ -2,8 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/edit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -69,15 +68,7 @@ func editing(create bool, least, most int, action func(c *cli.Context, e edit.Ed
 // readValue takes what is not JSON for text, unless it was clearly meant as JSON.
 func readValue(c *cli.Context, arg string) ([]byte, error) {
 	if arg == "-" && !c.Bool("text") {
-		text, err := io.ReadAll(io.LimitReader(c.App.Reader, stream.MaxLine+1))
-		if err != nil || len(text) > stream.MaxLine {
-			return nil, cmp.Or(err, fmt.Errorf("stdin is larger than the limit of %d MiB for a record", stream.MaxLine>>20))
-		}
-		v, err := jsontext.Parse(text)
-		if err != nil {
-			return nil, fmt.Errorf("stdin is not one JSON value: %w", err)
-		}
-		return v, nil
+		return command.ReadValue(c)
 	}
 	v, err := jsontext.Parse([]byte(arg))
 	switch trimmed := strings.TrimSpace(arg); {
@@ -132,7 +123,7 @@ Examples:
 			if err != nil {
 				return err
 			}
-			return e.Update(key, path, v)
+			return e.Change(key, patch.Set(path, v))
 		}),
 	}
 }
@@ -146,7 +137,7 @@ func removeCommand() *cli.Command {
 			if path.Text == "" {
 				return fault.Usage("the path is empty; delete removes a whole record")
 			}
-			return e.Remove(key, path)
+			return e.Change(key, patch.Remove(path))
 		}),
 	}
 }
@@ -156,7 +147,9 @@ func deleteCommand() *cli.Command {
 		Name: "delete", Usage: "delete a record; its history stays", ArgsUsage: "KEY",
 		Description: "Example:\n   deltapipe delete User:1",
 		Flags:       editFlags(versionFlag()),
-		Action:      editing(false, 1, 1, func(_ *cli.Context, e edit.Editor, key string, _ *record.Selector) error { return e.Delete(key) }),
+		Action: editing(false, 1, 1, func(_ *cli.Context, e edit.Editor, key string, _ *record.Selector) error {
+			return e.Change(key, patch.Remove(nil))
+		}),
 	}
 }
 
@@ -173,11 +166,11 @@ func incrCommand() *cli.Command {
 					return fault.At(c.Args().Get(2), 0, "expected a number, such as 5 or -0.5")
 				}
 			}
-			sum, err := e.Increment(key, path, amount)
+			sum, err := e.ChangeOrCreate(key, patch.Add(path, amount))
 			if err != nil {
 				return err
 			}
-			return printLine(c, "%v", sum)
+			return printLine(c, "%s", sum.Value)
 		}),
 	}
 }

@@ -1,22 +1,17 @@
 package main
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 func editFlags() []cli.Flag {
@@ -52,19 +47,7 @@ func readValue(c *cli.Context) ([]byte, error) {
 	if command.IsTerminal(c.App.Reader) {
 		return nil, fault.Usage(`the value comes on stdin, as in: echo '"Mary"' | noam-store put URL Player:mary name`)
 	}
-	text, err := io.ReadAll(io.LimitReader(c.App.Reader, stream.MaxLine+1))
-	if err != nil {
-		return nil, fmt.Errorf("reading stdin: %w", err)
-	} else if len(text) > stream.MaxLine {
-		return nil, errors.New("stdin is larger than the limit of 64 MiB a record; split it into several records")
-	}
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	v, err := jsontext.Parse(text)
-	if syntax, ok := errors.AsType[*jsontext.SyntaxError](err); ok {
-		line := 1 + bytes.Count(text[:min(syntax.Offset, len(text))], []byte("\n"))
-		return nil, fmt.Errorf(`stdin:%d: %w; give one JSON value, and put text in double quotes`, line, err)
-	}
-	return v, err
+	return command.ReadValue(c)
 }
 
 func deleteCommand() *cli.Command {
@@ -107,7 +90,7 @@ Examples:
 				}
 				sum, err := client.Incr(c.Context, edit, amount)
 				if err == nil {
-					_, err = fmt.Fprintln(c.App.Writer, sum)
+					_, err = fmt.Fprintf(c.App.Writer, "%s\n", sum)
 				}
 				return err
 			})

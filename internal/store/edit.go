@@ -10,8 +10,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -28,106 +28,77 @@ type Edit struct {
 	Rules partition.Rules
 	// IfVersion is the version that the block must have, Absent or AnyVersion.
 	IfVersion int64
-
-	deletes bool
 }
 
 // Put writes a value, and creates the record if need be.
 func (c *Client) Put(ctx context.Context, e Edit, v []byte) error {
-	return c.edit(ctx, e, func(whole []byte) ([]byte, error) { return e.set(whole, v) })
+	_, err := c.edit(ctx, e, patch.Set(e.Path, v))
+	return err
 }
 
 // Delete removes a record, or a path from it.
 func (c *Client) Delete(ctx context.Context, e Edit) error {
-	e.deletes = true
-	return c.edit(ctx, e, func(whole []byte) ([]byte, error) {
+	_, err := c.edit(ctx, e, func(key string, whole []byte) (patch.Result, error) {
 		if whole == nil {
-			return nil, c.noRecord(e.Key)
+			return patch.Result{}, c.noRecord(key)
 		}
-		v, path := e.locate(whole)
-		if v == nil {
-			return nil, record.NoPath(e.Key, whole, e.Path)
-		}
-		return value.Remove(whole, path), nil
+		return patch.Remove(e.Path)(key, whole)
 	})
+	return err
 }
 
-// Incr adds to a number, which starts at 0, and returns the sum.
-func (c *Client) Incr(ctx context.Context, e Edit, amount number.Number) (sum number.Number, err error) {
-	err = c.edit(ctx, e, func(whole []byte) ([]byte, error) {
-		sum = amount
-		if v, _ := e.locate(whole); !value.IsMissing(v) {
-			old, ok := number.Parse(v)
-			if !ok {
-				return nil, fmt.Errorf("%s of %s is %s, which cannot be added to; put a number there first", e.Path.Text, e.Key, value.Preview(v))
-			}
-			sum = old.Add(amount)
-		}
-		return e.set(whole, sum.Append(nil))
-	})
-	return sum, err
-}
-
-// locate returns what stands at the edit's place, or nil, and its path.
-func (e Edit) locate(whole []byte) ([]byte, stream.Path) {
-	if e.Path == nil {
-		return whole, nil
-	}
-	if v, path := e.Path.In(whole); v != nil {
-		return v, path
-	}
-	return nil, e.Path.Path()
-}
-
-// set refuses to make way for a path by dropping what is there.
-func (e Edit) set(whole, v []byte) ([]byte, error) {
-	_, path := e.locate(whole)
-	if len(path) == 0 {
-		return v, nil
-	}
-	if at, needed := value.InTheWay(whole, path); needed != value.Absent {
-		return nil, fmt.Errorf("%s cannot have %s, since %s stands where that needs %s; replace or delete it first",
-			e.Key, path, value.Preview(value.Get(whole, at)), needed)
-	}
-	if whole == nil {
-		whole = []byte("{}")
-	}
-	return value.Set(whole, path, v)
+// Incr adds to a number, which starts at 0, and returns the sum as JSON.
+func (c *Client) Incr(ctx context.Context, e Edit, amount number.Number) (sum []byte, err error) {
+	result, err := c.edit(ctx, e, patch.Add(e.Path, amount))
+	return result.Value, err
 }
 
 // edit reads the value, changes it, and writes it back unless another writer
-// came between; then it starts again. A value of nil is an absent record.
-func (c *Client) edit(ctx context.Context, e Edit, change func(whole []byte) ([]byte, error)) error {
+// came between; then it starts again.
+func (c *Client) edit(ctx context.Context, e Edit, edit patch.Edit) (patch.Result, error) {
 	pauses := newBackOff(2*time.Millisecond, 200*time.Millisecond)
 	for deadline := time.Now().Add(max(c.Patience, time.Minute)); ; {
-		before, err := c.Read(ctx, e.Key)
-		if err != nil {
-			return err
-		}
-		if err := e.checkVersion(VersionOf(before)); err != nil {
-			return err
-		}
-		after, err := e.result(before, change)
-		if err != nil {
-			return err
-		}
-		if limits, ok := c.Store.(Limited); ok && after != nil {
-			if err := limits.Check(after); err != nil {
-				return err
-			}
-		}
-		next := newChange(e.Key, before, after, nextVersion(VersionOf(before)))
-		if err := e.keepNatives(&next); err != nil {
-			return err
-		}
-		err = c.swap(ctx, next)
+		result, err := c.tryEdit(ctx, e, edit)
 		if !errors.Is(err, ErrCollision) || time.Now().After(deadline) {
-			return err
+			return result, err
 		}
 		if err := Pause(ctx, pauses.NextBackOff()); err != nil {
-			return err
+			return result, err
 		}
 	}
+}
+
+func (c *Client) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result patch.Result, err error) {
+	before, err := c.Read(ctx, e.Key)
+	if err != nil {
+		return result, err
+	}
+	if err := e.checkVersion(VersionOf(before)); err != nil {
+		return result, err
+	}
+	var whole []byte
+	if before != nil {
+		if whole, err = before.Value(); err != nil {
+			return result, err
+		}
+	}
+	if result, err = edit(e.Key, whole); err != nil {
+		return result, err
+	}
+	after, err := e.split(before, result.Whole)
+	if err != nil {
+		return result, err
+	}
+	if limits, ok := c.Store.(Limited); ok && after != nil {
+		if err := limits.Check(after); err != nil {
+			return result, err
+		}
+	}
+	change := newChange(e.Key, before, after, nextVersion(VersionOf(before)))
+	if err := change.keepNatives(result); err != nil {
+		return result, err
+	}
+	return result, c.swap(ctx, change)
 }
 
 func (e Edit) checkVersion(version int64) error {
@@ -143,21 +114,16 @@ func (e Edit) checkVersion(version int64) error {
 	return fault.Conflict("%s is at version %d, not %d; %s", e.Key, version, e.IfVersion, cure)
 }
 
-func (e Edit) result(before *Block, change func(whole []byte) ([]byte, error)) (_ *record.Record, err error) {
-	var whole []byte
+// split returns the record that holds whole in before's place, or nil if whole is.
+func (e Edit) split(before *Block, whole []byte) (_ *record.Record, err error) {
+	if whole == nil {
+		return nil, nil
+	}
 	rules := e.Rules
 	if before != nil && e.Path != nil && len(rules) == 0 {
 		if rules, err = rulesOf(before.Record); err != nil {
 			return nil, err
 		}
-	}
-	if before != nil {
-		if whole, err = before.Value(); err != nil {
-			return nil, err
-		}
-	}
-	if whole, err = change(whole); err != nil || whole == nil {
-		return nil, err
 	}
 	attrs, err := rules.Split(e.Key, whole)
 	return newRecord(e.Key, attrs), err

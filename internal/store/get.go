@@ -31,8 +31,8 @@ func (c *Client) Resolve(ctx context.Context, lookup *Block) ([]*Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	refs := value.Members(value.Get(whole, stream.Path{{Field: "refs"}}))
-	if ref := value.Get(whole, stream.Path{{Field: "ref"}}); ref != nil {
+	refs := value.Members(value.Field(whole, "refs"))
+	if ref := value.Field(whole, "ref"); ref != nil {
 		refs = []value.Member{{Value: ref}}
 	}
 	if len(refs) == 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -129,33 +130,28 @@ func (b *Block) CheckSplit() error {
 
 // keepNatives gives After the natives of Before that outlast the edit. It
 // refuses an edit of the inside of a solid one.
-func (e Edit) keepNatives(change *Change) error {
-	if !change.IsUpdate() || change.Before.Natives == nil {
+func (c *Change) keepNatives(edited patch.Result) error {
+	if !c.IsUpdate() || c.Before.Natives == nil {
 		return nil
 	}
-	before, err := change.Before.Value()
+	after, err := c.After.Value()
 	if err != nil {
 		return err
 	}
-	after, err := change.After.Value()
-	if err != nil {
-		return err
-	}
-	_, path := e.locate(before)
-	natives := change.Before.Natives
+	path, natives := edited.Path, c.Before.Natives
 	if place, solid := natives.around(path); solid != "" {
 		return fmt.Errorf("%.200s: %.80s is of the store's type %s, which an edit of %s would lose; put a whole new value there, or use the store's own client",
-			e.Key, Field(place.String()), solid, path)
+			c.Key, Field(place.String()), solid, path)
 	}
-	if e.deletes {
+	if edited.Value == nil {
 		natives = natives.without(path)
 	}
-	change.After.Natives = natives.in(after)
+	c.After.Natives = natives.in(after)
 	// An element that moves up may differ from the last in its type alone.
-	for _, attr := range change.After.Attrs() {
+	for _, attr := range c.After.Attrs() {
 		place := PathOf(Field(attr.Name))
-		if !change.Before.Natives.At(place...).Equal(change.After.Natives.At(place...)) && value.Equal(change.Before.Attr(attr.Name), attr.Value) {
-			change.Set = append(change.Set, attr)
+		if !c.Before.Natives.At(place...).Equal(c.After.Natives.At(place...)) && value.Equal(c.Before.Attr(attr.Name), attr.Value) {
+			c.Set = append(c.Set, attr)
 		}
 	}
 	return nil

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -78,14 +77,19 @@ func (e Editor) checkVersion(class *ledger.Class, key string) error {
 	return nil
 }
 
-func (e Editor) change(key string, mustExist bool, change func(old []byte) ([]byte, error)) error {
+func (e Editor) apply(key string, mustExist bool, edit patch.Edit) (result patch.Result, err error) {
 	class, _ := stream.SplitKey(key)
-	return e.transact(class, func(*ledger.Class) string { return key }, func(_ string, old []byte) ([]byte, error) {
+	err = e.transact(class, func(*ledger.Class) string { return key }, func(_ string, old []byte) ([]byte, error) {
 		if old == nil && mustExist {
 			return nil, NoRecord(key)
 		}
-		return change(old)
+		result, err = edit(key, old)
+		if len(result.Path) == 0 && result.Value != nil && value.KindOf(result.Value) != value.Object {
+			return nil, errors.New("a whole record must be an object")
+		}
+		return result.Whole, err
 	})
+	return result, err
 }
 
 // NoRecord is the error for a key that is not live.
@@ -102,52 +106,13 @@ func (e Editor) Create(class string, whole []byte, uuid bool) (key string, err e
 	return key, err
 }
 
-// Update sets one path of a live record.
-func (e Editor) Update(key string, path *record.Selector, v []byte) error {
-	return e.change(key, true, func(old []byte) ([]byte, error) { return set(key, old, path, v) })
+// Change makes an edit to a live record.
+func (e Editor) Change(key string, edit patch.Edit) error {
+	_, err := e.apply(key, true, edit)
+	return err
 }
 
-// Remove takes one path out of a live record. Later elements of an array move up.
-func (e Editor) Remove(key string, path *record.Selector) error {
-	return e.change(key, true, func(old []byte) ([]byte, error) {
-		found := path.MatchIn(old)
-		if found == nil {
-			return nil, record.NoPath(key, old, path)
-		}
-		return value.Remove(old, found), nil
-	})
-}
-
-// Delete removes a live record.
-func (e Editor) Delete(key string) error {
-	return e.change(key, true, func([]byte) ([]byte, error) { return nil, nil })
-}
-
-// Increment adds to a number, and returns the sum. A missing path or record counts from 0.
-func (e Editor) Increment(key string, path *record.Selector, amount number.Number) (sum number.Number, err error) {
-	err = e.change(key, false, func(old []byte) ([]byte, error) {
-		held, _ := path.In(old)
-		n, fits := number.Parse(held)
-		if !fits && !value.IsMissing(held) {
-			return nil, fmt.Errorf("%s holds %s at %s, which is not a number; set it with update", key, value.Preview(held), path.Text)
-		}
-		sum = n.Add(amount)
-		return set(key, old, path, sum.Append(nil))
-	})
-	return sum, err
-}
-
-// set refuses to replace a value that is merely in the path's way.
-func set(key string, whole []byte, selector *record.Selector, v []byte) ([]byte, error) {
-	_, path := selector.In(whole)
-	if path == nil {
-		path = selector.Path()
-	}
-	if len(path) == 0 && value.KindOf(v) != value.Object {
-		return nil, errors.New("a whole record must be an object")
-	}
-	if at, needed := value.InTheWay(whole, path); needed != value.Absent {
-		return nil, fmt.Errorf("%s holds %s at %q, where %s needs %s; update that path whole", key, value.KindOf(value.Get(whole, at)), at.String(), path, needed)
-	}
-	return value.Set(whole, path, v)
+// ChangeOrCreate is Change for a record that may not exist yet.
+func (e Editor) ChangeOrCreate(key string, edit patch.Edit) (patch.Result, error) {
+	return e.apply(key, false, edit)
 }

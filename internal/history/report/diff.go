@@ -2,9 +2,11 @@
 package report
 
 import (
+	"bytes"
 	"io"
+	"iter"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
@@ -40,38 +42,70 @@ func (d *Diff) Class(before, after *ledger.Class) error {
 		if err != nil {
 			return err
 		}
-		if err := d.compare(key, nil, old, current); err != nil {
+		if bytes.Equal(old, current) {
+			continue
+		}
+		if err := d.compare(key, nil, value.TreeOf(old), value.TreeOf(current)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *Diff) compare(key string, path stream.Path, old, current []byte) error {
-	if value.Equal(old, current) {
+func (d *Diff) compare(key string, path stream.Path, old, current value.Tree) error {
+	if kind := old.Kind(); kind < value.Array || kind != current.Kind() {
+		if was, now := old.JSON(), current.JSON(); !value.Equal(was, now) {
+			return d.row(key, path, was, now)
+		}
 		return nil
 	}
-	if kind := value.KindOf(old); kind < value.Array || kind != value.KindOf(current) {
-		return d.row(key, path, old, current)
+	pairs := fieldPairs
+	if old.Kind() == value.Array {
+		pairs = elementPairs
 	}
-	pairs := map[stream.Step][2][]byte{}
-	var steps []stream.Step
-	for side, v := range [][]byte{old, current} {
-		for _, member := range value.Members(v) {
-			pair, known := pairs[member.Step]
-			if pair[side] = member.Value; !known {
-				steps = append(steps, member.Step)
-			}
-			pairs[member.Step] = pair
-		}
-	}
-	slices.SortStableFunc(steps, func(a, b stream.Step) int { return strings.Compare(a.Field, b.Field) })
-	for _, step := range steps {
-		if err := d.compare(key, path.Child(step), pairs[step][0], pairs[step][1]); err != nil {
+	for step, pair := range pairs(old, current) {
+		if err := d.compare(key, append(path, step), pair[0], pair[1]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// fieldPairs yields what two objects have under each name, in the order of the names.
+func fieldPairs(old, current value.Tree) iter.Seq2[stream.Step, [2]value.Tree] {
+	pairs := map[string][2]value.Tree{}
+	for side, object := range []value.Tree{old, current} {
+		for step, field := range object.Members() {
+			pair := pairs[step.Field]
+			pair[side] = field
+			pairs[step.Field] = pair
+		}
+	}
+	return func(yield func(stream.Step, [2]value.Tree) bool) {
+		for _, name := range slices.Sorted(maps.Keys(pairs)) {
+			if !yield(stream.Step{Field: name}, pairs[name]) {
+				return
+			}
+		}
+	}
+}
+
+// elementPairs yields what two arrays have at each position, without making lists of them.
+func elementPairs(old, current value.Tree) iter.Seq2[stream.Step, [2]value.Tree] {
+	return func(yield func(stream.Step, [2]value.Tree) bool) {
+		next, stop := iter.Pull2(current.Members())
+		defer stop()
+		for step, was := range old.Members() {
+			if _, now, _ := next(); !yield(step, [2]value.Tree{was, now}) {
+				return
+			}
+		}
+		for step, now, more := next(); more; step, now, more = next() {
+			if !yield(step, [2]value.Tree{1: now}) {
+				return
+			}
+		}
+	}
 }
 
 func (d *Diff) row(key string, path stream.Path, old, current []byte) error {

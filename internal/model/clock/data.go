@@ -19,7 +19,7 @@ import (
 // nanoseconds, told apart by their size.
 func FromValue(v []byte, zone *time.Location) (stream.Time, error) {
 	for _, wrapper := range []string{"$date", "$numberLong"} {
-		if inner := value.Get(v, stream.Path{{Field: wrapper}}); inner != nil {
+		if inner := value.Field(v, wrapper); inner != nil {
 			v = inner
 		}
 	}

@@ -49,7 +49,11 @@ func assemble(parts []placed) ([]byte, error) {
 		*n = node{text: part.value}
 		size += len(part.value) + 16
 	}
-	whole := root.appendTo(make([]byte, 0, size))
+	return withinLimits(root.appendTo(make([]byte, 0, size)), parts...)
+}
+
+// withinLimits returns whole, which was made of parts, unless it is too large or too deep.
+func withinLimits(whole []byte, parts ...placed) ([]byte, error) {
 	if len(whole) > stream.MaxLine {
 		return nil, errors.New("the record is larger than the limit of 64 MiB; split it into several records")
 	}
@@ -75,10 +79,7 @@ type node struct {
 
 // open makes n the kind of container that step needs.
 func (n *node) open(step stream.Step) {
-	want := Object
-	if step.Position > 0 {
-		want = Array
-	}
+	want := ContainerFor(step)
 	if n.kind == want {
 		return
 	}

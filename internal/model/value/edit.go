@@ -57,26 +57,6 @@ func appendLabel(dst []byte, kind Kind, i int, step stream.Step) []byte {
 	return dst
 }
 
-// Set returns v with replacement at path. Whatever is in the way becomes the
-// container that the path needs.
-func Set(v []byte, path stream.Path, replacement []byte) ([]byte, error) {
-	return assemble([]placed{{nil, v}, {path, replacement}})
-}
-
-// InTheWay finds a value that Set would replace only to make way for path. It
-// returns its place, and the kind that path needs there, or Absent if there is none.
-func InTheWay(v []byte, path stream.Path) (at stream.Path, needed Kind) {
-	for i, step := range path {
-		if needed = Object; step.Position > 0 {
-			needed = Array
-		}
-		if held := Get(v, path[:i]); !IsMissing(held) && KindOf(held) != needed {
-			return path[:i], needed
-		}
-	}
-	return nil, Absent
-}
-
 // Merge returns the object v with the fields of the object patch set.
 func Merge(v, patch []byte) []byte {
 	if KindOf(v) != Object {
@@ -92,7 +72,7 @@ func Merge(v, patch []byte) []byte {
 }
 
 // Remove returns v without the places that match the patterns, which may hold
-// [*]. Later elements of an array move up, as with jq's del.
+// [*]. Later elements of an array move up, as with jq's del. For one path, use Delete.
 func Remove(v []byte, patterns ...stream.Path) []byte {
 	if slices.ContainsFunc(patterns, func(p stream.Path) bool { return len(p) == 0 }) {
 		return nil

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/stream"
@@ -64,8 +66,8 @@ func IsLeaf(v []byte) bool { return KindOf(v) < Array || len(v) == 2 }
 
 // Children yields the fields of an object, repeated ones too, or the elements
 // of an array, each with the step that leads to it. A step's Field may share
-// v's memory: clone it to keep it. It does not use gjson's ForEach, which
-// converts every number on the way, and was 42% of a backfill's time.
+// v's memory: clone it to keep it. Every snapshot is split with it, so it uses
+// our own scanner; BenchmarkChildren compares that with gjson and fastjson.
 func Children(v []byte) iter.Seq2[stream.Step, []byte] {
 	return func(yield func(stream.Step, []byte) bool) {
 		if IsLeaf(v) {
@@ -112,7 +114,24 @@ func Members(v []byte) []Member {
 	return list.members
 }
 
-// Get returns what stands at path in v, or nil.
+// Field returns one field of an object, or nil. It is for envelopes such as
+// {"ref":…}, and other single reads.
+func Field(v []byte, name string) (found []byte) {
+	if KindOf(v) != Object {
+		return nil
+	}
+	// gjson.Get would stop at the first of a repeated name.
+	gjson.Parse(unsafe.String(unsafe.SliceData(v), len(v))).ForEach(func(key, held gjson.Result) bool {
+		if end := held.Index + len(held.Raw); key.Str == name {
+			found = v[held.Index:end:end]
+		}
+		return true
+	})
+	return found
+}
+
+// Get returns what stands at path in v, or nil. Operators call it for every
+// line, so it uses our own scanner; BenchmarkGet compares that with gjson.
 func Get(v []byte, path stream.Path) []byte {
 	for _, want := range path {
 		var found []byte

@@ -48,7 +48,7 @@ func encode(b *store.Block) (item, error) {
 	e := encoder{size: len(store.IDField) + len(id) + len(store.VersionField) + versionSize}
 	for _, attr := range b.Attrs() {
 		name := store.Field(attr.Name)
-		v, err := e.member(name, attr.Value, 1)
+		v, err := e.member(name, value.TreeOf(attr.Value), 1)
 		if err != nil {
 			return nil, fmt.Errorf("%.200s does not fit, at %.80s: %w", b.Key, name, err)
 		}
@@ -67,50 +67,50 @@ func encode(b *store.Block) (item, error) {
 // An encoder turns JSON into native types, and counts bytes as DynamoDB does.
 type encoder struct{ size int }
 
-func (e *encoder) member(name string, v []byte, depth int) (types.AttributeValue, error) {
+func (e *encoder) member(name string, v value.Tree, depth int) (types.AttributeValue, error) {
 	switch e.size += len(name); {
 	case len(name) > maxName:
 		return nil, errors.New("a name is longer than DynamoDB's limit of 64 KB; shorten it")
-	case depth >= maxDepth && value.KindOf(v) >= value.Array:
+	case depth >= maxDepth && v.Kind() >= value.Array:
 		return nil, errors.New("it is nested deeper than DynamoDB's limit of 32 levels; split it with noam-partition EAV")
 	}
-	switch value.KindOf(v) {
+	switch v.Kind() {
 	case value.Null:
 		e.size++
 		return &types.AttributeValueMemberNULL{Value: true}, nil
 	case value.Bool:
 		e.size++
-		return &types.AttributeValueMemberBOOL{Value: v[0] == 't'}, nil
+		return &types.AttributeValueMemberBOOL{Value: v.JSON()[0] == 't'}, nil
 	case value.Number:
-		return e.number(v)
+		return e.number(v.JSON())
 	case value.String:
-		s := string(jsontext.Unquote(v))
+		s := string(jsontext.Unquote(v.JSON()))
 		e.size += len(s)
 		return text(s), nil
 	}
 	return e.container(v, depth)
 }
 
-func (e *encoder) container(v []byte, depth int) (types.AttributeValue, error) {
-	members := value.Members(v)
-	e.size += 3 + len(members)
-	if value.KindOf(v) == value.Array {
-		list := make([]types.AttributeValue, len(members))
-		for i, member := range members {
-			var err error
-			if list[i], err = e.member("", member.Value, depth+1); err != nil {
-				return nil, err
-			}
+func (e *encoder) container(v value.Tree, depth int) (types.AttributeValue, error) {
+	e.size += 3
+	list, fields := []types.AttributeValue{}, item{}
+	for step, member := range v.Members() {
+		name := ""
+		if step.Position == 0 {
+			name = store.PadEmpty(step.Field)
 		}
-		return &types.AttributeValueMemberL{Value: list}, nil
-	}
-	fields := make(item, len(members))
-	for _, member := range members {
-		var err error
-		name := store.PadEmpty(member.Step.Field)
-		if fields[name], err = e.member(name, member.Value, depth+1); err != nil {
+		encoded, err := e.member(name, member, depth+1)
+		if err != nil {
 			return nil, err
 		}
+		if e.size++; step.Position == 0 {
+			fields[name] = encoded
+		} else {
+			list = append(list, encoded)
+		}
+	}
+	if v.Kind() == value.Array {
+		return &types.AttributeValueMemberL{Value: list}, nil
 	}
 	return &types.AttributeValueMemberM{Value: fields}, nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 const maxDepth = 100 // the document itself is the first level
@@ -22,36 +21,38 @@ var errTooDeep = errors.New("it is nested deeper than MongoDB's limit of 100 lev
 
 // toBSON returns what the driver writes as v's native type. depth counts the
 // documents and arrays around v.
-func toBSON(v []byte, natives *store.Natives, depth int) (any, error) {
-	if native := natives.For(v); native != nil {
-		return native, nil
+func toBSON(v value.Tree, natives *store.Natives, depth int) (any, error) {
+	if natives != nil {
+		if native := natives.For(v.JSON()); native != nil {
+			return native, nil
+		}
 	}
-	switch value.KindOf(v) {
+	switch v.Kind() {
 	case value.Null:
 		return nil, nil
 	case value.Bool:
-		return v[0] == 't', nil
+		return v.JSON()[0] == 't', nil
 	case value.Number:
-		return toNumber(v)
+		return toNumber(v.JSON())
 	case value.String:
-		return string(jsontext.Unquote(v)), nil
+		return string(jsontext.Unquote(v.JSON())), nil
 	}
 	if depth >= maxDepth {
 		return nil, errTooDeep
 	}
 	array, document := bson.A{}, bson.D{}
-	for _, member := range value.Members(v) {
-		child, err := toBSON(member.Value, natives.At(member.Step), depth+1)
+	for step, member := range v.Members() {
+		child, err := toBSON(member, natives.At(step), depth+1)
 		if err != nil {
 			return nil, err
 		}
-		if member.Step.Position > 0 {
+		if step.Position > 0 {
 			array = append(array, child)
 		} else {
-			document = append(document, bson.E{Key: escape(member.Step.Field), Value: child})
+			document = append(document, bson.E{Key: escape(step.Field), Value: child})
 		}
 	}
-	if value.KindOf(v) == value.Array {
+	if v.Kind() == value.Array {
 		return array, nil
 	}
 	return document, nil
@@ -123,7 +124,7 @@ func toJSON(v bson.RawValue) ([]byte, error) {
 		return nil, err
 	}
 	wrapped, err = jsontext.Parse(wrapped)
-	return value.Get(wrapped, stream.Path{{Field: "v"}}), err
+	return value.Field(wrapped, "v"), err
 }
 
 func containerToJSON(kind value.Kind, raw bson.Raw) ([]byte, error) {

@@ -71,7 +71,7 @@ func (l Layout) document(b *store.Block) (bson.Raw, error) {
 	_, id := stream.SplitKey(b.Key)
 	fields := append(make(bson.D, 0, len(entries)+2), bson.E{Key: idField, Value: id}, bson.E{Key: store.VersionField, Value: b.Version})
 	for _, entry := range entries {
-		v, err := toBSON(entry.value, entry.natives, 1)
+		v, err := toBSON(value.TreeOf(entry.value), entry.natives, 1)
 		if err != nil {
 			return nil, fmt.Errorf("%.200s does not fit, at %.80s: %w", b.Key, unescape(entry.name), err)
 		}
@@ -167,7 +167,7 @@ func (u *update) value(path string, before, after part) {
 			return
 		}
 	}
-	v, err := toBSON(after.value, after.natives, 1)
+	v, err := toBSON(value.TreeOf(after.value), after.natives, 1)
 	u.set, u.err = append(u.set, bson.E{Key: path, Value: v}), cmp.Or(u.err, err)
 }
 

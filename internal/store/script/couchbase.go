@@ -34,7 +34,7 @@ func (couchbase) put(r *record.Record) (string, error) {
 		for _, member := range value.Members(whole) {
 			if own := member.Step.Field; own == store.IDField || own == store.ValueField {
 				member.Step.Field = stream.Path{member.Step}.String()
-				if value.Get(whole, stream.Path{member.Step}) != nil {
+				if value.Field(whole, member.Step.Field) != nil {
 					return "", fmt.Errorf("its own %s would be written as %s, which it has too; drop one with pi", own, member.Step.Field)
 				}
 			}
