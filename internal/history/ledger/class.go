@@ -97,7 +97,8 @@ type Class struct {
 	unticked bool
 
 	event   stream.Event
-	changed []stream.Attr
+	differ  record.Differ
+	changed []stream.Attr // reused by UpdateFields
 }
 
 // NewClass returns an empty class that writes its deltas to out. It writes

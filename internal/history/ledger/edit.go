@@ -53,18 +53,16 @@ func (c *Class) Put(t stream.Time, key string, whole []byte) error {
 
 // PutSplit is Put for a value that Split has split by the class's rules.
 func (c *Class) PutSplit(t stream.Time, key string, attrs []stream.Attr) error {
-	entry := c.Live[key]
-	if entry == nil {
-		if err := c.checkShare(key); err != nil {
-			return err
-		}
-		return c.write(stream.Event{Time: t, Op: stream.Create, Key: key, Set: attrs})
+	var old *record.Record
+	if entry := c.Live[key]; entry != nil {
+		old = &entry.Record
+	} else if err := c.checkShare(key); err != nil {
+		return err
 	}
-	var unset []string
-	if c.changed, unset = entry.Diff(attrs, c.changed); len(c.changed)+len(unset) == 0 {
-		return nil
+	if delta, ok := c.differ.Delta(t, key, old, attrs); ok {
+		return c.write(delta)
 	}
-	return c.write(stream.Event{Time: t, Op: stream.Update, Key: key, Set: c.changed, Unset: unset})
+	return nil
 }
 
 // Delete removes a live record.

@@ -4,15 +4,30 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// A Differ turns what a record now is into a delta. The zero value is ready to use.
+type Differ struct{ changed []stream.Attr }
+
+// Delta returns the create or update that makes attrs, whose names must be
+// distinct, the whole record. old is nil if the record is not live. ok is false
+// if nothing changes. The next call reuses the delta's memory.
+func (d *Differ) Delta(t stream.Time, key string, old *Record, attrs []stream.Attr) (delta stream.Event, ok bool) {
+	if old == nil {
+		return stream.Event{Time: t, Op: stream.Create, Key: key, Set: attrs}, true
+	}
+	var unset []string
+	d.changed, unset = old.Diff(attrs, d.changed)
+	return stream.Event{Time: t, Op: stream.Update, Key: key, Set: d.changed, Unset: unset}, len(d.changed)+len(unset) > 0
+}
+
 // A Mirror remembers the records that an operator has written. The operator
 // says what each record now is, and the Mirror writes only what changed.
 type Mirror struct {
 	// Live is what a reader of the output now holds.
 	Live Table
 
-	out     stream.Sink
-	event   stream.Event
-	changed []stream.Attr
+	out    stream.Sink
+	event  stream.Event
+	differ Differ
 }
 
 // NewMirror returns a Mirror that writes to out.
@@ -21,15 +36,10 @@ func NewMirror(out stream.Sink) *Mirror { return &Mirror{Live: Table{}, out: out
 // Put makes attrs, whose names must be distinct, the whole record. It writes a
 // create, an update or nothing.
 func (m *Mirror) Put(t stream.Time, key string, attrs []stream.Attr) error {
-	r := m.Live[key]
-	if r == nil {
-		return m.write(stream.Event{Time: t, Op: stream.Create, Key: key, Set: attrs})
+	if delta, ok := m.differ.Delta(t, key, m.Live[key], attrs); ok {
+		return m.write(delta)
 	}
-	var unset []string
-	if m.changed, unset = r.Diff(attrs, m.changed); len(m.changed)+len(unset) == 0 {
-		return nil
-	}
-	return m.write(stream.Event{Time: t, Op: stream.Update, Key: key, Set: m.changed, Unset: unset})
+	return nil
 }
 
 // State writes a record of the checkpoint.

@@ -31,14 +31,36 @@ var keyParts = map[string]func(string) string{
 }
 
 // ParseSelector reads a path from an argument. Its error is a usage error.
-func ParseSelector(text string) (*Selector, error) { return parseSelector(text, stream.ParsePath) }
+func ParseSelector(text string) (*Selector, error) { return parseSelector(text, 0, stream.ParsePath) }
 
 // ParsePatternSelector also accepts [*]. Read such a selector with Match or MatchIn.
 func ParsePatternSelector(text string) (*Selector, error) {
-	return parseSelector(text, stream.ParsePattern)
+	return parseSelector(text, 0, stream.ParsePattern)
 }
 
-func parseSelector(text string, parse func(string) (stream.Path, error)) (*Selector, error) {
+// ParseClassPath reads Class.PATH, such as Player.score. Its error is a usage error.
+func ParseClassPath(text string) (class string, path *Selector, err error) {
+	return parseClassPath(text, stream.ParsePath)
+}
+
+// ParseClassPattern is ParseClassPath, but also accepts [*].
+func ParseClassPattern(text string) (class string, pattern *Selector, err error) {
+	return parseClassPath(text, stream.ParsePattern)
+}
+
+func parseClassPath(text string, parse func(string) (stream.Path, error)) (string, *Selector, error) {
+	n := stream.BareNameLen(text)
+	path, dotted := strings.CutPrefix(text[n:], ".")
+	if n == 0 || path == "" || !dotted && path[0] != '[' {
+		return "", nil, fault.At(text, n, "expected a class, a dot and a path, as in User.email")
+	}
+	selector, err := parseSelector(text, len(text)-len(path), parse)
+	return text[:n], selector, err
+}
+
+// parseSelector reads arg from start on. An error shows all of arg.
+func parseSelector(arg string, start int, parse func(string) (stream.Path, error)) (*Selector, error) {
+	text := arg[start:]
 	s := &Selector{Text: text, ofKey: keyParts[text]}
 	if s.ofKey != nil {
 		s.matched = true
@@ -49,7 +71,7 @@ func parseSelector(text string, parse func(string) (stream.Path, error)) (*Selec
 		if strings.HasPrefix(text[bad.Offset:], "[*]") {
 			bad.Reason += ", or make a record of each element with noam-link extract"
 		}
-		return nil, fault.InPath(text, 0, err)
+		return nil, fault.InPath(arg, start, err)
 	} else if ok {
 		s.notAPath = bad.Reason
 	} else {

@@ -10,7 +10,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/noam/link"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -35,7 +34,7 @@ type Walk struct {
 	records  record.Table
 	visited  map[string]*entity // all that the last walk looked at; nil for a key without a record
 	outdated bool
-	settler  link.Settler
+	settler  record.Settler
 	mirror   *record.Mirror
 
 	sawStart bool

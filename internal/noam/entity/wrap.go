@@ -22,7 +22,7 @@ type Wrap struct {
 	references link.References
 	watch      *record.Watch // over the cached fields
 
-	settler link.Settler
+	settler record.Settler
 	touched map[string]bool // the records that had deltas in this instant
 	dirty   map[string]bool // the entities that this instant changed
 	// now dates the changes. It never repeats, even where two instants share a

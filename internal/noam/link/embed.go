@@ -3,6 +3,7 @@ package link
 import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -24,7 +25,7 @@ type Embed struct {
 	mirror     *record.Mirror
 	references References
 
-	settler        Settler
+	settler        record.Settler
 	changedTargets map[string]bool
 	staleHolders   map[string]bool
 }
@@ -119,7 +120,7 @@ func (m *Embed) settle(cause *stream.Event) error {
 
 func (m *Embed) writeHolder(cause *stream.Event, r *record.Record) error {
 	targets := map[string]bool{}
-	attrs, err := m.place.rewrite(r, func(found Found, _ *outline) ([]byte, error) {
+	attrs, err := m.place.rewrite(r, func(found Found, _ partition.Outline) ([]byte, error) {
 		target := m.references.Target(r.Key, found)
 		if target == "" {
 			return found.Value, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -87,7 +88,7 @@ func (x *Extract) Write(e *stream.Event) error {
 // it, so that no reference ever dangles in a store.
 func (x *Extract) writeFamily(e *stream.Event, parent *record.Record) error {
 	children, before := map[string]Found{}, x.children[parent.Key]
-	attrs, err := x.place.rewrite(parent, func(found Found, partition *outline) ([]byte, error) {
+	attrs, err := x.place.rewrite(parent, func(found Found, outline partition.Outline) ([]byte, error) {
 		key, err := x.childKey(parent.Key, found)
 		if err != nil {
 			return nil, err
@@ -96,7 +97,7 @@ func (x *Extract) writeFamily(e *stream.Event, parent *record.Record) error {
 			return nil, fmt.Errorf("%s and %s of %s would both be %s; choose an --id that tells them apart, or none", twin.Path, found.Path, parent.Key, key)
 		}
 		if children[key] = found; !bytes.Equal(before[key].Value, found.Value) {
-			err = x.writeChild(e, key, found, partition)
+			err = x.writeChild(e, key, found, outline)
 		}
 		return jsontext.Quote(key), err
 	})
@@ -129,18 +130,18 @@ func (x *Extract) childKey(parent string, found Found) (string, error) {
 	return stream.JoinKey(x.Class, id), nil
 }
 
-func (x *Extract) writeChild(cause *stream.Event, key string, found Found, partition *outline) error {
+func (x *Extract) writeChild(cause *stream.Event, key string, found Found, outline partition.Outline) error {
 	if err := x.own.check(key); err != nil {
 		return err
 	}
 	whole := asObject(found.Value)
 	attrs := record.Fields(whole)
-	if partition.below != nil && value.KindOf(found.Value) == value.Object {
-		attrs = partition.split(whole)
+	if !outline.IsWhole() && value.KindOf(found.Value) == value.Object {
+		attrs = outline.Split(whole)
 	}
 	if x.ParentField != "" {
 		field := stream.Path{{Field: x.ParentField}}
-		if value.Get(whole, field) != nil {
+		if value.Field(whole, x.ParentField) != nil {
 			return fmt.Errorf("%s of %s already has a field %s; choose another --parent", found.Path, cause.Key, field)
 		}
 		attrs = append(attrs, stream.Attr{Name: field.String(), Value: jsontext.Quote(cause.Key)})

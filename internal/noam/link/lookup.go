@@ -26,7 +26,7 @@ type Lookup struct {
 	owned   map[string][]string        // the lookups of each record
 	owners  map[string]map[string]bool // the records of each lookup
 	stale   map[string]bool
-	settler Settler
+	settler record.Settler
 	mirror  *record.Mirror
 	own     ownKeys
 	notAnID skipped

@@ -7,7 +7,6 @@
 package link
 
 import (
-	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -33,23 +32,14 @@ type Place struct {
 
 // ParsePlace reads Class.PATH. Its error is a usage error.
 func ParsePlace(text string) (*Place, error) {
-	n := stream.BareNameLen(text)
-	path, dotted := strings.CutPrefix(text[n:], ".")
-	if n == 0 || path == "" || !dotted && path[0] != '[' {
-		return nil, fault.At(text, n, "expected a class, a dot and a path, as in User.email")
-	}
-	_, err := stream.ParsePattern(path)
-	if bad, ok := errors.AsType[*stream.PathError](err); ok && bad.BadPosition {
-		return nil, fault.InPath(text, len(text)-len(path), err)
-	}
-	selector, err := record.ParsePatternSelector(path)
+	class, selector, err := record.ParseClassPattern(text)
 	if err != nil {
 		return nil, err
 	}
 	if selector.IsKeyPart() {
-		return nil, fault.At(text, n+1, "expected a path in the record's value; copy %s to a field first, with pi --keep", path)
+		return nil, fault.At(text, len(class)+1, "expected a path in the record's value; copy %s to a field first, with pi --keep", selector.Text)
 	}
-	p := &Place{Text: text, Class: text[:n], readings: selector.Paths()}
+	p := &Place{Text: text, Class: class, readings: selector.Paths()}
 	for _, reading := range p.readings {
 		p.tops = append(p.tops, reading[:1].String())
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -11,7 +12,7 @@ import (
 
 // rewrite returns r's attributes with each value at the place replaced, under
 // the partition that r has. replace is told how its value was partitioned.
-func (p *Place) rewrite(r *record.Record, replace func(Found, *outline) ([]byte, error)) ([]stream.Attr, error) {
+func (p *Place) rewrite(r *record.Record, replace func(Found, partition.Outline) ([]byte, error)) ([]stream.Attr, error) {
 	relevant, others := p.divide(r)
 	whole, err := assemble(r.Key, relevant)
 	if err != nil {
@@ -21,9 +22,9 @@ func (p *Place) rewrite(r *record.Record, replace func(Found, *outline) ([]byte,
 	if len(all) == 0 {
 		return r.Attrs(), nil
 	}
-	partition, edits := outlineOf(relevant), []stream.Attr{{Value: whole}}
+	outline, edits := partition.OutlineOf(relevant), []stream.Attr{{Value: whole}}
 	for _, found := range all {
-		replacement, err := replace(found, partition.at(found.Path))
+		replacement, err := replace(found, outline.At(found.Path))
 		if err != nil {
 			return nil, err
 		}
@@ -33,7 +34,7 @@ func (p *Place) rewrite(r *record.Record, replace func(Found, *outline) ([]byte,
 		return nil, err
 	}
 	first := slices.IndexFunc(r.Attrs(), func(attr stream.Attr) bool { return attr.Name == relevant[0].Name })
-	return slices.Insert(others, first, partition.split(whole)...), nil
+	return slices.Insert(others, first, outline.Split(whole)...), nil
 }
 
 // divide sets apart the attributes that have nothing to do with the place.
@@ -73,77 +74,4 @@ func assemble(key string, attrs []stream.Attr) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	return whole, nil
-}
-
-// An outline is the tree of a record's attribute names.
-type outline struct {
-	isAttr bool
-	below  map[stream.Step]*outline
-}
-
-func outlineOf(attrs []stream.Attr) *outline {
-	root := &outline{}
-	for _, attr := range attrs {
-		path, _ := stream.ParsePath(attr.Name) // the stream's reader has checked it
-		o := root
-		for _, step := range path {
-			if o.below == nil {
-				o.below = map[stream.Step]*outline{}
-			}
-			if o.below[step] == nil {
-				o.below[step] = &outline{}
-			}
-			o = o.below[step]
-		}
-		o.isAttr = true
-	}
-	return root
-}
-
-func (o *outline) at(path stream.Path) *outline {
-	for _, step := range path {
-		if o = o.below[step]; o == nil {
-			return &outline{}
-		}
-	}
-	return o
-}
-
-// split partitions a value along the outline, as far as the value follows it.
-func (o *outline) split(whole []byte) (attrs []stream.Attr) {
-	o.carve(nil, whole, false, &attrs)
-	return slices.DeleteFunc(attrs, func(attr stream.Attr) bool { return attr.Value == nil })
-}
-
-// carve adds the attributes of v, and returns what is left for the attribute
-// above, which held tells of.
-func (o *outline) carve(path stream.Path, v []byte, held bool, attrs *[]stream.Attr) []byte {
-	indivisible := o.below == nil || value.IsLeaf(v)
-	slot := -1
-	if o.isAttr || indivisible && !held {
-		slot, held = len(*attrs), true
-		*attrs = append(*attrs, stream.Attr{Name: path.String()})
-	}
-	if !indivisible {
-		var kept []value.Member
-		for _, member := range value.Members(v) {
-			if member.Value = o.at(stream.Path{member.Step}).carve(append(path, member.Step), member.Value, held, attrs); member.Value == nil {
-				continue
-			}
-			for len(kept)+1 < member.Step.Position {
-				kept = append(kept, value.Member{}) // null holds the place of an element that was taken
-			}
-			kept = append(kept, member)
-		}
-		if kind := value.KindOf(v); kept != nil {
-			v = value.Join(kind, kept)
-		} else {
-			v = nil
-		}
-	}
-	if slot < 0 {
-		return v
-	}
-	(*attrs)[slot].Value = v
-	return nil
 }

@@ -37,11 +37,10 @@ type summariser struct {
 	watch   *record.Watch
 	warn    fault.Warn
 
-	instants   record.Instants
-	checkpoint bool // state lines are being read
-	members    map[string]*member
-	groups     map[string]*group
-	changed    []*group
+	settler record.Settler
+	members map[string]*member
+	groups  map[string]*group
+	changed []*group
 
 	share     int
 	signature []byte              // the arguments, as partial results name them
@@ -128,18 +127,11 @@ func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summaris
 }
 
 func (o *summariser) Write(e *stream.Event) error {
-	if o.checkpoint && e.Op != stream.State {
-		if err := o.publish(); err != nil {
-			return err
-		}
-		o.checkpoint = false
-	}
-	if err := o.instants.Next(e, o.publish); err != nil {
+	if err := o.settler.Next(e, o.publish); err != nil {
 		return err
 	}
 	switch {
 	case e.Op.HasKey():
-		o.checkpoint = e.Op == stream.State
 		if o.partials != nil {
 			return o.takePartial(e)
 		}
@@ -259,7 +251,7 @@ func (o *summariser) enrol(m *member, sign int) {
 }
 
 // publish writes the groups that changed.
-func (o *summariser) publish() error {
+func (o *summariser) publish(cause *stream.Event) error {
 	slices.SortFunc(o.changed, func(a, b *group) int { return strings.Compare(a.key, b.key) })
 	for _, g := range o.changed {
 		key, results := g.key, o.results
@@ -267,14 +259,11 @@ func (o *summariser) publish() error {
 			key, results = o.partialKey(g), o.partialResults
 		}
 		var err error
-		switch g.changed = false; {
-		case g.size == 0 && (len(o.by) > 0 || o.share > 0):
+		if g.changed = false; g.size == 0 && (len(o.by) > 0 || o.share > 0) {
 			delete(o.groups, g.key)
-			err = o.mirror.Delete(o.instants.Time, key)
-		case o.checkpoint:
-			err = o.mirror.State(o.instants.Time, key, results(g))
-		default:
-			err = o.mirror.Put(o.instants.Time, key, results(g))
+			err = o.mirror.Delete(cause.Time, key)
+		} else {
+			err = o.mirror.Follow(cause, key, results(g))
 		}
 		if err != nil {
 			return err

@@ -49,12 +49,10 @@ func ParseRanks(args []string) ([]*Rank, error) {
 }
 
 func parseRank(name, definition string) (*Rank, error) {
-	end := stream.BareNameLen(definition)
-	class, rest := definition[:end], definition[end:]
-	if name == "" || name == ranksKey || class == "" || len(rest) < 2 || rest[0] != '.' && rest[0] != '[' {
+	if name == "" || name == ranksKey || definition == "" {
 		return nil, fault.Usage("%q is not a ranking; write NAME=Class.PATH, such as best=Player.score", name+"="+definition)
 	}
-	path, err := record.ParseSelector(strings.TrimPrefix(rest, "."))
+	class, path, err := record.ParseClassPath(definition)
 	return &Rank{name: name, class: class, path: path}, err
 }
 
