@@ -214,7 +214,7 @@ func perRecord(h history, f func(i int, key string, record any) any) (out histor
 	return out
 }
 
-func modelSigma(h history, mode string, holds func(record any) bool) history {
+func modelSigma(h history, mode string, holds func(key string, record any) bool) history {
 	return perRecord(h, func(i int, key string, record any) any {
 		first, last := i, i
 		for h[first-1].state[key] != nil {
@@ -223,9 +223,9 @@ func modelSigma(h history, mode string, holds func(record any) bool) history {
 		for last+1 < len(h) && h[last+1].state[key] != nil {
 			last++
 		}
-		matches := func(l line) bool { return holds(l.state[key]) }
+		matches := func(l line) bool { return holds(key, l.state[key]) }
 		kept := map[string]bool{
-			"dynamic": holds(record),
+			"dynamic": holds(key, record),
 			"static":  matches(h[first]),
 			"ever":    slices.ContainsFunc(h[first:last+1], matches),
 			"always":  !slices.ContainsFunc(h[first:last+1], func(l line) bool { return !matches(l) }),

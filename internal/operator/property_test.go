@@ -52,26 +52,15 @@ func drawRecord(t *rapid.T) map[string]any {
 }
 
 func drawSigma(t *rapid.T, paths []string) stage {
-	p, q := rapid.SampledFrom(paths).Draw(t, "p"), rapid.SampledFrom(paths).Draw(t, "q")
-	above := func(v any, n int) bool {
-		_, boolean := v.(bool)
-		return !boolean && rational(v) != nil && rational(v).Cmp(count(n)) > 0
-	}
-	conditions := map[string]func(record any) bool{
-		p + "=7":                      func(r any) bool { return text(get(r, p)) == "7" },
-		p + "!=null":                  func(r any) bool { return get(r, p) != nil },
-		p + ">1":                      func(r any) bool { return above(get(r, p), 1) },
-		p + ">0 || not (" + q + ">1)": func(r any) bool { return above(get(r, p), 0) || !above(get(r, q), 1) },
-	}
-	condition := rapid.SampledFrom([]string{p + "=7", p + "!=null", p + ">1", p + ">0 || not (" + q + ">1)"}).Draw(t, "condition")
+	condition := streamtest.Condition(t, paths)
 	mode := rapid.SampledFrom([]sigma.Mode{sigma.Dynamic, sigma.Dynamic, sigma.Static, sigma.Always, sigma.Ever}).Draw(t, "mode")
 	name := []string{"dynamic", "static", "always", "ever"}[mode]
 	return stage{
-		"sigma " + name + " " + condition,
+		"sigma " + name + " " + condition.Text,
 		func(out stream.Sink) (stream.Sink, error) {
-			return sigma.New([]string{condition}, mode, out, fault.Quiet)
+			return sigma.New([]string{condition.Text}, mode, out, fault.Quiet)
 		},
-		func(h history) history { return modelSigma(h, name, conditions[condition]) },
+		func(h history) history { return modelSigma(h, name, condition.Holds) },
 		paths,
 	}
 }

@@ -1,10 +1,13 @@
 package expression
 
 import (
+	"bytes"
 	"maps"
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/valyala/fastjson"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
@@ -16,28 +19,57 @@ import (
 // map[string]any; number.Number where neither int nor float64 would be exact;
 // or a time or duration from date() and duration().
 
-func decode(v []byte) any {
-	switch value.KindOf(v) {
+// decode reads checked JSON, or nil for an absent value. It fails only on nesting past fastjson's limit.
+func decode(parser *fastjson.Parser, v []byte) (any, error) {
+	switch value.KindOf(v) { // most inputs are scalars, which need no parser
+	case value.Absent, value.Null:
+		return nil, nil
 	case value.Bool:
-		return v[0] == 't'
+		return v[0] == 't', nil
 	case value.Number:
-		if n, ok := number.Parse(v); ok {
-			return exactly(n)
-		}
+		return decodeNumber(v), nil
 	case value.String:
-		return string(jsontext.Unquote(v))
-	case value.Array:
-		list := []any{}
-		for _, element := range value.Children(v) {
-			list = append(list, decode(element))
+		return string(jsontext.Unquote(v)), nil
+	}
+	if bytes.Contains(v, []byte(`\u`)) { // fastjson would keep half a surrogate pair as six characters
+		v = []byte(respell(string(v), func(c rune) string {
+			quoted := jsontext.Quote(string(c))
+			return string(quoted[1 : len(quoted)-1])
+		}))
+	}
+	tree, err := parser.ParseBytes(v)
+	if err != nil {
+		return nil, err
+	}
+	return decodeTree(tree), nil
+}
+
+func decodeTree(v *fastjson.Value) any {
+	switch v.Type() {
+	case fastjson.TypeTrue, fastjson.TypeFalse:
+		return v.GetBool()
+	case fastjson.TypeNumber:
+		var digits [32]byte
+		return decodeNumber(v.MarshalTo(digits[:0]))
+	case fastjson.TypeString:
+		return string(v.GetStringBytes())
+	case fastjson.TypeArray:
+		list := make([]any, len(v.GetArray()))
+		for i, element := range v.GetArray() {
+			list[i] = decodeTree(element)
 		}
 		return list
-	case value.Object:
-		object := map[string]any{}
-		for _, member := range value.Members(v) {
-			object[member.Step.Field] = decode(member.Value)
-		}
+	case fastjson.TypeObject:
+		object := make(map[string]any, v.GetObject().Len())
+		v.GetObject().Visit(func(name []byte, field *fastjson.Value) { object[string(name)] = decodeTree(field) })
 		return object
+	}
+	return nil
+}
+
+func decodeNumber(digits []byte) any {
+	if n, ok := number.Parse(digits); ok {
+		return exactly(n)
 	}
 	return nil
 }

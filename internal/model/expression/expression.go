@@ -3,8 +3,9 @@
 //	x, err := expression.Compile(`load5>2 && owner in ["ann","bo"]`, 0)
 //	holds, err := x.Holds(record)
 //
-// expr-lang/expr parses and runs them. This package gives it the product's
-// paths, and operators that an absent or odd value cannot break.
+// An expression is a tree of Nodes, which is parsed from text or built as values.
+// expr-lang/expr does the parsing and the running. This package gives it the
+// product's paths, and operators that an absent or odd value cannot break.
 package expression
 
 import (
@@ -12,22 +13,25 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
+	"github.com/valyala/fastjson"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 // An Expr is a compiled expression. It is not safe for concurrent use.
 type Expr struct {
+	tree     *Node
 	source   string
 	inputs   []input
 	onlyPath bool
 	program  *vm.Program
 	machine  vm.VM
 	env      map[string]any
+	parser   fastjson.Parser
 
 	misfits     int
 	firstMisfit string
@@ -43,28 +47,36 @@ type input struct {
 // Compile reads the expression that starts at the given offset of an argument.
 // Its error is a usage error with a caret.
 func Compile(arg string, offset int) (*Expr, error) {
-	x := &Expr{source: strings.TrimSpace(arg[offset:]), env: map[string]any{}}
-	if x.source == "" {
-		return nil, fault.At(arg, offset, "expected an expression")
-	}
-	r := rewriter{expr: x, arg: arg, at: offset}
-	if err := r.run(); err != nil {
+	tree, err := parse(arg, offset)
+	if err != nil {
 		return nil, err
 	}
-	x.onlyPath = len(x.inputs) == 1 && x.inputs[0].selector.Text == x.source
-	patch := &patcher{}
-	program, err := expr.Compile(string(r.text), append(x.functions(), expr.Patch(patch), expr.Optimize(false))...)
-	if patch.err != nil {
-		err = patch.err
-	}
+	x := &Expr{tree: tree, source: strings.TrimSpace(arg[offset:]), env: map[string]any{}}
+	x.onlyPath = tree.Kind == Path && tree.Text == x.source
+	err = x.compile()
 	if located, ok := errors.AsType[*file.Error](err); ok {
-		return nil, fault.At(arg, r.origin(located.From), "bad expression: %s", r.restore(located.Message))
+		return nil, fault.At(arg, max(offset, located.From), "bad expression: %s", located.Message)
 	} else if err != nil {
 		return nil, fault.At(arg, offset, "bad expression: %v", err)
 	}
-	x.program = program
 	return x, nil
 }
+
+// New compiles a tree that was built as values. Its error is one line, with no position.
+func New(tree *Node) (*Expr, error) {
+	x := &Expr{tree: tree, env: map[string]any{}}
+	err := x.compile()
+	if located, ok := errors.AsType[*file.Error](err); ok {
+		return nil, errors.New(located.Message)
+	} else if err != nil {
+		return nil, err
+	}
+	x.source = tree.String()
+	return x, nil
+}
+
+// Tree returns what x was compiled from.
+func (x *Expr) Tree() *Node { return x.tree }
 
 // Selectors returns the paths that x reads.
 func (x *Expr) Selectors() []*record.Selector {
@@ -99,7 +111,9 @@ func (x *Expr) run(r *record.Record) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		x.env[in.name] = decode(v)
+		if x.env[in.name], err = decode(&x.parser, v); err != nil {
+			return nil, fmt.Errorf("%s: %s is nested deeper than the limit of %d levels", r.Key, in.selector.Text, stream.MaxDepth)
+		}
 	}
 	misfits := x.misfits
 	result, err := x.machine.Run(x.program, x.env)

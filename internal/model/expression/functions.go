@@ -13,6 +13,7 @@ import (
 	"github.com/expr-lang/expr/conf"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
 // The functions on offer. Those of expr that count from 0, lose digits, or whose result
@@ -48,8 +49,16 @@ var (
 	}
 )
 
-func functionNames() []string {
-	return slices.Concat(testingIterations, otherIterations, borrowed, slices.Collect(maps.Keys(replaced)), slices.Collect(maps.Keys(numeric)), []string{"type"})
+func isIteration(name string) bool {
+	return slices.Contains(testingIterations, name) || slices.Contains(otherIterations, name)
+}
+
+func checkFunction(name string) error {
+	names := slices.Concat(testingIterations, otherIterations, borrowed, slices.Collect(maps.Keys(replaced)), slices.Collect(maps.Keys(numeric)), []string{"type"})
+	if !slices.Contains(names, name) {
+		return fmt.Errorf("there is no function %s%s", name, fault.Suggest(name, names))
+	}
+	return nil
 }
 
 func fields(object any, pick func(name string, v any) any) []any {

@@ -11,16 +11,15 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A rewriter replaces what expr would misread, which is paths, bare dates and
 // long numbers, by variables.
 type rewriter struct {
-	expr *Expr
-	arg  string
-	at   int
+	arg       string
+	at        int
+	variables map[string]*Node
 
 	text    []rune
 	origins []int // the offset in arg of each rune of text
@@ -32,6 +31,8 @@ type rewriter struct {
 var (
 	operatorWords = []string{"and", "or", "not", "in", "matches", "contains", "startsWith", "endsWith"}
 	literalWords  = map[string]string{"true": "true", "false": "false", "null": "nil", "nil": "nil"}
+	// After these operators, ["ann"] is a list and not a path.
+	beforeList = []string{"in", "==", "!=", "??"}
 
 	datePattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d)?)?`)
@@ -47,6 +48,13 @@ func (r *rewriter) emit(token string, length int, operand bool) {
 	}
 }
 
+// variable puts a name in the place of a path or a number.
+func (r *rewriter) variable(kind Kind, text string) {
+	name := fmt.Sprintf("_variable%d_", len(r.variables))
+	r.variables[name] = &Node{Kind: kind, Text: text}
+	r.emit(name, len(text), true)
+}
+
 func (r *rewriter) origin(position int) int {
 	if position < 0 || position >= len(r.origins) {
 		return len(r.arg)
@@ -56,8 +64,8 @@ func (r *rewriter) origin(position int) int {
 
 // restore puts the user's paths back into a message from expr.
 func (r *rewriter) restore(message string) string {
-	for _, in := range r.expr.inputs {
-		message = strings.ReplaceAll(message, in.name, in.selector.Text)
+	for name, n := range r.variables {
+		message = strings.ReplaceAll(message, name, n.Text)
 	}
 	return message
 }
@@ -107,7 +115,10 @@ func (r *rewriter) quoted(rest string) {
 	n = min(n+1, len(rest))
 	token := rest[:n]
 	if r.last == "matches" && n >= 2 && rest[n-1] == rest[0] && !strings.Contains(token, `\\`) {
-		token = strconv.Quote(rest[1 : n-1]) // so that "\d" means what it does in a regular expression
+		// So that "\d" means what it does in a regular expression, which has no \u of its own.
+		token = strconv.Quote(respell(rest[1:n-1], func(c rune) string { return fmt.Sprintf(`\x{%x}`, c) }))
+	} else if rest[0] != '`' {
+		token = respell(token, func(c rune) string { return fmt.Sprintf(`\U%08x`, c) })
 	}
 	r.emit(token, n, true)
 }
@@ -125,10 +136,8 @@ func (r *rewriter) number(rest string) bool {
 	if next := rest[n:]; stream.BareNameLen(next) > 0 && next[0] != '-' {
 		return false
 	}
-	if n > 15 && ok {
-		name := fmt.Sprintf("_number%d_", r.at)
-		r.expr.env[name] = decode([]byte(rest[:n]))
-		r.emit(name, n, true)
+	if n > mostDigits && ok {
+		r.variable(Constant, rest[:n])
 	} else {
 		r.emit(rest[:n], n, true)
 	}
@@ -158,7 +167,7 @@ func (r *rewriter) opensPath(rest string) bool {
 		return false
 	}
 	_, _, err = stream.ScanStep(rest, end, false)
-	return err == nil || !slices.Contains([]string{"in", "==", "!=", "??"}, r.last)
+	return err == nil || !slices.Contains(beforeList, r.last)
 }
 
 func (r *rewriter) word(rest string) error {
@@ -170,8 +179,8 @@ func (r *rewriter) word(rest string) error {
 	case literalWords[word] != "":
 		r.emit(literalWords[word], n, true)
 	case n > 0 && strings.HasPrefix(after, "("):
-		if names := functionNames(); !slices.Contains(names, word) {
-			return fault.At(r.arg, r.at, "there is no function %s%s", word, fault.Suggest(word, names))
+		if err := checkFunction(word); err != nil {
+			return fault.At(r.arg, r.at, "%v", err)
 		}
 		r.emit(word, n, false)
 	case n > 0 && strings.HasPrefix(after, ":") && (r.last == "{" || r.last == ",") && slices.Contains(r.open[max(0, len(r.open)-1):], '{'):
@@ -198,13 +207,7 @@ func (r *rewriter) path(rest string) error {
 	if end == start {
 		return fault.At(r.arg, r.at+end, "expected a field name")
 	}
-	selector, err := record.ParseSelector(rest[:end])
-	if err != nil {
-		return err
-	}
-	name := fmt.Sprintf("_path%d_", len(r.expr.inputs))
-	r.expr.inputs = append(r.expr.inputs, input{name, selector})
-	r.emit(name, end, true)
+	r.variable(Path, rest[:end])
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package sigma
 
 import (
+	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
 )
@@ -36,11 +37,11 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		op.ByTime, op.Selects = true, call.Args
 	}
 	for _, arg := range call.Args {
-		condition, err := ParseCondition(arg)
+		c, err := condition.Parse(arg)
 		if err != nil {
 			return op, err
 		}
-		op.Paths.Reads = append(op.Paths.Reads, condition.Selectors()...)
+		op.Paths.Reads = append(op.Paths.Reads, c.Selectors()...)
 	}
 	op.Sink, err = New(call.Args, mode, env.Out, env.Warn)
 	return op, err

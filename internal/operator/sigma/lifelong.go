@@ -72,7 +72,7 @@ func (l *lifelong) Write(e *stream.Event) error {
 		return nil
 	}
 	current.Apply(narrowed)
-	holds, err := l.holds(&current.Record)
+	holds, err := l.conditions.Holds(&current.Record)
 	if holds == l.ever {
 		l.decided[current.number/64] |= 1 << (current.number % 64)
 	}

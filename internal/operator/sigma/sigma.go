@@ -1,6 +1,8 @@
+// Package sigma keeps the records for which some conditions hold.
 package sigma
 
 import (
+	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
@@ -19,17 +21,11 @@ const (
 
 // New returns the operator for the conditions given as arguments.
 func New(args []string, mode Mode, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	j := &judge{warn: warn}
-	var selectors []*record.Selector
-	for _, arg := range args {
-		condition, err := ParseCondition(arg)
-		if err != nil {
-			return nil, err
-		}
-		j.conditions = append(j.conditions, condition)
-		selectors = append(selectors, condition.Selectors()...)
+	conditions, err := condition.ParseAll(args)
+	if err != nil {
+		return nil, err
 	}
-	j.watch = record.NewWatch(selectors...)
+	j := &judge{conditions, record.NewWatch(conditions.Selectors()...), warn}
 	switch mode {
 	case Static:
 		return &static{j, out, map[string]bool{}}, nil
@@ -40,30 +36,14 @@ func New(args []string, mode Mode, out stream.Sink, warn fault.Warn) (stream.Sin
 }
 
 type judge struct {
-	conditions []Condition
+	conditions condition.All
 	watch      *record.Watch
 	warn       fault.Warn
 }
 
-// holds tries every condition, so that each path gets its chance to match.
-func (j *judge) holds(r *record.Record) (bool, error) {
-	all := true
-	for _, condition := range j.conditions {
-		holds, err := condition.Holds(r)
-		if err != nil {
-			return false, err
-		}
-		all = all && holds
-	}
-	return all, nil
-}
-
 func (j *judge) report(e *stream.Event) {
 	if e.Op == stream.End {
-		j.watch.Report(j.warn)
-		for _, condition := range j.conditions {
-			condition.Report(j.warn)
-		}
+		j.conditions.Report(j.watch, j.warn)
 	}
 }
 
@@ -96,7 +76,7 @@ func (d *dynamic) Write(e *stream.Event) error {
 		d.live.Delete(e.Key)
 	} else if d.columns.Apply(&r.Lazy, e) {
 		var err error
-		if r.matches, err = d.holds(d.columns.Watched(&r.Lazy)); err != nil {
+		if r.matches, err = d.conditions.Holds(d.columns.Watched(&r.Lazy)); err != nil {
 			return err
 		}
 	}
@@ -127,7 +107,7 @@ func (s *static) Write(e *stream.Event) error {
 		r := &record.Record{Key: e.Key}
 		r.Apply(s.watch.Narrow(e))
 		var err error
-		if kept, err = s.holds(r); err != nil {
+		if kept, err = s.conditions.Holds(r); err != nil {
 			return err
 		}
 		s.verdicts[e.Key] = kept

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -16,7 +17,7 @@ import (
 type query struct {
 	items      []*item // nil for *
 	classes    []string
-	conditions []string
+	conditions condition.All
 	groups     []string
 	at, plus   string
 	spans      string

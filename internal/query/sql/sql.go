@@ -133,7 +133,11 @@ func (c *compiler) read() {
 		tau = tau.With("class", class)
 	}
 	if c.pipeline = append(c.pipeline, tau); c.conditions != nil {
-		c.add("sigma", c.conditions...)
+		var args []string
+		for _, condition := range c.conditions {
+			args = append(args, condition.String())
+		}
+		c.add("sigma", args...)
 	}
 	if c.items != nil {
 		c.add("pi", orKey(distinct(append(pathsOf(c.columns), c.groups...)))...)

@@ -2,43 +2,62 @@ package sql
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A term is part of a WHERE clause, spelled as one of sigma's expressions.
+// A term is part of a WHERE clause.
 type term struct {
-	text     string
+	tree     *expression.Node
 	path     string // if it is nothing but a path
 	word     string // if it is text that only a string can equal
 	constant bool
-	// conditions are arguments of sigma that together say the same, if there is a plainer way than text.
-	conditions []string
+	// parts are the terms that AND joined, each of which becomes a condition of its own.
+	parts []term
+	// shorthand says the same as tree, if PATH=word can.
+	shorthand *condition.Condition
 }
 
-func (t term) arguments() []string {
-	if t.conditions == nil {
-		return []string{t.text}
+func binary(left term, operator string, right term) term {
+	return term{tree: expression.NewNode(expression.Binary, operator, left.tree, right.tree)}
+}
+
+func constantTerm(text string) term {
+	return term{tree: expression.NewNode(expression.Constant, text), constant: true}
+}
+
+// conditions appends the conditions that together say what t does.
+func (t term) conditions(all condition.All) (_ condition.All, err error) {
+	switch {
+	case t.shorthand != nil:
+		return append(all, t.shorthand), nil
+	case t.parts == nil:
+		c, err := condition.FromTree(t.tree)
+		return append(all, c), err
 	}
-	return t.conditions
+	for _, part := range t.parts {
+		if all, err = part.conditions(all); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
-// where returns sigma's arguments.
-func (p *parser) where() ([]string, error) {
+func (p *parser) where() (condition.All, error) {
 	start := p.peek()
 	t, err := p.or()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := expression.Compile(t.text, 0); err != nil {
-		reason, _, _ := strings.Cut(err.Error(), "\n")
-		return nil, p.fail(start, "%s", reason)
+	all, err := t.conditions(nil)
+	if err != nil {
+		return nil, p.fail(start, "%v", err)
 	}
-	return t.arguments(), nil
+	return all, nil
 }
 
 func (p *parser) or() (term, error) {
@@ -46,7 +65,7 @@ func (p *parser) or() (term, error) {
 	for err == nil && p.accept("OR") {
 		var right term
 		right, err = p.and()
-		left = term{text: left.text + " || " + right.text}
+		left = binary(left, "||", right)
 	}
 	return left, err
 }
@@ -56,7 +75,7 @@ func (p *parser) and() (term, error) {
 	for err == nil && p.accept("AND") {
 		var right term
 		right, err = p.not()
-		left = term{text: left.text + " && " + right.text, conditions: slices.Concat(left.arguments(), right.arguments())}
+		left = term{tree: binary(left, "&&", right).tree, parts: []term{left, right}}
 	}
 	return left, err
 }
@@ -69,8 +88,7 @@ func (p *parser) not() (term, error) {
 	return negated(t), err
 }
 
-// negated avoids !=, with which sigma would compare numbers as text.
-func negated(t term) term { return term{text: "!(" + t.text + ")"} }
+func negated(t term) term { return term{tree: expression.NewNode(expression.Unary, "!", t.tree)} }
 
 func (p *parser) comparison() (t term, err error) {
 	left, err := p.sum(false)
@@ -85,16 +103,19 @@ func (p *parser) comparison() (t term, err error) {
 		} else {
 			right, err = p.comparand()
 		}
-		return equality(left, right, symbol.text != "="), err
+		if err != nil {
+			return right, err
+		}
+		return equality(left, right, symbol.text != "=")
 	case p.accept("==", "<", "<=", ">", ">="):
 		right, err = p.sum(!left.constant)
-		return term{text: left.text + " " + symbol.text + " " + right.text}, err
+		return binary(left, symbol.text, right), err
 	}
 	is := p.accept("IS")
 	not := p.accept("NOT")
 	switch {
 	case is:
-		t, err = term{text: left.text + " == null"}, p.expect("NULL")
+		t, err = binary(left, "==", constantTerm("null")), p.expect("NULL")
 	case p.accept("IN"):
 		t, err = p.in(left)
 	case p.accept("LIKE"):
@@ -112,15 +133,15 @@ func (p *parser) comparison() (t term, err error) {
 	return t, err
 }
 
-func equality(left, right term, not bool) term {
-	t, symbol := term{text: left.text + " == " + right.text}, "="
+func equality(left, right term, not bool) (t term, err error) {
+	t = binary(left, "==", right)
 	if not {
-		t, symbol = negated(t), "!="
+		t = negated(t)
 	}
 	if isName(left.path) && isName(right.word) {
-		t.conditions = []string{left.path + symbol + right.word}
+		t.shorthand, err = condition.FromWord(left.path, right.word, not)
 	}
-	return t
+	return t, err
 }
 
 // isName reports whether text can stand in PATH=word as it is.
@@ -142,25 +163,25 @@ func isConstant(t token) bool {
 }
 
 func textTerm(text string) term {
-	t := term{text: string(jsontext.Quote(text)), constant: true}
+	t := term{tree: expression.NewNode(expression.String, text), constant: true}
 	if _, err := jsontext.Parse([]byte(text)); err != nil {
 		t.word = text
 	}
 	return t
 }
 
-func joined(terms []term) string {
-	texts := make([]string, len(terms))
+func trees(terms []term) []*expression.Node {
+	nodes := make([]*expression.Node, len(terms))
 	for i, t := range terms {
-		texts[i] = t.text
+		nodes[i] = t.tree
 	}
-	return strings.Join(texts, ", ")
+	return nodes
 }
 
 func (p *parser) in(left term) (term, error) {
 	if !p.accept("(") {
 		path, err := p.attribute()
-		return term{text: left.text + " in " + inExpression(path)}, err
+		return binary(left, "in", term{tree: expression.NewPath(path)}), err
 	}
 	member := p.comparand
 	if left.constant {
@@ -170,7 +191,7 @@ func (p *parser) in(left term) (term, error) {
 	if err != nil {
 		return left, err
 	}
-	return term{text: left.text + " in [" + joined(members) + "]"}, p.expect(")")
+	return binary(left, "in", term{tree: expression.NewNode(expression.List, "", trees(members)...)}), p.expect(")")
 }
 
 func (p *parser) like(left term) (term, error) {
@@ -180,8 +201,7 @@ func (p *parser) like(left term) (term, error) {
 	}
 	wildcards := strings.NewReplacer(`\\\\`, `\\`, `\\%`, "%", `\\_`, "_", "%", ".*", "_", ".")
 	pattern := "(?s)^" + wildcards.Replace(regexp.QuoteMeta(t.text)) + "$"
-	// Straight after matches, a string's escapes would be the regular expression's.
-	return term{text: left.text + " matches (" + string(jsontext.Quote(pattern)) + ")"}, nil
+	return binary(left, "matches", textTerm(pattern)), nil
 }
 
 func (p *parser) between(left term) (term, error) {
@@ -193,18 +213,26 @@ func (p *parser) between(left term) (term, error) {
 		return left, err
 	}
 	most, err := p.sum(true)
-	return term{text: left.text + " >= " + least.text + " && " + left.text + " <= " + most.text}, err
+	return binary(binary(left, ">=", least), "&&", binary(left, "<=", most)), err
 }
 
-// sum reads arithmetic, whose precedence it leaves to sigma. On the right of a
-// comparison, double quotes hold text, as in the paper; on the left, a name.
+// sum reads arithmetic. On the right of a comparison, double quotes hold text,
+// as in the paper; on the left, they hold a name.
 func (p *parser) sum(onRight bool) (term, error) {
-	left, err := p.factor(onRight)
-	for err == nil && p.peek().is("+", "-", "*", "/", "%") {
+	product := func() (term, error) {
+		return p.chain(func() (term, error) { return p.factor(onRight) }, "*", "/", "%")
+	}
+	return p.chain(product, "+", "-")
+}
+
+// chain reads operands with any of the given symbols between them.
+func (p *parser) chain(operand func() (term, error), symbols ...string) (term, error) {
+	left, err := operand()
+	for err == nil && p.peek().is(symbols...) {
 		symbol := p.next().text
 		var right term
-		right, err = p.factor(onRight)
-		left = term{text: left.text + " " + symbol + " " + right.text, constant: left.constant && right.constant}
+		right, err = operand()
+		left = term{tree: binary(left, symbol, right).tree, constant: left.constant && right.constant}
 	}
 	return left, err
 }
@@ -215,25 +243,25 @@ func (p *parser) factor(onRight bool) (term, error) {
 	switch t := p.peek(); {
 	case p.accept("-"):
 		operand, err := p.factor(onRight)
-		return term{text: "-" + operand.text, constant: operand.constant}, err
+		return term{tree: expression.NewNode(expression.Unary, "-", operand.tree), constant: operand.constant}, err
 	case p.accept("("):
 		inner, err := p.or()
 		if err != nil {
 			return inner, err
 		}
-		inner.text = "(" + inner.text + ")"
+		inner.tree = inner.tree.Grouped()
 		return inner, p.expect(")")
 	case t.kind == stringToken || t.kind == quotedToken && onRight || t.kind == wordToken && datePattern.MatchString(t.text):
 		return textTerm(p.next().text), nil
 	case isConstant(t):
-		return term{text: strings.ToLower(p.next().text), constant: true}, nil
+		return constantTerm(strings.ToLower(p.next().text)), nil
 	case t.kind == wordToken && p.tokens[1].is("("):
 		return p.function()
 	case t.kind != wordToken && t.kind != quotedToken:
 		return term{}, p.fail(t, "expected a path, a number or text in quotes")
 	}
 	path, err := p.attribute()
-	return term{text: inExpression(path), path: path}, err
+	return term{tree: expression.NewPath(path), path: path}, err
 }
 
 func (p *parser) function() (term, error) {
@@ -249,17 +277,8 @@ func (p *parser) function() (term, error) {
 	if err != nil {
 		return term{}, err
 	}
-	return term{text: name.text + "(" + joined(args) + ")"}, p.expect(")")
+	return term{tree: expression.NewNode(expression.Call, name.text, trees(args)...)}, p.expect(")")
 }
 
-// inExpression spells a path so that an expression cannot take it for a number, a keyword or a list.
-func inExpression(path string) string {
-	n := stream.BareNameLen(path)
-	if n > 0 && (path[0] == '-' || path[0]-'0' <= 9 || slices.Contains([]string{"true", "false", "null", "nil", "not"}, path[:n])) {
-		path = "[" + string(jsontext.Quote(path[:n])) + "]" + path[n:]
-	}
-	if strings.HasPrefix(path, "[") {
-		return "(" + path + ")"
-	}
-	return path
-}
+// inExpression spells a path for one of pi's formulas.
+func inExpression(path string) string { return expression.NewPath(path).String() }

@@ -1,0 +1,133 @@
+package condition
+
+import (
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// Parse reads one argument. Its error is a usage error with a caret.
+func Parse(arg string) (*Condition, error) {
+	s, isShorthand := split(arg)
+	if !isShorthand {
+		return parseExpression(arg)
+	}
+	text, quoted := unquote(s.right)
+	if !quoted {
+		text = s.right
+		if at := operatorIn(text); at >= 0 {
+			return s.parseCompound(at)
+		}
+		if s.negated && strings.ContainsAny(text, `"'`) { // as in id!="z" and up
+			if c, err := parseExpression(arg); err == nil && joinsTests(c.expr.Tree()) {
+				return c, nil
+			}
+		}
+	}
+	return s.parseWord(&word{left: s.left, spelled: s.right, text: []byte(text), negated: s.negated})
+}
+
+func parseExpression(arg string) (*Condition, error) {
+	expr, err := expression.Compile(arg, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &Condition{expr: expr}, nil
+}
+
+// joinsTests reports whether a tree starts with a != to a constant, and goes on with more.
+func joinsTests(tree *expression.Node) bool {
+	first := tree
+	for first.Kind == expression.Conditional || first.Kind == expression.Binary && (first.Text == "&&" || first.Text == "||") {
+		first = first.Args[0]
+	}
+	return first != tree && first.Kind == expression.Binary && first.Text == "!=" && !first.Args[1].Has(expression.Path)
+}
+
+// parseWord gives the shorthand its second reading, if its left side is an expression too.
+func (s sides) parseWord(w *word) (*Condition, error) {
+	field, badPath := record.ParseSelector(s.left)
+	c := &Condition{field: field, word: w}
+	_, notAPath := stream.ParsePath(s.left)
+	if notAPath == nil && readsAsPath(s.left) {
+		return c, nil
+	}
+	left, err := expression.Compile(s.left, 0)
+	if err != nil || isPath(left, s.left) {
+		if err != nil && strings.Contains(s.left, "(") {
+			c.flaw, _, _ = strings.Cut(err.Error(), "\n")
+		}
+		return c, badPath
+	}
+	if whole, err := expression.Compile(s.arg, 0); err == nil {
+		c.expr = whole
+	} else if left.Tree().Has(expression.Path) {
+		c.expr, c.leftOnly = left, true
+	} else {
+		return c, badPath
+	}
+	readsPaths := c.expr.Tree().Has(expression.Path)
+	if !readsPaths && notAPath == nil { // 2024!=null is about the field 2024
+		c.expr = nil
+	}
+	c.mayBeAbsent = readsPaths && !left.Tree().Has(expression.Constant) && !strings.ContainsAny(s.left, "([{\"'`")
+	return c, nil
+}
+
+// readsAsPath reports whether an expression reads a path as that path. It does not so read -n, 0 or null.
+func readsAsPath(path string) bool {
+	if expression.NewPath(path).Text == path {
+		return true
+	}
+	x, err := expression.Compile(path, 0)
+	return err == nil && isPath(x, path)
+}
+
+func isPath(x *expression.Expr, text string) bool {
+	return x.Tree().Kind == expression.Path && x.Tree().Text == text
+}
+
+// parseCompound reads an argument whose unquoted word holds an operator, at the given offset.
+// That is an expression if it starts with a != whose meaning is plain. In type!=queue && n>1
+// it is not, since an expression would take queue for a path.
+func (s sides) parseCompound(at int) (*Condition, error) {
+	first := strings.TrimSpace(s.right[:at])
+	if first == "" && strings.ContainsAny(s.right[:1], "<>") {
+		return nil, fault.At(s.arg, s.rightAt-1, "write %c= for this comparison, or quote the word if it is all text", s.right[0])
+	}
+	left := s.left
+	leftExpr, err := expression.Compile(left, 0)
+	if err != nil {
+		left = stream.Path{{Field: left}}.String()
+		left = expression.NewPath(left).Text
+	}
+	symbol := "=="
+	if s.negated {
+		symbol = "!="
+		if err == nil && (leftExpr.Tree().Kind != expression.Path || !isPlainWord(first)) {
+			return parseExpression(s.arg)
+		}
+	}
+	if first = strings.Trim(first, `"'`); !jsontext.IsNumber([]byte(first)) && first != "true" && first != "false" && first != "null" {
+		first = string(jsontext.Quote(first))
+	}
+	cure := left + symbol + first
+	if strings.HasPrefix(s.arg, cure) {
+		return parseExpression(s.arg)
+	}
+	return nil, fault.At(s.arg, s.rightAt+at,
+		"PATH=word takes one plain word; for an expression write '%s …', or quote the word if it is all text", cure)
+}
+
+// isPlainWord reports whether text is more likely a word without its quotes than a value in an expression.
+func isPlainWord(text string) bool {
+	if strings.ContainsAny(text, "\"'`([") {
+		return false
+	}
+	x, err := expression.Compile(text, 0)
+	return err != nil || x.Tree().Has(expression.Path)
+}
