@@ -2,7 +2,6 @@
 package report
 
 import (
-	"bytes"
 	"io"
 	"iter"
 	"maps"
@@ -42,10 +41,7 @@ func (d *Diff) Class(before, after *ledger.Class) error {
 		if err != nil {
 			return err
 		}
-		if bytes.Equal(old, current) {
-			continue
-		}
-		if err := d.compare(key, nil, value.TreeOf(old), value.TreeOf(current)); err != nil {
+		if err := d.compare(key, nil, value.RecordTree(old), value.RecordTree(current)); err != nil {
 			return err
 		}
 	}
@@ -53,6 +49,9 @@ func (d *Diff) Class(before, after *ledger.Class) error {
 }
 
 func (d *Diff) compare(key string, path stream.Path, old, current value.Tree) error {
+	if old.SameText(current) {
+		return nil
+	}
 	if kind := old.Kind(); kind < value.Array || kind != current.Kind() {
 		if was, now := old.JSON(), current.JSON(); !value.Equal(was, now) {
 			return d.row(key, path, was, now)

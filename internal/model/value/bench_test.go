@@ -30,19 +30,21 @@ func measure(b *testing.B, want int, contenders map[string]func() int) {
 	}
 }
 
-func BenchmarkGet(b *testing.B) {
-	v, path := []byte(station), stream.Path{{Field: "bikes"}}
-	var parser fastjson.Parser
-	measure(b, len("7"), map[string]func() int{
-		"scanner": func() int { return len(Get(v, path)) },
-		"gjson":   func() int { return len(Field(v, "bikes")) },
-		// This one stops at the first of a repeated name, so the product cannot use it as it is.
-		"gjson-first": func() int { return len(gjson.Get(station, "bikes").Raw) },
-		"fastjson": func() int {
-			tree, _ := parser.Parse(station)
-			return len(tree.Get("bikes").MarshalTo(make([]byte, 0, 8)))
-		},
-	})
+func BenchmarkField(b *testing.B) {
+	for _, c := range [][4]string{{"long", station, "bikes", "7"}, {"short", `{"id":"bike","load":0.25}`, "load", "0.25"}} {
+		v, name := []byte(c[1]), c[2]
+		b.Run(c[0], func(b *testing.B) {
+			measure(b, len(c[3]), map[string]func() int{
+				"scanner": func() int { return len(lastChild(v, stream.Step{Field: name})) },
+				"gjson": func() int {
+					if mayRepeat(v, name) {
+						return 0
+					}
+					return len(firstField(v, name))
+				},
+			})
+		})
+	}
 }
 
 func BenchmarkChildren(b *testing.B) {

@@ -23,8 +23,25 @@ func Equal(a, b []byte) bool {
 	if IsLeaf(a) || IsLeaf(b) {
 		return bytes.Equal(Canonical(a), Canonical(b))
 	}
+	if kind == Array {
+		return equalArrays(a, b)
+	}
 	// Members that are spelled alike need no canonical form, and the first difference decides.
 	return slices.EqualFunc(sortedMembers(a), sortedMembers(b), func(x, y Member) bool { return x.Step == y.Step && Equal(x.Value, y.Value) })
+}
+
+// equalArrays goes through two arrays in step, since lists of their elements
+// would take many times their memory. Neither is empty.
+func equalArrays(a, b []byte) bool {
+	i, j := 1, 1
+	for i < len(a) && j < len(b) {
+		aEnd, bEnd := jsontext.Skip(a, i), jsontext.Skip(b, j)
+		if !Equal(a[i:aEnd], b[j:bEnd]) {
+			return false
+		}
+		i, j = aEnd+1, bEnd+1
+	}
+	return i == len(a) && j == len(b)
 }
 
 // Canonical returns the one spelling shared by all values Equal to v, with

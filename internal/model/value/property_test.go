@@ -144,10 +144,8 @@ func TestValuesAgreeWithEncodingJSON(t *testing.T) {
 		} else if got := Get(v, path); got != nil {
 			t.Fatalf("Get finds %s at %s of %s", got, path, v)
 		}
-		if first := path[0]; first.Position == 0 && !bytes.Equal(Field(v, first.Field), Get(v, path[:1])) {
-			t.Fatalf("Field finds %s at %s of %s", Field(v, first.Field), path[:1], v)
-		}
 		expect("Canonical", Canonical(v), nil, decode(t, v))
+		expect("RecordTree", walk(t, RecordTree(v)), nil, decode(t, v))
 		expect("Tree", walk(t, TreeOf(v)), nil, decode(t, v))
 
 		set, err := Set(v, path, replacement)

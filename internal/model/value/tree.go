@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"iter"
+	"unsafe"
 
 	"github.com/valyala/fastjson"
 
@@ -15,6 +16,7 @@ import (
 type Tree struct {
 	text   []byte          // of a leaf, or of a container that is not parsed yet
 	parsed *fastjson.Value // otherwise
+	cut    bool            // text is cut into its members, however short it is
 }
 
 // maxParsed bounds the text that is parsed at once, since fastjson's nodes take
@@ -23,6 +25,15 @@ const maxParsed = 64 << 10
 
 // TreeOf returns v as a Tree.
 func TreeOf(v []byte) Tree { return Tree{text: v} }
+
+// RecordTree is TreeOf for a value of which most members will be skipped. They
+// stay text, and are parsed only if they are walked.
+func RecordTree(v []byte) Tree { return Tree{text: v, cut: true} }
+
+// SameText reports whether t and other are known, without a walk, to be spelled alike.
+func (t Tree) SameText(other Tree) bool {
+	return t.parsed == nil && other.parsed == nil && bytes.Equal(t.text, other.text)
+}
 
 // branch keeps a leaf as it was spelled. It must not ask for the node's Type,
 // which unescapes a string in place, and not as we do.
@@ -88,7 +99,7 @@ func (t Tree) Members() iter.Seq2[stream.Step, Tree] {
 // parse returns nil for a value that has to be walked as text. That includes
 // any with a surrogate, since fastjson misreads half a pair in a name.
 func (t Tree) parse() *fastjson.Value {
-	if t.parsed != nil || IsLeaf(t.text) || len(t.text) > maxParsed ||
+	if t.parsed != nil || t.cut || IsLeaf(t.text) || len(t.text) > maxParsed ||
 		bytes.Contains(t.text, []byte(`\ud`)) || bytes.Contains(t.text, []byte(`\uD`)) {
 		return t.parsed
 	}
@@ -97,9 +108,12 @@ func (t Tree) parse() *fastjson.Value {
 }
 
 func yieldFields(object *fastjson.Object, yield func(stream.Step, Tree) bool) {
-	var names memberList
+	names := memberList{members: make([]Member, 0, object.Len())}
 	nodes := make([]*fastjson.Value, object.Len())
-	object.Visit(func(name []byte, node *fastjson.Value) { nodes[names.place(stream.Step{Field: string(name)})] = node })
+	object.Visit(func(name []byte, node *fastjson.Value) {
+		// The name's memory is never reused, since each parser is used once.
+		nodes[names.place(stream.Step{Field: unsafe.String(unsafe.SliceData(name), len(name))})] = node
+	})
 	for i, member := range names.members {
 		if !yield(member.Step, branch(nodes[i])) {
 			return

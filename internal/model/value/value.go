@@ -114,37 +114,48 @@ func Members(v []byte) []Member {
 	return list.members
 }
 
-// Field returns one field of an object, or nil. It is for envelopes such as
-// {"ref":…}, and other single reads.
-func Field(v []byte, name string) (found []byte) {
+// Get returns what stands at path in v, or nil.
+func Get(v []byte, path stream.Path) []byte {
+	for _, step := range path {
+		if step.Position == 0 {
+			v = Field(v, step.Field)
+		} else {
+			v = lastChild(v, step)
+		}
+	}
+	return v
+}
+
+// Field returns one field of an object, or nil.
+func Field(v []byte, name string) []byte {
 	if KindOf(v) != Object {
 		return nil
 	}
-	// gjson.Get would stop at the first of a repeated name.
-	gjson.Parse(unsafe.String(unsafe.SliceData(v), len(v))).ForEach(func(key, held gjson.Result) bool {
-		if end := held.Index + len(held.Raw); key.Str == name {
-			found = v[held.Index:end:end]
-		}
-		return true
-	})
-	return found
+	// gjson costs more to start than a short object takes to scan, and it takes the first of a repeated name.
+	const shortObject = 128
+	if len(v) < shortObject || mayRepeat(v, name) {
+		return lastChild(v, stream.Step{Field: name})
+	}
+	return firstField(v, name)
 }
 
-// Get returns what stands at path in v, or nil. Operators call it for every
-// line, so it uses our own scanner; BenchmarkGet compares that with gjson.
-func Get(v []byte, path stream.Path) []byte {
-	for _, want := range path {
-		var found []byte
-		for step, child := range Children(v) {
-			if step == want {
-				if found = child; step.Position > 0 || !mayRepeat(v, step.Field) {
-					break
-				}
+func firstField(v []byte, name string) []byte {
+	found := gjson.Get(unsafe.String(unsafe.SliceData(v), len(v)), gjson.Escape(name))
+	if end := found.Index + len(found.Raw); found.Exists() {
+		return v[found.Index:end:end]
+	}
+	return nil
+}
+
+func lastChild(v []byte, want stream.Step) (found []byte) {
+	for step, child := range Children(v) {
+		if step == want {
+			if found = child; step.Position > 0 {
+				break
 			}
 		}
-		v = found
 	}
-	return v
+	return found
 }
 
 // mayRepeat is far quicker than walking the rest of an object to see whether a name comes again.

@@ -43,13 +43,20 @@ func TestGet(t *testing.T) {
 		{`{"ab":1,"a*":[]}`, `["a*"]`, `[]`},
 		{`"{\"a\":1}"`, `a`, ``},
 	} {
-		path := pathOf(t, c[1])
-		if got := Get([]byte(c[0]), path); string(got) != c[2] {
+		if got := Get([]byte(c[0]), pathOf(t, c[1])); string(got) != c[2] {
 			t.Errorf("Get(%s, %s) = %s, want %s", c[0], c[1], got, c[2])
 		}
-		if len(path) == 1 && path[0].Position == 0 {
-			if got := Field([]byte(c[0]), path[0].Field); string(got) != c[2] {
-				t.Errorf("Field(%s, %s) = %s, want %s", c[0], c[1], got, c[2])
+	}
+}
+
+func TestFieldOfALongObject(t *testing.T) {
+	padding := `{"padding":"` + strings.Repeat("x", 200) + `",`
+	for _, spelled := range oddNames {
+		name := string(Text([]byte(`"` + spelled + `"`)))
+		for rest, want := range map[string]string{`"z":{"N":1}}`: ``, `"zz":0,"N":1.50}`: `1.50`, `"N":1,"N":[2]}`: `[2]`} {
+			v := padding + strings.ReplaceAll(rest, "N", spelled)
+			if got := Field([]byte(v), name); string(got) != want {
+				t.Errorf("Field(…%s, %q) = %s, want %s", v[len(padding):], name, got, want)
 			}
 		}
 	}
@@ -165,7 +172,7 @@ func TestOrderAndEquality(t *testing.T) {
 	rows := [][]string{
 		{``}, {`null`}, {`false`}, {`true`}, {`-1`}, {`1`}, {`1.0`}, {`2`}, {`1e1`}, {`9007199254740992`}, {`9007199254740993`},
 		{`""`}, {`"1"`}, {`"a/"`, `"\u0061\/"`}, {`"😀"`, `"\ud83d\ude00"`},
-		{`[]`}, {`[1]`}, {`[1,2]`}, {`[2]`},
+		{`[]`}, {`[1]`}, {`[1,2]`}, {`[1,"a"]`, `[1,"\u0061"]`}, {`[1,"a",null]`}, {`[2]`},
 		{`{}`}, {`{"a":1}`, `{"a":2,"a":1}`}, {`{"a":1,"b":2}`, `{"b":2,"a":1}`}, {`{"b":0}`},
 	}
 	for i, row := range rows {
