@@ -23,7 +23,7 @@ func Parse(arg string) (*Condition, error) {
 			return s.parseCompound(at)
 		}
 		if s.negated && strings.ContainsAny(text, `"'`) { // as in id!="z" and up
-			if c, err := parseExpression(arg); err == nil && joinsTests(c.expr.Tree()) {
+			if c, err := parseExpression(arg); err == nil && goesOn(c.expr.Tree()) {
 				return c, nil
 			}
 		}
@@ -39,13 +39,20 @@ func parseExpression(arg string) (*Condition, error) {
 	return &Condition{expr: expr}, nil
 }
 
-// joinsTests reports whether a tree starts with a != to a constant, and goes on with more.
-func joinsTests(tree *expression.Node) bool {
+// goesOn reports whether a tree is a != to a constant and then more, as in id!="z" and up, or id!="a"+"b".
+func goesOn(tree *expression.Node) bool {
 	first := tree
-	for first.Kind == expression.Conditional || first.Kind == expression.Binary && (first.Text == "&&" || first.Text == "||") {
+	for joinsTests(first) {
 		first = first.Args[0]
 	}
-	return first != tree && first.Kind == expression.Binary && first.Text == "!=" && !first.Args[1].Has(expression.Path)
+	if first.Kind != expression.Binary || first.Text != "!=" || first.Args[1].Has(expression.Path) {
+		return false
+	}
+	return first != tree || first.Args[1].Kind == expression.Binary && first.Args[1].Args[0].Kind == expression.String
+}
+
+func joinsTests(n *expression.Node) bool {
+	return n.Kind == expression.Conditional || n.Kind == expression.Binary && (n.Text == "&&" || n.Text == "||")
 }
 
 // parseWord gives the shorthand its second reading, if its left side is an expression too.
@@ -71,7 +78,7 @@ func (s sides) parseWord(w *word) (*Condition, error) {
 		return c, badPath
 	}
 	readsPaths := c.expr.Tree().Has(expression.Path)
-	if !readsPaths && notAPath == nil { // 2024!=null is about the field 2024
+	if notAPath == nil && (!readsPaths || joinsTests(c.expr.Tree())) { // 2024!=null and 2024!=65 and over are about a field
 		c.expr = nil
 	}
 	c.mayBeAbsent = readsPaths && !left.Tree().Has(expression.Constant) && !strings.ContainsAny(s.left, "([{\"'`")
@@ -102,14 +109,18 @@ func (s sides) parseCompound(at int) (*Condition, error) {
 	left := s.left
 	leftExpr, err := expression.Compile(left, 0)
 	if err != nil {
-		left = stream.Path{{Field: left}}.String()
-		left = expression.NewPath(left).Text
+		left = expression.NewPath(stream.Path{{Field: left}}.String()).Text
 	}
-	symbol := "=="
+	symbol, otherwise := "==", ""
 	if s.negated {
 		symbol = "!="
 		if err == nil && (leftExpr.Tree().Kind != expression.Path || !isPlainWord(first)) {
 			return parseExpression(s.arg)
+		}
+		if c, err := parseExpression(s.arg); err == nil && goesOn(c.expr.Tree()) {
+			return c, nil
+		} else if err == nil {
+			otherwise = "; to compare with the value of " + first + ", put the condition in parentheses"
 		}
 	}
 	if first = strings.Trim(first, `"'`); !jsontext.IsNumber([]byte(first)) && first != "true" && first != "false" && first != "null" {
@@ -120,7 +131,7 @@ func (s sides) parseCompound(at int) (*Condition, error) {
 		return parseExpression(s.arg)
 	}
 	return nil, fault.At(s.arg, s.rightAt+at,
-		"PATH=word takes one plain word; for an expression write '%s …', or quote the word if it is all text", cure)
+		"PATH=word takes one plain word; for an expression write '%s …', or quote the word if it is all text%s", cure, otherwise)
 }
 
 // isPlainWord reports whether text is more likely a word without its quotes than a value in an expression.
