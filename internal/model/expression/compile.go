@@ -16,6 +16,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 const (
@@ -88,7 +89,9 @@ func (l *lowerer) join(n *Node, args []ast.Node) ast.Node {
 		return l.input(n)
 	case Element:
 		if n.Text == "#index" {
-			return call("+", &ast.PointerNode{Name: "index"}, &ast.IntegerNode{Value: 1})
+			index := &ast.PointerNode{Name: "index"}
+			index.SetLocation(file.Location{From: n.at})
+			return call("+", index, &ast.IntegerNode{Value: 1})
 		}
 		return &ast.PointerNode{Name: n.Text[1:]}
 	case Unary:
@@ -149,6 +152,9 @@ func (l *lowerer) constant(n *Node) ast.Node {
 
 // input returns the variable for a path, which is read once however often it is named.
 func (l *lowerer) input(n *Node) ast.Node {
+	if step, _, err := stream.ScanStep(n.Text, 0, true); err == nil && step.Position != 0 { // its text would be a list
+		return l.fail(n, "a path in an expression starts with a name, and %s does not", n.Text)
+	}
 	name := "." + n.Text // no function or number starts so
 	if _, known := l.x.env[name]; !known {
 		selector, err := record.ParseSelector(n.Text)

@@ -63,6 +63,11 @@ func (b *builder) with(kind Kind, text string, args ...ast.Node) *Node {
 	return n
 }
 
+// spelling returns the token that a leaf was read from.
+func (b *builder) spelling(leaf ast.Node) string {
+	return string(b.text[leaf.Location().From:leaf.Location().To])
+}
+
 func (b *builder) convert(from ast.Node) *Node {
 	switch n := from.(type) {
 	case *ast.NilNode:
@@ -70,8 +75,11 @@ func (b *builder) convert(from ast.Node) *Node {
 	case *ast.BoolNode:
 		return NewNode(Constant, strconv.FormatBool(n.Value))
 	case *ast.IntegerNode, *ast.FloatNode:
-		return NewNode(Constant, string(b.text[n.Location().From:n.Location().To]))
+		return NewNode(Constant, b.spelling(n))
 	case *ast.StringNode:
+		if name := b.variables[n.Value]; name != nil && b.spelling(n) == n.Value { // a bare name, as in {@key: 1}
+			return NewNode(String, name.Text)
+		}
 		return NewNode(String, n.Value)
 	case *ast.IdentifierNode:
 		if variable := b.variables[n.Value]; variable != nil {

@@ -143,6 +143,7 @@ func TestMistakes(t *testing.T) {
 		"SELECT time AS ^t":                         "cannot be renamed",
 		"SELECT a WHERE ^time > 5":                  "belongs to the stream",
 		"SELECT a WHERE ^tMAX(a) > 5":               "one record at one time",
+		"SELECT a WHERE ^[1] > 2":                   "starts with a name",
 		"SELECT a WHERE ^lowr(a) = b":               "did you mean lower",
 		"SELECT a WHERE a = ^'b":                    "never closed",
 		"SELECT a WHERE key = q^:a":                 "needs quotes",
