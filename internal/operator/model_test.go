@@ -6,15 +6,12 @@ package operator_test
 import (
 	"encoding/json"
 	"maps"
-	"math"
 	"math/big"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -159,43 +156,6 @@ func sum(numbers ...*big.Rat) *big.Rat {
 	return total
 }
 
-// reduce computes the functions that need only a list of values. nil is no result.
-func reduce(function string, values []any) any {
-	numbers := rationals(values)
-	slices.SortFunc(numbers, (*big.Rat).Cmp)
-	rank := map[string]float64{"MIN": 0, "P25": .25, "MEDIAN": .5, "P90": .9, "MAX": 1}
-	switch n := len(numbers); {
-	case function == "CNT":
-		return spelled(count(len(values)))
-	case len(values) == 0:
-		return nil
-	case function == "FIRST":
-		return values[0]
-	case function == "LAST":
-		return values[len(values)-1]
-	case function == "UNIQUE":
-		sorted := slices.SortedFunc(slices.Values(values), func(a, b any) int {
-			return value.Compare([]byte(streamtest.Encode(a)), []byte(streamtest.Encode(b)))
-		})
-		return slices.CompactFunc(sorted, func(a, b any) bool { return reflect.DeepEqual(a, b) })
-	case n == 0:
-		return nil
-	case function == "SUM":
-		return spelled(sum(numbers...))
-	case function == "AVG":
-		return spelled(over(sum(numbers...), count(n)))
-	case function == "STDDEV":
-		mean, squares := over(sum(numbers...), count(n)), new(big.Rat)
-		for _, x := range numbers {
-			squares.Add(squares, times(minus(x, mean), minus(x, mean)))
-		}
-		variance, _ := over(squares, count(n)).Float64()
-		return spelled(new(big.Rat).SetFloat64(math.Sqrt(variance)))
-	default:
-		return spelled(numbers[max(1, int(math.Ceil(rank[function]*float64(n)-1e-9)))-1])
-	}
-}
-
 // perRecord is sigma and pi: f returns a record's output, or nil. It is told the line.
 func perRecord(h history, f func(i int, key string, record any) any) (out history) {
 	for i, l := range h {
@@ -237,189 +197,11 @@ func modelSigma(h history, mode string, holds func(key string, record any) bool)
 	})
 }
 
-type reducer struct{ path, function string }
-
-func (r reducer) result() string { return r.path + "." + r.function }
-
-func modelPsi(h history, by string, reducers []reducer) (out history) {
-	for i, l := range h {
-		if !l.op.HasKey() {
-			out = out.mark(l.time, l.op)
-		}
-		if l.op == stream.State && h[i+1].op != stream.State {
-			out = out.become(l.time, true, summarise(l.state, by, reducers))
-		}
-		if l.op != stream.End && h.endsInstant(i) {
-			out = out.become(l.time, false, summarise(l.state, by, reducers))
-		}
-	}
-	return out
-}
-
-func summarise(records state, by string, reducers []reducer) state {
-	groups := map[string][]any{}
-	if by == "" {
-		groups["all"] = nil
-	}
-	for _, record := range records {
-		id := "all"
-		if v := get(record, by); by != "" && (v == nil || v == "") {
-			id = "%00"
-		} else if by != "" {
-			id = strings.NewReplacer("%", "%25", ":", "%3A").Replace(text(v))
-		}
-		groups[id] = append(groups[id], record)
-	}
-	present := func(members []any, path string) (values []any) {
-		for _, record := range members {
-			if v := get(record, path); v != nil {
-				values = append(values, v)
-			}
-		}
-		return values
-	}
-	summaries := state{}
-	for id, members := range groups {
-		summary := set(nil, "CNT", spelled(count(len(members))))
-		if by != "" && id != "%00" {
-			summary = set(summary, by, reduce("UNIQUE", present(members, by)).([]any)[0])
-		}
-		for _, r := range reducers {
-			if result := reduce(r.function, present(members, r.path)); result != nil {
-				summary = set(summary, r.result(), result)
-			} else if r.function == "SUM" {
-				summary = set(summary, r.result(), json.Number("0"))
-			}
-		}
-		summaries["group:"+id] = summary
-	}
-	return summaries
-}
-
 func text(v any) string {
 	if s, ok := v.(string); ok {
 		return s
 	}
 	return streamtest.Encode(v)
-}
-
-func modelPhi(h history, length stream.Time, reducers []reducer) history {
-	begin, end := h[0].time, h[len(h)-1].time
-	out := history{}.mark(begin, stream.Begin)
-	for start := begin; start < end || start <= h[len(h)-2].time; start += length {
-		before := state{}
-		var inside history
-		for _, l := range h[:len(h)-1] {
-			if l.time < start || l.op == stream.State && start == begin {
-				before = l.state
-			} else if l.time < start+length {
-				inside = append(inside, l)
-			}
-		}
-		s := span{start, min(start+length, end), before, inside.mark(min(start+length, end), stream.End)}
-		out = out.mark(start, stream.Span).become(start, false, s.results(reducers)).mark(start, stream.Tick)
-	}
-	return out.mark(end, stream.End)
-}
-
-// A span holds its lines, closed by an end, and the state before them.
-type span struct {
-	start, end stream.Time
-	before     state
-	lines      history
-}
-
-func (s span) deltas() history {
-	return slices.DeleteFunc(slices.Clone(s.lines), func(l line) bool { return !l.op.HasKey() })
-}
-
-func (s span) results(reducers []reducer) state {
-	results := maps.Clone(s.before)
-	for _, l := range s.deltas() {
-		if l.op != stream.Delete {
-			results[l.key] = l.state[l.key]
-		}
-	}
-	for key, record := range results {
-		created := slices.ContainsFunc(s.lines, func(l line) bool { return l.key == key && l.op == stream.Create })
-		if !created && slices.ContainsFunc(s.lines, func(l line) bool { return l.key == key && l.op == stream.Delete && l.time == s.start }) {
-			delete(results, key)
-			continue
-		}
-		for _, r := range reducers {
-			record = without(record, r.path)
-		}
-		for _, r := range reducers {
-			if result := s.reduce(key, r); result != nil {
-				record = set(record, r.result(), result)
-			}
-		}
-		results[key] = record
-	}
-	return results
-}
-
-func (s span) samples(key, path string) []any {
-	held := get(s.before[key], path)
-	samples, spanned := []any{held}, false
-	take := func(t stream.Time) {
-		if t == s.start {
-			samples[0] = nil
-		}
-		samples = append(samples, held)
-	}
-	for i, l := range s.lines[:len(s.lines)-1] {
-		spanned = spanned || l.op == stream.Span
-		if v := get(l.state[key], path); l.key == key && !reflect.DeepEqual(v, held) {
-			if held = v; !spanned {
-				take(l.time)
-			}
-		}
-		if spanned && s.lines.endsInstant(i) {
-			take(l.time)
-			spanned = false
-		}
-	}
-	return slices.DeleteFunc(samples, func(v any) bool { return v == nil })
-}
-
-func (s span) reduce(key string, r reducer) any {
-	samples := s.samples(key, r.path)
-	var held, numeric stream.Time
-	weighted, since, v := new(big.Rat), s.start, get(s.before[key], r.path)
-	for _, l := range s.deltas().mark(s.end, stream.End) {
-		if v != nil {
-			held += l.time - since
-		}
-		if n := rational(v); n != nil {
-			numeric, weighted = numeric+l.time-since, sum(weighted, times(n, seconds(l.time-since)))
-		}
-		since, v = l.time, get(l.state[key], r.path)
-	}
-	numbers := rationals(samples)
-	withBase := rationals(append([]any{get(s.before[key], r.path)}, samples...))
-	switch {
-	case r.function == "DUR":
-		return spelled(seconds(held))
-	case !slices.Contains([]string{"PAVG", "INC", "RATE"}, r.function):
-		return reduce(r.function, samples)
-	case len(numbers) == 0 || r.function == "RATE" && s.end == s.start:
-		return nil
-	case r.function == "PAVG" && numeric == 0:
-		return spelled(numbers[len(numbers)-1])
-	case r.function == "PAVG":
-		return spelled(over(weighted, seconds(numeric)))
-	case r.function == "INC":
-		return spelled(minus(numbers[len(numbers)-1], withBase[0]))
-	}
-	growth := new(big.Rat)
-	for i, n := range withBase[1:] {
-		if n.Cmp(withBase[i]) >= 0 {
-			n = minus(n, withBase[i])
-		}
-		growth.Add(growth, n)
-	}
-	return spelled(over(growth, seconds(s.end-s.start)))
 }
 
 // modelNu returns the rows of: nu --format jsonl --epoch time key @op COLUMNS

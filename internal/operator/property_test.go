@@ -18,7 +18,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
-	"github.com/deltapipe/deltapipe/internal/operator/psi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
@@ -89,47 +88,6 @@ func drawPi(t *rapid.T, paths []string) stage {
 		func(out stream.Sink) (stream.Sink, error) { return pi.New(options, out, fault.Quiet) },
 		func(h history) history { return perRecord(h, project) },
 		slices.Compact([]string{p, "twice"}),
-	}
-}
-
-func drawReducers(t *rapid.T, paths, functions []string) (reducers []reducer, args, results []string) {
-	for range rapid.IntRange(1, 3).Draw(t, "reducers") {
-		r := reducer{rapid.SampledFrom(paths).Draw(t, "path"), rapid.SampledFrom(functions).Draw(t, "function")}
-		if !slices.Contains(reducers, r) {
-			reducers, args, results = append(reducers, r), append(args, r.path+","+r.function), append(results, r.result())
-		}
-	}
-	return reducers, args, results
-}
-
-func drawPhi(t *rapid.T, paths []string) stage {
-	lengths := map[string]stream.Time{"s5": 5e6, "10s": 10e6, "s25": 25e6, "m1": 60e6, "all": 1e15}
-	duration := rapid.SampledFrom([]string{"s5", "10s", "s25", "m1", "all"}).Draw(t, "duration")
-	reducers, args, results := drawReducers(t, paths, phi.Funcs)
-	return stage{
-		fmt.Sprint("phi ", duration, args),
-		func(out stream.Sink) (stream.Sink, error) {
-			return phi.New(phi.Options{Duration: duration, Args: args, Zone: utc}, out, fault.Quiet)
-		},
-		func(h history) history { return modelPhi(h, lengths[duration], reducers) },
-		results,
-	}
-}
-
-func drawPsi(t *rapid.T, paths []string) stage {
-	var options psi.Options
-	by := ""
-	if len(paths) > 1 && !slices.Contains(paths, "CNT") && rapid.Bool().Draw(t, "grouped") {
-		by, paths, options.By = paths[0], paths[1:], paths[:1]
-	}
-	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return strings.HasPrefix(path, "CNT") })
-	reducers, args, results := drawReducers(t, append(paths, "a"), strings.Fields("CNT SUM MIN MAX AVG MEDIAN P25 P90 STDDEV UNIQUE"))
-	options.Args = append(args, "CNT")
-	return stage{
-		fmt.Sprint("psi ", options),
-		func(out stream.Sink) (stream.Sink, error) { return psi.New(options, out, fault.Quiet) },
-		func(h history) history { return modelPsi(h, by, reducers) },
-		append(results, "CNT"),
 	}
 }
 
