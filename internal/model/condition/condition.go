@@ -170,7 +170,7 @@ func (all All) Report(watch *record.Watch, warn fault.Warn) {
 			return
 		}
 		if flaw := all[i].flaw; flaw != "" {
-			w.Text = "no record has " + w.Subject + ", and it is no expression either: " + flaw
+			w.Text += " (it is no expression: " + flaw + ")"
 		}
 		warn(w)
 	})

@@ -52,9 +52,10 @@ func split(arg string) (s sides, ok bool) {
 // quotedLen returns the length of the quoted text that text starts with.
 func quotedLen(text string) int {
 	for i := 1; i < len(text); i++ {
-		if text[i] == text[0] {
+		switch text[i] {
+		case text[0]:
 			return i + 1
-		} else if text[i] == '\\' {
+		case '\\':
 			i++
 		}
 	}

@@ -32,8 +32,8 @@ func (x *Expr) compile() error {
 	if l.err != nil {
 		return l.err
 	}
-	config := conf.CreateNew()
-	config.Optimize = false
+	config := conf.New(map[string]any{}) // told the type, expr reads a variable without reflection
+	config.Strict, config.Optimize = false, false
 	for _, define := range x.functions() {
 		define(config)
 	}
