@@ -44,7 +44,7 @@ func (d *Decoder) DecodeFirst(text []byte) (e *Event, rest []byte, err error) {
 }
 
 func (e *Event) reset() {
-	e.Op, e.Key, e.line, e.verbatim = 0, "", nil, false
+	e.Op, e.Key, e.source.line, e.verbatim = 0, "", nil, false
 	e.Set, e.Unset, e.Extra = e.Set[:0], e.Unset[:0], e.Extra[:0]
 }
 

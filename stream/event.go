@@ -70,7 +70,7 @@ type Event struct {
 	// their plain names.
 	Extra []Attr
 
-	line     []byte // as read, if a Writer would spell its outline the same
+	source   source
 	verbatim bool
 }
 
@@ -106,13 +106,6 @@ func (e *Event) Zone() string {
 
 // Live reports whether a begin opens a stream that is being followed.
 func (e *Event) Live() bool { return string(e.Field("live")) == "true" }
-
-// Verbatim declares that e is still as it was read, which lets a Writer copy
-// its line instead of spelling it again. It returns e.
-func (e *Event) Verbatim() *Event {
-	e.verbatim = true
-	return e
-}
 
 // Clone returns a copy that shares no memory with e.
 func (e *Event) Clone() *Event {

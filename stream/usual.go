@@ -21,11 +21,12 @@ func (d *Decoder) decodeUsual(text []byte) int {
 	if i == unusual || op == Begin {
 		return unusual
 	}
-	e.Time, e.Op = t, op
+	e.Time, e.Op, e.source.rest = t, op, i
 	if op.HasKey() {
 		if i = d.usualKey(text, i); i == unusual {
 			return unusual
 		}
+		e.source.rest = i
 		if op != Delete && hasAt(text, i, `,"set":{`) {
 			if i = d.usualSet(text, i+len(`,"set":{`)); i == unusual {
 				return unusual
@@ -43,7 +44,7 @@ func (d *Decoder) decodeUsual(text []byte) int {
 	if !hasAt(text, i, "}") {
 		return unusual
 	}
-	e.line = text[:i+1]
+	e.source.line, e.source.time, e.source.op, e.source.key = text[:i+1], t, op, e.Key
 	return i + 1
 }
 

@@ -61,8 +61,8 @@ func (w *Writer) Flush() error {
 // AppendLine appends e's line, with its newline. It fails if the line would be
 // longer than MaxLine.
 func AppendLine(dst []byte, e *Event) ([]byte, error) {
-	if e.verbatim && e.line != nil {
-		return append(append(dst, e.line...), '\n'), nil
+	if e.verbatim && e.isUnchanged() {
+		return append(append(dst, e.source.line...), '\n'), nil
 	}
 	start := len(dst)
 	dst = e.Time.AppendSeconds(append(dst, `{"t":`...))
