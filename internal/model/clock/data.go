@@ -18,6 +18,14 @@ import (
 // MongoDB's {"$date":…}, or Unix seconds, milliseconds, microseconds or
 // nanoseconds, told apart by their size.
 func FromValue(v []byte, zone *time.Location) (stream.Time, error) {
+	// This is how MongoDB exports a date before 1970, and it is milliseconds whatever its size.
+	if inner := value.Get(v, stream.Path{{Field: "$date"}, {Field: "$numberLong"}}); inner != nil {
+		if n, ok := value.Numeric(inner); ok {
+			if t, ok := fromMicros(n.Mul(number.Int(1000))); ok {
+				return t, nil
+			}
+		}
+	}
 	for _, wrapper := range []string{"$date", "$numberLong"} {
 		if inner := value.Field(v, wrapper); inner != nil {
 			v = inner
@@ -36,7 +44,7 @@ func FromValue(v []byte, zone *time.Location) (stream.Time, error) {
 	}
 	// Zone abbreviations other than GMT are ambiguous, so they are not read.
 	for _, layout := range []string{"Mon, 2 Jan 2006 15:04:05 GMT", "Mon, 2 Jan 2006 15:04:05 -0700", "02/Jan/2006:15:04:05 -0700"} {
-		if t, err := time.Parse(layout, string(text)); err == nil {
+		if t, err := time.Parse(layout, string(text)); err == nil && inRange(stream.TimeOf(t)) {
 			return stream.TimeOf(t), nil
 		}
 	}
@@ -57,10 +65,18 @@ func fromEpoch(n number.Number) (stream.Time, bool) {
 	for size := max(n.Float64(), -n.Float64()); size >= 1e11 && exponent > -3; size /= 1000 {
 		exponent -= 3
 	}
-	whole, _, _ := strings.Cut(n.Mul(number.Scaled(1, exponent)).String(), ".")
-	micros, _ := number.Parse([]byte(whole))
-	t, ok := micros.Int64()
-	return stream.Time(t), ok && stream.Time(t) >= stream.MinTime && stream.Time(t) <= stream.MaxTime
+	return fromMicros(n.Mul(number.Scaled(1, exponent)))
+}
+
+// fromMicros drops any fraction of a microsecond.
+func fromMicros(n number.Number) (stream.Time, bool) {
+	text := n.String()
+	if strings.Contains(text, "e") { // it is either tiny or huge
+		return 0, strings.Contains(text, "e-")
+	}
+	whole, _, _ := strings.Cut(text, ".")
+	t, err := strconv.ParseInt(whole, 10, 64)
+	return stream.Time(t), err == nil && inRange(stream.Time(t))
 }
 
 // clockPattern is a time of day. Colons or dots go all the way through one, so that 08:30-05:00 has no seconds.

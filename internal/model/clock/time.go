@@ -86,7 +86,7 @@ var calendarPattern = sync.OnceValue(func() *regexp.Regexp {
 
 // parseCalendar reads the ISO 8601 spellings of a date, with or without a time of day.
 func parseCalendar(text string, zone *time.Location) (stream.Time, error) {
-	if t, err := time.Parse(time.RFC3339Nano, text); err == nil && t.Year() > 1 {
+	if t, err := time.Parse(time.RFC3339Nano, text); err == nil && inRange(stream.TimeOf(t)) {
 		return stream.TimeOf(t), nil
 	}
 	m := calendarPattern().FindStringSubmatch(text)
@@ -107,12 +107,14 @@ func parseCalendar(text string, zone *time.Location) (stream.Time, error) {
 	}
 	date := time.Date(n[1], time.Month(n[2]), n[3], 0, 0, 0, 0, time.UTC)
 	t := stream.TimeOf(wallTime(time.Date(n[1], time.Month(n[2]), n[3], n[4], n[5], n[6], n[7]*1000, time.UTC), zone))
-	if int(date.Month()) != n[2] || n[4] > 23 || n[5] > 59 || n[6] > 60 || n[10] > 23 || n[11] > 59 ||
-		t < stream.MinTime || t > stream.MaxTime {
+	if int(date.Month()) != n[2] || n[4] > 23 || n[5] > 59 || n[6] > 60 || n[10] > 23 || n[11] > 59 || !inRange(t) {
 		return 0, fmt.Errorf("no such date or time of day; %s", timeForms)
 	}
 	return t, nil
 }
+
+// inRange reports whether a line can carry t.
+func inRange(t stream.Time) bool { return stream.MinTime <= t && t <= stream.MaxTime }
 
 // wallTime returns the moment at which zone's clocks show what wall shows in
 // UTC. A time that they show twice is the first; one that they skip moves on
