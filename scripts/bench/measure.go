@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"text/tabwriter"
 	"time"
+
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 type bench struct {
@@ -59,7 +61,12 @@ func (b *bench) prepare() error {
 			return err
 		}
 	}
-	return os.WriteFile(filepath.Join(b.dir, "empty.jsonl"), []byte(`{"t":0,"op":"begin","v":1}`+"\n"+`{"t":0,"op":"end"}`+"\n"), 0o666)
+	var empty strings.Builder
+	out := stream.NewWriter(&empty)
+	if err := errors.Join(out.Write(stream.NewBegin(0, "", false)), out.Write(&stream.Event{Op: stream.End})); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(b.dir, "empty.jsonl"), []byte(empty.String()), 0o666)
 }
 
 type result struct {
