@@ -4,14 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/tidwall/gjson"
-
-	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -19,7 +13,8 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// timeOf returns the time that the flags give an origin. Only a path needs its documents.
+// timeOf returns the time that the flags give an origin. Files are both ordered
+// and stored by it. Only a path needs the documents.
 func (x *extractor) timeOf(o Origin, documents []input.Document) (*stream.Time, error) {
 	switch {
 	case x.timeFrom != nil:
@@ -77,8 +72,9 @@ func (x *extractor) inTimeOrder(origins []Origin) []Origin {
 		return origins
 	}
 	times, order, last := make([]stream.Time, len(origins)), make([]int, len(origins)), stream.MinTime
+	var text bytes.Buffer
 	for i, o := range origins {
-		if t := x.peekTime(o); t != nil {
+		if t := x.peekTime(o, &text); t != nil {
 			last = *t
 		}
 		times[i], order[i] = last, i
@@ -91,11 +87,12 @@ func (x *extractor) inTimeOrder(origins []Origin) []Origin {
 	return sorted
 }
 
-// peekTime returns a file's time, or nil. A fault is reported in the file's turn.
-func (x *extractor) peekTime(o Origin) *stream.Time {
+// peekTime returns the time that timeOf will give a file, or nil. A fault is
+// reported in the file's turn. text is room to read the file into.
+func (x *extractor) peekTime(o Origin, text *bytes.Buffer) *stream.Time {
 	var documents []input.Document
 	if x.timeFrom != nil && !o.pipe {
-		if t, err := clock.FromValue(nearStart(o, x.timeFrom.Path()), x.Zone); err == nil {
+		if t, err := clock.FromValue(x.onlyValue(o, text), x.Zone); err == nil {
 			return &t
 		}
 		documents, _, _ = x.documents(o)
@@ -105,31 +102,6 @@ func (x *extractor) peekTime(o Origin) *stream.Time {
 		return nil
 	}
 	return t
-}
-
-// nearStart returns a value from the first lines of a JSON file, or nil. Feeds
-// tend to date themselves there, which saves reading each file twice.
-func nearStart(o Origin, path stream.Path) []byte {
-	in, err := o.open()
-	if err != nil {
-		return nil
-	}
-	head, err := io.ReadAll(io.LimitReader(in, 2048))
-	if cmp.Or(err, in.Close()) != nil || !bytes.HasPrefix(head, []byte("{")) {
-		return nil
-	}
-	steps := make([]string, len(path))
-	for i, step := range path {
-		if steps[i] = gjson.Escape(step.Field); step.Position > 0 {
-			steps[i] = strconv.Itoa(step.Position - 1)
-		}
-	}
-	found := gjson.GetBytes(head, strings.Join(steps, "."))
-	v, err := jsontext.Parse([]byte(found.Raw))
-	if err != nil || found.Index+len(found.Raw) >= len(head) { // its digits may go on
-		return nil
-	}
-	return v
 }
 
 // checkDistinct catches names or modification times that do not tell full

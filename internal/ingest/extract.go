@@ -20,6 +20,7 @@ type extractor struct {
 	ids                                  []*record.Selector // nil where the id is not a path
 	ignored, added, counted              []*record.Selector
 	known                                record.Names
+	lastCount                            int // of the records in the last snapshot; the next is likely to have as many
 }
 
 // A found is one record as the input has it.

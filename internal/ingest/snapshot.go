@@ -60,8 +60,8 @@ func (x *extractor) snapshot(o Origin) (*snapshot, error) {
 	if len(x.IDs) == 0 {
 		return nil, x.suggestIDs(documents)
 	}
-	s := &snapshot{Origin: o, size: size}
-	places := map[string]int{}
+	s := &snapshot{Origin: o, size: size, items: make([]item, 0, x.lastCount)}
+	places := make(map[string]int, x.lastCount)
 	for _, document := range documents {
 		err := x.find(document, func(f found) error {
 			it, err := x.identify(f)
@@ -78,6 +78,7 @@ func (x *extractor) snapshot(o Origin) (*snapshot, error) {
 			return nil, err
 		}
 	}
+	x.lastCount = len(s.items)
 	if s.time, err = x.timeOf(o, documents); err != nil {
 		return nil, err
 	}

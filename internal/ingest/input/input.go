@@ -85,8 +85,13 @@ type Source struct {
 	Table bool
 
 	text    countingReader
+	json    io.Reader // text as UTF-8, unless it is a table
 	release func()
 }
+
+// JSON returns the input as UTF-8 text that is not checked, or nil for a table.
+// Read either that or the documents.
+func (s *Source) JSON() io.Reader { return s.json }
 
 // Size returns the bytes read so far, after decompression.
 func (s *Source) Size() int64 { return s.text.count }
@@ -187,7 +192,7 @@ func (s *Source) chooseFormat(options Options) error {
 	case first == '<':
 		return errors.New("it is an HTML or XML page, not JSON or CSV; the server probably sent an error, which curl -f would have caught")
 	case !options.IsTable() && (options.Format != "" || first == '{' || first == '[' || first == 0):
-		s.Next = newJSONReader(text, options).next
+		s.Next, s.json = newJSONReader(text, options).next, text
 		return nil
 	}
 	rows, err := newTableReader(text, options, encodingKnown)

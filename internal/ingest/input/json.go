@@ -26,7 +26,7 @@ type jsonReader struct {
 }
 
 func newJSONReader(in io.Reader, options Options) *jsonReader {
-	return &jsonReader{in: in, options: options, buffer: make([]byte, 64<<10), line: 1, column: 1}
+	return &jsonReader{in: in, options: options, line: 1, column: 1}
 }
 
 func (r *jsonReader) next() (Document, error) {
@@ -97,8 +97,8 @@ func (r *jsonReader) take(end int, spaced bool) Document {
 
 func (r *jsonReader) position(offset int) (line, column int) {
 	before := r.unread[:offset]
-	if last := bytes.LastIndexByte(before, '\n'); last >= 0 {
-		return r.line + bytes.Count(before, []byte("\n")), offset - last
+	if lines := bytes.Count(before, []byte("\n")); lines > 0 { // far quicker than searching backwards in vain
+		return r.line + lines, offset - bytes.LastIndexByte(before, '\n')
 	}
 	return r.line, r.column + offset
 }
@@ -119,6 +119,9 @@ func (r *jsonReader) locate(syntax *jsontext.SyntaxError) error {
 // fill reads more. An unfinished value is scanned again from its start, so a
 // long one waits until the text has grown fourfold.
 func (r *jsonReader) fill() {
+	if r.buffer == nil {
+		r.buffer = make([]byte, 64<<10)
+	}
 	kept, want := len(r.unread), len(r.unread)+1
 	if kept >= 64<<10 || !r.options.Endless {
 		want = max(4*kept, len(r.buffer))
