@@ -21,17 +21,27 @@ type follower struct {
 	ticked []*source
 }
 
-// follow goes on after the window until ctx is done, and returns the time it reached.
-func (s *stored) follow(ctx context.Context, from stream.Time, out output) (stream.Time, error) {
-	f := &follower{out: out, clock: from}
-	ticker := time.NewTicker(followEvery)
-	defer ticker.Stop()
-	for done := false; !done; {
+// A pace waits until it is time to look for commits, and tells whether that look is the last.
+type pace func() (last bool)
+
+// steadily looks at a fixed rate, and once more when ctx is done.
+func steadily(ctx context.Context) pace {
+	ticks := time.Tick(followEvery)
+	return func() bool {
 		select {
 		case <-ctx.Done():
-			done = true // after one last look
-		case <-ticker.C:
+			return true
+		case <-ticks:
+			return false
 		}
+	}
+}
+
+// follow goes on after the window, and returns the time it reached.
+func (s *stored) follow(wait pace, from stream.Time, out output) (stream.Time, error) {
+	f := &follower{out: out, clock: from}
+	for last := false; !last; {
+		last = wait()
 		if err := s.catchUp(f); err != nil {
 			return 0, err
 		}

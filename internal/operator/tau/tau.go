@@ -134,6 +134,10 @@ func (q Query) settle(h history) (w Window, err error) {
 
 // Run writes the stream that q asks for. A followed one ends when ctx does.
 func Run(ctx context.Context, q Query, writer *stream.Writer, warn fault.Warn) error {
+	return run(steadily(ctx), q, writer, warn)
+}
+
+func run(wait pace, q Query, writer *stream.Writer, warn fault.Warn) error {
 	out, err := q.before(writer, warn)
 	if err != nil {
 		return err
@@ -158,7 +162,7 @@ func Run(ctx context.Context, q Query, writer *stream.Writer, warn fault.Warn) e
 		}
 	}
 	if live, ok := h.(*stored); ok && q.Follow {
-		if w.End, err = live.follow(ctx, w.End, out); err != nil {
+		if w.End, err = live.follow(wait, w.End, out); err != nil {
 			return err
 		}
 	}

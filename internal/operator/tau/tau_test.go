@@ -19,6 +19,9 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// paths are those that drawn conditions read.
+var paths = []string{"a", "b", "c", "a[1]", "b.a"}
+
 type quickDisk struct{ db.RealDisk }
 
 func (quickDisk) Sync(string) error { return nil }
@@ -80,7 +83,8 @@ func TestFiltersGiveWhatSigmaAndPiWould(t *testing.T) {
 	streamtest.Check(t, func(rt *rapid.T) {
 		dir := t.TempDir()
 		store(rt, dir, streamtest.History(rt, streamtest.Rules(rt)))
-		filter, conditions := tau.Filter{Where: []string{"a!=null"}, Attrs: []string{"b", "a[1]"}}, []string{"a!=null"}
+		where := streamtest.Condition(rt, paths).Text
+		filter, conditions := tau.Filter{Where: []string{where}, Attrs: []string{"b", "a[1]"}}, []string{where}
 		if rapid.Bool().Draw(rt, "by key") {
 			filter.Keys, conditions = []string{"Game:1", "Player:mary"}, append(conditions, `@key in ["Game:1","Player:mary"]`)
 		} else {

@@ -1,0 +1,165 @@
+package tau_test
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+var (
+	classes = []string{"A", "B", "C"}
+	keys    = []string{"A:1", "A:2", "B:1", "B:2", "C:1"}
+)
+
+// A change gives a record a value, or deletes it if that is nil. Without a key it is a tick.
+type change struct {
+	time       stream.Time
+	class, key string
+	value      map[string]any
+}
+
+// A recorder commits random changes to classes that each have their own clock.
+type recorder struct {
+	*rapid.T
+	writer *db.Writer
+	clocks map[string]stream.Time
+}
+
+func (r *recorder) commit() (changes []change) {
+	streamtest.Must(r, r.writer.Begin())
+	for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(classes), 1, 2, rapid.ID).Draw(r.T, "classes") {
+		class, err := r.writer.Class(name)
+		streamtest.Must(r, err)
+		if !class.Meta.Started {
+			r.clocks[name] = streamtest.Start
+			streamtest.Must(r, class.SetRules(streamtest.Start, streamtest.Rules(r.T), nil))
+		}
+		own := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !strings.HasPrefix(key, name) })
+		for range rapid.IntRange(0, 4).Draw(r.T, "changes") {
+			r.clocks[name] += rapid.SampledFrom([]stream.Time{0, 0, 250_000, 1e6, 60e6}).Draw(r.T, "pause")
+			c := change{time: r.clocks[name], class: name, key: rapid.SampledFrom(own).Draw(r.T, "key")}
+			if class.Live[c.key] != nil && rapid.IntRange(0, 3).Draw(r.T, "action") == 3 {
+				streamtest.Must(r, class.Delete(c.time, c.key))
+			} else {
+				c.value = streamtest.Object(r.T, 3)
+				streamtest.Must(r, class.Put(c.time, c.key, []byte(streamtest.Encode(c.value))))
+			}
+			changes = append(changes, c)
+		}
+		streamtest.Must(r, class.Tick(r.clocks[name]))
+		changes = append(changes, change{time: r.clocks[name], class: name})
+	}
+	streamtest.Must(r, r.writer.Commit())
+	return changes
+}
+
+// A naiveFilter judges whole decoded records.
+type naiveFilter struct {
+	tau.Filter
+	holds func(key string, record any) bool
+}
+
+func drawFilter(t *rapid.T) (f naiveFilter) {
+	given := func(flag string, oneIn int) bool { return rapid.IntRange(1, oneIn).Draw(t, flag) == 1 }
+	if given("--where", 2) {
+		condition := streamtest.Condition(t, paths)
+		f.Where, f.holds = []string{condition.Text}, condition.Holds
+	}
+	if given("--attrs", 4) {
+		f.Attrs = rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c"}), 1, 2, rapid.ID).Draw(t, "attrs")
+	}
+	if !given("all keys", 2) && given("--key", 3) {
+		f.Keys = rapid.SliceOfN(rapid.SampledFrom(keys), 1, 4).Draw(t, "keys")
+	}
+	if !given("all classes", 2) && given("--class", 3) {
+		f.Classes = rapid.SliceOfN(rapid.SampledFrom(classes), 1, 3).Draw(t, "classes")
+	}
+	var err error
+	f.Shard, err = shard.Parse(rapid.SampledFrom([]string{"", "", "", "1/2", "2/2"}).Draw(t, "--shard"))
+	streamtest.Must(t, err)
+	return f
+}
+
+func (f naiveFilter) follows(class string) bool {
+	return (f.Classes == nil || slices.Contains(f.Classes, class)) &&
+		(f.Keys == nil || slices.ContainsFunc(f.Keys, func(key string) bool { return strings.HasPrefix(key, class) }))
+}
+
+// shows returns what the stream has of a changed record, or nil.
+func (f naiveFilter) shows(c change) any {
+	if c.value == nil || !f.follows(c.class) || f.Keys != nil && !slices.Contains(f.Keys, c.key) || !f.Shard.Has(c.key) ||
+		f.holds != nil && !f.holds(c.key, c.value) {
+		return nil
+	}
+	shown := maps.Clone(c.value)
+	maps.DeleteFunc(shown, func(name string, _ any) bool { return f.Attrs != nil && !slices.Contains(f.Attrs, name) })
+	return shown
+}
+
+// lives holds each value that each key has had, with its time. A deleted record is null.
+type lives map[string][]struct{ time, value string }
+
+func (l lives) add(t stream.Time, key string, value any) {
+	text, before := streamtest.Encode(value), "null"
+	if n := len(l[key]); n > 0 {
+		before = l[key][n-1].value
+	}
+	if text != before {
+		l[key] = append(l[key], struct{ time, value string }{t.String(), text})
+	}
+}
+
+func TestFollowingAnyCommitsGivesWhatTheModelDoes(t *testing.T) {
+	streamtest.Check(t, func(rt *rapid.T) {
+		dir, filter := t.TempDir(), drawFilter(rt)
+		r := &recorder{rt, db.NewWriter(dir, db.Options{Create: true, Disk: quickDisk{}, SealAfter: 200}), map[string]stream.Time{}}
+		clock, checkpoint, want := streamtest.Start, map[string]any{}, lives{}
+		for _, c := range r.commit() {
+			clock, checkpoint[c.key] = max(clock, c.time), filter.shows(c)
+		}
+		for key, value := range checkpoint {
+			want.add(clock, key, value)
+		}
+
+		var text strings.Builder
+		looks := rapid.IntRange(1, 6).Draw(rt, "looks")
+		commitSome := func() (last bool) {
+			if tick := fmt.Sprintf(`{"t":%s,"op":"tick"}`+"\n", clock.AppendSeconds(nil)); !strings.HasSuffix(text.String(), tick) {
+				rt.Fatalf("while it waits, the output is\n%swhich does not end in %s", &text, tick)
+			}
+			reached := clock // a change from before this takes this time
+			for range rapid.SampledFrom([]int{1, 1, 2, 3, 0}).Draw(rt, "commits") {
+				for _, c := range r.commit() {
+					if want.add(max(reached, c.time), c.key, filter.shows(c)); filter.follows(c.class) {
+						clock = max(clock, c.time)
+					}
+				}
+			}
+			looks--
+			return looks == 0
+		}
+		query := tau.Query{Dir: dir, Follow: true, Filter: filter.Filter, Zone: time.UTC, Now: stream.MaxTime}
+		streamtest.Must(rt, tau.RunPaced(commitSome, query, stream.NewWriter(&text), fault.Quiet))
+
+		got, followed := lives{}, streamtest.Parse(rt, text.String())
+		for _, step := range streamtest.Replay(followed) {
+			got.add(step.Time, step.Key, step.State[step.Key])
+		}
+		if !reflect.DeepEqual(got, want) || followed[len(followed)-1].Time != clock {
+			rt.Fatalf("with %+v the stream is\n%sgot  %v\nwant %v, and the end at %v", filter.Filter, &text, got, want, clock)
+		}
+	})
+}
