@@ -20,6 +20,7 @@ Examples:
    tau --at 2024-03-01 | nu
    tau --key host:db1 | nu time @op load
    tau --at now | nu --sort score --top 10 name score
-   tau | phi d1 load,MAX | nu --format csv time key load.MAX`,
+   tau | nu --last --format csv --null ''
+   tau | phi d1 load,MAX | nu --order load.MAX,DESC --limit 5 time key load.MAX`,
 	}))
 }

@@ -151,13 +151,7 @@ func checkChain(t *rapid.T, drawers ...stageDrawer) {
 			t.Fatalf("%s on\n%s\nwrote\n%s\nwhich is %v\nand not  %v", s.text, streamtest.Text(t, input), streamtest.Text(t, events), ordered(got), ordered(want))
 		}
 	}
-	var rows []any
-	for row := range strings.Lines(table(t, events, nu.Options{Columns: append([]string{"time", "key", "@op"}, paths...), Format: "jsonl", Epoch: true})) {
-		rows = append(rows, streamtest.Decode([]byte(row)))
-	}
-	if want := modelNu(modelOf(events), paths); !reflect.DeepEqual(rows, want) {
-		t.Fatalf("nu %v on\n%s\nprinted %v\nand not %v", paths, streamtest.Text(t, events), rows, want)
-	}
+	checkNu(t, events, paths)
 }
 
 var drawers = []stageDrawer{drawSigma, drawPi, drawPhi, drawPsi}

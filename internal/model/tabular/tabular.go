@@ -38,6 +38,8 @@ type Options struct {
 	NoHeader bool
 	// Raw leaves text in csv as it is, even if a spreadsheet would run it.
 	Raw bool
+	// Null, if set, is printed for null in every format but jsonl.
+	Null *string
 	// Live prints an aligned table's rows as they come, before all widths are known.
 	Live bool
 }
@@ -48,6 +50,7 @@ type Printer struct {
 	out     *bufio.Writer
 	aligner *aligner
 	line    []byte
+	null    []byte // the cell for null, ready to print
 }
 
 // NewPrinter returns a Printer that buffers its output until Flush or Close.
@@ -56,7 +59,21 @@ func NewPrinter(options Options, out io.Writer) *Printer {
 	if options.Format == "table" {
 		p.aligner = &aligner{out: p.out, live: options.Live}
 	}
+	if p.null = []byte("null"); options.Null != nil {
+		p.null = spellNull(*options.Null, options.Format)
+	}
 	return p
+}
+
+// spellNull escapes only what would break a row, so that \N and - reach a reader as they are.
+func spellNull(text, format string) []byte {
+	switch format {
+	case "csv":
+		return appendCSV(nil, jsontext.Quote(text), true)
+	case "markdown":
+		return appendMarkdown(nil, jsontext.Quote(text))
+	}
+	return appendPrintable(nil, []byte(text))
 }
 
 // Header prints the names of the columns, if the options and the format call for it.
@@ -88,12 +105,20 @@ func (p *Printer) print(cells []stream.Attr, header bool) error {
 		line = AppendObject(line, cells)
 	case "markdown":
 		for _, cell := range cells {
-			line = append(appendMarkdown(append(line, "| "...), cell.Value), ' ')
+			if line = append(line, "| "...); isNull(cell) {
+				line = append(append(line, p.null...), ' ')
+			} else {
+				line = append(appendMarkdown(line, cell.Value), ' ')
+			}
 		}
 		line = append(line, "|\n"...)
 	case "csv":
 		for _, cell := range cells {
-			line = append(appendCSV(line, cell.Value, p.options.Raw || header && isOwnColumn(cell.Value)), ',')
+			if isNull(cell) {
+				line = append(append(line, p.null...), ',')
+			} else {
+				line = append(appendCSV(line, cell.Value, p.options.Raw || header && isOwnColumn(cell.Value)), ',')
+			}
 		}
 		if len(line) == 1 {
 			line = append(line[:0], `"",`...) // readers skip an empty line
@@ -101,7 +126,11 @@ func (p *Printer) print(cells []stream.Attr, header bool) error {
 		line[len(line)-1] = '\n'
 	default:
 		for _, cell := range cells {
-			line = append(appendTSV(line, cell.Value), '\t')
+			if isNull(cell) {
+				line = append(append(line, p.null...), '\t')
+			} else {
+				line = append(appendTSV(line, cell.Value), '\t')
+			}
 		}
 		line[len(line)-1] = '\n'
 	}
@@ -111,6 +140,8 @@ func (p *Printer) print(cells []stream.Attr, header bool) error {
 	_, err := p.out.Write(line)
 	return err
 }
+
+func isNull(cell stream.Attr) bool { return string(cell.Value) == "null" }
 
 func isOwnColumn(heading []byte) bool {
 	return slices.Contains([]string{`"@time"`, `"@op"`, `"@key"`, `"@class"`, `"@id"`}, string(heading))

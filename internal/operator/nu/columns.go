@@ -58,6 +58,7 @@ func noteShadowed(columns []column, e *stream.Event) {
 
 // read returns a row's canonical values: one per column, or without columns
 // one per top-level field, named by its heading and sorted.
+// The values for --order follow them.
 func (o *Operator) read(r *row) ([]stream.Attr, error) {
 	cells := o.scratch[:0]
 	if o.columns == nil {
@@ -70,7 +71,7 @@ func (o *Operator) read(r *row) ([]stream.Attr, error) {
 		}
 		slices.SortFunc(cells, func(a, b stream.Attr) int { return strings.Compare(a.Name, b.Name) })
 	}
-	for _, c := range o.columns {
+	for _, c := range o.cells {
 		var v []byte
 		if c.selector != nil {
 			var err error

@@ -14,6 +14,8 @@ var TableFlags = []operator.Flag{
 	operator.NoHeaderFlag,
 	{Name: "epoch", Usage: "print times as Unix seconds"},
 	{Name: "raw", Usage: "in csv, leave text as it is even if a spreadsheet would run it"},
+	{Name: "null", Kind: operator.Text, Usage: "print null as `TEXT`, except in jsonl; '' gives an empty cell"},
+	{Name: "last", Usage: "print only the records that are live at the end"},
 	{Name: "all", Usage: "print a row for each delta that changes a column, not one for each instant"},
 	{Name: "sort", Kind: operator.Text, Usage: "rank the records by `COLUMN`, largest number first, at the end or in each span"},
 	{Name: "top", Kind: operator.Number, Usage: "print only the first `N` rows of each ranking", Default: "all"},
@@ -22,22 +24,34 @@ var TableFlags = []operator.Flag{
 
 // Definition describes nu.
 var Definition = operator.Definition{
-	Name:  "nu",
-	Form:  "[COLUMN…]",
-	Role:  operator.Printer,
-	Flags: slices.Concat(TableFlags, []operator.Flag{operator.ZoneFlag}),
-	New:   fromCall,
+	Name: "nu",
+	Form: "[COLUMN…]",
+	Role: operator.Printer,
+	Flags: slices.Concat(TableFlags, []operator.Flag{
+		{Name: "order", Kind: operator.List, Usage: "order all rows of the table by `COLUMN`, smallest first, or by COLUMN,DESC; repeat it to break ties"},
+		{Name: "limit", Kind: operator.Number, Usage: "print only the first `N` rows of the table", Default: "all"},
+		operator.ZoneFlag,
+	}),
+	New: fromCall,
 }
 
 func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err error) {
 	if call.Has("top") && call.Number("top") < 1 {
 		return op, fault.Usage("--top takes a number of rows, 1 or more")
 	}
-	p, err := New(Options{
+	options := Options{
 		Columns: call.Args, Format: call.Value("format"), Terminal: env.Terminal,
 		NoHeader: call.Has("no-header"), Epoch: call.Has("epoch"), Raw: call.Has("raw"), All: call.Has("all"),
 		Sort: call.Value("sort"), Top: call.Number("top"), Reverse: call.Has("reverse"), Zone: call.Zone,
-	}, env.Text, env.Warn)
+		Last: call.Has("last"), Order: call.Values("order"),
+	}
+	if call.Has("null") {
+		options.Null = new(call.Value("null"))
+	}
+	if call.Has("limit") {
+		options.Limit = new(call.Number("limit"))
+	}
+	p, err := New(options, env.Text, env.Warn)
 	if err != nil {
 		return op, err
 	}

@@ -24,11 +24,20 @@ type Options struct {
 	NoHeader, Epoch, Raw bool
 	// All prints a row for each delta, not for each instant.
 	All bool
+	// Last prints only the records that are live at the end.
+	Last bool
+	// Null, if set, is how null is spelled.
+	Null *string
 
 	// Sort names the column that ranks the records, at the end or in each span.
 	Sort    string
 	Top     int // 0 means all
 	Reverse bool
+
+	// Order lists the columns that order the whole table, each as COLUMN or COLUMN,DESC.
+	Order []string
+	// Limit, if set, is the most rows that the whole table has.
+	Limit *int
 
 	// Zone returns the zone in which times are printed.
 	Zone func(begin *stream.Event) (*time.Location, error)
@@ -38,16 +47,19 @@ type Options struct {
 type Operator struct {
 	options Options
 	columns []column // nil for every top-level field
+	cells   []column // the columns, and then those of --order
 	sortBy  *record.Selector
 	watch   *record.Watch
 	warn    fault.Warn
 
 	instants         record.Instants
 	spanned, sawSpan bool
+	spanStart        stream.Time
 	deletions        bool // @op was asked for
 	rows             map[string]*row
 	changed          []*row
 
+	order   *order
 	table   *table
 	scratch []stream.Attr
 }
@@ -57,6 +69,7 @@ type row struct {
 	record.Record
 	live, changed bool
 	// shown holds the cells as of the last instant, if the record was live then.
+	// The values for --order follow them.
 	shown   []stream.Attr
 	wasLive bool
 }
@@ -88,8 +101,19 @@ func New(options Options, out io.Writer, warn fault.Warn) (*Operator, error) {
 		}
 		selectors = append(selectors, o.sortBy)
 	}
-	o.watch = record.NewWatch(selectors...)
 	o.table = newTable(options, o.columns, out)
+	var err error
+	if o.order, err = newOrder(options, o.table); err != nil {
+		return nil, err
+	}
+	o.cells = slices.Clone(o.columns)
+	for _, key := range o.order.keys {
+		o.cells = append(o.cells, key.column)
+		if key.selector != nil {
+			selectors = append(selectors, key.selector)
+		}
+	}
+	o.watch = record.NewWatch(selectors...)
 	return o, nil
 }
 
@@ -99,6 +123,12 @@ func (options Options) check() error {
 		return fault.Usage("--top and --reverse need --sort COLUMN")
 	case options.Sort != "" && options.All:
 		return fault.Usage("--sort ranks records and --all lists deltas; use one of them")
+	case options.Last && options.All:
+		return fault.Usage("--last prints the final records and --all lists deltas; use one of them")
+	case options.Sort != "" && options.Order != nil:
+		return fault.Usage("--sort ranks the records of one time and --order orders the whole table; use one of them")
+	case options.Limit != nil && *options.Limit < 0:
+		return fault.Usage("--limit takes a number of rows, 0 or more")
 	}
 	return tabular.CheckFormat(options.Format)
 }
@@ -111,7 +141,7 @@ func (o *Operator) Write(e *stream.Event) error {
 	case stream.Begin:
 		return o.table.begin(e)
 	case stream.Span:
-		o.spanned, o.sawSpan = true, true
+		o.spanned, o.sawSpan, o.spanStart = true, true, e.Time
 		return nil
 	case stream.Tick:
 		return o.Flush()
@@ -160,7 +190,7 @@ func (o *Operator) take(e *stream.Event) error {
 }
 
 func (o *Operator) finishInstant() error {
-	spanned, due := o.spanned && !o.options.All, o.changed
+	spanned, due := o.spanned && !o.options.All && !o.options.Last, o.changed
 	o.spanned, o.changed = false, o.changed[:0]
 	if spanned && o.sortBy == nil {
 		due = o.everyRow()
@@ -204,19 +234,26 @@ func (o *Operator) settle(r *row, t stream.Time, always bool) error {
 			r.shown, always = stream.CloneAttrs(cells), true
 		}
 	}
-	if r.wasLive, r.changed = r.live, false; !always || o.sortBy != nil {
+	if r.wasLive, r.changed = r.live, false; !always || o.sortBy != nil || o.options.Last {
 		return nil
 	}
-	return o.table.row(t, op, r.Key, r.shown)
+	return o.order.row(t, op, r.Key, r.shown)
 }
 
 func sameCell(a, b stream.Attr) bool { return a.Name == b.Name && bytes.Equal(a.Value, b.Value) }
 
 func (o *Operator) end(e *stream.Event) error {
-	if o.sortBy != nil && !o.sawSpan {
-		if err := o.printRanking(e.Time); err != nil {
+	if o.options.Last || o.sortBy != nil && !o.sawSpan {
+		at := e.Time
+		if o.sawSpan { // a span's results are stamped with its start
+			at = o.spanStart
+		}
+		if err := o.printRanking(at); err != nil {
 			return err
 		}
+	}
+	if err := o.order.end(); err != nil {
+		return err
 	}
 	if err := o.table.end(); err != nil {
 		return err

@@ -28,6 +28,10 @@ type ranked struct {
 func (o *Operator) printRanking(t stream.Time) error {
 	var ranking []ranked
 	for _, r := range o.rows {
+		if o.sortBy == nil { // --last by itself, where all records tie
+			ranking = append(ranking, ranked{row: r})
+			continue
+		}
 		v, err := o.sortBy.Read(&r.Record)
 		if err != nil {
 			return err
@@ -53,7 +57,7 @@ func (o *Operator) printRanking(t stream.Time) error {
 		return cmp.Or(a.tier-b.tier, order, strings.Compare(a.Key, b.Key))
 	})
 	for _, entry := range ranking[:min(len(ranking), cmp.Or(o.options.Top, len(ranking)))] {
-		if err := o.table.row(t, stream.Update, entry.Key, entry.shown); err != nil {
+		if err := o.order.row(t, stream.Update, entry.Key, entry.shown); err != nil {
 			return err
 		}
 	}

@@ -41,8 +41,9 @@ func (t *table) begin(e *stream.Event) (err error) {
 	if t.zone, err = t.options.Zone(e); err != nil {
 		return err
 	}
-	layout := tabular.Options{Format: t.options.Format, NoHeader: t.options.NoHeader, Raw: t.options.Raw, Live: e.Live()}
-	switch unknown := t.columns == nil && e.Live(); {
+	live := e.Live() && !t.options.Last && t.options.Order == nil // these print nothing before the end
+	layout := tabular.Options{Format: t.options.Format, NoHeader: t.options.NoHeader, Raw: t.options.Raw, Null: t.options.Null, Live: live}
+	switch unknown := t.columns == nil && live; {
 	case unknown && layout.Format != "" && layout.Format != "jsonl":
 		return fault.Usage("a live stream's columns cannot be known in advance; name them, or use --format jsonl")
 	case unknown:
@@ -57,7 +58,7 @@ func (t *table) begin(e *stream.Event) (err error) {
 		}
 		return nil
 	}
-	if err := t.printer.Header(t.options.Columns); err != nil || !e.Live() {
+	if err := t.printer.Header(t.options.Columns); err != nil || !live {
 		return err
 	}
 	return t.printer.Flush()
