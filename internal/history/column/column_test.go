@@ -1,0 +1,316 @@
+package column
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+var record = flag.Bool("record", false, "write the golden blocks that are missing")
+
+var awkwardValues = []string{
+	"0", "7", "-7", "1.10", "1.1", "25.0", "0.000001", "-0", "-0.0", "0.0", "1e3", "1E-7", "99999999", "100000000", "-1234567.0123",
+	"9007199254740993", "99999999999999999", "-99999999999999999", "0.30000000000000004", "123456789012345678901234567890",
+	"0.00000000000000001", "59.123456789012", "null", "true", `""`, `"7"`, `"a\nb\u0000"`, `{"a":[1,{}]}`,
+}
+
+// drawEvents draws lines that follow no order, since a block relies on none but that of time.
+func drawEvents(t *rapid.T) (events []*stream.Event) {
+	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+	count := rapid.SampledFrom([]int{1, 5, 60, 400, 400, 3000}).Draw(t, "lines")
+	keys := rapid.SampledFrom([]int{1, 3, 200}).Draw(t, "keys")
+	oddity := rapid.SampledFrom([]float64{0, 0.01, 0.5}).Draw(t, "oddity")
+	names := []string{"a", "b", "l[2].n", `["x\"y"]`, "", "é"}
+	now, level := stream.Time(-5), 0
+	for range count {
+		now += []stream.Time{0, 0, 1, stream.Second, 300 * stream.Second}[random.IntN(5)]
+		e := &stream.Event{Time: now, Op: stream.Update, Key: fmt.Sprintf("c:k\"%d", random.IntN(keys))}
+		if random.IntN(8) == 0 {
+			e.Op = stream.Begin + stream.Op(random.IntN(8))
+		}
+		for _, i := range random.Perm(len(names))[:random.IntN(4)] {
+			level += random.IntN(9) - 4
+			attr := stream.Attr{Name: names[i], Value: fmt.Appendf(nil, "%.*f", i%3, float64(level*4096)/float64(1+i%3*99))}
+			if random.Float64() < oddity {
+				attr.Value = []byte(awkwardValues[random.IntN(len(awkwardValues))])
+			} else if random.Float64() < oddity {
+				attr.Name = fmt.Sprint("rare", random.Int())
+			}
+			if e.Op == stream.Update && random.IntN(20) == 0 {
+				e.Unset = append(e.Unset, attr.Name)
+			} else if e.Op == stream.Update || e.Op.IsWhole() {
+				e.Set = append(e.Set, attr)
+			}
+		}
+		if e.Op == stream.State || e.Op == stream.Begin {
+			e.Extra = []stream.Attr{{Name: "version", Value: fmt.Append(nil, random.IntN(99))}}
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+func spell(t streamtest.T, events []*stream.Event) []byte { return []byte(streamtest.Text(t, events)) }
+
+func TestABlockGivesBackItsBytes(t *testing.T) {
+	var encoder Encoder
+	streamtest.Check(t, func(t *rapid.T) {
+		text := spell(t, drawEvents(t))
+		block := encoder.Encode(text)
+		if got, err := Text(nil, bytes.NewReader(block)); err != nil || !bytes.Equal(got, text) || EncodingOf(block) != Columns {
+			t.Fatalf("encoding %s, %v:\n%s\nwant:\n%s", EncodingOf(block), err, got, text)
+		}
+	})
+}
+
+func TestWhatColumnsCannotSpellIsKeptAsLines(t *testing.T) {
+	for _, text := range []string{
+		`{"op":"tick","t":1}` + "\n",
+		`{"t":1,"op":"update","key":"a:1","set":{"x": [1, 2]}}` + "\n",
+		`{"t":1.50,"op":"tick"}` + "\n",
+		"no line of a stream\n",
+		`{"t":1,"op":"create","key":"a:1","set":{"x":"` + strings.Repeat("x", mostText) + `"}}` + "\n",
+	} {
+		block := new(Encoder).Encode([]byte(text))
+		if got, err := Text(nil, bytes.NewReader(block)); err != nil || string(got) != text || EncodingOf(block) != Lines {
+			t.Errorf("%.80q: encoding %s, %v, %.80q", text, EncodingOf(block), err, got)
+		}
+	}
+}
+
+func TestDecimalsKeepTheirSpelling(t *testing.T) {
+	streamtest.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`-?(0|[1-9][0-9]{0,18})(\.[0-9]{0,9}[01]0{0,9})?`).Draw(t, "number")
+		d := parseDecimal([]byte(text))
+		for scale := range int8(mostDigits + 1) {
+			for least := int8(0); least <= scale && d.fits(scale); least++ {
+				if got := appendDecimal([]byte("x"), d.digits*powers[scale-d.places], int(scale), int(least)); (string(got) == "x"+text) != d.spelledWith(least) {
+					t.Fatalf("%s at scale %d with %d places is %s", text, scale, least, got)
+				}
+			}
+		}
+	})
+}
+
+// selected is the naive reading of a Selection.
+func selected(events []*stream.Event, s Selection) (kept []*stream.Event) {
+	for _, e := range events {
+		e = e.Clone()
+		interest := Everything
+		if e.Op.HasKey() {
+			interest = s.InterestIn([]byte(e.Key))
+		}
+		if s.Narrows(e.Op) {
+			e.Set = slices.DeleteFunc(e.Set, func(attr stream.Attr) bool { return !s.Attr(attr.Name) })
+			e.Unset = slices.DeleteFunc(e.Unset, func(name string) bool { return !s.Attr(name) })
+		}
+		switch {
+		case interest == Nothing, e.Op == stream.Tick && !s.Ticks, s.To != nil && e.Time >= *s.To:
+		case e.Op == stream.Update && (interest == Outline || s.Attr != nil && len(e.Set)+len(e.Unset) == 0):
+		default:
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+func TestASelectionGivesWhatFilteringWould(t *testing.T) {
+	var encoder Encoder
+	var batch Batch
+	streamtest.Check(t, func(t *rapid.T) {
+		events := drawEvents(t)
+		s := Selection{Ticks: rapid.Bool().Draw(t, "ticks"), NarrowWholes: rapid.Bool().Draw(t, "wholes")}
+		if interests := rapid.SliceOfN(rapid.SampledFrom([]Interest{Nothing, Outline, Everything}), 0, 4).Draw(t, "interests"); len(interests) > 0 {
+			s.Key = func(key []byte) Interest { return interests[int(key[len(key)-1])%len(interests)] }
+		}
+		if prefix := rapid.SampledFrom([]string{"", "a", "l", "rare1", "none"}).Draw(t, "names"); prefix != "" {
+			s.Attr = func(name string) bool { return strings.HasPrefix(name, prefix) }
+		}
+		if rapid.Bool().Draw(t, "ends early") {
+			s.To = &events[rapid.IntRange(0, len(events)-1).Draw(t, "to")].Time
+		}
+		block, want := encoder.Encode(spell(t, events)), spell(t, selected(events, s))
+		for _, asText := range []bool{true, false} {
+			streamtest.Must(t, batch.Decode(bytes.NewReader(block), s))
+			var got []byte
+			for !batch.Done() {
+				if at, _ := batch.Peek(); asText {
+					got = batch.AppendLines(got, at+1)
+				} else {
+					got, _ = stream.AppendLine(got, batch.Next())
+				}
+			}
+			if !bytes.Equal(got, want) {
+				t.Fatalf("got:\n%s\nwant:\n%s", got, want)
+			}
+		}
+	})
+}
+
+// polls is a feed whose records have a clock, a level that moves now and then, and a price.
+func polls(t streamtest.T, records, count int) []byte {
+	random := rand.New(rand.NewPCG(1, 2))
+	var events []*stream.Event
+	levels := make([]int, records)
+	for poll := range count {
+		now := stream.Time(1700000000+300*poll) * stream.Second
+		for n := range records {
+			e := &stream.Event{Time: now, Op: stream.Update, Key: fmt.Sprint("s:", n)}
+			e.Set = append(e.Set, stream.Attr{Name: "seen", Value: (now - stream.Time(random.IntN(60))*stream.Second).AppendSeconds(nil)})
+			if poll == 0 {
+				e.Op, e.Set = stream.Create, append(e.Set, stream.Attr{Name: "name", Value: fmt.Appendf(nil, `"stop %d"`, n)})
+			}
+			if levels[n] += random.IntN(3) - 1; random.IntN(4) == 0 {
+				e.Set = append(e.Set, stream.Attr{Name: "level", Value: fmt.Append(nil, levels[n])}, stream.Attr{Name: "price", Value: fmt.Append(nil, float64(random.IntN(900))/100)})
+			}
+			events = append(events, e)
+		}
+		events = append(events, &stream.Event{Time: now, Op: stream.Tick})
+	}
+	return spell(t, events)
+}
+
+type countingSource struct {
+	*bytes.Reader
+	read int
+}
+
+func (c *countingSource) ReadAt(into []byte, offset int64) (int, error) {
+	c.read += len(into)
+	return c.Reader.ReadAt(into, offset)
+}
+
+func TestOneAttributeOfOneRecordReadsLittle(t *testing.T) {
+	text := polls(t, 400, 200)
+	source := &countingSource{Reader: bytes.NewReader(new(Encoder).Encode(text))}
+	var batch Batch
+	streamtest.Must(t, batch.Decode(source, Selection{
+		Key:  func(key []byte) Interest { return map[string]Interest{"s:399": Everything}[string(key)] },
+		Attr: func(name string) bool { return name == "level" },
+	}))
+	var want []string
+	for line := range strings.Lines(string(text)) {
+		if _, level, has := strings.Cut(line, `"level":`); strings.Contains(line, `"update","key":"s:399"`) && has {
+			want = append(want, level[:strings.IndexByte(level, ',')])
+		}
+	}
+	var got []string
+	for !batch.Done() {
+		if e := batch.Next(); e.Op == stream.Update {
+			got = append(got, string(e.Set[0].Value))
+		}
+	}
+	if len(want) < 20 || !slices.Equal(got, want) || int64(source.read) > source.Size()/10 {
+		t.Errorf("read %d of %d bytes, for %v; want %v", source.read, source.Size(), got, want)
+	}
+}
+
+// The golden blocks pin the encodings: every later version must read them. They are never written again.
+func TestGoldenBlocks(t *testing.T) {
+	for name, encoding := range map[string]Encoding{"polls": Columns, "awkward": Columns, "spaced": Lines} {
+		text, err := os.ReadFile("testdata/" + name + ".jsonl")
+		streamtest.Must(t, err)
+		block, err := os.ReadFile("testdata/" + name + ".block")
+		if *record && errors.Is(err, os.ErrNotExist) {
+			block = new(Encoder).Encode(text)
+			err = os.WriteFile("testdata/"+name+".block", block, 0o644)
+		}
+		streamtest.Must(t, err)
+		if got, err := Text(nil, bytes.NewReader(block)); err != nil || !bytes.Equal(got, text) || EncodingOf(block) != encoding {
+			t.Errorf("%s: encoding %s, %v:\n%s", name, EncodingOf(block), err, got)
+		}
+	}
+}
+
+func TestEveryFlippedByteIsNoticed(t *testing.T) {
+	block := new(Encoder).Encode(polls(t, 5, 30))
+	for i := range block {
+		block[i] ^= 0x10
+		if _, err := Text(nil, bytes.NewReader(block)); !errors.Is(err, ErrCorrupt) {
+			t.Errorf("byte %d: %v", i, err)
+		}
+		block[i] ^= 0x10
+		if _, err := Text(nil, bytes.NewReader(block[:i])); !errors.Is(err, ErrCorrupt) {
+			t.Errorf("cut at %d: %v", i, err)
+		}
+	}
+}
+
+type failingSource struct{ *bytes.Reader }
+
+func (failingSource) ReadAt([]byte, int64) (int, error) { return 0, os.ErrDeadlineExceeded }
+
+func TestAFailedReadIsNotCorruption(t *testing.T) {
+	_, err := Text(nil, failingSource{bytes.NewReader(new(Encoder).Encode(polls(t, 1, 1)))})
+	if !errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, ErrCorrupt) {
+		t.Error(err)
+	}
+}
+
+func TestLiesAboutSizesAllocateNothing(t *testing.T) {
+	counts := func(numbers ...int) (text []byte) {
+		for _, n := range numbers {
+			text = appendCount(text, n)
+		}
+		return text
+	}
+	tables := func(numbers ...int) []byte { return frame(Columns, appendPacked(nil, counts(numbers...)), nil) }
+	zeros := packer().EncodeAll(make([]byte, 1000), nil)
+	_, _ = Text(nil, bytes.NewReader(new(Encoder).Encode(polls(t, 5, 30)))) // makes the libraries' own tables
+	for name, block := range map[string][]byte{
+		"text beyond any block": frame(Lines, append(counts(1<<40, len(zeros)), zeros...), nil),
+		"text beyond its frame": frame(Lines, append(counts(60<<20, len(zeros)), zeros...), nil),
+		"text unlike its frame": frame(Lines, append(counts(400<<10, len(zeros)), zeros...), nil),
+		"lines":                 tables(1<<30, 100, 2, 0, 0, 0, 0, 0),
+		"fields":                tables(1, 100, 2, 1<<30),
+		"shapes":                tables(MostLines, 100, 2, 0, MostLines),
+		"a part":                tables(1, 100, 2, 0, 0, 0, 30<<20, 1, 1, 1, 1, 0),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := Text(nil, bytes.NewReader(block))
+		if runtime.ReadMemStats(&after); !errors.Is(err, ErrCorrupt) || after.TotalAlloc-before.TotalAlloc > 100<<10 {
+			t.Errorf("%s: %v, after %d bytes", name, err, after.TotalAlloc-before.TotalAlloc)
+		}
+	}
+}
+
+// FuzzDecode mends the checksums, so that the fuzzer gets past them.
+func FuzzDecode(f *testing.F) {
+	for _, name := range []string{"polls", "awkward"} {
+		block, err := os.ReadFile("testdata/" + name + ".block")
+		streamtest.Must(f, err)
+		d := decoder{source: bytes.NewReader(block)}
+		streamtest.Must(f, d.readHead())
+		var parts [][]byte
+		for _, p := range d.head.parts {
+			parts = append(parts, block[p.offset:p.offset+p.size])
+		}
+		f.Add(d.head.append(nil, nil), bytes.Join(parts, []byte("<part>")))
+	}
+	f.Fuzz(func(t *testing.T, tables, joined []byte) {
+		parts := bytes.Split(joined, []byte("<part>"))
+		sizes := new(head).append(nil, parts)[len(new(head).append(nil, nil)):]
+		block := frame(Columns, appendPacked(nil, slices.Concat(tables, sizes)), parts)
+		if _, err := Text(nil, bytes.NewReader(block)); err != nil && !errors.Is(err, ErrCorrupt) {
+			t.Fatal(err)
+		}
+		var batch Batch
+		s := Selection{Attr: func(name string) bool { return len(name)%2 == 1 }, Key: func(key []byte) Interest { return Interest(key[len(key)-1] % 3) }}
+		for err := batch.Decode(bytes.NewReader(block), s); err == nil && !batch.Done(); {
+			batch.Next()
+		}
+	})
+}

@@ -1,0 +1,107 @@
+package column
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"strconv"
+)
+
+// mostDigits keeps a decimal, and the differences between decimals, well within an int64.
+const mostDigits = 17
+
+var powers = [mostDigits + 1]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17}
+
+// A decimal is a JSON number without an exponent, as its digits and how many of them follow the point.
+type decimal struct {
+	digits int64
+	places int8 // -1 for a value that is no such number
+}
+
+func parseDecimal(text []byte) decimal {
+	other, negative := decimal{places: -1}, text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	var d decimal
+	for i, c := range text {
+		switch {
+		case c-'0' <= 9 && d.digits < powers[mostDigits-1]:
+			d.digits = d.digits*10 + int64(c-'0')
+		case c == '.' && len(text)-1-i <= mostDigits:
+			d.places = int8(len(text) - 1 - i)
+		default:
+			return other
+		}
+	}
+	if negative && d.digits == 0 {
+		return other
+	} else if negative {
+		d.digits = -d.digits
+	}
+	return d
+}
+
+// fits reports whether d can be stored as a whole number of 10⁻ˢᶜᵃˡᵉ.
+func (d decimal) fits(scale int8) bool {
+	return 0 <= d.places && d.places <= scale && max(d.digits, -d.digits) < powers[mostDigits-(scale-d.places)]
+}
+
+// spelledWith reports whether appendDecimal gives d's spelling when it keeps at least that many places.
+func (d decimal) spelledWith(leastPlaces int8) bool {
+	return leastPlaces == d.places || leastPlaces < d.places && d.digits%10 != 0
+}
+
+// appendDecimal spells n × 10⁻ˢᶜᵃˡᵉ, and drops the zeros at its end that lie beyond leastPlaces.
+// It writes whole words and then takes what it needs, since a loop over digits mispredicts its end.
+func appendDecimal(dst []byte, n int64, scale, leastPlaces int) []byte {
+	if n < 0 {
+		dst, n = append(dst, '-'), -n
+	}
+	if uint64(n) >= 1e16 || scale >= 8 {
+		return appendLongDecimal(dst, uint64(n), scale, leastPlaces)
+	}
+	dst = slices.Grow(dst, 32)
+	room, end := (*[32]byte)(dst[len(dst):len(dst)+32]), 0
+	low, lead := eightDigits(uint64(n)%1e8), 0
+	if n >= 1e8 {
+		high := eightDigits(uint64(n) / 1e8)
+		zeros := bits.TrailingZeros64(high) / 8
+		binary.LittleEndian.PutUint64(room[:], (high|asciiZeros)>>(8*zeros&63))
+		end = 8 - zeros
+	} else {
+		lead = min(bits.TrailingZeros64(low)/8, 7-scale)
+	}
+	binary.LittleEndian.PutUint64(room[end&15:], (low|asciiZeros)>>(8*lead&63))
+	if end += 8 - lead - scale; scale > 0 {
+		binary.LittleEndian.PutUint64(room[end&15:], (low|asciiZeros)>>(8*(8-scale)&63)<<8|'.')
+		places := max(scale-bits.LeadingZeros64(low)/8, min(leastPlaces, scale))
+		end += places + min(places, 1)
+	}
+	return dst[:len(dst)+end]
+}
+
+const asciiZeros = 0x3030303030303030
+
+// eightDigits returns the digits of n, which is below 10⁸, as a byte each with the first one lowest.
+func eightDigits(n uint64) uint64 {
+	word := n/1e4 | n%1e4<<32
+	hundreds := word * 10486 >> 20 & 0x0000007F0000007F
+	word = hundreds | (word-100*hundreds)<<16
+	tens := word * 103 >> 10 & 0x000F000F000F000F
+	return tens | (word-10*tens)<<8
+}
+
+func appendLongDecimal(dst []byte, n uint64, scale, leastPlaces int) []byte {
+	for ; scale > leastPlaces && n%10 == 0; scale-- {
+		n /= 10
+	}
+	unit := uint64(powers[scale])
+	if dst = strconv.AppendUint(dst, n/unit, 10); scale == 0 {
+		return dst
+	}
+	point := len(dst)
+	dst = strconv.AppendUint(dst, unit+n%unit, 10)
+	dst[point] = '.' // in place of the 1 that kept the zeros after it
+	return dst
+}

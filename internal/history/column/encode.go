@@ -1,0 +1,234 @@
+package column
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+const (
+	// stripeLines is about how many lines a reader must walk for one record.
+	stripeLines = 16 << 10
+	// leastOwnValues is how many values a name needs to get a column to itself.
+	leastOwnValues = 48
+)
+
+// An Encoder makes blocks, and keeps its memory for the next. The zero value is ready to use.
+type Encoder struct {
+	decoder stream.Decoder
+	head    head
+	lines   []line
+	values  [][]byte
+	keys    []string
+	// uses counts the values of each field, and wholes marks the fields of whole records.
+	uses   []int
+	wholes []bool
+
+	check   Batch
+	spelled []byte
+}
+
+// A line refers to the tables. Its values follow each other from first on.
+type line struct {
+	time              stream.Time
+	key, shape, first int32
+}
+
+// Encode returns the block for some whole lines. It reads the columns back
+// first, and stores the lines as they are unless that gives the same bytes.
+func (e *Encoder) Encode(text []byte) []byte {
+	if len(text) <= mostText && e.parse(text) {
+		if block := e.block(); e.spells(block, text) {
+			return block
+		}
+	}
+	return frame(Lines, appendPacked(nil, text), nil)
+}
+
+func (e *Encoder) spells(block, text []byte) bool {
+	if e.check.Decode(bytes.NewReader(block), Selection{Ticks: true}) != nil {
+		return false
+	}
+	for same := true; !e.check.Done(); {
+		e.spelled = e.check.AppendLines(e.spelled[:0], stream.MaxTime+1)
+		if text, same = bytes.CutPrefix(text, e.spelled); !same {
+			return false
+		}
+	}
+	return len(text) == 0
+}
+
+// A numbering gives each distinct key, field and shape its place in a table.
+type numbering struct {
+	keys, shapes map[string]int32
+	fields       [extraRole + 1][2]map[string]int
+	signature    []byte
+	listed       []int
+}
+
+func (e *Encoder) parse(text []byte) (ok bool) {
+	e.head, e.lines, e.values, e.keys, e.uses, e.wholes = head{text: len(text)}, e.lines[:0], e.values[:0], nil, nil, nil
+	n := numbering{keys: map[string]int32{}, shapes: map[string]int32{}}
+	for len(text) > 0 {
+		event, rest, err := e.decoder.DecodeFirst(text)
+		if err != nil || len(e.lines) == MostLines {
+			return false
+		}
+		key, known := n.keys[event.Key]
+		if !known {
+			key, n.keys[event.Key], e.keys = int32(len(e.keys)), int32(len(e.keys)), append(e.keys, event.Key)
+		}
+		first := int32(len(e.values))
+		e.lines, text = append(e.lines, line{event.Time, key, e.shapeOf(event, &n), first}), rest
+	}
+	e.head.lines = len(e.lines)
+	return len(e.lines) > 0
+}
+
+// shapeOf also collects the event's values.
+func (e *Encoder) shapeOf(event *stream.Event, n *numbering) int32 {
+	n.signature, n.listed = append(n.signature[:0], byte(event.Op)), n.listed[:0]
+	for _, attr := range event.Set {
+		e.list(n, setRole, event.Op, attr)
+	}
+	for _, name := range event.Unset {
+		e.list(n, unsetRole, event.Op, stream.Attr{Name: name})
+	}
+	for _, attr := range event.Extra {
+		e.list(n, extraRole, event.Op, attr)
+	}
+	number, known := n.shapes[string(n.signature)]
+	if !known {
+		number = int32(len(e.head.shapes))
+		n.shapes[string(n.signature)], e.head.shapes = number, append(e.head.shapes, shape{event.Op, slices.Clone(n.listed)})
+	}
+	return number
+}
+
+// list keeps the values of whole records apart from those of updates, so that a reader can take either alone.
+func (e *Encoder) list(n *numbering, r role, op stream.Op, attr stream.Attr) {
+	table := &n.fields[r][0]
+	if op != stream.Update {
+		table = &n.fields[r][1]
+	}
+	number, known := (*table)[attr.Name]
+	if !known {
+		if *table == nil {
+			*table = map[string]int{}
+		}
+		number = len(e.head.fields)
+		(*table)[attr.Name], e.head.fields = number, append(e.head.fields, field{role: r, name: attr.Name})
+		e.uses, e.wholes = append(e.uses, 0), append(e.wholes, op != stream.Update)
+	}
+	if r != unsetRole {
+		e.values = append(e.values, attr.Value)
+		e.uses[number]++
+	}
+	n.signature, n.listed = binary.AppendUvarint(n.signature, uint64(number)), append(n.listed, number)
+}
+
+// byUse returns the numbers of a table's entries, the most used first.
+func byUse(uses []int) []int {
+	numbers := make([]int, len(uses))
+	for i := range numbers {
+		numbers[i] = i
+	}
+	slices.SortStableFunc(numbers, func(a, b int) int { return cmp.Compare(uses[b], uses[a]) })
+	return numbers
+}
+
+func (e *Encoder) assignColumns() {
+	e.head.columns = firstOwnColumn
+	for _, number := range byUse(e.uses) {
+		switch f := &e.head.fields[number]; {
+		case e.uses[number] >= leastOwnValues && e.head.columns < mostColumns:
+			f.column = e.head.columns
+			e.head.columns++
+		case e.wholes[number]:
+			f.column = rareWholes
+		default:
+			f.column = rareUpdates
+		}
+	}
+}
+
+// sortShapes gives the common shapes the numbers that fit in one byte.
+func (e *Encoder) sortShapes() {
+	uses := make([]int, len(e.head.shapes))
+	for _, l := range e.lines {
+		uses[l.shape]++
+	}
+	sorted, places := make([]shape, len(uses)), make([]int32, len(uses))
+	for place, number := range byUse(uses) {
+		sorted[place], places[number] = e.head.shapes[number], int32(place)
+	}
+	for i := range e.lines {
+		e.lines[i].shape = places[e.lines[i].shape]
+	}
+	e.head.shapes = sorted
+}
+
+func (e *Encoder) block() []byte {
+	e.assignColumns()
+	e.sortShapes()
+	parts := [][]byte{keysPart: appendKeys(nil, e.keys), orderPart: appendOrder(nil, e.lines)}
+	grouped, starts := groupByKey(e.lines, len(e.keys))
+	columns := make([][]cell, e.head.columns)
+	for from, to := 0, 1; to <= len(e.keys); to++ {
+		if starts[to]-starts[from] >= stripeLines || to == len(e.keys) {
+			parts = e.appendStripe(parts, grouped[starts[from]:starts[to]], columns)
+			e.head.stripes, from = append(e.head.stripes, to-from), to
+		}
+	}
+	return frame(Columns, appendPacked(nil, e.head.append(nil, parts)), parts)
+}
+
+// groupByKey keeps each key's lines in their order. Those of key k are from starts[k] up to starts[k+1].
+func groupByKey(lines []line, keys int) (grouped []line, starts []int) {
+	starts = make([]int, keys+2)
+	for _, l := range lines {
+		starts[l.key+2]++
+	}
+	for k := range keys {
+		starts[k+2] += starts[k+1]
+	}
+	grouped = make([]line, len(lines))
+	for _, l := range lines {
+		grouped[starts[l.key+1]] = l
+		starts[l.key+1]++
+	}
+	return grouped, starts
+}
+
+func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [][]byte {
+	shapes := make([]int64, len(lines))
+	for i, l := range lines {
+		shapes[i] = int64(l.shape)
+		next := l.first
+		for _, number := range e.head.shapes[l.shape].fields {
+			if f := &e.head.fields[number]; f.role != unsetRole {
+				columns[f.column] = append(columns[f.column], cell{e.values[next], l.key})
+				next++
+			}
+		}
+	}
+	parts = append(parts, appendIntegers(nil, shapes))
+	for i, cells := range columns {
+		if parts, columns[i] = append(parts, nil), cells[:0]; len(cells) > 0 {
+			parts[len(parts)-1] = appendColumn(nil, cells)
+		}
+	}
+	return parts
+}
+
+func appendKeys(dst []byte, keys []string) []byte {
+	var text []byte
+	lengths := make([]int64, len(keys))
+	for i, key := range keys {
+		text, lengths[i] = append(text, key...), int64(len(key))
+	}
+	return appendPacked(appendIntegers(dst, lengths), text)
+}

@@ -1,0 +1,182 @@
+package column
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// A list of integers is stored as small unsigned codes. The lowest bytes of all
+// the codes make one plane, the next bytes another, and each is packed by itself:
+//
+//	count  mode  origin  unit  width  plane 1 … plane width
+//
+// An empty list ends after its count.
+type integerMode uint8
+
+const (
+	aboveOrigin   integerMode = iota // n = origin + unit × code
+	aroundOrigin                     // n = origin + unit × unzigzag(code)
+	afterPrevious                    // n = previous + unit × unzigzag(code), starting from origin
+)
+
+// A coding is one way to turn a list into codes.
+type coding struct {
+	mode         integerMode
+	origin, unit int64
+}
+
+func zigzag(n int64) uint64      { return uint64(n<<1 ^ n>>63) }
+func unzigzag(code uint64) int64 { return int64(code>>1) ^ -int64(code&1) }
+
+// code needs no more than that all of list lies within ±2⁶¹.
+func (c coding) code(list []int64, i int) uint64 {
+	from := c.origin
+	if c.mode == afterPrevious && i > 0 {
+		from = list[i-1]
+	}
+	steps := list[i] - from
+	if c.unit > 1 {
+		steps /= c.unit
+	}
+	if c.mode == aboveOrigin {
+		return uint64(steps)
+	}
+	return zigzag(steps)
+}
+
+// commonUnit returns the largest number that divides the difference of any two in list.
+func commonUnit(list []int64) int64 {
+	var unit int64
+	for i := 1; i < len(list) && unit != 1; i++ {
+		for n := max(list[i]-list[0], list[0]-list[i]); n != 0; {
+			unit, n = n, unit%n
+		}
+	}
+	return max(unit, 1)
+}
+
+// bestCoding returns the coding under which list packs smallest, and about how many bits that takes.
+func bestCoding(list []int64) (best coding, size float64) {
+	if len(list) == 0 {
+		return best, 0
+	}
+	unit, middle := commonUnit(list), make([]int64, 0, 16)
+	for i := 0; i < len(list); i += len(list)/15 + 1 {
+		middle = append(middle, list[i])
+	}
+	slices.Sort(middle)
+	size = math.Inf(1)
+	for _, c := range []coding{{aboveOrigin, slices.Min(list), unit}, {aroundOrigin, middle[len(middle)/2], unit}, {afterPrevious, list[0], unit}} {
+		if estimate := c.estimate(list); estimate < size {
+			best, size = c, estimate
+		}
+	}
+	return best, size
+}
+
+// estimate adds up the entropy of each plane, over a sample of list.
+func (c coding) estimate(list []int64) (size float64) {
+	var counts [8][256]uint16
+	sampled, all := 0, uint64(0)
+	for i := 0; i < len(list); i += len(list)/1024 | 1 {
+		code := c.code(list, i)
+		for plane := 0; code>>(8*plane) != 0; plane++ {
+			counts[plane][byte(code>>(8*plane))]++
+		}
+		sampled, all = sampled+1, all|code
+	}
+	for plane := range widthOf(all) {
+		zeros := sampled
+		for _, n := range counts[plane][1:] {
+			if n > 0 {
+				zeros -= int(n)
+				size += entropy(int(n), sampled)
+			}
+		}
+		size += entropy(zeros, sampled) + float64(sampled)/8 // even a plane of zeros costs something
+	}
+	return size * float64(len(list)) / float64(sampled)
+}
+
+func entropy(n, of int) float64 { return float64(n) * math.Log2(float64(of)/float64(max(n, 1))) }
+func widthOf(code uint64) int   { return (bits.Len64(code) + 7) / 8 }
+
+func appendIntegers(dst []byte, list []int64) []byte {
+	if dst = appendCount(dst, len(list)); len(list) == 0 {
+		return dst
+	}
+	c, _ := bestCoding(list)
+	codes, all := make([]uint64, len(list)), uint64(0)
+	for i := range list {
+		codes[i] = c.code(list, i)
+		all |= codes[i]
+	}
+	dst = binary.AppendUvarint(append(dst, byte(c.mode)), zigzag(c.origin))
+	dst = appendCount(binary.AppendUvarint(dst, uint64(c.unit)), widthOf(all))
+	plane := make([]byte, len(list))
+	for shift := 0; all>>shift != 0; shift += 8 {
+		for i, code := range codes {
+			plane[i] = byte(code >> shift)
+		}
+		dst = appendPacked(dst, plane)
+	}
+	return dst
+}
+
+// integers reads a list of at most limit into the memory of list. plane is scratch space.
+func (r *reader) integers(list []int64, limit int, plane *[]byte) []int64 {
+	count := r.count(limit)
+	if count == 0 {
+		return list[:0]
+	}
+	mode, origin, unit, width := integerMode(r.count(int(afterPrevious))), unzigzag(r.unsigned()), int64(r.unsigned()), r.count(8)
+	if list = resized(list, count); width == 0 {
+		clear(list)
+	}
+	for n := range width {
+		bytes := r.packed(plane, count)
+		if len(bytes) != count {
+			r.fail("a plane has %d bytes for %d integers", len(bytes), count)
+			return list[:0]
+		}
+		addPlane(list, bytes, n)
+	}
+	coding{mode, origin, unit}.decode(list)
+	return list
+}
+
+func addPlane(list []int64, plane []byte, n int) {
+	list = list[:len(plane)]
+	if n == 0 {
+		for i, b := range plane {
+			list[i] = int64(b)
+		}
+		return
+	}
+	for i, b := range plane {
+		list[i] |= int64(b) << (8 * n & 63)
+	}
+}
+
+// decode turns codes into their integers, in place.
+func (c coding) decode(list []int64) {
+	switch {
+	case c == coding{aboveOrigin, 0, 1}:
+	case c.mode == aboveOrigin:
+		for i, code := range list {
+			list[i] = c.origin + c.unit*code
+		}
+	case c.mode == aroundOrigin:
+		for i, code := range list {
+			list[i] = c.origin + c.unit*unzigzag(uint64(code))
+		}
+	default:
+		n := c.origin
+		for i, code := range list {
+			n += c.unit * unzigzag(uint64(code))
+			list[i] = n
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package column
+
+import (
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Selection says what a reader wants of some lines. The zero value wants all but the ticks.
+// Its functions may be called from any goroutine.
+type Selection struct {
+	// Key, if set, chooses records. It must not keep the bytes.
+	Key func(key []byte) Interest
+	// Attr, if set, chooses the attributes of updates. An update with none of them is left out.
+	Attr func(name string) bool
+	// NarrowWholes applies Attr to state and create lines too.
+	NarrowWholes bool
+	Ticks        bool
+	// To, if set, is the first time that is not wanted.
+	To *stream.Time
+}
+
+// An Interest is how much is wanted of one record.
+type Interest uint8
+
+// The interests.
+const (
+	Nothing Interest = iota
+	Outline          // all but its updates
+	Everything
+)
+
+// InterestIn answers for any line's key. A line without one has the empty key.
+func (s *Selection) InterestIn(key []byte) Interest {
+	if s.Key == nil || len(key) == 0 {
+		return Everything
+	}
+	return s.Key(key)
+}
+
+// Narrows reports whether Attr applies to lines of a kind.
+func (s *Selection) Narrows(op stream.Op) bool {
+	return s.Attr != nil && (op == stream.Update || s.NarrowWholes)
+}
+
+// A form is a shape as a Selection leaves it.
+type form struct {
+	op         stream.Op
+	dropped    bool
+	set, extra []string
+	unset      []string
+	// steps take a line's values from the columns that are read.
+	steps []step
+	// literals are the text around the time, the key and the values. They are made when first needed.
+	literals [][]byte
+}
+
+type step struct {
+	column *values
+	kept   bool
+}
+
+// narrow makes the forms, and marks the columns that they need for updates and for the other lines.
+func (d *decoder) narrow(forms []form, s *Selection) []form {
+	wanted := make([]bool, len(d.head.fields))
+	for i, f := range d.head.fields {
+		wanted[i] = s.Attr == nil || f.role == extraRole || s.Attr(f.name)
+	}
+	keeps := func(op stream.Op, number int) bool { return wanted[number] || !s.Narrows(op) }
+	d.forUpdates, d.forOthers = [mostColumns]bool{}, [mostColumns]bool{}
+	forms = resized(forms, len(d.head.shapes))
+	for i, shape := range d.head.shapes {
+		f := &forms[i]
+		*f = form{op: shape.op, set: f.set[:0], extra: f.extra[:0], unset: f.unset[:0], steps: f.steps[:0]}
+		for _, number := range shape.fields {
+			if keeps(shape.op, number) {
+				d.keep(f, &d.head.fields[number])
+			}
+		}
+		f.dropped = f.op == stream.Tick && !s.Ticks || f.op == stream.Update && s.Attr != nil && len(f.set)+len(f.unset) == 0
+	}
+	for i, shape := range d.head.shapes {
+		for _, number := range shape.fields {
+			if f := &d.head.fields[number]; f.role != unsetRole && d.needed(shape.op)[f.column] {
+				forms[i].steps = append(forms[i].steps, step{&d.columns[f.column], keeps(shape.op, number)})
+			}
+		}
+	}
+	return forms
+}
+
+func (d *decoder) needed(op stream.Op) *[mostColumns]bool {
+	if op == stream.Update {
+		return &d.forUpdates
+	}
+	return &d.forOthers
+}
+
+func (d *decoder) keep(into *form, f *field) {
+	switch f.role {
+	case unsetRole:
+		into.unset = append(into.unset, f.name)
+		return
+	case setRole:
+		into.set = append(into.set, f.name)
+	default:
+		into.extra = append(into.extra, f.name)
+	}
+	d.needed(into.op)[f.column] = true
+}

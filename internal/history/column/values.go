@@ -1,0 +1,160 @@
+package column
+
+import (
+	"bytes"
+)
+
+// One column of one stripe holds values of any kind, record after record:
+//
+//	scale  kinds  texts  numbers  chain lengths  chain starts
+//
+// A kind is isText, or one more than the least places that a number is spelled with.
+// texts has a line for each value that is not stored as a number. If there are
+// chains, each is one record's numbers: its start, and then differences from numbers.
+const isText = 0
+
+// A cell is a value on its way into a column.
+type cell struct {
+	text []byte
+	key  int32
+}
+
+func appendColumn(dst []byte, cells []cell) []byte {
+	decimals := make([]decimal, len(cells))
+	for i, c := range cells {
+		decimals[i] = parseDecimal(c.text)
+	}
+	scale := bestScale(decimals)
+	var texts []byte
+	var numbers, lengths []int64
+	kinds, leastPlaces, key := make([]int64, len(cells)), int8(0), int32(-1)
+	for i, d := range decimals {
+		if !d.fits(scale) {
+			texts = append(append(texts, cells[i].text...), '\n')
+			continue
+		}
+		if !d.spelledWith(leastPlaces) {
+			leastPlaces = d.places
+		}
+		if cells[i].key != key {
+			key, lengths = cells[i].key, append(lengths, 0)
+		}
+		kinds[i], numbers = int64(leastPlaces)+1, append(numbers, d.digits*powers[scale-d.places])
+		lengths[len(lengths)-1]++
+	}
+	dst = appendPacked(appendIntegers(append(dst, byte(scale)), kinds), texts)
+	starts, differences := chain(numbers, lengths)
+	if estimate(numbers) <= estimate(differences)+estimate(lengths)+estimate(starts) {
+		differences, lengths, starts = numbers, nil, nil
+	}
+	return appendIntegers(appendIntegers(appendIntegers(dst, differences), lengths), starts)
+}
+
+func estimate(list []int64) float64 {
+	_, size := bestCoding(list)
+	return size
+}
+
+// bestScale lets a few long fractions be text, so that they do not widen all the other numbers.
+func bestScale(decimals []decimal) (scale int8) {
+	var withPlaces [mostDigits + 1]int
+	for _, d := range decimals {
+		if d.places >= 0 {
+			withPlaces[d.places]++
+		}
+	}
+	beyond := 0
+	for scale = mostDigits; scale > 0; scale-- {
+		if beyond += withPlaces[scale]; beyond > len(decimals)/32 {
+			break
+		}
+	}
+	return scale
+}
+
+func chain(numbers, lengths []int64) (starts, differences []int64) {
+	for _, length := range lengths {
+		starts = append(starts, numbers[0])
+		for i := range length - 1 {
+			differences = append(differences, numbers[i+1]-numbers[i])
+		}
+		numbers = numbers[length:]
+	}
+	return starts, differences
+}
+
+// A values reads one column of one stripe from its start to its end, and keeps its buffers for the next.
+type values struct {
+	scale                int
+	kinds, numbers       []int64
+	texts, unpacked      []byte
+	nextKind, nextNumber int
+}
+
+// load checks all that append and skip rely on, except that the column is long enough.
+func (v *values) load(r *reader, limit int, s *scratch) {
+	v.nextKind, v.nextNumber = 0, 0
+	v.scale = r.count(mostDigits)
+	v.kinds = r.integers(v.kinds, limit, &s.plane)
+	v.texts = r.packed(&v.unpacked, mostText)
+	v.numbers = r.integers(v.numbers, len(v.kinds), &s.plane)
+	s.lengths = r.integers(s.lengths, len(v.kinds), &s.plane)
+	s.starts = r.integers(s.starts, len(s.lengths), &s.plane)
+	if len(s.lengths) > 0 {
+		v.unchain(r, s)
+	}
+	numbers := 0
+	for _, kind := range v.kinds {
+		if kind != isText {
+			numbers++
+		}
+	}
+	if numbers != len(v.numbers) || len(v.kinds)-numbers != bytes.Count(v.texts, []byte("\n")) {
+		r.fail("a column's kinds do not match its values")
+	}
+}
+
+func (v *values) unchain(r *reader, s *scratch) {
+	differences, numbers := v.numbers, s.spare[:0]
+	for i, length := range s.lengths {
+		if i >= len(s.starts) || length < 1 || length-1 > int64(len(differences)) {
+			r.fail("a column's chains do not match its numbers")
+			return
+		}
+		n := s.starts[i]
+		numbers = append(numbers, n)
+		for _, difference := range differences[:length-1] {
+			n += difference
+			numbers = append(numbers, n)
+		}
+		differences = differences[length-1:]
+	}
+	v.numbers, s.spare = numbers, v.numbers
+}
+
+func (v *values) done() bool { return v.nextKind >= len(v.kinds) }
+
+// append appends the next value.
+func (v *values) append(dst []byte) []byte {
+	kind := v.kinds[v.nextKind]
+	if v.nextKind++; kind == isText {
+		return append(dst, v.nextText()...)
+	}
+	v.nextNumber++
+	return appendDecimal(dst, v.numbers[v.nextNumber-1], v.scale, int(max(kind-1, 0)))
+}
+
+func (v *values) skip() {
+	if v.nextKind++; v.kinds[v.nextKind-1] == isText {
+		v.nextText()
+	} else {
+		v.nextNumber++
+	}
+}
+
+func (v *values) nextText() []byte {
+	end := bytes.IndexByte(v.texts, '\n')
+	text := v.texts[:end]
+	v.texts = v.texts[end+1:]
+	return text
+}
