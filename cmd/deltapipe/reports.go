@@ -25,7 +25,7 @@ func stateAt(view *db.View, holes *tau.Holes, class string, t stream.Time) (*led
 	if info := view.Class(class); info != nil {
 		holes.Warn(class, info, t, t)
 	}
-	return view.StateAt(class, t)
+	return view.StateAt(class, t, &db.Scan{})
 }
 
 // orForeign replaces the error of reading a database by a better one, if it is a history that only tau can read.

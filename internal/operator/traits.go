@@ -47,8 +47,25 @@ type Paths struct {
 	KeepsRest bool
 }
 
-// Replaces reports whether all that a later operator reads at a path was written by this one.
-func (p *Paths) Replaces(later *record.Selector) bool {
+// Reads returns the paths of its input on which the output of a chain of operators
+// depends. all is set instead if any part of a record may matter.
+func Reads(chain []Traits) (paths []*record.Selector, all bool) {
+	all = true
+	for _, traits := range slices.Backward(chain) {
+		switch uses := traits.Paths; {
+		case uses == nil:
+			paths, all = nil, true
+		case !uses.KeepsRest:
+			paths, all = slices.Clone(uses.Reads), false
+		case !all:
+			paths = append(slices.DeleteFunc(paths, uses.replaces), uses.Reads...)
+		}
+	}
+	return paths, all
+}
+
+// replaces reports whether all that a later operator reads at a path was written by this one.
+func (p *Paths) replaces(later *record.Selector) bool {
 	return slices.ContainsFunc(p.Writes, later.Path().HasPrefix) && len(later.Paths()) == 1
 }
 

@@ -1,184 +1,151 @@
 package db
 
 import (
-	"fmt"
-	"sync"
+	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Cursor reads one class's log, as runs of stored lines.
+// A Cursor reads one class's log. It keeps no file open between blocks, so a
+// reader can have one for each of any number of classes.
 type Cursor struct {
 	view  *View
 	class string
+	scan  *Scan
 
-	// The next text to fetch. An offset of startOfDeltas skips the segment's checkpoint.
-	number  int
-	offset  int64
-	segment *openedSegment
-	blocks  []blockAt
+	// The next text to fetch. An offset of startOfDeltas is in a segment that is yet to be entered.
+	number int
+	offset int64
+	// last is the block before that text, and file where it was read.
+	last blockAt
+	file string
+	gate gateState
+	err  error // why the cursor cannot go on into its view
 
-	ahead   int // how many blocks to decode on other cores, beyond the one that is needed
-	queue   []*fetched
-	current *fetched
-	spare   []*fetched
-	unread  []byte
+	queue   []*run
+	current *run
+	spare   []*run
 }
 
 const startOfDeltas = -1
 
-// A fetched is a block on its way to the reader.
-type fetched struct {
-	buffer
-	lines []byte
-	err   error
-	done  sync.WaitGroup
+// Extend lets a cursor that has reached its end go on into a later view.
+func (c *Cursor) Extend(later *View) {
+	c.err, c.view = c.view.checkKept(later, c.class, c.number), later
 }
 
-// Seek returns a class's state just before t, and a cursor at its first line from t on.
-func (v *View) Seek(class string, t stream.Time, ahead int) (*Cursor, *ledger.Class, error) {
-	info := v.Class(class)
-	if pruned := info.Pruned; pruned != nil && t <= pruned.Through {
-		return nil, nil, fmt.Errorf("the history of class %s up to %v was pruned; ask about a later time, such as %v", class, pruned.Through, pruned.Before)
-	}
-	meta := info.Meta
-	state, err := ledger.NewClass(class, &meta, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	cursor, err := v.replay(state, t, ahead)
-	if err != nil {
-		cursor.Close()
-		return nil, nil, err
-	}
-	return cursor, state, nil
-}
-
-var decoders = sync.Pool{New: func() any { return &stream.Decoder{} }}
-
-// replay brings state up to just before t. The cursor must be closed, even after an error.
-func (v *View) replay(state *ledger.Class, t stream.Time, ahead int) (*Cursor, error) {
-	c := &Cursor{view: v, class: state.Name, ahead: ahead}
-	var err error
-	if c.number, err = v.segmentBefore(state.Name, t); err != nil {
-		return c, err
-	}
-	decoder := decoders.Get().(*stream.Decoder)
-	defer decoders.Put(decoder)
-	for {
-		lines, err := c.Lines()
-		if lines == nil {
-			return c, err
-		}
-		e, rest, err := decoder.DecodeFirst(lines)
-		if err != nil {
-			return c, fmt.Errorf("class %s holds a bad line: %w", c.class, err)
-		}
-		if e.Time >= t && e.Op > stream.State {
-			return c, nil
-		}
-		state.Replay(e)
-		c.unread = rest
-	}
-}
-
-// Lines returns the next lines, which stay the next until they are skipped. It
-// returns nil at the end of the view. The lines are valid until the next call.
-func (c *Cursor) Lines() ([]byte, error) {
-	for len(c.unread) == 0 {
+// nextRun makes current the next run that has a line, or nil.
+func (c *Cursor) nextRun() error {
+	for c.current == nil || c.current.done() {
 		if c.current != nil {
 			c.spare, c.current = append(c.spare, c.current), nil
 		}
-		for len(c.queue) <= c.ahead && c.fetch() {
+		for len(c.queue) <= c.scan.Ahead && c.fetch() {
 		}
 		if len(c.queue) == 0 {
-			return nil, nil
+			c.spare = nil // a follower may now wait for long
+			return nil
 		}
 		next := c.queue[0]
-		if next.done.Wait(); next.err != nil {
-			return nil, next.err
+		if next.decoded.Wait(); next.err != nil {
+			return c.view.unlessReplaced(next.err)
 		}
-		c.current, c.unread, c.queue = next, next.lines, append(c.queue[:0], c.queue[1:]...)
+		c.current, c.queue = next, append(c.queue[:0], c.queue[1:]...)
 	}
-	return c.unread, nil
-}
-
-// Skip moves past the first n bytes of Lines.
-func (c *Cursor) Skip(n int) { c.unread = c.unread[n:] }
-
-// Extend lets a cursor that has reached its end go on into a later view.
-func (c *Cursor) Extend(later *View) {
-	c.Close()
-	c.view = later
-}
-
-// Close releases the cursor's file.
-func (c *Cursor) Close() {
-	if c.segment != nil {
-		c.segment.close()
-		c.segment, c.blocks = nil, nil
-	}
+	return nil
 }
 
 // fetch queues one more block. An error waits in the queue too, since the
 // reader may stop before it gets there.
 func (c *Cursor) fetch() bool {
-	err := c.advance()
-	if err == nil && len(c.blocks) == 0 {
+	segment, err := c.open()
+	if segment == nil && err == nil {
 		return false
 	}
-	f := &fetched{}
+	r := &run{}
 	if n := len(c.spare); n > 0 {
-		f, c.spare = c.spare[n-1], c.spare[:n-1]
+		r, c.spare = c.spare[n-1], c.spare[:n-1]
 	}
-	c.queue = append(c.queue, f)
-	if err == nil {
-		err = c.segment.fetch(c.blocks[0], &f.buffer)
-	}
-	if f.err = err; err != nil {
+	if c.queue, r.err = append(c.queue, r), err; err != nil {
 		return false
 	}
-	b := c.blocks[0]
-	from, to := c.offset-b.offset, min(b.Text, c.segment.Length-b.offset)
-	c.blocks, c.offset = c.blocks[1:], b.offset+to
-	unpack := func() {
-		if f.lines, f.err = f.unpack(b.block); f.err == nil {
-			f.lines = f.lines[from:to]
-		}
-	}
-	if c.ahead > 0 && b.Packed > 0 {
-		f.done.Go(unpack)
+	blocks := segment.placedBlocks()
+	b := blocks[slices.IndexFunc(blocks, func(b blockAt) bool { return c.offset < b.offset+b.Text })]
+	from, to := c.offset-b.offset, min(b.Text, segment.Length-b.offset)
+	r.selection = c.gate.narrow(c.scan.Selection, b.offset < segment.Checkpoint)
+	c.offset, c.last, c.file = b.offset+to, b, segment.file.Name()
+	c.leaveIfOver(segment)
+	if c.scan.Ahead > 0 && b.Packed > 0 {
+		r.decoded.Go(func() { r.load(segment, b, from, to) })
 	} else {
-		unpack()
+		r.load(segment, b, from, to)
 	}
 	return true
 }
 
-// advance moves to the next block that holds text for the cursor, if there is one.
-func (c *Cursor) advance() error {
-	newest := c.view.Class(c.class).newest()
-	for c.number >= 1 && c.number <= newest {
-		if c.segment == nil {
-			opened, err := c.view.open(c.class, c.number)
-			if err != nil {
-				return err
-			}
-			if c.segment, c.blocks = opened, opened.placedBlocks(); c.offset == startOfDeltas {
-				c.offset = opened.Checkpoint
-			}
-		}
-		if c.offset < c.segment.Length {
-			for c.blocks[0].offset+c.blocks[0].Text <= c.offset {
-				c.blocks = c.blocks[1:]
-			}
-			return nil
-		}
-		if c.blocks = nil; c.number == newest {
+// open returns the segment that has the cursor's next text, or nil if there is none.
+func (c *Cursor) open() (*openedSegment, error) {
+	for info := c.view.Class(c.class); c.err == nil && c.number >= 1 && c.number <= info.newest(); {
+		if c.number == info.Next && c.offset >= info.Open.Length {
 			break
 		}
-		c.Close()
+		segment, err := c.view.open(c.class, c.number)
+		if err != nil {
+			return nil, err
+		}
+		if to := c.scan.To; to != nil && c.offset == startOfDeltas && segment.Begin >= *to {
+			segment.close()
+			break
+		}
+		if err = c.enter(segment); err == nil && c.offset < segment.Length {
+			return segment, nil
+		}
+		if segment.close(); err != nil || !c.leaveIfOver(segment) {
+			return nil, err
+		}
+	}
+	return nil, c.err
+}
+
+// enter starts on a new segment, or makes sure that a sealed one is still the one that was being read.
+func (c *Cursor) enter(segment *openedSegment) error {
+	if c.offset > 0 {
+		if c.file == segment.file.Name() && c.last.Packed > 0 && !slices.Contains(segment.placedBlocks(), c.last) {
+			return c.view.replaced()
+		}
+		return nil
+	}
+	restates, err := c.gate.enter(c.scan, segment, c.offset == 0)
+	if c.offset == startOfDeltas && !restates {
+		c.offset = segment.Checkpoint
+	} else {
+		c.offset = 0
+	}
+	return err
+}
+
+// leaveIfOver moves on from a sealed segment at once, so that pruning it does not overtake the cursor.
+func (c *Cursor) leaveIfOver(segment *openedSegment) bool {
+	over := c.offset >= segment.Length && c.number < c.view.Class(c.class).Next
+	if over {
 		c.number, c.offset = c.number+1, startOfDeltas
+	}
+	return over
+}
+
+// Each gives a sink the lines before until that are in one block. It may give none, but always moves on.
+func (c *Cursor) Each(until stream.Time, sink stream.Sink) error {
+	for r := c.current; !r.done(); {
+		if t, _, _ := c.Peek(); t >= until { // within a run, Peek cannot fail
+			break
+		}
+		e, err := c.Next()
+		if e != nil {
+			err = sink.Write(e)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -179,7 +179,7 @@ func TestVersionsOutliveSealingAndPruning(t *testing.T) {
 	must(t, poll(small(dir, quickDisk{}), 21))
 	must(t, poll(small(dir, quickDisk{}), 22))
 	view, _ := db.Read(dir)
-	state, err := view.StateAt("a", stream.MaxTime)
+	state, err := view.StateAt("a", stream.MaxTime, &db.Scan{})
 	must(t, err)
 	if state.Live["a:1"].Version != 23 || state.Live["a:even"].Version != 12 || dropped == 0 {
 		t.Errorf("the versions are %d and %d, after dropping %d segments", state.Live["a:1"].Version, state.Live["a:even"].Version, dropped)
@@ -216,7 +216,7 @@ func TestAViewSurvivesTheSealingOfItsOpenSegment(t *testing.T) {
 	for n := 3; n < 20; n++ {
 		must(t, poll(small(dir, quickDisk{}), n))
 	}
-	state, err := view.StateAt("B", stream.MaxTime)
+	state, err := view.StateAt("B", stream.MaxTime, &db.Scan{})
 	must(t, err)
 	if got, _ := state.Value("B:1"); string(got) != `{"n":2}` {
 		t.Errorf("the view shows %s", got)

@@ -40,8 +40,7 @@ func (w *Writer) load(name string) (*classLog, error) {
 	if log.class, err = ledger.NewClass(name, &log.info.Meta, log); err != nil || !log.info.Started {
 		return log, err
 	}
-	cursor, err := w.view().replay(log.class, stream.MaxTime+1, 0)
-	if cursor.Close(); err != nil {
+	if _, err := w.view().replay(log.class, stream.MaxTime+1, &Scan{}); err != nil {
 		return nil, err
 	}
 	return log, log.loadNotes()

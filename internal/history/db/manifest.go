@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,6 +35,7 @@ type manifest struct {
 	Feeds   map[string]*ledger.Feed `json:"feeds,omitempty"`
 
 	oneCopyDamaged bool
+	opening        string // the first bytes of the file, as read
 }
 
 // ClassInfo is what the manifest holds about one class.
@@ -112,11 +114,27 @@ func readManifest(dir string) (*manifest, error) {
 	for _, line := range [][]byte{first, data[len(first):], data[len(data)/2:]} {
 		if isChecked(line) {
 			m, err := decodeManifest(line, dir)
+			m.opening = string(data[:min(len(data), openingSize)])
 			m.oneCopyDamaged = !bytes.Equal(first, data[len(first):])
 			return m, err
 		}
 	}
 	return nil, &Damage{File: path, Reason: "fails its checksum", From: stream.MinTime, To: stream.MaxTime}
+}
+
+// openingSize covers a manifest's checksum and its count of commits.
+const openingSize = 64
+
+// isCurrent reports whether the file still starts as it did, which is far cheaper than reading it again.
+func (m *manifest) isCurrent(dir string) bool {
+	file, err := os.Open(filepath.Join(dir, manifestFile))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	var opening [openingSize]byte
+	n, _ := io.ReadFull(file, opening[:])
+	return n > 0 && string(opening[:n]) == m.opening
 }
 
 func decodeManifest(line []byte, dir string) (*manifest, error) {

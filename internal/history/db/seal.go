@@ -55,7 +55,7 @@ func (s *sealer) cut() {
 		return
 	}
 	s.frame = encoder.EncodeAll(s.text, s.frame[:0])
-	s.index.Blocks = append(s.index.Blocks, block{int64(len(s.text)), int64(len(s.frame)), checksum(s.frame)})
+	s.index.Blocks = append(s.index.Blocks, block{Text: int64(len(s.text)), Packed: int64(len(s.frame)), CRC: checksum(s.frame)})
 	s.store(s.frame)
 	s.text = s.text[:0]
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -39,6 +40,8 @@ type block struct {
 	// Packed is the size of its zstd frame, in a sealed segment.
 	Packed int64  `json:"packed,omitempty"`
 	CRC    uint32 `json:"crc"` // of the bytes as stored
+	// Encoding is set in a sealed segment of format 2.
+	Encoding column.Encoding `json:"encoding,omitempty"`
 }
 
 func (b block) stored() int64 {
@@ -217,6 +220,20 @@ func (s *openedSegment) read(b blockAt, into *buffer) ([]byte, error) {
 		return nil, err
 	}
 	return into.unpack(b.block)
+}
+
+// hasColumns reports whether all of the segment's text is in blocks of columns.
+func (s *segment) hasColumns() bool {
+	return !slices.ContainsFunc(s.placedBlocks(), func(b blockAt) bool { return b.offset < s.Length && b.Encoding != column.Columns })
+}
+
+// decode reads and verifies what a selection needs of a block of columns.
+func (s *openedSegment) decode(b blockAt, selection column.Selection, into *column.Batch) error {
+	err := into.Decode(io.NewSectionReader(s.file, b.position, b.Packed), selection)
+	if errors.Is(err, column.ErrCorrupt) {
+		return s.damage(fmt.Sprintf("cannot be decoded in bytes %d to %d (%v)", b.position, b.position+b.Packed, err))
+	}
+	return err
 }
 
 func openSealed(dir, class string, listed segmentFile, until stream.Time) (*openedSegment, error) {

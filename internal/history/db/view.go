@@ -39,14 +39,40 @@ func exists(dir string) bool {
 
 // Newer returns the view of a later commit, or nil if there is none yet.
 func (v *View) Newer() (*View, error) {
+	if v.manifest.isCurrent(v.dir) {
+		return nil, nil
+	}
 	m, err := readManifest(v.dir)
 	switch {
 	case err != nil || m.Commits == v.manifest.Commits:
 		return nil, err
 	case m.Repairs != v.manifest.Repairs || m.Commits < v.manifest.Commits:
-		return nil, fmt.Errorf("%s was repaired or replaced while it was being read; run the query again", v.dir)
+		return nil, v.replaced()
 	}
 	return newView(v.dir, m), nil
+}
+
+var errReplaced = errors.New("was repaired or replaced while it was being read; run the query again")
+
+func (v *View) replaced() error { return fmt.Errorf("%s %w", v.dir, errReplaced) }
+
+// unlessReplaced keeps a reader from taking another process's repair for damage.
+func (v *View) unlessReplaced(err error) error {
+	if _, newerErr := v.Newer(); errors.Is(newerErr, errReplaced) {
+		return newerErr
+	}
+	return err
+}
+
+// checkKept refuses to go on from a place in v to a later view that no longer has that segment.
+func (v *View) checkKept(later *View, class string, number int) error {
+	switch info := later.Class(class); {
+	case info == nil:
+		return v.replaced()
+	case number < info.Oldest:
+		return fmt.Errorf("class %s was pruned past the place that this query had reached; the database is whole, so run the query again", class)
+	}
+	return nil
 }
 
 // Classes returns the names of the classes, in order.
@@ -110,8 +136,9 @@ func (v *View) open(class string, number int) (*openedSegment, error) {
 		return nil, err
 	case newer == nil || newer.Class(class) == nil:
 		return nil, v.missing(class, number)
-	case number < newer.Class(class).Oldest:
-		return nil, fmt.Errorf("class %s was pruned while it was being read; run the query again", class)
+	}
+	if err := v.checkKept(newer, class, number); err != nil {
+		return nil, err
 	}
 	if opened, err = newer.open(class, number); err == nil && number == v.Class(class).Next {
 		opened.Length = v.Class(class).Open.Length
@@ -165,18 +192,6 @@ func (v *View) missing(class string, number int) *Damage {
 		}
 	}
 	return damage
-}
-
-// StateAt returns a class after all its deltas up to and including t. It cannot be edited.
-func (v *View) StateAt(class string, t stream.Time) (*ledger.Class, error) {
-	if v.Class(class) == nil {
-		return ledger.NewClass(class, &ledger.Meta{}, nil)
-	}
-	cursor, state, err := v.Seek(class, t+1, 0)
-	if err == nil {
-		cursor.Close()
-	}
-	return state, err
 }
 
 // Size returns the bytes that a class takes on disk.

@@ -92,25 +92,24 @@ func NewStat(view *db.View, classes []string, zone *time.Location) (*Stat, error
 }
 
 func (c *ClassStat) scan(view *db.View, from stream.Time) error {
-	cursor, state, err := view.Seek(c.Class, from, 2)
+	cursor, state, err := view.Seek(c.Class, from, &db.Scan{Ahead: 2})
 	if err != nil {
 		return err
 	}
-	defer cursor.Close()
 	c.Records = len(state.Live)
-	var decoder stream.Decoder
 	tally := attributeTally{}
 	for {
-		lines, err := cursor.Lines()
-		if lines == nil {
+		if next, _, err := cursor.Peek(); next == db.NoMore {
 			c.Busiest = tally.busiest(10)
 			return err
 		}
-		e, rest, err := decoder.DecodeFirst(lines)
+		e, err := cursor.Next()
 		if err != nil {
 			return err
+		} else if e == nil {
+			continue
 		}
-		if cursor.Skip(len(lines) - len(rest)); e.Op.HasKey() {
+		if e.Op.HasKey() {
 			c.Deltas++
 		}
 		switch e.Op {

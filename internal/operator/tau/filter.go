@@ -5,6 +5,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
 	"github.com/deltapipe/deltapipe/stream"
@@ -16,6 +17,9 @@ type Filter struct {
 	Shard         shard.Shard
 	// Where holds sigma's arguments, and Attrs pi's.
 	Where, Attrs []string
+	// Then are the traits of the operators that read tau's output in this process, in order.
+	// tau may leave out whatever they do not read.
+	Then []operator.Traits
 }
 
 func (f Filter) wantsClass(class string) bool {
@@ -23,79 +27,75 @@ func (f Filter) wantsClass(class string) bool {
 		(len(f.Keys) == 0 || slices.ContainsFunc(f.Keys, func(key string) bool { of, _ := stream.SplitKey(key); return of == class }))
 }
 
-// before returns the output that applies f and then writes to writer.
-func (f Filter) before(writer *stream.Writer, warn fault.Warn) (output, error) {
-	var sink stream.Sink = writer
-	var err error
-	if len(f.Attrs) > 0 {
-		if sink, err = pi.New(pi.Options{Args: f.Attrs}, sink, warn); err != nil {
-			return nil, err
-		}
-	}
-	if len(f.Where) > 0 {
-		if sink, err = sigma.New(f.Where, sigma.Dynamic, sink, warn); err != nil {
-			return nil, err
-		}
-	}
-	out := &filtered{Filter: f, sink: sink, warn: warn, seen: map[string]bool{}}
+// An output takes the events of the records that were chosen by key, and applies the rest of a Filter.
+type output struct {
+	Filter
+	sink stream.Sink
+	// selection is the operator for Where, and readers are the traits of all that the events go through.
+	selection stream.Sink
+	readers   []operator.Traits
+	warn      fault.Warn
+	seen      map[string]bool // for each of Keys
+}
+
+// before returns the output that writes to sink.
+func (f Filter) before(sink stream.Sink, warn fault.Warn) (*output, error) {
+	out := &output{Filter: f, sink: sink, readers: f.Then, warn: warn, seen: map[string]bool{}}
 	for _, key := range f.Keys {
 		out.seen[key] = false
 	}
-	if len(f.Attrs)+len(f.Where)+len(f.Keys) == 0 && f.Shard.IsWhole() {
-		out.direct = writer
+	if err := out.prepend(pi.Definition, f.Attrs); err != nil {
+		return nil, err
 	}
-	return out, nil
+	err := out.prepend(sigma.Definition, f.Where)
+	if len(f.Where) > 0 {
+		out.selection = out.sink
+	}
+	return out, err
 }
 
-type filtered struct {
-	Filter
-	sink stream.Sink
-	// direct takes stored lines as they are, when choosing their classes was all there is to do.
-	direct  *stream.Writer
-	decoder *stream.Decoder
-	warn    fault.Warn
-	seen    map[string]bool // for each of Keys
-}
-
-func (f *filtered) Write(e *stream.Event) error {
-	if e.Op == stream.End {
-		for _, key := range f.Keys {
-			if !f.seen[key] && f.Shard.IsWhole() {
-				f.warn.About(fault.NoKey, key, "no record in this window has the key %s", key)
-			}
-		}
-	}
-	if !e.Op.HasKey() {
-		return f.sink.Write(e)
-	}
-	if len(f.Keys) > 0 {
-		if _, wanted := f.seen[e.Key]; !wanted {
-			return nil
-		}
-		f.seen[e.Key] = true
-	}
-	if class, _ := stream.SplitKey(e.Key); len(f.Classes) > 0 && !slices.Contains(f.Classes, class) || !f.Shard.Has(e.Key) {
+func (o *output) prepend(definition operator.Definition, args []string) error {
+	if len(args) == 0 {
 		return nil
 	}
-	return f.sink.Write(e)
+	op, err := definition.New(operator.Call{Name: definition.Name, Args: args}, operator.Env{Out: o.sink, Warn: o.warn})
+	o.sink, o.readers = op.Sink, append([]operator.Traits{op.Traits}, o.readers...)
+	return err
 }
 
-func (f *filtered) WriteLines(lines []byte) error {
-	if f.direct != nil {
-		return f.direct.WriteLines(lines)
-	}
-	if f.decoder == nil {
-		f.decoder = &stream.Decoder{}
-	}
-	for len(lines) > 0 {
-		e, rest, err := f.decoder.DecodeFirst(lines)
-		if err != nil {
-			return err
-		}
-		if err := f.Write(e.Verbatim()); err != nil {
-			return err
-		}
-		lines = rest
+// direct returns the writer that can take stored lines as they are, if choosing their classes is all there is to do.
+func (o *output) direct() *stream.Writer {
+	if writer, ok := o.sink.(*stream.Writer); ok && len(o.Keys) == 0 && o.Shard.IsWhole() {
+		return writer
 	}
 	return nil
+}
+
+func (o *output) Write(e *stream.Event) error {
+	if len(o.Keys) > 0 {
+		o.noteKey(e)
+	}
+	return o.sink.Write(e)
+}
+
+func (o *output) noteKey(e *stream.Event) {
+	if e.Op.IsWhole() {
+		o.seen[e.Key] = true
+	}
+	for i := 0; e.Op == stream.End && o.Shard.IsWhole() && i < len(o.Keys); i++ {
+		if key := o.Keys[i]; !o.seen[key] {
+			o.warn.About(fault.NoKey, key, "no record in this window has the key %s", key)
+		}
+	}
+}
+
+// choosing returns a sink for a history that cannot choose records by their keys itself.
+func (o *output) choosing() stream.Sink {
+	return stream.SinkFunc(func(e *stream.Event) error {
+		_, named := o.seen[e.Key]
+		if class, _ := stream.SplitKey(e.Key); e.Op.HasKey() && (len(o.Keys) > 0 && !named || !o.wantsClass(class) || !o.Shard.Has(e.Key)) {
+			return nil
+		}
+		return o.Write(e)
+	})
 }

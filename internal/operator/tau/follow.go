@@ -2,9 +2,11 @@ package tau
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -12,11 +14,13 @@ import (
 // followEvery is how often the manifest is read. Unlike notifications, that also works over NFS.
 const followEvery = 100 * time.Millisecond
 
+// looksForHoles spaces out the search for silences, which goes through every class.
+const looksForHoles = 20
+
 // A follower writes commits as they arrive, on a clock that never goes back.
 type follower struct {
-	out     output
-	clock   stream.Time
-	decoder stream.Decoder
+	out   stream.Sink
+	clock stream.Time
 	// ticked holds the sources whose commit has ended, while its one tick is still owed.
 	ticked []*source
 }
@@ -38,14 +42,17 @@ func steadily(ctx context.Context) pace {
 }
 
 // follow goes on after the window, and returns the time it reached.
-func (s *stored) follow(wait pace, from stream.Time, out output) (stream.Time, error) {
+func (s *stored) follow(wait pace, from stream.Time, out stream.Sink) (stream.Time, error) {
 	f := &follower{out: out, clock: from}
-	for last := false; !last; {
+	s.scan.Ticks = true
+	for looks, last := 0, false; !last; looks++ {
 		last = wait()
 		if err := s.catchUp(f); err != nil {
 			return 0, err
 		}
-		s.warnOfHoles(from, max(f.clock, clock.Now()))
+		if looks%looksForHoles == 0 || last {
+			s.warnOfHoles(from, max(f.clock, clock.Now()))
+		}
 	}
 	return f.clock, nil
 }
@@ -60,30 +67,24 @@ func (s *stored) catchUp(f *follower) error {
 		src.Extend(newer)
 	}
 	for _, class := range s.wanted() {
-		if !slices.ContainsFunc(s.sources, func(src *source) bool { return src.class == class }) {
-			cursor, _, err := newer.Seek(class, stream.MinTime, 0)
-			if err != nil {
-				return err
-			}
-			s.sources = append(s.sources, &source{Cursor: cursor, class: class})
+		if s.sources[class] != nil {
+			continue
+		}
+		if _, err := s.seek(class, stream.MinTime); err != nil {
+			return err
 		}
 	}
-	if err := s.merge(noMore, f.take); err != nil {
+	if err := merge(slices.Collect(maps.Values(s.sources)), db.NoMore, f.take); err != nil {
 		return err
 	}
 	return f.tick()
 }
 
 func (f *follower) take(src *source, _ stream.Time) error {
-	lines, err := src.Lines()
-	if err != nil {
+	e, err := src.Next()
+	if e == nil {
 		return err
 	}
-	e, rest, err := f.decoder.DecodeFirst(lines)
-	if err != nil {
-		return err
-	}
-	src.Skip(len(lines) - len(rest))
 	if e.Time > f.clock || slices.Contains(f.ticked, src) {
 		if err := f.tick(); err != nil {
 			return err

@@ -61,13 +61,7 @@ type history interface {
 	// Bounds returns the first and last recorded instants. ok is false if there is none.
 	Bounds() (first, last stream.Time, ok bool, err error)
 	// play writes the checkpoint and the deltas.
-	play(w Window, out output) error
-}
-
-// An output takes events, or stored lines where that saves decoding them.
-type output interface {
-	stream.Sink
-	WriteLines(lines []byte) error
+	play(w Window, out *output) error
 }
 
 func open(q Query, warn fault.Warn) (history, error) {
@@ -88,7 +82,9 @@ func open(q Query, warn fault.Warn) (history, error) {
 
 type foreign struct{ *cctools.History }
 
-func (f foreign) play(w Window, out output) error { return f.Play(w.Begin, w.From, w.To, out) }
+func (f foreign) play(w Window, out *output) error {
+	return f.Play(w.Begin, w.From, w.To, out.choosing())
+}
 
 // Settle returns the window that Run would write.
 func Settle(q Query) (Window, error) {
@@ -133,12 +129,12 @@ func (q Query) settle(h history) (w Window, err error) {
 }
 
 // Run writes the stream that q asks for. A followed one ends when ctx does.
-func Run(ctx context.Context, q Query, writer *stream.Writer, warn fault.Warn) error {
-	return run(steadily(ctx), q, writer, warn)
+func Run(ctx context.Context, q Query, sink stream.Sink, warn fault.Warn) error {
+	return run(steadily(ctx), q, sink, warn)
 }
 
-func run(wait pace, q Query, writer *stream.Writer, warn fault.Warn) error {
-	out, err := q.before(writer, warn)
+func run(wait pace, q Query, sink stream.Sink, warn fault.Warn) error {
+	out, err := q.before(sink, warn)
 	if err != nil {
 		return err
 	}

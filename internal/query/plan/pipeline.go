@@ -79,17 +79,9 @@ func (p Pipeline) WritesUnprompted() bool {
 // Reads returns the paths of tau's records on which the pipeline's output
 // depends. all is set instead if any part of a record may matter.
 func (p Pipeline) Reads() (paths []*record.Selector, all bool) {
-	all = true
-	for _, call := range slices.Backward(p[1:]) {
-		uses := traitsOf(call).Paths
-		switch {
-		case uses == nil:
-			paths, all = nil, true
-		case !uses.KeepsRest:
-			paths, all = slices.Clone(uses.Reads), false
-		case !all:
-			paths = append(slices.DeleteFunc(paths, uses.Replaces), uses.Reads...)
-		}
+	var traits []operator.Traits
+	for _, call := range p[1:] {
+		traits = append(traits, traitsOf(call))
 	}
-	return paths, all
+	return operator.Reads(traits)
 }

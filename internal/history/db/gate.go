@@ -1,0 +1,88 @@
+package db
+
+import (
+	"github.com/deltapipe/deltapipe/internal/history/column"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Gate is a condition on records. In a segment of columns, a cursor first reads only the
+// condition's attributes, and then leaves out the updates of each record that fails throughout.
+//
+// If such a record may match in a later segment, the cursor gives a state line for it there,
+// from that segment's checkpoint, so that the reader has the whole record again.
+type Gate struct {
+	// Reads reports whether an attribute can change the verdict. It may be called from any goroutine.
+	Reads func(name string) bool
+	// Holds judges a state or create line that has just those attributes.
+	Holds func(whole *stream.Event) (bool, error)
+}
+
+// A gateState is one cursor's use of a Gate.
+type gateState struct {
+	// passing has the keys that get their updates in this segment, and passed those of the one before. nil is all.
+	passing, passed map[string]bool
+	first           bool // this is the cursor's first segment, whose whole checkpoint is read
+	useless         bool
+	batch           column.Batch
+}
+
+// enter prepares for a segment, and reports whether some of its checkpoint must be restated.
+func (g *gateState) enter(scan *Scan, segment *openedSegment, first bool) (restates bool, err error) {
+	g.passed, g.passing, g.first = g.passing, nil, first
+	if scan.Gate != nil && !g.useless && segment.hasColumns() {
+		g.passing, err = g.mayMatch(scan, segment)
+	}
+	return g.passed != nil, err
+}
+
+// mayMatch does not judge updates, which the reader is about to do anyway. It gives up on a
+// class where few records are spared, since reading some attributes twice would then not pay.
+func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]bool, error) {
+	passing, wholes := map[string]bool{}, 0
+	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, To: scan.To}
+	for _, b := range segment.placedBlocks() {
+		if b.offset >= segment.Length {
+			break
+		}
+		if err := segment.decode(b, selection, &g.batch); err != nil {
+			return nil, err
+		}
+		for !g.batch.Done() {
+			e := g.batch.Next()
+			holds, err := e.Op == stream.Update, error(nil)
+			if e.Op.IsWhole() {
+				holds, err = scan.Gate.Holds(e)
+				wholes++
+			}
+			if err != nil {
+				return nil, err
+			} else if holds {
+				passing[e.Key] = true
+			}
+		}
+	}
+	if g.useless = len(passing) > wholes*3/4; g.useless {
+		return nil, nil
+	}
+	return passing, nil
+}
+
+// narrow returns the selection for one block of the segment.
+func (g *gateState) narrow(s column.Selection, inCheckpoint bool) column.Selection {
+	passing, passed, restating := g.passing, g.passed, inCheckpoint && !g.first
+	if passing == nil && !restating {
+		return s
+	}
+	chosen := s
+	s.Key = func(key []byte) column.Interest {
+		passes := passing == nil || passing[string(key)]
+		switch {
+		case restating && (!passes || passed[string(key)]):
+			return column.Nothing
+		case passes:
+			return chosen.InterestIn(key)
+		}
+		return min(chosen.InterestIn(key), column.Outline)
+	}
+	return s
+}

@@ -1,0 +1,135 @@
+package db
+
+import (
+	"bytes"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/deltapipe/deltapipe/internal/history/column"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A run is the lines of one block, on their way to a cursor's reader. They are
+// in batch if the block has columns and is read from its start, and otherwise in lines.
+type run struct {
+	buffer
+	lines     []byte
+	batch     column.Batch
+	selection column.Selection
+
+	err     error
+	decoded sync.WaitGroup
+}
+
+// load reads the text of a block from one offset up to another, and closes the segment.
+func (r *run) load(segment *openedSegment, b blockAt, from, to int64) {
+	defer segment.close()
+	if b.Encoding == column.Columns && from == 0 && to == b.Text {
+		r.err = segment.decode(b, r.selection, &r.batch)
+	} else if r.lines, r.err = segment.read(b, &r.buffer); r.err == nil {
+		r.lines = r.lines[from:to]
+	}
+}
+
+func (r *run) done() bool { return len(r.lines) == 0 && r.batch.Done() }
+
+// NoMore is the time that Peek gives at the end of a view.
+const NoMore = stream.MaxTime + 2
+
+// Peek returns the time and op of the next line. It must come before each call of Next or Lines.
+func (c *Cursor) Peek() (stream.Time, stream.Op, error) {
+	if c.current == nil || c.current.done() {
+		if err := c.nextRun(); err != nil || c.current == nil {
+			return NoMore, 0, err
+		}
+	}
+	if len(c.current.lines) == 0 {
+		t, op := c.current.batch.Peek()
+		return t, op, nil
+	}
+	t, op, _ := stream.Peek(c.current.lines)
+	return t, op, nil
+}
+
+// Next takes the next line, and returns nil if the scan turns out not to want it.
+// The event is valid until any cursor of the scan is used again.
+func (c *Cursor) Next() (*stream.Event, error) {
+	r := c.current
+	if len(r.lines) == 0 {
+		return r.batch.Next(), nil
+	}
+	if c.scan.decoder == nil {
+		c.scan.decoder = &stream.Decoder{}
+	}
+	e, rest, err := c.scan.decoder.DecodeFirst(r.lines)
+	if r.lines = rest; err != nil {
+		return nil, fmt.Errorf("class %s holds a bad line: %w", c.class, err)
+	}
+	return c.scan.filter(e, &r.selection), nil
+}
+
+// Lines takes some of the lines before until, as text that is valid until the next call.
+// It is for a scan that wants every delta, and leaves out the ticks.
+func (c *Cursor) Lines(until stream.Time) []byte {
+	r := c.current
+	if len(r.lines) == 0 {
+		r.text = r.batch.AppendLines(r.text[:0], until)
+		return r.text
+	}
+	lines, end := r.lines, 0
+	for end < len(lines) {
+		t, op, _ := stream.Peek(lines[end:])
+		if t >= until {
+			break
+		}
+		length := bytes.IndexByte(lines[end:], '\n') + 1
+		if op == stream.Tick {
+			r.lines = lines[end+length:]
+			return lines[:end]
+		}
+		end += length
+	}
+	r.lines = lines[end:]
+	return lines[:end]
+}
+
+// filter does to a line of text what decoding does to a block of columns.
+func (s *Scan) filter(e *stream.Event, selection *column.Selection) *stream.Event {
+	interest := selection.InterestIn(unsafe.Slice(unsafe.StringData(e.Key), len(e.Key)))
+	switch {
+	case interest == column.Nothing, interest == column.Outline && e.Op == stream.Update, e.Op == stream.Tick && !selection.Ticks:
+		return nil
+	case !e.Op.HasKey() || !selection.Narrows(e.Op):
+		return e.Verbatim()
+	}
+	n := &s.narrowed
+	n.Time, n.Op, n.Key, n.Extra, n.Set, n.Unset = e.Time, e.Op, e.Key, e.Extra, n.Set[:0], n.Unset[:0]
+	for _, attr := range e.Set {
+		if s.wants(attr.Name) {
+			n.Set = append(n.Set, attr)
+		}
+	}
+	for _, name := range e.Unset {
+		if s.wants(name) {
+			n.Unset = append(n.Unset, name)
+		}
+	}
+	if n.Op == stream.Update && len(n.Set)+len(n.Unset) == 0 {
+		return nil
+	}
+	return n
+}
+
+func (s *Scan) wants(name string) bool {
+	const mostNames = 10_000 // names can be ids, without end
+	wanted, known := s.verdicts[name]
+	if !known {
+		if s.verdicts == nil || len(s.verdicts) == mostNames {
+			s.verdicts = map[string]bool{}
+		}
+		wanted = s.Attr(name)
+		s.verdicts[name] = wanted
+	}
+	return wanted
+}

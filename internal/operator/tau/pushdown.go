@@ -1,0 +1,82 @@
+package tau
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/history/column"
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/condition"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/sigma"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A pushdown tells the log what an output will not need. It changes no answer and no warning.
+type pushdown struct {
+	db.Scan
+	out *output
+	// unmatched are the paths that no record has had yet. As long as there are any, whole
+	// records keep all their attributes, since a warning would suggest one of their names.
+	unmatched []*record.Selector
+}
+
+func newPushdown(out *output, follows bool) (*pushdown, error) {
+	p := &pushdown{out: out}
+	if len(out.Keys) > 0 {
+		p.Scan = *db.OfKeys(slices.DeleteFunc(slices.Clone(out.Keys), func(key string) bool { return !out.Shard.Has(key) })...)
+	} else if !out.Shard.IsWhole() {
+		p.Key = func(key []byte) column.Interest {
+			if out.Shard.Has(string(key)) {
+				return column.Everything
+			}
+			return column.Nothing
+		}
+	}
+	if paths, all := operator.Reads(out.readers); !all {
+		p.Attr = affecting(paths)
+		for _, reader := range out.readers {
+			if reader.Paths != nil {
+				p.unmatched = append(p.unmatched, reader.Paths.Reads...)
+			}
+		}
+	}
+	if _, restates := out.selection.(sigma.Restater); !restates || out.readers[0].Paths == nil || follows {
+		return p, nil
+	}
+	conditions, err := condition.ParseAll(out.Where) // a copy, whose verdicts count for no warning
+	p.Gate = &db.Gate{Reads: affecting(conditions.Selectors()), Holds: func(whole *stream.Event) (bool, error) {
+		r := record.Record{Key: whole.Key}
+		r.Replace(whole.Set)
+		return conditions.Holds(&r)
+	}}
+	return p, err
+}
+
+func affecting(paths []*record.Selector) func(name string) bool {
+	return func(name string) bool {
+		return slices.ContainsFunc(paths, func(path *record.Selector) bool { return path.Affected(name) })
+	}
+}
+
+// Write takes a line that follows the window's checkpoint.
+func (p *pushdown) Write(e *stream.Event) error {
+	switch e.Op {
+	case stream.Update, stream.Delete:
+	case stream.Create:
+		p.narrowIfAllMatched()
+	case stream.State:
+		p.out.selection.(sigma.Restater).Restate(e) // only a Gate brings one
+		return nil
+	default: // a segment's begin, or a tick, which only records a poll
+		return nil
+	}
+	return p.out.Write(e)
+}
+
+func (p *pushdown) narrowIfAllMatched() {
+	if p.Attr != nil && !p.NarrowWholes {
+		p.unmatched = slices.DeleteFunc(p.unmatched, (*record.Selector).Matched)
+		p.NarrowWholes = len(p.unmatched) == 0
+	}
+}
