@@ -12,36 +12,37 @@ linters:
     depguard:
       # Each rule keeps one wing out of all the wings below it.
       # Tests may reach up, to drive a wing through the code that uses it.
+      # Paths are anchored, since the checkout may itself lie in a directory such as stream.
       rules:
         below-cli:
-          files: ["**/{internal/query,internal/store,internal/noam,internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
+          files: ["${config-path}/{internal/query,internal/store,internal/noam,internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/cli, desc: imports point down}]
         below-query:
-          files: ["**/{internal/store,internal/noam,internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
+          files: ["${config-path}/{internal/store,internal/noam,internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/query, desc: imports point down}]
         below-store:
-          files: ["**/{internal/noam,internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
+          files: ["${config-path}/{internal/noam,internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/store, desc: imports point down}]
         below-noam:
-          files: ["**/{internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
+          files: ["${config-path}/{internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/noam, desc: imports point down}]
         below-ingest:
-          files: ["**/{internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
+          files: ["${config-path}/{internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/ingest, desc: imports point down}]
         below-operator:
-          files: ["**/{internal/history,internal/model,stream,internal/base}/**", "!$test"]
+          files: ["${config-path}/{internal/history,internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/operator, desc: imports point down}]
         below-history:
-          files: ["**/{internal/model,stream,internal/base}/**", "!$test"]
+          files: ["${config-path}/{internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/history, desc: imports point down}]
         below-model:
-          files: ["**/{stream,internal/base}/**", "!$test"]
+          files: ["${config-path}/{stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/model, desc: imports point down}]
         below-stream:
-          files: ["**/internal/base/**", "!$test"]
+          files: ["${config-path}/internal/base/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/stream, desc: imports point down}]
         product:
-          files: ["**/{cmd,internal,stream}/**", "!**/internal/testkit/**", "!$test"]
+          files: ["${config-path}/{cmd,internal,stream}/**", "!${config-path}/internal/testkit/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/testkit, desc: it is for tests and benchmarks}]
     errcheck:
       exclude-functions:
