@@ -2,7 +2,6 @@ package tau_test
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -79,7 +78,7 @@ func drawFilter(t *rapid.T) (f naiveFilter) {
 		f.Where, f.holds = []string{condition.Text}, condition.Holds
 	}
 	if given("--attrs", 4) {
-		f.Attrs = rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c"}), 1, 2, rapid.ID).Draw(t, "attrs")
+		f.Attrs = rapid.SliceOfNDistinct(rapid.SampledFrom(paths), 1, 3, rapid.ID).Draw(t, "attrs")
 	}
 	if !given("all keys", 2) && given("--key", 3) {
 		f.Keys = rapid.SliceOfN(rapid.SampledFrom(keys), 1, 4).Draw(t, "keys")
@@ -104,8 +103,16 @@ func (f naiveFilter) shows(c change) any {
 		f.holds != nil && !f.holds(c.key, c.value) {
 		return nil
 	}
-	shown := maps.Clone(c.value)
-	maps.DeleteFunc(shown, func(name string, _ any) bool { return f.Attrs != nil && !slices.Contains(f.Attrs, name) })
+	if f.Attrs == nil {
+		return c.value
+	}
+	var shown any = map[string]any{}
+	for _, attr := range f.Attrs {
+		path, _ := stream.ParsePath(attr)
+		if part, ok := streamtest.Get(c.value, path); ok {
+			shown = streamtest.Set(shown, path, part)
+		}
+	}
 	return shown
 }
 
@@ -122,17 +129,52 @@ func (l lives) add(t stream.Time, key string, value any) {
 	}
 }
 
+// opening returns what the stream has of the changes stored before tau starts, and the time that it then has reached.
+func (f naiveFilter) opening(stored []change, from *stream.Time) (want lives, clock stream.Time) {
+	clock = streamtest.Start
+	for _, c := range stored {
+		clock = max(clock, c.time)
+	}
+	begin, firstDelta := clock, clock+1
+	if from != nil {
+		begin, firstDelta = *from, *from
+	}
+	want, checkpoint := lives{}, map[string]any{}
+	for _, c := range stored {
+		if c.time < firstDelta {
+			checkpoint[c.key] = f.shows(c)
+		}
+	}
+	for key, value := range checkpoint {
+		want.add(begin, key, value)
+	}
+	for _, c := range stored {
+		if c.time >= firstDelta {
+			want.add(c.time, c.key, f.shows(c))
+		}
+	}
+	return want, max(clock, begin)
+}
+
+// drawFrom gives no FROM, or one at or near a stored change, which may be before the first or after the last.
+func drawFrom(t *rapid.T, stored []change) *stream.Time {
+	if !rapid.Bool().Draw(t, "has FROM") {
+		return nil
+	}
+	from := rapid.SampledFrom(stored).Draw(t, "near").time + rapid.SampledFrom([]stream.Time{0, 0, -1, 1, 90e6}).Draw(t, "offset")
+	return &from
+}
+
 func TestFollowingAnyCommitsGivesWhatTheModelDoes(t *testing.T) {
 	streamtest.Check(t, func(rt *rapid.T) {
 		dir, filter := t.TempDir(), drawFilter(rt)
 		r := &recorder{rt, db.NewWriter(dir, db.Options{Create: true, Disk: quickDisk{}, SealAfter: 200}), map[string]stream.Time{}}
-		clock, checkpoint, want := streamtest.Start, map[string]any{}, lives{}
-		for _, c := range r.commit() {
-			clock, checkpoint[c.key] = max(clock, c.time), filter.shows(c)
+		stored := r.commit()
+		if rapid.Bool().Draw(rt, "a second commit") {
+			stored = append(stored, r.commit()...)
 		}
-		for key, value := range checkpoint {
-			want.add(clock, key, value)
-		}
+		from := drawFrom(rt, stored)
+		want, clock := filter.opening(stored, from)
 
 		var text strings.Builder
 		looks := rapid.IntRange(1, 6).Draw(rt, "looks")
@@ -151,7 +193,7 @@ func TestFollowingAnyCommitsGivesWhatTheModelDoes(t *testing.T) {
 			looks--
 			return looks == 0
 		}
-		query := tau.Query{Dir: dir, Follow: true, Filter: filter.Filter, Zone: time.UTC, Now: stream.MaxTime}
+		query := tau.Query{Dir: dir, From: from, Follow: true, Filter: filter.Filter, Zone: time.UTC, Now: stream.MaxTime}
 		streamtest.Must(rt, tau.RunPaced(commitSome, query, stream.NewWriter(&text), fault.Quiet))
 
 		got, followed := lives{}, streamtest.Parse(rt, text.String())
