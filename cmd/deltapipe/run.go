@@ -39,7 +39,7 @@ Examples:
    deltapipe run --engine parallel --db node1:/srv/1.db --db node2:/srv/2.db 'tau | psi CNT | nu'
    deltapipe run --engine spark --master spark://head:7077 "$(deltapipe sql --explain "$QUERY")"`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "split", Usage: "split by `time` or by key (default: time, or key for a set of shares)"},
+			&cli.StringFlag{Name: "split", Usage: "split by `time` or by key (default: time, or key where only that lets the tasks reduce)"},
 			&cli.IntFlag{Name: "parts", Usage: "make `N` tasks", DefaultText: "one a core, four a host, or 8 on Spark"},
 			&cli.BoolFlag{Name: "explain", Usage: "print the plan as a shell script, and do not run it"},
 			&cli.StringFlag{Name: "engine", Usage: "run the tasks with `ENGINE`: local, parallel or spark (default: local)"},
@@ -53,6 +53,8 @@ Examples:
 	}
 }
 
+var splits = map[string]plan.Split{"time": plan.ByTime, "key": plan.ByKey}
+
 func runPipeline(c *cli.Context) error {
 	text, err := textArgument(c)
 	if err != nil {
@@ -63,7 +65,7 @@ func runPipeline(c *cli.Context) error {
 		return err
 	}
 	if c.Bool("survey") {
-		survey, err := plan.TakeSurvey(pipeline[0], clock.Now())
+		survey, err := plan.TakeSurvey(pipeline[0], clock.Now(), true)
 		if err != nil {
 			return err
 		}
@@ -83,11 +85,11 @@ func runPipeline(c *cli.Context) error {
 	if query.Explaining {
 		return printLine(c, "%s", tasks)
 	}
-	return runner.Run(ctx, query.Engine, tasks, c.App.Writer, c.App.ErrWriter)
+	return runner.Run(ctx, query.Engine, tasks, outputOf(c), c.App.ErrWriter)
 }
 
 func queryOf(c *cli.Context, pipeline plan.Pipeline) (q runner.Query, err error) {
-	q = runner.Query{Pipeline: pipeline, ByKey: c.String("split") == "key", Parts: c.Int("parts"), Explaining: c.Bool("explain")}
+	q = runner.Query{Pipeline: pipeline, Split: splits[c.String("split")], Parts: c.Int("parts"), Explaining: c.Bool("explain")}
 	if q.Sites, err = sitesOf(c, pipeline[0]); err != nil {
 		return q, err
 	}
@@ -95,7 +97,7 @@ func queryOf(c *cli.Context, pipeline plan.Pipeline) (q runner.Query, err error)
 		return q, err
 	}
 	switch {
-	case c.IsSet("split") && !q.ByKey && c.String("split") != "time":
+	case c.IsSet("split") && q.Split == nil:
 		return q, fault.Usage("--split takes time or key")
 	case c.IsSet("parts") && (q.Parts < 1 || q.Parts > mostParts):
 		return q, fault.Usage("--parts takes a number of tasks from 1 to %d", mostParts)

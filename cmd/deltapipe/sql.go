@@ -69,7 +69,7 @@ func runSQL(c *cli.Context) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
-	return runner.Pipe(ctx, pipeline, c.App.Writer, c.App.ErrWriter)
+	return runner.RunHere(ctx, pipeline, outputOf(c), c.App.ErrWriter)
 }
 
 // textArgument returns the one argument, or stdin if that is -.
@@ -97,8 +97,13 @@ func setZone(c *cli.Context, pipeline plan.Pipeline) {
 	}
 }
 
+func outputOf(c *cli.Context) runner.Output {
+	return runner.Output{Text: c.App.Writer, Terminal: command.IsTerminal(c.App.Writer)}
+}
+
 // untilInterrupted lets a query stop what it has started and remove its files.
 func untilInterrupted(c *cli.Context) (context.Context, context.CancelFunc) {
+	signal.Ignore(syscall.SIGPIPE)                                                                           // a closed pipe is then an error, which ends the command quietly
 	signals := slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}, signal.Ignored) // as under nohup
 	return signal.NotifyContext(c.Context, signals...)
 }

@@ -27,6 +27,10 @@ type Traits struct {
 	Partials    *Partials
 	WhyNotByKey string
 
+	// Reduces is set if it usually writes far less than it reads, so that a split of it pays.
+	Reduces bool
+	// ShowsOrder is set if its output depends on the order of the lines within an instant, which a split may change.
+	ShowsOrder bool
 	// Unprompted is set if it writes a record even when it reads none.
 	Unprompted bool
 

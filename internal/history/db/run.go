@@ -103,20 +103,25 @@ func (s *Scan) filter(e *stream.Event, selection *column.Selection) *stream.Even
 	case !e.Op.HasKey() || !selection.Narrows(e.Op):
 		return e.Verbatim()
 	}
-	n := &s.narrowed
+	if e = s.Narrow(e); e.Op == stream.Update && len(e.Set)+len(e.Unset) == 0 {
+		return nil
+	}
+	return e
+}
+
+// Narrow returns e with only the attributes that the scan wants. The result is valid as long as e is, and may be e.
+func (s *Scan) Narrow(e *stream.Event) *stream.Event {
+	n, set, unset := &s.narrowed, e.Set, e.Unset
 	n.Time, n.Op, n.Key, n.Extra, n.Set, n.Unset = e.Time, e.Op, e.Key, e.Extra, n.Set[:0], n.Unset[:0]
-	for _, attr := range e.Set {
+	for _, attr := range set {
 		if s.wants(attr.Name) {
 			n.Set = append(n.Set, attr)
 		}
 	}
-	for _, name := range e.Unset {
+	for _, name := range unset {
 		if s.wants(name) {
 			n.Unset = append(n.Unset, name)
 		}
-	}
-	if n.Op == stream.Update && len(n.Set)+len(n.Unset) == 0 {
-		return nil
 	}
 	return n
 }

@@ -209,6 +209,12 @@ func (s *Selector) finds(v []byte, pattern stream.Path) bool {
 	return false
 }
 
+// Optional marks s as a path that is not missed if no record has it, and returns s.
+func (s *Selector) Optional() *Selector {
+	s.matched = true
+	return s
+}
+
 // Matched reports whether s has found a value so far.
 func (s *Selector) Matched() bool { return s.matched }
 

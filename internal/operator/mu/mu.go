@@ -91,22 +91,3 @@ func notAdjacent(earlier *input, end stream.Time, later *input) error {
 	return fmt.Errorf("the windows %s: %s runs from %v to %v, and %s begins at %v; give tau the same FROM and TO for both, or start one where the other ends",
 		problem, earlier.Name, earlier.begin.Time, end, later.Name, later.begin.Time)
 }
-
-// Through returns a sink that ends a stream at last as tau ends one without a
-// TO: with the lines at last, a tick and the end. It drops later lines.
-func Through(last stream.Time, out stream.Sink) stream.Sink {
-	return stream.SinkFunc(func(e *stream.Event) error {
-		switch {
-		case e.Op == stream.Begin && e.Time > last:
-			return fmt.Errorf("the stream begins at %v, which is after --through %v", e.Time, last)
-		case e.Op == stream.End:
-			if err := out.Write(&stream.Event{Time: last, Op: stream.Tick}); err != nil {
-				return err
-			}
-			return out.Write(&stream.Event{Time: last, Op: stream.End})
-		case e.Time > last:
-			return nil
-		}
-		return out.Write(e)
-	})
-}

@@ -55,7 +55,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
-	op.Sink, op.Flush = p, p.Flush
+	op.Sink, op.Flush, op.ShowsOrder = p, p.Flush, call.Has("all")
 	op.Paths = &operator.Paths{Reads: p.watch.Selectors(), KeepsRest: p.columns == nil}
 	for _, c := range p.columns {
 		if c.mayShadow() { // its warning looks for a field of that name
@@ -63,7 +63,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 			if err != nil {
 				return op, err
 			}
-			op.Paths.Reads = append(op.Paths.Reads, field)
+			op.Paths.Reads = append(op.Paths.Reads, field.Optional())
 		}
 	}
 	return op, nil

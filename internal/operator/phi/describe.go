@@ -30,6 +30,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		return op, err
 	}
 	op.Sink, op.ByKey = r, true
+	op.Reduces = true
 	op.Paths = &operator.Paths{Reads: r.watch.Selectors(), KeepsRest: true}
 	for _, s := range r.sources {
 		op.Paths.Writes = append(op.Paths.Writes, s.Results()...)

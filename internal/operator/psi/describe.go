@@ -35,7 +35,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		return op, err
 	}
 	op.Sink, op.ByTime, op.Unprompted = s, true, !call.Has("by", "partial")
-	if !options.Combine {
+	if op.Reduces = true; !options.Combine {
 		op.Paths = &operator.Paths{Reads: s.watch.Selectors()}
 	}
 	switch {

@@ -35,11 +35,7 @@ func newPushdown(out *output, follows bool) (*pushdown, error) {
 	}
 	if paths, all := operator.Reads(out.readers); !all {
 		p.Attr = affecting(paths)
-		for _, reader := range out.readers {
-			if reader.Paths != nil {
-				p.unmatched = append(p.unmatched, reader.Paths.Reads...)
-			}
-		}
+		p.unmatched = seekers(out.readers)
 	}
 	if _, restates := out.selection.(sigma.Restater); !restates || out.readers[0].Paths == nil || follows {
 		return p, nil
@@ -53,6 +49,22 @@ func newPushdown(out *output, follows bool) (*pushdown, error) {
 	return p, err
 }
 
+// seekers returns the paths that operators look for in tau's records, and not in each other's results.
+func seekers(readers []operator.Traits) (paths []*record.Selector) {
+	var written []stream.Path
+	for _, reader := range readers {
+		for _, path := range reader.Paths.Reads {
+			if !slices.ContainsFunc(written, path.Path().HasPrefix) {
+				paths = append(paths, path)
+			}
+		}
+		if written = append(written, reader.Paths.Writes...); !reader.Paths.KeepsRest {
+			break
+		}
+	}
+	return paths
+}
+
 func affecting(paths []*record.Selector) func(name string) bool {
 	return func(name string) bool {
 		return slices.ContainsFunc(paths, func(path *record.Selector) bool { return path.Affected(name) })
@@ -64,7 +76,7 @@ func (p *pushdown) Write(e *stream.Event) error {
 	switch e.Op {
 	case stream.Update, stream.Delete:
 	case stream.Create:
-		p.narrowIfAllMatched()
+		return p.writeWhole(e)
 	case stream.State:
 		p.out.selection.(sigma.Restater).Restate(e) // only a Gate brings one
 		return nil
@@ -74,9 +86,13 @@ func (p *pushdown) Write(e *stream.Event) error {
 	return p.out.Write(e)
 }
 
-func (p *pushdown) narrowIfAllMatched() {
+func (p *pushdown) writeWhole(e *stream.Event) error {
 	if p.Attr != nil && !p.NarrowWholes {
 		p.unmatched = slices.DeleteFunc(p.unmatched, (*record.Selector).Matched)
 		p.NarrowWholes = len(p.unmatched) == 0
 	}
+	if p.NarrowWholes {
+		e = p.Narrow(e) // it may have been read before
+	}
+	return p.out.Write(e)
 }

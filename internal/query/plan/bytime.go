@@ -33,12 +33,12 @@ func ByTime(p Pipeline, w Window, parts int) (Plan, error) {
 	}
 	from := w.Begin
 	for _, cut := range boundaries.cuts(w, parts) {
-		plan.Tasks = append(plan.Tasks, Task{Pipeline: over(task, from, cut, false)})
+		plan.Tasks = append(plan.Tasks, Task{Pipeline: over(task, from, cut, false), Rest: plan.Rest})
 		if from = cut; spans != nil {
 			task[reducer] = spans.Resumed
 		}
 	}
-	plan.Tasks = append(plan.Tasks, Task{Pipeline: over(task, from, w.End, w.Inclusive)})
+	plan.Tasks = append(plan.Tasks, Task{Pipeline: over(task, from, w.End, w.Inclusive), Rest: plan.Rest})
 	return plan, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -82,7 +83,7 @@ func TestReads(t *testing.T) {
 		pipeline, err := Parse(text)
 		streamtest.Must(t, err)
 		var got []string
-		paths, all := pipeline.Reads()
+		paths, all := operator.Reads(pipeline[1:].Traits())
 		for _, path := range paths {
 			got = append(got, path.Text)
 		}
@@ -104,7 +105,7 @@ func TestWhatSaysNothingIsNotSplit(t *testing.T) {
 			t.Errorf("got %v\n%s", err, p)
 		}
 	}
-	if _, all := pipeline.Reads(); !all {
+	if _, all := operator.Reads(pipeline[1:].Traits()); !all {
 		t.Error("it was taken to read only some paths")
 	}
 }

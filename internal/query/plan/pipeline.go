@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/catalog"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -76,12 +75,10 @@ func (p Pipeline) WritesUnprompted() bool {
 	return slices.ContainsFunc(p, func(call operator.Call) bool { return traitsOf(call).Unprompted })
 }
 
-// Reads returns the paths of tau's records on which the pipeline's output
-// depends. all is set instead if any part of a record may matter.
-func (p Pipeline) Reads() (paths []*record.Selector, all bool) {
-	var traits []operator.Traits
-	for _, call := range p[1:] {
+// Traits returns those of each call.
+func (p Pipeline) Traits() (traits []operator.Traits) {
+	for _, call := range p {
 		traits = append(traits, traitsOf(call))
 	}
-	return operator.Reads(traits)
+	return traits
 }

@@ -23,6 +23,8 @@ type Plan struct {
 type Task struct {
 	Host     string
 	Pipeline Pipeline
+	// Rest is the plan's. The task may leave out what that does not read.
+	Rest Pipeline
 }
 
 // A Site is a database, on a given host or wherever a task runs.
@@ -73,7 +75,7 @@ func ByKey(p Pipeline, w Window, parts int) (Plan, error) {
 func BySite(p Pipeline, w Window, sites []Site) Plan {
 	sources := make([]Task, len(sites))
 	for i, site := range sites {
-		sources[i] = Task{site.Host, Pipeline{p[0].Without("db").With("db", site.Dir)}}
+		sources[i] = Task{Host: site.Host, Pipeline: Pipeline{p[0].Without("db").With("db", site.Dir)}}
 	}
 	return acrossKeys(sources, p[1:], w)
 }
@@ -90,15 +92,15 @@ func acrossKeys(tasks []Task, calls Pipeline, w Window) Plan {
 		traits := traitsOf(calls[n])
 		partials, plan.Reason = traits.Partials, traits.WhyNotByKey
 	}
+	if partials != nil {
+		plan.Rest = append(Pipeline{partials.Combine}, calls[n+1:]...)
+	}
 	for i, task := range tasks {
 		pipeline := slices.Concat(task.Pipeline, calls[:n])
 		if partials != nil {
 			pipeline = append(pipeline, partials.Part(i+1))
 		}
-		tasks[i].Pipeline = over(pipeline, w.Begin, w.End, w.Inclusive)
-	}
-	if partials != nil {
-		plan.Rest = append(Pipeline{partials.Combine}, calls[n+1:]...)
+		tasks[i].Pipeline, tasks[i].Rest = over(pipeline, w.Begin, w.End, w.Inclusive), plan.Rest
 	}
 	return plan
 }

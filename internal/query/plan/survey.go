@@ -36,7 +36,8 @@ type Feed struct {
 }
 
 // TakeSurvey looks at the database that tau's --db names on this machine.
-func TakeSurvey(call operator.Call, now stream.Time) (s Survey, err error) {
+// It finds the Opening, which reads records, only if it is to be compared with others.
+func TakeSurvey(call operator.Call, now stream.Time, compared bool) (s Survey, err error) {
 	q, err := tau.QueryOf(call, now)
 	if err != nil {
 		return s, err
@@ -58,7 +59,9 @@ func TakeSurvey(call operator.Call, now stream.Time) (s Survey, err error) {
 		return s, err
 	}
 	s.Window = Window{asked.Begin, asked.End, asked.Inclusive, whole.Begin, whole.End}
-	s.Opening, err = hashOpening(q, whole.Begin)
+	if compared {
+		s.Opening, err = hashOpening(q, whole.Begin)
+	}
 	return s, err
 }
 

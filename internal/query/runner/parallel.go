@@ -20,8 +20,12 @@ type Parallel struct{ Hosts []string }
 // Parts gives each host several tasks, so that a slow one gets fewer.
 func (p Parallel) Parts() int { return 4 * max(1, len(p.Hosts)) }
 
-// Run starts one parallel for the tasks that can go anywhere, and one for each host that has its own.
-func (p Parallel) Run(ctx context.Context, tasks []plan.Task, dir string) error {
+func (p Parallel) run(ctx context.Context, tasks []plan.Task, use func([]result) error) error {
+	return remote(p.start).run(ctx, tasks, use)
+}
+
+// start starts one parallel for the tasks that can go anywhere, and one for each host that has its own.
+func (p Parallel) start(ctx context.Context, tasks []plan.Task, dir string) error {
 	scripts, err := scriptsOf(tasks)
 	if err != nil {
 		return err

@@ -20,8 +20,12 @@ type Spark struct{ Master string }
 // Parts is a guess, since a cluster's size is not known before the job starts.
 func (Spark) Parts() int { return 8 }
 
-// Run submits the driver in client mode, so that it writes the outputs here.
-func (s Spark) Run(ctx context.Context, tasks []plan.Task, dir string) error {
+func (s Spark) run(ctx context.Context, tasks []plan.Task, use func([]result) error) error {
+	return remote(s.submit).run(ctx, tasks, use)
+}
+
+// submit submits the driver in client mode, so that it writes the outputs here.
+func (s Spark) submit(ctx context.Context, tasks []plan.Task, dir string) error {
 	scripts, err := scriptsOf(tasks)
 	if err != nil {
 		return err

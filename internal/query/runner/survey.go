@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 
@@ -89,27 +90,27 @@ func agreed(copies []plan.Site, surveys map[plan.Site]plan.Survey) (plan.Survey,
 // survey looks at each database, here if it can and otherwise by a task.
 func (q Query) survey(ctx context.Context, tau operator.Call, places []plan.Site) (_ map[plan.Site]plan.Survey, err error) {
 	surveys := map[plan.Site]plan.Survey{}
-	var remote []plan.Site
+	var asked []plan.Site
 	var tasks []plan.Task
 	for _, place := range places {
 		tau := tau.With("db", place.Dir)
 		if _, local := q.Engine.(Local); local || place.Host == "" && exists(place.Dir) {
-			if surveys[place], err = plan.TakeSurvey(tau, clock.Now()); err != nil {
+			if surveys[place], err = plan.TakeSurvey(tau, clock.Now(), len(places) > 1); err != nil {
 				return nil, err
 			}
 			continue
 		}
 		ask := operator.Call{Name: "run", Args: []string{tau.String()}}.WithSwitch("survey")
-		remote, tasks = append(remote, place), append(tasks, plan.Task{Host: place.Host, Pipeline: plan.Pipeline{ask}})
+		asked, tasks = append(asked, place), append(tasks, plan.Task{Host: place.Host, Pipeline: plan.Pipeline{ask}})
 	}
 	if tasks == nil {
 		return surveys, nil
 	}
-	err = withOutputs(ctx, q.Engine, tasks, func(dir string) error {
-		for i, place := range remote {
+	err = runTasks(ctx, q.Engine, tasks, func(results []result) error {
+		for i, place := range asked {
 			var s plan.Survey
-			if answer, err := os.ReadFile(outputOf(dir, i)); err != nil || json.Unmarshal(answer, &s) != nil {
-				return failureOf(dir, i, place.Host, "its answer is not deltapipe's; check that logging in to the host prints nothing")
+			if json.NewDecoder(results[i].output()).Decode(&s) != nil {
+				return &taskError{i, place.Host, errors.New("its answer is not deltapipe's; check that logging in to the host prints nothing")}
 			}
 			surveys[place] = s
 		}

@@ -3,7 +3,6 @@ package runner
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -21,28 +20,23 @@ type taskWarning struct {
 // taskWarnings returns each of the tasks' warnings once. One that tells of
 // something absent is dropped if another task found that thing, since cron
 // would mail it for a query with nothing wrong.
-func taskWarnings(dir string, tasks []plan.Task) (kept []fault.Message, err error) {
-	warnings, err := gather(dir, len(tasks))
-	for _, w := range warnings {
+func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
+	for _, w := range gather(results) {
 		switch {
 		case len(w.tasks) == len(tasks):
 		case !w.Code.IsAbsence():
 			w.Text += fmt.Sprintf(" (in %d of %d tasks)", len(w.tasks), len(tasks))
-		case wasFound(w, dir, tasks):
+		case wasFound(w, results, tasks):
 			continue
 		}
 		kept = append(kept, w.Message)
 	}
-	return kept, err
+	return kept
 }
 
-func gather(dir string, tasks int) (warnings []*taskWarning, err error) {
-	for task := range tasks {
-		stderr, err := os.ReadFile(messagesOf(dir, task))
-		if err != nil {
-			return nil, err
-		}
-		for _, message := range fault.ReadMessages(stderr) {
+func gather(results []result) (warnings []*taskWarning) {
+	for task, r := range results {
+		for _, message := range r.warnings {
 			i := slices.IndexFunc(warnings, func(w *taskWarning) bool { return w.SaysSame(message) })
 			if i < 0 {
 				i, warnings = len(warnings), append(warnings, &taskWarning{Message: message})
@@ -52,7 +46,7 @@ func gather(dir string, tasks int) (warnings []*taskWarning, err error) {
 			}
 		}
 	}
-	return warnings, nil
+	return warnings
 }
 
 // printWarnings leaves out the echoes of a missing path: the later stages miss
@@ -75,13 +69,13 @@ func printWarnings(out io.Writer, warnings []fault.Message) error {
 
 // wasFound reports whether a task had records and still did not give the
 // warning. An operator that reads no record never warns of a path.
-func wasFound(w *taskWarning, dir string, tasks []plan.Task) bool {
+func wasFound(w *taskWarning, results []result, tasks []plan.Task) bool {
 	for i, task := range tasks {
 		least := 1
 		if task.Pipeline.WritesUnprompted() {
 			least++
 		}
-		if !slices.Contains(w.tasks, i) && hasDeltas(outputOf(dir, i), least) {
+		if !slices.Contains(w.tasks, i) && hasDeltas(results[i].output(), least) {
 			return true
 		}
 	}
@@ -89,13 +83,8 @@ func wasFound(w *taskWarning, dir string, tasks []plan.Task) bool {
 }
 
 // hasDeltas reports whether a stream has at least n lines about records.
-func hasDeltas(path string, n int) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }() // it was only read
-	for reader := stream.NewReader(file); n > 0; {
+func hasDeltas(output io.Reader, n int) bool {
+	for reader := stream.NewReader(output); n > 0; {
 		e, err := reader.Next()
 		if err != nil {
 			return false

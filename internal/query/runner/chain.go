@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/catalog"
+	"github.com/deltapipe/deltapipe/internal/operator/mu"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// An Output is where the last operator of a pipeline writes.
+type Output struct {
+	Text     io.Writer
+	Terminal bool
+}
+
+// A chain is a pipeline in this process: each operator hands its events straight to the next.
+type chain struct {
+	head   stream.Sink
+	traits []operator.Traits
+	// flush writes out what is complete, as the last command would after its input has failed.
+	flush func() error
+	// warnings are kept by stage, with the source's first.
+	warnings [][]fault.Message
+	stopped  atomic.Bool
+}
+
+func newChain(calls plan.Pipeline, out Output) (*chain, error) {
+	writer := stream.NewWriter(out.Text)
+	c := &chain{head: writer, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls))}
+	for i, call := range slices.Backward(calls) {
+		definition, found := catalog.Find(call.Name)
+		if !found {
+			definition = mu.ThroughDefinition // which only the planner adds
+		}
+		op, err := definition.New(call, operator.Env{Out: c.head, Text: out.Text, Terminal: out.Terminal, Warn: c.warner(1+i, call.Name)})
+		if err != nil {
+			return nil, blame(call.Name, err)
+		}
+		c.head, c.traits = &stage{op.Sink, call.Name, &c.stopped}, slices.Insert(c.traits, 0, op.Traits)
+		if op.Flush != nil {
+			c.flush = op.Flush
+		}
+	}
+	return c, nil
+}
+
+func (c *chain) warner(stage int, command string) fault.Warn {
+	return func(w fault.Warning) {
+		c.warnings[stage] = append(c.warnings[stage], fault.Message{Command: command, Warning: w})
+	}
+}
+
+// run lets a source write to the chain, and returns the warnings of them all.
+func (c *chain) run(ctx context.Context, source string, write func(fault.Warn) error) ([]fault.Message, error) {
+	defer context.AfterFunc(ctx, func() { c.stopped.Store(true) })()
+	err := blame(source, write(c.warner(0, source)))
+	if flushErr := c.flush(); err == nil {
+		err = flushErr
+	}
+	return slices.Concat(c.warnings...), err
+}
+
+// fuse runs a pipeline that starts with tau, which then reads only what the others do,
+// and what will be read of their output by the operators in rest.
+func fuse(ctx context.Context, pipeline, rest plan.Pipeline, out Output) ([]fault.Message, error) {
+	c, err := newChain(pipeline[1:], out)
+	if err != nil {
+		return nil, err
+	}
+	return c.run(ctx, "tau", func(warn fault.Warn) error {
+		q, err := tau.QueryOf(pipeline[0], clock.Now())
+		if q.Then = append(c.traits, rest.Traits()...); err != nil {
+			return err
+		}
+		return tau.Run(ctx, q, c.head, warn)
+	})
+}
+
+// A stage is an operator that puts its name to its errors, as its own command would.
+type stage struct {
+	sink    stream.Sink
+	name    string
+	stopped *atomic.Bool
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func (s *stage) Write(e *stream.Event) error {
+	if s.stopped.Load() {
+		return errInterrupted
+	}
+	if err := s.sink.Write(e); err != nil {
+		return blame(s.name, err)
+	}
+	return nil
+}
+
+type stageError struct {
+	name string
+	err  error
+}
+
+func (e *stageError) Error() string { return e.name + ": " + e.err.Error() }
+func (e *stageError) Unwrap() error { return e.err }
+
+// blame leaves alone an error that a later stage has caused.
+func blame(name string, err error) error {
+	if _, blamed := errors.AsType[*stageError](err); blamed || err == nil || errors.Is(err, errInterrupted) {
+		return err
+	}
+	return &stageError{name, err}
+}
