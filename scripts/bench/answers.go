@@ -17,11 +17,17 @@ func (b *bench) compareAnswers(all results) error {
 		read         func(text string) ([]string, error)
 	}{
 		{"query 1", "query 1 by class", tableRows},
+		{"query 1", "query 1 by run", tableRows},
+		{"every record", "every record by run", tableRows},
+		{"one station", "one station, DuckDB on Parquet", tableRows},
+		{"means", "means by run", tableRows},
+		{"means", "means by sql", tableRows},
+		{"means", "means, DuckDB on Parquet", roundedRows},
 		{"query 1", "query 1, DuckDB on zstd", tableRows},
 		{"query 1", "query 1, DuckDB on Parquet", tableRows},
 		{"one moment", "one moment, deltadb_query", momentRows},
 	} {
-		if all[pair.theirs] == nil {
+		if all[pair.ours] == nil || all[pair.theirs] == nil {
 			continue
 		}
 		var answers [2][]string
@@ -44,6 +50,19 @@ func (b *bench) compareAnswers(all results) error {
 
 func tableRows(text string) ([]string, error) {
 	return slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(row string) bool { return strings.HasPrefix(row, "name.CNT") }), nil
+}
+
+// roundedRows reads a key and a number from each row, to nine digits, since DuckDB adds up floats.
+func roundedRows(text string) (rows []string, err error) {
+	for line := range strings.Lines(text) {
+		var key string
+		var n float64
+		if _, err := fmt.Sscan(line, &key, &n); err != nil {
+			return nil, err
+		}
+		rows = append(rows, fmt.Sprintf("%s %.9g", key, n))
+	}
+	return rows, nil
 }
 
 // momentRows returns each record's name and two figures that keep changing, from nu's table or cctools' JSON.

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
@@ -19,7 +20,10 @@ func main() {
 	var (
 		dir      = flag.String("dir", filepath.Join(".cache", "bench"), "keep the generated data in this `directory`, for later runs")
 		runs     = flag.Int("runs", 3, "how often to run each command")
-		quick    = flag.Bool("quick", false, "leave out the histories of 300 days and of ten times the records, which take 2 GB")
+		quick    = flag.Bool("quick", false, "leave out the histories of 300 days and of ten times the records")
+		only     = flag.String("only", "", "run only the cases whose names match this `regexp`")
+		earlier  = flag.String("earlier", "", "compare with the commands of an earlier release, in this `directory`")
+		polls    = flag.Int("bikes", 0, "only write a stream of this many `polls` of the bike feed to stdout")
 		days     = flag.Int("generate", 0, "only write a stream of this many `days` to stdout")
 		scale    = flag.Int("scale", 1, "with -generate, multiply the number of records")
 		asServer = flag.String("cctools", "", "with -generate, write a cctools history to this `directory` instead")
@@ -27,19 +31,23 @@ func main() {
 	flag.Parse()
 	var err error
 	switch {
+	case *polls > 0:
+		err = workload.Bikes(*polls, stream.NewWriter(os.Stdout))
 	case *days > 0 && *asServer != "":
 		err = workload.Generate(*days, *scale, &workload.CCTools{Dir: *asServer})
 	case *days > 0:
 		err = workload.Generate(*days, *scale, stream.NewWriter(os.Stdout))
 	default:
-		err = run(*dir, *runs, *quick)
+		if err = os.Setenv("EARLIER", cmp.Or(*earlier, "-earlier")); err == nil { // scripts and needs name it
+			err = run(*dir, *runs, *quick, *only)
+		}
 	}
 	if err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(dir string, runs int, quick bool) error {
+func run(dir string, runs int, quick bool, only string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -48,6 +56,9 @@ func run(dir string, runs int, quick bool) error {
 		return err
 	}
 	b := &bench{dir: dir, env: append(os.Environ(), "TZ=UTC", "DELTAPIPE_TZ=", "DELTAPIPE_DB=days30", "GENERATE="+self), quick: quick}
+	if err := b.choose(only); err != nil {
+		return err
+	}
 	if err := b.prepare(); err != nil {
 		return err
 	}
@@ -56,5 +67,8 @@ func run(dir string, runs int, quick bool) error {
 		return err
 	}
 	fmt.Print(results.report())
+	if err := b.printSizes(); err != nil {
+		return err
+	}
 	return b.compareAnswers(results)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -22,12 +23,31 @@ type bench struct {
 	dir   string
 	env   []string
 	quick bool
+	// cases are those that were chosen and can be run, and inputs all that they need.
+	cases, inputs []step
+}
+
+// choose takes an input if a script that is taken mentions its name, or needs the default database.
+func (b *bench) choose(only string) error {
+	pattern, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	b.cases = b.available(slices.DeleteFunc(slices.Clone(cases), func(s step) bool { return !pattern.MatchString(s.name) }))
+	for _, input := range slices.Backward(inputs) {
+		if slices.ContainsFunc(slices.Concat(b.cases, b.inputs), func(s step) bool {
+			return strings.Contains(s.script, input.name) || input.name == "days30" && strings.Contains(s.script, "tau ")
+		}) {
+			b.inputs = slices.Insert(b.inputs, 0, input)
+		}
+	}
+	return nil
 }
 
 func (b *bench) available(steps []step) []step {
 	return slices.DeleteFunc(slices.Clone(steps), func(s step) bool {
 		for program := range strings.FieldsSeq(s.needs) {
-			if _, err := exec.LookPath(program); err != nil {
+			if _, err := exec.LookPath(os.ExpandEnv(program)); err != nil {
 				log.Printf("leaving out %s: %s is not installed", s.name, program)
 				return true
 			}
@@ -52,7 +72,7 @@ func (b *bench) shell(script string, stdout *os.File, env ...string) (peak int64
 
 // prepare makes the inputs that are missing. Each gets its name only once it is whole.
 func (b *bench) prepare() error {
-	for _, input := range b.available(inputs) {
+	for _, input := range b.inputs {
 		if _, err := os.Stat(filepath.Join(b.dir, input.name)); err == nil {
 			continue
 		}
@@ -82,7 +102,7 @@ func (b *bench) answerFile(name string) string { return filepath.Join(b.dir, nam
 
 // measure takes the cases in turn, so that a slow minute of the machine hits them alike.
 func (b *bench) measure(runs int) (results, error) {
-	all, steps := results{}, b.available(cases)
+	all, steps := results{}, b.cases
 	for run := range runs {
 		log.Printf("run %d of %d", run+1, runs)
 		for _, s := range steps {
