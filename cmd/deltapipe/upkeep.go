@@ -92,6 +92,9 @@ func backupCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			if err := db.CheckLocal(c.Args().First()); err != nil {
+				return err
+			}
 			return w.Backup(c.Args().First())
 		},
 	}

@@ -97,6 +97,9 @@ var ErrNoDatabase = errors.New("there is no database")
 
 // readManifest takes either of the file's two copies of the manifest.
 func readManifest(dir string) (*manifest, error) {
+	if err := CheckLocal(dir); err != nil {
+		return nil, err
+	}
 	path := filepath.Join(dir, manifestFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -74,6 +74,9 @@ func (w *Writer) Begin() error {
 }
 
 func (w *Writer) acquire() (err error) {
+	if err := CheckLocal(w.dir); err != nil {
+		return err
+	}
 	if w.manifest == nil {
 		if _, err := readManifest(w.dir); errors.Is(err, ErrNoDatabase) {
 			if !w.options.Create {
