@@ -51,7 +51,7 @@ func run(c *cli.Context) error {
 	}
 	advisor := advise.New(store, reads, command.Warner(c))
 	defer advisor.Close()
-	if err := command.Consume(c, advisor); err != nil {
+	if err := command.Print(c, advisor); err != nil {
 		return err
 	}
 	advice, err := advisor.Advise()

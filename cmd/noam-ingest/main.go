@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -51,7 +52,10 @@ func run(c *cli.Context) error {
 	if c.Bool("stdout") {
 		out := stream.NewWriter(c.App.Writer)
 		book := ledger.NewPrinted(stream.NewBegin(0, clock.ZoneName(options.Zone), false), out)
-		if err := ingestInto(c, options, book); err != nil {
+		var finished atomic.Bool
+		command.DieWithReader(func() bool { return !finished.Load() })
+		err := ingestInto(c, options, book)
+		if finished.Store(true); err != nil {
 			return errors.Join(err, out.Flush())
 		}
 		return book.End(clock.Now())

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
@@ -89,10 +88,10 @@ Examples:
 					return fault.Usage("%q is not a number; write one such as 5 or -0.5", text)
 				}
 				sum, err := client.Incr(c.Context, edit, amount)
-				if err == nil {
-					_, err = fmt.Fprintf(c.App.Writer, "%s\n", sum)
+				if err != nil {
+					return err
 				}
-				return err
+				return command.PrintCommitted(c, string(sum))
 			})
 		},
 	}

@@ -76,6 +76,9 @@ func collect(c *cli.Context, paths []string) (*nuplot.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
+	if begin.Live() && !c.IsSet("output") {
+		command.DieWithReader(command.AwaitsInput)
+	}
 	if begin.Live() && command.IsTerminal(c.App.ErrWriter) {
 		command.Warner(c).Printf("the stream is live, so the chart comes when you press Ctrl-C")
 	}

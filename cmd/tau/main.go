@@ -44,6 +44,7 @@ func run(c *cli.Context) error {
 		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		// A later signal ends a tau that cannot write. One at once does not, since timeout sends two.
 		context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, stop) })
+		command.DieWithReader(func() bool { return ctx.Err() == nil })
 	}
 	out := stream.NewWriter(c.App.Writer)
 	return errors.Join(tau.Run(ctx, q, out, command.Warner(c)), out.Flush())

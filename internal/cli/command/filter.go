@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -20,14 +21,24 @@ func Filter(c *cli.Context, build func(out stream.Sink) (stream.Sink, error)) er
 	if err != nil {
 		return err
 	}
+	DieWithReader(AwaitsInput)
 	return errors.Join(Consume(c, operator), out.Flush())
 }
 
 // Consume writes the stream on stdin to sink.
-func Consume(c *cli.Context, sink stream.Sink) error {
+func Consume(c *cli.Context, sink stream.Sink) error { return consume(c, sink, false) }
+
+// Print is Consume for a command that turns the stream into text on stdout. It dies with its
+// reader only if the stream is live, since otherwise head may already have taken its last row.
+func Print(c *cli.Context, sink stream.Sink) error { return consume(c, sink, true) }
+
+func consume(c *cli.Context, sink stream.Sink, prints bool) error {
 	begin, in, err := Begin(c)
 	if err != nil {
 		return err
+	}
+	if prints && begin.Live() {
+		DieWithReader(AwaitsInput)
 	}
 	if err := sink.Write(begin); err != nil {
 		return err
@@ -53,7 +64,7 @@ func Input(c *cli.Context) (*stream.Reader, error) {
 	if IsTerminal(c.App.Reader) {
 		return nil, fault.Usage("this command reads a stream on stdin, as in: tau | %s …", c.Command.HelpName)
 	}
-	return stream.NewReader(c.App.Reader), nil
+	return stream.NewReader(countedReader{c.App.Reader}), nil
 }
 
 // Open returns a reader of the stream in a file, or on stdin for -. The process's exit closes the file.
@@ -65,14 +76,20 @@ func Open(c *cli.Context, name string) (*stream.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := stream.NewReader(file)
+	in := stream.NewReader(countedReader{file})
 	in.Name = name
 	return in, nil
 }
 
 // OutlivingIfLive passes a stream on to out, for a command that learns only from its output whether it is live.
+// Until the stream's end, the command dies with its reader.
 func OutlivingIfLive(out stream.Sink) stream.Sink {
+	var ended atomic.Bool
+	DieWithReader(func() bool { return !ended.Load() })
 	return stream.SinkFunc(func(e *stream.Event) error {
+		if e.Op == stream.End {
+			ended.Store(true)
+		}
 		if e.Op == stream.Begin && e.Live() {
 			outliveInterrupt()
 		}

@@ -26,7 +26,10 @@ func operate(c *cli.Context, definition operator.Definition) error {
 	if err != nil {
 		return err
 	}
-	if err = Consume(c, op.Sink); err != nil && op.Flush != nil {
+	if definition.Role == operator.Filter {
+		DieWithReader(AwaitsInput)
+	}
+	if err = consume(c, op.Sink, definition.Role == operator.Printer); err != nil && op.Flush != nil {
 		return errors.Join(err, op.Flush())
 	}
 	return errors.Join(err, out.Flush())
