@@ -91,6 +91,7 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 	if o.Zone, err = command.Zone(c); err != nil {
 		return o, err
 	}
+	o.TimeIsNow = command.IsDatedNow(c)
 	if o.Time, err = command.OptionalTime(c, "time"); err != nil {
 		return o, err
 	}

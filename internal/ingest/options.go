@@ -29,6 +29,8 @@ type Options struct {
 	Time     *stream.Time
 	TimeFrom string
 	Zone     *time.Location
+	// TimeIsNow tells that Time was read from this machine's clock.
+	TimeIsNow bool
 
 	Upsert, Patch bool
 	Expire        *clock.Duration

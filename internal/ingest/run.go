@@ -30,6 +30,7 @@ type Job struct {
 		name string
 		time *stream.Time
 	}
+	toldOfTwin bool
 }
 
 // A fatal error is not the input's fault, so skipping that input is no cure.

@@ -34,6 +34,11 @@ func (j *Job) store(s *snapshot) error {
 	if err != nil {
 		return err
 	}
+	if s.time == nil || j.TimeIsNow {
+		if t, err = ledger.Present(t, classes...); err != nil {
+			return fatal{err}
+		}
+	}
 	changes := make([]*change, len(classes))
 	for i, class := range classes {
 		if changes[i], err = j.plan(class, s, t); err != nil {
@@ -164,6 +169,9 @@ func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 	if j.MaxDrop == nil && len(class.Live) >= 10 && 2*len(c.absent) > len(class.Live) {
 		j.warn.Printf("%s deletes %d of the %d records of class %s; --max-drop PERCENT would refuse such a snapshot", s.Name, len(c.absent), len(class.Live), class.Name)
 	}
+	for _, it := range c.items {
+		j.warnOfTwin(class, it.key, c.reported)
+	}
 	// In a full snapshot a record is there or not; only time tells that of a partial one.
 	if err := j.expire(class, t, func(key string) bool { return c.reported[key] && !j.isPartial() }); err != nil {
 		return err
@@ -188,7 +196,10 @@ func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 	} else {
 		class.Meta.Ingested += s.size * int64(len(c.items)) / int64(len(s.items))
 	}
-	if j.makesIDs() || s.commit != nil { // neither comes at a steady pace
+	if s.commit != nil {
+		return class.Commit(t)
+	}
+	if j.makesIDs() { // new records come at no steady pace
 		return class.Tick(t)
 	}
 	return class.Poll(t)

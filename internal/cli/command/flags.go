@@ -44,6 +44,9 @@ func TimeFlag() cli.Flag {
 	return &cli.StringFlag{Name: "time", Usage: "record it as of `TIME` (default: now)"}
 }
 
+// IsDatedNow reports whether TimeFlag is given as now, which means the same as leaving it out.
+func IsDatedNow(c *cli.Context) bool { return c.String("time") == "now" }
+
 // OptionalTime reads a time from a flag, or returns nil if the flag is not given.
 func OptionalTime(c *cli.Context, flag string) (*stream.Time, error) {
 	if !c.IsSet(flag) {

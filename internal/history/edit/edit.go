@@ -37,11 +37,12 @@ func (e Editor) transact(className string, chooseKey func(*ledger.Class) string,
 	if err != nil {
 		return err
 	}
-	t, key := clock.Now(), chooseKey(class)
-	if e.Time != nil {
-		t = *e.Time
-	}
+	key := chooseKey(class)
 	if err := e.checkVersion(class, key); err != nil {
+		return err
+	}
+	t, err := e.date(class)
+	if err != nil {
 		return err
 	}
 	whole, err := class.Value(key)
@@ -64,6 +65,13 @@ func (e Editor) transact(className string, chooseKey func(*ledger.Class) string,
 	}
 	class.Meta.Ingested += int64(len(whole))
 	return e.Book.Commit()
+}
+
+func (e Editor) date(class *ledger.Class) (stream.Time, error) {
+	if e.Time != nil {
+		return *e.Time, nil
+	}
+	return ledger.Present(clock.Now(), class)
 }
 
 func (e Editor) checkVersion(class *ledger.Class, key string) error {

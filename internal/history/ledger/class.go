@@ -59,6 +59,7 @@ type Meta struct {
 	Ingested int64    `json:"ingested"` // bytes of input
 	Events   Events   `json:"events,omitzero"`
 	Polls    Polls    `json:"polls,omitzero"`
+	Commits  Commits  `json:"commits,omitzero"`
 }
 
 // Events tells how many events were stored with the time of the last one, so that a log can be resumed there.
@@ -167,6 +168,22 @@ func (c *Class) CheckTime(t stream.Time) error {
 			t, c.Name, c.Meta.Clock, ErrBehind)
 	}
 	return nil
+}
+
+// Present returns the time for a write to some classes when this machine's clock reads now.
+// If that clock has stepped back by up to a minute, as NTP can make it, the write takes the classes' time.
+func Present(now stream.Time, classes ...*Class) (stream.Time, error) {
+	t := now
+	for _, c := range classes {
+		if !c.Meta.Started {
+			continue
+		}
+		if t = max(t, c.Meta.Clock); t-now > clock.Minute {
+			return 0, fmt.Errorf("this machine's clock reads %v, which is %s behind the last write to class %s, at %v; set the clock right, or if that write was dated ahead, wait until then",
+				now, clock.Describe(t-now), c.Name, t)
+		}
+	}
+	return t, nil
 }
 
 // CheckNotFuture keeps one wrong date from blocking a class until that day.

@@ -1,0 +1,41 @@
+package ingest
+
+import (
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// warnOfTwin tells, once a run, of a new key that only respells a live one, as when pandas turns
+// the id 7 into 7.0. Two keys that are both in reported are meant to be two records.
+func (j *Job) warnOfTwin(class *ledger.Class, key string, reported map[string]bool) {
+	if j.toldOfTwin || key == "" || len(class.Live) == 0 || class.Live[key] != nil {
+		return
+	}
+	if twin := twinOf(key); twin != key && class.Live[twin] != nil && !reported[twin] {
+		j.toldOfTwin = true
+		j.warn.Printf("%s is stored as a new record, though the class has %s, since ids are compared as text; make the source spell its ids one way, as with astype('Int64') in pandas", key, twin)
+	}
+}
+
+// twinOf returns the key with 7 for each 7.0 in its id or, if it has none, with 7.0 for a last 7.
+func twinOf(key string) string {
+	class, id := stream.SplitKey(key)
+	parts := strings.Split(id, ":")
+	for i, part := range parts {
+		if whole, zeros, _ := strings.Cut(part, "."); isInteger(whole) && strings.Trim(zeros, "0") == "" {
+			parts[i] = whole
+		}
+	}
+	twin := stream.JoinKey(class, strings.Join(parts, ":"))
+	if twin == key && isInteger(parts[len(parts)-1]) {
+		return key + ".0"
+	}
+	return twin
+}
+
+func isInteger(text string) bool {
+	digits := strings.TrimPrefix(text, "-")
+	return digits != "" && strings.Trim(digits, "0123456789") == ""
+}
