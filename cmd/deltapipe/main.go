@@ -40,7 +40,7 @@ func main() {
 Each has its own --help, as have mu, nu-plot, noam-partition, noam-advise, noam-link,
 noam-entity and noam-store. "deltapipe nu …" runs ours even where nu is another program.`,
 		Commands: []*cli.Command{
-			sqlCommand(), runCommand(), statCommand(), diffCommand(),
+			sqlCommand(), runCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
 			getCommand(), createCommand(), updateCommand(), removeCommand(), deleteCommand(), incrCommand(),
 			appendCommand(), compactCommand(), pruneCommand(), backupCommand(), checkCommand(), repairCommand(),
 		},

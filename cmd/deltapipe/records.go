@@ -34,7 +34,9 @@ func newEditor(c *cli.Context, create bool, least, most int) (e edit.Editor, err
 	if c.IsSet("if-version") {
 		e.IfVersion = new(c.Int64("if-version"))
 	}
-	e.Time, err = command.OptionalTime(c, "time")
+	if !command.IsDatedNow(c) {
+		e.Time, err = command.OptionalTime(c, "time")
+	}
 	return e, err
 }
 
@@ -104,7 +106,7 @@ func createCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return printLine(c, "%s", key)
+			return command.PrintCommitted(c, key)
 		},
 	}
 }
@@ -170,7 +172,7 @@ func incrCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return printLine(c, "%s", sum.Value)
+			return command.PrintCommitted(c, string(sum.Value))
 		}),
 	}
 }
@@ -212,7 +214,11 @@ func get(c *cli.Context) error {
 	if info := view.Class(class); at == nil && info != nil {
 		at = &info.Clock
 	}
-	state, err := stateAt(view, tau.NewHoles(zone, command.Warner(c)), class, *cmp.Or(at, new(stream.MaxTime)))
+	holes := tau.NewHoles(zone, command.Warner(c))
+	if c.IsSet("at") {
+		holes.WarnOutside(view, []string{class}, *at, *at)
+	}
+	state, err := stateAt(view, holes, class, *cmp.Or(at, new(stream.MaxTime)))
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,8 @@ func diffCommand() *cli.Command {
 		Name: "diff", Usage: "show what was added, removed and changed between two times", ArgsUsage: "T1 T2",
 		Description: "T2 may be a duration from T1. Old and new values are shown as JSON.\n\nExample:\n   deltapipe diff now-1d now --class host",
 		Flags: []cli.Flag{
-			classFlag(), command.FormatFlag(), command.NoHeaderFlag(), command.DBFlag(), command.ZoneFlag(),
+			classFlag(), &cli.StringSliceFlag{Name: "key", Usage: "compare only the record with this `KEY`"},
+			command.FormatFlag(), command.NoHeaderFlag(), command.DBFlag(), command.ZoneFlag(),
 		},
 		Action: diff,
 	}
@@ -121,16 +122,26 @@ func diff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	keys, err := chooseKeys(c.StringSlice("key"))
+	if err != nil {
+		return err
+	}
 	view, classes, err := viewOfClasses(c)
 	if err != nil {
 		return err
 	}
+	classes = slices.DeleteFunc(classes, keys.excludeClass)
 	holes := tau.NewHoles(zone, command.Warner(c))
+	for _, t := range times {
+		holes.WarnOutside(view, classes, t, t)
+	}
 	differences, err := report.NewDiff(layout, c.App.Writer)
 	for _, class := range classes {
 		var states [2]*ledger.Class
 		for i := 0; i < 2 && err == nil; i++ {
-			states[i], err = stateAt(view, holes, class, times[i])
+			if states[i], err = stateAt(view, holes, class, times[i]); err == nil {
+				keys.narrow(states[i])
+			}
 		}
 		if err == nil {
 			err = differences.Class(states[0], states[1])
@@ -139,5 +150,6 @@ func diff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	keys.report(command.Warner(c))
 	return differences.Close()
 }

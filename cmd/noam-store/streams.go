@@ -127,7 +127,7 @@ Examples:
 			if err != nil {
 				return err
 			}
-			return command.Print(c, writer)
+			return command.Consume(c, writer)
 		},
 	}
 }

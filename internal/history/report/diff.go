@@ -18,13 +18,15 @@ import (
 type Diff struct {
 	*tabular.Printer
 	typed bool // the format tells 42 from "42" by itself
+	print func(cells []stream.Attr) error
 }
 
 var diffColumns = []string{"change", "key", "path", "old", "new"}
 
 // NewDiff starts the table.
 func NewDiff(layout tabular.Options, out io.Writer) (*Diff, error) {
-	d := &Diff{tabular.NewPrinter(layout, out), layout.Format == "jsonl"}
+	d := &Diff{Printer: tabular.NewPrinter(layout, out), typed: layout.Format == "jsonl"}
+	d.print = d.Row
 	return d, d.Header(diffColumns)
 }
 
@@ -122,7 +124,7 @@ func (d *Diff) row(key string, path stream.Path, old, current []byte) error {
 	for i, v := range values {
 		cells[i] = stream.Attr{Name: diffColumns[i], Value: v}
 	}
-	return d.Row(cells)
+	return d.print(cells)
 }
 
 func (d *Diff) shown(v []byte) []byte {

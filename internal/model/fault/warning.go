@@ -19,6 +19,8 @@ const (
 	NoPath  Code = "no-path"
 	NoKey   Code = "no-key"
 	NoClass Code = "no-class"
+	// Outside is for a window that lies wholly outside the history. It is wrong unless it holds for every part of the window.
+	Outside Code = "outside"
 )
 
 // IsAbsence reports whether the warning is wrong once any part of the data has its subject.

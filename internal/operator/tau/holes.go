@@ -45,8 +45,12 @@ func (h *Holes) isNew(kind, class string, from stream.Time) bool {
 }
 
 func (h *Holes) silences(class string, info *db.ClassInfo, begin, end stream.Time) {
+	until := min(end, max(clock.Now(), info.Clock))
+	if lastPoll, _ := info.Polls.Last(); info.Commits.Count > 0 && info.Commits.Last > lastPoll {
+		until = lastPoll // git commits have taken over from the polls
+	}
 	var silences []ledger.Silence
-	for _, silence := range info.Polls.Until(min(end, max(clock.Now(), info.Clock))) {
+	for _, silence := range info.Polls.Until(until) {
 		// The start of a silence is no different from the wait for any poll.
 		inside := silence.From+2*silence.Usual < end && (begin < silence.To || silence.To > info.Clock)
 		if inside && h.isNew("silence", class, silence.From) {
@@ -61,6 +65,7 @@ func (h *Holes) silences(class string, info *db.ClassInfo, begin, end stream.Tim
 	if len(silences) > 1 {
 		others = fmt.Sprintf(" (and %s)", fault.Count(len(silences)-1, "shorter silence"))
 	}
-	h.warn.Printf("class %s was not polled for %s, from %s to %s%s; it usually is every %s",
+	// The tasks of a split query see one silence end at different times, and the subject makes theirs one warning.
+	h.warn.About(fault.Notice, fmt.Sprint(class, " ", longest.From), "class %s was not polled for %s, from %s to %s%s; it usually is every %s",
 		class, clock.Describe(longest.To-longest.From), h.format(longest.From), h.format(longest.To), others, clock.Describe(longest.Usual))
 }

@@ -31,8 +31,8 @@ func (s *stored) warnOfWindow(w Window) {
 			s.holes.silences(class, info, w.Begin, max(w.End, q.Now))
 		}
 	}
-	if first, _, _, _ := s.Bounds(); w.End >= 0 && w.End < clock.Day && first > 365*clock.Day {
-		s.warn.Printf("the window is in 1970, since a bare number is Unix seconds; write a year as 2024-01-01")
+	if q.From != nil || q.At != nil {
+		s.holes.WarnOutside(s.view, s.wanted(), w.Begin, w.To-1)
 	}
 	s.warnOfHoles(w.Begin, w.End)
 }

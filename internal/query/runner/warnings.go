@@ -24,6 +24,8 @@ func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
 	for _, w := range gather(results) {
 		switch {
 		case len(w.tasks) == len(tasks):
+		case w.Code == fault.Outside:
+			continue
 		case !w.Code.IsAbsence():
 			w.Text += fmt.Sprintf(" (in %d of %d tasks)", len(w.tasks), len(tasks))
 		case wasFound(w, results, tasks):

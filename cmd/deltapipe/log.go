@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/report"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+func logCommand() *cli.Command {
+	return &cli.Command{
+		Name: "log", Usage: "show every change to one record", ArgsUsage: "KEY [FROM [TO]]",
+		Description: `The times are as for tau: from FROM up to TO, which may be a duration, or else the
+whole history. Old and new values are shown as JSON.
+
+Examples:
+   deltapipe log outage:7
+   deltapipe log host:db1 now-1d --format csv`,
+		Flags:  []cli.Flag{command.FormatFlag(), command.NoHeaderFlag(), command.DBFlag(), command.ZoneFlag()},
+		Action: logRecord,
+	}
+}
+
+func logRecord(c *cli.Context) error {
+	args, err := command.Args(c, 1, 3)
+	if err != nil {
+		return err
+	}
+	call := operator.Call{Name: "tau", Args: args[1:]}.With("key", args[0])
+	q, err := tau.QueryOf(command.PassOn(c, call, operator.DBFlag, operator.ZoneFlag), clock.Now())
+	if err != nil {
+		return err
+	}
+	layout, err := tabular.Choose(c.String("format"), c.Bool("no-header"), command.IsTerminal(c.App.Writer))
+	if err != nil {
+		return err
+	}
+	log, err := report.NewLog(args[0], q.Zone, layout, c.App.Writer)
+	if err != nil {
+		return err
+	}
+	in, out := io.Pipe()
+	defer func() { _ = in.Close() }() // stops tau if printing fails
+	failed := make(chan error, 1)
+	go func() {
+		err := tau.Run(c.Context, q, stream.NewWriter(out), warnOnceOfAbsence(command.Warner(c)))
+		failed <- err
+		_ = out.CloseWithError(err) // it never fails
+	}()
+	if err = stream.Copy(log, stream.NewReader(in)); len(failed) > 0 {
+		return cmp.Or(<-failed, err) // tau's own words, without the reader's place in the stream
+	}
+	return err
+}
+
+// warnOnceOfAbsence drops the warning of a missing key if an earlier one has given the reason.
+func warnOnceOfAbsence(warn fault.Warn) fault.Warn {
+	explained := false
+	return func(w fault.Warning) {
+		if w.Code != fault.NoKey || !explained {
+			warn(w)
+		}
+		explained = explained || w.Code == fault.Outside
+	}
+}
