@@ -16,7 +16,7 @@ import (
 
 // siblings are the commands that "deltapipe NAME" runs.
 var siblings = []string{
-	"tau", "sigma", "pi", "phi", "psi", "nu", "mu", "nu-plot",
+	"tau", "sigma", "pi", "phi", "psi", "lambda", "chi", "nu", "mu", "nu-plot",
 	"noam-ingest", "noam-partition", "noam-advise", "noam-link", "noam-entity", "noam-store",
 }
 
@@ -37,8 +37,9 @@ func main() {
    curl -fsS "$FEED" | noam-ingest --class station --records data.stations --id station_id
    tau now-7d | phi d1 bikes,PAVG | psi bikes.PAVG,SUM | nu time bikes.PAVG.SUM
 
-Each has its own --help, as have mu, nu-plot, noam-partition, noam-advise, noam-link,
-noam-entity and noam-store. "deltapipe nu …" runs ours even where nu is another program.`,
+Each has its own --help, as have lambda, chi, mu, nu-plot, noam-partition, noam-advise,
+noam-link, noam-entity and noam-store. "deltapipe nu …" runs ours even where nu is another
+program.`,
 		Commands: []*cli.Command{
 			sqlCommand(), runCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
 			getCommand(), createCommand(), updateCommand(), removeCommand(), deleteCommand(), incrCommand(),

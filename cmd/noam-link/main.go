@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/noam/link"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -106,7 +107,7 @@ func embed(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	fields, err := link.ParseFields(c.StringSlice("fields")...)
+	fields, err := join.ParseFields(c.StringSlice("fields")...)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
-	"github.com/deltapipe/deltapipe/internal/noam/link"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
 )
@@ -111,7 +111,7 @@ func top(c *cli.Context) error {
 			return fault.Usage("%q is not a number of places; write one from 1 up, and paths after --fields", args[2])
 		}
 	}
-	fields, err := link.ParseFields(c.StringSlice("fields")...)
+	fields, err := join.ParseFields(c.StringSlice("fields")...)
 	if err != nil {
 		return err
 	}

@@ -15,9 +15,16 @@ func main() {
 an absent path is null. Records are judged after each delta: one that starts to
 match is created, and one that stops is deleted.
 
+--for is for alerts that must hold: a record appears at the moment when it has
+matched for that long. --bridge is for feeds that blink: a record that is back in
+time never leaves, and the output runs up to that far behind the input. With
+--bridge the conditions are optional. Together, --bridge acts first.
+
 Examples:
    tau | sigma type=queue | nu
    tau | sigma 'load5>2 && owner in ["ann","bo"]' | nu time key load5
-   tau now-7d | sigma --ever 'status matches "^Crash"' | nu time key status`,
+   tau now-7d | sigma --ever 'status matches "^Crash"' | nu time key status
+   tau --follow | sigma --for 10m 'load>8' | nu
+   tau | sigma --bridge 2h | phi d1 downloads,INC | nu`,
 	}))
 }

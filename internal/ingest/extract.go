@@ -233,7 +233,7 @@ func (x *extractor) id(f found) (string, error) {
 				return "", err
 			}
 			var ok bool
-			if parts[i], ok = idText(v); !ok {
+			if parts[i], ok = value.ID(v); !ok {
 				return "", fmt.Errorf("%v has %s at %s, and an id must be text or a number: %s", f, value.KindOf(v), selector.Text, value.Preview(v))
 			}
 		case x.IDs[i] == singleID:
@@ -249,12 +249,4 @@ func (x *extractor) id(f found) (string, error) {
 		return id, nil
 	}
 	return "", fmt.Errorf("%v has an empty id: %s", f, value.Preview(f.value))
-}
-
-// idText also sees through the wrappers of MongoDB's exports, such as {"$oid":"…"}.
-func idText(v []byte) (id string, ok bool) {
-	if members := value.Members(v); len(members) == 1 && slices.Contains([]string{"$oid", "$uuid", "$numberLong", "$numberInt"}, members[0].Step.Field) {
-		v = members[0].Value
-	}
-	return string(value.Text(v)), !value.IsMissing(v) && value.KindOf(v) < value.Array
 }

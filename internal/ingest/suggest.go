@@ -60,7 +60,7 @@ func (x *extractor) suggestIDs(documents []input.Document) error {
 func uniquePaths(records [][]byte) (paths []stream.Path) {
 	var walk func(at stream.Path, v []byte)
 	walk = func(at stream.Path, v []byte) {
-		if _, isID := idText(v); isID && len(paths) < 200 {
+		if _, isID := value.ID(v); isID && len(paths) < 200 {
 			paths = append(paths, at)
 		} else if value.KindOf(v) == value.Object && len(at) < 3 {
 			for _, member := range value.Members(v) {
@@ -74,7 +74,7 @@ func uniquePaths(records [][]byte) (paths []stream.Path) {
 	paths = slices.DeleteFunc(paths, func(path stream.Path) bool {
 		seen := map[string]bool{"": true}
 		for _, r := range records {
-			id, ok := idText(value.Get(r, path))
+			id, ok := value.ID(value.Get(r, path))
 			if !ok || seen[id] {
 				return true
 			}

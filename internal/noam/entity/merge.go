@@ -8,7 +8,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/peek"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
-	"github.com/deltapipe/deltapipe/internal/noam/link"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -138,7 +138,7 @@ func (m *merger) instant(now stream.Time) error {
 func (m *merger) settle(cause *stream.Event) error {
 	for _, r := range m.replicas {
 		touched := r.touched
-		for _, key := range link.Drain(&r.touched) {
+		for _, key := range join.Drain(&r.touched) {
 			e, err := parse(touched[key])
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.Name, err)
@@ -151,7 +151,7 @@ func (m *merger) settle(cause *stream.Event) error {
 			m.changed[key] = true
 		}
 	}
-	for _, key := range link.Drain(&m.changed) {
+	for _, key := range join.Drain(&m.changed) {
 		e := m.entities[key]
 		if err := m.mirror.Follow(cause, key, slices.Concat(e.head(), underData(orEmptyObject(record.Fields(e.Data))), e.links())); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/noam/link"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -23,7 +24,7 @@ type source struct {
 
 type kind struct {
 	symmetric bool
-	cached    link.Fields
+	cached    join.Fields
 }
 
 // ParseRelations reads the values of --relation, --both and --cache. Its error
@@ -55,7 +56,7 @@ func ParseRelations(relations, symmetric, caches []string) (Relations, error) {
 		if r.kinds[name] == nil {
 			return r, r.unknownKind("--cache", name)
 		}
-		fields, err := link.ParseFields(rest)
+		fields, err := join.ParseFields(rest)
 		if err != nil {
 			return r, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/noam/link"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -32,7 +33,7 @@ type Wrap struct {
 
 // NewWrap returns a Wrap that writes to out.
 func NewWrap(relations Relations, out stream.Sink, warn fault.Warn) *Wrap {
-	var fields link.Fields
+	var fields join.Fields
 	for _, name := range slices.Sorted(maps.Keys(relations.kinds)) {
 		fields = append(fields, relations.kinds[name].cached...)
 	}
@@ -87,7 +88,7 @@ func (e end) opposite() end {
 func (w *Wrap) settle(cause *stream.Event) error {
 	now := max(stamp(cause.Time), w.now+1)
 	stale := map[end]bool{}
-	for _, key := range link.Drain(&w.touched) {
+	for _, key := range join.Drain(&w.touched) {
 		n := w.nodes[key]
 		if changed, err := n.refresh(now); err != nil {
 			return err
@@ -106,7 +107,7 @@ func (w *Wrap) settle(cause *stream.Event) error {
 		w.reconcile(e, now)
 	}
 	w.references.CountDangling(func(key string) bool { return w.live[key] != nil })
-	for _, key := range link.Drain(&w.dirty) {
+	for _, key := range join.Drain(&w.dirty) {
 		n := w.nodes[key]
 		w.now, n.Modified.Any = now, now
 		if e := n.flush(cause); e != nil {

@@ -6,42 +6,40 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // An Embed replaces each reference at a place by a copy of its target. Copies
 // are taken from the input, so records that refer to each other do not nest.
 type Embed struct {
-	place  *Place
-	fields Fields
-	out    stream.Sink
-	warn   fault.Warn
+	place *Place
+	out   stream.Sink
+	warn  fault.Warn
 
-	watch   *record.Watch
-	targets record.Table      // every live record, with only what copies need
-	copies  map[string][]byte // of those
+	watch  *record.Watch
+	copies *join.Copies[[]byte]
 
 	holders    record.Table
 	mirror     *record.Mirror
 	references References
 
-	settler        record.Settler
-	changedTargets map[string]bool
-	staleHolders   map[string]bool
+	settler      record.Settler
+	staleHolders map[string]bool
 }
 
 // NewEmbed returns an Embed that writes to out.
-func NewEmbed(place *Place, fields Fields, out stream.Sink, warn fault.Warn) (*Embed, error) {
+func NewEmbed(place *Place, fields join.Fields, out stream.Sink, warn fault.Warn) (*Embed, error) {
 	for _, field := range fields {
 		if field.Path()[0].Field == "ref" {
 			return nil, fault.Usage("%s cannot be copied, because a copy's ref is its target's key; rename it first, with pi", field.Text)
 		}
 	}
+	copyOf := func(r *record.Record) ([]byte, error) { return fields.Copy(r, refTo(r.Key)) }
 	return &Embed{
-		place: place, fields: fields, out: out, warn: warn,
-		watch: record.NewWatch(fields...), targets: record.Table{}, copies: map[string][]byte{},
-		holders: record.Table{}, mirror: record.NewMirror(out),
-		changedTargets: map[string]bool{}, staleHolders: map[string]bool{},
+		place: place, out: out, warn: warn,
+		watch: record.NewWatch(fields...), copies: join.NewCopies(copyOf, value.Equal),
+		holders: record.Table{}, mirror: record.NewMirror(out), staleHolders: map[string]bool{},
 	}, nil
 }
 
@@ -80,41 +78,28 @@ func (m *Embed) Write(e *stream.Event) error {
 	return m.writeHolder(e, r)
 }
 
-func (m *Embed) updateCopy(e *stream.Event) (err error) {
+func (m *Embed) updateCopy(e *stream.Event) error {
 	if e = m.watch.Narrow(e); e == nil {
 		return nil
 	}
-	r := m.targets.Apply(e)
-	if r == nil {
-		return nil
+	if e.Op == stream.Delete && m.copies.Has(e.Key) {
+		m.references.Gone(e.Key)
 	}
-	before := m.copies[r.Key]
-	if e.Op == stream.Delete {
-		delete(m.copies, r.Key)
-		m.references.Gone(r.Key)
-	} else if m.copies[r.Key], err = m.fields.Copy(r, refTo(r.Key)); err != nil {
-		return err
-	}
-	if !value.Equal(before, m.copies[r.Key]) {
-		m.changedTargets[r.Key] = true
-	}
-	return nil
+	return m.copies.Take(e)
 }
 
 func refTo(key string) stream.Attr { return stream.Attr{Name: "ref", Value: jsontext.Quote(key)} }
 
 func (m *Embed) settle(cause *stream.Event) error {
-	for _, target := range Drain(&m.changedTargets) {
-		for holder := range m.references.Holders(target) {
-			m.staleHolders[holder] = true
-		}
+	for _, holder := range m.copies.Outdated(&m.references.Links) {
+		m.staleHolders[holder] = true
 	}
-	for _, key := range Drain(&m.staleHolders) {
+	for _, key := range join.Drain(&m.staleHolders) {
 		if err := m.writeHolder(cause, m.holders[key]); err != nil {
 			return err
 		}
 	}
-	m.references.CountDangling(func(key string) bool { return m.copies[key] != nil })
+	m.references.CountDangling(m.copies.Has)
 	return nil
 }
 
@@ -125,8 +110,8 @@ func (m *Embed) writeHolder(cause *stream.Event, r *record.Record) error {
 		if target == "" {
 			return found.Value, nil
 		}
-		if targets[target] = true; m.copies[target] != nil {
-			return m.copies[target], nil
+		if targets[target] = true; m.copies.Has(target) {
+			return m.copies.Of(target), nil
 		}
 		return assemble(target, []stream.Attr{refTo(target)})
 	})

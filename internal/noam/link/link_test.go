@@ -13,6 +13,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/noam/link"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -32,7 +33,7 @@ func lookup(t streamtest.T, text string, multi bool) builder {
 }
 
 func embed(t streamtest.T, text, list string) builder {
-	fields, err := link.ParseFields(list)
+	fields, err := join.ParseFields(list)
 	streamtest.Must(t, err)
 	return func(out stream.Sink) (stream.Sink, error) {
 		return link.NewEmbed(place(t, text), fields, out, fault.Quiet)
@@ -244,7 +245,7 @@ func FuzzPlace(f *testing.F) {
 		if p, err := link.ParsePlace(text); err == nil && !stream.ValidClass(p.LookupClass()) {
 			t.Fatalf("%q gives the class %q", text, p.LookupClass())
 		}
-		if fields, err := link.ParseFields(text); err == nil && len(fields) == 0 {
+		if fields, err := join.ParseFields(text); err == nil && len(fields) == 0 {
 			t.Fatalf("%q gives no fields and no error", text)
 		}
 	})

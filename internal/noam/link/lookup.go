@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -123,7 +124,7 @@ func (l *Lookup) index(r *record.Record, live bool) error {
 
 // settle waits for the instant's end, so that two records can swap their values.
 func (l *Lookup) settle(cause *stream.Event) error {
-	for _, key := range Drain(&l.stale) {
+	for _, key := range join.Drain(&l.stale) {
 		if err := l.writeLookup(cause, key); err != nil {
 			return err
 		}

@@ -2,7 +2,7 @@
 // lookups, embedded copies, and collections extracted into records.
 //
 //	place, err := link.ParsePlace("Player.games[*].opponent")
-//	fields, err := link.ParseFields("firstName,score")
+//	fields, err := join.ParseFields("firstName,score")
 //	operator, err := link.NewEmbed(place, fields, out, warn)
 package link
 

@@ -2,21 +2,20 @@ package link
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // References knows which records refer to each key, and counts the references
 // that dangle. The zero value is ready to use.
 type References struct {
-	targets map[string]map[string]bool // by holder
-	holders map[string]map[string]bool // by target
-	doubts  []reference                // those that are new, or whose target went
+	join.Links
+	doubts []reference // those that are new, or whose target went
 
 	dangled int
 	example reference
@@ -36,38 +35,19 @@ func (r *References) Target(holder string, found Found) string {
 	return ""
 }
 
-// Set replaces all that a record refers to. It keeps the map.
+// Set replaces all that a record refers to.
 func (r *References) Set(holder string, targets map[string]bool) {
-	if r.targets == nil {
-		r.targets, r.holders = map[string]map[string]bool{}, map[string]map[string]bool{}
-	}
-	for target := range r.targets[holder] {
-		if !targets[target] {
-			if delete(r.holders[target], holder); len(r.holders[target]) == 0 {
-				delete(r.holders, target)
-			}
-		}
-	}
 	for target := range targets {
-		if r.holders[target] == nil {
-			r.holders[target] = map[string]bool{}
-		}
-		if !r.holders[target][holder] {
-			r.holders[target][holder] = true
+		if !r.Has(holder, target) {
 			r.doubts = append(r.doubts, reference{holder, target})
 		}
 	}
-	if r.targets[holder] = targets; len(targets) == 0 {
-		delete(r.targets, holder)
-	}
+	r.Links.Set(holder, slices.Collect(maps.Keys(targets))...)
 }
-
-// Holders yields the records that refer to a key.
-func (r *References) Holders(target string) iter.Seq[string] { return maps.Keys(r.holders[target]) }
 
 // Gone notes that a record was deleted.
 func (r *References) Gone(target string) {
-	for holder := range r.holders[target] {
+	for holder := range r.Holders(target) {
 		r.doubts = append(r.doubts, reference{holder, target})
 	}
 }
@@ -78,7 +58,7 @@ func (r *References) CountDangling(live func(key string) bool) {
 		return cmp.Or(cmp.Compare(a.holder, b.holder), cmp.Compare(a.target, b.target))
 	})
 	for _, doubt := range slices.Compact(r.doubts) {
-		if r.holders[doubt.target][doubt.holder] && !live(doubt.target) {
+		if r.Has(doubt.holder, doubt.target) && !live(doubt.target) {
 			if r.dangled++; r.dangled == 1 {
 				r.example = doubt
 			}

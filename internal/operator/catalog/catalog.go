@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/chi"
+	"github.com/deltapipe/deltapipe/internal/operator/lambda"
 	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
@@ -14,7 +16,9 @@ import (
 )
 
 // In the order of a usual pipeline.
-var definitions = []operator.Definition{tau.Definition, sigma.Definition, pi.Definition, phi.Definition, psi.Definition, nu.Definition}
+var definitions = []operator.Definition{
+	tau.Definition, chi.Definition, sigma.Definition, pi.Definition, lambda.Definition, phi.Definition, psi.Definition, nu.Definition,
+}
 
 // Find returns the operator of that name.
 func Find(name string) (definition operator.Definition, found bool) {

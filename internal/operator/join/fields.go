@@ -1,10 +1,12 @@
-package link
+package join
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -33,8 +35,8 @@ func ParseFields(lists ...string) (fields Fields, err error) {
 	return fields, nil
 }
 
-// Copy returns an object with the given attributes, and then the fields that r has.
-func (fields Fields) Copy(r *record.Record, attrs ...stream.Attr) ([]byte, error) {
+// Of returns the fields that r has, in r's memory.
+func (fields Fields) Of(r *record.Record) (attrs []stream.Attr, err error) {
 	for _, field := range fields {
 		v, path, err := field.Locate(r)
 		if err != nil {
@@ -44,5 +46,18 @@ func (fields Fields) Copy(r *record.Record, attrs ...stream.Attr) ([]byte, error
 			attrs = append(attrs, stream.Attr{Name: path.String(), Value: v})
 		}
 	}
-	return assemble(r.Key, attrs)
+	return attrs, nil
+}
+
+// Copy returns an object with the given attributes, and then the fields that r has.
+func (fields Fields) Copy(r *record.Record, attrs ...stream.Attr) ([]byte, error) {
+	own, err := fields.Of(r)
+	if err != nil {
+		return nil, err
+	}
+	whole, err := value.Assemble(append(attrs, own...))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", r.Key, err)
+	}
+	return whole, nil
 }

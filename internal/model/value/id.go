@@ -1,0 +1,12 @@
+package value
+
+import "slices"
+
+// ID returns the id that v stands for in a key, so 7 and "7" give the same. It sees through the
+// wrappers of MongoDB's exports, such as {"$oid":"…"}. ok is false for null and for containers.
+func ID(v []byte) (id string, ok bool) {
+	if members := Members(v); len(members) == 1 && slices.Contains([]string{"$oid", "$uuid", "$numberLong", "$numberInt"}, members[0].Step.Field) {
+		v = members[0].Value
+	}
+	return string(Text(v)), !IsMissing(v) && KindOf(v) < Array
+}

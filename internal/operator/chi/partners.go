@@ -1,0 +1,125 @@
+package chi
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/join"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// partners are the live records of CLASS, each as the attributes that it offers.
+type partners struct {
+	*join.Copies[[]offer]
+	class  string
+	fields join.Fields // none means all top-level fields
+	under  stream.Path
+	watch  *record.Watch
+	seen   bool
+
+	// paths holds each name that was ever offered, and tops their top-level fields.
+	paths map[string]stream.Path
+	tops  map[string]bool
+}
+
+// An offer is an attribute for the other record. Its bytes never change, so records share them.
+type offer struct {
+	stream.Attr
+	path stream.Path
+}
+
+func newPartners(class string, fields join.Fields, under stream.Path) *partners {
+	p := &partners{class: class, fields: fields, under: under, watch: record.NewWatch(fields...), paths: map[string]stream.Path{}, tops: map[string]bool{}}
+	p.Copies = join.NewCopies(p.offersOf, func(a, b []offer) bool {
+		return slices.EqualFunc(a, b, func(a, b offer) bool { return sameAttr(a.Attr, b.Attr) })
+	})
+	return p
+}
+
+func (p *partners) includes(key string) bool {
+	n := len(p.class)
+	return len(key) > n && key[n] == ':' && key[:n] == p.class
+}
+
+func (p *partners) take(e *stream.Event) error {
+	if p.seen = true; len(p.fields) > 0 {
+		if e = p.watch.Narrow(e); e == nil {
+			return nil
+		}
+	}
+	return p.Take(e)
+}
+
+func (p *partners) offersOf(r *record.Record) (offers []offer, err error) {
+	attrs, err := p.fields.Of(r)
+	if len(p.fields) == 0 {
+		attrs, err = r.Fields()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, attr := range attrs {
+		if attr.Name == "" { // the record is no object, so it has no fields
+			continue
+		}
+		o := offer{Attr: stream.Attr{Name: record.Under(p.under.String(), attr.Name), Value: bytes.Clone(attr.Value)}}
+		if o.path = p.paths[o.Name]; o.path == nil {
+			if o.path, err = stream.ParsePath(o.Name); err != nil {
+				return nil, err
+			}
+			p.paths[o.Name], p.tops[record.TopField(o.Name)] = o.path, true
+		}
+		// Of the paths a and a.b, only a is offered.
+		if len(p.fields) > 0 {
+			if slices.ContainsFunc(offers, func(other offer) bool { return o.path.HasPrefix(other.path) }) {
+				continue
+			}
+			offers = slices.DeleteFunc(offers, func(other offer) bool { return other.path.HasPrefix(o.path) })
+		}
+		offers = append(offers, o)
+	}
+	return offers, nil
+}
+
+// contests reports whether an update may change which offers a record has room for.
+func (p *partners) contests(e *stream.Event) bool {
+	for i := range e.Set {
+		if p.reaches(e.Set[i].Name) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(e.Unset, p.reaches)
+}
+
+func (p *partners) reaches(name string) bool {
+	if name == "" || name[0] == '[' {
+		top := record.TopField(name)
+		return top == "" || p.tops[top]
+	}
+	end := 0
+	for end < len(name) && name[end] != '.' && name[end] != '[' {
+		end++
+	}
+	return p.tops[name[:end]]
+}
+
+// fit reports whether r has room for an offer and, if not, whether what is in the way says something else.
+func (o offer) fit(r *record.Record) (room, differs bool, err error) {
+	own, err := r.Get(o.path[:1])
+	if own == nil && !r.IsByField() && err == nil {
+		var whole []byte
+		if whole, err = r.Value(); value.KindOf(whole) != value.Object {
+			return false, true, err
+		}
+	}
+	for i := 1; i < len(o.path) && own != nil; i++ {
+		if value.KindOf(own) != value.ContainerFor(o.path[i]) {
+			return false, true, err
+		}
+		own = value.Get(own, o.path[i:i+1])
+	}
+	// Compared as text, since a CSV spells the id 7 as "7".
+	return own == nil, own != nil && !bytes.Equal(value.Text(own), value.Text(o.Value)), err
+}

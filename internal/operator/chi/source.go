@@ -1,0 +1,66 @@
+package chi
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A source is the stream of --from. It is read in step with the input, so memory follows its live records.
+type source struct {
+	name     string
+	partners *partners
+	file     *os.File
+	in       *stream.Reader
+	next     *stream.Event // not yet applied
+}
+
+// open applies the first state, which holds for all earlier time: the checkpoint or, without one, the first instant.
+func (s *source) open() (err error) {
+	if s.file, err = os.Open(s.name); err != nil {
+		return err
+	}
+	s.in = stream.NewReader(s.file)
+	s.in.Name = s.name
+	if s.next, err = s.in.Next(); err != nil {
+		return fmt.Errorf("%w\n--from takes a stream; make one of a CSV or JSON file with noam-ingest --stdout", err)
+	}
+	if s.next.Live() {
+		return fmt.Errorf("%s is being followed, and --from takes a stream that ends; use tau --at now there, or follow both classes with one tau", s.name)
+	}
+	begin := s.next.Time
+	if err := s.applyWhile(func(e *stream.Event) bool { return e.Op == stream.Begin || e.Op == stream.State }); err != nil || s.partners.seen {
+		return err
+	}
+	return s.applyThrough(begin)
+}
+
+// hasBefore reports whether a line earlier than t is still to be applied.
+func (s *source) hasBefore(t stream.Time) bool { return s.next.Op != stream.End && s.next.Time < t }
+
+func (s *source) applyThrough(t stream.Time) error {
+	return s.applyWhile(func(e *stream.Event) bool { return e.Time <= t })
+}
+
+func (s *source) applyWhile(wanted func(*stream.Event) bool) (err error) {
+	for s.next.Op != stream.End && wanted(s.next) {
+		if s.partners.includes(s.next.Key) {
+			if err := s.partners.take(s.next); err != nil {
+				return err
+			}
+		}
+		if s.next, err = s.in.Next(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// close reads on to the end line, so that a failure of the stream's writer shows.
+func (s *source) close() error {
+	if err := s.applyThrough(stream.MaxTime); err != nil {
+		return err
+	}
+	return s.file.Close()
+}
