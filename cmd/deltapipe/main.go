@@ -59,7 +59,7 @@ func openWriter(c *cli.Context, create bool, least, most int) (*db.Writer, error
 		return nil, err
 	}
 	wait, err := command.Wait(c)
-	return db.NewWriter(command.DB(c), db.Options{Create: create, Wait: wait}), err
+	return db.NewWriter(command.DB(c), db.Options{Create: create, Wait: wait, Warn: command.Warner(c).Printf}), err
 }
 
 func printLine(c *cli.Context, format string, args ...any) error {

@@ -85,7 +85,7 @@ func pruneCommand() *cli.Command {
 func backupCommand() *cli.Command {
 	return &cli.Command{
 		Name: "backup", Usage: "copy a database that is in use, as of one commit", ArgsUsage: "DIR",
-		Description: "Every byte is verified on the way, and writers do not wait for the copy.\n\nExample:\n   deltapipe backup \"/backups/$(date +%F).db\"",
+		Description: "Every byte is verified on the way, and writers do not wait for the copy. If it fails, run\nit again: until then, no command takes the copy for a database.\n\nExample:\n   deltapipe backup \"/backups/$(date +%F).db\"",
 		Flags:       writerFlags(),
 		Action: func(c *cli.Context) error {
 			w, err := openWriter(c, false, 1, 1)
@@ -109,15 +109,17 @@ func checkCommand() *cli.Command {
 			if _, err := command.Args(c, 0, 0); err != nil {
 				return err
 			}
-			found, err := db.Check(command.DB(c))
+			found, err := db.Check(command.DB(c), command.Warner(c).Printf)
 			if len(found) == 0 || err != nil {
 				return orForeign(c, err)
 			}
-			list := ""
+			list, cure := "", found[0].Cure()
 			for _, damage := range found {
-				list += "\n  " + damage.Describe()
+				if list += "\n  " + damage.Describe(); damage.Cure() != cure {
+					cure = "run deltapipe repair"
+				}
 			}
-			return fmt.Errorf("found %s; restore from a backup, or run deltapipe repair:%s", fault.Count(len(found), "damaged file"), list)
+			return fmt.Errorf("found %s; %s:%s", fault.Count(len(found), "damaged file"), cure, list)
 		},
 	}
 }

@@ -64,7 +64,7 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return ingestInto(c, options, db.NewWriter(command.DB(c), db.Options{Create: true, Wait: wait}))
+	return ingestInto(c, options, db.NewWriter(command.DB(c), db.Options{Create: true, Wait: wait, Warn: command.Warner(c).Printf}))
 }
 
 func ingestInto(c *cli.Context, options ingest.Options, book ledger.Book) error {

@@ -2,9 +2,9 @@ package db
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
-
-	"github.com/deltapipe/deltapipe/stream"
+	"syscall"
 )
 
 func (s *openedSegment) verify() error {
@@ -28,7 +28,8 @@ func (v *View) verify(class string, number int) (*segment, error) {
 }
 
 // Check verifies every committed byte of a database, and returns the damage that it finds.
-func Check(dir string) (found []*Damage, err error) {
+// It warns of data that is not surely damage.
+func Check(dir string, warn func(format string, args ...any)) (found []*Damage, err error) {
 	note := func(err error) error {
 		if damage, ok := errors.AsType[*Damage](err); ok {
 			found = append(found, damage)
@@ -42,7 +43,10 @@ func Check(dir string) (found []*Damage, err error) {
 		return found, err
 	}
 	if v.manifest.oneCopyDamaged {
-		found = append(found, &Damage{filepath.Join(dir, manifestFile), "fails its checksum in one of its two copies", stream.MaxTime, stream.MaxTime})
+		found = append(found, oneCopyDamaged(dir))
+	}
+	if err := checkUnlisted(dir, warn); note(err) != nil {
+		return found, err
 	}
 	for _, class := range v.Classes() {
 		info := v.Class(class)
@@ -68,4 +72,36 @@ func (v *View) verifyNotes(class string) error {
 		return newer.verifyNotes(class)
 	}
 	return err
+}
+
+// checkUnlisted looks at what the manifest does not list. If a writer is at work, it has done so itself.
+func checkUnlisted(dir string, warn func(format string, args ...any)) error {
+	look := func() (s *survey, suspect bool, err error) {
+		m, known, err := readCurrent(dir)
+		if err != nil {
+			return nil, false, err
+		}
+		view := newView(dir, m)
+		s, err = view.survey()
+		return s, err == nil && (s.proof != "" || len(s.unknown) > 0 && !s.isTorn(view, known)), err
+	}
+	// The first look takes no lock, so that checking a sound database holds up no writer.
+	if _, suspect, err := look(); !suspect && err == nil {
+		return nil
+	}
+	if file, err := os.Open(filepath.Join(dir, lockFile)); err == nil {
+		defer func() { _ = file.Close() }() // it was only locked
+		if errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+			return nil
+		}
+	}
+	s, suspect, err := look()
+	if !suspect {
+		return err
+	} else if s.proof != "" {
+		return outOfDate(dir, s.proof)
+	}
+	warn("%s holds data that the manifest does not list. If an older manifest was put back, run deltapipe repair to recover it; "+
+		"otherwise it is an interrupted commit, which the next write sets aside", s.unknown[0].path)
+	return nil
 }

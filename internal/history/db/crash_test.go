@@ -129,12 +129,14 @@ func live(dir string, disk db.Disk) (acknowledged int) {
 
 // carryOn checks that a database holds every acknowledged poll and at most one
 // more, each whole, and that it then takes further polls.
-func carryOn(t *testing.T, dir string, acknowledged int) {
+func carryOn(t *testing.T, dir string, acknowledged int, warn func(string, ...any)) {
 	t.Helper()
 	stored, from := 0, 0
 	if view, err := db.Read(dir); err == nil && view.Class("a") != nil {
 		stored = int(view.Class("a").Polls.Count)
-		checkClean(t, dir)
+		if found, err := db.Check(dir, warn); len(found) > 0 || err != nil {
+			t.Fatalf("check found %v, %v", found, err)
+		}
 	}
 	if stored != acknowledged && stored != acknowledged+1 {
 		t.Fatalf("%d polls were acknowledged, and %d are stored", acknowledged, stored)
@@ -143,7 +145,7 @@ func carryOn(t *testing.T, dir string, acknowledged int) {
 		from = prunedBefore
 	}
 	for n := stored; n < stored+5; n++ {
-		must(t, poll(small(dir, quickDisk{}), n))
+		must(t, poll(newWriter(dir, db.Options{Disk: quickDisk{}, Warn: warn}), n))
 	}
 	if got, _, err := tauOutput(tau.Query{Dir: dir, From: new(at(from))}); err != nil || got != expected(from, stored+5) {
 		t.Fatalf("after %d polls: %v\n%s", stored, err, got)
@@ -161,9 +163,9 @@ func TestEachStepFailsInTurn(t *testing.T) {
 				disk := newSimulatedDisk(dir, failAt, dead)
 				acknowledged := live(dir, disk)
 				powerCut := disk.afterPowerCut()
-				carryOn(t, dir, acknowledged)
+				carryOn(t, dir, acknowledged, t.Fatalf)
 				restore(t, dir, powerCut)
-				carryOn(t, dir, acknowledged)
+				carryOn(t, dir, acknowledged, quiet) // the marker is not synced, so the torn commit may be set aside
 				if disk.step < failAt {
 					if acknowledged != lifePolls || failAt < 100 {
 						t.Fatalf("without a fault, %d polls took %d steps", acknowledged, disk.step)
@@ -183,6 +185,7 @@ func TestTheLastCommitIsCutAtEveryByte(t *testing.T) {
 	after := files(t, dir)
 	after["manifest.json.tmp"] = after["manifest.json"]
 	delete(after, "manifest.json")
+	delete(after, "commit-6.json")
 	cuts := 0
 	for path, content := range after {
 		for size := len(before[path]); size < len(content); size++ {

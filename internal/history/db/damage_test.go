@@ -21,6 +21,9 @@ func TestAnyFlippedByteGivesAnErrorOrTheRightAnswer(t *testing.T) {
 	const polls = 7
 	dir := polled(t, polls)
 	for path, content := range files(t, dir) {
+		if isReceipt(path) {
+			continue // only a repair reads it
+		}
 		file, err := os.OpenFile(filepath.Join(dir, path), os.O_WRONLY, 0)
 		must(t, err)
 		for i, original := range content {
@@ -33,7 +36,7 @@ func TestAnyFlippedByteGivesAnErrorOrTheRightAnswer(t *testing.T) {
 					t.Fatalf("byte %d of %s: %v\n%s", i, path, err, got)
 				}
 			}
-			if found, err := db.Check(dir); len(found) != 1 || !strings.HasSuffix(found[0].File, path) {
+			if found, err := db.Check(dir, t.Errorf); len(found) != 1 || !strings.HasSuffix(found[0].File, path) {
 				t.Fatalf("byte %d of %s: check found %v, %v", i, path, found, err)
 			}
 			_, err = file.WriteAt([]byte{original}, int64(i))
@@ -65,20 +68,21 @@ func TestRepair(t *testing.T) {
 		damage   func([]byte) []byte
 		lossless bool
 	}{
-		"a checkpoint":             {"a/000002-*", inCheckpoint, true},
-		"the first checkpoint":     {"a/000001-*", inCheckpoint, true},
-		"the open checkpoint":      {"a/*.jsonl", inCheckpoint, true},
-		"an index":                 {"a/000002-*", atEnd, true},
-		"one copy of the manifest": {"manifest.json", atEnd, true},
-		"the whole manifest":       {"manifest.json", missing, true},
-		"the notes":                {"a/notes-*", atEnd, true},
-		"some deltas":              {"a/000002-*", inDeltas, false},
-		"half a file":              {"a/000002-*", func(content []byte) []byte { return content[:150] }, false},
-		"a missing segment":        {"a/000002-*", missing, false},
-		"the first two segments":   {"a/00000[12]-*", missing, false},
-		"the open deltas":          {"a/*.jsonl", atEnd, false},
-		"the open segment":         {"a/*.jsonl", missing, false},
-		"a whole class":            {"a/*", missing, false},
+		"a checkpoint":                 {"a/000002-*", inCheckpoint, true},
+		"the first checkpoint":         {"a/000001-*", inCheckpoint, true},
+		"the open checkpoint":          {"a/*.jsonl", inCheckpoint, true},
+		"an index":                     {"a/000002-*", atEnd, true},
+		"one copy of the manifest":     {"manifest.json", atEnd, true},
+		"the whole manifest":           {"manifest.json", missing, true},
+		"the manifest and its receipt": {"*.json", missing, true},
+		"the notes":                    {"a/notes-*", atEnd, true},
+		"some deltas":                  {"a/000002-*", inDeltas, false},
+		"half a file":                  {"a/000002-*", func(content []byte) []byte { return content[:150] }, false},
+		"a missing segment":            {"a/000002-*", missing, false},
+		"the first two segments":       {"a/00000[12]-*", missing, false},
+		"the open deltas":              {"a/*.jsonl", atEnd, false},
+		"the open segment":             {"a/*.jsonl", missing, false},
+		"a whole class":                {"a/*", missing, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir, damaged := filepath.Join(t.TempDir(), "db"), maps.Clone(original)
@@ -89,7 +93,7 @@ func TestRepair(t *testing.T) {
 			}
 			maps.DeleteFunc(damaged, func(_ string, content []byte) bool { return content == nil })
 			restore(t, dir, damaged)
-			if found, err := db.Check(dir); len(found) == 0 {
+			if found, err := db.Check(dir, t.Errorf); len(found) == 0 {
 				t.Fatalf("check found nothing: %v", err)
 			}
 			reports := ""
@@ -97,7 +101,7 @@ func TestRepair(t *testing.T) {
 			checkClean(t, dir)
 			kept := slices.Collect(maps.Values(files(t, dir)))
 			for path, content := range damaged {
-				if path != "manifest.json" && !slices.ContainsFunc(kept, func(other []byte) bool { return bytes.Equal(content, other) }) {
+				if path != "manifest.json" && !isReceipt(path) && !slices.ContainsFunc(kept, func(other []byte) bool { return bytes.Equal(content, other) }) {
 					t.Errorf("%s was not kept", path)
 				}
 			}
@@ -143,7 +147,6 @@ func TestARepairThatFailsCanBeRunAgain(t *testing.T) {
 			damaged[path] = content[:100]
 		}
 	}
-	quiet := func(string, ...any) {}
 	for failAt, failed := 1, true; failed; failAt++ {
 		restore(t, dir, damaged)
 		failed = small(dir, newSimulatedDisk(dir, failAt, true)).Repair(quiet) != nil

@@ -25,8 +25,12 @@ type quickDisk struct{ db.RealDisk }
 func (quickDisk) Sync(string) error { return nil }
 
 // small makes segments so short that a few polls seal one.
-func small(dir string, disk db.Disk) *db.Writer {
-	return db.NewWriter(dir, db.Options{Create: true, Wait: time.Minute, Disk: disk, SealAfter: 400})
+func small(dir string, disk db.Disk) *db.Writer { return newWriter(dir, db.Options{Disk: disk}) }
+
+// newWriter makes every writer of these tests.
+func newWriter(dir string, options db.Options) *db.Writer {
+	options.Create, options.Wait, options.SealAfter = true, time.Minute, 400
+	return db.NewWriter(dir, options)
 }
 
 func at(poll int) stream.Time { return streamtest.Start + stream.Time(poll)*60*stream.Second }
@@ -121,6 +125,10 @@ func files(t testing.TB, dir string) map[string][]byte {
 	return contents
 }
 
+func quiet(string, ...any) {}
+
+func isReceipt(path string) bool { return strings.HasPrefix(path, "commit-") }
+
 func restore(t testing.TB, dir string, contents map[string][]byte) {
 	t.Helper()
 	must(t, os.RemoveAll(dir))
@@ -132,7 +140,7 @@ func restore(t testing.TB, dir string, contents map[string][]byte) {
 
 func checkClean(t testing.TB, dir string) {
 	t.Helper()
-	if found, err := db.Check(dir); len(found) > 0 || err != nil {
+	if found, err := db.Check(dir, t.Fatalf); len(found) > 0 || err != nil {
 		t.Fatalf("check found %v, %v", found, err)
 	}
 }

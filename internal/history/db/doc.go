@@ -12,8 +12,9 @@
 //
 //   - The manifest alone says what is committed, and is replaced by rename only
 //     after all that it names is on disk.
-//   - Committed bytes never change. An open segment only grows, and whatever
-//     lies past its committed length is a torn write.
+//   - Committed bytes never change. An open segment only grows.
+//   - What the manifest does not list is deleted only if the marker and the
+//     receipt prove it to be one torn commit. Anything else is set aside first.
 //   - Sealing keeps every byte at its offset, so a reader's position survives it.
 //   - No byte is handed to a reader before its checksum has been verified.
 //   - Only the holder of the lock writes. Readers take none.

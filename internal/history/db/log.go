@@ -22,7 +22,7 @@ type classLog struct {
 	unsynced bool
 	// reshaped is set once this transaction adds or retires a file.
 	reshaped  bool
-	committed fileSet
+	committed string // the name of the open segment that readers know
 }
 
 // checkpointRatio is how many times its checkpoint's size a segment's deltas
@@ -35,7 +35,7 @@ func (w *Writer) load(name string) (*classLog, error) {
 		w.manifest.Classes[name] = w.manifest.newClass(name)
 	}
 	log := &classLog{writer: w, info: w.manifest.Classes[name], ticked: true}
-	log.committed = log.info.files()
+	log.committed = log.info.openName()
 	var err error
 	if log.class, err = ledger.NewClass(name, &log.info.Meta, log); err != nil || !log.info.Started {
 		return log, err
@@ -86,16 +86,13 @@ func (l *classLog) makeRoom(next *stream.Event) error {
 	return err
 }
 
-// reshape comes before a transaction adds a file. It clears away those of one that crashed.
+// reshape comes before a transaction adds a file.
 func (l *classLog) reshape() error {
 	if l.reshaped {
 		return nil
 	}
 	l.reshaped = true
-	if err := l.writer.disk.Mkdir(l.dir()); err != nil {
-		return err
-	}
-	return l.writer.sweepFiles(l.dir(), l.committed)
+	return l.writer.disk.Mkdir(l.dir())
 }
 
 func (l *classLog) append(e *stream.Event) error {
@@ -156,7 +153,7 @@ func (l *classLog) seal() error {
 	if err := out.finish(source.Last); err != nil {
 		return err
 	}
-	if source.name(openSuffix) != l.committed.open { // no reader knows of it
+	if source.name(openSuffix) != l.committed { // no reader knows of it
 		if err := l.writer.disk.Remove(l.openPath()); err != nil {
 			return err
 		}
@@ -192,21 +189,18 @@ func (l *classLog) sync() error {
 	return nil
 }
 
-// undo removes what an aborted transaction wrote. Nothing depends on it, since
-// readers and writers ignore such bytes, but they could fill a disk.
-func (l *classLog) undo(stored *ClassInfo) {
-	if stored == nil {
-		stored = &ClassInfo{Dir: l.info.Dir}
+func (info *ClassInfo) openName() string {
+	if info.Open == nil {
+		return ""
 	}
-	if l.reshaped {
-		_ = l.writer.sweep(stored)
+	return info.Open.name(openSuffix)
+}
+
+// isAsLeft reports whether the open segment still ends where this writer's last commit did.
+func (l *classLog) isAsLeft() bool {
+	if l.info.Open == nil {
+		return true
 	}
-	if !stored.Started {
-		_ = l.writer.disk.Remove(l.dir())
-	} else if open := stored.Open; open != nil && (l.unsynced || l.reshaped) {
-		path := filepath.Join(l.dir(), open.name(openSuffix))
-		if info, err := os.Stat(path); err == nil && info.Size() > open.Length {
-			_ = l.writer.disk.WriteAt(path, open.Length, nil)
-		}
-	}
+	stat, err := os.Stat(l.openPath())
+	return err == nil && stat.Size() == l.info.Open.Length
 }

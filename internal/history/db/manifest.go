@@ -25,6 +25,11 @@ const (
 	lockFile     = "writer.lock"
 	asideDir     = "damaged.d"
 	tempSuffix   = ".tmp"
+
+	// Each of these becomes the manifest, by a rename.
+	markerFile     = manifestFile + tempSuffix // exists from the start of a transaction
+	draftFile      = manifestFile + ".new"     // for commits that append nothing, and so need no marker
+	unfinishedFile = "backup.unfinished"       // exists from the start of a backup
 )
 
 type manifest struct {
@@ -95,34 +100,42 @@ func isChecked(line []byte) bool {
 // ErrNoDatabase is wrapped by the error for a directory that is not a database yet.
 var ErrNoDatabase = errors.New("there is no database")
 
-// readManifest takes either of the file's two copies of the manifest.
 func readManifest(dir string) (*manifest, error) {
 	if err := CheckLocal(dir); err != nil {
 		return nil, err
 	}
 	path := filepath.Join(dir, manifestFile)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if holdsSegments(dir) {
-			if _, err := os.Stat(path); err == nil {
-				return readManifest(dir) // its first writer was just then creating it
-			}
-			return nil, &Damage{File: path, Reason: "is missing", From: stream.MinTime, To: stream.MaxTime}
-		}
+	m, err := readManifestFile(path)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return m, err
+	case !isMissing(filepath.Join(dir, unfinishedFile)):
+		return nil, fmt.Errorf("%s is a backup that was not finished; run the same deltapipe backup again", dir)
+	case !holdsSegments(dir):
 		return nil, fmt.Errorf("%w at %s; name one with --db or DELTAPIPE_DB, or start one with noam-ingest", ErrNoDatabase, dir)
-	} else if err != nil {
+	}
+	if _, err := os.Stat(path); err == nil {
+		return readManifest(dir) // its first writer was just then creating it
+	}
+	return nil, manifestDamage(dir, "is missing")
+}
+
+// readManifestFile takes either of the file's two copies of the manifest.
+func readManifestFile(path string) (*manifest, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
 		return nil, err
 	}
 	first := data[:bytes.IndexByte(data, '\n')+1]
 	for _, line := range [][]byte{first, data[len(first):], data[len(data)/2:]} {
 		if isChecked(line) {
-			m, err := decodeManifest(line, dir)
+			m, err := decodeManifest(line, filepath.Dir(path))
 			m.opening = string(data[:min(len(data), openingSize)])
 			m.oneCopyDamaged = !bytes.Equal(first, data[len(first):])
 			return m, err
 		}
 	}
-	return nil, &Damage{File: path, Reason: "fails its checksum", From: stream.MinTime, To: stream.MaxTime}
+	return nil, manifestDamage(filepath.Dir(path), "fails its checksum")
 }
 
 // openingSize covers a manifest's checksum and its count of commits.
@@ -167,20 +180,20 @@ func holdsSegments(dir string) bool {
 	return false
 }
 
-// write replaces the manifest, which is the moment of a commit.
-func (m *manifest) write(disk Disk, dir string) error {
+// write replaces the manifest by way of the named file, which is the moment of a commit. It returns what it wrote.
+func (m *manifest) write(disk Disk, dir, via string) ([]byte, error) {
 	line, err := encodeChecked(m)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	path := filepath.Join(dir, manifestFile)
-	if err := writeSynced(disk, path+tempSuffix, append(line, line...)); err != nil {
-		return err
+	content := append(line, line...)
+	if err := writeSynced(disk, filepath.Join(dir, via), content); err != nil {
+		return nil, err
 	}
-	if err := disk.Rename(path+tempSuffix, path); err != nil {
-		return err
+	if err := disk.Rename(filepath.Join(dir, via), filepath.Join(dir, manifestFile)); err != nil {
+		return nil, err
 	}
-	return disk.Sync(dir)
+	return content, disk.Sync(dir)
 }
 
 // newClass picks a directory that differs from the others even where letter case does not count.
@@ -195,26 +208,4 @@ func (m *manifest) newClass(name string) *ClassInfo {
 		dir = fmt.Sprintf("%s.%d", base, n)
 	}
 	return &ClassInfo{Dir: dir, Oldest: 1, Next: 1}
-}
-
-// A Damage is stored data that is missing or fails its checksum.
-type Damage struct {
-	File, Reason string
-	// From and To bound the times affected. From is stream.MinTime for all, and stream.MaxTime for none.
-	From, To stream.Time
-}
-
-// Describe says what is wrong, without the cure.
-func (d *Damage) Describe() string {
-	switch d.From {
-	case stream.MinTime:
-		return fmt.Sprintf("%s %s, which affects all times", d.File, d.Reason)
-	case stream.MaxTime:
-		return fmt.Sprintf("%s %s, which affects no history", d.File, d.Reason)
-	}
-	return fmt.Sprintf("%s %s, which affects %v to %v", d.File, d.Reason, d.From, d.To)
-}
-
-func (d *Damage) Error() string {
-	return d.Describe() + "; restore it from a backup, or run deltapipe repair"
 }

@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -22,17 +19,15 @@ type salvage struct {
 }
 
 func (v *View) salvage(class string, number int) (s salvage, err error) {
-	opened, err := v.open(class, number)
-	if damage, ok := errors.AsType[*Damage](err); ok {
-		s.damage = damage
-		data, err := os.ReadFile(damage.File)
-		if err == nil {
-			s.path = damage.File
-			s.split(wholeFrames(data), class)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return s, err
-		}
-		return s, nil
+	opened, err := v.openAsCommitted(class, number) // the manifest on disk may be the damaged one
+	if errors.Is(err, fs.ErrNotExist) {
+		return salvage{damage: v.missing(class, number)}, nil
+	} else if errors.As(err, &s.damage) {
+		file, _ := parseSegmentName(filepath.Base(s.damage.File))
+		text, _, err := readUnlisted(v.classDir(class), file)
+		s.path = s.damage.File
+		s.split(text, class)
+		return s, err
 	} else if err != nil {
 		return s, err
 	}
@@ -57,44 +52,6 @@ func (v *View) salvage(class string, number int) (s salvage, err error) {
 		s.checkpoint = nil
 	}
 	return s, nil
-}
-
-// wholeFrames decodes a sealed file without its index, up to the first frame that fails its own checksum.
-func wholeFrames(data []byte) (text []byte) {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(4*stream.MaxLine))
-	if err != nil {
-		return nil
-	}
-	defer decoder.Close()
-	for {
-		size := frameSize(data)
-		frame, err := decoder.DecodeAll(data[:size], nil)
-		if size == 0 || err != nil {
-			return text
-		}
-		text, data = append(text, frame...), data[size:]
-	}
-}
-
-// frameSize walks the blocks of the zstd frame at the start of data (RFC 8878). It returns 0 if there is none.
-func frameSize(data []byte) int {
-	var header zstd.Header
-	if header.Decode(data) != nil || header.Skippable || !header.HasCheckSum {
-		return 0
-	}
-	for at := header.HeaderSize; at+3 <= len(data); {
-		bits := int(data[at]) | int(data[at+1])<<8 | int(data[at+2])<<16
-		last, repeated, size := bits&1 == 1, bits>>1&3 == 1, bits>>3
-		if repeated {
-			size = 1
-		}
-		if at += 3 + size; last && at+4 <= len(data) {
-			return at + 4
-		} else if last {
-			break
-		}
-	}
-	return 0
 }
 
 // split tells the parts of a segment's text apart by their lines. Text of another class is of no use.
@@ -135,31 +92,4 @@ func wholeInstants(deltas []byte) []byte {
 		}
 	}
 	return deltas[:whole]
-}
-
-// moveAside keeps a copy of a damaged file, whose place is about to be taken.
-func (w *Writer) moveAside(path string, repair string) (string, error) {
-	relative, err := filepath.Rel(w.dir, path)
-	if err != nil {
-		return "", err
-	}
-	source, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = source.Close() }() // it was only read
-	aside := filepath.Join(w.dir, asideDir, repair, relative)
-	if err := w.disk.Mkdir(filepath.Dir(aside)); err != nil {
-		return "", err
-	}
-	if err := w.copyFile(source, aside); err != nil {
-		return "", err
-	}
-	for dir := aside; dir != filepath.Clean(w.dir); {
-		dir = filepath.Dir(dir)
-		if err := w.disk.Sync(dir); err != nil {
-			return "", err
-		}
-	}
-	return aside, nil
 }

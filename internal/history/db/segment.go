@@ -74,9 +74,11 @@ func parseSegmentName(name string) (file segmentFile, ok bool) {
 	stamp, suffix := rest[:min(len(rest), len(nameTime))], rest[min(len(rest), len(nameTime)):]
 	number, numberErr := strconv.Atoi(digits)
 	begin, timeErr := time.Parse(nameTime, stamp)
-	return segmentFile{name, number, stream.TimeOf(begin), suffix == sealedSuffix},
+	return segmentFile{name, number, stream.TimeOf(begin), isSealedName(name)},
 		numberErr == nil && timeErr == nil && (suffix == openSuffix || suffix == sealedSuffix)
 }
+
+func isSealedName(name string) bool { return strings.HasSuffix(name, sealedSuffix) }
 
 // listSegments returns a class's segment files in order, committed or not.
 func listSegments(dir string) (files []segmentFile, err error) {

@@ -2,6 +2,7 @@ package db
 
 import (
 	"errors"
+	"path/filepath"
 
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -29,12 +30,18 @@ func (w *Writer) Compact() error {
 // Prune drops the segments that no answer from the given time on needs, in a
 // transaction of its own. It returns how many they were.
 func (w *Writer) Prune(before stream.Time) (dropped int, err error) {
-	if err := w.Begin(); err != nil {
+	if err := w.acquire(); err != nil {
 		return 0, err
 	}
-	defer w.Abort()
+	defer w.release()
 	clear(w.logs)
+	w.tidied = false
+	// With no room to set leftovers aside, they stay where they are.
+	if err := w.catchUp(); err != nil && (!isFull(err) || w.manifest == nil) {
+		return 0, err
+	}
 	view := w.view()
+	var pruned []string
 	for _, name := range view.Classes() {
 		info := view.Class(name)
 		keep, err := view.segmentBefore(name, before)
@@ -49,14 +56,42 @@ func (w *Writer) Prune(before stream.Time) (dropped int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		dropped += keep - info.Oldest
+		dropped, pruned = dropped+keep-info.Oldest, append(pruned, name)
 		info.Oldest, info.Pruned, info.Changed = keep, &Pruned{kept.Begin, min(before, info.Clock)}, w.manifest.Commits+1
 	}
-	if err := w.commit(); err != nil {
+	if dropped == 0 {
+		return 0, nil
+	}
+	w.manifest.Commits++
+	if err := w.publishPruned(pruned); err != nil {
 		return 0, explain(err)
 	}
-	for _, info := range w.manifest.Classes {
-		err = errors.Join(err, w.sweep(info))
+	for _, name := range pruned {
+		err = errors.Join(err, w.sweep(name))
 	}
 	return dropped, err
+}
+
+// publishPruned makes room for the manifest if the disk is full. The receipt's
+// content goes first, since it is about as large. If that is not enough, the pruned
+// segments go before the commit; a crash then leaves them missing until the next prune.
+func (w *Writer) publishPruned(classes []string) error {
+	err := w.publish(draftFile)
+	if isFull(err) && len(w.receipts) > 0 {
+		_ = w.disk.WriteAt(receiptPath(w.dir, w.receipts.last()), 0, nil) // the next attempt tells whether it helped
+		err = w.publish(draftFile)
+	}
+	for _, class := range classes {
+		info := w.manifest.Classes[class]
+		files, _ := listSegments(filepath.Join(w.dir, info.Dir))
+		for _, file := range files {
+			if !isFull(err) || file.number >= info.Oldest {
+				break
+			}
+			if err = w.disk.Remove(filepath.Join(w.dir, info.Dir, file.name)); err == nil {
+				err = w.publish(draftFile)
+			}
+		}
+	}
+	return err
 }

@@ -22,7 +22,7 @@ type View struct {
 
 // Read returns the view of the last commit.
 func Read(dir string) (*View, error) {
-	m, err := readManifest(dir)
+	m, _, err := readCurrent(dir)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,8 @@ type Options struct {
 	Create bool
 	// Wait is how long Begin waits for the lock.
 	Wait time.Duration
+	// Warn is told when data is set aside.
+	Warn func(format string, args ...any)
 
 	// Disk and SealAfter replace the real disk and the least size of a full segment, for tests.
 	Disk      Disk
@@ -38,11 +40,17 @@ type Writer struct {
 	released time.Time
 	manifest *manifest
 	logs     map[string]*classLog
+	receipts receipts
+	durable  bool // the manifest on disk is known to be synced
+	tidied   bool // this writer left the directory tidy, as of its manifest
 }
 
 // NewWriter returns a Writer, without touching the disk.
 func NewWriter(dir string, options Options) *Writer {
 	options.SealAfter = cmp.Or(options.SealAfter, 2<<20)
+	if options.Warn == nil {
+		options.Warn = func(string, ...any) {}
+	}
 	return &Writer{dir: dir, options: options, disk: cmp.Or[Disk](options.Disk, RealDisk{}), logs: map[string]*classLog{}}
 }
 
@@ -51,17 +59,31 @@ func (w *Writer) Begin() error {
 	if err := w.acquire(); err != nil {
 		return err
 	}
-	m, err := readManifest(w.dir)
-	if errors.Is(err, ErrNoDatabase) && w.options.Create {
-		// It comes before any segment, so that segments without one always mean damage.
-		if m, err = newManifest(), w.disk.Sync(filepath.Join(w.dir, "..")); err == nil {
-			err = explain(m.write(w.disk, w.dir))
-		}
+	err := w.catchUp()
+	if err == nil {
+		err = w.mark()
 	}
 	if err != nil {
 		w.release()
+	}
+	return explain(err)
+}
+
+// catchUp reads the manifest, and clears away what other writers left behind.
+func (w *Writer) catchUp() error {
+	m, known, err := readCurrent(w.dir)
+	if errors.Is(err, ErrNoDatabase) && w.options.Create {
+		// It comes before any segment, so that segments without one always mean damage.
+		if m, err = newManifest(), w.disk.Sync(filepath.Join(w.dir, "..")); err == nil {
+			m.Commits = known.last() // a receipt can outlive a database that was deleted file by file
+			_, err = m.write(w.disk, w.dir, markerFile)
+		}
+	}
+	if err != nil {
 		return err
 	}
+	undisturbed := w.tidied && m.Commits == w.manifest.Commits && isMissing(filepath.Join(w.dir, markerFile))
+	w.receipts, w.tidied = known, false
 	for name, log := range w.logs {
 		if stored := m.Classes[name]; stored != nil && stored.Changed == log.info.Changed && m.Repairs == w.manifest.Repairs {
 			m.Classes[name] = log.info
@@ -69,8 +91,10 @@ func (w *Writer) Begin() error {
 			delete(w.logs, name)
 		}
 	}
-	w.manifest = m
-	return nil
+	if w.manifest = m; undisturbed {
+		return nil
+	}
+	return w.tidy(m)
 }
 
 func (w *Writer) acquire() (err error) {
@@ -89,13 +113,14 @@ func (w *Writer) acquire() (err error) {
 	}
 	time.Sleep(2*time.Millisecond - time.Since(w.released)) // a writer that was waiting goes first
 	w.lock, err = lock(w.dir, w.options.Wait)
+	w.durable = false
 	return err
 }
 
 func (w *Writer) makeDir() error {
 	entries, _ := os.ReadDir(w.dir)
 	for _, entry := range entries {
-		if name := entry.Name(); !slices.Contains([]string{lockFile, manifestFile + tempSuffix, "lost+found"}, name) && name[0] != '.' && !exists(w.dir) {
+		if name := entry.Name(); !slices.Contains([]string{lockFile, markerFile, "lost+found"}, name) && name[0] != '.' && !exists(w.dir) {
 			return fmt.Errorf("%s holds other files, such as %s, and is not a database; give --db a new or empty directory", w.dir, name)
 		}
 	}
@@ -113,7 +138,7 @@ func (w *Writer) view() *View { return newView(w.dir, w.manifest) }
 // Class returns the named class, with its records loaded.
 func (w *Writer) Class(name string) (*ledger.Class, error) {
 	log := w.logs[name]
-	if log == nil {
+	if log == nil || !log.used && !log.isAsLeft() {
 		var err error
 		if log, err = w.load(name); err != nil {
 			return nil, err
@@ -141,6 +166,7 @@ func (w *Writer) Commit() error {
 		w.Abort()
 		return explain(err)
 	}
+	w.tidied = true
 	w.release()
 	return nil
 }
@@ -160,16 +186,25 @@ func (w *Writer) commit() error {
 	maps.DeleteFunc(w.manifest.Feeds, func(_ string, feed *ledger.Feed) bool {
 		return len(feed.Classes)+len(feed.Commits) == 0 && feed.Share.IsWhole()
 	})
-	if err := w.manifest.write(w.disk, w.dir); err != nil {
+	if err := w.publish(markerFile); err != nil {
 		return err
 	}
 	for _, log := range used {
 		if log.reshaped {
-			_ = w.sweep(log.info) // the commit stands, and a later one sweeps again
+			_ = w.sweep(log.class.Name) // the commit stands, and the next writer sweeps again
 		}
-		log.used, log.reshaped, log.committed = false, false, log.info.files()
+		log.used, log.reshaped, log.committed = false, false, log.info.openName()
 	}
 	return nil
+}
+
+// publish replaces the manifest on disk by way of the named file.
+func (w *Writer) publish(via string) error {
+	content, err := w.manifest.write(w.disk, w.dir, via)
+	if w.durable = err == nil; w.durable {
+		w.leaveReceipt(w.manifest.Commits, content)
+	}
+	return err
 }
 
 // Abort ends the transaction, if one is open, and takes back what it wrote.
@@ -178,17 +213,23 @@ func (w *Writer) Abort() {
 		return
 	}
 	// The manifest on disk decides, since a commit can fail after its rename.
-	if m, err := readManifest(w.dir); err == nil {
+	if m, known, err := readCurrent(w.dir); err == nil {
+		w.receipts = known
+		_ = w.tidy(m) // what it leaves could fill a disk, but the next writer tries again
 		for name, log := range w.logs {
-			log.undo(m.Classes[name])
+			if m.Classes[name] == nil && isEmptyDir(log.dir()) {
+				_ = w.disk.Remove(log.dir())
+			}
 		}
 	}
 	clear(w.logs)
 	w.release()
 }
 
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
 func explain(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if isFull(err) {
 		return fmt.Errorf("%w; what was committed before is safe, so free some space and run this again", err)
 	}
 	return err

@@ -158,6 +158,17 @@ func (c *Class) Checkpoint(t stream.Time, out stream.Sink) error {
 	return nil
 }
 
+// SkipVersions moves every version past all that the next n deltas could have given out.
+func (c *Class) SkipVersions(n int64) {
+	for _, entry := range c.Live {
+		c.retired = max(c.retired, entry.Version)
+	}
+	c.retired += n
+	for _, entry := range c.Live {
+		entry.Version = c.retired
+	}
+}
+
 // ErrBehind is wrapped by the error of CheckTime.
 var ErrBehind = errors.New("a history only grows forward")
 
