@@ -112,7 +112,7 @@ func chooseOutput(c *cli.Context) (func(*nuplot.Chart) error, error) {
 		if err != nil {
 			return err
 		}
-		return os.WriteFile(file, image, 0o666)
+		return replaceFile(file, image)
 	}, cmp.Or(widthErr, heightErr)
 }
 
