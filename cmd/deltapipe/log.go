@@ -9,7 +9,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/report"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -52,7 +51,7 @@ func logRecord(c *cli.Context) error {
 	defer func() { _ = in.Close() }() // stops tau if printing fails
 	failed := make(chan error, 1)
 	go func() {
-		err := tau.Run(c.Context, q, stream.NewWriter(out), warnOnceOfAbsence(command.Warner(c)))
+		err := tau.Run(c.Context, q, stream.NewWriter(out), command.Warner(c))
 		failed <- err
 		_ = out.CloseWithError(err) // it never fails
 	}()
@@ -60,15 +59,4 @@ func logRecord(c *cli.Context) error {
 		return cmp.Or(<-failed, err) // tau's own words, without the reader's place in the stream
 	}
 	return err
-}
-
-// warnOnceOfAbsence drops the warning of a missing key if an earlier one has given the reason.
-func warnOnceOfAbsence(warn fault.Warn) fault.Warn {
-	explained := false
-	return func(w fault.Warning) {
-		if w.Code != fault.NoKey || !explained {
-			warn(w)
-		}
-		explained = explained || w.Code == fault.Outside
-	}
 }

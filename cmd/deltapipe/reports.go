@@ -131,7 +131,8 @@ func diff(c *cli.Context) error {
 		return err
 	}
 	classes = slices.DeleteFunc(classes, keys.excludeClass)
-	holes := tau.NewHoles(zone, command.Warner(c))
+	warn := tau.WithoutEchoes(command.Warner(c))
+	holes := tau.NewHoles(zone, warn)
 	for _, t := range times {
 		holes.WarnOutside(view, classes, t, t)
 	}
@@ -150,6 +151,6 @@ func diff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	keys.report(command.Warner(c))
+	keys.report(warn)
 	return differences.Close()
 }

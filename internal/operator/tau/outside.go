@@ -10,6 +10,12 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// The subjects of the warnings.
+const (
+	beforeHistory = "before"
+	afterHistory  = "after"
+)
+
 // WarnOutside tells if the times from begin through last lie wholly before the history
 // of the classes, or long after the last git commit of one. The time after a last poll is a silence.
 //
@@ -31,14 +37,14 @@ func (h *Holes) beforeFirst(view *db.View, classes []string, last stream.Time) {
 		}
 	}
 	info := view.Class(oldest)
-	if last >= info.First || info.Pruned != nil || !h.isNew("before", "", 0) { // a pruned time is an error
+	if last >= info.First || info.Pruned != nil || !h.isNew(beforeHistory, "", 0) { // a pruned time is an error
 		return
 	}
 	cure := "ask about a time from then on"
 	if last >= -1 && last < clock.Day && info.First > 365*clock.Day {
 		cure = "the time is in 1970, since a bare number is Unix seconds; write a year as 2024-01-01"
 	}
-	h.warn.About(fault.Outside, "before", "nothing was recorded that early, so every record counts as absent: class %s begins at %s; %s",
+	h.warn.About(fault.Outside, beforeHistory, "nothing was recorded that early, so every record counts as absent: class %s begins at %s; %s",
 		oldest, clock.Format(info.First, h.zone), cure)
 }
 
@@ -47,14 +53,14 @@ func (h *Holes) afterLastCommit(view *db.View, classes []string, begin stream.Ti
 		info := view.Class(class)
 		return begin-info.Clock <= info.QuietLimit() || !isFedByGit(view, class)
 	})
-	if len(dead) == 0 || !h.isNew("after", "", 0) {
+	if len(dead) == 0 || !h.isNew(afterHistory, "", 0) {
 		return
 	}
 	last, others := view.Class(dead[0]).Clock, ""
 	if len(dead) > 1 {
 		others = fmt.Sprintf(" (and %d more)", len(dead)-1)
 	}
-	h.warn.About(fault.Outside, "after", "class %s%s was last written at %s, %s before the time asked about, so its records only keep their last values; ask about an earlier time, or take in newer commits with noam-ingest --git",
+	h.warn.About(fault.Outside, afterHistory, "class %s%s was last written at %s, %s before the time asked about, so its records only keep their last values; ask about an earlier time, or take in newer commits with noam-ingest --git",
 		dead[0], others, h.format(last), clock.Describe(begin-last))
 }
 

@@ -42,3 +42,14 @@ func (s *stored) warnOfHoles(begin, end stream.Time) {
 		s.holes.Warn(class, s.view.Class(class), begin, end)
 	}
 }
+
+// WithoutEchoes drops the warning of a missing key once another has said that the time is before the history.
+func WithoutEchoes(warn fault.Warn) fault.Warn {
+	explained := false
+	return func(w fault.Warning) {
+		if w.Code != fault.NoKey || !explained {
+			warn(w)
+		}
+		explained = explained || w.Code == fault.Outside && w.Subject == beforeHistory
+	}
+}
