@@ -1,9 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"io"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
@@ -12,7 +9,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 func logCommand() *cli.Command {
@@ -47,16 +43,5 @@ func logRecord(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	in, out := io.Pipe()
-	defer func() { _ = in.Close() }() // stops tau if printing fails
-	failed := make(chan error, 1)
-	go func() {
-		err := tau.Run(c.Context, q, stream.NewWriter(out), command.Warner(c))
-		failed <- err
-		_ = out.CloseWithError(err) // it never fails
-	}()
-	if err = stream.Copy(log, stream.NewReader(in)); len(failed) > 0 {
-		return cmp.Or(<-failed, err) // tau's own words, without the reader's place in the stream
-	}
-	return err
+	return tau.Run(c.Context, q, log, command.Warner(c))
 }
