@@ -14,17 +14,27 @@ func main() {
 		Description: `workers,MAX replaces workers by workers.MAX in each span. The functions are:
 
    MIN MAX SUM AVG         over the numeric samples
+   ARGMIN ARGMAX           the first time at which the least or greatest value held
    FIRST LAST CNT UNIQUE   over all samples
-   PAVG                    the mean, weighted by how long each value held
-   INC RATE                how much a counter grew, and its growth per second
+   SPANAVG                 the mean over the whole span; absence counts as 0
+   PAVG                    the mean over the time for which there was a value
+   MEDIAN P1 … P99         percentiles, weighted by how long each value held
+   INTEGRAL                each value times the seconds that it held, summed
+   INC                     how much a value changed, up or down
+   GROWTH RATE             how much a counter that may restart grew, in all or per second
    DUR                     the seconds for which the path had a value
 
-A history holds only changes, so on one SUM, CNT and AVG count changes, not polls.
-Use PAVG for the mean of a level, and INC for the total of a counter.
+When records come and go, only SPANAVG adds up: an outage of 24 customers for one
+hour has a daily SPANAVG of 1, and a PAVG of 24. A history holds only changes, so
+SUM, CNT and AVG count changes, not polls. For the total of a counter, use GROWTH.
 
 Examples:
-   tau now-1d | phi h1 load,PAVG load,MAX | nu time key load.PAVG load.MAX
-   tau | phi --align d1 bytes,INC | psi bytes.INC,SUM | nu time bytes.INC.SUM
+   tau | phi --align d1 customers,SPANAVG | psi customers.SPANAVG,SUM | nu
+   tau now-1d | phi h1 load,PAVG load,P95 | nu time key load.PAVG load.P95
+   tau | phi --align d1 bytes,GROWTH | psi bytes.GROWTH,SUM | nu time bytes.GROWTH.SUM
+   tau | psi customers,SUM | phi all customers.SUM,MAX customers.SUM,ARGMAX | nu
+   tau | phi --align d7 --every d1 bikes,PAVG | nu time key bikes.PAVG
+   tau | psi bikes,SUM | phi all --fold weekday,hour bikes.SUM,PAVG | nu
    tau | sigma status=down | phi all status,DUR | nu key status.DUR`,
 	}))
 }

@@ -38,7 +38,7 @@ var inputPaths = []string{"x", "y", "o.n", "l[2].n"}
 func drawRecord(t *rapid.T) map[string]any {
 	leaf := func() any {
 		return streamtest.Decode([]byte(rapid.SampledFrom([]string{
-			"1", "2", "7", "0", "-3", "0.5", "1.10", "0.1", "1000000000000000000", `"7"`, `"a:b"`, `""`, "true", "false", "null", `{"k":[1]}`,
+			"1", "2", "7", "0", "-3", "0.5", "1.10", "1.1", "7.0", "0.1", "1000000000000000000", `"7"`, `"a:b"`, `""`, "true", "false", "null", `{"k":[1]}`,
 		}).Draw(t, "leaf")))
 	}
 	record := map[string]any{}

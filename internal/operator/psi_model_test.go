@@ -1,8 +1,10 @@
 package operator_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -67,11 +69,24 @@ func summarise(records state, by string, reducers []reducer) state {
 		}
 		return values
 	}
+	labels, leaders := map[string]any{}, map[string]string{}
+	for _, id := range slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }) {
+		if by == "" || id == "%00" {
+			continue
+		}
+		labels[id] = reduce("UNIQUE", present(groups[id], by)).([]any)[0]
+		if leader, found := leaders[text(byValue(labels[id]))]; found {
+			groups[leader] = append(groups[leader], groups[id]...)
+			delete(groups, id)
+		} else {
+			leaders[text(byValue(labels[id]))] = id
+		}
+	}
 	summaries := state{}
 	for id, members := range groups {
 		summary := set(nil, "CNT", spelled(count(len(members))))
 		if by != "" && id != "%00" {
-			summary = set(summary, by, reduce("UNIQUE", present(members, by)).([]any)[0])
+			summary = set(summary, by, labels[id])
 		}
 		for _, r := range reducers {
 			if result := reduce(r.function, present(members, r.path)); result != nil {

@@ -1,6 +1,7 @@
 package operator_test
 
 import (
+	"encoding/json"
 	"math"
 	"math/big"
 	"reflect"
@@ -44,7 +45,12 @@ func reduce(function string, values []any) any {
 		sorted := slices.SortedFunc(slices.Values(values), func(a, b any) int {
 			return value.Compare([]byte(streamtest.Encode(a)), []byte(streamtest.Encode(b)))
 		})
-		return slices.CompactFunc(sorted, func(a, b any) bool { return reflect.DeepEqual(a, b) })
+		distinct := slices.CompactFunc(sorted, reflect.DeepEqual)
+		return slices.DeleteFunc(slices.Clone(distinct), func(v any) bool {
+			return slices.ContainsFunc(distinct, func(other any) bool {
+				return reflect.DeepEqual(byValue(v), byValue(other)) && isPreferred(text(other), text(v))
+			})
+		})
 	case n == 0:
 		return nil
 	case function == "SUM":
@@ -61,4 +67,23 @@ func reduce(function string, values []any) any {
 	default:
 		return spelled(numbers[max(1, int(math.Ceil(rank[function]*float64(n)-1e-9)))-1])
 	}
+}
+
+// byValue spells equal numbers alike.
+func byValue(v any) any {
+	switch v := v.(type) {
+	case json.Number:
+		return spelled(rational(v))
+	case []any:
+		list := slices.Clone(v)
+		for i := range list {
+			list[i] = byValue(list[i])
+		}
+		return list
+	}
+	return v
+}
+
+func isPreferred(spelling, other string) bool {
+	return len(spelling) < len(other) || len(spelling) == len(other) && spelling < other
 }

@@ -122,7 +122,7 @@ func Warner(c *cli.Context) fault.Warn {
 		warning.Text = printable(warning.Text)
 		if message := (fault.Message{Command: c.Command.HelpName, Warning: warning}); os.Getenv(fault.CodedVariable) != "" {
 			_ = json.NewEncoder(c.App.ErrWriter).Encode(message)
-		} else {
+		} else if warning.Holds() {
 			_, _ = fmt.Fprintln(c.App.ErrWriter, message)
 		}
 	}

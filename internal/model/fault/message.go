@@ -45,7 +45,9 @@ func ReadMessages(stderr []byte) (messages []Message) {
 func Readable(stderr []byte) string {
 	var lines []string
 	for _, m := range ReadMessages(stderr) {
-		lines = append(lines, m.String())
+		if m.Holds() {
+			lines = append(lines, m.String())
+		}
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

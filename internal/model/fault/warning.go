@@ -8,6 +8,22 @@ type Warning struct {
 	Code    Code   `json:"code"`
 	Subject string `json:"subject,omitempty"`
 	Text    string `json:"text"`
+	// Coverage, if set, decides whether the warning holds.
+	Coverage *Coverage `json:"coverage,omitempty"`
+}
+
+// Holds reports whether people should see the warning. One that does not hold
+// is given all the same, so that its evidence can be added to that of other tasks.
+func (w Warning) Holds() bool { return w.Coverage == nil || w.Coverage.isLow() }
+
+// Combine makes w what one command would have said of its own data and that of another task.
+func (w *Warning) Combine(other Warning) {
+	if w.Coverage != nil && other.Coverage != nil {
+		w.Coverage.add(other.Coverage)
+	}
+	if w.Code == Restart {
+		w.Text = min(w.Text, other.Text)
+	}
 }
 
 // A Code is the kind of a warning. Codes cross the network to other versions, so none is ever renamed.
@@ -21,6 +37,9 @@ const (
 	NoClass Code = "no-class"
 	// Outside is for a window that lies wholly outside the history. It is wrong unless it holds for every part of the window.
 	Outside Code = "outside"
+	// PartLives is about a path's PAVG, and Restart about its INC. The text of Restart ends with the least key that shows it.
+	PartLives Code = "part-lives"
+	Restart   Code = "restart"
 )
 
 // IsAbsence reports whether the warning is wrong once any part of the data has its subject.
@@ -37,5 +56,5 @@ func (warn Warn) Printf(format string, args ...any) { warn.About(Notice, "", for
 
 // About gives a warning with a code and a subject.
 func (warn Warn) About(code Code, subject, format string, args ...any) {
-	warn(Warning{code, subject, fmt.Sprintf(format, args...)})
+	warn(Warning{Code: code, Subject: subject, Text: fmt.Sprintf(format, args...)})
 }

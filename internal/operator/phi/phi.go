@@ -1,15 +1,17 @@
 // Package phi reduces each record over spans of time.
+//
+// Time is cut into pieces, and each record has a tally of the current one. As a
+// rule a piece is a span. With --every or --fold a span has several, which wait
+// in queues until it ends, so a delta costs the same however many spans hold it.
 package phi
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -19,8 +21,12 @@ type Options struct {
 	// Duration is the length of a span, or "all".
 	Duration string
 	// Args are each PATH,FUNC.
-	Args  []string
-	Align bool
+	Args         []string
+	Align, Whole bool
+	// Every, if set, is the time between the starts of spans. It implies Whole.
+	Every string
+	// Fold holds lists of calendar fields, such as "weekday,hour".
+	Fold []string
 	// Zone returns the zone whose calendar the spans follow.
 	Zone func(begin *stream.Event) (*time.Location, error)
 }
@@ -32,8 +38,23 @@ type reducer struct {
 	columns *record.Columns
 	warn    fault.Warn
 
-	length   clock.Duration // of a span; zero for one span
-	spans    spans
+	stepLength clock.Duration // zero for one span
+	overlap    int            // the steps in a span
+	foldPaths  []stream.Path
+	// restless is set if even a quiet record's results differ from span to span.
+	restless bool
+
+	timeline
+	// past holds the finished steps of the open spans, if they use lanes.
+	past []pastStep
+	// slotTimes is how long each slot has lasted in the oldest open span, and stepTimes in the current step.
+	slotTimes, stepTimes map[slot]stream.Time
+	// heldBegin is the output's begin line, until the first span's start is reached.
+	heldBegin *stream.Event
+	// nextStart is the start of the first span that is still to be written.
+	nextStart stream.Time
+	wroteSpan bool
+
 	instants record.Instants
 	// resampling is set during an input instant that has a span line.
 	resampling, sawSpan bool
@@ -44,15 +65,9 @@ type reducer struct {
 	results
 }
 
-// A track follows one key.
-type track struct {
-	series []series
-	live   bool
-	span   int  // the span that its series are open for
-	active bool // it is in reducer.active
-	// counts tells whether it is in the span's result, and changed whether a delta reached it there.
-	counts, created, changed bool
-	record.Lazy
+type pastStep struct {
+	stretch
+	slotTimes map[slot]stream.Time
 }
 
 // New returns the operator.
@@ -60,34 +75,34 @@ func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error)
 	return newReducer(options, out, warn)
 }
 
-func newReducer(options Options, out stream.Sink, warn fault.Warn) (*reducer, error) {
-	o := &reducer{options: options, warn: warn}
+func newReducer(options Options, out stream.Sink, warn fault.Warn) (o *reducer, err error) {
+	options.Whole = options.Whole || options.Every != ""
+	o = &reducer{options: options, warn: warn}
 	o.out, o.mirror = out, record.NewMirror(out)
-	if options.Duration != "all" {
-		if strings.Contains(options.Duration, ",") {
-			return nil, fault.At(options.Duration, 0, "the length of a span comes first, as in: phi h1 %s", options.Duration)
-		}
-		var err error
-		if o.length, err = clock.ParseDuration(options.Duration); err != nil {
-			return nil, err
-		}
+	if o.stepLength, o.overlap, err = parseSpans(options); err != nil {
+		return nil, err
 	}
-	sources, err := reduction.Parse(options.Args, func(name string) string {
-		if slices.Contains(Funcs, name) {
-			return ""
-		}
-		return "phi has no such function; it has " + strings.Join(Funcs, " ")
-	})
+	if o.fold, err = parseFold(options.Fold); err != nil {
+		return nil, err
+	}
+	if o.fold != nil {
+		o.foldPaths, o.restless = o.fold.paths(), true
+		o.slotTimes, o.stepTimes = map[slot]stream.Time{}, map[slot]stream.Time{}
+	}
+	sources, err := reduction.Parse(options.Args, checkFunc)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range sources {
-		o.sources = append(o.sources, newSource(s))
+		o.sources, o.restless = append(o.sources, newSource(s)), o.restless || s.Uses("ARGMIN", "ARGMAX")
 	}
+	o.outcomes = make([]outcome, len(sources))
 	o.watch = record.NewWatch(reduction.Selectors(sources)...)
 	o.columns = record.NewColumns(o.watch)
-	return o, reduction.CheckOverlap(sources)
+	return o, reduction.CheckOverlap(sources, o.foldPaths...)
 }
+
+func (o *reducer) usesLanes() bool { return o.overlap > 1 || o.fold != nil }
 
 func (o *reducer) Write(e *stream.Event) error {
 	if err := o.instants.Next(e, o.finishInstant); err != nil {
@@ -96,11 +111,11 @@ func (o *reducer) Write(e *stream.Event) error {
 	if e.Op == stream.Begin {
 		return o.begin(e)
 	}
-	for o.spans.isOver(e) {
-		if err := o.finishSpan(o.spans.end); err != nil {
+	for o.piece.isOver(e) {
+		if err := o.finishPiece(o.piece.end, o.piece.end == o.step.end); err != nil {
 			return err
 		}
-		o.spans.next()
+		o.next()
 	}
 	switch {
 	case e.Op.HasKey():
@@ -108,126 +123,104 @@ func (o *reducer) Write(e *stream.Event) error {
 	case e.Op == stream.Span:
 		o.resampling, o.sawSpan = true, true
 	case e.Op == stream.End:
-		if err := o.finishSpan(e.Time); err != nil {
-			return err
-		}
-		o.report()
-		return o.out.Write(e)
+		return o.end(e)
 	}
 	return nil
 }
 
 func (o *reducer) begin(e *stream.Event) error {
-	grid, err := o.grid(e)
+	grid, err := o.gridFor(e)
 	if err != nil {
 		return err
 	}
-	o.spans.begin(e.Time, grid)
-	begin := e.Clone()
-	begin.Time = o.spans.start
+	o.timeline.begin(e.Time, grid)
+	o.heldBegin = e.Clone()
 	if name := clock.ZoneName(grid.Zone); name != e.Zone() {
-		begin.Extra = slices.DeleteFunc(begin.Extra, func(field stream.Attr) bool { return field.Name == "tz" })
-		begin.Extra = append(stream.NewBegin(0, grid.Zone.String(), false).Extra, begin.Extra...)
+		extra := slices.DeleteFunc(o.heldBegin.Extra, func(field stream.Attr) bool { return field.Name == "tz" })
+		o.heldBegin.Extra = append(stream.NewBegin(0, grid.Zone.String(), false).Extra, extra...)
 	}
+	if o.options.Whole && o.step.known != o.step.start {
+		return nil
+	}
+	return o.writeBegin(o.step.start)
+}
+
+// writeBegin starts the output. With --whole it covers only the spans that are
+// written, or a later operator would take the time around them for data.
+func (o *reducer) writeBegin(t stream.Time) error {
+	begin := o.heldBegin
+	begin.Time, o.nextStart, o.heldBegin = t, t, nil
 	return o.out.Write(begin)
 }
 
-// open brings a track into the current span.
-func (o *reducer) open(t *track) {
-	if t.span != o.spans.number {
-		t.span, t.counts, t.created, t.changed = o.spans.number, t.live, false, false
-		for i := range t.series {
-			t.series[i].open(o.spans.known)
-		}
+func (o *reducer) end(e *stream.Event) error {
+	if err := o.finishPiece(e.Time, true); err != nil {
+		return err
 	}
-	if !t.active {
-		t.active = true
-		o.active = append(o.active, t)
+	if o.report(); o.options.Whole {
+		e = e.Clone()
+		e.Time = o.nextStart
 	}
+	return o.out.Write(e)
 }
 
-func (o *reducer) take(e *stream.Event) error {
-	t := o.tracks.Get(e.Key)
-	if !e.Op.IsWhole() && (t == nil || !t.live) {
+// finishPiece ends the current piece at the given time, and with it perhaps a step and a span.
+func (o *reducer) finishPiece(end stream.Time, endsStep bool) error {
+	if o.fold != nil {
+		o.slotTimes[o.piece.slot] += end - o.piece.known
+		o.stepTimes[o.piece.slot] += end - o.piece.known
+		o.shelveActive(end) // all are active, being restless
+	}
+	if !endsStep {
 		return nil
 	}
-	if t == nil {
-		t = o.tracks.Put(e.Key, track{Lazy: record.NewLazy(e.Key), series: make([]series, len(o.sources)), span: -1})
-	}
-	o.open(t)
-	t.changed, t.live = true, e.Op != stream.Delete
-	if e.Op.IsWhole() {
-		t.counts, t.created = true, t.created || e.Op == stream.Create
-	}
-	if !t.live && e.Time == o.spans.start {
-		t.counts = t.created
-	}
-	if !o.columns.Apply(&t.Lazy, e) {
-		return nil
-	}
-	for i, s := range o.sources {
-		if err := o.observe(t, s, &t.series[i], e); err != nil {
+	if o.heldBegin != nil {
+		if err := o.writeBegin(end); err != nil {
 			return err
 		}
+	}
+	span := o.step
+	if len(o.past) > 0 {
+		span = o.past[0].stretch
+	}
+	span.end = end
+	isWhole := len(o.past) == o.overlap-1 && span.known == span.start && end == o.step.end
+	if isWhole || !o.options.Whole {
+		if err := o.writeSpan(span); err != nil {
+			return err
+		}
+		o.wroteSpan, o.nextStart = true, o.boundary(span.number+1)
+	} else if o.usesLanes() && o.fold == nil {
+		o.shelveActive(end)
+	}
+	if o.usesLanes() {
+		o.retireStep()
 	}
 	return nil
 }
 
-// observe brings a series up to date with its record.
-func (o *reducer) observe(t *track, of *source, s *series, e *stream.Event) error {
-	var v []byte
-	if t.live {
-		var path stream.Path
-		var err error
-		if v, path, err = o.columns.Locate(&t.Lazy, of.Selector); err != nil {
-			return err
-		}
-		if s.path = path; value.IsMissing(v) {
-			v = nil
-		}
+func (o *reducer) shelveActive(end stream.Time) {
+	for _, t := range o.active {
+		o.open(t)
+		o.shelve(t, &o.piece, end)
 	}
-	switch {
-	case e.Op == stream.State:
-		s.hold(of, t.Key(), v)
-		s.open(o.spans.known)
-	case !value.Equal(v, s.held):
-		if e.Time > o.spans.start {
-			s.enter(of)
-		}
-		s.advance(of, e.Time)
-		s.hold(of, t.Key(), v)
-		if s.entering = false; !o.resampling {
-			s.sample(of)
-		}
-	}
-	return nil
 }
 
-// finishInstant takes one sample of every live value after an input span.
-func (o *reducer) finishInstant() error {
-	if !o.resampling {
-		return nil
-	}
-	o.resampling = false
+func (o *reducer) openAll() {
 	for t := range o.tracks.All() {
 		o.open(t)
-		t.changed = true
-		for i, of := range o.sources {
-			if o.instants.Time > o.spans.start {
-				t.series[i].enter(of)
-			}
-			t.series[i].sample(of)
-		}
 	}
-	return nil
 }
 
-func (o *reducer) report() {
-	o.watch.Report(o.warn)
-	for _, s := range o.sources {
-		s.Report(o.warn)
-		if s.Uses("SUM") && !o.sawSpan {
-			o.warn.Printf("%s,SUM adds up changes, not polls; use INC for a counter's total, or PAVG for a level", s.Text)
+// retireStep adds the current step to the past, and drops the one that no open span holds.
+func (o *reducer) retireStep() {
+	if o.past = append(o.past, pastStep{o.step, o.stepTimes}); o.fold != nil {
+		o.stepTimes = map[slot]stream.Time{}
+	}
+	if len(o.past) == o.overlap {
+		for s, length := range o.past[0].slotTimes {
+			o.slotTimes[s] -= length
 		}
+		o.past = o.past[1:]
 	}
 }

@@ -174,7 +174,7 @@ func (o *summariser) enrolPartial(p *partial, sign int) {
 	g.size += sign * p.size
 	for i, label := range p.labels {
 		if !value.IsMissing(label) {
-			g.labels[i] = tallied(g.labels[i], string(label), sign)
+			g.countLabel(i, label, sign)
 		}
 	}
 	for i := range p.sums {

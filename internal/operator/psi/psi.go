@@ -37,10 +37,11 @@ type summariser struct {
 	watch   *record.Watch
 	warn    fault.Warn
 
-	settler record.Settler
-	members map[string]*member
-	groups  map[string]*group
-	changed []*group
+	settler  record.Settler
+	members  map[string]*member
+	groups   map[string]*group
+	changed  []*group
+	families map[string]*family
 
 	share     int
 	signature []byte              // the arguments, as partial results name them
@@ -65,9 +66,21 @@ type group struct {
 	size      int
 	summaries []summary
 	// labels counts the spellings of each --by value, since 7 and "7" are one group.
-	labels  []map[string]int
-	changed bool
+	labels []map[string]int
+	family *family
+	// relabelled is set if a spelling has come or gone since the group joined its family.
+	changed, relabelled bool
 }
+
+// countLabel takes a spelling of a --by value in, with sign 1, or out, with sign -1.
+func (g *group) countLabel(i int, label []byte, sign int) {
+	before := len(g.labels[i])
+	g.labels[i] = tallied(g.labels[i], string(label), sign)
+	g.relabelled = g.relabelled || len(g.labels[i]) != before
+}
+
+// idPart spells the text of a --by value for a key.
+func idPart(text []byte) string { return cmp.Or(stream.EscapeIDPart(string(text)), "%00") }
 
 // label returns the least spelling of a --by value, or nil.
 func (g *group) label(i int) (least []byte) {
@@ -87,7 +100,8 @@ func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error)
 func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summariser, error) {
 	o := &summariser{
 		class: cmp.Or(options.As, "group"), warn: warn,
-		members: map[string]*member{}, groups: map[string]*group{}, out: out, mirror: record.NewMirror(out),
+		members: map[string]*member{}, groups: map[string]*group{}, families: map[string]*family{},
+		out: out, mirror: record.NewMirror(out),
 	}
 	if err := fault.CheckClass(o.class); err != nil {
 		return nil, err
@@ -227,7 +241,7 @@ func (o *summariser) regroup(m *member) error {
 		if value.IsMissing(v) || string(v) == `""` {
 			parts[i], m.labels[i] = "%00", nil
 		} else {
-			parts[i], m.labels[i] = stream.EscapeIDPart(string(value.Text(v))), bytes.Clone(value.Canonical(v))
+			parts[i], m.labels[i] = idPart(value.Text(v)), bytes.Clone(value.Canonical(v))
 		}
 	}
 	m.group = o.group(stream.JoinKey(o.class, cmp.Or(strings.Join(parts, ":"), "all")))
@@ -241,7 +255,7 @@ func (o *summariser) enrol(m *member, sign int) {
 	g.size += sign
 	for i, label := range m.labels {
 		if label != nil {
-			g.labels[i] = tallied(g.labels[i], string(label), sign)
+			g.countLabel(i, label, sign)
 		}
 	}
 	for i, of := range o.sources {
@@ -252,6 +266,9 @@ func (o *summariser) enrol(m *member, sign int) {
 
 // publish writes the groups that changed.
 func (o *summariser) publish(cause *stream.Event) error {
+	if o.share == 0 { // partial results stay apart, and are related when they are combined
+		o.relate()
+	}
 	slices.SortFunc(o.changed, func(a, b *group) int { return strings.Compare(a.key, b.key) })
 	for _, g := range o.changed {
 		key, results := g.key, o.results
@@ -262,8 +279,10 @@ func (o *summariser) publish(cause *stream.Event) error {
 		if g.changed = false; g.size == 0 && (len(o.by) > 0 || o.share > 0) {
 			delete(o.groups, g.key)
 			err = o.mirror.Delete(cause.Time, key)
+		} else if g.isSpokenFor() {
+			err = o.mirror.Delete(cause.Time, key)
 		} else {
-			err = o.mirror.Follow(cause, key, results(g))
+			err = o.mirror.Follow(cause, key, results(g.withRelatives()))
 		}
 		if err != nil {
 			return err

@@ -1,6 +1,8 @@
 package psi
 
 import (
+	"sort"
+
 	"github.com/tidwall/btree"
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
@@ -43,4 +45,36 @@ func (r *ranking) size() int {
 func (r *ranking) at(rank int) number.Number {
 	found, _ := r.tree.GetAt(rank)
 	return found.number
+}
+
+// rankings are read as one multiset.
+type rankings []*ranking
+
+func (all rankings) size() (n int) {
+	for _, r := range all {
+		n += r.size()
+	}
+	return n
+}
+
+// at returns the least number that has more than rank numbers at or below it.
+func (all rankings) at(rank int) (least number.Number) {
+	if len(all) == 1 {
+		return all[0].at(rank)
+	}
+	found := false
+	for _, r := range all {
+		i := sort.Search(r.size(), func(i int) bool { return all.countUpTo(r.at(i)) > rank })
+		if i < r.size() && (!found || r.at(i).Cmp(least) < 0) {
+			least, found = r.at(i), true
+		}
+	}
+	return least
+}
+
+func (all rankings) countUpTo(limit number.Number) (n int) {
+	for _, r := range all {
+		n += sort.Search(r.size(), func(i int) bool { return r.at(i).Cmp(limit) > 0 })
+	}
+	return n
 }

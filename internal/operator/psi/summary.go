@@ -34,13 +34,10 @@ func percentile(name string) (p int, ok bool) {
 	switch name {
 	case "MIN":
 		return 0, true
-	case "MEDIAN":
-		return 50, true
 	case "MAX":
 		return 100, true
 	}
-	p, _ = strconv.Atoi(strings.TrimPrefix(name, "P"))
-	return p, 1 <= p && p <= 99 && name == "P"+strconv.Itoa(p)
+	return reduction.Percentile(name)
 }
 
 // A source is a reduced path, with the work that its functions need.
@@ -75,6 +72,8 @@ type summary struct {
 	sum, squares   number.Number
 	ranked         ranking
 	distinct       map[string]int
+	// pooled stands in for ranked in the summary of a family.
+	pooled rankings
 }
 
 // add takes a share in, with sign 1, or out, with sign -1.
@@ -122,7 +121,7 @@ func (s *summary) appendResult(dst []byte, function string) []byte {
 	case function == "SUM":
 		return s.sum.Rounded().Append(dst)
 	case function == "UNIQUE" && s.count > 0:
-		return append(dst, reduction.Sorted(s.distinct)...)
+		return append(dst, reduction.Unique(s.distinct)...)
 	case s.numbers == 0:
 		return dst
 	case function == "AVG":
@@ -131,11 +130,15 @@ func (s *summary) appendResult(dst []byte, function string) []byte {
 		return StandardDeviation(n, s.sum, s.squares).Append(dst)
 	}
 	p, _ := percentile(function)
-	if s.ranked.size() == 0 { // a partial result that was edited
+	ranked := s.pooled
+	if ranked == nil {
+		ranked = rankings{&s.ranked}
+	}
+	if ranked.size() == 0 { // a partial result that was edited
 		return dst
 	}
-	rank := max(1, (s.ranked.size()*p+99)/100)
-	return s.ranked.at(rank - 1).Append(dst)
+	rank := max(1, (ranked.size()*p+99)/100)
+	return ranked.at(rank - 1).Append(dst)
 }
 
 // StandardDeviation is that of a population of n values, given their sum and the sum of their squares.

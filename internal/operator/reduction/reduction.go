@@ -1,9 +1,10 @@
 // Package reduction holds what phi and psi share: their PATH,FUNC arguments,
-// and the tally of values that were not numeric.
+// the tally of values that were not numeric, and which values count as one.
 package reduction
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -36,6 +37,15 @@ func ParseFunc(text string) Func {
 		return Func{name, typed}
 	}
 	return Func{typed, typed}
+}
+
+// Percentile reads MEDIAN, or one of P1 to P99.
+func Percentile(name string) (p int, ok bool) {
+	if name == "MEDIAN" {
+		return 50, true
+	}
+	p, _ = strconv.Atoi(strings.TrimPrefix(name, "P"))
+	return p, 1 <= p && p <= 99 && name == "P"+strconv.Itoa(p)
 }
 
 // Parse reads PATH,FUNC arguments, and groups them by path. check returns what
@@ -128,14 +138,4 @@ func (s *Source) Report(warn fault.Warn) {
 	if s.skipped > 0 {
 		warn.Printf("skipped %s of %s for not being numeric; the first was %s", fault.Count(s.skipped, "value"), s.Text, s.firstSkipped)
 	}
-}
-
-// Sorted returns the JSON array of a set of canonical values, in order.
-func Sorted[Count any](set map[string]Count) []byte {
-	values := make([][]byte, 0, len(set))
-	for v := range set {
-		values = append(values, []byte(v))
-	}
-	slices.SortFunc(values, value.Compare)
-	return value.List(values)
 }

@@ -49,7 +49,7 @@ func whyNotByTime(traits operator.Traits, before Pipeline, afterSpans bool) stri
 	case afterSpans:
 		return "the first phi writes no checkpoint for a second to start from"
 	case traits.Spans.LooksBack && before.WritesUnprompted():
-		return "a summary of no records has no checkpoint for INC or RATE to start from"
+		return "a summary of no records has no checkpoint for INC, RATE or GROWTH to start from"
 	}
 	return traits.WhyNotByTime
 }

@@ -23,11 +23,11 @@ type scale struct {
 }
 
 var scales = []scale{
-	{streamtest.Start, 1, []string{"s5", "s10", "s7", "m1", "2500ms", "all"}},
+	{streamtest.Start, 1, []string{"s5", "s10", "s7", "m1", "2500ms", "all", "--every s5 s15", "--whole s7"}},
 	// From 02:30 in Oslo, three days before the night that has no such time.
-	{1711589400 * stream.Second, 8640, []string{"d1", "h12", "1d12h", "w1"}},
+	{1711589400 * stream.Second, 8640, []string{"d1", "h12", "1d12h", "w1", "--every d1 d2", "--whole d1"}},
 	// From 31 January.
-	{1706659200 * stream.Second, 86400, []string{"mo1", "d10", "w2"}},
+	{1706659200 * stream.Second, 86400, []string{"mo1", "d10", "w2", "--every mo1 mo2"}},
 }
 
 func (s scale) at(t stream.Time) stream.Time { return s.origin + (t-streamtest.Start)*s.factor }
@@ -37,7 +37,7 @@ func pick[T any](t *rapid.T, choices ...T) T { return rapid.SampledFrom(choices)
 func drawRecord(t *rapid.T) map[string]any {
 	record := map[string]any{}
 	for _, name := range []string{"a", "b"} {
-		if text := pick(t, "1", "2", "7", "0.1", "-3", "1.10", "1e18", "0.30000000000000004", `"7"`, `"x:y"`, "true", "null", "[1]", ""); text != "" {
+		if text := pick(t, "1", "2", "7", "0.1", "-3", "1.10", "1.1", "7.0", "1e18", "0.30000000000000004", `"7"`, `"x:y"`, "true", "null", "[1]", ""); text != "" {
 			record[name] = streamtest.Decode([]byte(text))
 		}
 	}
@@ -62,8 +62,10 @@ func drawPipeline(t *rapid.T, s scale) string {
 		case "pi":
 			stage = pick(t, "pi "+a+" "+b, "pi --keep "+shell.Quote("c="+a+"+1"), "pi --drop c")
 		case "phi":
-			f := pick(t, "MAX", "MIN", "SUM", "AVG", "FIRST", "LAST", "CNT", "UNIQUE", "PAVG", "INC", "RATE", "DUR")
-			stage = fmt.Sprintf("phi %s%s %s,%s", pick(t, "", "", "--align ", "--tz Europe/Oslo "), pick(t, s.spans...), a, f)
+			f := pick(t, "MAX", "MIN", "SUM", "AVG", "FIRST", "LAST", "CNT", "UNIQUE", "PAVG", "INC", "RATE", "DUR",
+				"INTEGRAL", "SPANAVG", "ARGMAX", "ARGMIN", "MEDIAN", "P90", "GROWTH")
+			flags := pick(t, "", "", "--align ", "--tz Europe/Oslo ") + pick(t, "", "", "", "--fold weekday ", "--fold month,hour ")
+			stage = fmt.Sprintf("phi %s%s %s,%s", flags, pick(t, s.spans...), a, f)
 			a += "." + f
 		case "psi":
 			f := pick(t, "SUM", "AVG", "MIN", "MAX", "CNT", "STDDEV", "UNIQUE", "MEDIAN")

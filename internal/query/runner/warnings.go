@@ -23,7 +23,7 @@ type taskWarning struct {
 func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
 	for _, w := range gather(results) {
 		switch {
-		case len(w.tasks) == len(tasks):
+		case len(w.tasks) == len(tasks), w.Code == fault.PartLives, w.Code == fault.Restart:
 		case w.Code == fault.Outside:
 			continue
 		case !w.Code.IsAbsence():
@@ -42,6 +42,8 @@ func gather(results []result) (warnings []*taskWarning) {
 			i := slices.IndexFunc(warnings, func(w *taskWarning) bool { return w.SaysSame(message) })
 			if i < 0 {
 				i, warnings = len(warnings), append(warnings, &taskWarning{Message: message})
+			} else {
+				warnings[i].Combine(message.Warning)
 			}
 			if !slices.Contains(warnings[i].tasks, task) {
 				warnings[i].tasks = append(warnings[i].tasks, task)
@@ -56,6 +58,9 @@ func gather(results []result) (warnings []*taskWarning) {
 func printWarnings(out io.Writer, warnings []fault.Message) error {
 	var missing []string
 	for _, w := range warnings {
+		if !w.Holds() {
+			continue
+		}
 		if w.Code == fault.NoPath {
 			if slices.ContainsFunc(missing, func(earlier string) bool { return record.Covers(earlier, w.Subject) }) {
 				continue
