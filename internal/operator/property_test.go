@@ -154,7 +154,7 @@ func checkChain(t *rapid.T, drawers ...stageDrawer) {
 	checkNu(t, events, paths)
 }
 
-var drawers = []stageDrawer{drawSigma, drawPi, drawPhi, drawPsi}
+var drawers = []stageDrawer{drawSigma, drawPi, drawPhi, drawPsi, drawLambda, drawChi, drawTimedSigma}
 
 func TestEachOperatorAgainstTheModel(t *testing.T) {
 	for i, name := range []string{"sigma", "pi", "phi", "psi"} {

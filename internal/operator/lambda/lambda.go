@@ -25,6 +25,12 @@ type tracker struct {
 	backlog  record.Backlog
 	owners   []*subject // of the backlog's events
 	doubts   []*subject // those whose life may start or end in this instant
+	ended    []life
+}
+
+type life struct {
+	of    *subject
+	start stream.Time
 }
 
 // A subject is a key that is live, or was at some point of this instant.
@@ -102,6 +108,9 @@ func (t *tracker) finishInstant() error {
 			return err
 		}
 	}
+	if err := t.writeEnded(t.instants.Time, false); err != nil {
+		return err
+	}
 	events := t.backlog.Take()
 	for i, s := range t.owners {
 		t.columns.Apply(&s.Lazy, &events[i])
@@ -117,12 +126,24 @@ func (t *tracker) judge(s *subject) error {
 		return err
 	}
 	if s.running {
-		err = t.writer.write(t.columns.Whole(&s.Lazy), s.start, t.instants.Time, false)
+		t.ended = append(t.ended, life{s, s.start})
 	}
 	if s.running, s.start, s.label = s.live, t.instants.Time, label; !s.live {
 		t.subjects.Delete(s.Key())
 	}
-	return err
+	return nil
+}
+
+// writeEnded writes in key order, so that the output does not depend on how records are partitioned.
+func (t *tracker) writeEnded(end stream.Time, running bool) error {
+	slices.SortFunc(t.ended, func(a, b life) int { return strings.Compare(a.of.Key(), b.of.Key()) })
+	for _, l := range t.ended {
+		if err := t.writer.write(t.columns.Whole(&l.of.Lazy), l.start, end, running); err != nil {
+			return err
+		}
+	}
+	t.ended = t.ended[:0]
+	return nil
 }
 
 // labelOf spells the --by values so that those which psi --by takes for one group come out alike:
@@ -145,11 +166,11 @@ func (t *tracker) labelOf(r *record.Record) (string, error) {
 }
 
 func (t *tracker) finishStream(end *stream.Event) error {
-	byKey := func(a, b *subject) int { return strings.Compare(a.Key(), b.Key()) }
-	for _, s := range slices.SortedFunc(t.subjects.All(), byKey) {
-		if err := t.writer.write(t.columns.Whole(&s.Lazy), s.start, end.Time, true); err != nil {
-			return err
-		}
+	for s := range t.subjects.All() {
+		t.ended = append(t.ended, life{s, s.start})
+	}
+	if err := t.writeEnded(end.Time, true); err != nil {
+		return err
 	}
 	t.watch.Report(t.writer.warn)
 	return t.writer.out.Write(end)

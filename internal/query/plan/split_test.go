@@ -32,6 +32,9 @@ var scales = []scale{
 
 func (s scale) at(t stream.Time) stream.Time { return s.origin + (t-streamtest.Start)*s.factor }
 
+// length draws a duration. The last of the spans may be "all", which is none.
+func (s scale) length(t *rapid.T) string { return pick(t, s.spans[:len(s.spans)-1]...) }
+
 func pick[T any](t *rapid.T, choices ...T) T { return rapid.SampledFrom(choices).Draw(t, "choice") }
 
 func drawRecord(t *rapid.T) map[string]any {
@@ -56,9 +59,17 @@ func drawPipeline(t *rapid.T, s scale) string {
 	stages, a, b := []string{drawTau(t, s)}, "a", "b"
 	for range rapid.IntRange(0, 4).Draw(t, "stages") {
 		var stage string
-		switch pick(t, "phi", "psi", "phi", "psi", "sigma", "pi") {
+		switch pick(t, "phi", "psi", "phi", "psi", "sigma", "pi", "lambda", "chi", "timed") {
 		case "sigma":
 			stage = "sigma " + pick(t, "", "", "--static ", "--always ", "--ever ") + shell.Quote(pick(t, a+">0", b+"!=7", a+"<5 || "+b+">1"))
+		case "timed":
+			stage = "sigma " + pick(t, "--for ", "--bridge ", "--bridge "+s.length(t)+" --for ") + s.length(t) + " " + shell.Quote(pick(t, a+">0", b+"!=7"))
+		case "lambda":
+			stage = "lambda" + pick(t, "", " --by "+a, " --min "+s.length(t))
+			a = "life.duration"
+		case "chi":
+			stage = "chi Game --on " + b + pick(t, "", " a", " --inner", " --as game", " a --from history")
+			a = pick(t, a, a, "game.a")
 		case "pi":
 			stage = pick(t, "pi "+a+" "+b, "pi --keep "+shell.Quote("c="+a+"+1"), "pi --drop c")
 		case "phi":

@@ -1,0 +1,80 @@
+package operator_test
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"pgregory.net/rapid"
+
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/lambda"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+func drawLambda(t *rapid.T, paths []string) stage {
+	call, name := operator.Call{Name: "lambda"}, "life"
+	by := rapid.SliceOfN(rapid.SampledFrom(paths), 0, 2).Draw(t, "by")
+	for _, path := range by {
+		call = call.With("by", path)
+	}
+	var least stream.Time
+	if rapid.Bool().Draw(t, "min") {
+		var text string
+		text, least = drawLength(t)
+		call = call.With("min", text)
+	}
+	if rapid.Bool().Draw(t, "as") {
+		name = rapid.SampledFrom([]string{"spell", "o"}).Draw(t, "name")
+		call = call.With("as", name)
+	}
+	return stage{
+		call.String(),
+		func(out stream.Sink) (stream.Sink, error) { return called(lambda.Definition, call, out) },
+		func(h history) history { return modelLambda(h, by, least, name) },
+		slices.Compact([]string{name + ".duration", paths[0]}),
+	}
+}
+
+func modelLambda(h history, by []string, least stream.Time, name string) history {
+	h = slices.DeleteFunc(slices.Clone(h), func(l line) bool { return l.op == stream.Span })
+	labels := func(record any) (texts []string) {
+		for _, path := range by {
+			switch v := get(record, path).(type) {
+			case nil:
+				texts = append(texts, "")
+			case json.Number:
+				texts = append(texts, string(spelled(rational(v))))
+			default:
+				texts = append(texts, text(v))
+			}
+		}
+		return texts
+	}
+	goesOn := func(key string, from, to int) bool {
+		return h[from].state[key] != nil && h[to].state[key] != nil && slices.Equal(labels(h[from].state[key]), labels(h[to].state[key]))
+	}
+	ends := append(h.instantEnds(), len(h)-1)
+	livesThrough := func(i int, _ stream.Time) state {
+		lives := state{}
+		for n := 1; n < len(ends) && ends[n] <= i; n++ {
+			running := h[ends[n]].op == stream.End
+			for key, record := range h[ends[n-1]].state {
+				first := n - 1
+				for first > 0 && goesOn(key, ends[first-1], ends[first]) {
+					first--
+				}
+				start, end := h[ends[first]].time, h[ends[n]].time
+				if end-start < least || !running && (start == end || goesOn(key, ends[n-1], ends[n])) {
+					continue
+				}
+				lives[key+":"+string(start.AppendSeconds(nil))] = set(maps.Clone(record.(map[string]any)), name, map[string]any{
+					"key": key, "start": start.String(), "end": end.String(), "duration": spelled(seconds(end - start)),
+					"open_start": start == h[0].time, "open_end": running,
+				})
+			}
+		}
+		return lives
+	}
+	return view{at: livesThrough, atEnd: true}.of(h)
+}
