@@ -10,7 +10,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// replaceFile leaves the old file as it is unless the new one is complete. It keeps the file's mode, and any links to it.
+// replaceFile leaves the old file as it is unless the new one is complete. It keeps the file's mode, and symbolic links to it.
 func replaceFile(path string, content []byte) error {
 	target, err := filepath.EvalSymlinks(path)
 	if _, linkErr := os.Lstat(path); errors.Is(linkErr, fs.ErrNotExist) {

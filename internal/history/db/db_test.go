@@ -83,7 +83,12 @@ func tauOutput(q tau.Query) (output, warnings string, err error) {
 
 func history(t testing.TB, dir string) string {
 	t.Helper()
-	output, _, err := tauOutput(tau.Query{Dir: dir})
+	return historyFrom(t, dir, nil)
+}
+
+func historyFrom(t testing.TB, dir string, from *stream.Time) string {
+	t.Helper()
+	output, _, err := tauOutput(tau.Query{Dir: dir, From: from})
 	must(t, err)
 	return output
 }

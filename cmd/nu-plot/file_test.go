@@ -1,0 +1,42 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+)
+
+var must = streamtest.Must
+
+func TestAFileIsReplacedWholeBehindItsLink(t *testing.T) {
+	file, link := filepath.Join(t.TempDir(), "chart.svg"), filepath.Join(t.TempDir(), "latest.svg")
+	must(t, errors.Join(os.WriteFile(file, []byte("old"), 0o600), os.Symlink(file, link)))
+	reader, err := os.Open(file)
+	must(t, err)
+	must(t, replaceFile(link, []byte("new")))
+	old, _ := io.ReadAll(reader)
+	must(t, reader.Close())
+	content, _ := os.ReadFile(file)
+	stat, err := os.Stat(file)
+	must(t, err)
+	if string(old) != "old" || string(content) != "new" || stat.Mode() != 0o600 {
+		t.Errorf("a reader of the old file got %q, and the new one has %q and mode %v", old, content, stat.Mode())
+	}
+}
+
+func TestAPipeIsWrittenTo(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe.svg")
+	must(t, syscall.Mkfifo(pipe, 0o600))
+	reader, err := os.OpenFile(pipe, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	must(t, err)
+	must(t, replaceFile(pipe, []byte("new")))
+	if content, _ := io.ReadAll(reader); string(content) != "new" {
+		t.Errorf("the pipe got %q", content)
+	}
+	must(t, reader.Close())
+}
