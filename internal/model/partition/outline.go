@@ -1,6 +1,8 @@
 package partition
 
 import (
+	"math"
+
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -48,7 +50,7 @@ func (o Outline) IsWhole() bool { return o.below == nil }
 // Split partitions a value along the outline, as far as the value follows it.
 // A part that no attribute would hold becomes an attribute of its own.
 func (o Outline) Split(whole []byte) []stream.Attr {
-	attrs, _ := split(whole, o) // choose leaves nothing uncovered
+	attrs, _, _ := split(whole, o, math.MaxInt) // choose leaves nothing uncovered
 	return attrs
 }
 

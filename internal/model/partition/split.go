@@ -9,8 +9,8 @@ import (
 )
 
 // Split returns the attributes of a record's value. Each leaf goes to the first
-// rule that selects it or a place above it. Split fails if a leaf has no rule.
-// The attributes may share the value's memory.
+// rule that selects it or a place above it. Split fails if a leaf has no rule,
+// or the attributes are too large for a line. The attributes may share the value's memory.
 func (rules Rules) Split(key string, whole []byte) ([]stream.Attr, error) {
 	class, id := stream.SplitKey(key)
 	if rules.ByField(class) {
@@ -22,10 +22,12 @@ func (rules Rules) Split(key string, whole []byte) ([]stream.Attr, error) {
 			matching = append(matching, &rules[i])
 		}
 	}
-	attrs, uncovered := split(whole, matching)
+	attrs, uncovered, ok := split(whole, matching, stream.MaxLine)
 	if uncovered != nil {
 		return nil, fmt.Errorf("no rule covers %s in %s; add the rule %s, or end the rules with ETF (/*/*/*)",
 			uncovered, key, RuleFor(class, uncovered[:1]))
+	} else if !ok {
+		return nil, fmt.Errorf("split into its attributes, the record %.80s %w", key, ErrTooLarge)
 	}
 	return attrs, nil
 }

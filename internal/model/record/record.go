@@ -190,7 +190,11 @@ func (r *Record) Diff(attrs, set []stream.Attr) (changed []stream.Attr, unset []
 func (r *Record) Value() ([]byte, error) { return r.assemble(r.attrs) }
 
 func (r *Record) assemble(attrs []stream.Attr) ([]byte, error) {
-	whole, err := value.Assemble(attrs)
+	assemble := value.Assemble
+	if r.deep == 0 {
+		assemble = value.AssembleFields
+	}
+	whole, err := assemble(attrs)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.Key, err)
 	}
@@ -249,6 +253,13 @@ func (r *Record) Fields() ([]stream.Attr, error) {
 func Fields(whole []byte) []stream.Attr {
 	if value.KindOf(whole) != value.Object {
 		return []stream.Attr{{Value: whole}}
+	}
+	if len(whole) > value.MaxListed {
+		attrs := make([]stream.Attr, 0, value.Count(whole))
+		for step, field := range value.Distinct(whole) {
+			attrs = append(attrs, stream.Attr{Name: strings.Clone(stream.Path{step}.String()), Value: field})
+		}
+		return attrs
 	}
 	members := value.Members(whole)
 	attrs := make([]stream.Attr, len(members))

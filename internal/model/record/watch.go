@@ -119,7 +119,7 @@ func (n *Names) Learn(name string, v []byte) {
 		n.paths[name] = true
 	}
 	for step, child := range value.Children(v) {
-		if step.Position > 1 {
+		if step.Position > 1 || n.effort > mostEffort {
 			break
 		}
 		n.Learn(Under(name, strings.Clone(stream.Path{step}.String())), child)

@@ -2,7 +2,8 @@ package tabular
 
 import (
 	"bufio"
-	"strings"
+	"bytes"
+	"iter"
 
 	"github.com/rivo/uniseg"
 
@@ -20,24 +21,38 @@ type aligner struct {
 	live bool
 
 	spool   spool.Spool
-	widths  []int
+	widths  []uint8
 	textual []bool
 }
 
-func split(line string) []string { return strings.Split(strings.TrimSuffix(line, "\n"), "\t") }
+// cellsOf yields the cells of a line, without copying them.
+func cellsOf(line []byte) iter.Seq[[]byte] {
+	return bytes.SplitSeq(bytes.TrimSuffix(line, []byte("\n")), []byte("\t"))
+}
+
+// width returns the columns of a terminal that text takes, up to widest.
+func width(text []byte) (total int) {
+	for state := -1; len(text) > 0 && total < widest; {
+		var w int
+		_, text, w, state = uniseg.FirstGraphemeCluster(text, state)
+		total += w
+	}
+	return min(total, widest)
+}
 
 func (a *aligner) add(line []byte, cells []stream.Attr, header bool) error {
-	texts := split(string(line))
 	if a.widths == nil {
-		a.widths, a.textual = make([]int, len(texts)), make([]bool, len(texts))
+		a.widths, a.textual = make([]uint8, len(cells)), make([]bool, len(cells))
 	}
-	for i, text := range texts {
-		a.widths[i] = max(a.widths[i], min(widest, uniseg.StringWidth(text)))
+	i := 0
+	for text := range cellsOf(line) {
+		a.widths[i] = max(a.widths[i], uint8(width(text)))
 		kind := value.KindOf(cells[i].Value)
 		a.textual[i] = a.textual[i] || a.live || !header && kind > value.Null && kind != value.Number
+		i++
 	}
 	if a.live {
-		return a.print(texts)
+		return a.print(line)
 	}
 	_, err := a.spool.Write(line)
 	return err
@@ -45,25 +60,31 @@ func (a *aligner) add(line []byte, cells []stream.Attr, header bool) error {
 
 func (a *aligner) finish() error {
 	defer a.spool.Close()
-	lines := bufio.NewScanner(a.spool.Reader())
-	lines.Buffer(nil, 8*stream.MaxLine)
-	for lines.Scan() {
-		if err := a.print(split(lines.Text())); err != nil {
+	for line, err := range a.spool.Lines() {
+		if err == nil {
+			err = a.print(line)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return lines.Err()
+	return nil
 }
 
-func (a *aligner) print(texts []string) error {
-	for i, text := range texts {
-		padding := strings.Repeat(" ", max(0, a.widths[i]-uniseg.StringWidth(text)))
-		if a.textual[i] {
-			texts[i] = text + padding
-		} else {
-			texts[i] = padding + text
+// print holds spaces back until text follows them, so that no line ends in one.
+func (a *aligner) print(line []byte) error {
+	i, spaces := 0, 0
+	for text := range cellsOf(line) {
+		padding := int(a.widths[i]) - width(text)
+		if !a.textual[i] {
+			spaces, padding = spaces+padding, 0
 		}
+		trimmed := bytes.TrimRight(text, " ")
+		for ; spaces > 0 && len(trimmed) > 0; spaces-- {
+			a.out.WriteByte(' ')
+		}
+		a.out.Write(trimmed)
+		i, spaces = i+1, spaces+len(text)-len(trimmed)+padding+len("  ")
 	}
-	_, err := a.out.WriteString(strings.TrimRight(strings.Join(texts, "  "), " ") + "\n")
-	return err
+	return a.out.WriteByte('\n')
 }

@@ -3,6 +3,7 @@ package tabular
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -18,6 +19,7 @@ func isUnsafe(r rune) bool {
 // appendEscaped appends text with each character in special replaced, and any
 // other unsafe one spelled \uXXXX.
 func appendEscaped(dst, text []byte, special *[utf8.RuneSelf]string) []byte {
+	dst = slices.Grow(dst, len(text)+len(" |\n")) // at once, so that a long cell is not copied as it grows
 	for i := 0; i < len(text); {
 		r, size := rune(text[i]), 1
 		if r >= utf8.RuneSelf {
@@ -74,14 +76,20 @@ func appendCSV(dst, v []byte, raw bool) []byte {
 			text = append([]byte{'\''}, text...)
 		}
 	}
-	if !raw {
+	if !raw && bytes.ContainsFunc(text, isUnsafe) {
 		text = appendEscaped(nil, text, &csvEscapes)
 	}
 	// A semicolon or tab would start a new cell in a spreadsheet set to another separator.
 	if !bytes.ContainsAny(text, ",;\t\"\r\n") {
 		return append(dst, text...)
 	}
-	return append(append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
+	dst = append(slices.Grow(dst, len(text)+bytes.Count(text, []byte(`"`))+len(`"",`)), '"')
+	for _, c := range text {
+		if dst = append(dst, c); c == '"' {
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '"')
 }
 
 func isFormula(text []byte) bool {

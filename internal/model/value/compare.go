@@ -20,14 +20,14 @@ func Equal(a, b []byte) bool {
 	if kind < String || kind != KindOf(b) {
 		return false
 	}
-	if IsLeaf(a) || IsLeaf(b) {
+	if IsLeaf(a) || IsLeaf(b) || max(len(a), len(b)) > MaxListed {
 		return bytes.Equal(Canonical(a), Canonical(b))
 	}
 	if kind == Array {
 		return equalArrays(a, b)
 	}
 	// Members that are spelled alike need no canonical form, and the first difference decides.
-	return slices.EqualFunc(sortedMembers(a), sortedMembers(b), func(x, y Member) bool { return x.Step == y.Step && Equal(x.Value, y.Value) })
+	return slices.EqualFunc(sortedFields(a), sortedFields(b), func(x, y Member) bool { return x.Step == y.Step && Equal(x.Value, y.Value) })
 }
 
 // equalArrays goes through two arrays in step, since lists of their elements
@@ -44,32 +44,10 @@ func equalArrays(a, b []byte) bool {
 	return i == len(a) && j == len(b)
 }
 
-// Canonical returns the one spelling shared by all values Equal to v, with
-// fields sorted.
-func Canonical(v []byte) []byte {
-	if IsLeaf(v) && bytes.IndexByte(v, '\\') < 0 {
-		return v
-	}
-	return AppendCanonical(make([]byte, 0, len(v)), v)
-}
-
-// AppendCanonical appends Canonical(v).
-func AppendCanonical(dst, v []byte) []byte {
-	switch {
-	case KindOf(v) == String:
-		return jsontext.AppendRespelled(dst, v)
-	case IsLeaf(v):
-		return append(dst, v...)
-	}
-	return appendContainer(dst, KindOf(v), sortedMembers(v), AppendCanonical)
-}
-
-func sortedMembers(v []byte) []Member {
-	members := Members(v)
-	if KindOf(v) == Object {
-		slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Step.Field, b.Step.Field) })
-	}
-	return members
+func sortedFields(object []byte) []Member {
+	fields := Members(object)
+	slices.SortFunc(fields, func(a, b Member) int { return strings.Compare(a.Step.Field, b.Step.Field) })
+	return fields
 }
 
 // Compare is the one order of values: by Kind, then false before true, numbers
@@ -87,14 +65,34 @@ func Compare(a, b []byte) int {
 	case String:
 		order = bytes.Compare(jsontext.Unquote(a), jsontext.Unquote(b))
 	case Array, Object:
-		return slices.CompareFunc(sortedMembers(a), sortedMembers(b), func(x, y Member) int {
-			return cmp.Or(strings.Compare(x.Step.Field, y.Step.Field), Compare(x.Value, y.Value))
-		})
+		return compareContainers(Canonical(a), Canonical(b))
 	}
 	if order != 0 {
 		return order
 	}
 	return bytes.Compare(Canonical(a), Canonical(b))
+}
+
+// compareContainers reads two canonical values side by side. Up to their first
+// difference they have the same structure, so a name only ever meets a name.
+func compareContainers(a, b []byte) int {
+	for i, j := 0, 0; i < len(a); {
+		switch {
+		case a[i] == b[j] && strings.IndexByte("[]{},:", a[i]) >= 0:
+			i, j = i+1, j+1
+		case a[i] == ']' || a[i] == '}':
+			return -1
+		case b[j] == ']' || b[j] == '}':
+			return 1
+		default:
+			aEnd, bEnd := jsontext.Skip(a, i), jsontext.Skip(b, j)
+			if !bytes.Equal(a[i:aEnd], b[j:bEnd]) {
+				return Compare(a[i:aEnd], b[j:bEnd])
+			}
+			i, j = aEnd, bEnd
+		}
+	}
+	return 0
 }
 
 // compareNumbers puts numbers that are too long for arithmetic last.

@@ -14,16 +14,24 @@ func Join(kind Kind, members []Member) []byte {
 	for _, member := range members {
 		size += len(member.Step.Field) + len(member.Value) + 4
 	}
-	return appendContainer(make([]byte, 0, size), kind, members, func(dst, v []byte) []byte { return append(dst, v...) })
+	b := NewBuilder(kind, size)
+	for _, member := range members {
+		b.Add(member.Step, member.Value)
+	}
+	return b.Close()
 }
 
 // List returns the array of the given values.
 func List(values [][]byte) []byte {
-	members := make([]Member, len(values))
-	for i, v := range values {
-		members[i].Value = v
+	size := 2
+	for _, v := range values {
+		size += len(v) + 1
 	}
-	return Join(Array, members)
+	b := NewBuilder(Array, size)
+	for _, v := range values {
+		b.Add(stream.Step{}, v)
+	}
+	return b.Close()
 }
 
 func brackets(kind Kind) string {
@@ -33,17 +41,35 @@ func brackets(kind Kind) string {
 	return "[]"
 }
 
-func appendContainer(dst []byte, kind Kind, members []Member, appendValue func(dst, v []byte) []byte) []byte {
-	dst = append(dst, brackets(kind)[0])
-	for i, member := range members {
-		dst = appendLabel(dst, kind, i, member.Step)
-		if member.Value == nil {
-			dst = append(dst, "null"...)
-		} else {
-			dst = appendValue(dst, member.Value)
-		}
+// A Builder writes an Array or an Object one member at a time.
+type Builder struct {
+	kind  Kind
+	text  []byte
+	count int
+}
+
+// NewBuilder returns a Builder with room for size bytes.
+func NewBuilder(kind Kind, size int) Builder {
+	return Builder{kind: kind, text: append(make([]byte, 0, size), brackets(kind)[0])}
+}
+
+// Add appends a member. An array ignores step, and a nil value is null.
+func (b *Builder) Add(step stream.Step, v []byte) {
+	b.text = appendOrNull(appendLabel(b.text, b.kind, b.count, step), v)
+	b.count++
+}
+
+// Len returns the number of members so far.
+func (b *Builder) Len() int { return b.count }
+
+// Close returns the value.
+func (b *Builder) Close() []byte { return append(b.text, brackets(b.kind)[1]) }
+
+func appendOrNull(dst, v []byte) []byte {
+	if v == nil {
+		return append(dst, "null"...)
 	}
-	return append(dst, brackets(kind)[1])
+	return append(dst, v...)
 }
 
 // appendLabel appends what stands before the value of a container's i'th member.
@@ -62,13 +88,17 @@ func Merge(v, patch []byte) []byte {
 	if KindOf(v) != Object {
 		return patch
 	}
-	var merged memberList
-	for _, object := range [][]byte{v, patch} {
-		for step, child := range Children(object) {
-			merged.put(step, child)
-		}
+	both := v
+	if IsLeaf(v) {
+		both = patch
+	} else if !IsLeaf(patch) {
+		both = slices.Concat(v[:len(v)-1], []byte(","), patch[1:])
 	}
-	return Join(Object, merged.members)
+	merged := NewBuilder(Object, len(both))
+	for step, child := range Distinct(both) {
+		merged.Add(step, child)
+	}
+	return merged.Close()
 }
 
 // Remove returns v without the places that match the patterns, which may hold
@@ -80,7 +110,7 @@ func Remove(v []byte, patterns ...stream.Path) []byte {
 	if len(patterns) == 0 || IsLeaf(v) {
 		return v
 	}
-	var kept []Member
+	kept := NewBuilder(KindOf(v), len(v))
 	var below []stream.Path
 	for step, child := range Children(v) {
 		below = below[:0]
@@ -90,16 +120,19 @@ func Remove(v []byte, patterns ...stream.Path) []byte {
 			}
 		}
 		if child = Remove(child, below...); child != nil {
-			kept = append(kept, Member{step, child})
+			kept.Add(step, child)
 		}
 	}
-	return Join(KindOf(v), kept)
+	return kept.Close()
 }
 
 // Matches reports whether a step of a pattern stands for the given step.
 func Matches(pattern, step stream.Step) bool {
 	return pattern == step || pattern.Position == stream.AnyPosition && step.Position > 0
 }
+
+// longList is the most members that are searched one by one.
+const longList = 24
 
 // A memberList finds members by step, with an index once it is long.
 type memberList struct {
@@ -114,7 +147,6 @@ func (l *memberList) put(step stream.Step, v []byte) {
 }
 
 func (l *memberList) place(step stream.Step) int {
-	const longList = 24
 	switch {
 	case step.Position > 0:
 		if step.Position <= len(l.members) {

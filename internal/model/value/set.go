@@ -14,16 +14,15 @@ import (
 // Set returns v with replacement at path. Whatever is in the way becomes the
 // container that the path needs, and nulls fill an array up to a position.
 func Set(v []byte, path stream.Path, replacement []byte) ([]byte, error) {
-	part := placed{path, replacement}
 	spelled, ok := sjsonPath(v, path)
 	if !ok {
-		return assemble([]placed{{nil, v}, part})
+		return assemble([]placed{{nil, v}, {path, replacement}})
 	}
 	whole, err := sjson.SetRawBytes(v, spelled, replacement)
 	if err != nil {
 		return nil, err
 	}
-	return withinLimits(whole, part)
+	return withinLimits(whole, mayBeTooDeep(len(path), replacement))
 }
 
 // Delete returns v without the place at path, or nil if that is all of v.
@@ -48,7 +47,11 @@ func ContainerFor(step stream.Step) Kind {
 // would differ from the one that attributes put together give: a value of
 // another kind is in the way, an array needs nulls, or an object on the path
 // has names that repeat (sjson takes the first) or are spelled with escapes.
+// It is also false for a value too long to list the names of.
 func sjsonPath(v []byte, path stream.Path) (spelled string, ok bool) {
+	if len(v) > MaxListed {
+		return "", false
+	}
 	steps := make([]string, len(path))
 	for i, step := range path {
 		child := Get(v, path[i:i+1])

@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"iter"
+	"strings"
 	"unsafe"
 
 	"github.com/valyala/fastjson"
@@ -60,11 +61,11 @@ func (t Tree) JSON() []byte {
 	if t.parsed == nil {
 		return t.text
 	}
-	var members []Member // MarshalTo would quote names as Go does
+	text := NewBuilder(t.Kind(), 64) // MarshalTo would quote names as Go does
 	for step, child := range t.Members() {
-		members = append(members, Member{step, child.JSON()})
+		text.Add(step, child.JSON())
 	}
-	return Join(t.Kind(), members)
+	return text.Close()
 }
 
 // Members yields the elements of an array, or the fields of an object with each
@@ -80,15 +81,9 @@ func (t Tree) Members() iter.Seq2[stream.Step, Tree] {
 					return
 				}
 			}
-		case kind == Object:
-			for _, member := range Members(t.text) {
-				if !yield(member.Step, TreeOf(member.Value)) {
-					return
-				}
-			}
 		default:
-			for step, element := range Children(t.text) {
-				if !yield(step, TreeOf(element)) {
+			for step, child := range Distinct(t.text) {
+				if step.Field = strings.Clone(step.Field); !yield(step, TreeOf(child)) {
 					return
 				}
 			}

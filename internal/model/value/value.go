@@ -96,7 +96,8 @@ type Member struct {
 	Value []byte
 }
 
-// Members is Children as a list, with each name once and safe to keep.
+// Members is Distinct as a list that is safe to keep. It takes 48 bytes for each
+// member, so use Distinct for a value that may be long.
 func Members(v []byte) []Member {
 	var list memberList
 	size := 0

@@ -1,7 +1,6 @@
 package nu
 
 import (
-	"bufio"
 	"io"
 	"maps"
 	"slices"
@@ -117,12 +116,13 @@ func (t *table) replay() error {
 		return err
 	}
 	cells := make([]stream.Attr, len(header))
-	lines := bufio.NewScanner(t.spool.Reader())
-	lines.Buffer(nil, 4*stream.MaxLine)
-	for lines.Scan() {
+	for line, err := range t.spool.Lines() {
+		if err != nil {
+			return err
+		}
 		clear(cells)
 		i := 0
-		for step, v := range value.Children(lines.Bytes()) { // in the header's order
+		for step, v := range value.Children(line) { // in the header's order
 			i += slices.Index(header[i:], step.Field)
 			cells[i].Value = v
 		}
@@ -130,5 +130,5 @@ func (t *table) replay() error {
 			return err
 		}
 	}
-	return lines.Err()
+	return nil
 }
