@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -30,20 +29,6 @@ func (k chosenKeys) excludeClass(class string) bool {
 		}
 	}
 	return len(k) > 0
-}
-
-// narrow drops the other records from a state.
-func (k chosenKeys) narrow(state *ledger.Class) {
-	if len(k) == 0 {
-		return
-	}
-	kept := map[string]*ledger.Entry{}
-	for key := range k {
-		if entry := state.Live[key]; entry != nil {
-			kept[key], k[key] = entry, true
-		}
-	}
-	state.Live = kept
 }
 
 // report tells a mistyped key from a record that did not change.

@@ -138,14 +138,10 @@ func diff(c *cli.Context) error {
 	}
 	differences, err := report.NewDiff(layout, c.App.Writer)
 	for _, class := range classes {
-		var states [2]*ledger.Class
-		for i := 0; i < 2 && err == nil; i++ {
-			if states[i], err = stateAt(view, holes, class, times[i]); err == nil {
-				keys.narrow(states[i])
-			}
-		}
-		if err == nil {
-			err = differences.Class(states[0], states[1])
+		if info := view.Class(class); info != nil && err == nil {
+			holes.Warn(class, info, times[0], times[0])
+			holes.Warn(class, info, times[1], times[1])
+			err = differences.Class(view, class, times[0], times[1], keys)
 		}
 	}
 	if err != nil {

@@ -13,56 +13,75 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// A dater finds the time of one origin, as its documents go by.
+type dater struct {
+	*extractor
+	inDocuments, inRecords latest
+	names                  record.Names
+}
+
+// latest is the latest of some times, or the first fault among them.
+type latest struct {
+	time *stream.Time
+	err  error
+}
+
+func (l latest) isEmpty() bool { return l.time == nil && l.err == nil }
+
 // timeOf returns the time that the flags give an origin. Files are both ordered
-// and stored by it. Only a path needs the documents.
-func (x *extractor) timeOf(o Origin, documents []input.Document) (*stream.Time, error) {
+// and stored by it. Only a path needs to have seen the documents.
+func (d *dater) timeOf(o Origin) (*stream.Time, error) {
 	switch {
-	case x.timeFrom != nil:
-		return x.timeInside(documents)
+	case d.timeFrom != nil:
+		return d.timeInside()
 	case o.commit != nil:
 		return &o.commit.time, nil
-	case x.TimeFrom == "@mtime" && o.modified != nil:
+	case d.TimeFrom == "@mtime" && o.modified != nil:
 		return o.modified, nil
-	case x.TimeFrom == "@name" && o.path != "":
-		t, err := clock.FromName(o.path, x.Zone)
+	case d.TimeFrom == "@name" && o.path != "":
+		t, err := clock.FromName(o.path, d.Zone)
 		return &t, err
-	case x.TimeFrom != "":
-		return nil, fmt.Errorf("--time-from %s needs a file, and this is a pipe; use --time", x.TimeFrom)
+	case d.TimeFrom != "":
+		return nil, fmt.Errorf("--time-from %s needs a file, and this is a pipe; use --time", d.TimeFrom)
 	}
-	return x.Time, nil
+	return d.Time, nil
 }
 
 // timeInside returns the latest time in the documents or, if they have none, in their records.
-func (x *extractor) timeInside(documents []input.Document) (latest *stream.Time, err error) {
-	consider := func(holder []byte) error {
-		v, _ := x.timeFrom.In(holder)
-		if value.IsMissing(v) {
-			return nil
-		}
-		t, err := clock.FromValue(v, x.Zone)
-		if err != nil {
-			return fmt.Errorf("--time-from %s: %w", x.TimeFrom, err)
-		}
-		if latest == nil || t > *latest {
-			latest = &t
-		}
+func (d *dater) timeInside() (*stream.Time, error) {
+	switch {
+	case !d.inDocuments.isEmpty():
+		return d.inDocuments.time, d.inDocuments.err
+	case !d.inRecords.isEmpty():
+		return d.inRecords.time, d.inRecords.err
+	}
+	return nil, fmt.Errorf("--time-from %s finds no time in it%s", d.TimeFrom, d.names.Suggest(d.timeFrom))
+}
+
+func (d *dater) see(document input.Document) {
+	if d.timeFrom == nil {
+		return
+	}
+	d.inDocuments.err = cmp.Or(d.inDocuments.err, d.consider(&d.inDocuments, document.Value))
+	if d.inDocuments.isEmpty() {
+		d.names.Learn("", document.Value)
+		d.inRecords.err = cmp.Or(d.inRecords.err, d.find(document, func(f found) error { return d.consider(&d.inRecords, f.value) }))
+	}
+}
+
+func (d *dater) consider(l *latest, holder []byte) error {
+	v, _ := d.timeFrom.In(holder)
+	if value.IsMissing(v) {
 		return nil
 	}
-	for _, document := range documents {
-		err = cmp.Or(err, consider(document.Value))
+	t, err := clock.FromValue(v, d.Zone)
+	if err != nil {
+		return fmt.Errorf("--time-from %s: %w", d.TimeFrom, err)
 	}
-	if latest != nil || err != nil {
-		return latest, err
+	if l.time == nil || t > *l.time {
+		l.time = new(t)
 	}
-	var names record.Names
-	for _, document := range documents {
-		names.Learn("", document.Value)
-		err = cmp.Or(err, x.find(document, func(f found) error { return consider(f.value) }))
-	}
-	if latest == nil && err == nil {
-		err = fmt.Errorf("--time-from %s finds no time in it%s", x.TimeFrom, names.Suggest(x.timeFrom))
-	}
-	return latest, err
+	return nil
 }
 
 // inTimeOrder sorts files by their times. One whose time cannot be read stays
@@ -90,14 +109,17 @@ func (x *extractor) inTimeOrder(origins []Origin) []Origin {
 // peekTime returns the time that timeOf will give a file, or nil. A fault is
 // reported in the file's turn. text is room to read the file into.
 func (x *extractor) peekTime(o Origin, text *bytes.Buffer) *stream.Time {
-	var documents []input.Document
+	dates := dater{extractor: x}
 	if x.timeFrom != nil && !o.pipe {
 		if t, err := clock.FromValue(x.onlyValue(o, text), x.Zone); err == nil {
 			return &t
 		}
-		documents, _, _ = x.documents(o)
+		_, _ = x.eachDocument(o, func(document input.Document) error {
+			dates.see(document)
+			return nil
+		})
 	}
-	t, err := x.timeOf(o, documents)
+	t, err := dates.timeOf(o)
 	if err != nil {
 		return nil
 	}

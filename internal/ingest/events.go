@@ -5,39 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
-	"github.com/deltapipe/deltapipe/internal/ingest/input"
-	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// An arrival is an event, or why some input was none.
-type arrival struct {
-	item
-	origin string
-	err    error
-	// A foreign arrival stands for other shares' events of one class, from its time until this one.
-	foreign bool
-	until   stream.Time
-}
-
-// Events from a pipe are sorted and committed together until it pauses, or the batch is old or large.
-const (
-	pipePause = 100 * time.Millisecond
-	batchSize = 100_000
-)
-
 // eventLog is what a run knows about its events so far.
 type eventLog struct {
 	*Job
-	floors map[string]*floor
-	late   int
+	floors  map[string]*floor
+	late    int
+	endless bool // the input is a pipe
+	// reached holds the time of each class's last event in the batch.
+	reached map[*ledger.Class]stream.Time
 }
 
 // A floor is where a class stood when the run first met it.
@@ -52,24 +35,14 @@ func (j *Job) runEvents(ctx context.Context, origins []Origin) error {
 	if origins[0].commit != nil {
 		return fault.Usage("--git takes each version of a file as a snapshot; for a log of events, give the file itself")
 	}
-	endless := slices.ContainsFunc(origins, func(o Origin) bool { return o.pipe && o.modified == nil })
-	arrivals := make(chan arrival, 1024)
-	go func() {
-		defer close(arrivals)
-		for _, o := range origins {
-			j.readEvents(o, endless, arrivals)
-		}
-	}()
-	log := &eventLog{Job: j, floors: map[string]*floor{}}
-	for open := true; open; {
-		var batch []arrival
-		batch, open = gather(ctx, arrivals, endless)
-		if ctx.Err() != nil && !endless {
-			return errors.New("interrupted; nothing was stored")
-		}
-		if err := log.storeBatch(batch, endless); err != nil {
-			return err
-		}
+	log := &eventLog{Job: j, floors: map[string]*floor{}, reached: map[*ledger.Class]stream.Time{}}
+	log.endless = slices.ContainsFunc(origins, func(o Origin) bool { return o.pipe && o.modified == nil })
+	store := log.storeFiles
+	if log.endless {
+		store = log.storePipe
+	}
+	if err := store(ctx, origins); err != nil {
+		return err
 	}
 	if log.late > 1 {
 		j.warn.Printf("%d events came too late, and were dated with their class's clock", log.late)
@@ -80,135 +53,42 @@ func (j *Job) runEvents(ctx context.Context, origins []Origin) error {
 	return nil
 }
 
-func (x *extractor) readEvents(o Origin, endless bool, arrivals chan<- arrival) {
-	_, err := x.read(o, endless, func(source *input.Source) error {
-		for {
-			document, err := source.Next()
-			if _, resumable := errors.AsType[*input.LineError](err); err != nil && !resumable {
-				return err
-			}
-			if err == nil {
-				err = x.find(document, func(f found) error {
-					if it, err := x.event(f); err != nil || x.Shard.Has(it.key) {
-						arrivals <- arrival{item: it, origin: o.Name, err: err}
-					} else {
-						arrivals <- arrival{item: item{class: it.class, time: it.time}, foreign: true, until: it.time}
-					}
-					return nil
-				})
-			}
-			if err != nil {
-				arrivals <- arrival{origin: o.Name, err: err}
-			}
-		}
-	})
-	if !errors.Is(err, io.EOF) && !errors.Is(err, input.ErrEmpty) { // a log may well have no events
-		arrivals <- arrival{origin: o.Name, err: err}
-	}
-}
-
-func (x *extractor) event(f found) (item, error) {
-	it, err := x.identify(f)
-	if err != nil {
-		return it, err
-	}
-	v, err := require(x.events, "time", f)
-	if err != nil {
-		return it, err
-	}
-	if it.time, err = clock.FromValue(v, x.Zone); err == nil {
-		err = ledger.CheckNotFuture(it.time)
-	}
-	if err != nil {
-		return it, fmt.Errorf("%v: %w", f, err)
-	}
-	it.totals, err = x.totalsOf(f)
-	return it, err
-}
-
-// gather returns the next batch, which for files is everything.
-func gather(ctx context.Context, arrivals <-chan arrival, endless bool) (batch []arrival, open bool) {
-	pause := time.NewTimer(pipePause)
-	pause.Stop()
-	for began := time.Now(); ; {
-		select {
-		case a, open := <-arrivals:
-			if !open {
-				return batch, false
-			}
-			if len(batch) == 0 {
-				began = time.Now()
-			}
-			if batch = withArrival(batch, a); !endless {
-				continue
-			}
-			if pause.Reset(pipePause); len(batch) >= batchSize || time.Since(began) > commitEvery/2 {
-				return batch, true
-			}
-		case <-pause.C:
-			return batch, true
-		case <-ctx.Done():
-			for range len(arrivals) {
-				batch = append(batch, <-arrivals)
-			}
-			return batch, false
-		}
-	}
-}
-
-// storeBatch refuses a file whole. What a pipe gave before a bad line cannot be read again, so that is kept.
-func (l *eventLog) storeBatch(batch []arrival, endless bool) error {
-	var stop *arrival
-	good := batch[:0]
-	for _, a := range batch {
-		if a.err == nil {
-			good = append(good, a)
-		} else if endless && !l.SkipBad {
-			stop = &a
-			break
-		} else if err := l.refuse(a.origin, a.err); err != nil {
-			return err
-		}
-	}
-	slices.SortStableFunc(good, func(a, b arrival) int { return cmp.Compare(a.time, b.time) })
-	reached := map[*ledger.Class]stream.Time{}
-	reach := func(class *ledger.Class, t stream.Time) {
-		if earlier, ok := reached[class]; !ok || t > earlier {
-			reached[class] = t
-		}
-	}
-	for i := range good {
-		a := &good[i]
-		if a.foreign {
-			class, err := l.meetForeign(a)
-			if err != nil {
-				return err
-			}
-			reach(class, a.until)
-			continue
-		}
-		class, err := l.storeEvent(&a.item)
+// storeArrival takes the next arrival of a batch, in the order of their times.
+func (l *eventLog) storeArrival(a *arrival) error {
+	if a.foreign {
+		class, err := l.meetForeign(a)
 		if err == nil {
-			l.stored++
-			reach(class, a.time)
-			continue
+			l.reach(class, a.until)
 		}
-		if !endless && !l.SkipBad {
-			l.stored = 0 // none of it is committed
-		}
-		if err := l.refuse(a.origin, fmt.Errorf("%v: %w", a.place, err)); err != nil {
-			return err
-		}
+		return err
 	}
-	for class, t := range reached {
+	class, err := l.storeEvent(&a.item)
+	if err == nil {
+		l.stored++
+		l.reach(class, a.time)
+		return nil
+	}
+	if !l.endless && !l.SkipBad {
+		l.stored = 0 // none of it is committed
+	}
+	return l.refuse(a.origin, fmt.Errorf("%v: %w", a.place, err))
+}
+
+func (l *eventLog) reach(class *ledger.Class, t stream.Time) {
+	if earlier, ok := l.reached[class]; !ok || t > earlier {
+		l.reached[class] = t
+	}
+}
+
+// endBatch commits the arrivals since the last one.
+func (l *eventLog) endBatch() error {
+	for class, t := range l.reached {
 		if err := l.advance(class, t); err != nil {
 			return err
 		}
 	}
-	if err := l.commit(); err != nil || stop == nil {
-		return err
-	}
-	return l.refuse(stop.origin, stop.err)
+	clear(l.reached)
+	return l.commit()
 }
 
 // open returns a class in the current transaction, and notes its floor before anything is written to it.

@@ -4,15 +4,13 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 )
 
-// withArrival folds a run of foreign events into one, so that a batch grows only with the share's own.
-func withArrival(batch []arrival, a arrival) []arrival {
-	if len(batch) > 0 && a.foreign {
-		if last := &batch[len(batch)-1]; last.foreign && last.class == a.class {
-			last.time, last.until = min(last.time, a.time), max(last.until, a.until)
-			return batch
-		}
+// absorb folds the next foreign arrival into a, if it can, so that a batch grows only with the share's own events.
+func (a *arrival) absorb(next *arrival) bool {
+	if !a.foreign || !next.foreign || a.class != next.class {
+		return false
 	}
-	return append(batch, a)
+	a.time, a.until = min(a.time, next.time), max(a.until, next.until)
+	return true
 }
 
 // meetForeign does what other shares' events would do to the whole class, but

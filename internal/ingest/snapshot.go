@@ -37,49 +37,51 @@ func (x *extractor) read(o Origin, endless bool, use func(source *input.Source) 
 	return size, cmp.Or(in.Close(), err)
 }
 
-func (x *extractor) documents(o Origin) (documents []input.Document, size int64, err error) {
-	size, err = x.read(o, false, func(source *input.Source) error {
+// eachDocument gives up at a fault of the input. After one of visit it reads on
+// all the same, since damage to the file would be the better explanation.
+func (x *extractor) eachDocument(o Origin, visit func(input.Document) error) (size int64, err error) {
+	return x.read(o, false, func(source *input.Source) (refusal error) {
 		for {
 			document, err := source.Next()
-			if errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
+			switch {
+			case errors.Is(err, io.EOF):
+				return refusal
+			case err != nil:
 				return err
+			case refusal == nil:
+				refusal = visit(document)
 			}
-			documents = append(documents, document)
 		}
 	})
-	return documents, size, err
 }
 
-func (x *extractor) snapshot(o Origin) (*snapshot, error) {
-	documents, size, err := x.documents(o)
+// snapshot keeps one item for each key, and nothing of the other documents.
+func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
+	if len(x.IDs) == 0 {
+		return nil, x.suggestIDs(o)
+	}
+	s := &snapshot{Origin: o, items: make([]item, 0, x.lastCount)}
+	places, dates := make(map[string]int, x.lastCount), dater{extractor: x}
+	take := func(f found) error {
+		it, err := x.identify(f)
+		if err != nil || !x.Shard.Has(it.key) {
+			return err
+		}
+		if earlier, repeated := places[it.key]; repeated && it.key != "" {
+			return x.resolveDuplicate(&s.items[earlier], it)
+		}
+		places[it.key], s.items = len(s.items), append(s.items, it)
+		return nil
+	}
+	s.size, err = x.eachDocument(o, func(document input.Document) error {
+		dates.see(document)
+		return x.find(document, take)
+	})
 	if err != nil {
 		return nil, err
 	}
-	if len(x.IDs) == 0 {
-		return nil, x.suggestIDs(documents)
-	}
-	s := &snapshot{Origin: o, size: size, items: make([]item, 0, x.lastCount)}
-	places := make(map[string]int, x.lastCount)
-	for _, document := range documents {
-		err := x.find(document, func(f found) error {
-			it, err := x.identify(f)
-			if err != nil || !x.Shard.Has(it.key) {
-				return err
-			}
-			if earlier, repeated := places[it.key]; repeated && it.key != "" {
-				return x.resolveDuplicate(&s.items[earlier], it)
-			}
-			places[it.key], s.items = len(s.items), append(s.items, it)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
 	x.lastCount = len(s.items)
-	if s.time, err = x.timeOf(o, documents); err != nil {
+	if s.time, err = dates.timeOf(o); err != nil {
 		return nil, err
 	}
 	return s, x.precheck(s)

@@ -15,16 +15,22 @@ import (
 )
 
 // suggestIDs returns the error for a missing --id, with flags to paste.
-func (x *extractor) suggestIDs(documents []input.Document) error {
+func (x *extractor) suggestIDs(o Origin) error {
+	const mostStudied = 200_000
 	var records [][]byte
-	for _, document := range documents {
-		err := x.find(document, func(f found) error {
-			records = append(records, f.value)
+	studied := "this snapshot"
+	_, err := x.eachDocument(o, func(document input.Document) error {
+		return x.find(document, func(f found) error {
+			if len(records) < mostStudied {
+				records = append(records, f.value)
+			} else {
+				studied = "the start of this snapshot"
+			}
 			return nil
 		})
-		if err != nil {
-			return err
-		}
+	})
+	if err != nil {
+		return err
 	}
 	var lines []string
 	offer := func(flags, note string) { lines = append(lines, fmt.Sprintf("  %-44s  # %s", flags, note)) }
@@ -42,8 +48,8 @@ func (x *extractor) suggestIDs(documents []input.Document) error {
 		for _, array := range arrays[:min(len(arrays), 5)] {
 			offerIDs("--records "+shell.Quote(record.Under(x.Records, array.pattern.String()))+" ", array.elements)
 		}
-		if members := value.Members(records[0]); len(members) > 1 && !slices.ContainsFunc(members, func(m value.Member) bool { return value.KindOf(m.Value) != value.Object }) {
-			offer("--id @field", "an object keyed by id, with "+fault.Count(len(members), "record"))
+		if n := objectsIn(records[0]); n > 1 {
+			offer("--id @field", "an object keyed by id, with "+fault.Count(n, "record"))
 		}
 		offer("--id @single", "the whole object as one record")
 	}
@@ -53,7 +59,17 @@ func (x *extractor) suggestIDs(documents []input.Document) error {
 	if len(lines) == 0 {
 		return fault.Usage("--id must say what identifies a record, and no one field is unique here; repeat --id PATH for a compound id, or add every record as new with --id @counter")
 	}
-	return fault.Usage("--id must say what identifies a record; these fit this snapshot:\n%s", strings.Join(lines, "\n"))
+	return fault.Usage("--id must say what identifies a record; these fit %s:\n%s", studied, strings.Join(lines, "\n"))
+}
+
+// objectsIn returns the number of an object's fields if all are objects, or else 0.
+func objectsIn(object []byte) (n int) {
+	for _, field := range value.Distinct(object) {
+		if n++; value.KindOf(field) != value.Object {
+			return 0
+		}
+	}
+	return n
 }
 
 // uniquePaths returns the paths at which every record has an id of its own, the likeliest first.
@@ -63,8 +79,8 @@ func uniquePaths(records [][]byte) (paths []stream.Path) {
 		if _, isID := value.ID(v); isID && len(paths) < 200 {
 			paths = append(paths, at)
 		} else if value.KindOf(v) == value.Object && len(at) < 3 {
-			for _, member := range value.Members(v) {
-				walk(at.Child(member.Step), member.Value)
+			for step, field := range value.Distinct(v) {
+				walk(at.Child(step), field)
 			}
 		}
 	}
@@ -104,20 +120,23 @@ type objectArray struct {
 func arraysOfObjects(document []byte) (arrays []objectArray) {
 	var walk func(at stream.Path, v []byte)
 	walk = func(at stream.Path, v []byte) {
-		members := value.Members(v)
 		switch {
-		case len(at) > 5 || len(members) == 0:
+		case len(at) > 5 || value.IsLeaf(v):
 		case value.KindOf(v) == value.Object:
-			for _, member := range members[:min(len(members), 100)] {
-				walk(at.Child(member.Step), member.Value)
+			walked := 0
+			for step, field := range value.Distinct(v) {
+				if walked++; walked > 100 {
+					break
+				}
+				walk(at.Child(step), field)
 			}
-		case value.KindOf(members[0].Value) == value.Object:
+		case value.KindOf(v[1:]) == value.Object: // its first element
 			array := objectArray{pattern: at}
 			for _, element := range value.Find(document, at.Child(stream.Step{Position: stream.AnyPosition})) {
 				array.elements = append(array.elements, element)
 			}
 			arrays = append(arrays, array)
-			walk(at.Child(stream.Step{Position: stream.AnyPosition}), members[0].Value)
+			walk(at.Child(stream.Step{Position: stream.AnyPosition}), value.Get(v, stream.Path{{Position: 1}}))
 		}
 	}
 	walk(nil, document)

@@ -24,6 +24,7 @@ func main() {
 		only     = flag.String("only", "", "run only the cases whose names match this `regexp`")
 		earlier  = flag.String("earlier", "", "compare with the commands of an earlier release, in this `directory`")
 		polls    = flag.Int("bikes", 0, "only write a stream of this many `polls` of the bike feed to stdout")
+		memory   = flag.String("memory", "", "only measure peak memory, on the inputs that match this `regexp`, such as . or 'events, large'")
 		days     = flag.Int("generate", 0, "only write a stream of this many `days` to stdout")
 		scale    = flag.Int("scale", 1, "with -generate, multiply the number of records")
 		asServer = flag.String("cctools", "", "with -generate, write a cctools history to this `directory` instead")
@@ -39,7 +40,7 @@ func main() {
 		err = workload.Generate(*days, *scale, stream.NewWriter(os.Stdout))
 	default:
 		if err = os.Setenv("EARLIER", cmp.Or(*earlier, "-earlier")); err == nil { // scripts and needs name it
-			err = run(*dir, *runs, *quick, *only)
+			err = run(*dir, *runs, *quick, *only, *memory)
 		}
 	}
 	if err != nil {
@@ -47,7 +48,7 @@ func main() {
 	}
 }
 
-func run(dir string, runs int, quick bool, only string) error {
+func run(dir string, runs int, quick bool, only, memory string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -56,6 +57,11 @@ func run(dir string, runs int, quick bool, only string) error {
 		return err
 	}
 	b := &bench{dir: dir, env: append(os.Environ(), "TZ=UTC", "DELTAPIPE_TZ=", "DELTAPIPE_DB=days30", "GENERATE="+self), quick: quick}
+	if memory != "" || only == "" {
+		if err := b.measureMemory(memory); err != nil || memory != "" {
+			return err
+		}
+	}
 	if err := b.choose(only); err != nil {
 		return err
 	}

@@ -2,13 +2,13 @@
 package report
 
 import (
+	"bytes"
 	"io"
-	"iter"
 	"maps"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -30,81 +30,111 @@ func NewDiff(layout tabular.Options, out io.Writer) (*Diff, error) {
 	return d, d.Header(diffColumns)
 }
 
-// Class prints the differences between two states of one class.
-func (d *Diff) Class(before, after *ledger.Class) error {
-	keys := slices.Concat(before.Keys(), after.Keys())
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		old, err := before.Value(key)
+// Class prints how one of a view's classes differs at two times, which may be in either order.
+// If chosen has any keys, it reads only those, and sets each that is live at either time to true.
+func (d *Diff) Class(view *db.View, class string, from, to stream.Time, chosen map[string]bool) error {
+	scan := &db.Scan{}
+	if len(chosen) > 0 {
+		scan = db.OfKeys(slices.Collect(maps.Keys(chosen))...)
+	}
+	c, err := changesBetween(view, class, min(from, to), max(from, to), scan)
+	if err != nil {
+		return err
+	}
+	for key, found := range chosen {
+		chosen[key] = found || c.earlier[key] != nil || c.later.Live[key] != nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.earlier)) {
+		old := c.earlier[key]
+		current, err := c.later.Value(key)
 		if err != nil {
 			return err
 		}
-		current, err := after.Value(key)
-		if err != nil {
-			return err
+		if from > to {
+			old, current = current, old
 		}
-		if err := d.compare(key, nil, value.RecordTree(old), value.RecordTree(current)); err != nil {
+		if err := d.record(key, old, current); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *Diff) compare(key string, path stream.Path, old, current value.Tree) error {
-	if old.SameText(current) {
+// record prints the differences between two values of a record, either of which may be absent.
+func (d *Diff) record(key string, old, current []byte) error {
+	if bytes.Equal(old, current) {
 		return nil
 	}
-	if kind := old.Kind(); kind < value.Array || kind != current.Kind() {
-		if was, now := old.JSON(), current.JSON(); !value.Equal(was, now) {
+	return d.compare(key, nil, &reading{value.Canonical(old)}, &reading{value.Canonical(current)})
+}
+
+// A reading is what is left of a canonical value. Two are read side by side and
+// only once, so that neither their length nor their depth costs more than their text.
+type reading struct{ rest []byte }
+
+// take returns the value or the name that comes next, or nil if the value is absent.
+func (r *reading) take() (taken []byte) {
+	if len(r.rest) > 0 {
+		end := jsontext.Skip(r.rest, 0)
+		taken, r.rest = r.rest[:end], r.rest[end:]
+	}
+	return taken
+}
+
+func (r *reading) skip(c byte) {
+	if r.rest[0] == c {
+		r.rest = r.rest[1:]
+	}
+}
+
+// nextStep returns the step to a container's next member, without moving past its name.
+func (r *reading) nextStep(kind value.Kind, position int) (step stream.Step, more bool) {
+	switch r.skip(','); {
+	case r.rest[0] == ']' || r.rest[0] == '}':
+		return step, false
+	case kind == value.Array:
+		return stream.Step{Position: position}, true
+	}
+	return stream.Step{Field: string(jsontext.Unquote(r.rest[:jsontext.Skip(r.rest, 0)]))}, true
+}
+
+// member moves on to the value of the next member if it is due. Otherwise it returns an absent value.
+func (r *reading) member(kind value.Kind, due bool) *reading {
+	if !due {
+		return &reading{}
+	}
+	if kind == value.Object {
+		r.take()
+		r.skip(':')
+	}
+	return r
+}
+
+// compare moves past one value of each reading, and prints where they differ.
+func (d *Diff) compare(key string, path stream.Path, old, current *reading) error {
+	kind := value.KindOf(old.rest)
+	if kind < value.Array || kind != value.KindOf(current.rest) {
+		if was, now := old.take(), current.take(); !bytes.Equal(was, now) {
 			return d.row(key, path, was, now)
 		}
 		return nil
 	}
-	pairs := fieldPairs
-	if old.Kind() == value.Array {
-		pairs = elementPairs
-	}
-	for step, pair := range pairs(old, current) {
-		if err := d.compare(key, append(path, step), pair[0], pair[1]); err != nil {
+	old.rest, current.rest, path = old.rest[1:], current.rest[1:], append(path, stream.Step{})
+	for position := 1; ; position++ {
+		step, inOld := old.nextStep(kind, position)
+		other, inCurrent := current.nextStep(kind, position)
+		switch {
+		case !inOld && !inCurrent:
+			old.rest, current.rest = old.rest[1:], current.rest[1:]
+			return nil
+		case !inOld || inCurrent && other.Field < step.Field:
+			step, inOld = other, false
+		case other != step:
+			inCurrent = false
+		}
+		path[len(path)-1] = step
+		if err := d.compare(key, path, old.member(kind, inOld), current.member(kind, inCurrent)); err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// fieldPairs yields what two objects have under each name, in the order of the names.
-func fieldPairs(old, current value.Tree) iter.Seq2[stream.Step, [2]value.Tree] {
-	pairs := map[string][2]value.Tree{}
-	for side, object := range []value.Tree{old, current} {
-		for step, field := range object.Members() {
-			pair := pairs[step.Field]
-			pair[side] = field
-			pairs[step.Field] = pair
-		}
-	}
-	return func(yield func(stream.Step, [2]value.Tree) bool) {
-		for _, name := range slices.Sorted(maps.Keys(pairs)) {
-			if !yield(stream.Step{Field: name}, pairs[name]) {
-				return
-			}
-		}
-	}
-}
-
-// elementPairs yields what two arrays have at each position, without making lists of them.
-func elementPairs(old, current value.Tree) iter.Seq2[stream.Step, [2]value.Tree] {
-	return func(yield func(stream.Step, [2]value.Tree) bool) {
-		next, stop := iter.Pull2(current.Members())
-		defer stop()
-		for step, was := range old.Members() {
-			if _, now, _ := next(); !yield(step, [2]value.Tree{was, now}) {
-				return
-			}
-		}
-		for step, now, more := next(); more; step, now, more = next() {
-			if !yield(step, [2]value.Tree{1: now}) {
-				return
-			}
 		}
 	}
 }
@@ -128,7 +158,7 @@ func (d *Diff) row(key string, path stream.Path, old, current []byte) error {
 }
 
 func (d *Diff) shown(v []byte) []byte {
-	if v = value.Canonical(v); value.KindOf(v) == value.String && !d.typed {
+	if value.KindOf(v) == value.String && !d.typed {
 		return jsontext.Quote(`"` + string(jsontext.Unquote(v)) + `"`)
 	}
 	return v

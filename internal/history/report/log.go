@@ -9,7 +9,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -61,7 +60,7 @@ func (l *Log) finishInstant() error {
 	}
 	before := l.before
 	l.before = after
-	return l.diff.compare(l.key, nil, value.RecordTree(before), value.RecordTree(after))
+	return l.diff.record(l.key, before, after)
 }
 
 // print takes a row of a Diff, which starts with the change and the key.

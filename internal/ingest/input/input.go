@@ -84,9 +84,9 @@ type Source struct {
 	// Table tells that the documents are rows.
 	Table bool
 
-	text    countingReader
-	json    io.Reader // text as UTF-8, unless it is a table
-	release func()
+	text     countingReader
+	json     io.Reader // text as UTF-8, unless it is a table
+	releases []func()
 }
 
 // JSON returns the input as UTF-8 text that is not checked, or nil for a table.
@@ -96,10 +96,10 @@ func (s *Source) JSON() io.Reader { return s.json }
 // Size returns the bytes read so far, after decompression.
 func (s *Source) Size() int64 { return s.text.count }
 
-// Close frees the decompressor. It does not close the input.
+// Close frees the decompressor and a table's waiting rows. It does not close the input.
 func (s *Source) Close() {
-	if s.release != nil {
-		s.release()
+	for _, release := range s.releases {
+		release()
 	}
 }
 
@@ -144,7 +144,7 @@ func (s *Source) decompress(in *bufio.Reader) (io.Reader, error) {
 	case string(magic) == "\x28\xb5\x2f\xfd" || len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18":
 		decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 		if err == nil {
-			s.release = decoder.Close
+			s.releases = append(s.releases, decoder.Close)
 		}
 		return decoder, err
 	case string(magic) == "\xfd7zX" || string(magic) == "BZh9" || string(magic) == "PK\x03\x04":
@@ -197,7 +197,7 @@ func (s *Source) chooseFormat(options Options) error {
 	}
 	rows, err := newTableReader(text, options, encodingKnown)
 	if err == nil {
-		s.Next, s.Table = rows.next, true
+		s.Next, s.Table, s.releases = rows.next, true, append(s.releases, rows.waiting.spool.Close)
 	}
 	return err
 }

@@ -24,7 +24,7 @@ type tableReader struct {
 	rows    *rowReader
 	columns []*column
 	width   int // the least number of cells in a whole row
-	waiting []row
+	waiting rowQueue
 	readErr error
 
 	encodingKnown       bool
@@ -70,37 +70,41 @@ func readSample(in *bufio.Reader, endless bool) (sample []byte, err error) {
 }
 
 func (t *tableReader) nameColumns(header row) error {
+	taken := map[string]bool{}
 	for i, name := range header.cells {
 		if name == "" {
 			name = fmt.Sprint("column", i+1)
 		}
-		if slices.ContainsFunc(t.columns, func(c *column) bool { return c.name == name }) {
+		if taken[name] {
 			return &LineError{Line: header.line, Err: fmt.Errorf("two columns are named %q; rename one", name)}
 		}
+		taken[name] = true
 		t.columns = append(t.columns, &column{name: name, text: slices.Contains(t.options.Text, name)})
 	}
 	return nil
 }
 
 func (t *tableReader) next() (Document, error) {
-	for t.readErr == nil && (len(t.waiting) == 0 || !t.options.Endless) {
+	for t.readErr == nil && (t.waiting.count == 0 || !t.options.Endless) {
 		var r row
 		if r, t.readErr = t.rows.next(); t.readErr == nil {
 			t.noteEncoding(r)
 			for i, cell := range r.cells[:min(len(r.cells), len(t.columns))] {
 				t.style.observe(t.columns[i], fromWindows1252(cell))
 			}
-			t.waiting = append(t.waiting, r)
+			t.readErr = t.waiting.push(r)
 		}
 	}
-	if len(t.waiting) == 0 || t.readErr != nil && !errors.Is(t.readErr, io.EOF) {
+	if t.waiting.count == 0 || t.readErr != nil && !errors.Is(t.readErr, io.EOF) {
 		return Document{}, t.readErr
 	}
 	if t.firstNot > 0 && (t.firstUTF8 > 0 || t.encodingKnown) {
 		return Document{}, fmt.Errorf("line %d is not UTF-8, though the rest is; mend that line, or name the encoding with --encoding", t.firstNot)
 	}
-	r := t.waiting[0]
-	t.waiting = t.waiting[1:]
+	r, err := t.waiting.pop()
+	if err != nil {
+		return Document{}, err
+	}
 	object, err := t.object(r)
 	if err != nil {
 		return Document{}, &LineError{Line: r.line, Err: err}

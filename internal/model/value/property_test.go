@@ -145,7 +145,6 @@ func TestValuesAgreeWithEncodingJSON(t *testing.T) {
 			t.Fatalf("Get finds %s at %s of %s", got, path, v)
 		}
 		expect("Canonical", Canonical(v), nil, decode(t, v))
-		expect("RecordTree", walk(t, RecordTree(v)), nil, decode(t, v))
 		expect("Tree", walk(t, TreeOf(v)), nil, decode(t, v))
 
 		set, err := Set(v, path, replacement)

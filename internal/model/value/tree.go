@@ -17,7 +17,6 @@ import (
 type Tree struct {
 	text   []byte          // of a leaf, or of a container that is not parsed yet
 	parsed *fastjson.Value // otherwise
-	cut    bool            // text is cut into its members, however short it is
 }
 
 // maxParsed bounds the text that is parsed at once, since fastjson's nodes take
@@ -26,15 +25,6 @@ const maxParsed = 64 << 10
 
 // TreeOf returns v as a Tree.
 func TreeOf(v []byte) Tree { return Tree{text: v} }
-
-// RecordTree is TreeOf for a value of which most members will be skipped. They
-// stay text, and are parsed only if they are walked.
-func RecordTree(v []byte) Tree { return Tree{text: v, cut: true} }
-
-// SameText reports whether t and other are known, without a walk, to be spelled alike.
-func (t Tree) SameText(other Tree) bool {
-	return t.parsed == nil && other.parsed == nil && bytes.Equal(t.text, other.text)
-}
 
 // branch keeps a leaf as it was spelled. It must not ask for the node's Type,
 // which unescapes a string in place, and not as we do.
@@ -94,7 +84,7 @@ func (t Tree) Members() iter.Seq2[stream.Step, Tree] {
 // parse returns nil for a value that has to be walked as text. That includes
 // any with a surrogate, since fastjson misreads half a pair in a name.
 func (t Tree) parse() *fastjson.Value {
-	if t.parsed != nil || t.cut || IsLeaf(t.text) || len(t.text) > maxParsed ||
+	if t.parsed != nil || IsLeaf(t.text) || len(t.text) > maxParsed ||
 		bytes.Contains(t.text, []byte(`\ud`)) || bytes.Contains(t.text, []byte(`\uD`)) {
 		return t.parsed
 	}

@@ -7,7 +7,8 @@
 //
 // A first pass sums up how each place in a class's records changes, and rules
 // are derived from that by estimate. A second pass replays the history under
-// those rules and the basic strategies, and the cheapest is the advice.
+// those rules and the basic strategies, and the cheapest is the advice. Of a
+// class with too many records for memory, both passes see only a sample.
 package advise
 
 import (
@@ -28,10 +29,10 @@ type Advisor struct {
 	reads []Read
 	warn  fault.Warn
 
-	classes  map[string]*Class
-	versions *versions
-	history  spool.Spool
-	spooler  *stream.Writer
+	classes map[string]*Class
+	census  *census
+	history spool.Spool
+	spooler *stream.Writer
 
 	readShapes []shape         // beside reads: one read of every record
 	matched    map[string]bool // the paths of reads that some record has
@@ -42,6 +43,8 @@ type Class struct {
 	Name string
 	// Records counts a key again each time that it comes back.
 	Records, Updates int
+	// OneIn is above 1 if all figures are of a sample, with about one in so many of AllRecords.
+	OneIn, AllRecords int
 	// Trials go from the simplest partition to the finest.
 	Trials []*Trial
 	Best   *Trial
@@ -58,7 +61,7 @@ func New(store Store, reads []Read, warn fault.Warn) *Advisor {
 		store: store, reads: reads, warn: warn,
 		classes: map[string]*Class{}, readShapes: make([]shape, len(reads)), matched: map[string]bool{},
 	}
-	a.versions, a.spooler = newVersions(a.studyWrite, a.studyReads), stream.NewWriter(&a.history)
+	a.census, a.spooler = newCensus(), stream.NewWriter(&a.history)
 	return a
 }
 
@@ -66,16 +69,19 @@ func New(store Store, reads []Read, warn fault.Warn) *Advisor {
 func (a *Advisor) Close() { a.history.Close() }
 
 func (a *Advisor) Write(e *stream.Event) error {
-	if err := a.spooler.Write(e); err != nil {
-		return err
-	}
-	return a.versions.Write(e)
+	a.census.count(e)
+	return a.spooler.Write(e)
+}
+
+// replay gives a sink the history of the records that are studied.
+func (a *Advisor) replay(sink stream.Sink) error {
+	return stream.Copy(a.census.sample(sink), stream.NewReader(a.history.Reader()))
 }
 
 func (a *Advisor) classOf(key string) *Class {
 	name, _ := stream.SplitKey(key)
 	if a.classes[name] == nil {
-		a.classes[name] = &Class{Name: name}
+		a.classes[name] = &Class{Name: name, OneIn: a.census.classes[name].oneIn, AllRecords: a.census.classes[name].records}
 	}
 	return a.classes[name]
 }
@@ -118,20 +124,24 @@ func (a *Advisor) studyReads(key string, last []byte, _ bool) {
 
 // Advise is called once, after the history's end.
 func (a *Advisor) Advise() (*Advice, error) {
+	a.census.choose()
+	studied := newVersions(a.studyWrite, a.studyReads)
+	if err := a.replay(studied); err != nil {
+		return nil, err
+	}
 	a.warnOfUnmatchedReads()
 	advice := &Advice{store: a.store, weighedReads: len(a.reads) > 0}
 	for _, name := range slices.Sorted(maps.Keys(a.classes)) {
 		advice.Classes = append(advice.Classes, a.classes[name])
 		advice.Hints = append(advice.Hints, a.classes[name].collectionHints(cmp.Or(a.store.recordLimit, stream.MaxLine), a.classes)...)
 	}
-	advice.Hints = append(advice.Hints, referenceHints(a.classes, a.versions.current)...)
-	a.versions = nil // the replay keeps its own records
+	advice.Hints = append(advice.Hints, referenceHints(a.classes, studied.current, a.census.isLive)...)
 	for _, class := range advice.Classes {
 		if err := a.prepareTrials(class); err != nil {
 			return nil, err
 		}
 	}
-	if err := stream.Copy(newVersions(a.replayWrite, a.replayLast), stream.NewReader(a.history.Reader())); err != nil {
+	if err := a.replay(newVersions(a.replayWrite, a.replayLast)); err != nil {
 		return nil, err
 	}
 	for _, class := range advice.Classes {
@@ -146,10 +156,13 @@ func (a *Advisor) warnOfUnmatchedReads() {
 			if text := classPath(read.class, pattern); !a.matched[text] && len(a.classes) > 0 {
 				a.matched[text] = true
 				hint := fault.Suggest(read.class, slices.Collect(maps.Keys(a.classes)))
+				among := ""
 				if class := a.classes[read.class]; class != nil {
-					hint = class.known.Suggest(&record.Selector{Text: text})
+					if hint = class.known.Suggest(&record.Selector{Text: text}); class.OneIn > 1 {
+						among = " in the sample"
+					}
 				}
-				a.warn.Printf("no record has %s, so reading it costs nothing%s", text, hint)
+				a.warn.Printf("no record%s has %s, so reading it costs nothing%s", among, text, hint)
 			}
 		}
 	}
@@ -158,7 +171,7 @@ func (a *Advisor) warnOfUnmatchedReads() {
 func (a *Advisor) prepareTrials(class *Class) error {
 	for i, read := range a.reads {
 		if read.class == class.Name && read.times > 0 {
-			class.shape.absorb(spot{}, &a.readShapes[i], read.times/float64(class.Records))
+			class.shape.absorb(spot{}, &a.readShapes[i], read.times/float64(class.AllRecords))
 		}
 	}
 	overhead := float64(a.store.attributeBytes)
@@ -200,7 +213,7 @@ func (a *Advisor) replayLast(key string, last []byte, deleted bool) {
 		}
 		if paths := read.pathsIn(last); paths != nil {
 			for _, trial := range class.Trials {
-				trial.read(key, paths, read.times/float64(class.Records))
+				trial.read(key, paths, read.times/float64(class.AllRecords))
 			}
 		}
 	}

@@ -125,18 +125,20 @@ func (c *Class) classFor(path stream.Path, taken map[string]*Class) string {
 
 // references sums up the references at one place to the live records of one class.
 type references struct {
+	from             string // the class that holds them
 	count, mostInOne int
 	targets          map[string]bool
 }
 
 // referenceHints finds the references that are few to a record, and lead to
 // small records whose copies would seldom have to be rewritten.
-func referenceHints(classes map[string]*Class, live map[string]*version) (hints []Hint) {
-	found := findReferences(live)
+func referenceHints(classes map[string]*Class, studied map[string]*version, isLive func(key string) bool) (hints []Hint) {
+	found := findReferences(studied, isLive)
 	for _, place := range slices.Sorted(maps.Keys(found)) {
 		for _, name := range slices.Sorted(maps.Keys(found[place])) {
 			refs, target := found[place][name], classes[name]
-			copies := float64(refs.count) / float64(len(refs.targets))
+			// The records outside a sample may refer to the same targets.
+			copies := float64(refs.count*classes[refs.from].OneIn) / float64(len(refs.targets))
 			fields := target.plainFields()
 			if refs.mostInOne > few || target.largest > smallRecord || copies*float64(target.Updates) > float64(target.Records) || fields == "" {
 				continue
@@ -152,13 +154,13 @@ func referenceHints(classes map[string]*Class, live map[string]*version) (hints 
 }
 
 // findReferences returns the references by place, and then by the target's class.
-func findReferences(live map[string]*version) map[string]map[string]*references {
+func findReferences(studied map[string]*version, isLive func(key string) bool) map[string]map[string]*references {
 	found := map[string]map[string]*references{}
-	for key, v := range live {
+	for key, v := range studied {
 		class, _ := stream.SplitKey(key)
 		inThis := map[*references]int{}
 		eachString(v.value(), nil, func(pattern stream.Path, target string) {
-			if live[target] == nil || target == key || len(pattern) == 0 {
+			if !isLive(target) || target == key || len(pattern) == 0 {
 				return
 			}
 			place := classPath(class, pattern)
@@ -168,7 +170,7 @@ func findReferences(live map[string]*version) map[string]map[string]*references 
 			}
 			refs := found[place][targetClass]
 			if refs == nil {
-				refs = &references{targets: map[string]bool{}}
+				refs = &references{from: class, targets: map[string]bool{}}
 				found[place][targetClass] = refs
 			}
 			inThis[refs]++

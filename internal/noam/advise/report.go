@@ -21,7 +21,11 @@ type Advice struct {
 func (a *Advice) Rules() string {
 	var text []byte
 	for _, class := range a.Classes {
-		text = fmt.Appendf(text, "# %s: %s\n%s\n", class.Name, class.Best.Name, strings.Join(class.Best.Rules.Strings(), "\n"))
+		choice := class.Best.Name
+		if class.OneIn > 1 {
+			choice += fmt.Sprintf(", from a sample of 1 record in %d", class.OneIn)
+		}
+		text = fmt.Appendf(text, "# %s: %s\n%s\n", class.Name, choice, strings.Join(class.Best.Rules.Strings(), "\n"))
 	}
 	return string(text) + "# any other class: ETF\n/*/*/*\n"
 }
@@ -51,6 +55,9 @@ func (a *Advice) Evidence() string {
 
 func (a *Advice) appendClass(text []byte, class *Class) []byte {
 	text = fmt.Appendf(text, "\n%s: %s, %s\n", class.Name, fault.Count(class.Records, "record"), fault.Count(class.Updates, "update"))
+	if class.OneIn > 1 {
+		text = fmt.Appendf(text, "  These are a sample, by key, of about 1 in %d of its %d records. A larger record may lie outside it.\n", class.OneIn, class.AllRecords)
+	}
 	text = fmt.Appendf(text, "  %-7s %14s %11s %18s %15s %12s\n", "rules", "bytes written", "writes", "attributes/record", "largest record", "cost")
 	for _, t := range class.Trials {
 		text = fmt.Appendf(text, "  %-7s %14d %11d %18.1f %15d %12.0f", t.Name, t.Bytes, t.Writes, t.Attributes, t.Largest, t.Cost)

@@ -3,6 +3,7 @@ package advise
 import (
 	"bytes"
 	"cmp"
+	"errors"
 
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/stream"
@@ -81,6 +82,10 @@ func (t *Trial) split(key string, c change) (piece, error) {
 		return piece{}, nil
 	}
 	attrs, err := t.Rules.Split(key, c.alone())
+	if errors.Is(err, partition.ErrTooLarge) { // these rules are out; the field is counted as one attribute
+		t.OverLimit = true
+		return piece{own: []stream.Attr{{Name: c.name, Value: c.after}}}, nil
+	}
 	if len(attrs) > 0 && attrs[0].Name == "" {
 		return piece{attrs[0].Value, attrs[1:]}, err
 	}

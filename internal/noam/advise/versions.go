@@ -40,7 +40,7 @@ func (v *version) value() []byte {
 	if whole, ok := v.fields[""]; ok {
 		return whole.Value
 	}
-	return canonical(value.Join(value.Object, slices.Collect(maps.Values(v.fields))))
+	return value.Canonical(value.Join(value.Object, slices.Collect(maps.Values(v.fields))))
 }
 
 // advance makes fields the whole version, and returns what that changed.
@@ -56,7 +56,7 @@ func (v *version) advance(fields []stream.Attr) (changes []change) {
 		if !known {
 			held.Step, _, _ = stream.ScanStep(field.Name, 0, true) // the empty name has no step
 		}
-		if after := bytes.Clone(canonical(field.Value)); !bytes.Equal(held.Value, after) {
+		if after := bytes.Clone(value.Canonical(field.Value)); !bytes.Equal(held.Value, after) {
 			changes = append(changes, change{field.Name, held.Step, held.Value, after})
 			v.fields[field.Name] = value.Member{Step: held.Step, Value: after}
 		}
@@ -107,7 +107,7 @@ func (vs *versions) Write(e *stream.Event) error {
 			vs.lastSeen(key, vs.current[key].value(), false)
 		}
 	}
-	r := vs.live.Apply(withCanonicalValues(e))
+	r := vs.live.Apply(e)
 	if r == nil {
 		return nil
 	}
@@ -131,43 +131,4 @@ func (vs *versions) Write(e *stream.Event) error {
 		return nil
 	}
 	return vs.changed(v, changes)
-}
-
-func withCanonicalValues(e *stream.Event) *stream.Event {
-	set := make([]stream.Attr, len(e.Set))
-	for i, attr := range e.Set {
-		set[i] = stream.Attr{Name: attr.Name, Value: canonical(attr.Value)}
-	}
-	return &stream.Event{Op: e.Op, Key: e.Key, Set: set, Unset: e.Unset}
-}
-
-// canonical is value.Canonical, but it rebuilds only the parts that need it. In
-// a record of canonical attributes, those are the few levels that join them.
-func canonical(v []byte) []byte {
-	if value.IsLeaf(v) || bytes.IndexByte(v, '\\') >= 0 {
-		return value.Canonical(v)
-	}
-	if isSorted(v) {
-		return v
-	}
-	all := members(v)
-	slices.SortStableFunc(all, func(a, b value.Member) int { return strings.Compare(a.Step.Field, b.Step.Field) })
-	kept := all[:0]
-	for i, member := range all {
-		if i+1 == len(all) || all[i+1].Step != member.Step { // the last of a repeated name counts
-			kept = append(kept, value.Member{Step: member.Step, Value: canonical(member.Value)})
-		}
-	}
-	return value.Join(value.KindOf(v), kept)
-}
-
-func isSorted(v []byte) bool {
-	first, previous := true, ""
-	for step, child := range value.Children(v) {
-		if step.Position == 0 && !first && step.Field <= previous || !isSorted(child) {
-			return false
-		}
-		first, previous = false, step.Field
-	}
-	return true
 }
