@@ -25,9 +25,9 @@ func makeBare(t testing.TB, dir string) {
 	}
 }
 
-func pollRange(from, to int) func(*db.Writer) error {
+func pollsUntil(to int) func(*db.Writer) error {
 	return func(w *db.Writer) (err error) {
-		for n := from; n < to && err == nil; n++ {
+		for n := 1; n < to && err == nil; n++ {
 			err = poll(w, n)
 		}
 		return err
@@ -73,13 +73,13 @@ func future(t *testing.T, dir string) (text string) {
 func TestRepairRecoversTheCommitsAfterAnOlderManifest(t *testing.T) {
 	t.Parallel()
 	for name, later := range map[string]func(*db.Writer) error{
-		"one commit":      pollRange(1, 2),
-		"seals and notes": pollRange(1, 12),
+		"one commit":      pollsUntil(2),
+		"seals and notes": pollsUntil(12),
 		"one backfill":    backfill("a"),
 		"a new class":     backfill(strings.Repeat("long", 30)),
 		"a compaction":    func(w *db.Writer) error { return errors.Join(poll(w, 1), w.Compact()) },
 		"a prune": func(w *db.Writer) error {
-			err := pollRange(1, 20)(w)
+			err := pollsUntil(20)(w)
 			_, pruneErr := w.Prune(at(15))
 			return errors.Join(err, pruneErr)
 		},
@@ -168,7 +168,7 @@ func TestATornBackfillIsDeletedOrSetAside(t *testing.T) {
 func TestATornCommitAfterAnOlderManifestIsLeftOut(t *testing.T) {
 	dir := polled(t, 1)
 	older := files(t, dir)["manifest.json"]
-	must(t, pollRange(1, 3)(small(dir, quickDisk{})))
+	must(t, pollsUntil(3)(small(dir, quickDisk{})))
 	if backfill("a")(small(dir, killable{newSimulatedDisk(dir, 15, true)})) == nil {
 		t.Fatal("the backfill was not killed")
 	}
