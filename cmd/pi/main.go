@@ -12,11 +12,14 @@ func main() {
 	command.Main(command.Operator(pi.Definition, &cli.App{
 		Usage: "keep the named paths and compute new attributes",
 		Description: `A computed attribute follows its inputs, and is absent while its expression has no
-value. Records are never dropped; updates that became empty are.
+value. Records are never dropped; updates that became empty are. prev(PATH) is the value
+before the path's latest change or, after phi, in the span before. @time is the stream's clock.
 
 Examples:
    tau | pi name 'games[1].opponent' | nu
    tau | pi --keep 'used=1 - avail/total' | phi d1 used,MAX | nu time key used.MAX
+   tau | phi --align w1 bikes,PAVG | pi --keep 'gain=bikes.PAVG - prev(bikes.PAVG)' | nu
+   tau --at now | pi name 'silent=@time - date(last_reported)' | nu
    tau | pi --drop password --drop 'sessions[*].token'`,
 	}))
 }

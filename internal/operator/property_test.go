@@ -154,7 +154,7 @@ func checkChain(t *rapid.T, drawers ...stageDrawer) {
 	checkNu(t, events, paths)
 }
 
-var drawers = []stageDrawer{drawSigma, drawPi, drawPhi, drawPsi, drawLambda, drawChi, drawTimedSigma}
+var drawers = []stageDrawer{drawSigma, drawPi, drawPhi, drawPsi, drawLambda, drawChi, drawTimedSigma, drawClockSigma, drawClockPi, drawPrev}
 
 func TestEachOperatorAgainstTheModel(t *testing.T) {
 	for i, name := range []string{"sigma", "pi", "phi", "psi"} {

@@ -39,6 +39,13 @@ type Traits struct {
 	Selects, Projects []string
 }
 
+// ReadsClock returns the traits of a call that reads @time. Its output depends on which instants
+// the stream has, so it cannot be split, and no update may be left out before it.
+func ReadsClock() Traits {
+	const why = "@time is read at every instant of the whole stream"
+	return Traits{WhyNotByTime: why, WhyNotByKey: why}
+}
+
 // IsInstantaneous reports whether the output at an instant depends only on the records at that instant.
 func (t Traits) IsInstantaneous() bool { return t.ByTime && t.Spans == nil }
 

@@ -91,7 +91,7 @@ func (d Duration) Add(t stream.Time, n int, zone *time.Location) stream.Time {
 		month += time.Month(n * d.Months)
 		day = min(day, time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day()) + n*d.Days
 		wall := time.Date(year, month, day, local.Hour(), local.Minute(), local.Second(), local.Nanosecond(), time.UTC)
-		t = stream.TimeOf(wallTime(wall, zone))
+		t = stream.TimeOf(WallTime(wall, zone))
 	}
 	return max(stream.MinTime, min(stream.MaxTime, t+stream.Time(n)*d.Fixed))
 }
@@ -110,7 +110,7 @@ func (d Duration) Align(t stream.Time, zone *time.Location) stream.Time {
 	case d.Days%7 == 0 && d.Days > 0:
 		day -= (int(local.Weekday()) + 6) % 7
 	}
-	midnight := stream.TimeOf(wallTime(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), zone))
+	midnight := stream.TimeOf(WallTime(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), zone))
 	if d.Months > 0 || d.Days > 0 {
 		return max(midnight, stream.MinTime)
 	}

@@ -106,7 +106,7 @@ func parseCalendar(text string, zone *time.Location) (stream.Time, error) {
 		zone = time.FixedZone("", -offset)
 	}
 	date := time.Date(n[1], time.Month(n[2]), n[3], 0, 0, 0, 0, time.UTC)
-	t := stream.TimeOf(wallTime(time.Date(n[1], time.Month(n[2]), n[3], n[4], n[5], n[6], n[7]*1000, time.UTC), zone))
+	t := stream.TimeOf(WallTime(time.Date(n[1], time.Month(n[2]), n[3], n[4], n[5], n[6], n[7]*1000, time.UTC), zone))
 	if int(date.Month()) != n[2] || n[4] > 23 || n[5] > 59 || n[6] > 60 || n[10] > 23 || n[11] > 59 || !inRange(t) {
 		return 0, fmt.Errorf("no such date or time of day; %s", timeForms)
 	}
@@ -116,10 +116,10 @@ func parseCalendar(text string, zone *time.Location) (stream.Time, error) {
 // inRange reports whether a line can carry t.
 func inRange(t stream.Time) bool { return stream.MinTime <= t && t <= stream.MaxTime }
 
-// wallTime returns the moment at which zone's clocks show what wall shows in
+// WallTime returns the moment at which zone's clocks show what wall shows in
 // UTC. A time that they show twice is the first; one that they skip moves on
 // with them.
-func wallTime(wall time.Time, zone *time.Location) time.Time {
+func WallTime(wall time.Time, zone *time.Location) time.Time {
 	if zone == time.UTC {
 		return wall
 	}

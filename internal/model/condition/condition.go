@@ -44,6 +44,9 @@ func FromWord(path, text string, negated bool) (*Condition, error) {
 	if !readsAsPath(path) {
 		path = expression.NewPath(path).Text
 	}
+	if path == expression.TimePath {
+		return ofClock(newWord(path, text, negated))
+	}
 	field, err := record.ParseSelector(path)
 	return &Condition{field: field, word: newWord(path, text, negated)}, err
 }
@@ -146,6 +149,23 @@ func (all All) Selectors() (selectors []*record.Selector) {
 		selectors = append(selectors, c.Selectors()...)
 	}
 	return selectors
+}
+
+// NewClock returns the clock that the conditions read from now on.
+func (all All) NewClock() *expression.Clock {
+	var exprs []*expression.Expr
+	for _, c := range all {
+		if c.expr != nil {
+			exprs = append(exprs, c.expr)
+		}
+	}
+	return expression.NewClock(exprs...)
+}
+
+// ReadClock reports whether the arguments are conditions of which one reads @time.
+func ReadClock(args []string) bool {
+	all, _ := ParseAll(args)
+	return all.NewClock().Timed
 }
 
 // Holds tries every condition, so that each path gets its chance to match.

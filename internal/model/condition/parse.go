@@ -17,6 +17,9 @@ func Parse(arg string) (*Condition, error) {
 		return parseExpression(arg)
 	}
 	text, quoted := unquote(s.right)
+	if !quoted && strings.HasPrefix(s.right, "prev(") && strings.HasSuffix(s.right, ")") { // as in x!=prev(x)
+		return nil, fault.At(arg, s.rightAt, "%s; or quote the word if it is all text", expression.PrevOnlyInPi)
+	}
 	if !quoted {
 		text = s.right
 		if at := operatorIn(text); at >= 0 {
@@ -28,7 +31,7 @@ func Parse(arg string) (*Condition, error) {
 			}
 		}
 	}
-	return s.parseWord(&word{left: s.left, spelled: s.right, text: []byte(text), negated: s.negated})
+	return s.parseWord(spelledWord(s.left, s.right, text, s.negated))
 }
 
 func parseExpression(arg string) (*Condition, error) {
@@ -57,6 +60,9 @@ func joinsTests(n *expression.Node) bool {
 
 // parseWord gives the shorthand its second reading, if its left side is an expression too.
 func (s sides) parseWord(w *word) (*Condition, error) {
+	if s.left == expression.TimePath {
+		return ofClock(w)
+	}
 	field, badPath := record.ParseSelector(s.left)
 	c := &Condition{field: field, word: w}
 	_, notAPath := stream.ParsePath(s.left)
@@ -65,6 +71,9 @@ func (s sides) parseWord(w *word) (*Condition, error) {
 	}
 	left, err := expression.Compile(s.left, 0)
 	if err != nil || isPath(left, s.left) {
+		if err != nil && strings.Contains(s.left, "prev(") && strings.Contains(err.Error(), expression.PrevOnlyInPi) {
+			return nil, err
+		}
 		if err != nil && strings.Contains(s.left, "(") {
 			c.flaw, _, _ = strings.Cut(err.Error(), "\n")
 		}
@@ -82,6 +91,20 @@ func (s sides) parseWord(w *word) (*Condition, error) {
 		c.expr = nil
 	}
 	c.mayBeAbsent = readsPaths && !left.Tree().Has(expression.Constant) && !strings.ContainsAny(s.left, "([{\"'`")
+	return c, nil
+}
+
+// ofClock returns @time=word, which compares times, unless a record has a field of that name.
+func ofClock(w *word) (*Condition, error) {
+	symbol := "=="
+	if w.negated {
+		symbol = "!="
+	}
+	c, err := FromTree(expression.NewNode(expression.Binary, symbol, expression.NewPath(w.left), expression.NewNode(expression.String, string(w.text))))
+	if err != nil {
+		return nil, err
+	}
+	c.word, c.field = w, c.expr.Selectors()[0]
 	return c, nil
 }
 

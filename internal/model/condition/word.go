@@ -19,13 +19,25 @@ type word struct {
 	text    []byte
 	negated bool
 
+	// value is the number that the word spells, if isNumber is set.
+	value    number.Number
+	isNumber bool
+
 	found bool
+	// passedOver tells of a number that has the word's value and other digits.
+	passedOver string
 	// nearMiss tells of a value that the user likely meant the word to match.
 	nearMiss string
 }
 
+func spelledWord(left, spelled, text string, negated bool) *word {
+	w := &word{left: left, spelled: spelled, text: []byte(text), negated: negated}
+	w.value, w.isNumber = number.Parse(w.text)
+	return w
+}
+
 func newWord(left, text string, negated bool) *word {
-	w := &word{left: left, spelled: text, text: []byte(text), negated: negated}
+	w := spelledWord(left, text, text, negated)
 	if stream.BareNameLen(strings.ReplaceAll(text, ".", "_")) < len(text) {
 		w.spelled = string(jsontext.Quote(text))
 	}
@@ -54,6 +66,11 @@ func (w *word) holds(key string, v []byte) bool {
 		v = []byte("null")
 	}
 	equal := bytes.Equal(value.Text(v), w.text)
+	if w.isNumber && !equal && w.passedOver == "" {
+		if held, fits := number.Parse(v); fits && held.Cmp(w.value) == 0 {
+			w.passedOver = fmt.Sprintf("%s has %s", key, value.Preview(v))
+		}
+	}
 	if w.found = w.found || equal; !w.found && w.nearMiss == "" {
 		if cure, near := w.isNear(v); near {
 			w.nearMiss = fmt.Sprintf("%s has %s%s", key, value.Preview(v), cure)
@@ -66,11 +83,6 @@ func (w *word) isNear(v []byte) (cure string, near bool) {
 	switch value.KindOf(v) {
 	case value.Bool:
 		return "", string(w.text) != "true" && string(w.text) != "false" && string(w.text) != "null"
-	case value.Number:
-		wanted, isNumber := number.Parse(w.text)
-		if held, fits := number.Parse(v); isNumber && fits && held.Cmp(wanted) == 0 {
-			return fmt.Sprintf("; to compare by value, write %s==%s", w.left, w.text), true
-		}
 	case value.Array:
 		for _, element := range value.Children(v) {
 			if bytes.Equal(value.Text(element), w.text) {
@@ -82,7 +94,26 @@ func (w *word) isNear(v []byte) (cure string, near bool) {
 }
 
 func (w *word) report(warn fault.Warn) {
-	if !w.found && w.nearMiss != "" {
+	symbol, outcome := "==", "matched nothing"
+	if w.found {
+		outcome = "passed over a number of equal value"
+	}
+	if w.negated {
+		symbol, outcome = "!=", "kept a number of equal value"
+	}
+	switch quoted := w.spelled != string(w.text); {
+	case w.passedOver != "" && (!w.found || !quoted): // quotes ask for text
+		warn.About(fault.EqualNumber, w.String(), "%s %s; it compares as text, and %s; to compare by value, write %s",
+			w, outcome, w.passedOver, w.byValue(symbol))
+	case !w.found && w.nearMiss != "":
 		warn.Printf("%s=%s matched nothing; it compares as text, and %s", w.left, w.text, w.nearMiss)
 	}
+}
+
+func (w *word) byValue(symbol string) string {
+	cure := w.left + symbol + string(w.text)
+	if w.negated { // without parentheses it would be the shorthand again
+		return "'(" + cure + ")'"
+	}
+	return cure
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 )
 
@@ -34,16 +33,19 @@ func (x *Expr) compare(symbol string, t test) operator {
 	}
 }
 
-func equality(wanted bool) test {
+func (x *Expr) equality(wanted bool) test {
 	return func(a, b any) (holds, fits bool) {
-		same, fits := equal(a, b)
+		same, fits := x.equal(a, b)
 		return same == wanted, fits
 	}
 }
 
 func (x *Expr) ordering(least, most int) test {
 	return func(a, b any) (holds, fits bool) {
-		sign, ok := order(a, b)
+		sign, ok := x.order(a, b)
+		if !ok && x.isDateAndText(a, b) {
+			return false, true // it has a warning of its own
+		}
 		if date, isText := b.(string); !ok && isText && typeName(a) == "number" && datePattern().MatchString(date) {
 			x.misfit("%s against the date %s, for which it needs date(…),", preview(a), date)
 			return false, true // one warning is enough
@@ -52,8 +54,21 @@ func (x *Expr) ordering(least, most int) test {
 	}
 }
 
+// isDateAndText is for two values that have no order. It notes the text, which is then no date.
+func (x *Expr) isDateAndText(a, b any) bool {
+	if _, isDate := b.(time.Time); isDate {
+		a, b = b, a
+	}
+	_, isDate := a.(time.Time)
+	s, isText := b.(string)
+	if isDate && isText && s != "" && x.notDate == "" {
+		x.notDate = preview(s) + " in " + x.key
+	}
+	return isDate && isText && s != ""
+}
+
 // order compares two values, if they are of kinds that have an order.
-func order(a, b any) (sign int, ok bool) {
+func (x *Expr) order(a, b any) (sign int, ok bool) {
 	switch a := a.(type) {
 	case int:
 		if b, same := b.(int); same {
@@ -72,7 +87,7 @@ func order(a, b any) (sign int, ok bool) {
 		}
 	}
 	if typeName(a) == "time" || typeName(b) == "time" {
-		return orderTimes(a, b)
+		return x.orderTimes(a, b)
 	}
 	if m, n, ok := asNumbers(a, b); ok {
 		return m.Cmp(n), true
@@ -83,27 +98,15 @@ func order(a, b any) (sign int, ok bool) {
 	return 0, false
 }
 
-// orderTimes reads a date's counterpart as a time, and a duration's as seconds.
-func orderTimes(a, b any) (sign int, ok bool) {
-	_, aIsDate := a.(time.Time)
-	if _, bIsDate := b.(time.Time); !aIsDate && !bIsDate {
-		m, n, ok := asNumbers(text(a), text(b))
-		return m.Cmp(n), ok
-	}
-	s, sErr := clock.FromValue(encode(a), time.UTC)
-	t, tErr := clock.FromValue(encode(b), time.UTC)
-	return cmp.Compare(s, t), sErr == nil && tErr == nil
-}
-
-func equal(a, b any) (same, fits bool) {
+func (x *Expr) equal(a, b any) (same, fits bool) {
 	if _, boolean := a.(bool); boolean || a == nil {
 		return a == b, typeName(a) == typeName(b)
 	}
-	sign, ok := order(a, b)
+	sign, ok := x.order(a, b)
 	return ok && sign == 0, ok || typeName(a) == typeName(b)
 }
 
-func contains(whole, part any) bool {
+func (x *Expr) contains(whole, part any) bool {
 	switch whole := whole.(type) {
 	case string:
 		part, ok := part.(string)
@@ -115,7 +118,7 @@ func contains(whole, part any) bool {
 	}
 	list, _ := asList(whole)
 	return slices.ContainsFunc(list, func(element any) bool {
-		same, _ := equal(element, part)
+		same, _ := x.equal(element, part)
 		return same
 	})
 }

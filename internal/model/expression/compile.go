@@ -27,6 +27,7 @@ const (
 
 // compile makes x's program. A *file.Error has the offset of the node at fault.
 func (x *Expr) compile() error {
+	NewClock(x) // until an operator gives it the stream's
 	l := lowerer{x: x}
 	tree := &parser.Tree{Node: l.lower(x.tree)}
 	if l.err != nil {
@@ -69,6 +70,9 @@ func (l *lowerer) lower(n *Node) ast.Node {
 	if l.nodes++; l.nodes > mostNodes {
 		return l.fail(n, "it has more than %d parts", mostNodes)
 	}
+	if n.Kind == Call && n.Text == "prev" {
+		return l.prev(n)
+	}
 	args := make([]ast.Node, len(n.Args))
 	for i, arg := range n.Args {
 		args[i] = l.lower(arg)
@@ -86,7 +90,7 @@ func (l *lowerer) join(n *Node, args []ast.Node) ast.Node {
 	case String:
 		return &ast.StringNode{Value: n.Text}
 	case Path:
-		return l.input(n)
+		return l.input(n, false)
 	case Element:
 		if n.Text == "#index" {
 			index := &ast.PointerNode{Name: "index"}
@@ -127,6 +131,7 @@ func (l *lowerer) join(n *Node, args []ast.Node) ast.Node {
 	} else if isIteration(n.Text) {
 		return l.iteration(n, args)
 	}
+	l.x.needsZone = l.x.needsZone || calendar[n.Text] != nil
 	return call(n.Text, args...)
 }
 
@@ -151,20 +156,41 @@ func (l *lowerer) constant(n *Node) ast.Node {
 }
 
 // input returns the variable for a path, which is read once however often it is named.
-func (l *lowerer) input(n *Node) ast.Node {
+func (l *lowerer) input(n *Node, earlier bool) ast.Node {
 	if step, _, err := stream.ScanStep(n.Text, 0, true); err == nil && step.Position != 0 { // its text would be a list
 		return l.fail(n, "a path in an expression starts with a name, and %s does not", n.Text)
 	}
 	name := "." + n.Text // no function or number starts so
+	if earlier {
+		name = "<" + n.Text
+	}
 	if _, known := l.x.env[name]; !known {
 		selector, err := record.ParseSelector(n.Text)
 		if err != nil {
 			reason, _, _ := strings.Cut(err.Error(), "\n")
 			return l.fail(n, "%s", reason)
 		}
-		l.x.env[name], l.x.inputs = nil, append(l.x.inputs, input{name, selector})
+		in := input{name: name, selector: selector, isClock: n.Text == TimePath}
+		if earlier {
+			in.earlier = l.x.past(selector)
+		} else if in.isClock {
+			l.x.timed, l.x.needsZone = true, true
+			selector.In([]byte(`{"@time":0}`)) // it counts as found, since the clock is always there
+		}
+		l.x.env[name], l.x.inputs = nil, append(l.x.inputs, in)
 	}
 	return &ast.IdentifierNode{Value: name}
+}
+
+func (l *lowerer) prev(n *Node) ast.Node {
+	switch {
+	case l.x.past == nil:
+		return l.fail(n, "%s", PrevOnlyInPi)
+	case len(n.Args) != 1 || n.Args[0].Kind != Path || n.Args[0].Text == TimePath:
+		return l.fail(n, "prev takes one path of the record; compute anything else in a pi before this one")
+	}
+	l.x.readsPast = true
+	return l.input(n.Args[0], true)
 }
 
 func (l *lowerer) binary(n *Node, left, right ast.Node) ast.Node {
@@ -173,6 +199,10 @@ func (l *lowerer) binary(n *Node, left, right ast.Node) ast.Node {
 		return &ast.BinaryNode{Operator: n.Text, Left: truth(left), Right: truth(right)}
 	case n.Text == "??" || n.Text == "..":
 		return &ast.BinaryNode{Operator: n.Text, Left: left, Right: right}
+	case strings.ContainsAny(n.Text, "<>") && isDateText(n.Args[1]):
+		left = call("dated!", left)
+	case strings.ContainsAny(n.Text, "<>") && isDateText(n.Args[0]):
+		right = call("dated!", right)
 	case n.Text == "matches" && pattern.Kind == String:
 		if _, err := regexp.Compile(pattern.Text); err != nil {
 			return l.fail(pattern, "%v", err)
@@ -180,6 +210,8 @@ func (l *lowerer) binary(n *Node, left, right ast.Node) ast.Node {
 	}
 	return call(n.Text, left, right)
 }
+
+func isDateText(n *Node) bool { return n.Kind == String && startsWithDate(n.Text) }
 
 // iteration lowers a function that takes a predicate, which expr compiles into a loop.
 func (l *lowerer) iteration(n *Node, args []ast.Node) ast.Node {

@@ -97,8 +97,6 @@ func encode(v any) []byte {
 		return jsontext.Quote(v)
 	case time.Time:
 		return jsontext.Quote(v.Format(time.RFC3339Nano))
-	case time.Duration:
-		return number.Scaled(int64(v), -9).Append(nil)
 	case map[string]any:
 		var members []value.Member
 		for _, name := range slices.Sorted(maps.Keys(v)) {
@@ -128,7 +126,7 @@ func text(v any) string {
 
 func preview(v any) string { return value.Preview(encode(v)) }
 
-// asNumber reads a number, or a string that spells one.
+// asNumber reads a number, a string that spells one, or a duration as its seconds.
 func asNumber(v any) (number.Number, bool) {
 	switch v := v.(type) {
 	case int:
@@ -139,6 +137,10 @@ func asNumber(v any) (number.Number, bool) {
 		return v, true
 	case string:
 		return number.Parse([]byte(v))
+	case time.Duration:
+		return number.Scaled(int64(v), -9), true
+	case period:
+		return v.seconds()
 	}
 	return number.Number{}, false
 }
@@ -179,7 +181,7 @@ func typeName(v any) string {
 		return "string"
 	case map[string]any:
 		return "object"
-	case time.Time, time.Duration:
+	case time.Time, time.Duration, period:
 		return "time"
 	}
 	return "array"

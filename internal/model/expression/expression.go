@@ -9,6 +9,7 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -33,6 +34,14 @@ type Expr struct {
 	env      map[string]any
 	parser   fastjson.Parser
 
+	clock                       *Clock
+	past                        Past
+	timed, needsZone, readsPast bool
+
+	key string // of the record being judged
+	// notDate tells of text that was put in order with a date, and hidesClock of a record with a field named @time.
+	notDate, hidesClock string
+
 	misfits     int
 	firstMisfit string
 	comparisons []*comparison
@@ -42,16 +51,27 @@ type Expr struct {
 type input struct {
 	name     string
 	selector *record.Selector
+	isClock  bool
+	earlier  func(key string) []byte // set for prev(PATH)
 }
+
+// A Past is asked once for each path in prev(PATH), and returns what reads its earlier value for a key.
+type Past func(*record.Selector) func(key string) []byte
+
+// PrevOnlyInPi is why an expression without a Past refuses prev.
+const PrevOnlyInPi = "prev works only in pi; compute it first, as in: pi --keep 'was=prev(x)' | sigma 'x > was'"
 
 // Compile reads the expression that starts at the given offset of an argument.
 // Its error is a usage error with a caret.
-func Compile(arg string, offset int) (*Expr, error) {
+func Compile(arg string, offset int) (*Expr, error) { return CompileWithPast(arg, offset, nil) }
+
+// CompileWithPast is Compile for an operator that can answer prev(PATH).
+func CompileWithPast(arg string, offset int, past Past) (*Expr, error) {
 	tree, err := parse(arg, offset)
 	if err != nil {
 		return nil, err
 	}
-	x := &Expr{tree: tree, source: strings.TrimSpace(arg[offset:]), env: map[string]any{}}
+	x := &Expr{tree: tree, source: strings.TrimSpace(arg[offset:]), env: map[string]any{}, past: past}
 	x.onlyPath = tree.Kind == Path && tree.Text == x.source
 	err = x.compile()
 	if located, ok := errors.AsType[*file.Error](err); ok {
@@ -96,7 +116,12 @@ func (x *Expr) Holds(r *record.Record) (bool, error) {
 // Value returns x's value for r as JSON, or nil if it has none.
 func (x *Expr) Value(r *record.Record) ([]byte, error) {
 	if x.onlyPath {
-		return x.inputs[0].selector.Read(r) // keeps its digits, and null
+		if v, err := x.inputs[0].selector.Read(r); v != nil || !x.timed {
+			return v, err // keeps its digits, and null
+		}
+	}
+	if x.tree.Kind == Call && x.readsPast && x.tree.Text == "prev" {
+		return x.inputs[0].earlier(r.Key), nil // as does prev(PATH) alone
 	}
 	result, err := x.run(r)
 	if result == nil {
@@ -106,10 +131,20 @@ func (x *Expr) Value(r *record.Record) ([]byte, error) {
 }
 
 func (x *Expr) run(r *record.Record) (any, error) {
-	for _, in := range x.inputs {
+	x.key = r.Key
+	for i := range x.inputs {
+		in := &x.inputs[i]
 		v, err := in.selector.Read(r)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
+		case in.earlier != nil:
+			v = in.earlier(r.Key)
+		case in.isClock && v == nil:
+			x.env[in.name] = x.clock.now.In(x.clock.zone)
+			continue
+		case in.isClock:
+			x.hidesClock = cmp.Or(x.hidesClock, r.Key)
 		}
 		if x.env[in.name], err = decode(&x.parser, v); err != nil {
 			return nil, fmt.Errorf("%s: %s is nested deeper than the limit of %d levels", r.Key, in.selector.Text, stream.MaxDepth)
@@ -139,6 +174,14 @@ func (x *Expr) misfit(format string, args ...any) any {
 func (x *Expr) Report(warn fault.Warn) {
 	if x.misfits > 0 {
 		warn.Printf("%s: %s had no result; the first was %s", x.source, fault.Count(x.misfits, "operation"), x.firstMisfit)
+	}
+	if x.notDate != "" {
+		warn.About(fault.NotDate, x.source, `%s: a date was compared with text that is no ISO date, such as %s; `+
+			`read that with a layout, as in date(PATH, "%%m/%%d/%%Y")`, x.source, x.notDate)
+	}
+	if x.hidesClock != "" {
+		warn.Printf(`%s: %s has a field named @time, which was read in place of the stream's clock; `+
+			`write ["@time"] for the field, or remove it with pi --drop @time`, x.source, x.hidesClock)
 	}
 	for _, c := range x.comparisons {
 		if !c.fitted && c.firstClash != "" {

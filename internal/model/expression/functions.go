@@ -5,16 +5,16 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/conf"
 
-	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
+
+type function = func(args ...any) (any, error)
 
 // The functions on offer. Those of expr that count from 0, lose digits, or whose result
 // would differ from run to run, are left out or replaced.
@@ -22,23 +22,16 @@ var (
 	testingIterations = []string{"all", "any", "none", "one", "count", "filter", "find", "findLast"}
 	otherIterations   = []string{"map", "sum", "sortBy", "reduce"}
 	borrowed          = []string{
-		"concat", "duration", "first", "flatten", "fromBase64", "fromJSON", "hasPrefix", "hasSuffix", "join", "last", "len",
+		"concat", "first", "flatten", "fromBase64", "fromJSON", "hasPrefix", "hasSuffix", "join", "last", "len",
 		"lower", "repeat", "replace", "reverse", "sort", "split", "take", "toBase64", "trim", "trimPrefix", "trimSuffix", "uniq", "upper",
 	}
-	replaced = map[string]func(args ...any) (any, error){
+	replaced = map[string]function{
 		"string": func(args ...any) (any, error) { return text(args[0]), nil },
 		"toJSON": func(args ...any) (any, error) { return string(encode(args[0])), nil },
 		"keys": func(args ...any) (any, error) {
 			return fields(args[0], func(name string, _ any) any { return name }), nil
 		},
 		"values": func(args ...any) (any, error) { return fields(args[0], func(_ string, v any) any { return v }), nil },
-		"date": func(args ...any) (any, error) {
-			t, err := clock.FromValue(encode(args[0]), time.UTC)
-			if len(args) > 1 {
-				return time.Parse(args[1].(string), args[0].(string))
-			}
-			return t.In(time.UTC), err
-		},
 		"indexOf": func(args ...any) (any, error) {
 			before, _, found := strings.Cut(args[0].(string), args[1].(string))
 			if !found {
@@ -54,7 +47,8 @@ func isIteration(name string) bool {
 }
 
 func checkFunction(name string) error {
-	names := slices.Concat(testingIterations, otherIterations, borrowed, slices.Collect(maps.Keys(replaced)), slices.Collect(maps.Keys(numeric)), []string{"type"})
+	names := slices.Concat(testingIterations, otherIterations, borrowed, slices.Collect(maps.Keys(replaced)), slices.Collect(maps.Keys(numeric)),
+		slices.Collect(maps.Keys(calendar)), []string{"type", "date", "duration", "prev"})
 	if !slices.Contains(names, name) {
 		return fmt.Errorf("there is no function %s%s", name, fault.Suggest(name, names))
 	}
@@ -77,11 +71,15 @@ func (x *Expr) functions() (options []expr.Option) {
 		define(name, func(args []any) any { return operator(args[0], args[1]) })
 	}
 	define("truthy!", func(args []any) any { return truthy(args[0]) })
+	define("dated!", func(args []any) any { x.besideDate(args[0]); return args[0] })
 	define("list!", func(args []any) any { list, _ := asList(args[0]); return list })
 	define("slice!", func(args []any) any { return slice(args[0], args[1], args[2]) })
 	define("sum!", func(args []any) any { return x.sum(args[0]) })
 	options = append(options, expr.Function("type", func(args ...any) (any, error) { return typeName(args[0]), nil }, new(func(any) string)))
 	for name, f := range replaced {
+		define(name, x.guarded(name, f))
+	}
+	for name, f := range x.dateFunctions() {
 		define(name, x.guarded(name, f))
 	}
 	for name, f := range numeric {

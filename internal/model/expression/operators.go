@@ -11,8 +11,8 @@ type operator func(a, b any) any
 
 func (x *Expr) operators() map[string]operator {
 	operators := map[string]operator{
-		"==":         x.compare("==", equality(true)),
-		"!=":         x.compare("!=", equality(false)),
+		"==":         x.compare("==", x.equality(true)),
+		"!=":         x.compare("!=", x.equality(false)),
 		"<":          x.compare("<", x.ordering(-1, -1)),
 		"<=":         x.compare("<=", x.ordering(-1, 0)),
 		">":          x.compare(">", x.ordering(1, 1)),
@@ -20,8 +20,8 @@ func (x *Expr) operators() map[string]operator {
 		"startsWith": x.compare("startsWith", onText(strings.HasPrefix)),
 		"endsWith":   x.compare("endsWith", onText(strings.HasSuffix)),
 		"matches":    x.compare("matches", x.matcher()),
-		"in":         func(a, b any) any { return contains(b, a) },
-		"contains":   func(a, b any) any { return contains(a, b) },
+		"in":         func(a, b any) any { return x.contains(b, a) },
+		"contains":   func(a, b any) any { return x.contains(a, b) },
 		"member!":    member,
 	}
 	for _, symbol := range []string{"+", "-", "*", "/", "%", "**", "^"} {
@@ -91,8 +91,11 @@ func (x *Expr) arithmetic(symbol string, a, b any) any {
 	if s, ok := a.(string); ok && symbol == "+" && typeName(b) == "string" {
 		return s + text(b)
 	}
+	if _, ok := b.(time.Time); ok && symbol == "+" && isDuration(a) {
+		a, b = b, a
+	}
 	if t, ok := a.(time.Time); ok {
-		if result := timeArithmetic(symbol, t, b); result != nil {
+		if result := x.timeArithmetic(symbol, t, b); result != nil {
 			return result
 		}
 	}
@@ -117,20 +120,6 @@ func (x *Expr) arithmetic(symbol string, a, b any) any {
 		return fromNumber(m.Div(n))
 	}
 	return fromNumber(m.Rem(n))
-}
-
-func timeArithmetic(symbol string, t time.Time, other any) any {
-	switch other := other.(type) {
-	case time.Duration:
-		if sign := map[string]time.Duration{"+": 1, "-": -1}[symbol]; sign != 0 {
-			return t.Add(sign * other)
-		}
-	case time.Time:
-		if symbol == "-" {
-			return t.Sub(other)
-		}
-	}
-	return nil
 }
 
 func fromFloat(f float64) any {

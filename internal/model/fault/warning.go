@@ -40,6 +40,9 @@ const (
 	// PartLives is about a path's PAVG, and Restart about its INC. The text of Restart ends with the least key that shows it.
 	PartLives Code = "part-lives"
 	Restart   Code = "restart"
+
+	NotDate     Code = "not-date"
+	EqualNumber Code = "equal-number"
 )
 
 // IsAbsence reports whether the warning is wrong once any part of the data has its subject.

@@ -31,6 +31,12 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	}
 	op.Sink, op.ByTime, op.ByKey = p, true, true
 	op.Paths = p.paths()
+	if p.past.isRead() {
+		op.ByTime, op.WhyNotByTime = false, "prev looks back before the start of a stretch"
+	}
+	if p.clock.Timed {
+		op.Traits = operator.ReadsClock()
+	}
 	if !p.keepRest && len(p.formulas)+len(p.dropped) == 0 {
 		op.Projects = call.Args
 	}

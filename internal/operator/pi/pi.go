@@ -2,6 +2,7 @@
 package pi
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,6 +33,8 @@ type projector struct {
 	dropped  []*record.Selector
 	keepRest bool
 
+	clock  *expression.Clock
+	past   past
 	watch  *record.Watch
 	live   record.Table
 	mirror *record.Mirror
@@ -68,10 +71,11 @@ func newProjector(options Options, out stream.Sink, warn fault.Warn) (*projector
 		o.dropped = append(o.dropped, selector)
 	}
 	selectors := slices.Concat(o.kept, o.dropped)
+	var exprs []*expression.Expr
 	for _, f := range o.formulas {
-		selectors = append(selectors, f.expr.Selectors()...)
+		selectors, exprs = append(selectors, f.expr.Selectors()...), append(exprs, f.expr)
 	}
-	o.watch = record.NewWatch(selectors...)
+	o.watch, o.clock = record.NewWatch(selectors...), expression.NewClock(exprs...)
 	return o, nil
 }
 
@@ -98,13 +102,17 @@ func (o *projector) parse(arg string) error {
 			return fault.At(arg, 0, "this would overwrite %s; give it another name", other.path)
 		}
 	}
-	expr, err := expression.Compile(arg, len(name)+1)
+	expr, err := expression.CompileWithPast(arg, len(name)+1, o.past.track)
 	o.formulas = append(o.formulas, formula{selector.Path(), expr})
 	return err
 }
 
 func (o *projector) Write(e *stream.Event) error {
+	if err := o.clock.Next(e, o.projectAll); err != nil {
+		return err
+	}
 	if !e.Op.HasKey() {
+		o.past.mark(e)
 		if e.Op == stream.End {
 			o.watch.Report(o.warn)
 			for _, f := range o.formulas {
@@ -119,6 +127,11 @@ func (o *projector) Write(e *stream.Event) error {
 		return nil
 	}
 	r := o.live.Apply(e)
+	if r != nil && o.past.isRead() {
+		if err := o.past.observe(e, r); err != nil {
+			return err
+		}
+	}
 	if r == nil || e.Op == stream.Delete {
 		return o.mirror.Delete(e.Time, e.Key)
 	}
@@ -127,6 +140,20 @@ func (o *projector) Write(e *stream.Event) error {
 		return err
 	}
 	return o.mirror.Follow(e, e.Key, attrs)
+}
+
+// projectAll computes every record anew, since the clock or the span has moved on.
+func (o *projector) projectAll(now stream.Time) error {
+	for _, key := range slices.Sorted(maps.Keys(o.live)) {
+		attrs, err := o.project(o.live[key])
+		if err != nil {
+			return err
+		}
+		if err := o.mirror.Put(now, key, attrs); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // project keeps, then drops, then computes. Formulas read the record as it came in.

@@ -54,6 +54,9 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		op.Paths.Reads = append(op.Paths.Reads, c.Selectors()...)
 	}
 	if op.Sink = out; len(call.Args) > 0 {
+		if condition.ReadClock(call.Args) {
+			op.Traits = operator.ReadsClock()
+		}
 		op.Sink, err = New(call.Args, mode, out, env.Warn)
 	}
 	return op, err

@@ -53,6 +53,9 @@ func newLifelong(j *judge, ever bool, out stream.Sink) *lifelong {
 func (l *lifelong) isDecided(of *life) bool { return l.decided[of.number/64]>>(of.number%64)&1 != 0 }
 
 func (l *lifelong) Write(e *stream.Event) error {
+	if err := l.clock.Next(e, l.judgeAll); err != nil {
+		return err
+	}
 	if err := l.spooler.Write(e.Verbatim()); err != nil {
 		return err
 	}
@@ -67,11 +70,15 @@ func (l *lifelong) Write(e *stream.Event) error {
 	if current.number/64 == len(l.decided) {
 		l.decided = append(l.decided, 0)
 	}
-	narrowed := l.watch.Narrow(e)
-	if narrowed == nil {
+	if narrowed := l.watch.Narrow(e); narrowed != nil {
+		current.Apply(narrowed)
+	} else if !l.clock.Timed {
 		return nil
 	}
-	current.Apply(narrowed)
+	return l.decide(current)
+}
+
+func (l *lifelong) decide(current *life) error {
 	holds, err := l.conditions.Holds(&current.Record)
 	if holds == l.ever {
 		l.decided[current.number/64] |= 1 << (current.number % 64)

@@ -3,6 +3,7 @@ package sigma
 
 import (
 	"github.com/deltapipe/deltapipe/internal/model/condition"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
@@ -25,7 +26,7 @@ func New(args []string, mode Mode, out stream.Sink, warn fault.Warn) (stream.Sin
 	if err != nil {
 		return nil, err
 	}
-	j := &judge{conditions, record.NewWatch(conditions.Selectors()...), warn}
+	j := &judge{conditions, record.NewWatch(conditions.Selectors()...), warn, conditions.NewClock()}
 	switch mode {
 	case Static:
 		return &static{j, out, map[string]bool{}}, nil
@@ -39,6 +40,7 @@ type judge struct {
 	conditions condition.All
 	watch      *record.Watch
 	warn       fault.Warn
+	clock      *expression.Clock
 }
 
 func (j *judge) report(e *stream.Event) {
@@ -60,6 +62,9 @@ type judged struct {
 }
 
 func (d *dynamic) Write(e *stream.Event) error {
+	if err := d.clock.Next(e, d.judgeAll); err != nil {
+		return err
+	}
 	if !e.Op.HasKey() {
 		d.report(e)
 		return d.out.Write(e)
@@ -74,7 +79,7 @@ func (d *dynamic) Write(e *stream.Event) error {
 	matched := r.matches
 	if e.Op == stream.Delete {
 		d.live.Delete(e.Key)
-	} else if d.columns.Apply(&r.Lazy, e) {
+	} else if d.columns.Apply(&r.Lazy, e) || d.clock.Timed {
 		var err error
 		if r.matches, err = d.conditions.Holds(d.columns.Watched(&r.Lazy)); err != nil {
 			return err
@@ -98,6 +103,9 @@ type static struct {
 }
 
 func (s *static) Write(e *stream.Event) error {
+	if err := s.clock.Next(e, func(stream.Time) error { return nil }); err != nil { // a verdict stands
+		return err
+	}
 	if !e.Op.HasKey() {
 		s.report(e)
 		return s.out.Write(e)

@@ -92,3 +92,15 @@ func Absorb(call operator.Call, next operator.Traits) (_ operator.Call, absorbed
 	}
 	return call, false
 }
+
+// Absorbed returns the calls whose work a call of tau does by --where and --attrs.
+func Absorbed(call operator.Call) (calls []operator.Call) {
+	f, _ := filterOf(call) // QueryOf reports a mistake
+	if len(f.Where) > 0 {
+		calls = append(calls, operator.Call{Name: "sigma", Args: f.Where})
+	}
+	if len(f.Attrs) > 0 {
+		calls = append(calls, operator.Call{Name: "pi", Args: f.Attrs})
+	}
+	return calls
+}

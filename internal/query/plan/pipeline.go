@@ -60,6 +60,7 @@ func traitsOf(call operator.Call) operator.Traits {
 // Optimize moves the selections and the projection that follow tau into it, so
 // that what they drop never enters a pipe.
 func (p Pipeline) Optimize() Pipeline {
+	p = p.withSplittableSource()
 	for len(p) > 1 {
 		source, absorbed := tau.Absorb(p[0], traitsOf(p[1]))
 		if !absorbed {
@@ -68,6 +69,15 @@ func (p Pipeline) Optimize() Pipeline {
 		p = append(Pipeline{source}, p[2:]...)
 	}
 	return slices.Clone(p)
+}
+
+// withSplittableSource takes --where and --attrs out of tau if they cannot be split as tau is, as when they read @time.
+func (p Pipeline) withSplittableSource() Pipeline {
+	inside := tau.Absorbed(p[0])
+	if slices.ContainsFunc(inside, func(call operator.Call) bool { traits, err := describe(call); return err == nil && !traits.ByTime }) {
+		return slices.Concat(Pipeline{p[0].Without("where").Without("attrs")}, inside, p[1:])
+	}
+	return p
 }
 
 // WritesUnprompted reports whether p may write a record even when tau writes none.

@@ -189,7 +189,7 @@ func (p *parser) attribute() (string, error) {
 	at := p.peek()
 	path, err := p.path()
 	if err == nil && isOfStream(path) {
-		err = p.fail(at, `%s belongs to the stream, so it can only be a column; use AT and BY SPANS OF for time, or "%[1]s" for a field`, at.text)
+		err = p.fail(at, `%s belongs to the stream, so it can only be a column; use AT, BY SPANS OF or WHERE @time for time, or "%[1]s" for a field`, at.text)
 	}
 	return path, err
 }

@@ -260,6 +260,10 @@ func (p *parser) factor(onRight bool) (term, error) {
 	case t.kind != wordToken && t.kind != quotedToken:
 		return term{}, p.fail(t, "expected a path, a number or text in quotes")
 	}
+	if t := p.peek(); t.kind == wordToken && t.text == expression.TimePath {
+		p.next()
+		return term{tree: expression.NewPath(expression.TimePath)}, nil
+	}
 	path, err := p.attribute()
 	return term{tree: expression.NewPath(path), path: path}, err
 }

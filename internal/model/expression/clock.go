@@ -1,0 +1,77 @@
+package expression
+
+import (
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// TimePath is how an expression names the stream's clock.
+const TimePath = "@time"
+
+// A Clock gives the expressions of one operator the stream's time and zone, and
+// tells the operator when its records must be judged again although no line changed them.
+type Clock struct {
+	// Timed is set if an expression reads @time.
+	Timed bool
+
+	needsZone, readsPast bool
+	zone                 *time.Location
+	now                  stream.Time
+	// due is set while some records may not have been judged for now.
+	due, spanned bool
+}
+
+// NewClock returns the clock that the expressions read from now on.
+func NewClock(exprs ...*Expr) *Clock {
+	c := &Clock{zone: time.UTC}
+	for _, x := range exprs {
+		x.clock = c
+		c.Timed, c.needsZone, c.readsPast = c.Timed || x.timed, c.needsZone || x.needsZone, c.readsPast || x.readsPast
+	}
+	return c
+}
+
+// Next is called with each event before the operator takes it in. If the event
+// shows that an instant is over, Next first calls judgeAll with that instant's time.
+func (c *Clock) Next(e *stream.Event, judgeAll func(stream.Time) error) error {
+	if e.Op != stream.Begin && !c.Timed && !c.readsPast {
+		return nil
+	}
+	return c.advance(e, judgeAll)
+}
+
+func (c *Clock) advance(e *stream.Event, judgeAll func(stream.Time) error) error {
+	if e.Op == stream.Begin {
+		zone, err := clock.ChooseZone("", e.Zone())
+		if c.now = e.Time; err == nil {
+			c.zone = zone
+		} else if c.needsZone {
+			return err
+		}
+		return nil
+	}
+	if e.Time != c.now {
+		if err := c.settle(judgeAll); err != nil {
+			return err
+		}
+		// phi's results belong to the start of their span, so its end is no new time for them.
+		c.now, c.due = e.Time, c.Timed && (e.Op != stream.End || !c.spanned)
+	}
+	switch e.Op {
+	case stream.Span:
+		c.spanned, c.due = true, true
+	case stream.Tick, stream.End:
+		return c.settle(judgeAll)
+	}
+	return nil
+}
+
+func (c *Clock) settle(judgeAll func(stream.Time) error) error {
+	if !c.due {
+		return nil
+	}
+	c.due = false
+	return judgeAll(c.now)
+}

@@ -1,0 +1,153 @@
+package operator_test
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator/pi"
+	"github.com/deltapipe/deltapipe/internal/operator/sigma"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+func isSpan(l line) bool { return l.op == stream.Span }
+
+// judgedAt is the model of an operator whose answers change with time. It asks f about a record
+// after each line of that record, and about every record at the end of each instant.
+func judgedAt(h history, f func(i int, key string) any) (out history) {
+	judge := func(i int, keys ...string) {
+		next := maps.Clone(out.last())
+		for _, key := range keys {
+			if delete(next, key); h[i].state[key] != nil && f(i, key) != nil {
+				next[key] = f(i, key)
+			}
+		}
+		out = out.become(h[i].time, h[i].op == stream.State, next)
+	}
+	for i, l := range h {
+		everyKey := slices.Collect(maps.Keys(l.state))
+		if l.op == stream.Tick || l.op == stream.End && !slices.ContainsFunc(h, isSpan) {
+			judge(i, everyKey...)
+		}
+		if l.op.HasKey() {
+			judge(i, l.key)
+		} else {
+			out = out.mark(l.time, l.op)
+		}
+		if h.endsInstant(i) {
+			judge(i, everyKey...)
+		}
+	}
+	return out
+}
+
+func drawClockSigma(t *rapid.T, paths []string) stage {
+	other := streamtest.Condition(t, paths)
+	cycle := rapid.SampledFrom([]stream.Time{2, 20, 70}).Draw(t, "cycle")
+	args := []string{fmt.Sprintf("unix(@time) %% %d < %d", int(cycle), int(cycle/2)), other.Text}[:rapid.IntRange(1, 2).Draw(t, "conditions")]
+	mode := rapid.SampledFrom([]sigma.Mode{sigma.Dynamic, sigma.Dynamic, sigma.Static, sigma.Always, sigma.Ever}).Draw(t, "mode")
+	model := func(h history) history {
+		holds := func(i int, key string) bool {
+			return h[i].time%(cycle*stream.Second) < cycle/2*stream.Second && (len(args) == 1 || other.Holds(key, h[i].state[key]))
+		}
+		if mode == sigma.Dynamic {
+			return judgedAt(h, func(i int, key string) any { return map[bool]any{true: h[i].state[key]}[holds(i, key)] })
+		}
+		return perRecord(h, func(i int, key string, record any) any {
+			for h[i-1].state[key] != nil {
+				i--
+			}
+			var verdicts []bool
+			for ; i < len(h) && h[i].state[key] != nil; i++ {
+				if h[i].key == key || h.endsInstant(i) || h[i].op == stream.Tick || h[i].op == stream.End && !slices.ContainsFunc(h, isSpan) {
+					verdicts = append(verdicts, holds(i, key))
+				}
+			}
+			kept := map[sigma.Mode]bool{sigma.Static: verdicts[0], sigma.Ever: slices.Contains(verdicts, true), sigma.Always: !slices.Contains(verdicts, false)}
+			return map[bool]any{true: record}[kept[mode]]
+		})
+	}
+	build := func(out stream.Sink) (stream.Sink, error) { return sigma.New(args, mode, out, fault.Quiet) }
+	return stage{fmt.Sprint("sigma ", mode, args), build, model, paths}
+}
+
+// formulaStage is pi with one formula, whose result is named c.
+func formulaStage(t *rapid.T, path, formula string, compute func(h history, i int, key string) any) stage {
+	options := pi.Options{Args: []string{path, "c=" + formula}, Keep: rapid.Bool().Draw(t, "keep")}
+	model := func(h history) history {
+		return judgedAt(h, func(i int, key string) any {
+			var out any = map[string]any{}
+			if record := h[i].state[key]; options.Keep {
+				out = record
+			} else if has(record, path) {
+				out = set(out, path, get(record, path))
+			}
+			if out = without(out, "c"); compute(h, i, key) != nil {
+				out = set(out, "c", compute(h, i, key))
+			}
+			return out
+		})
+	}
+	build := func(out stream.Sink) (stream.Sink, error) { return pi.New(options, out, fault.Quiet) }
+	return stage{fmt.Sprint("pi ", options), build, model, slices.Compact([]string{path, "c"})}
+}
+
+func drawClockPi(t *rapid.T, paths []string) stage {
+	return formulaStage(t, rapid.SampledFrom(paths).Draw(t, "path"), "minute(@time)", func(h history, i int, _ string) any {
+		return spelled(count(int(h[i].time / stream.Second / 60 % 60)))
+	})
+}
+
+// modelPrev walks back through the record's life from line i.
+func modelPrev(h history, i int, key, path string) any {
+	spanned := slices.ContainsFunc(h[:i+1], isSpan)
+	for j := i - 1; h[j].state[key] != nil; j-- {
+		earlier := get(h[j].state[key], path)
+		settled := h.endsInstant(j) || h[j].op == stream.State
+		if spanned && isSpan(h[j+1]) || !spanned && settled && !reflect.DeepEqual(earlier, get(h[i].state[key], path)) {
+			return earlier
+		}
+	}
+	return nil
+}
+
+func drawPrev(t *rapid.T, paths []string) stage {
+	path := rapid.SampledFrom(paths).Draw(t, "path")
+	return formulaStage(t, path, "prev("+path+")", func(h history, i int, key string) any { return modelPrev(h, i, key, path) })
+}
+
+func TestTimeAndPrevAgainstTheModel(t *testing.T) {
+	for name, draw := range map[string]stageDrawer{"sigma": drawClockSigma, "pi": drawClockPi, "prev": drawPrev} {
+		t.Run(name, func(t *testing.T) { streamtest.Check(t, func(t *rapid.T) { checkChain(t, draw) }) })
+		t.Run(name+" after phi", func(t *testing.T) { streamtest.Check(t, func(t *rapid.T) { checkChain(t, drawPhi, draw) }) })
+	}
+}
+
+// On a live stream nothing may wait for a later line, so each tick must find the output complete.
+func TestTimeAndPrevAreCompleteAtEachTick(t *testing.T) {
+	streamtest.Check(t, func(t *rapid.T) {
+		events := streamtest.HistoryOf(t, streamtest.Rules(t), drawRecord)
+		events[0] = stream.NewBegin(events[0].Time, "", true)
+		s := rapid.SampledFrom([]stageDrawer{drawClockSigma, drawClockPi, drawPrev}).Draw(t, "stage")(t, inputPaths)
+		want := slices.DeleteFunc(s.model(modelOf(events)), func(l line) bool { return l.op != stream.Tick })
+		var written []*stream.Event
+		op, err := s.build(stream.SinkFunc(func(e *stream.Event) error { written = append(written, e.Clone()); return nil }))
+		streamtest.Must(t, err)
+		for _, e := range events {
+			streamtest.Must(t, op.Write(e))
+			if e.Op != stream.Tick || len(written) == 0 { // --always and --ever write nothing before the end
+				continue
+			}
+			if got := modelOf(written); got[len(got)-1].op != stream.Tick || !near(map[string]any(got.last()), map[string]any(want[0].state)) {
+				t.Fatalf("%s at %v has %v, and not %v", s.text, e.Time, got.last(), want[0].state)
+			}
+			want = want[1:]
+		}
+	})
+}
