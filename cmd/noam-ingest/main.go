@@ -8,12 +8,11 @@ import (
 	"slices"
 	"sync/atomic"
 	"syscall"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/cli/progress"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest"
@@ -68,32 +67,17 @@ func run(c *cli.Context) error {
 }
 
 func ingestInto(c *cli.Context, options ingest.Options, book ledger.Book) error {
-	var bar *progressbar.ProgressBar
-	clearBar := func() {
-		if bar != nil {
-			_ = bar.Clear() // a terminal that fails is no reason to
-		}
-	}
-	defer clearBar()
+	bar := progress.New(c.App.ErrWriter)
+	defer bar.Clear()
 	warn := func(warning fault.Warning) {
-		clearBar()
+		bar.Clear()
 		command.Warner(c)(warning)
 	}
 	job, err := ingest.NewJob(options, book, warn)
 	if err != nil {
 		return err
 	}
-	if began := time.Now(); command.IsTerminal(c.App.ErrWriter) {
-		job.Progress = func(done, total int) {
-			if bar == nil && time.Since(began) > 300*time.Millisecond {
-				bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(c.App.ErrWriter), progressbar.OptionShowCount(),
-					progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-			}
-			if bar != nil {
-				_ = bar.Set(done)
-			}
-		}
-	}
+	job.Progress = bar.Set
 	ctx := c.Context
 	if options.Events != "" { // so that what has arrived is still committed
 		var stop func()

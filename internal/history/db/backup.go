@@ -73,7 +73,7 @@ func (w *Writer) backUp(view *View, notes map[string][]byte, target string) erro
 		return err
 	}
 	// The database may have moved on since an earlier attempt, so none of its files is trusted.
-	earlier, err := newView(target, newManifest()).survey()
+	earlier, err := newView(target, newManifest(NewestFormat)).survey()
 	if err != nil {
 		return err
 	}
@@ -147,7 +147,7 @@ func (w *Writer) copySealed(source *openedSegment, path string) error {
 	return w.copyFile(source.file, path)
 }
 
-func (w *Writer) copyFile(source *os.File, path string) error {
+func (w *Writer) copyFile(source io.ReaderAt, path string) error {
 	chunk := make([]byte, 1<<20)
 	for offset := int64(0); ; {
 		n, readErr := source.ReadAt(chunk, offset)

@@ -93,7 +93,7 @@ func (c *Cursor) open() (*openedSegment, error) {
 		if err != nil {
 			return nil, err
 		}
-		if to := c.scan.To; to != nil && c.offset == startOfDeltas && segment.Begin >= *to {
+		if to := c.scan.To; to != nil && segment.startsAt(c.offset) >= *to {
 			segment.close()
 			break
 		}
@@ -105,6 +105,19 @@ func (c *Cursor) open() (*openedSegment, error) {
 		}
 	}
 	return nil, c.err
+}
+
+// startsAt returns a time that no delta from an offset on is before.
+func (s *segment) startsAt(offset int64) stream.Time {
+	if offset == startOfDeltas {
+		return s.Begin
+	}
+	for _, b := range s.placedBlocks() {
+		if b.offset == offset && b.Encoding != "" && offset >= s.Checkpoint {
+			return b.First
+		}
+	}
+	return stream.MinTime
 }
 
 // enter starts on a new segment, or makes sure that a sealed one is still the one that was being read.

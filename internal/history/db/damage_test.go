@@ -161,7 +161,8 @@ func TestAMissingSegmentIsNamedWithItsTimes(t *testing.T) {
 	paths, _ := filepath.Glob(filepath.Join(dir, "a", "000002-*"))
 	must(t, os.Remove(paths[0]))
 	_, _, err := tauOutput(tau.Query{Dir: dir})
-	if want := "a/000002-*.jsonl.zst is missing, which affects 2024-01-01T00:02:00Z to 2024-01-01T00:08:00Z"; err == nil || !strings.Contains(err.Error(), want) {
+	name := map[db.Format]string{db.RowFormat: "a/000002-*.jsonl.zst", db.ColumnFormat: "a/000002-20240101T000200Z.cols"}[format]
+	if want := name + " is missing, which affects 2024-01-01T00:02:00Z to 2024-01-01T00:08:00Z"; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v", err)
 	}
 	if got, _, err := tauOutput(tau.Query{Dir: dir, From: new(at(15))}); err != nil || got != expected(15, 20) {

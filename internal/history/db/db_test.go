@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -19,6 +20,19 @@ import (
 
 var must = streamtest.Must
 
+// format is that of the databases that the tests make.
+var format db.Format
+
+// TestMain runs every test under both formats.
+func TestMain(m *testing.M) {
+	for _, format = range []db.Format{db.RowFormat, db.ColumnFormat} {
+		if m.Run() != 0 {
+			fmt.Println("The failures above are under format", format)
+			os.Exit(1)
+		}
+	}
+}
+
 // quickDisk skips fsync, which only a power cut would show; simulatedDisk tests that.
 type quickDisk struct{ db.RealDisk }
 
@@ -30,6 +44,7 @@ func small(dir string, disk db.Disk) *db.Writer { return newWriter(dir, db.Optio
 // newWriter makes every writer of these tests.
 func newWriter(dir string, options db.Options) *db.Writer {
 	options.Create, options.Wait, options.SealAfter = true, time.Minute, 400
+	options.Format = cmp.Or(options.Format, format)
 	return db.NewWriter(dir, options)
 }
 

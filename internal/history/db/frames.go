@@ -1,53 +1,59 @@
 package db
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // readUnlisted returns the text of a segment's file without the manifest's help, as far as it can be read.
 // It is whole if the file is sealed and has no damage. No other part of a repair knows how text is packed.
 func readUnlisted(dir string, file segmentFile) (text []byte, whole bool, err error) {
-	path := filepath.Join(dir, file.name)
 	if file.sealed {
-		if text, err := readByIndex(path); err == nil {
+		if text, err := readByIndex(dir, file.name); err == nil {
 			return text, true, nil
 		}
 	}
-	if text, err = os.ReadFile(path); file.sealed {
+	switch text, err = os.ReadFile(filepath.Join(dir, file.name)); sealedAs(file.name) {
+	case RowFormat:
 		text = wholeFrames(text)
+	case ColumnFormat:
+		text = wholeBlocks(text)
 	}
 	return text, false, err
 }
 
-func readByIndex(path string) (text []byte, err error) {
-	file, err := os.Open(path)
+func readByIndex(dir, name string) (text []byte, err error) {
+	opened, err := openIndexed(directory(dir), name)
 	if err != nil {
 		return nil, err
 	}
-	opened := &openedSegment{file: file}
 	defer opened.close()
-	index, err := readIndex(file)
-	if err != nil {
-		return nil, err
-	}
-	opened.segment = index.segment
-	var scratch buffer
-	for _, b := range opened.placedBlocks() {
-		lines, err := opened.read(b, &scratch)
-		if err != nil {
-			return nil, err
-		}
+	err = opened.eachBlock(func(_ blockAt, lines []byte) error {
 		text = append(text, lines...)
-	}
-	return text, nil
+		return nil
+	})
+	return text, err
 }
 
-// wholeFrames decodes a sealed file without its index, up to the first frame that fails its own checksum.
+// wholeBlocks decodes a file of format 2 without its index, up to the first block that fails its own checksums.
+func wholeBlocks(data []byte) (text []byte) {
+	for size := column.Size(data); size > 0; size = column.Size(data) {
+		more, err := column.Text(text, bytes.NewReader(data[:size]))
+		if err != nil {
+			break
+		}
+		text, data = more, data[size:]
+	}
+	return text
+}
+
+// wholeFrames decodes a file of format 1 without its index, up to the first frame that fails its own checksum.
 func wholeFrames(data []byte) (text []byte) {
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(4*stream.MaxLine))
 	if err != nil {

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"hash/crc32"
 	"os"
 	"path/filepath"
@@ -65,7 +66,7 @@ func (l *classLog) Write(e *stream.Event) error {
 // makeRoom seals only between instants, so that each file can be read alone.
 func (l *classLog) makeRoom(next *stream.Event) error {
 	if open := l.info.Open; open != nil && (l.ticked || next.Time > open.Last) &&
-		open.Length-open.Checkpoint >= max(l.writer.options.SealAfter, checkpointRatio*open.Checkpoint) {
+		open.Length-open.Checkpoint >= max(cmp.Or(l.writer.options.SealAfter, l.writer.manifest.Format.sealAfter()), checkpointRatio*open.Checkpoint) {
 		if err := l.seal(); err != nil {
 			return err
 		}
@@ -136,21 +137,9 @@ func (l *classLog) seal() error {
 		return err
 	}
 	defer source.close()
-	out := newSealer(l.writer.disk, filepath.Join(l.dir(), source.name(sealedSuffix)), l.class.Name, source.Number, source.Begin)
-	var scratch buffer
-	for _, b := range source.placedBlocks() {
-		text, err := source.read(b, &scratch)
-		if err != nil {
-			return err
-		}
-		if _, err := out.Write(text); err != nil {
-			return err
-		}
-		if b.offset+b.Text == source.Checkpoint {
-			out.endCheckpoint()
-		}
-	}
-	if err := out.finish(source.Last); err != nil {
+	format := l.writer.manifest.Format
+	out := newSealer(l.writer.disk, format, filepath.Join(l.dir(), source.name(format.suffix())), l.class.Name, source.Number, source.Begin)
+	if err := out.copy(source); err != nil {
 		return err
 	}
 	if source.name(openSuffix) != l.committed { // no reader knows of it

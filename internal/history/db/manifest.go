@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,9 +15,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/stream"
 )
-
-// Format is the version of the directory's layout.
-const Format = 1
 
 // No class's directory can have these names, since a class has no dot.
 const (
@@ -33,7 +30,7 @@ const (
 )
 
 type manifest struct {
-	Format  int                     `json:"format"`
+	Format  Format                  `json:"format"`
 	Commits int64                   `json:"commits"`
 	Repairs int64                   `json:"repairs,omitempty"`
 	Classes map[string]*ClassInfo   `json:"classes"`
@@ -53,6 +50,8 @@ type ClassInfo struct {
 	Oldest int      `json:"oldest"`
 	Next   int      `json:"next"`
 	Open   *segment `json:"open,omitempty"`
+	// Sealed describes the sealed ones, in format 2.
+	Sealed []listed `json:"sealed,omitempty"`
 
 	Notes  *notesRef `json:"notes,omitempty"`
 	Pruned *Pruned   `json:"pruned,omitempty"`
@@ -73,7 +72,9 @@ type Gap struct {
 	To stream.Time `json:"to"`
 }
 
-func newManifest() *manifest { return &manifest{Format: Format, Classes: map[string]*ClassInfo{}} }
+func newManifest(format Format) *manifest {
+	return &manifest{Format: format, Classes: map[string]*ClassInfo{}}
+}
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -122,7 +123,7 @@ func readManifest(dir string) (*manifest, error) {
 
 // readManifestFile takes either of the file's two copies of the manifest.
 func readManifestFile(path string) (*manifest, error) {
-	data, err := os.ReadFile(path)
+	data, err := readFile(directory(filepath.Dir(path)), filepath.Base(path), math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
@@ -142,22 +143,16 @@ func readManifestFile(path string) (*manifest, error) {
 const openingSize = 64
 
 // isCurrent reports whether the file still starts as it did, which is far cheaper than reading it again.
-func (m *manifest) isCurrent(dir string) bool {
-	file, err := os.Open(filepath.Join(dir, manifestFile))
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }() // it was only read
-	var opening [openingSize]byte
-	n, _ := io.ReadFull(file, opening[:])
-	return n > 0 && string(opening[:n]) == m.opening
+func (m *manifest) isCurrent(source Source) bool {
+	opening, err := readFile(source, manifestFile, openingSize)
+	return err == nil && len(opening) > 0 && string(opening) == m.opening
 }
 
 func decodeManifest(line []byte, dir string) (*manifest, error) {
-	m := newManifest()
+	m := newManifest(RowFormat)
 	err := json.Unmarshal(line, m)
-	if m.Format > Format {
-		return m, fmt.Errorf("the database %s has format %d, and this program reads up to format %d; upgrade deltapipe", dir, m.Format, Format)
+	if m.Format > NewestFormat {
+		return m, fmt.Errorf("the database %s has format %d, and this program reads up to format %d; upgrade deltapipe", dir, m.Format, NewestFormat)
 	}
 	for name, info := range m.Classes {
 		if err == nil && (info == nil || !filepath.IsLocal(info.Dir) || strings.Contains(info.Dir, "/")) {

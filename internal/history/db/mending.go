@@ -147,7 +147,7 @@ func (m *mending) rewrite(number int, s salvage) error {
 	if err := m.disk.Mkdir(dir); err != nil {
 		return err
 	}
-	path := filepath.Join(dir, (&segment{Number: number, Begin: m.clock}).name(sealedSuffix))
+	path := filepath.Join(dir, (&segment{Number: number, Begin: m.clock}).name(m.manifest.Format.suffix()))
 	if m.replacements[path] = s.path; number == m.info.Next {
 		m.reopened = append(m.reopened, m.info)
 	}
@@ -155,7 +155,7 @@ func (m *mending) rewrite(number int, s salvage) error {
 		// No later checkpoint tells which versions the lost deltas had.
 		m.state.SkipVersions(lostVersions * (m.manifest.Repairs + 1))
 	}
-	m.unfinished = newSealer(m.disk, path+tempSuffix, m.state.Name, number, m.clock)
+	m.unfinished = newSealer(m.disk, m.manifest.Format, path+tempSuffix, m.state.Name, number, m.clock)
 	out := stream.NewWriter(m.unfinished)
 	err := errors.Join(m.state.Checkpoint(m.clock, out), out.Flush())
 	m.unfinished.endCheckpoint()

@@ -128,6 +128,13 @@ func (s *saga) prune() {
 	s.attempt("prune", func(w *db.Writer) error { _, err := w.Prune(at(before)); return err })
 }
 
+func (s *saga) convert() {
+	if !s.bare { // the first release knew one format
+		to := db.RowFormat + db.Format(s.random.IntN(2))
+		s.attempt("convert", func(w *db.Writer) error { return w.Convert(to, func(int, int) {}) })
+	}
+}
+
 func (s *saga) backUp() {
 	target := filepath.Join(s.TempDir(), "backup")
 	if !s.attempt("backup", func(w *db.Writer) error { return w.Backup(target) }) {
@@ -207,7 +214,7 @@ func TestNoAcknowledgedCommitVanishes(t *testing.T) {
 				s.commit()
 			}
 			compact := func() { s.attempt("compact", (*db.Writer).Compact) }
-			steps := []func(){s.commit, s.commit, s.commit, s.commit, s.commit, compact, s.prune, s.backUp, s.backUp, s.restore, s.restore, s.repair}
+			steps := []func(){s.commit, s.commit, s.commit, s.commit, s.commit, compact, s.prune, s.backUp, s.backUp, s.restore, s.restore, s.repair, s.convert}
 			for range 40 {
 				if steps[s.random.IntN(len(steps))](); s.bare {
 					makeBare(t, s.dir)

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"math"
 	"path/filepath"
 
 	"github.com/deltapipe/deltapipe/stream"
@@ -26,7 +26,7 @@ func readNotes(dir string, info *ClassInfo) ([]byte, error) {
 		return []byte("{}"), nil
 	}
 	path := filepath.Join(dir, info.Dir, filepath.Base(info.Notes.File))
-	data, err := os.ReadFile(path)
+	data, err := readFile(directory(dir), info.Dir+"/"+filepath.Base(info.Notes.File), math.MaxInt64)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, &Damage{path, "is missing", stream.MaxTime, stream.MaxTime}

@@ -56,7 +56,7 @@ func (r *repair) takeReceipt() {
 		}
 	}
 	if r.manifest == nil {
-		r.manifest, r.rebuilt = newManifest(), true
+		r.manifest, r.rebuilt = newManifest(RowFormat), true
 		r.report("the manifest is rebuilt from the segments; rules, shares, feeds and gaps are forgotten")
 	} else if r.manifest.Commits < r.receipts.last() {
 		r.report("of commits %d to %d, only what the segments hold can be recovered", r.manifest.Commits+1, r.receipts.last())

@@ -33,6 +33,9 @@ func (w *Writer) Repair(report func(format string, args ...any)) error {
 	if err := r.recoverManifest(); err != nil {
 		return explain(err)
 	}
+	if err := r.relist(); err != nil {
+		return err
+	}
 	for _, class := range w.view().Classes() {
 		if err := r.class(class); err != nil {
 			return explain(err)
@@ -42,6 +45,28 @@ func (w *Writer) Repair(report func(format string, args ...any)) error {
 		return nil
 	}
 	return explain(r.finish())
+}
+
+// relist trusts the directories over the manifest, which may be from the other side of a conversion.
+func (r *repair) relist() error {
+	named := map[string][]listed{}
+	for class, info := range r.manifest.Classes {
+		named[class], info.Sealed = info.Sealed, nil
+	}
+	for class := range named {
+		files, err := r.view().findSealed(class)
+		if err != nil {
+			return err
+		}
+		if r.manifest.Format == RowFormat && slices.ContainsFunc(files, func(f segmentFile) bool { return sealedAs(f.name) == ColumnFormat }) {
+			r.manifest.Format, r.changed = ColumnFormat, true
+		}
+	}
+	err := r.completeListings()
+	for class, info := range r.manifest.Classes {
+		r.changed = r.changed || !slices.Equal(info.Sealed, named[class])
+	}
+	return err
 }
 
 func (r *repair) setAside(damage *Damage, path string) error {
@@ -91,6 +116,7 @@ func (r *repair) finish() error {
 	for _, info := range r.reopened {
 		info.Open, info.Next = nil, info.Next+1
 	}
+	r.manifest.forgetListings()
 	if err := r.record(); err != nil {
 		return err
 	}

@@ -1,10 +1,12 @@
 package db
 
 import (
+	"bytes"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -16,28 +18,63 @@ var packer = sync.OnceValues(func() (*zstd.Encoder, error) {
 	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2*frameText))
 })
 
+var encoders = sync.Pool{New: func() any { return &column.Encoder{} }}
+
 // A sealer writes one sealed file. Its first error sticks, and finish returns it.
 type sealer struct {
-	disk  Disk
-	path  string
-	index sealedIndex
+	disk   Disk
+	format Format
+	path   string
+	index  sealedIndex
 
 	text, frame []byte
+	lines       int // in text, for a block of columns
 	position    int64
 	err         error
 }
 
-func newSealer(disk Disk, path, class string, number int, begin stream.Time) *sealer {
-	return &sealer{disk: disk, path: path, index: sealedIndex{class, segment{Number: number, Begin: begin}}}
+func newSealer(disk Disk, format Format, path, class string, number int, begin stream.Time) *sealer {
+	s := &sealer{disk: disk, format: format, path: path, index: sealedIndex{Class: class, segment: segment{Number: number, Begin: begin}}}
+	if format == ColumnFormat {
+		s.index.Version = indexVersion
+	}
+	return s
 }
 
 // Write adds whole lines.
 func (s *sealer) Write(lines []byte) (int, error) {
 	s.index.Length += int64(len(lines))
-	if s.text = append(s.text, lines...); len(s.text) >= frameText {
-		s.cut()
+	if s.format == RowFormat {
+		if s.text = append(s.text, lines...); len(s.text) >= frameText {
+			s.cut()
+		}
+		return len(lines), s.err
+	}
+	for line := range bytes.Lines(lines) {
+		if s.text, s.lines = append(s.text, line...), s.lines+1; len(s.text) >= column.FullText || s.lines == column.MostLines {
+			s.cut()
+		}
 	}
 	return len(lines), s.err
+}
+
+// copy writes the whole file, with the text of another segment.
+func (s *sealer) copy(source *openedSegment) error {
+	s.text = make([]byte, 0, min(source.Length, column.FullText+64<<10))
+	err := source.eachBlock(func(b blockAt, text []byte) error {
+		if b.offset >= source.Length { // the end line of a sealed one
+			return nil
+		}
+		_, err := s.Write(text)
+		if b.offset+b.Text == source.Checkpoint {
+			s.endCheckpoint()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.finish(source.Last)
 }
 
 // endCheckpoint gives the checkpoint frames of its own, which a reader that is passing through skips.
@@ -50,14 +87,24 @@ func (s *sealer) cut() {
 	if len(s.text) == 0 || s.err != nil {
 		return
 	}
-	encoder, err := packer()
-	if s.err = err; err != nil {
-		return
+	b := block{Text: int64(len(s.text))}
+	if s.format == ColumnFormat {
+		encoder := encoders.Get().(*column.Encoder)
+		defer encoders.Put(encoder)
+		s.frame = encoder.Encode(s.text)
+		b.Encoding = column.EncodingOf(s.frame)
+		b.First, _, _ = stream.Peek(s.text)
+		b.Last, _, _ = stream.Peek(s.text[bytes.LastIndexByte(s.text[:len(s.text)-1], '\n')+1:])
+	} else {
+		encoder, err := packer()
+		if s.err = err; err != nil {
+			return
+		}
+		s.frame = encoder.EncodeAll(s.text, s.frame[:0])
 	}
-	s.frame = encoder.EncodeAll(s.text, s.frame[:0])
-	s.index.Blocks = append(s.index.Blocks, block{Text: int64(len(s.text)), Packed: int64(len(s.frame)), CRC: checksum(s.frame)})
+	b.Packed, b.CRC = int64(len(s.frame)), checksum(s.frame)
+	s.index.Blocks, s.text, s.lines = append(s.index.Blocks, b), s.text[:0], 0
 	s.store(s.frame)
-	s.text = s.text[:0]
 }
 
 func (s *sealer) store(data []byte) {

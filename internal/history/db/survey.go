@@ -14,7 +14,7 @@ type survey struct {
 	unknown []leftover
 	// superseded are the files that a commit up to that manifest's replaced or pruned.
 	superseded []string
-	// strays are open segments whose sealed form is damaged. They may be the better copy.
+	// strays are other files of segments whose own sealed file is damaged. They may be the better copy.
 	strays []string
 	// proof is set if no single torn commit could have left the directory like this.
 	proof string
@@ -81,7 +81,7 @@ func (s *survey) addClass(v *View, class string, info *ClassInfo) error {
 		} else if commit, ok := commitIn(name, notesPrefix); ok {
 			s.addNotes(v, info, path, commit)
 		} else if _, ok := parseSegmentName(strings.TrimSuffix(name, tempSuffix)); ok {
-			s.superseded = append(s.superseded, path) // an interrupted repair's draft
+			s.superseded = append(s.superseded, path) // the draft of an interrupted repair or conversion
 		}
 	}
 	return err
@@ -92,7 +92,7 @@ func (s *survey) addSegment(v *View, class string, info *ClassInfo, file segment
 	switch {
 	case file.number < info.Oldest:
 		s.superseded = append(s.superseded, path)
-	case file.number < info.Next && file.sealed:
+	case file.number < info.Next && file.sealed && v.isSealedFile(class, file):
 	case file.number < info.Next && v.isWhole(class, file.number):
 		s.superseded = append(s.superseded, path)
 	case file.number < info.Next:

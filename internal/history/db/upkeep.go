@@ -57,6 +57,7 @@ func (w *Writer) Prune(before stream.Time) (dropped int, err error) {
 			return 0, err
 		}
 		dropped, pruned = dropped+keep-info.Oldest, append(pruned, name)
+		info.Sealed = info.Sealed[min(keep-info.Oldest, len(info.Sealed)):]
 		info.Oldest, info.Pruned, info.Changed = keep, &Pruned{kept.Begin, min(before, info.Clock)}, w.manifest.Commits+1
 	}
 	if dropped == 0 {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -16,6 +17,7 @@ import (
 // A View is a database as of one commit. It takes no lock and writes nothing.
 type View struct {
 	dir      string
+	source   Source
 	manifest *manifest
 	listings map[string][]segmentFile // the committed sealed segments of each class
 }
@@ -29,7 +31,9 @@ func Read(dir string) (*View, error) {
 	return newView(dir, m), nil
 }
 
-func newView(dir string, m *manifest) *View { return &View{dir, m, map[string][]segmentFile{}} }
+func newView(dir string, m *manifest) *View {
+	return &View{dir, directory(dir), m, map[string][]segmentFile{}}
+}
 
 // exists reports whether dir holds a database, whole or not.
 func exists(dir string) bool {
@@ -39,7 +43,7 @@ func exists(dir string) bool {
 
 // Newer returns the view of a later commit, or nil if there is none yet.
 func (v *View) Newer() (*View, error) {
-	if v.manifest.isCurrent(v.dir) {
+	if v.manifest.isCurrent(v.source) {
 		return nil, nil
 	}
 	m, err := readManifest(v.dir)
@@ -93,19 +97,6 @@ func (info *ClassInfo) newest() int {
 	return info.Next - 1
 }
 
-func (v *View) sealedFiles(class string) ([]segmentFile, error) {
-	if files, listed := v.listings[class]; listed {
-		return files, nil
-	}
-	info := v.Class(class)
-	files, err := listSegments(v.classDir(class))
-	if err != nil {
-		return nil, err
-	}
-	v.listings[class] = slices.DeleteFunc(files, func(f segmentFile) bool { return !f.sealed || f.number < info.Oldest || f.number >= info.Next })
-	return v.listings[class], nil
-}
-
 // segmentBefore returns the last segment whose checkpoint is surely older than t, or else the oldest.
 func (v *View) segmentBefore(class string, t stream.Time) (int, error) {
 	info := v.Class(class)
@@ -148,7 +139,7 @@ func (v *View) open(class string, number int) (*openedSegment, error) {
 
 func (v *View) openAsCommitted(class string, number int) (*openedSegment, error) {
 	if info := v.Class(class); number == info.Next {
-		file, err := os.Open(filepath.Join(v.classDir(class), info.Open.name(openSuffix)))
+		file, err := v.source.Open(path.Join(info.Dir, info.openName()))
 		return &openedSegment{*info.Open, file}, err
 	}
 	files, err := v.sealedFiles(class)
@@ -159,7 +150,7 @@ func (v *View) openAsCommitted(class string, number int) (*openedSegment, error)
 	if !found {
 		return nil, fs.ErrNotExist
 	}
-	return openSealed(v.classDir(class), class, files[i], v.beginAfter(class, files[i+1:]))
+	return v.openSealed(class, files[i], v.beginAfter(class, files[i+1:]))
 }
 
 // beginAfter returns when the first of the later segments begins.
@@ -181,12 +172,15 @@ func (v *View) missing(class string, number int) *Damage {
 		return &Damage{filepath.Join(v.classDir(class), info.Open.name(openSuffix)), "is missing", info.Open.Begin, info.Open.Last}
 	}
 	files, _ := v.sealedFiles(class)
-	i, _ := slices.BinarySearchFunc(files, number, func(f segmentFile, number int) int { return f.number - number })
-	name := fmt.Sprintf("%06d-*%s", number, sealedSuffix)
+	i, isListed := slices.BinarySearchFunc(files, number, func(f segmentFile, number int) int { return f.number - number })
+	if isListed && info.isListed() {
+		return &Damage{filepath.Join(v.classDir(class), files[i].name), "is missing", files[i].begin, stream.Time(info.Sealed[i][listedLast])}
+	}
+	name := fmt.Sprintf("%06d-*%s", number, v.Format().suffix())
 	damage := &Damage{filepath.Join(v.classDir(class), name), "is missing", info.First, v.beginAfter(class, files[i:])}
 	if i > 0 {
 		damage.From = files[i-1].begin
-		if before, err := openSealed(v.classDir(class), class, files[i-1], 0); err == nil {
+		if before, err := v.openSealed(class, files[i-1], 0); err == nil {
 			damage.From = before.Last
 			before.close()
 		}

@@ -18,6 +18,8 @@ import (
 type Options struct {
 	// Create makes the database if it does not exist.
 	Create bool
+	// Format is that of a new database; 0 means the newest.
+	Format Format
 	// Wait is how long Begin waits for the lock.
 	Wait time.Duration
 	// Warn is told when data is set aside.
@@ -47,7 +49,7 @@ type Writer struct {
 
 // NewWriter returns a Writer, without touching the disk.
 func NewWriter(dir string, options Options) *Writer {
-	options.SealAfter = cmp.Or(options.SealAfter, 2<<20)
+	options.Format = cmp.Or(options.Format, NewestFormat)
 	if options.Warn == nil {
 		options.Warn = func(string, ...any) {}
 	}
@@ -74,7 +76,7 @@ func (w *Writer) catchUp() error {
 	m, known, err := readCurrent(w.dir)
 	if errors.Is(err, ErrNoDatabase) && w.options.Create {
 		// It comes before any segment, so that segments without one always mean damage.
-		if m, err = newManifest(), w.disk.Sync(filepath.Join(w.dir, "..")); err == nil {
+		if m, err = newManifest(w.options.Format), w.disk.Sync(filepath.Join(w.dir, "..")); err == nil {
 			m.Commits = known.last() // a receipt can outlive a database that was deleted file by file
 			_, err = m.write(w.disk, w.dir, markerFile)
 		}
@@ -200,6 +202,9 @@ func (w *Writer) commit() error {
 
 // publish replaces the manifest on disk by way of the named file.
 func (w *Writer) publish(via string) error {
+	if err := w.completeListings(); err != nil {
+		return err
+	}
 	content, err := w.manifest.write(w.disk, w.dir, via)
 	if w.durable = err == nil; w.durable {
 		w.leaveReceipt(w.manifest.Commits, content)

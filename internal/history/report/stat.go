@@ -13,7 +13,7 @@ import (
 
 // A Stat sums up a database. Its JSON form is the output of stat --json.
 type Stat struct {
-	Format int `json:"format"`
+	Format db.Format `json:"format"`
 	Totals
 	Classes []ClassStat `json:"classes"`
 }
@@ -57,7 +57,7 @@ type Gap struct {
 
 // NewStat reads the whole history of the given classes.
 func NewStat(view *db.View, classes []string, zone *time.Location) (*Stat, error) {
-	s := &Stat{Format: db.Format, Classes: []ClassStat{}}
+	s := &Stat{Format: view.Format(), Classes: []ClassStat{}}
 	format := func(t stream.Time) string { return clock.Format(t, zone) }
 	first, last, lastPoll := stream.MaxTime, stream.MinTime, stream.MinTime
 	for _, name := range classes {

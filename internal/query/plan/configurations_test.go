@@ -1,0 +1,151 @@
+package plan_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/catalog"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/internal/query/runner"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// drawMixed draws records whose kind seldom changes, which lets the log skip some of them.
+func drawMixed(t *rapid.T) map[string]any {
+	record := streamtest.Object(t, 2)
+	for _, name := range []string{"a", "b", pick(t, "c", "Max Temp", "a.b", fmt.Sprint("rare", rapid.IntRange(0, 99).Draw(t, "rare")))} {
+		text := pick(t, "1", "2", "7", "1.10", "-0", "1e3", "123456789012345678901234567890", "0.5", `"7"`, "true", "null", `{"n":3}`, "[1]", "")
+		if delete(record, name); text != "" {
+			record[name] = streamtest.Decode([]byte(text))
+		}
+	}
+	record["kind"] = pick(t, "x", "x", "x", "x", "x", "x", "x", "x", "x", "y")
+	return record
+}
+
+type unsynced struct{ db.RealDisk }
+
+func (unsynced) Sync(string) error { return nil }
+
+// store makes a database of many short segments, and an open one.
+func store(t *rapid.T, dir string, format db.Format, events []*stream.Event) *db.Writer {
+	w := db.NewWriter(dir, db.Options{Create: true, Format: format, Disk: unsynced{}})
+	for from, to := 1, 2; to < len(events); to++ {
+		if to < len(events)-1 && (to-from < 3 || events[to].Time == events[to-1].Time) {
+			continue
+		}
+		if from > 1 {
+			streamtest.Must(t, w.Compact())
+		}
+		part := slices.Concat(events[:1], events[from:to], []*stream.Event{{Time: events[to-1].Time, Op: stream.End}})
+		part[0] = stream.NewBegin(part[1].Time, "", false)
+		in := stream.NewReader(strings.NewReader(streamtest.Text(t, part)))
+		begin, err := in.Next()
+		streamtest.Must(t, err)
+		streamtest.Must(t, ingest.Append(w, begin, in))
+		from = to
+	}
+	return w
+}
+
+// piped runs the calls after tau one by one, with JSON between them.
+func piped(t *rapid.T, text string, calls plan.Pipeline, warn fault.Warn) string {
+	for _, call := range calls {
+		var out strings.Builder
+		definition, _ := catalog.Find(call.Name)
+		op, err := definition.New(call, operator.Env{Out: stream.NewWriter(&out), Text: &out, Warn: warn})
+		streamtest.Must(t, err)
+		streamtest.Must(t, stream.Copy(op, stream.NewReader(strings.NewReader(text))))
+		text = out.String()
+	}
+	return text
+}
+
+// read runs tau. Without pushdown it reads every line, and drops those of other keys afterwards.
+func read(t *rapid.T, call operator.Call, pushdown bool, warn fault.Warn) string {
+	q, err := tau.QueryOf(call, clock.Now())
+	streamtest.Must(t, err)
+	var text strings.Builder
+	var out stream.Sink = stream.NewWriter(&text)
+	if all, keys, share := out, q.Keys, q.Shard; !pushdown {
+		q.Keys, q.Shard = nil, shard.Shard{}
+		out = stream.SinkFunc(func(e *stream.Event) error {
+			if e.Op.HasKey() && (!share.Has(e.Key) || keys != nil && !slices.Contains(keys, e.Key)) {
+				return nil
+			}
+			return all.Write(e)
+		})
+	}
+	streamtest.Must(t, tau.Run(t.Context(), q, out, warn))
+	return text.String()
+}
+
+func TestEveryConfigurationPrintsTheSameBytes(t *testing.T) {
+	streamtest.Check(t, func(rt *rapid.T) {
+		s, dir := pick(rt, scales...), t.TempDir()
+		events := streamtest.HistoryOf(rt, streamtest.Rules(rt), drawMixed)
+		keyed := slices.DeleteFunc(slices.Clone(events), func(e *stream.Event) bool { return !e.Op.HasKey() })
+		if len(keyed) == 0 {
+			rt.Skip("no history")
+		}
+		for _, e := range events {
+			e.Time = s.at(e.Time)
+		}
+		t.Chdir(dir) // where chi --from looks
+		streamtest.Must(rt, os.WriteFile("history", []byte(streamtest.Text(rt, events)), 0o600))
+		store(rt, filepath.Join(dir, "rows"), db.RowFormat, events)
+		store(rt, filepath.Join(dir, "columns"), db.ColumnFormat, events)
+		streamtest.Must(rt, store(rt, filepath.Join(dir, "converted"), db.RowFormat, events).Convert(db.ColumnFormat, func(int, int) {}))
+		for range 4 {
+			source, rest, _ := strings.Cut(drawPipeline(rt, s), " | ")
+			source += pick(rt, "", "", " --key "+shell.Quote(pick(rt, keyed...).Key)) + pick(rt, "", " | sigma kind=y", " | sigma kind=x 'b.n!=3'", " | sigma 'a>1'") +
+				pick(rt, "", "", " | pi a b", " | pi a b.n 'Max Temp' a.b", " | pi 'b[1]' kind")
+			pipeline, err := plan.Parse(source + pick(rt, " | "+rest, " | "+rest, ""))
+			streamtest.Must(rt, err)
+			if pipeline.Check() == nil {
+				compareConfigurations(rt, dir, pipeline)
+			}
+		}
+	})
+}
+
+func compareConfigurations(t *rapid.T, dir string, pipeline plan.Pipeline) {
+	var warnings []string
+	warn := func(w fault.Warning) {
+		if w.Code != fault.NoKey && !strings.Contains(w.Text, "window") && !strings.Contains(w.Text, "class") { // those are about tau's own arguments
+			text, _, _ := strings.Cut(w.Text, "; did you mean")
+			warnings = append(warnings, text)
+		}
+	}
+	on := func(name string, p plan.Pipeline) plan.Pipeline {
+		return append(plan.Pipeline{p[0].With("db", filepath.Join(dir, name))}, p[1:]...)
+	}
+	want := piped(t, read(t, on("rows", pipeline)[0], false, warn), pipeline[1:], warn)
+	wantWarnings := slices.Sorted(slices.Values(warnings))
+	for _, name := range []string{"rows", "columns", "converted"} {
+		p := on(name, pipeline.Optimize())
+		warnings = nil
+		if got := piped(t, read(t, p[0], true, warn), p[1:], warn); got != want || !slices.Equal(slices.Sorted(slices.Values(warnings)), wantWarnings) {
+			t.Fatalf("%s\n%s%q\nwant:\n%s%q", p, got, warnings, want, wantWarnings)
+		}
+		var fused, stderr strings.Builder
+		if err := runner.RunHere(t.Context(), p, runner.Output{Text: &fused}, &stderr); err != nil || fused.String() != want {
+			t.Fatalf("in one process, %s: %v\n%s\nwant:\n%s", p, err, &fused, want)
+		}
+	}
+}
