@@ -34,7 +34,7 @@ Examples:
    tau | phi --align d1 bytes,GROWTH | psi bytes.GROWTH,SUM | nu time bytes.GROWTH.SUM
    tau | psi customers,SUM | phi all customers.SUM,MAX customers.SUM,ARGMAX | nu
    tau | phi --align d7 --every d1 bikes,PAVG | nu time key bikes.PAVG
-   tau | psi bikes,SUM | phi all --fold weekday,hour bikes.SUM,PAVG | nu
+   tau | psi bikes,SUM | phi all --fold hour bikes.SUM,PAVG | nu --order hour
    tau | sigma status=down | phi all status,DUR | nu key status.DUR`,
 	}))
 }

@@ -206,12 +206,6 @@ func (o *reducer) shelveActive(end stream.Time) {
 	}
 }
 
-func (o *reducer) openAll() {
-	for t := range o.tracks.All() {
-		o.open(t)
-	}
-}
-
 // retireStep adds the current step to the past, and drops the one that no open span holds.
 func (o *reducer) retireStep() {
 	if o.past = append(o.past, pastStep{o.step, o.stepTimes}); o.fold != nil {

@@ -26,7 +26,9 @@ type results struct {
 func (o *reducer) writeSpan(span stretch) error {
 	if length := span.end - span.known; length != o.lastLength {
 		o.lastLength = length
-		o.openAll()
+		for t := range o.tracks.All() {
+			o.open(t)
+		}
 	}
 	if err := o.out.Write(&stream.Event{Time: span.start, Op: stream.Span}); err != nil {
 		return err

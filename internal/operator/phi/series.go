@@ -33,7 +33,10 @@ type entry struct {
 
 // open starts a piece, in which the series is known from the given time on.
 func (s *series) open(of *source, from stream.Time) {
-	s.tally, s.bag, s.since = tally{first: s.first[:0], last: s.last[:0]}, bag{}, from
+	first, last := s.first[:0], s.last[:0]
+	s.tally = tally{}
+	s.bag = bag{}
+	s.first, s.last, s.since = first, last, from
 	s.entry = entry{text: s.entry.text[:0], number: s.number, at: from, isSample: len(s.held) > 0, isNumber: s.isNumber}
 	if of.ends || of.distinct {
 		s.entry.text = append(s.entry.text, s.held...)
@@ -42,7 +45,8 @@ func (s *series) open(of *source, from stream.Time) {
 
 // start makes t the tally of the entry alone, and adds the entry to b.
 func (e *entry) start(of *source, t *tally, b *bag) {
-	*t = tally{counter: counter{cutBefore: true, cutAfter: true}}
+	*t = tally{}
+	t.cutBefore, t.cutAfter = true, true
 	if e.isSample {
 		if t.count, t.first, t.last = 1, e.text, e.text; of.distinct {
 			b.addValue(e.text)
@@ -51,7 +55,7 @@ func (e *entry) start(of *source, t *tally, b *bag) {
 	switch {
 	case e.isNumber && e.isSample:
 		t.sampleNumber(of, e.number, e.at)
-	case e.isNumber: // a counter grows from it all the same
+	case e.isNumber && of.counts: // a counter grows from it all the same
 		t.read(of, e.number)
 	}
 }

@@ -107,7 +107,9 @@ func (o *reducer) take(e *stream.Event) error {
 	if t == nil {
 		t = o.tracks.Put(e.Key, track{Lazy: record.NewLazy(e.Key), series: make([]series, len(o.sources)), piece: -1})
 	}
-	o.open(t)
+	if t.piece != o.piece.number || !t.active { // the test saves most deltas a call
+		o.open(t)
+	}
 	if t.changedIn = o.piece.step; e.Op != stream.Update {
 		t.age(e.Time)
 		if t.live = e.Op != stream.Delete; t.live {

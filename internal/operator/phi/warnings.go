@@ -1,6 +1,8 @@
 package phi
 
 import (
+	"fmt"
+
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -65,8 +67,9 @@ func (o *reducer) report() {
 			o.warn.About(fault.Restart, s.Text, "%s,INC is below zero after a fall of more than half; if this is a counter that restarts, use %[1]s,GROWTH; see %[2]s", s.Text, s.restarted)
 		}
 		if s.coverage.Spanned > 0 {
-			o.warn(fault.Warning{Code: fault.PartLives, Subject: s.Text, Coverage: &s.coverage, Text: "the records existed for under four fifths of their spans, and " +
-				s.Text + ",PAVG leaves out the rest, so its sum over records is too high; use " + s.Text + ",SPANAVG, or add " + s.Text + ",DUR if you want the mean while each existed"})
+			text := fmt.Sprintf("the records existed for under four fifths of their spans, so %s,PAVG does not add up over them; "+
+				"use %[1]s,SPANAVG, or add %[1]s,DUR if you want the mean while each existed", s.Text)
+			o.warn(fault.Warning{Code: fault.PartLives, Subject: s.Text, Text: text, Coverage: &s.coverage})
 		}
 	}
 }
