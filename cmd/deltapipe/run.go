@@ -26,8 +26,8 @@ func runCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "split a pipeline into tasks, and run them on many cores or machines",
 		ArgsUsage: "'PIPELINE'",
-		Description: `The pipeline is tau and then any of sigma, pi, phi, psi and nu, and the answer is the
-one that it gives by itself. What cannot be split runs after the tasks are merged.
+		Description: `The pipeline is tau and then any of sigma, pi, phi, psi, lambda, chi and nu. The
+answer is the one that it gives by itself. What cannot be split runs after the merge.
 
 Other machines need deltapipe, and the database at the same path. If the records were
 dealt out with noam-ingest --shard, give --db once for each share; a set that lacks one

@@ -146,8 +146,7 @@ func (t *tracker) writeEnded(end stream.Time, running bool) error {
 	return nil
 }
 
-// labelOf spells the --by values so that those which psi --by takes for one group come out alike:
-// 7, 7.0 and "7", and also null, absent and "".
+// labelOf spells the --by values so that 7, 7.0 and "7" come out alike, and also null, absent and "".
 func (t *tracker) labelOf(r *record.Record) (string, error) {
 	var label strings.Builder
 	for _, selector := range t.by {

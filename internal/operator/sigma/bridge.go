@@ -117,12 +117,13 @@ func (b *bridge) finishInstant() error {
 
 // arrive writes a record that is new, or what changed in one that is back in time.
 func (b *bridge) arrive(r *bridged, now stream.Time) error {
-	var old *record.Record
 	// With a calendar duration, a gap that is past its deadline may still wait behind one that is not.
-	if r.gap != nil && now <= r.gap.Value.(*gap).deadline {
+	inTime := r.gap != nil && now <= r.gap.Value.(*gap).deadline
+	if inTime {
 		b.gaps.Remove(r.gap)
-		old = b.columns.Whole(&r.Lazy)
-	} else if r.live {
+	}
+	var old *record.Record
+	if inTime || r.live {
 		old = b.columns.Whole(&r.Lazy)
 	}
 	r.gap = nil
