@@ -28,6 +28,7 @@ const Version = "0.1.0"
 // Main runs app as the process, and exits.
 func Main(app *cli.App) {
 	widenPipe(os.Stdout)
+	paceCollector()
 	os.Exit(Run(app, os.Args, os.Stdin, os.Stdout, os.Stderr))
 }
 

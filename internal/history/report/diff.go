@@ -159,7 +159,7 @@ func (d *Diff) row(key string, path stream.Path, old, current []byte) error {
 
 func (d *Diff) shown(v []byte) []byte {
 	if value.KindOf(v) == value.String && !d.typed {
-		return jsontext.Quote(`"` + string(jsontext.Unquote(v)) + `"`)
+		return slices.Concat([]byte(`"\"`), v[1:len(v)-1], []byte(`\""`))
 	}
 	return v
 }

@@ -84,7 +84,7 @@ func (s *splitter[G]) prune(v []byte, g G, owned bool) (rest []byte, ok bool) {
 			continue
 		}
 		if kept.Len() == 0 {
-			kept = value.NewBuilder(value.KindOf(v), min(len(v), len(child)+256))
+			kept = value.NewBuilder(value.KindOf(v), len(v)+len("null,"))
 		}
 		// Null holds the place of the elements that were taken before this one.
 		for kept.Len()+1 < step.Position {

@@ -23,8 +23,11 @@ func AppendCanonical(dst, v []byte) []byte {
 		return dst
 	}
 	c := canonicalizer{in: v, out: slices.Grow(dst, len(v))}
-	c.value(0)
-	return c.out
+	if c.value(0); len(c.postponed) == 0 {
+		return c.out
+	}
+	slices.SortFunc(c.postponed, func(a, b unsorted) int { return cmp.Compare(a.start, b.start) })
+	return c.appendSorted(make([]byte, 0, len(c.out)), 0, uint32(len(c.out)))
 }
 
 // A canonicalizer reads its input once, however deep that is. It writes an
@@ -33,6 +36,15 @@ type canonicalizer struct {
 	in, out []byte
 	fields  []fieldAt // in out, of all the objects that are open
 	moved   []byte    // room to reorder an object in
+	// postponed are the long objects that are out of order. They are all moved at
+	// the end, since a long value would otherwise move once for each level above it.
+	postponed []unsorted
+}
+
+// An unsorted is the stretch of out between an object's braces, and its fields in their right order.
+type unsorted struct {
+	start, end uint32
+	fields     []fieldAt
 }
 
 // value writes the value that starts at in[i], and returns its end.
@@ -83,23 +95,58 @@ func (c *canonicalizer) object(i int) int {
 		c.fields = append(c.fields, field)
 	}
 	if !sorted {
-		c.reorder(c.fields[outer:])
+		c.reorder(outer)
 	}
 	c.fields, c.out = c.fields[:outer], append(c.out, '}')
 	return i + 1
 }
 
-// reorder sorts the fields at the end of out, and keeps the last of each name.
-func (c *canonicalizer) reorder(fields []fieldAt) {
-	start := fields[0].start
+// reorder sorts the fields from the outer'th on, and keeps the last of each name.
+func (c *canonicalizer) reorder(outer int) {
+	const shortObject = 4 << 10
+	fields := c.fields[outer:]
+	object := unsorted{fields[0].start, uint32(len(c.out)), fields[:0]}
 	sortByName(c.out, fields)
-	c.moved = slices.Grow(c.moved[:0], len(c.out)-int(start)+1)
 	for i, field := range fields {
 		if i+1 == len(fields) || compareNames(c.out, field, fields[i+1]) != 0 {
-			c.moved = append(append(c.moved, c.out[field.start:field.end]...), ',')
+			object.fields = append(object.fields, field)
 		}
 	}
-	c.out = append(c.out[:start], c.moved[:len(c.moved)-1]...)
+	if object.end-object.start <= shortObject {
+		c.moved = slices.Grow(c.moved[:0], int(object.end-object.start)+1)
+		for _, field := range object.fields {
+			c.moved = append(append(c.moved, c.out[field.start:field.end]...), ',')
+		}
+		c.out = append(c.out[:object.start], c.moved[:len(c.moved)-1]...)
+		return
+	}
+	// The two lists must not share memory from here on. The shorter is copied.
+	if len(fields) < outer {
+		object.fields = slices.Clone(object.fields)
+	} else {
+		c.fields = slices.Clone(c.fields[:outer])
+	}
+	c.postponed = append(c.postponed, object)
+}
+
+// appendSorted appends out[start:end], with the postponed objects in it put in order.
+func (c *canonicalizer) appendSorted(dst []byte, start, end uint32) []byte {
+	for {
+		// The first field of an object starts where that does, and is not inside it again.
+		i, _ := slices.BinarySearchFunc(c.postponed, start+1, func(o unsorted, at uint32) int { return cmp.Compare(o.start, at) })
+		if i == len(c.postponed) || c.postponed[i].start >= end {
+			return append(dst, c.out[start:end]...)
+		}
+		object := c.postponed[i]
+		dst = append(dst, c.out[start:object.start]...)
+		for n, field := range object.fields {
+			if n > 0 {
+				dst = append(dst, ',')
+			}
+			dst = c.appendSorted(dst, field.start, field.end)
+		}
+		start = object.end
+	}
 }
 
 // A fieldAt is where a field stands in some text. It takes a third of the memory

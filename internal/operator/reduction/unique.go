@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 )
@@ -18,11 +19,20 @@ func Normal(v []byte) []byte {
 	if value.IsLeaf(v) {
 		return v
 	}
-	members := value.Members(v)
-	for i := range members {
-		members[i].Value = Normal(members[i].Value)
+	normal := make([]byte, 0, len(v))
+	for i, end := 0, 0; i < len(v); i = end {
+		if end = i + 1; strings.IndexByte("[]{},:", v[i]) >= 0 {
+			normal = append(normal, v[i])
+			continue
+		}
+		end = jsontext.Skip(v, i)
+		if n, ok := number.Parse(v[i:end]); ok {
+			normal = n.Append(normal)
+		} else {
+			normal = append(normal, v[i:end]...)
+		}
 	}
-	return value.Join(value.KindOf(v), members)
+	return normal
 }
 
 // CompareSpellings puts first the spelling that stands for the others: the shortest, then the least.

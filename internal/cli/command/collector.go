@@ -1,0 +1,44 @@
+package command
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// paceCollector collects garbage sooner while the heap is mostly long text. Go
+// lets garbage grow as large as the live heap, which doubles the cost of a huge
+// record. Text holds no pointers, so collecting it more often takes little time.
+// Any other heap keeps its pace, and so does a user who sets GOGC.
+func paceCollector() {
+	if os.Getenv("GOGC") == "" {
+		afterCollection(&pacer{})
+	}
+}
+
+type pacer struct {
+	eager bool
+	usual int // the percentage to go back to
+}
+
+func afterCollection(p *pacer) {
+	runtime.AddCleanup(new(*int), func(p *pacer) {
+		p.adjust()
+		afterCollection(p)
+	}, p)
+}
+
+func (p *pacer) adjust() {
+	const smallHeap, eagerPercent = 16 << 20, 10
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	live, withPointers := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+	eager := live > smallHeap && 100*withPointers < eagerPercent*live
+	if eager && !p.eager {
+		p.usual = debug.SetGCPercent(eagerPercent)
+	} else if p.eager && !eager {
+		debug.SetGCPercent(p.usual)
+	}
+	p.eager = eager
+}

@@ -1,0 +1,39 @@
+package testscripts
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
+)
+
+// Each case prepares its input, and then runs under a cap that holding every
+// element, line or record would break. Go itself reserves about 100 MB of it.
+func TestMemoryFollowsTheJob(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux holds a Go program to ulimit -d")
+	}
+	const zeros = `{ printf '{"id":1,"a":['; yes 0, | tr -d '\n' | head -c 6000000; echo '0]}'; } >in; noam-ingest --id id in`
+	for name, c := range map[string]struct{ prepare, capped, want string }{
+		"a long array":         {zeros, `tau | noam-partition '/*/*/a[1]' EAO | pi --drop 'a[2]' | nu --no-header a | wc -c`, "6000002"},
+		"identical lines":      {`yes '{"id":1}' | head -n 4000000 | gzip -1 >in`, `noam-ingest --id id in && tau | nu key`, "key\nrecord:1\n"},
+		"identical table rows": {`{ echo id,x; yes 1,a | head -n 2000000; } >in`, `noam-ingest --id id in && tau | nu key x`, "x\nrecord:1\ta\n"},
+		"a file of events": {
+			`awk 'BEGIN { for (i = 0; i < 400000; i++) printf "{\"id\":1,\"t\":%d,\"i\":%d}\n", 1700000009 - i%10, i }' >in; mkdir tmp`,
+			`TMPDIR=tmp noam-ingest --id id --events t in && deltapipe get record:1 i && rmdir tmp`, "399990",
+		},
+		"advice on many records": {
+			`awk 'BEGIN { for (i = 0; i < 40000; i++) printf "{\"id\":%d,\"a\":1,\"b\":{\"x\":1,\"y\":2}}\n", i }' >in; noam-ingest --id id in`,
+			`tau | noam-advise 2>&1`, "a sample, by key, of about 1 in 3 of its 40000 records",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			testbin.Output(t, dir, c.prepare)
+			if got := testbin.Output(t, dir, "ulimit -d 280000; export GOMAXPROCS=2; "+c.capped); !strings.Contains(got, c.want) {
+				t.Errorf("got %.500q, want %q", got, c.want)
+			}
+		})
+	}
+}
