@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -25,18 +26,21 @@ func sqlCommand() *cli.Command {
 		Name:      "sql",
 		Usage:     "ask a question in SQL",
 		ArgsUsage: "QUERY",
-		Description: `   SELECT column [AS name], … [FROM class, …] [WHERE condition] [GROUP BY path, …]
-   [AT time [PLUS n DAYS]] [BY SPANS OF n MINUTES]
+		Description: `   SELECT column [AS name], … [FROM class, …] [[LEFT] JOIN class USING (path)]
+   [WHERE condition] [GROUP BY path, …] [HAVING condition]
+   [AT time [PLUS n DAYS]] [BY SPANS OF n MINUTES] [ORDER BY column [DESC], …] [LIMIT n]
 
 tMAX(x) reduces one record over time, with any of phi's functions. sSUM(x), or plain
 SUM(x), summarises the records, with any of psi's. Either can hold the other. AT alone
-is one moment; without AT the window is the whole history. A QUERY of - is read from stdin.
+is one moment; without AT the window is the whole history. ORDER BY and LIMIT apply to
+the whole table; --sort and --top rank each span. A QUERY of - is read from stdin.
 
 Examples:
    deltapipe sql "SELECT owner, COUNT(*) FROM queue GROUP BY owner AT now"
-   deltapipe sql "SELECT time, sSUM(tMAX(workers)) AS workers WHERE type=queue
+   deltapipe sql "SELECT time, sSUM(tSPANAVG(workers)) AS workers WHERE type=queue
                   AT '2013-02-01' PLUS 365 DAYS BY SPANS OF 15 MINUTES"
-   deltapipe sql --sort busiest --top 5 "SELECT key, tMAX(load) AS busiest AT now-7d PLUS 7 DAYS"`,
+   deltapipe sql "SELECT key, tMAX(load) AS peak, tARGMAX(load) AT now-7d PLUS 7 DAYS
+                  ORDER BY peak DESC LIMIT 5"`,
 		Flags: append([]cli.Flag{
 			&cli.BoolFlag{Name: "explain", Usage: "print the pipeline, ready for a shell, and do not run it"},
 		}, command.Flags(append([]operator.Flag{alignFlag, operator.DBFlag, operator.ZoneFlag}, nu.TableFlags...)...)...),
@@ -51,10 +55,11 @@ func runSQL(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	pipeline, err := sql.Compile(query, c.String("sort"), command.Warner(c))
+	compiled, err := sql.Compile(query, sql.Options{Sort: c.String("sort"), Last: c.Bool("last")}, command.Warner(c))
 	if err != nil {
 		return err
 	}
+	pipeline := compiled.Pipeline
 	last := len(pipeline) - 1
 	pipeline[0] = command.PassOn(c, pipeline[0], operator.DBFlag)
 	pipeline[last] = command.PassOn(c, pipeline[last], nu.TableFlags...)
@@ -69,10 +74,25 @@ func runSQL(c *cli.Context) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
+	if err := runGuard(ctx, c, compiled.Guard); err != nil {
+		return err
+	}
 	return runner.RunHere(ctx, pipeline, outputOf(c), c.App.ErrWriter)
 }
 
-// textArgument returns the one argument, or stdin if that is -.
+func runGuard(ctx context.Context, c *cli.Context, guard *sql.Guard) error {
+	if guard == nil {
+		return nil
+	}
+	guard.Pipeline[0] = command.PassOn(c, guard.Pipeline[0], operator.DBFlag, operator.ZoneFlag)
+	var found strings.Builder
+	if err := runner.RunHere(ctx, guard.Pipeline, runner.Output{Text: &found}, io.Discard); err != nil { // the query itself gives the warnings
+		return err
+	}
+	return guard.Judge(found.String())
+}
+
+// textArgument returns the one argument, or stdin if that is -. It reads only enough of that to tell that it is too long.
 func textArgument(c *cli.Context) (string, error) {
 	args, err := command.Args(c, 1, 1)
 	if err != nil {
@@ -81,7 +101,7 @@ func textArgument(c *cli.Context) (string, error) {
 	if args[0] != "-" {
 		return args[0], nil
 	}
-	text, err := io.ReadAll(c.App.Reader)
+	text, err := io.ReadAll(io.LimitReader(c.App.Reader, plan.MaxText+1))
 	return string(text), err
 }
 

@@ -52,7 +52,7 @@ func (n *Node) bare() string {
 		}
 		return n.Text + n.Args[0].within(n.precedence())
 	case Binary:
-		return n.binary()
+		return string(n.appendBinary(nil))
 	case Conditional:
 		return n.Args[0].within(loosest+1) + " ? " + n.Args[1].String() + " : " + n.Args[2].String()
 	case Member:
@@ -84,7 +84,8 @@ func (n *Node) bare() string {
 	return n.Text
 }
 
-func (n *Node) binary() string {
+// appendBinary appends, so that a long chain such as a + b + c is not copied once for each operator.
+func (n *Node) appendBinary(text []byte) []byte {
 	left, right := n.precedence(), n.precedence()+1
 	switch {
 	case n.Text == "??":
@@ -96,10 +97,15 @@ func (n *Node) binary() string {
 	case left == exprop.Binary["<"].Precedence: // a < b < c is a chain
 		left = right
 	}
-	if list := n.Args[1]; list.looksLikePath() && slices.Contains(beforeList, n.Text) {
-		return n.Args[0].within(left) + " " + n.Text + " [" + list.Args[0].String() + "]"
+	if first := n.Args[0]; first.Kind == Binary && !first.grouped && first.precedence() >= left {
+		text = first.appendBinary(text)
+	} else {
+		text = append(text, first.within(left)...)
 	}
-	return n.Args[0].within(left) + " " + n.Text + " " + n.Args[1].within(right)
+	if list := n.Args[1]; list.looksLikePath() && slices.Contains(beforeList, n.Text) {
+		return append(text, " "+n.Text+" ["+list.Args[0].String()+"]"...)
+	}
+	return append(text, " "+n.Text+" "+n.Args[1].within(right)...)
 }
 
 // looksLikePath reports whether n is a list such as ["ann"].

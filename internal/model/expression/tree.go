@@ -69,3 +69,6 @@ func (n *Node) Equal(other *Node) bool {
 func (n *Node) Has(kind Kind) bool {
 	return n.Kind == kind || slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Has(kind) })
 }
+
+// CheckFunction returns an error if no Call can have this name.
+func CheckFunction(name string) error { return checkFunction(name) }

@@ -51,15 +51,33 @@ func Conflict(format string, args ...any) error {
 }
 
 // At returns a usage error that shows arg with a caret under a byte offset.
+// Of a long arg, it shows only what is near the caret.
 func At(arg string, offset int, format string, args ...any) error {
+	arg, offset = excerpt(arg, max(0, min(offset, len(arg))))
 	shown := strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
 	}, arg)
-	column := utf8.RuneCountInString(arg[:max(0, min(offset, len(arg)))])
+	column := utf8.RuneCountInString(arg[:offset])
 	return Usage("%s\n  %s\n  %s^", fmt.Sprintf(format, args...), shown, strings.Repeat(" ", column))
+}
+
+// excerpt cuts a long text down to the bytes around an offset, and returns where that then is.
+func excerpt(text string, offset int) (string, int) {
+	const longest, reach = 400, 60
+	if len(text) <= longest {
+		return text, offset
+	}
+	before, after := text[:offset], text[offset:]
+	if len(before) > reach {
+		before = "…" + strings.ToValidUTF8(before[len(before)-reach:], "")
+	}
+	if len(after) > reach {
+		after = strings.ToValidUTF8(after[:reach], "") + "…"
+	}
+	return before + after, len(before)
 }
 
 // InPath turns an error from parsing a path in an argument into a usage error

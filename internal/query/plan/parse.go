@@ -15,9 +15,12 @@ import (
 // Parse reads a pipeline that starts with tau, quoted as for a shell. Nothing in
 // it is expanded. The error is a usage error with a caret.
 func Parse(text string) (Pipeline, error) {
-	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
+	if err := CheckText(text, "pipeline"); err != nil {
+		return nil, err
+	}
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(shallowReader{strings.NewReader(text)}, "")
 	if bad, ok := errors.AsType[syntax.ParseError](err); ok {
-		return nil, fault.At(text, int(bad.Pos.Offset()), "%s", bad.Text)
+		return nil, fault.At(text, int(bad.Pos.Offset()), "%.200s", bad.Text)
 	} else if err != nil {
 		return nil, fault.Usage("%v", err)
 	}
@@ -26,8 +29,10 @@ func Parse(text string) (Pipeline, error) {
 	case 0:
 		return nil, fault.Usage("the pipeline is empty; write one such as 'tau | psi CNT | nu'")
 	case 1:
-		err := p.statement(file.Stmts[0])
-		return p.pipeline, err
+		if err := p.statement(file.Stmts[0]); err != nil {
+			return nil, err
+		}
+		return p.pipeline, p.pipeline.CheckSize()
 	}
 	return nil, p.fail(file.Stmts[1].Pos(), "expected one pipeline; join its commands with |")
 }
@@ -63,6 +68,12 @@ func (p *parser) statement(s *syntax.Stmt) error {
 }
 
 func (p *parser) command(words []*syntax.Word) (err error) {
+	if len(p.pipeline) == mostCommands {
+		return p.fail(words[0].Pos(), "a pipeline can have at most %d commands; pipe the output of this command into the rest", mostCommands)
+	}
+	if len(words)-1 > mostWords {
+		return p.fail(words[mostWords+1].Pos(), "a command can have at most %d arguments; ask for less at a time", mostWords)
+	}
 	texts := make([]string, len(words))
 	for i, word := range words {
 		if texts[i], err = p.literal(word.Parts, false); err != nil {
@@ -102,7 +113,7 @@ func (p *parser) find(name string, at syntax.Pos) (operator.Definition, error) {
 	case first && !source:
 		return definition, p.fail(at, "the pipeline must start with tau, which is what gets split")
 	case !found:
-		return definition, p.fail(at, "%s is not one of %s; pipe the output of this command into it", name, strings.Join(catalog.Names(), ", "))
+		return definition, p.fail(at, "%.50s is not one of %s; pipe the output of this command into it", name, strings.Join(catalog.Names(), ", "))
 	case !first && source:
 		return definition, p.fail(at, "%s reads no stream, so it can only come first", name)
 	case p.last.Role == operator.Printer:
@@ -117,7 +128,7 @@ func (p *parser) flag(call operator.Call, words []string, at syntax.Pos) (_ oper
 	flag, found := p.last.Flag(name)
 	switch used = 1; {
 	case !found:
-		return call, 0, p.fail(at, "%s has no flag --%s; see %[1]s --help", call.Name, name)
+		return call, 0, p.fail(at, "%s has no flag --%.50s; see %[1]s --help", call.Name, name)
 	case flag.Unplannable != "":
 		return call, 0, p.fail(at, "%s", flag.Unplannable)
 	case attached:

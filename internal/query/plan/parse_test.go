@@ -64,6 +64,23 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
+func TestParseRefusesWhatIsPastItsBudget(t *testing.T) {
+	for text, want := range map[string]string{
+		strings.Repeat("( ", 400_000):                   "nested too deeply",
+		"tau " + strings.Repeat(`"$(`, 300_000):         "nested too deeply",
+		strings.Repeat("if ", 300_000):                  "nested too deeply",
+		"tau" + strings.Repeat("|pi a", 200_000):        "at most 100 commands",
+		"tau" + strings.Repeat(" --key a", 100_000):     "at most 5000 arguments",
+		"tau | sigma a=" + strings.Repeat("b", 200_000): "130000 bytes",
+		"tau | " + strings.Repeat("b", 200_000):         "is not one of",
+		"tau" + strings.Repeat(" ", MaxText):            "limit of 1 MiB",
+	} {
+		if _, err := Parse(text); fault.Status(err) != fault.StatusUsage || !strings.Contains(err.Error(), want) || len(err.Error()) > 500 {
+			t.Errorf("%.30s: got %.600v, want %q", text, err, want)
+		}
+	}
+}
+
 func TestReads(t *testing.T) {
 	for text, want := range map[string]string{
 		"tau":                                     "all",

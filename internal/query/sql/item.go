@@ -2,56 +2,118 @@ package sql
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/operator/phi"
-	"github.com/deltapipe/deltapipe/internal/operator/psi"
-	"github.com/deltapipe/deltapipe/internal/operator/reduction"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
 )
 
-// An item is one column of a SELECT.
+// An item is a value that each row has: a column of SELECT, a key of ORDER BY, or the condition of HAVING.
 type item struct {
 	start token
-	// path is where the column's value is, which changes as stages are planned. It is empty for COUNT(*).
-	path string
-	// calls are the functions around the path, innermost first.
-	calls []call
+	// tree gives the value from the records at the pipeline's end, and so changes as stages are added.
+	tree *node
 	// heading is the name of the column.
 	heading string
 	aliased bool
 }
 
-// A call is a function of phi, over time, or of psi, over the records.
-type call struct{ operator, function string }
+// A key is one of ORDER BY.
+type key struct {
+	*item
+	descending, nullsFirst bool
+}
 
-func (it *item) uses(operator string) bool {
-	return slices.ContainsFunc(it.calls, func(c call) bool { return c.operator == operator })
+// isLoneName reports whether a name comes next, with nothing that joins it to more.
+// Such a name is a path even if it looks like a constant, as the field 2020 does.
+func (p *parser) isLoneName() bool {
+	t := p.peek()
+	return (t.kind == wordToken || t.kind == quotedToken) && !t.is("NOT") && !p.tokens[1].is(
+		"(", "+", "-", "*", "/", "%", "=", "!=", "<>", "==", "<", "<=", ">", ">=", "IS", "IN", "LIKE", "BETWEEN", "NOT", "AND", "OR")
+}
+
+// operand reads a lone name with the given function, or else an expression that is no constant.
+func (p *parser) operand(path func() (string, error)) (term, error) {
+	start := p.peek()
+	if start.is("CASE") && p.tokens[1].is("WHEN") {
+		return term{}, p.fail(start, "there is no CASE; a condition counts as 0 or 1, as in SUM(load > 2)")
+	}
+	if p.isLoneName() {
+		text, err := path()
+		return term{tree: pathNode(text)}, err
+	}
+	t, err := p.or()
+	if err == nil && t.constant {
+		err = p.fail(start, `expected a path, but this is a constant; a field's name goes in "double quotes"`)
+	}
+	return t, err
+}
+
+// value reads an item without AS.
+func (p *parser) value(path func() (string, error)) (*item, error) {
+	tokens := p.tokens
+	t, err := p.operand(path)
+	if err != nil {
+		return nil, err
+	}
+	it := &item{start: tokens[0], tree: t.tree}
+	if err := p.spend(it.start, it.tree); err != nil {
+		return nil, err
+	}
+	var plain bool
+	if it.heading, plain = resultName(it.tree); !plain {
+		it.heading = p.spelling(tokens[:len(tokens)-len(p.tokens)])
+	} else if it.start.kind == wordToken && it.heading == "@"+it.start.text {
+		it.heading = it.start.text // key or time
+	}
+	return it, nil
+}
+
+// resultName returns what phi and psi call a path with nothing but their functions around it.
+func resultName(n *node) (name string, plain bool) {
+	c := callOf(n)
+	switch {
+	case c == call{}:
+		return n.Text, n.Kind == expression.Path
+	case len(n.Args) == 0:
+		return c.function, true
+	}
+	name, plain = resultName(n.Args[0])
+	return name + "." + c.function, plain
+}
+
+// spelling returns tokens as they were typed, with one space for each gap.
+func (p *parser) spelling(tokens []token) string {
+	var text strings.Builder
+	for i, t := range tokens {
+		if i > 0 && t.offset > tokens[i-1].end {
+			text.WriteByte(' ')
+		}
+		text.WriteString(p.source[t.offset:t.end])
+	}
+	return text.String()
 }
 
 func (p *parser) item() (*item, error) {
-	it := &item{start: p.peek()}
-	if err := p.operand(it, 0); err != nil {
+	if err := p.listed(p.peek(), "columns"); err != nil {
 		return nil, err
 	}
-	if p.peek().is("+", "-", "*", "/") {
-		return nil, p.fail(p.peek(), "a column takes no arithmetic; take the pipeline that --explain prints, and compute with pi NAME=EXPR")
-	}
-	if it.heading = it.path; it.start.is("key", "time") && it.start.kind == wordToken && len(it.calls) == 0 {
-		it.heading = it.start.text
-	}
-	for _, c := range it.calls {
-		it.heading = resultOf(it.heading, c.function)
+	it, err := p.value(p.path)
+	if err != nil {
+		return nil, err
 	}
 	if !p.accept("AS") {
-		return it, nil
+		return it, p.checkHeading(it)
 	}
 	name := p.next()
 	switch {
 	case name.kind == endToken || name.kind == symbolToken || name.text == "" || name.is(reserved...):
 		return nil, p.fail(name, "expected a name for the column")
-	case isOfStream(it.path):
+	case isOfStream(pathOf(it.tree)):
 		return nil, p.fail(name, "the column %s cannot be renamed", it.heading)
-	case name.text == it.heading:
+	case len(name.text) > mostNameBytes:
+		return nil, p.fail(name, longName, mostNameBytes)
+	case name.text == it.heading && it.isPlain():
 	case name.text == "time" || name.text == "key" || name.text[0] == '@' || strings.Contains(name.text, "["):
 		return nil, p.fail(name, "a column's name cannot be time or key, start with @ or hold [; choose another")
 	default:
@@ -60,50 +122,98 @@ func (p *parser) item() (*item, error) {
 	return it, nil
 }
 
-func resultOf(path, function string) string {
-	if path == "" {
-		return function
-	}
-	return path + "." + function
+// isPlain reports whether the item has no arithmetic in it.
+func (it *item) isPlain() bool {
+	_, plain := resultName(it.tree)
+	return plain
 }
 
-// operand reads a path, or a function of an operand.
-func (p *parser) operand(it *item, depth int) (err error) {
-	name := p.peek()
-	if name.kind != wordToken || !p.tokens[1].is("(") {
-		if depth == 0 {
-			it.path, err = p.path()
-		} else {
-			it.path, err = p.attribute()
-		}
-		return err
+// checkHeading refuses a computed column whose text nu would not find a field by.
+func (p *parser) checkHeading(it *item) error {
+	if it.isPlain() || len(it.heading) <= mostNameBytes && slices.Contains(firstNames(it.heading), it.heading) {
+		return nil
 	}
-	c, known := parseCall(name.text)
-	if !known {
-		return p.fail(name, "there is no function %s; over time there is t followed by one of %s, and over the records s followed by one of %s or P1 to P99",
-			name.text, strings.Join(phi.Funcs, " "), strings.Join(psi.Funcs, " "))
-	}
-	p.tokens = p.tokens[2:]
-	if c != (call{"psi", "CNT"}) || !p.accept("*") {
-		if err := p.operand(it, depth+1); err != nil {
-			return err
-		}
-	}
-	if it.uses(c.operator) {
-		return p.fail(name, "a column takes one function over time, such as tMAX, and one over the records, such as sSUM")
-	}
-	it.calls = append(it.calls, c)
-	return p.expect(")")
+	return p.fail(it.start, "this column needs a name; add AS and one")
 }
 
-// parseCall reads tMAX or sMAX. A name without either letter is over the records, as in SQL.
-func parseCall(name string) (c call, known bool) {
-	whole, rest := reduction.ParseFunc(name).Name, reduction.ParseFunc(name[1:]).Name
-	switch {
-	case psi.Knows(whole):
-		return call{"psi", whole}, true
-	case strings.EqualFold(name[:1], "s") && psi.Knows(rest):
-		return call{"psi", rest}, true
+// named returns the column that a token names, in the clauses where it can.
+func (p *parser) named(t token) *item {
+	if t.kind != wordToken && t.kind != quotedToken || isConstant(t) || t.is(reserved...) || p.tokens[1].is("(") {
+		return nil
 	}
-	return call{"phi", rest}, strings.EqualFold(name[:1], "t") && slices.Contains(phi.Funcs, rest)
+	if it := p.names[t.text]; it != nil && !isOfStream(pathOf(it.tree)) && t.text != "key" { // key and time mean what they always do
+		return it
+	}
+	return nil
+}
+
+// position returns the number that comes next, if it stands alone and is whole.
+func (p *parser) position() (n int, found bool) {
+	n, err := strconv.Atoi(p.peek().text)
+	return n, err == nil && p.peek().kind == wordToken && p.isLoneName()
+}
+
+// group reads a key of GROUP BY. It leaves a lone name as a path, for groupByNames.
+func (p *parser) group(q *query) (*item, error) {
+	start := p.peek()
+	if err := p.listed(start, "keys in GROUP BY"); err != nil {
+		return nil, err
+	}
+	if n, found := p.position(); found && n >= 1 && n <= len(q.items) && p.columnNames[start.text] == nil {
+		if it := q.items[n-1]; !reduces(it.tree) && !isOfStream(pathOf(it.tree)) {
+			return &item{start: p.next(), tree: it.tree, aliased: true}, p.spend(start, it.tree)
+		}
+	}
+	p.noCalls = "GROUP BY forms the groups before any function, so it cannot hold %s"
+	return p.value(p.attribute)
+}
+
+func (p *parser) key(q *query) (k key, err error) {
+	if k.item, err = p.keyItem(q); err != nil {
+		return k, err
+	}
+	k.descending = !p.accept("ASC") && p.accept("DESC")
+	if p.accept("NULLS") {
+		if k.nullsFirst = p.accept("FIRST"); !k.nullsFirst && !p.accept("LAST") {
+			return k, p.fail(p.peek(), "expected FIRST or LAST")
+		}
+	}
+	return k, nil
+}
+
+func (p *parser) keyItem(q *query) (*item, error) {
+	start := p.peek()
+	if err := p.listed(start, "keys in ORDER BY"); err != nil {
+		return nil, err
+	}
+	if n, found := p.position(); found {
+		if n < 1 || n > len(q.items) {
+			return nil, p.fail(start, `SELECT names no column at this position; write a field that is named like a number in "double quotes"`)
+		}
+		p.next()
+		return q.items[n-1], p.spend(start, q.items[n-1].tree)
+	}
+	if p.isLoneName() {
+		if it := p.named(start); it != nil {
+			p.next()
+			return it, p.spend(start, it.tree)
+		}
+	}
+	it, err := p.value(p.path)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(q.items, func(column *item) bool { return column.tree.Equal(it.tree) }); i >= 0 {
+		return q.items[i], nil
+	}
+	return it, nil
+}
+
+func (p *parser) having() (*item, error) {
+	start := p.peek()
+	t, err := p.or()
+	if err != nil {
+		return nil, err
+	}
+	return &item{start: start, tree: t.tree}, p.spend(start, t.tree)
 }

@@ -20,9 +20,9 @@ const (
 )
 
 type token struct {
-	kind   tokenKind
-	text   string // without its quotes
-	offset int
+	kind        tokenKind
+	text        string // without its quotes
+	offset, end int
 }
 
 // is reports whether t is one of the given keywords or symbols.
@@ -34,6 +34,8 @@ func (t token) is(texts ...string) bool {
 	}
 	return false
 }
+
+const longName = "this is longer than the limit of %d bytes for a name; text goes in 'single quotes'"
 
 func lex(query string) (tokens []token, err error) {
 	for i := 0; ; {
@@ -58,12 +60,16 @@ func lex(query string) (tokens []token, err error) {
 			if n, err = wordLen(rest); err != nil {
 				return nil, fault.InPath(query, i, err)
 			}
+			if n > mostNameBytes {
+				return nil, fault.At(query, i, longName, mostNameBytes)
+			}
 			t.kind, t.text = wordToken, rest[:n]
 		default:
 			n = symbolLen(rest)
 			t.kind, t.text = symbolToken, rest[:n]
 		}
-		tokens, i = append(tokens, t), i+n
+		t.end = i + n
+		tokens, i = append(tokens, t), t.end
 	}
 }
 

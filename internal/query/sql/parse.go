@@ -3,6 +3,7 @@ package sql
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -18,34 +20,56 @@ type query struct {
 	items      []*item // nil for *
 	classes    []string
 	conditions condition.All
-	groups     []string
+	groups     []*item
+	join       *join
+	having     *item
+	keys       []key
+	limit      string
 	at, plus   string
 	spans      string
-	// offsets holds where each clause starts, by its first keyword.
+	// offsets holds where each clause starts, by its first keyword, and where the * of SELECT is.
 	offsets map[string]int
 }
 
 type parser struct {
 	source string
 	tokens []token
+
+	// noCalls, if set, says why no function of phi or psi can stand here, with %s for its name.
+	noCalls string
+	// inside holds the calls around this place, by their operators.
+	inside map[string]token
+	// columnNames are the columns by their headings. So is names, where a heading can stand for its column.
+	columnNames, names map[string]*item
+	// joinsText is set where + between two paths may join text.
+	joinsText bool
+
+	// What has been used of the budget.
+	depth, parts, bytes int
+	counts              map[string]int
 }
+
+const otherJoins = "the only joins are JOIN class USING (path) and LEFT JOIN class USING (path)"
 
 var (
 	reserved = []string{"SELECT", "FROM", "WHERE", "GROUP", "BY", "AT", "PLUS", "AS", "AND", "OR", "NOT"}
 	cures    = map[string]string{
-		"ORDER":  "there is no ORDER BY; rank the rows with --sort COLUMN",
-		"LIMIT":  "there is no LIMIT; use --sort COLUMN --top N, or head",
-		"HAVING": "there is no HAVING; take the pipeline that --explain prints, and put a sigma before its nu",
-		"JOIN":   "there is no JOIN; noam-link embed brings one class's fields into another",
-		"PLUS":   "PLUS follows AT and its time, as in AT '2024-01-01' PLUS 7 DAYS",
-		":":      "text that holds a colon needs quotes, as in 'host:db1'",
+		"OFFSET": "there is no OFFSET; raise the LIMIT, and pipe the rows into tail",
+		"OVER":   "there is no OVER; a function such as tMAX reduces each record over time, and --sort with --top ranks the records in each span",
+		"RIGHT":  "there is no RIGHT JOIN; swap the two classes, and use LEFT JOIN",
+		"FULL":   otherJoins, "CROSS": otherJoins, "NATURAL": otherJoins,
+		"PLUS": "PLUS follows AT and its time, as in AT '2024-01-01' PLUS 7 DAYS",
+		":":    "text that holds a colon needs quotes, as in 'host:db1'",
 	}
 	units = map[string]string{"SECOND": "s", "MINUTE": "m", "HOUR": "h", "DAY": "d", "WEEK": "w", "MONTH": "mo", "YEAR": "y"}
 )
 
 func newParser(source string) (*parser, error) {
+	if err := plan.CheckText(source, "query"); err != nil {
+		return nil, err
+	}
 	tokens, err := lex(source)
-	return &parser{source, tokens}, err
+	return &parser{source: source, tokens: tokens, inside: map[string]token{}, columnNames: map[string]*item{}, counts: map[string]int{}}, err
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -101,10 +125,13 @@ func (p *parser) query() (q *query, err error) {
 	if p.peek().is("DISTINCT") {
 		return nil, p.fail(p.peek(), "there is no DISTINCT; use GROUP BY, or sUNIQUE(path)")
 	}
-	if !p.accept("*") {
+	if q.offsets["*"] = p.peek().offset; !p.accept("*") {
 		if q.items, err = list(p, p.item); err != nil {
 			return nil, err
 		}
+	}
+	for _, it := range q.items {
+		p.columnNames[it.heading] = it
 	}
 	for !p.accept(";") && p.peek().kind != endToken {
 		if err := p.clause(q); err != nil {
@@ -117,37 +144,61 @@ func (p *parser) query() (q *query, err error) {
 	if q.at != "" && q.plus == "" && q.spans != "" {
 		return nil, fault.At(p.source, q.offsets["BY"], "AT alone is one moment, which has no spans; add PLUS and a length of time")
 	}
-	q.groupByNames()
-	return q, nil
+	return q, p.groupByNames(q)
 }
 
-// groupByNames lets GROUP BY use the name that AS gave a path.
-func (q *query) groupByNames() {
+// groupByNames lets GROUP BY use the name that AS gave a column. As in SQL, a path comes
+// before a name that is made from it: lower(x) AS x leaves GROUP BY x as it is.
+func (p *parser) groupByNames(q *query) error {
 	for _, it := range q.items {
-		if i := slices.Index(q.groups, fieldNamed(it.heading)); i >= 0 && it.aliased && len(it.calls) == 0 && !slices.Contains(q.groups, it.path) {
-			q.groups[i] = it.path
+		if !it.aliased || reduces(it.tree) {
+			continue
+		}
+		name := pathNode(fieldNamed(it.heading))
+		i := slices.IndexFunc(q.groups, func(group *item) bool { return !group.aliased && group.tree.Equal(name) })
+		if i >= 0 && !holds(it.tree, name) && !slices.ContainsFunc(q.groups, func(group *item) bool { return group.tree.Equal(it.tree) }) {
+			q.groups[i].tree, q.groups[i].aliased = it.tree, true
+			if err := p.spend(q.groups[i].start, it.tree); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 func (p *parser) clause(q *query) (err error) {
 	t := p.next()
-	keyword := strings.ToUpper(t.text)
-	if !t.is("FROM", "WHERE", "GROUP", "AT", "BY") {
-		return p.fail(t, "%s", cmp.Or(cures[keyword], "expected FROM, WHERE, GROUP BY, AT, BY SPANS OF or the end of the query"))
+	keyword := clauseOf(t)
+	if !t.is("FROM", "JOIN", "LEFT", "INNER", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "AT", "BY") {
+		return p.fail(t, "%s", cmp.Or(cures[keyword], "expected FROM, JOIN, WHERE, GROUP BY, HAVING, ORDER BY, LIMIT, AT, BY SPANS OF or the end of the query"))
 	}
-	if _, seen := q.offsets[keyword]; seen {
+	if _, seen := q.offsets[keyword]; seen && keyword == "JOIN" {
+		return p.fail(t, "a query takes one JOIN; for another, add a chi --from to the pipeline that --explain prints")
+	} else if seen {
 		return p.fail(t, "the query already has this clause")
 	}
+	p.noCalls, p.names, p.joinsText = "", nil, false
 	switch q.offsets[keyword] = t.offset; keyword {
 	case "FROM":
 		q.classes, err = list(p, p.class)
+	case "JOIN":
+		q.join, err = p.join(t)
 	case "WHERE":
 		q.conditions, err = p.where()
 	case "GROUP":
 		if err = p.expect("BY"); err == nil {
-			q.groups, err = list(p, p.attribute)
+			q.groups, err = list(p, func() (*item, error) { return p.group(q) })
 		}
+	case "HAVING":
+		p.names = p.columnNames
+		q.having, err = p.having()
+	case "ORDER":
+		p.names = p.columnNames
+		if err = p.expect("BY"); err == nil {
+			q.keys, err = list(p, func() (key, error) { return p.key(q) })
+		}
+	case "LIMIT":
+		q.limit, err = p.limit()
 	case "AT":
 		if q.at, err = p.time(); err == nil && p.accept("PLUS") {
 			q.plus, err = p.duration()
@@ -160,8 +211,20 @@ func (p *parser) clause(q *query) (err error) {
 	return err
 }
 
+func (p *parser) limit() (string, error) {
+	t := p.next()
+	n, err := strconv.Atoi(t.text)
+	if err != nil || t.kind != wordToken || p.peek().is(",") {
+		return "", p.fail(t, "expected one whole number of rows, as in LIMIT 10")
+	}
+	return strconv.Itoa(n), nil
+}
+
 func (p *parser) class() (string, error) {
 	t := p.next()
+	if err := p.listed(t, "classes"); err != nil {
+		return "", err
+	}
 	if t.kind == symbolToken || !stream.ValidClass(t.text) || t.is(reserved...) {
 		return "", p.fail(t, `expected a class; write one that is named like a keyword in "quotes"`)
 	}
@@ -171,6 +234,8 @@ func (p *parser) class() (string, error) {
 // path reads a path as the operators spell it. As in nu, key is @key and time is @time.
 func (p *parser) path() (string, error) {
 	switch t := p.next(); {
+	case len(t.text) > mostNameBytes:
+		return "", p.fail(t, longName, mostNameBytes)
 	case t.kind == quotedToken && (t.text == "key" || t.text == "time"):
 		return "[" + string(jsontext.Quote(t.text)) + "]", nil
 	case t.kind == quotedToken:
@@ -193,8 +258,6 @@ func (p *parser) attribute() (string, error) {
 	}
 	return path, err
 }
-
-func isOfStream(path string) bool { return slices.Contains([]string{"@time", "@op"}, path) }
 
 func (p *parser) time() (string, error) {
 	t := p.next()

@@ -1,36 +1,52 @@
 // Package sql turns the DeltaDB paper's SQL into a pipeline of the operators:
 //
-//	pipeline, err := sql.Compile("SELECT sSUM(tMAX(workers)) BY SPANS OF 1 HOUR", "", warn)
-//	fmt.Println(pipeline) // tau --attrs workers | phi h1 workers,MAX | psi workers.MAX,SUM | nu workers.MAX.SUM
+//	compiled, err := sql.Compile("SELECT sSUM(tMAX(workers)) BY SPANS OF 1 HOUR", sql.Options{}, warn)
+//	fmt.Println(compiled.Pipeline) // tau --attrs workers | phi h1 workers,MAX | psi workers.MAX,SUM | nu workers.MAX.SUM
 package sql
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/condition"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A compiler adds stages to a pipeline, and keeps track of where they leave each column's value.
+// Options are those flags of nu that bear on a query's plan.
+type Options struct {
+	// Sort, if not empty, names the column that nu ranks by, or is one as SELECT takes them.
+	Sort string
+	// Last is set if nu will print only the final rows.
+	Last bool
+}
+
+// Compiled is a query that is ready to run.
+type Compiled struct {
+	Pipeline plan.Pipeline
+	// Guard, if set, should run first.
+	Guard *Guard
+}
+
+// A compiler adds stages to a pipeline, and keeps track of where they leave each item's value.
 type compiler struct {
 	*query
 	source   string
 	pipeline plan.Pipeline
-	// columns are the items, and then the one that is sorted by if it is not among them.
-	columns []*item
-	sortBy  *item
-	copies  int
+	// needed are the columns, and then the other items: those of --sort, ORDER BY and HAVING.
+	needed []*item
+	sortBy *item
+
+	copies int
+	taken  map[string]bool // the names in the query that freshName could make
 }
 
-// Compile returns the pipeline for a query. sort, if not empty, names the column
-// that nu ranks by, or is one as SELECT takes them. The error is a usage error.
-func Compile(source, sort string, warn fault.Warn) (plan.Pipeline, error) {
+// Compile returns the pipeline for a query. The error is a usage error.
+func Compile(source string, options Options, warn fault.Warn) (*Compiled, error) {
 	p, err := newParser(source)
 	if err != nil {
 		return nil, err
@@ -39,42 +55,114 @@ func Compile(source, sort string, warn fault.Warn) (plan.Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &compiler{query: q, source: source, columns: slices.Clone(q.items)}
-	if err := c.chooseSort(sort); err != nil {
+	c := &compiler{query: q, source: source, needed: slices.Clone(q.items), taken: map[string]bool{}}
+	for _, name := range freshPattern.FindAllString(source+" "+options.Sort, -1) {
+		c.taken[name] = true
+	}
+	if err := c.gather(options.Sort); err != nil {
 		return nil, err
 	}
-	order, err := c.order()
+	reducers, err := c.reducers()
 	if err != nil {
 		return nil, err
 	}
-	if slices.Equal(order, []string{"psi"}) && (q.at == "" || q.plus != "") && !slices.ContainsFunc(q.items, func(it *item) bool { return it.path == "@time" }) {
-		warn.Printf("this summarises the records at each instant, and has a row for each change; add AT now for one moment, " +
-			"nest as in MAX(tMAX(x)) for the whole window, or select time")
-	}
-	c.read()
-	for _, reducer := range order {
-		if reducer == "phi" {
-			c.reduce(operator.Call{Name: "phi", Args: []string{cmp.Or(q.spans, "all")}})
-		} else if err := c.summarise(); err != nil {
-			return nil, err
-		}
-	}
-	if err := c.print(); err != nil {
+	if err := c.addStages(reducers); err != nil {
 		return nil, err
 	}
-	return c.pipeline.Optimize(), nil
+	pipeline := c.pipeline.Optimize()
+	if err := pipeline.CheckSize(); err != nil {
+		return nil, err
+	}
+	if !options.Last {
+		c.warnOfChanges(reducers, warn)
+	}
+	guard, err := c.guard()
+	return &Compiled{pipeline, guard}, err
+}
+
+func (c *compiler) addStages(reducers []string) (err error) {
+	if err := c.read(); err != nil {
+		return err
+	}
+	if err := c.computeGroups(); err != nil {
+		return err
+	}
+	for _, reducer := range reducers {
+		if reducer == "phi" {
+			err = c.reduce(operator.Call{Name: "phi", Args: []string{cmp.Or(c.spans, "all")}})
+		} else {
+			err = c.summarise()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if c.having != nil {
+		if reducers == nil {
+			return c.failAt("HAVING", "HAVING tests the results of functions, and this query has none; use WHERE")
+		}
+		test, err := condition.FromTree(runnable(c.having.tree))
+		if err != nil {
+			return c.fail(c.having, "%v", err)
+		}
+		c.add("sigma", test.String())
+	}
+	return c.print()
+}
+
+// warnOfChanges tells of a table that has a row for each change, where SQL would have one for each record or group.
+func (c *compiler) warnOfChanges(reducers []string, warn fault.Warn) {
+	switch {
+	case c.at != "" && c.plus == "", slices.Contains(reducers, "phi"):
+	case slices.ContainsFunc(c.items, func(it *item) bool { return pathOf(it.tree) == "@time" }):
+	case reducers != nil:
+		warn.Printf("this summarises the records at each instant, and has a row for each change; add AT now for one moment, " +
+			"nest as in MAX(tMAX(x)) for the whole window, or select time")
+	case c.keys != nil && c.items != nil && pathOf(c.keys[0].tree) != "@time":
+		warn.Printf("this orders a row for each change, so a record can come many times; add AT now for one moment, " +
+			"use a function such as tMAX(x) for the whole window, or select time")
+	}
 }
 
 func (c *compiler) add(name string, args ...string) {
 	c.pipeline = append(c.pipeline, operator.Call{Name: name, Args: args})
 }
 
-// fail returns an error about a column.
+// fail returns an error about an item.
 func (c *compiler) fail(it *item, format string, args ...any) error {
-	if !slices.Contains(c.items, it) {
+	if it == c.sortBy && !slices.Contains(c.items, it) {
 		return fault.Usage("--sort: "+format, args...)
 	}
 	return fault.At(c.source, it.start.offset, format, args...)
+}
+
+// failAt returns an error about a clause.
+func (c *compiler) failAt(keyword, message string) error {
+	return fault.At(c.source, c.offsets[keyword], "%s", message)
+}
+
+// gather adds to needed the items that are no columns.
+func (c *compiler) gather(sort string) error {
+	if sort != "" && c.keys != nil {
+		return c.failAt("ORDER", "ORDER BY orders the whole table and --sort ranks the records of one time; use one of them")
+	}
+	if err := c.chooseSort(sort); err != nil {
+		return err
+	}
+	var keys []key
+	for _, k := range c.keys {
+		if k.nullsFirst && !isOfStream(pathOf(k.tree)) {
+			isNull := binary(term{tree: k.tree}, "==", constantTerm("null")).tree
+			keys = append(keys, key{item: &item{start: k.start, tree: isNull}, descending: true})
+		}
+		keys = append(keys, k)
+	}
+	c.keys = keys
+	for _, k := range keys {
+		c.needed = append(c.needed, k.item)
+	}
+	c.needed = slices.DeleteFunc(distinct(append(c.needed, c.sortBy, c.having)), func(it *item) bool { return it == nil })
+	return nil
 }
 
 func (c *compiler) chooseSort(sort string) error {
@@ -91,26 +179,32 @@ func (c *compiler) chooseSort(sort string) error {
 		if p.peek().kind != endToken {
 			return p.fail(p.peek(), "--sort takes one column; --reverse turns the ranking around")
 		}
-		c.columns = append(c.columns, c.sortBy)
 	}
 	return nil
 }
 
-// order returns the reducers that the query needs, in the order that its nesting asks for.
-func (c *compiler) order() (order []string, err error) {
+// reducers returns those of phi and psi that the query needs, in the order that its nesting asks for.
+func (c *compiler) reducers() (order []string, err error) {
 	overTime, overRecords := c.spans != "", len(c.groups) > 0
-	for _, it := range c.columns {
-		overTime, overRecords = overTime || it.uses("phi"), overRecords || it.uses("psi")
-		if len(it.calls) < 2 {
-			continue
+	for _, it := range c.needed {
+		overTime, overRecords = overTime || uses(it.tree, "phi"), overRecords || uses(it.tree, "psi")
+		visit(it.tree, func(n *node) bool {
+			outer := callOf(n).operator
+			inner := map[string]string{"phi": "psi", "psi": "phi"}[outer]
+			if outer != "" && uses(n, inner) {
+				if order != nil && order[0] != inner {
+					err = c.fail(it, "one query cannot nest its functions both ways, as sSUM(tMAX(x)) and tMAX(sSUM(x)) do; run two")
+				}
+				order = []string{inner, outer}
+			}
+			return outer == ""
+		})
+		if err != nil {
+			return nil, err
 		}
-		if order != nil && order[0] != it.calls[0].operator {
-			return nil, c.fail(it, "one query cannot nest its functions both ways, as sSUM(tMAX(x)) and tMAX(sSUM(x)) do; run two")
-		}
-		order = []string{it.calls[0].operator, it.calls[1].operator}
 	}
-	if c.items == nil && (overRecords || c.sortBy != nil && len(c.sortBy.calls) > 0) {
-		return nil, fault.At(c.source, strings.Index(c.source, "*"), "a summary needs its columns named, as in SELECT owner, COUNT(*) GROUP BY owner")
+	if c.items == nil && (overRecords || slices.ContainsFunc(c.needed, func(it *item) bool { return reduces(it.tree) })) {
+		return nil, c.failAt("*", "a summary needs its columns named, as in SELECT owner, COUNT(*) GROUP BY owner")
 	}
 	if order == nil && overTime {
 		order = append(order, "phi")
@@ -121,18 +215,31 @@ func (c *compiler) order() (order []string, err error) {
 	return order, nil
 }
 
-// read adds the stages that choose the window, the records and the paths.
-func (c *compiler) read() {
+func (c *compiler) window() operator.Call {
 	tau := operator.Call{Name: "tau"}
 	if c.plus != "" {
 		tau.Args = []string{c.at, c.plus}
 	} else if c.at != "" {
 		tau = tau.With("at", c.at)
 	}
+	return tau
+}
+
+// read adds the stages that choose the window, the records and the paths.
+func (c *compiler) read() error {
+	tau := c.window()
 	for _, class := range c.classes {
 		tau = tau.With("class", class)
 	}
-	if c.pipeline = append(c.pipeline, tau); c.conditions != nil {
+	if c.join != nil && c.classes != nil {
+		tau = tau.With("class", c.join.class)
+	}
+	if c.pipeline = append(c.pipeline, tau); c.join != nil {
+		if err := c.addJoin(); err != nil {
+			return err
+		}
+	}
+	if c.conditions != nil {
 		var args []string
 		for _, condition := range c.conditions {
 			args = append(args, condition.String())
@@ -140,18 +247,9 @@ func (c *compiler) read() {
 		c.add("sigma", args...)
 	}
 	if c.items != nil {
-		c.add("pi", orKey(distinct(append(pathsOf(c.columns), c.groups...)))...)
+		c.add("pi", orKey(pathsOf(slices.Concat(c.needed, c.groups), ""))...)
 	}
-}
-
-// pathsOf returns the paths that items read from a record's value.
-func pathsOf(items []*item) (paths []string) {
-	for _, it := range items {
-		if it.path != "" && !isOfStream(it.path) && !selectorOf(it.path).IsKeyPart() {
-			paths = append(paths, it.path)
-		}
-	}
-	return paths
+	return nil
 }
 
 // orKey gives pi an argument when there is nothing else to keep.
@@ -162,145 +260,32 @@ func orKey(paths []string) []string {
 	return paths
 }
 
-func distinct(texts []string) (first []string) {
-	for _, text := range texts {
-		if !slices.Contains(first, text) {
-			first = append(first, text)
-		}
+// formula returns pi's argument for computing a part of an item.
+func (c *compiler) formula(it *item, name string, tree *node) (string, error) {
+	tree = runnable(tree)
+	if _, err := expression.New(tree); err != nil {
+		return "", c.fail(it, "%v", err)
 	}
-	return first
+	return name + "=" + tree.String(), nil
 }
 
-// reduce adds phi or psi, with the functions that are next in each column.
-func (c *compiler) reduce(stage operator.Call) {
-	var reduced, carried []*item
-	for _, it := range c.columns {
-		if len(it.calls) > 0 && it.calls[0].operator == stage.Name {
-			reduced = append(reduced, it)
-		} else {
-			carried = append(carried, it)
-		}
-	}
-	c.copyAside(reduced, append(pathsOf(carried), c.groups...))
-	var args []string
-	for _, it := range reduced {
-		function := it.calls[0].function
-		args = append(args, strings.TrimPrefix(it.path+","+function, ","))
-		it.path, it.calls = resultOf(it.path, function), it.calls[1:]
-	}
-	stage.Args = append(stage.Args, distinct(args)...)
-	c.pipeline = append(c.pipeline, stage)
-}
-
-// copyAside gives a name of its own to each reduced path that is also wanted
-// for something else, since x.MAX takes the place of x.
-func (c *compiler) copyAside(reduced []*item, wanted []string) {
-	paths := distinct(pathsOf(reduced))
-	pi := operator.Call{Name: "pi"}.WithSwitch("keep")
-	for i, path := range paths {
-		if !slices.ContainsFunc(slices.Concat(wanted, paths[:i], paths[i+1:]), func(other string) bool { return overlap(path, other) }) {
-			continue
-		}
-		name := c.freshName()
-		pi.Args = append(pi.Args, name+"="+inExpression(path))
-		for _, it := range reduced {
-			if it.path == path {
-				it.path = name
-			}
-		}
-	}
-	if pi.Args != nil {
-		c.pipeline = append(c.pipeline, pi)
-	}
-}
+var freshPattern = regexp.MustCompile(`_\d+`)
 
 func (c *compiler) freshName() string {
 	for {
 		c.copies++
-		if name := "_" + strconv.Itoa(c.copies); !strings.Contains(c.source, name) {
+		if name := "_" + strconv.Itoa(c.copies); !c.taken[name] {
 			return name
 		}
 	}
 }
 
-// selectorOf parses a path that the lexer has already checked.
-func selectorOf(path string) *record.Selector {
-	selector, _ := record.ParseSelector(path)
-	return selector
+func distinct[T comparable](all []T) (first []T) {
+	seen := map[T]bool{}
+	for _, one := range all {
+		if !seen[one] {
+			seen[one], first = true, append(first, one)
+		}
+	}
+	return first
 }
-
-// overlap reports whether writing at one path may change what the other reads.
-func overlap(a, b string) bool {
-	other := selectorOf(b)
-	return slices.ContainsFunc(selectorOf(a).Paths(), func(reading stream.Path) bool { return other.Affected(reading.String()) })
-}
-
-// summarise adds psi, which leaves nothing but its results and what it groups by.
-func (c *compiler) summarise() error {
-	psi := operator.Call{Name: "psi"}
-	for _, path := range distinct(c.groups) {
-		psi = psi.With("by", path)
-	}
-	var grouped []*item
-	for _, it := range c.columns {
-		switch {
-		case it.uses("psi") || isOfStream(it.path):
-		case slices.Contains(c.groups, it.path):
-			grouped = append(grouped, it)
-		default:
-			return c.fail(it, "%s has a value for each record, but a row is a summary of many; put it in a function such as sMAX, or its path in GROUP BY", it.heading)
-		}
-	}
-	c.reduce(psi)
-	for _, it := range grouped {
-		if !selectorOf(it.path).IsKeyPart() {
-			continue
-		}
-		// A summary has a key of its own, so psi writes the records' as a field.
-		if it.path = it.path[1:]; it.path == "key" {
-			it.path = `["key"]`
-		}
-		if !it.aliased && len(it.calls) == 0 {
-			it.heading = it.path
-		}
-	}
-	c.groups = nil
-	return nil
-}
-
-// print adds nu, after a pi if the columns' values are not yet under their headings.
-func (c *compiler) print() error {
-	var kept, renamed []*item
-	for i, it := range c.columns {
-		if slices.ContainsFunc(c.columns[:i], func(other *item) bool { return other.heading == it.heading && other.path != it.path }) {
-			return c.fail(it, "two columns would be named %s; give one another name with AS", it.heading)
-		}
-		if it.heading == it.path || it.heading == "key" || it.heading == "time" {
-			kept = append(kept, it)
-		} else {
-			renamed = append(renamed, it)
-		}
-	}
-	args := pathsOf(kept)
-	for _, it := range renamed {
-		if slices.ContainsFunc(pathsOf(kept), func(path string) bool { return overlap(fieldNamed(it.heading), path) }) {
-			return c.fail(it, "the name %s is part of another column's path; give that column a name with AS too", it.heading)
-		}
-		args = append(args, fieldNamed(it.heading)+"="+inExpression(it.path))
-	}
-	if renamed != nil {
-		c.add("pi", distinct(args)...)
-	}
-	nu := operator.Call{Name: "nu"}
-	for _, it := range c.items {
-		nu.Args = append(nu.Args, it.heading)
-	}
-	if c.sortBy != nil {
-		nu = nu.With("sort", c.sortBy.heading)
-	}
-	c.pipeline = append(c.pipeline, nu)
-	return nil
-}
-
-// fieldNamed returns the path of the top-level field that nu finds by this literal name.
-func fieldNamed(heading string) string { return stream.Path{{Field: heading}}.String() }

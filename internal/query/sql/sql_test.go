@@ -30,10 +30,11 @@ func answerer(t *testing.T) func(query string) string {
 	streamtest.Must(t, os.WriteFile(filepath.Join(dir, "history"), []byte(history), 0o600))
 	testbin.Output(t, dir, "deltapipe append < history")
 	return func(query string) string {
-		pipeline, err := sql.Compile(query, "", fault.Quiet)
+		compiled, err := sql.Compile(query, sql.Options{}, fault.Quiet)
 		if err != nil {
 			return err.Error()
 		}
+		pipeline := compiled.Pipeline
 		if parsed, err := plan.Parse(pipeline.String()); err != nil || parsed.String() != pipeline.String() {
 			t.Errorf("run reads %s as %s, %v", pipeline, parsed, err)
 		}
@@ -123,42 +124,70 @@ func TestConditions(t *testing.T) {
 // In each query, ^ marks where the caret belongs.
 func TestMistakes(t *testing.T) {
 	for marked, want := range map[string]string{
-		"^":                                         "expected SELECT",
-		"SELECT ^FROM q":                            "expected a path",
-		"SELECT a,^":                                "expected a path",
-		"SELECT ^tP95(a)":                           "there is no function tP95",
-		"SELECT ^sLAST(a)":                          "there is no function sLAST",
-		"SELECT ^tMAX(tMIN(a))":                     "one function over time",
-		"SELECT tMAX(a^":                            "expected )",
-		"SELECT SUM(^*)":                            "expected a path",
-		"SELECT a ^/ b":                             "no arithmetic",
-		"SELECT a[^0]":                              "count from 1",
-		"SELECT ^name, COUNT(*)":                    "GROUP BY",
-		"SELECT ^tMAX(a), sSUM(b)":                  "GROUP BY",
-		"SELECT ^* GROUP BY a":                      "needs its columns named",
-		"SELECT sSUM(tMAX(a)), ^tMAX(sSUM(a))":      "both ways",
-		"SELECT a, ^b AS a":                         "two columns would be named a",
-		"SELECT a.b, ^c AS a":                       "part of another column",
-		"SELECT a AS ^time":                         "cannot be time",
-		"SELECT time AS ^t":                         "cannot be renamed",
-		"SELECT a WHERE ^time > 5":                  "belongs to the stream",
-		"SELECT a WHERE ^tMAX(a) > 5":               "one record at one time",
-		"SELECT a WHERE ^[1] > 2":                   "starts with a name",
-		"SELECT a WHERE ^lowr(a) = b":               "did you mean lower",
-		"SELECT a WHERE a = ^'b":                    "never closed",
-		"SELECT a WHERE key = q^:a":                 "needs quotes",
-		"SELECT a WHERE a = ^":                      "expected a path, a number or text",
-		"SELECT a WHERE a=1 ^WHERE b=1":             "already has",
-		"SELECT a ^ORDER BY a":                      "--sort",
-		"SELECT a AT ^'2013-02-30'":                 "expected a time",
-		"SELECT a AT now PLUS ^1.5 DAYS":            "length of time",
-		"SELECT a BY SPANS OF ^0 HOURS":             "above zero",
-		"SELECT a AT now ^BY SPANS OF 1 HOUR":       "add PLUS",
-		"SELECT a; ^SELECT b":                       "one query",
-		"SELECT a\nFROM q\nWHERE a > 1 AND b ^~ 2;": "expected FROM",
+		"^":                                                "expected SELECT",
+		"SELECT ^FROM q":                                   "expected a path",
+		"SELECT a,^":                                       "expected a path",
+		"SELECT ^tP100(a)":                                 "there is no function tP100",
+		"SELECT ^sLAST(a)":                                 "there is no function sLAST",
+		"SELECT ^tMAX(tMIN(a))":                            "one function over time",
+		"SELECT tMAX(a^":                                   "expected )",
+		"SELECT SUM(^*)":                                   "expected a path",
+		"SELECT a[^0]":                                     "count from 1",
+		"SELECT ^name, COUNT(*)":                           "GROUP BY",
+		"SELECT ^tMAX(a), sSUM(b)":                         "GROUP BY",
+		"SELECT ^* GROUP BY a":                             "needs its columns named",
+		"SELECT sSUM(tMAX(a)), ^tMAX(sSUM(a))":             "both ways",
+		"SELECT a, ^b AS a":                                "two columns would be named a",
+		"SELECT a.b, ^c AS a":                              "part of another column",
+		"SELECT a AS ^time":                                "cannot be time",
+		"SELECT time AS ^t":                                "cannot be renamed",
+		"SELECT a WHERE ^time > 5":                         "belongs to the stream",
+		"SELECT a WHERE ^tMAX(a) > 5":                      "one record at one time",
+		"SELECT a WHERE ^[1] > 2":                          "starts with a name",
+		"SELECT a WHERE ^lowr(a) = b":                      "did you mean lower",
+		"SELECT a WHERE a = ^'b":                           "never closed",
+		"SELECT a WHERE key = q^:a":                        "needs quotes",
+		"SELECT a WHERE a = ^":                             "expected a path, a number or text",
+		"SELECT a WHERE a=1 ^WHERE b=1":                    "already has",
+		"SELECT a AT ^'2013-02-30'":                        "expected a time",
+		"SELECT a AT now PLUS ^1.5 DAYS":                   "length of time",
+		"SELECT a BY SPANS OF ^0 HOURS":                    "above zero",
+		"SELECT a AT now ^BY SPANS OF 1 HOUR":              "add PLUS",
+		"SELECT ^'a'":                                      "double quotes",
+		"SELECT ^2 * 3":                                    "constant",
+		"SELECT a + ^time":                                 "belongs to the stream",
+		"SELECT ^a + SUM(b)":                               "a has a value for each record",
+		"SELECT ^lowr(a)":                                  "did you mean lower",
+		"SELECT ^any(a) AS b":                              "takes a list and a predicate",
+		"SELECT ^ROUND(a, b)":                              "number of decimals",
+		"SELECT COUNT(^DISTINCT a)":                        "len(UNIQUE(path))",
+		"SELECT SUM(^CASE WHEN a THEN 1 END)":              "no CASE",
+		"SELECT SUM(a) ^OVER ()":                           "no OVER",
+		"SELECT a WHERE a > ^(SELECT b)":                   "no subqueries",
+		"SELECT a GROUP BY ^SUM(a)":                        "before any function",
+		"SELECT a ^HAVING a > 1":                           "use WHERE",
+		"SELECT a GROUP BY a HAVING ^b > 1":                "b has a value for each record",
+		"SELECT a GROUP BY a ORDER BY ^b":                  "b has a value for each record",
+		"SELECT ^* ORDER BY tMAX(a)":                       "needs its columns named",
+		"SELECT * ORDER BY ^a + b":                         "name the columns",
+		"SELECT a ORDER BY ^2":                             "no column at this position",
+		"SELECT a ORDER BY ^0":                             "no column at this position",
+		"SELECT a ORDER BY ^'a'":                           "constant",
+		"SELECT a ORDER BY a NULLS ^LOW":                   "FIRST or LAST",
+		"SELECT a LIMIT ^-1":                               "whole number",
+		"SELECT a LIMIT ^1, 2":                             "whole number",
+		"SELECT a LIMIT 1 ^OFFSET 2":                       "tail",
+		"SELECT a FROM q JOIN r ^ON q.a = r.a":             "expected USING",
+		"SELECT a FROM q JOIN r USING (a^, b)":             "one path",
+		"SELECT a FROM q JOIN r USING (^key)":              "USING (@id)",
+		"SELECT a FROM q ^JOIN q USING (a)":                "with itself",
+		"SELECT a FROM q ^RIGHT JOIN r USING (a)":          "swap",
+		"SELECT a JOIN r USING (a) ^LEFT JOIN s USING (a)": "one JOIN",
+		"SELECT a; ^SELECT b":                              "one query",
+		"SELECT a\nFROM q\nWHERE a > 1 AND b ^~ 2;":        "expected FROM",
 	} {
 		query := strings.Replace(marked, "^", "", 1)
-		_, err := sql.Compile(query, "", fault.Quiet)
+		_, err := sql.Compile(query, sql.Options{}, fault.Quiet)
 		caret := "\n  " + strings.Repeat(" ", strings.Index(marked, "^")) + "^"
 		if err == nil || fault.Status(err) != fault.StatusUsage || !strings.Contains(err.Error(), want) || !strings.HasSuffix(err.Error(), caret) {
 			t.Errorf("%s: got %v\nwant %q", marked, err, want)
@@ -168,13 +197,13 @@ func TestMistakes(t *testing.T) {
 
 // Any run of the dialect's words is either refused as a usage error, or a pipeline that run can read.
 func TestAnyWords(t *testing.T) {
-	words := strings.Fields(`a a.b a[1] ["x"] @key @ key time "" "é" 'x' 5 - * , , ( ) tMAX( sSUM( COUNT( é( AS FROM WHERE GROUP BY AT PLUS DAYS = < NOT IN LIKE ;`)
+	words := strings.Fields(`a a.b a[1] ["x"] @key @ key time "" "é" 'x' 5 - * , , ( ) tMAX( sSUM( COUNT( é( AS FROM WHERE GROUP BY AT PLUS DAYS = < NOT IN LIKE ; + HAVING ORDER LIMIT DESC JOIN USING`)
 	streamtest.Check(t, func(t *rapid.T) {
 		for range 200 {
 			query := "SELECT " + strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 1, 6).Draw(t, "words"), " ")
-			pipeline, err := sql.Compile(query, "", fault.Quiet)
+			compiled, err := sql.Compile(query, sql.Options{}, fault.Quiet)
 			if err == nil {
-				_, err = plan.Parse(pipeline.String())
+				_, err = plan.Parse(compiled.Pipeline.String())
 			} else if fault.Status(err) == fault.StatusUsage {
 				continue
 			}

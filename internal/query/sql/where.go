@@ -10,7 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A term is part of a WHERE clause.
+// A term is part of a condition or of a column.
 type term struct {
 	tree     *expression.Node
 	path     string // if it is nothing but a path
@@ -36,7 +36,7 @@ func (t term) conditions(all condition.All) (_ condition.All, err error) {
 	case t.shorthand != nil:
 		return append(all, t.shorthand), nil
 	case t.parts == nil:
-		c, err := condition.FromTree(t.tree)
+		c, err := condition.FromTree(runnable(t.tree))
 		return append(all, c), err
 	}
 	for _, part := range t.parts {
@@ -49,11 +49,18 @@ func (t term) conditions(all condition.All) (_ condition.All, err error) {
 
 func (p *parser) where() (condition.All, error) {
 	start := p.peek()
+	p.noCalls, p.joinsText = "WHERE judges one record at one time, so it cannot hold %s; to select by a result, use HAVING", true
 	t, err := p.or()
 	if err != nil {
 		return nil, err
 	}
+	if err := p.spend(start, t.tree); err != nil {
+		return nil, err
+	}
 	all, err := t.conditions(nil)
+	if err == nil && len(all) > mostListed { // too many for an argument each
+		all, err = term{tree: t.tree}.conditions(nil)
+	}
 	if err != nil {
 		return nil, p.fail(start, "%v", err)
 	}
@@ -84,7 +91,7 @@ func (p *parser) not() (term, error) {
 	if !p.accept("NOT") {
 		return p.comparison()
 	}
-	t, err := p.not()
+	t, err := p.nested(p.not)
 	return negated(t), err
 }
 
@@ -152,7 +159,7 @@ func isName(text string) bool {
 // comparand reads what follows =, where a word by itself is text, as in the paper's type=queue.
 func (p *parser) comparand() (term, error) {
 	t := p.peek()
-	if t.kind == wordToken && !isConstant(t) && !t.is(reserved...) && !p.tokens[1].is("(", "+", "-", "*", "/", "%") {
+	if t.kind == wordToken && !isConstant(t) && !t.is(reserved...) && p.named(t) == nil && !p.tokens[1].is("(", "+", "-", "*", "/", "%") {
 		return textTerm(p.next().text), nil
 	}
 	return p.sum(true)
@@ -181,13 +188,13 @@ func trees(terms []term) []*expression.Node {
 func (p *parser) in(left term) (term, error) {
 	if !p.accept("(") {
 		path, err := p.attribute()
-		return binary(left, "in", term{tree: expression.NewPath(path)}), err
+		return binary(left, "in", p.pathOrName(path)), err
 	}
 	member := p.comparand
 	if left.constant {
 		member = func() (term, error) { return p.sum(false) }
 	}
-	members, err := list(p, member)
+	members, err := list(p, func() (term, error) { return p.nested(member) })
 	if err != nil {
 		return left, err
 	}
@@ -231,10 +238,29 @@ func (p *parser) chain(operand func() (term, error), symbols ...string) (term, e
 	for err == nil && p.peek().is(symbols...) {
 		symbol := p.next().text
 		var right term
-		right, err = operand()
+		if right, err = operand(); err != nil {
+			break
+		}
+		if symbol == "+" && !p.joinsText && isStored(left.tree) && isStored(right.tree) { // "80" + "1" is 81 in SQL
+			right.tree = expression.NewNode(expression.Unary, "+", right.tree)
+		}
 		left = term{tree: binary(left, symbol, right).tree, constant: left.constant && right.constant}
 	}
 	return left, err
+}
+
+// isStored reports whether n is a value of the data, which may be a number in quotes.
+func isStored(n *node) bool {
+	function := callOf(n).function
+	return n.Kind == expression.Path || function == "FIRST" || function == "LAST" || n.Kind == expression.Binary && n.Text == "??"
+}
+
+// pathOrName returns the column of that name, where a name can stand, or else the path.
+func (p *parser) pathOrName(path string) term {
+	if it := p.names[path]; it != nil {
+		return term{tree: it.tree}
+	}
+	return term{tree: pathNode(path)}
 }
 
 var datePattern = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
@@ -242,21 +268,27 @@ var datePattern = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
 func (p *parser) factor(onRight bool) (term, error) {
 	switch t := p.peek(); {
 	case p.accept("-"):
-		operand, err := p.factor(onRight)
+		operand, err := p.nested(func() (term, error) { return p.factor(onRight) })
 		return term{tree: expression.NewNode(expression.Unary, "-", operand.tree), constant: operand.constant}, err
+	case t.is("(") && p.tokens[1].is("SELECT"):
+		return term{}, p.fail(t, "there are no subqueries; nest functions, as in SUM(tMAX(x)), or use JOIN")
 	case p.accept("("):
-		inner, err := p.or()
+		inner, err := p.nested(p.or)
 		if err != nil {
 			return inner, err
 		}
 		inner.tree = inner.tree.Grouped()
 		return inner, p.expect(")")
+	case p.named(t) != nil:
+		column := p.named(t)
+		p.next()
+		return term{tree: column.tree}, nil
 	case t.kind == stringToken || t.kind == quotedToken && onRight || t.kind == wordToken && datePattern.MatchString(t.text):
 		return textTerm(p.next().text), nil
 	case isConstant(t):
 		return constantTerm(strings.ToLower(p.next().text)), nil
 	case t.kind == wordToken && p.tokens[1].is("("):
-		return p.function()
+		return p.nested(p.function)
 	case t.kind != wordToken && t.kind != quotedToken:
 		return term{}, p.fail(t, "expected a path, a number or text in quotes")
 	}
@@ -265,24 +297,5 @@ func (p *parser) factor(onRight bool) (term, error) {
 		return term{tree: expression.NewPath(expression.TimePath)}, nil
 	}
 	path, err := p.attribute()
-	return term{tree: expression.NewPath(path), path: path}, err
+	return term{tree: pathNode(path), path: path}, err
 }
-
-func (p *parser) function() (term, error) {
-	name := p.next()
-	if _, reduces := parseCall(name.text); reduces {
-		return term{}, p.fail(name, "WHERE judges one record at one time, so it cannot hold %s; to select by a result, add a sigma to the pipeline that --explain prints", name.text)
-	}
-	if name.text == strings.ToUpper(name.text) {
-		name.text = strings.ToLower(name.text)
-	}
-	p.next()
-	args, err := list(p, func() (term, error) { return p.sum(false) })
-	if err != nil {
-		return term{}, err
-	}
-	return term{tree: expression.NewNode(expression.Call, name.text, trees(args)...)}, p.expect(")")
-}
-
-// inExpression spells a path for one of pi's formulas.
-func inExpression(path string) string { return expression.NewPath(path).String() }

@@ -1,0 +1,116 @@
+package sql_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/query/sql"
+)
+
+func checkAnswers(t *testing.T, answers map[string]string) {
+	answer := answerer(t)
+	for query, want := range answers {
+		if got := answer(query); got != want {
+			t.Errorf("%s\n got %s\nwant %s", query, got, want)
+		}
+	}
+}
+
+func TestFunctionsOfTime(t *testing.T) {
+	checkAnswers(t, map[string]string{
+		"SELECT tINTEGRAL(n), tSPANAVG(n) WHERE up AT 0 PLUS 20s":              "n.INTEGRAL n.SPANAVG|120 6",
+		"SELECT tMEDIAN(n), tP99(n), tGROWTH(n) WHERE up AT 0 PLUS 30s":        "n.MEDIAN n.P99 n.GROWTH|2 10 2",
+		"SELECT tARGMAX(SUM(n)) AS peak, tARGMIN(SUM(n)) AS low AT 0 PLUS 30s": "peak low|1970-01-01T00:00:00Z 1970-01-01T00:00:10Z",
+	})
+}
+
+func TestArithmetic(t *testing.T) {
+	checkAnswers(t, map[string]string{
+		"SELECT n*load,  n /  4 FROM q AT 0":                             "n*load n / 4|15 2.5|8 1",
+		`SELECT "Max Temp" - temp.C, -list[2] FROM q AT 0`:               `"Max Temp" - temp.C -list[2]|49 | -4`,
+		"SELECT port + port AS p, owner + '!' AS o WHERE up AT 0":        "p o|160 ann!",
+		"SELECT SUM(n*load), SUM(n) / COUNT(1) AS mean FROM q AT 0":      "SUM(n*load) mean|23 7",
+		"SELECT n - tMIN(n) AS up, tMAX(n) - tMIN(n) AS range FROM q":    "up range|0 8|5 5",
+		"SELECT SUM(tMAX(n * 2) - n) AS x FROM q":                        "x|27",
+		"SELECT tMAX(SUM(n) / COUNT(*)) AS x FROM q":                     "x|7",
+		"SELECT SUM(load > 0) AS x, len(UNIQUE(peer)) AS y AT 0":         "x y|2 1",
+		"SELECT ROUND(n / 3, 2) AS x, COALESCE(5xx, n) AS y FROM q AT 0": "x y|3.33 1|1.33 4",
+		"SELECT load > 0 AS on, COUNT(*) GROUP BY on AT 0":               "on CNT|false 1|true 2",
+		"SELECT upper(peer), SUM(n) FROM q GROUP BY upper(peer) AT 0":    "upper(peer) n.SUM|ANN 14",
+		"SELECT peer, COUNT(*) FROM q GROUP BY 1 AT 0":                   "peer CNT|ann 2",
+		"SELECT 2020, n WHERE up AT 0":                                   "2020 n| 10",
+	})
+}
+
+func TestHavingOrderAndLimit(t *testing.T) {
+	checkAnswers(t, map[string]string{
+		"SELECT @class GROUP BY @class HAVING COUNT(*) > 1 AT 0":                     "class|q",
+		"SELECT owner, SUM(n) AS n GROUP BY owner HAVING n > 5 AND SUM(n) < 11 AT 0": "owner n|ann 10",
+		"SELECT @id, tMAX(n) AS top FROM q HAVING tLAST(n) = top":                    "@id top|b 9",
+		"SELECT @id BY SPANS OF 15s HAVING tMAX(n) > 8":                              "@id|a|b",
+		"SELECT @id AT 0 ORDER BY n":                                                 "@id|b|a|c",
+		"SELECT @id AT 0 ORDER BY n DESC":                                            "@id|a|b|c",
+		"SELECT @id AT 0 ORDER BY n NULLS FIRST":                                     "@id|c|b|a",
+		"SELECT @id AT 0 ORDER BY owner DESC":                                        "@id|c|b|a",
+		"SELECT @id AT 0 ORDER BY peer ASC, key DESC":                                "@id|b|a|c",
+		"SELECT @id, load AS n AT 0 ORDER BY n":                                      "@id n|c -1|a 1.50|b 2",
+		"SELECT @id, load AS n AT 0 ORDER BY -n LIMIT 1":                             "@id n|b 2",
+		"SELECT @id, load AT 0 ORDER BY 2 DESC LIMIT 2":                              "@id load|b 2|a 1.50",
+		`SELECT n AS "a,DESC" FROM q AT 0 ORDER BY 1`:                                "a,DESC|4|10",
+		"SELECT n AS list FROM q AT 0 ORDER BY list[1]":                              "list|4|10",
+		"SELECT @id FROM q ORDER BY tMIN(n) DESC":                                    "@id|b|a",
+		"SELECT @class, COUNT(*) GROUP BY @class AT 0 ORDER BY CNT":                  "class CNT|s 1|q 2",
+		"SELECT key, MAX(n) FROM q GROUP BY key AT 0 ORDER BY key DESC":              `["key"] n.MAX|q:b 4|q:a 10`,
+		"SELECT @id AT 0 LIMIT 1":                                                    "@id|a",
+		"SELECT @id LIMIT 0":                                                         "@id",
+		"SELECT limit, order AT 0 ORDER BY order LIMIT 1":                            "limit order| ",
+
+		// Over many instants or spans, both clauses apply to the whole table.
+		"SELECT n FROM q ORDER BY n":                                    "n|2|4|9|10",
+		"SELECT n FROM q ORDER BY time DESC LIMIT 2":                    "n|9|2",
+		"SELECT time FROM q ORDER BY n LIMIT 1":                         "time|1970-01-01T00:00:10Z",
+		"SELECT tMAX(n) FROM q BY SPANS OF 15s ORDER BY 1 DESC LIMIT 3": "n.MAX|10|9|4",
+		"SELECT tMAX(n) FROM q BY SPANS OF 15s LIMIT 3":                 "n.MAX|10|4|2",
+	})
+}
+
+func TestPipelines(t *testing.T) {
+	for query, want := range map[string]string{
+		"SELECT a ORDER BY b DESC, a LIMIT 3":                  "tau --attrs a,b | nu --order b,DESC --order a --limit 3 a",
+		"SELECT a, COUNT(*) AS n GROUP BY a ORDER BY COUNT(*)": "tau --attrs a | psi --by a CNT | pi a n=CNT | nu --order n a n",
+		"SELECT a GROUP BY a HAVING SUM(b) > 1":                "tau --attrs a,b | psi --by a b,SUM | sigma 'b.SUM > 1' | nu a",
+		"SELECT SUM(a*b) AS x":                                 "tau --attrs a,b | pi --keep '_1=a * b' | psi _1,SUM | pi x=_1.SUM | nu x",
+		"SELECT a FROM q JOIN r USING (b) WHERE c=d":           "tau --class q --class r --attrs a,b,c | chi --on b --inner r | sigma c=d | pi a | nu a",
+		"SELECT * FROM q LEFT OUTER JOIN r USING (@id) AT now": "tau --at now --class q --class r | chi --on @id r | nu",
+	} {
+		if compiled, err := sql.Compile(query, sql.Options{}, fault.Quiet); err != nil {
+			t.Errorf("%s: %v", query, err)
+		} else if got := compiled.Pipeline.String(); got != want {
+			t.Errorf("%s\n got %s\nwant %s", query, got, want)
+		}
+	}
+}
+
+func TestWarnsOfRowsForEachChange(t *testing.T) {
+	for query, want := range map[string]string{
+		"SELECT key, a ORDER BY a":        "a record can come many times",
+		"SELECT a GROUP BY a ORDER BY a":  "summarises the records at each instant",
+		"SELECT key, a ORDER BY a AT now": "",
+		"SELECT time, a ORDER BY a":       "",
+		"SELECT a ORDER BY time DESC":     "",
+		"SELECT key ORDER BY tMAX(a)":     "",
+		"SELECT a LIMIT 5":                "",
+	} {
+		for _, last := range []bool{false, true} {
+			got := ""
+			_, err := sql.Compile(query, sql.Options{Last: last}, func(w fault.Warning) { got = w.Text })
+			if last {
+				want = ""
+			}
+			if err != nil || !strings.Contains(got, want) || want == "" && got != "" {
+				t.Errorf("%s, with Last %v: warned %q, %v; want %q", query, last, got, err, want)
+			}
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package sql
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/operator/phi"
+	"github.com/deltapipe/deltapipe/internal/operator/psi"
+	"github.com/deltapipe/deltapipe/internal/operator/reduction"
+)
+
+// function reads a name and its arguments in parentheses.
+func (p *parser) function() (term, error) {
+	name := p.next()
+	p.next()
+	if c, known := parseCall(name.text); known {
+		return p.reducer(name, c)
+	}
+	function := name.text
+	if function == strings.ToUpper(function) {
+		function = strings.ToLower(function)
+	}
+	if err := expression.CheckFunction(function); err != nil && !name.is("COALESCE") {
+		if p.noCalls != "" || !strings.ContainsAny(name.text[:1], "tTsS") {
+			return term{}, p.fail(name, "%v", err)
+		}
+		return term{}, p.fail(name, "there is no function %s; over time there is t followed by one of %s, over the records s followed by one of %s, and both have P1 to P99",
+			name.text, strings.Join(phi.Funcs, " "), strings.Join(psi.Funcs, " "))
+	}
+	args, err := list(p, func() (term, error) { return p.sum(false) })
+	if err != nil {
+		return term{}, err
+	}
+	if function == "round" && len(args) == 2 {
+		return p.roundTo(name, args[0], args[1].tree)
+	}
+	if !name.is("COALESCE") {
+		return term{tree: expression.NewNode(expression.Call, function, trees(args)...)}, p.expect(")")
+	}
+	if len(args) > mostDepth {
+		return term{}, p.fail(name, "COALESCE takes at most %d values", mostDepth)
+	}
+	first := args[0]
+	for _, arg := range args[1:] {
+		first = binary(first, "??", arg)
+	}
+	return first, p.expect(")")
+}
+
+// roundTo finishes ROUND(x, 2). An expression's round gives only whole numbers.
+func (p *parser) roundTo(name token, x term, decimals *node) (term, error) {
+	n, err := strconv.Atoi(decimals.Text)
+	if err != nil || decimals.Kind != expression.Constant || n > 12 {
+		return term{}, p.fail(name, "the second argument of ROUND is a number of decimals, from 0 to 12")
+	}
+	scale := constantTerm("1" + strings.Repeat("0", n))
+	whole := term{tree: expression.NewNode(expression.Call, "round", binary(x, "*", scale).tree)}
+	return binary(whole, "/", scale), p.expect(")")
+}
+
+// reducer reads the argument of a function of phi or psi.
+func (p *parser) reducer(name token, c call) (term, error) {
+	if p.noCalls != "" {
+		return term{}, p.fail(name, p.noCalls, name.text)
+	}
+	if outer, nested := p.inside[c.operator]; nested {
+		return term{}, p.fail(outer, "a column takes one function over time, such as tMAX, and one over the records, such as sSUM")
+	}
+	if err := p.listed(name, "functions over time or records"); err != nil {
+		return term{}, err
+	}
+	if c == (call{"psi", "CNT"}) && p.peek().is("*", "1") && p.tokens[1].is(")") {
+		p.next()
+		return term{tree: c.node()}, p.expect(")")
+	}
+	if p.peek().is("DISTINCT") && p.isLoneName() && !p.tokens[1].is(")") {
+		return term{}, p.fail(p.peek(), "there is no DISTINCT; to count the distinct values, write len(UNIQUE(path))")
+	}
+	names := p.names
+	p.inside[c.operator], p.names = name, nil // in SUM(n) AS n, the argument is still the path
+	arg, err := p.operand(p.attribute)
+	delete(p.inside, c.operator)
+	if p.names = names; err != nil {
+		return term{}, err
+	}
+	return term{tree: c.node(arg.tree)}, p.expect(")")
+}
+
+// parseCall reads tMAX or sMAX. A name without either letter is over the records, as in SQL.
+func parseCall(name string) (c call, known bool) {
+	whole, rest := reduction.ParseFunc(name).Name, reduction.ParseFunc(name[1:]).Name
+	switch {
+	case psi.Knows(whole):
+		return call{"psi", whole}, true
+	case strings.EqualFold(name[:1], "s") && psi.Knows(rest):
+		return call{"psi", rest}, true
+	}
+	return call{"phi", rest}, strings.EqualFold(name[:1], "t") && phi.Knows(rest)
+}

@@ -1,0 +1,151 @@
+package sql
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/operator"
+)
+
+// addFormulas adds a pi that computes some values beside the others, if there are any.
+func (c *compiler) addFormulas(formulas []string) {
+	if formulas != nil {
+		c.pipeline = append(c.pipeline, operator.Call{Name: "pi", Args: formulas}.WithSwitch("keep"))
+	}
+}
+
+// computeGroups gives a name to each key of GROUP BY that is no path, and has the items use that.
+func (c *compiler) computeGroups() error {
+	var formulas []string
+	for _, group := range c.groups {
+		if pathOf(group.tree) != "" {
+			continue
+		}
+		computed, name := group.tree, pathNode(c.freshName())
+		formula, err := c.formula(group, name.Text, computed)
+		if err != nil {
+			return err
+		}
+		formulas, group.tree = append(formulas, formula), name
+		for _, it := range c.needed {
+			if !holds(it.tree, computed) {
+				continue
+			}
+			it.tree = rewrite(it.tree, func(n *node) *node {
+				if n.Equal(computed) {
+					return name
+				}
+				return nil
+			})
+		}
+	}
+	c.addFormulas(formulas)
+	return nil
+}
+
+func holds(tree, part *node) bool {
+	return tree.Equal(part) || slices.ContainsFunc(tree.Args, func(arg *node) bool { return holds(arg, part) })
+}
+
+// reduce adds phi or psi, and puts its results in place of its calls.
+//
+// A pi before it names each argument that is computed. It also copies each path
+// that is wanted for something else too, since x.MAX takes the place of x.
+func (c *compiler) reduce(stage operator.Call) (err error) {
+	wanted := placesOf(slices.Concat(pathsOf(slices.Concat(c.needed, c.groups), stage.Name), c.reducedPaths(stage.Name)))
+	var formulas, args []string
+	names := map[string]string{} // by the text of what they hold
+	source := func(it *item, arg *node) string {
+		if path := pathOf(arg); path != "" && (!isOfValue(path) || wanted.overlapping(path) == 1) {
+			return path
+		}
+		text := runnable(arg).String()
+		if names[text] == "" {
+			names[text] = c.freshName()
+			formula, failure := c.formula(it, names[text], arg)
+			formulas, err = append(formulas, formula), cmp.Or(err, failure)
+		}
+		return names[text]
+	}
+	for _, it := range c.needed {
+		it.tree = rewrite(it.tree, func(n *node) *node {
+			f := callOf(n)
+			switch {
+			case f.operator != stage.Name:
+				return nil
+			case len(n.Args) == 0:
+				args = append(args, f.function)
+				return pathNode(f.function)
+			}
+			path := source(it, n.Args[0])
+			args = append(args, path+","+f.function)
+			return pathNode(path + "." + f.function)
+		})
+	}
+	c.addFormulas(formulas)
+	stage.Args = append(stage.Args, distinct(args)...)
+	c.pipeline = append(c.pipeline, stage)
+	return err
+}
+
+// reducedPaths returns the paths that are by themselves the argument of an operator's call.
+func (c *compiler) reducedPaths(operator string) (paths []string) {
+	for _, it := range c.needed {
+		visit(it.tree, func(n *node) bool {
+			if callOf(n).operator == operator && len(n.Args) > 0 && isOfValue(pathOf(n.Args[0])) {
+				paths = append(paths, n.Args[0].Text)
+			}
+			return true
+		})
+	}
+	return distinct(paths)
+}
+
+// summarise adds psi, which leaves nothing but its results and what it groups by.
+func (c *compiler) summarise() (err error) {
+	psi, grouped := operator.Call{Name: "psi"}, map[string]bool{}
+	for _, group := range c.groups {
+		if path := group.tree.Text; !grouped[path] {
+			psi, grouped[path] = psi.With("by", path), true
+		}
+	}
+	for _, it := range c.needed {
+		namedByKey := isKeyPart(pathOf(it.tree)) && !it.aliased
+		it.tree = rewrite(it.tree, func(n *node) *node {
+			switch {
+			case callOf(n).operator == "psi":
+			case n.Kind != expression.Path:
+				return nil
+			case isOfStream(n.Text):
+			case !grouped[n.Text]:
+				err = cmp.Or(err, c.ungrouped(it, n.Text))
+			case n.Text == "@key": // a summary has a key of its own, so psi writes the records' as a field
+				return pathNode(`["key"]`)
+			case isKeyPart(n.Text):
+				return pathNode(n.Text[1:])
+			}
+			return n
+		})
+		if err != nil {
+			return err
+		}
+		if namedByKey {
+			it.heading = it.tree.Text
+		}
+	}
+	err = c.reduce(psi)
+	c.groups = nil
+	return err
+}
+
+func (c *compiler) ungrouped(it *item, path string) error {
+	if name, _, _ := strings.Cut(path, "."); freshPattern.FindString(name) == name && !c.taken[name] {
+		path = "a part of this" // the user has never seen the copy's name
+	}
+	if pathOf(it.tree) != "" {
+		path = cmp.Or(it.heading, path)
+	}
+	return c.fail(it, "%s has a value for each record, but a row is a summary of many; put it in a function such as sMAX, or its path in GROUP BY", path)
+}
