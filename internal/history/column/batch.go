@@ -15,6 +15,7 @@ type Batch struct {
 	position int
 	keys     []key
 	forms    []form
+	choices  [Everything + 1][]int32
 	// Value i is text[ends[i]:ends[i+1]].
 	text []byte
 	ends []uint32
@@ -45,7 +46,9 @@ func (b *Batch) Next() *stream.Event {
 	f, e := &b.forms[row.shape], &b.event
 	e.Time, e.Op, e.Key, e.Unset = row.time, f.op, b.keys[row.key].text, f.unset
 	e.Set = b.attrs(e.Set, f.set, b.ends[row.first:])
-	e.Extra = b.attrs(e.Extra, f.extra, b.ends[int(row.first)+len(f.set):])
+	if e.Extra = e.Extra[:0]; len(f.extra) > 0 {
+		e.Extra = b.attrs(e.Extra, f.extra, b.ends[int(row.first)+len(f.set):])
+	}
 	return e
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -14,11 +15,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-var record = flag.Bool("record", false, "write the golden blocks that are missing")
+var recording = flag.Bool("record", false, "write the golden blocks that are missing")
 
 var awkwardValues = []string{
 	"0", "7", "-7", "1.10", "1.1", "25.0", "0.000001", "-0", "-0.0", "0.0", "1e3", "1E-7", "99999999", "100000000", "-1234567.0123",
@@ -159,6 +161,26 @@ func TestASelectionGivesWhatFilteringWould(t *testing.T) {
 	})
 }
 
+func TestThinningKeepsTheStateAtTheEnd(t *testing.T) {
+	var encoder Encoder
+	var batch Batch
+	streamtest.Check(t, func(t *rapid.T) {
+		events := drawEvents(t)
+		to := events[rapid.IntRange(0, len(events)-1).Draw(t, "to")].Time + 1
+		want, got := record.Table{}, record.Table{}
+		for _, e := range selected(events, Selection{To: &to}) {
+			want.Apply(e)
+		}
+		streamtest.Must(t, batch.Decode(bytes.NewReader(encoder.Encode(spell(t, events))), Selection{To: &to, Thinned: true, Unordered: true}))
+		for !batch.Done() {
+			got.Apply(batch.Next())
+		}
+		if !maps.EqualFunc(got, want, func(a, b *record.Record) bool { return fmt.Sprint(a.Attrs()) == fmt.Sprint(b.Attrs()) }) {
+			t.Fatalf("the states differ after:\n%s", spell(t, events))
+		}
+	})
+}
+
 // polls is a feed whose records have a clock, a level that moves now and then, and a price.
 func polls(t streamtest.T, records, count int) []byte {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -223,7 +245,7 @@ func TestGoldenBlocks(t *testing.T) {
 		text, err := os.ReadFile("testdata/" + name + ".jsonl")
 		streamtest.Must(t, err)
 		block, err := os.ReadFile("testdata/" + name + ".block")
-		if *record && errors.Is(err, os.ErrNotExist) {
+		if *recording && errors.Is(err, os.ErrNotExist) {
 			block = new(Encoder).Encode(text)
 			err = os.WriteFile("testdata/"+name+".block", block, 0o644)
 		}
@@ -309,6 +331,9 @@ func FuzzDecode(f *testing.F) {
 		}
 		var batch Batch
 		s := Selection{Attr: func(name string) bool { return len(name)%2 == 1 }, Key: func(key []byte) Interest { return Interest(key[len(key)-1] % 3) }}
+		if len(joined)%2 == 0 {
+			s.To, s.Thinned = new(1700003000*stream.Second), true
+		}
 		for err := batch.Decode(bytes.NewReader(block), s); err == nil && !batch.Done(); {
 			batch.Next()
 		}

@@ -174,8 +174,8 @@ func (e *Encoder) sortShapes() {
 func (e *Encoder) block() []byte {
 	e.assignColumns()
 	e.sortShapes()
-	parts := [][]byte{keysPart: appendKeys(nil, e.keys), orderPart: appendOrder(nil, e.lines)}
 	grouped, starts := groupByKey(e.lines, len(e.keys))
+	parts := [][]byte{keysPart: appendKeys(nil, e.keys, starts), orderPart: appendOrder(nil, e.lines)}
 	columns := make([][]cell, e.head.columns)
 	for from, to := 0, 1; to <= len(e.keys); to++ {
 		if starts[to]-starts[from] >= stripeLines || to == len(e.keys) {
@@ -224,11 +224,11 @@ func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [
 	return parts
 }
 
-func appendKeys(dst []byte, keys []string) []byte {
+func appendKeys(dst []byte, keys []string, starts []int) []byte {
 	var text []byte
-	lengths := make([]int64, len(keys))
+	counts, lengths := make([]int64, len(keys)), make([]int64, len(keys))
 	for i, key := range keys {
-		text, lengths[i] = append(text, key...), int64(len(key))
+		text, counts[i], lengths[i] = append(text, key...), int64(starts[i+1]-starts[i]), int64(len(key))
 	}
-	return appendPacked(appendIntegers(dst, lengths), text)
+	return appendPacked(appendIntegers(appendIntegers(dst, counts), lengths), text)
 }

@@ -1,6 +1,8 @@
 package column
 
 import (
+	"slices"
+
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -34,26 +36,18 @@ func appendOrder(dst []byte, lines []line) []byte {
 	return dst
 }
 
-// read leaves in jumps the first key of each run.
-func (o *order) read(r *reader, lines, keys int, plane *[]byte) {
+// read checks only the lengths of the lists. Whoever walks them checks the rest, which saves a pass.
+func (o *order) read(r *reader, lines int, plane *[]byte) {
 	o.times = r.integers(o.times, lines, plane)
 	o.counts = r.integers(o.counts, lines, plane)
 	o.jumps = r.integers(o.jumps, lines, plane)
 	o.lengths = r.integers(o.lengths, lines, plane)
-	if len(o.times) != len(o.counts) || len(o.jumps) != len(o.lengths) || !addsUpTo(o.counts, lines) || !addsUpTo(o.lengths, lines) {
-		r.fail("its order does not have %d lines", lines)
-		return
-	}
-	next := int64(0)
-	for i, length := range o.lengths {
-		first := next + o.jumps[i]
-		if first < 0 || first > int64(keys)-length {
-			r.fail("its order has a key that it does not list")
-			return
-		}
-		o.jumps[i], next = first, first+length
+	if len(o.times) != len(o.counts) || len(o.jumps) != len(o.lengths) {
+		r.fail("the lists of its order differ in length")
 	}
 }
+
+var errBadOrder = corrupt("its order does not match its keys")
 
 func addsUpTo(counts []int64, total int) bool {
 	rest := int64(total)
@@ -66,26 +60,55 @@ func addsUpTo(counts []int64, total int) bool {
 	return rest == 0
 }
 
-// linesBefore returns how many lines are earlier than t.
-func (o *order) linesBefore(t stream.Time) (lines int) {
+// countBefore returns how many lines are earlier than t, and adds up each key's in counts.
+func (o *order) countBefore(t stream.Time, counts []int64) (lines int64, err error) {
 	for i := 0; i < len(o.times) && stream.Time(o.times[i]) < t; i++ {
-		lines += int(o.counts[i])
+		lines += o.counts[i]
 	}
-	return lines
+	clear(counts)
+	for run, k, rest := 0, int64(0), min(lines, MostLines); rest > 0; run++ {
+		if run == len(o.jumps) {
+			return 0, errBadOrder
+		}
+		k += o.jumps[run]
+		for n := min(o.lengths[run], rest); n > 0; n, k, rest = n-1, k+1, rest-1 {
+			if uint64(k) >= uint64(len(counts)) {
+				return 0, errBadOrder
+			}
+			counts[k]++
+		}
+	}
+	return lines, nil
 }
 
-// countByKey returns how many of the first lines each key has.
-func (o *order) countByKey(counts []int32, keys, lines int) []int32 {
-	counts = resized(counts, keys+1)
-	clear(counts)
-	for i := 0; lines > 0; i++ { // a run is marked where it starts and stops
-		length := min(int(o.lengths[i]), lines)
-		counts[o.jumps[i]]++
-		counts[int(o.jumps[i])+length]--
-		lines -= length
+// arrange appends the found ones of the first lines, in their order. Key k's are
+// found[next[k]:ends[k]], and keys outside from up to to have none.
+func (o *order) arrange(rows []line, found []found, next, ends []int32, from, to, lines int64) ([]line, error) {
+	var start, first, instantEnd int64
+	instant := -1
+	for run := 0; start < lines && run < len(o.jumps); run++ {
+		first += o.jumps[run]
+		length := min(o.lengths[run], lines-start)
+		for k := max(first, from); k < min(first+length, to); k++ {
+			i := next[k]
+			if i == ends[k] {
+				continue
+			}
+			if next[k]++; found[i].form < 0 {
+				continue
+			}
+			for ; start+k-first >= instantEnd && instant+1 < len(o.counts); instant++ {
+				instantEnd += o.counts[instant+1]
+			}
+			if instant < 0 || stream.Time(o.times[instant]) < stream.MinTime || stream.Time(o.times[instant]) > stream.MaxTime {
+				return rows, errBadOrder
+			}
+			rows = append(rows, line{stream.Time(o.times[instant]), int32(k), found[i].form, found[i].first})
+		}
+		start, first = start+length, first+length
 	}
-	for k := range keys {
-		counts[k+1] += counts[k]
+	if !slices.Equal(next, ends) {
+		return rows, errBadOrder
 	}
-	return counts[:keys]
+	return rows, nil
 }

@@ -16,6 +16,10 @@ type Selection struct {
 	Ticks        bool
 	// To, if set, is the first time that is not wanted.
 	To *stream.Time
+	// Thinned may leave out updates that make no difference to the state at the end.
+	Thinned bool
+	// Unordered keeps only the order of each record's own lines, and dates them all stream.MinTime.
+	Unordered bool
 }
 
 // An Interest is how much is wanted of one record.
@@ -47,6 +51,8 @@ type form struct {
 	dropped    bool
 	set, extra []string
 	unset      []string
+	// onlySets has a bit for each column, in an update that does nothing but set names with columns of their own.
+	onlySets uint64
 	// steps take a line's values from the columns that are read.
 	steps []step
 	// literals are the text around the time, the key and the values. They are made when first needed.
@@ -75,6 +81,7 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 				d.keep(f, &d.head.fields[number])
 			}
 		}
+		f.onlySets = d.onlySets(shape, keeps)
 		f.dropped = f.op == stream.Tick && !s.Ticks || f.op == stream.Update && s.Attr != nil && len(f.set)+len(f.unset) == 0
 	}
 	for i, shape := range d.head.shapes {
@@ -85,6 +92,30 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 		}
 	}
 	return forms
+}
+
+func (d *decoder) onlySets(s shape, keeps func(stream.Op, int) bool) (sets uint64) {
+	for _, number := range s.fields {
+		f := &d.head.fields[number]
+		if s.op != stream.Update || f.role != setRole || f.column < firstOwnColumn || f.column >= 64 {
+			return 0
+		} else if keeps(s.op, number) {
+			sets |= 1 << f.column
+		}
+	}
+	return sets
+}
+
+// listChoices tabulates, for each Interest, the form that each shape is taken as, or -1.
+func (b *Batch) listChoices() {
+	for interest := range b.choices {
+		b.choices[interest] = resized(b.choices[interest], len(b.forms))
+		for i, f := range b.forms {
+			if b.choices[interest][i] = int32(i); f.dropped || f.op == stream.Update && Interest(interest) != Everything {
+				b.choices[interest][i] = -1
+			}
+		}
+	}
 }
 
 func (d *decoder) needed(op stream.Op) *[mostColumns]bool {

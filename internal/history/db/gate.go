@@ -39,7 +39,7 @@ func (g *gateState) enter(scan *Scan, segment *openedSegment, first bool) (resta
 // class where few records are spared, since reading some attributes twice would then not pay.
 func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]bool, error) {
 	passing, wholes := map[string]bool{}, 0
-	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, To: scan.To}
+	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, Thinned: true, Unordered: true}
 	for _, b := range segment.placedBlocks() {
 		if b.offset >= segment.Length {
 			break

@@ -34,7 +34,7 @@ func OfKeys(keys ...string) *Scan {
 }
 
 // Seek returns what a scan sees of a class just before t, and a cursor at its first line from t on.
-// The records' versions are right only if the scan leaves nothing out.
+// The records' versions are right only if the scan leaves nothing out, and keeps the order.
 func (v *View) Seek(class string, t stream.Time, scan *Scan) (*Cursor, *ledger.Class, error) {
 	info := v.Class(class)
 	if pruned := info.Pruned; pruned != nil && t <= pruned.Through {

@@ -52,6 +52,7 @@ func (s *stored) play(w Window, out *output) (err error) {
 	s.scan.Ahead = min(runtime.GOMAXPROCS(0)-1, 4, 16/max(1, len(classes)))
 	if s.sources = map[string]*source{}; !s.query.Follow {
 		s.scan.To = &w.To
+		s.scan.Thinned, s.scan.Unordered = w.From == w.To, w.From == w.To // a moment needs only the state
 	}
 	for _, class := range classes {
 		state, err := s.seek(class, w.From)

@@ -135,7 +135,7 @@ func compareConfigurations(t *rapid.T, dir string, pipeline plan.Pipeline) {
 	on := func(name string, p plan.Pipeline) plan.Pipeline {
 		return append(plan.Pipeline{p[0].With("db", filepath.Join(dir, name))}, p[1:]...)
 	}
-	want := piped(t, read(t, on("rows", pipeline)[0], false, warn), pipeline[1:], warn)
+	want := piped(t, read(t, on("rows", pipeline)[0].Without("where"), false, warn), slices.Concat(tau.Absorbed(pipeline[0]), pipeline[1:]), warn)
 	wantWarnings := slices.Sorted(slices.Values(warnings))
 	for _, name := range []string{"rows", "columns", "converted"} {
 		p := on(name, pipeline.Optimize())
