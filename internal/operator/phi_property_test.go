@@ -26,6 +26,7 @@ type phiSpan struct {
 var shortSpans = []phiSpan{{"s5", "", 1}, {"10s", "", 1}, {"s25", "", 1}, {"s7", "", 1}, {"m1", "", 1}, {"all", "", 1}, {"s10", "s5", 2}, {"s35", "s7", 5}, {"s30", "s10", 3}, {"s5", "s5", 1}}
 
 // almostUTC has a new year 20 seconds into a generated history, so that --fold has something to cut.
+// Its name is one that a later stage can look up.
 var almostUTC = time.FixedZone("Etc/UTC", -20)
 
 func drawPhi(t *rapid.T, paths []string) stage {

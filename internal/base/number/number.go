@@ -21,8 +21,8 @@ type Number struct {
 	exponent int
 }
 
-// maxScale bounds digits and exponents, and with them the cost of one addition.
-const maxScale = 1000
+// MaxScale bounds digits and exponents, and with them the cost of one addition.
+const MaxScale = 1000
 
 var powers = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
 
@@ -86,7 +86,7 @@ func parseLong(text []byte) (Number, bool) {
 		exponent, _ = strconv.Atoi(string(text[i+1:])) // out of range comes back as the nearest int
 		text = text[:i]
 	}
-	if len(text) > maxScale || exponent > maxScale || exponent < -maxScale {
+	if len(text) > MaxScale || exponent > MaxScale || exponent < -MaxScale {
 		return Number{}, false
 	}
 	whole, fraction, _ := bytes.Cut(text, []byte("."))
@@ -214,6 +214,24 @@ func (n Number) Cmp(m Number) int {
 	}
 	exponent := min(n.exponent, m.exponent)
 	return n.scaledTo(exponent).Cmp(m.scaledTo(exponent))
+}
+
+// Digits returns about how many digits n has when it is written without an exponent, which is what arithmetic on it costs.
+func (n Number) Digits() int {
+	length := bits.Len64(uint64(max(n.small, -n.small)))
+	if n.large != nil {
+		length = n.large.BitLen()
+	}
+	return length*3/10 + 1 + max(n.exponent, -n.exponent)
+}
+
+// InRange reports whether Parse would read n back.
+func (n Number) InRange() bool {
+	if n.Digits() < MaxScale/2 {
+		return true
+	}
+	_, ok := Parse(n.Append(nil))
+	return ok
 }
 
 // IsZero reports whether n is 0.

@@ -192,6 +192,9 @@ func (all All) Report(watch *record.Watch, warn fault.Warn) {
 		if flaw := all[i].flaw; flaw != "" {
 			w.Text += " (it is no expression: " + flaw + ")"
 		}
+		if all[i].expr != nil {
+			w = expression.WithCure(w, all[i].expr)
+		}
 		warn(w)
 	})
 	for _, c := range all {

@@ -3,8 +3,6 @@ package expression
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +45,7 @@ func (x *Expr) ordering(least, most int) test {
 			return false, true // it has a warning of its own
 		}
 		if date, isText := b.(string); !ok && isText && typeName(a) == "number" && datePattern().MatchString(date) {
-			x.misfit("%s against the date %s, for which it needs date(…),", preview(a), date)
+			x.misfit("%s against the date %s, for which it needs date(…),", shown{a}, date)
 			return false, true // one warning is enough
 		}
 		return ok && least <= sign && sign <= most, ok
@@ -87,12 +85,17 @@ func (x *Expr) order(a, b any) (sign int, ok bool) {
 		}
 	}
 	if typeName(a) == "time" || typeName(b) == "time" {
+		x.weighAll("a comparison", a, 0)
+		x.weighAll("a comparison", b, 0)
 		return x.orderTimes(a, b)
 	}
 	if m, n, ok := asNumbers(a, b); ok {
+		x.spend("a comparison", (m.Digits()+n.Digits())/scanBytes)
 		return m.Cmp(n), true
 	}
 	if kind := typeName(a); kind == typeName(b) && (kind == "array" || kind == "object") {
+		x.weighAll("a comparison", a, sortCost)
+		x.weighAll("a comparison", b, sortCost)
 		return value.Compare(encode(a), encode(b)), true
 	}
 	return 0, false
@@ -115,12 +118,20 @@ func (x *Expr) contains(whole, part any) bool {
 		name, ok := part.(string)
 		_, found := whole[name]
 		return ok && found
+	case *packed:
+		if !whole.isArray() {
+			return x.contains(unpacked(whole), part)
+		}
 	}
-	list, _ := asList(whole)
-	return slices.ContainsFunc(list, func(element any) bool {
-		same, _ := x.equal(element, part)
-		return same
-	})
+	for element := range x.elements("in", whole) {
+		if s, isText := part.(string); isText && len(s) > sortCost {
+			x.weigh("in", part) // it may be read again for each element
+		}
+		if same, _ := x.equal(element, part); same {
+			return true
+		}
+	}
+	return false
 }
 
 // onText lets a number take part as its digits.
@@ -130,21 +141,4 @@ func onText(holds func(a, b string) bool) test {
 		fits := isText(a) && isText(b)
 		return fits && holds(text(a), text(b)), fits
 	}
-}
-
-func (x *Expr) matcher() test {
-	compiled := map[string]*regexp.Regexp{}
-	return onText(func(subject, pattern string) bool {
-		if compiled[pattern] == nil {
-			fresh, err := regexp.Compile(pattern)
-			if err != nil {
-				return truthy(x.misfit("%v", err))
-			}
-			if len(compiled) > 100 { // patterns can come from the data
-				clear(compiled)
-			}
-			compiled[pattern] = fresh
-		}
-		return compiled[pattern].MatchString(subject)
-	})
 }

@@ -2,7 +2,7 @@ package expression
 
 import (
 	"fmt"
-	"regexp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,13 +21,16 @@ import (
 
 const (
 	mostNodes = 10_000
+	// These keep the parser's recursion short. It counts its nodes only on the way back.
+	mostBytes, mostTokens, mostBrackets = 128 << 10, 4 * mostNodes, 1000
 	// mostDigits is the length of the longest number that a float64 surely holds.
 	mostDigits = 15
 )
 
 // compile makes x's program. A *file.Error has the offset of the node at fault.
 func (x *Expr) compile() error {
-	NewClock(x) // until an operator gives it the stream's
+	NewClock(x)                           // until an operator gives it the stream's
+	x.machine.MemoryBudget = math.MaxUint // ours is in its place
 	l := lowerer{x: x}
 	tree := &parser.Tree{Node: l.lower(x.tree)}
 	if l.err != nil {
@@ -64,7 +67,15 @@ func call(name string, args ...ast.Node) ast.Node {
 	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: args}
 }
 
-func truth(of ast.Node) ast.Node { return call("truthy!", of) }
+// tests are the operators that give true or false.
+var tests = []string{"==", "!=", "<", "<=", ">", ">=", "in", "contains", "startsWith", "endsWith", "matches"}
+
+func truth(of ast.Node) ast.Node {
+	if called, ok := of.(*ast.CallNode); ok && slices.Contains(tests, called.Callee.String()) {
+		return of
+	}
+	return call("truthy!", of)
+}
 
 func (l *lowerer) lower(n *Node) ast.Node {
 	if l.nodes++; l.nodes > mostNodes {
@@ -76,6 +87,9 @@ func (l *lowerer) lower(n *Node) ast.Node {
 	args := make([]ast.Node, len(n.Args))
 	for i, arg := range n.Args {
 		args[i] = l.lower(arg)
+	}
+	if l.err != nil {
+		return &ast.NilNode{}
 	}
 	lowered := l.join(n, args)
 	lowered.SetLocation(file.Location{From: n.at})
@@ -122,6 +136,9 @@ func (l *lowerer) join(n *Node, args []ast.Node) ast.Node {
 	case Object:
 		object := &ast.MapNode{}
 		for field := range slices.Chunk(args, 2) {
+			if _, plain := field[0].(*ast.StringNode); !plain {
+				field[0] = call("key!", field[0])
+			}
 			object.Pairs = append(object.Pairs, &ast.PairNode{Key: field[0], Value: field[1]})
 		}
 		return object
@@ -197,14 +214,14 @@ func (l *lowerer) binary(n *Node, left, right ast.Node) ast.Node {
 	switch pattern := n.Args[1]; {
 	case n.Text == "&&" || n.Text == "||":
 		return &ast.BinaryNode{Operator: n.Text, Left: truth(left), Right: truth(right)}
-	case n.Text == "??" || n.Text == "..":
+	case n.Text == "??":
 		return &ast.BinaryNode{Operator: n.Text, Left: left, Right: right}
 	case strings.ContainsAny(n.Text, "<>") && isDateText(n.Args[1]):
 		left = call("dated!", left)
 	case strings.ContainsAny(n.Text, "<>") && isDateText(n.Args[0]):
 		right = call("dated!", right)
 	case n.Text == "matches" && pattern.Kind == String:
-		if _, err := regexp.Compile(pattern.Text); err != nil {
+		if _, err := compilePattern(pattern.Text); err != nil {
 			return l.fail(pattern, "%v", err)
 		}
 	}
@@ -212,6 +229,9 @@ func (l *lowerer) binary(n *Node, left, right ast.Node) ast.Node {
 }
 
 func isDateText(n *Node) bool { return n.Kind == String && startsWithDate(n.Text) }
+
+// collectingCosts are for each element of the functions that gather results, on expr's stack and then in a list.
+var collectingCosts = map[string]int{"map": 3 * slotCost, "filter": 3 * slotCost, "sum": 3 * slotCost, "sortBy": 2 * sortCost}
 
 // iteration lowers a function that takes a predicate, which expr compiles into a loop.
 func (l *lowerer) iteration(n *Node, args []ast.Node) ast.Node {
@@ -225,18 +245,22 @@ func (l *lowerer) iteration(n *Node, args []ast.Node) ast.Node {
 	if len(args) < least || len(args) > most {
 		return l.fail(n, "%s takes a list and a predicate", n.Text)
 	}
-	args[0] = call("list!", args[0])
+	if n.Text == "sum" && len(args) == 1 {
+		return call("sum!", args[0])
+	}
+	cost := stepCost + collectingCosts[n.Text]
 	if len(args) > 1 {
+		if cost += costOf(n.Args[1]); n.Text == "sortBy" {
+			args[1] = call("key!", args[1])
+		}
 		if slices.Contains(testingIterations, n.Text) {
 			args[1] = truth(args[1])
 		}
 		args[1] = &ast.PredicateNode{Node: args[1]}
 	}
-	switch {
-	case n.Text != "sum":
+	args[0] = call("list!", &ast.StringNode{Value: n.Text}, args[0], &ast.IntegerNode{Value: cost})
+	if n.Text != "sum" {
 		return &ast.BuiltinNode{Name: n.Text, Arguments: args}
-	case len(args) == 1:
-		return call("sum!", args[0])
 	}
 	return call("sum!", &ast.BuiltinNode{Name: "map", Arguments: args})
 }

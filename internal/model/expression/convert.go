@@ -3,8 +3,8 @@ package expression
 import (
 	"bytes"
 	"maps"
-	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/valyala/fastjson"
@@ -12,25 +12,14 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
-// Inside an expression a value is nil, bool, int, float64, string, a slice or
-// map[string]any; number.Number where neither int nor float64 would be exact;
+// Inside an expression a value is nil, bool, int, float64, string, []any,
+// map[string]any or *packed; number.Number where neither int nor float64 would be exact;
 // or a time or duration from date() and duration().
 
-// decode reads checked JSON, or nil for an absent value. It fails only on nesting past fastjson's limit.
+// decode reads a checked array or object. It fails only on nesting past fastjson's limit.
 func decode(parser *fastjson.Parser, v []byte) (any, error) {
-	switch value.KindOf(v) { // most inputs are scalars, which need no parser
-	case value.Absent, value.Null:
-		return nil, nil
-	case value.Bool:
-		return v[0] == 't', nil
-	case value.Number:
-		return decodeNumber(v), nil
-	case value.String:
-		return string(jsontext.Unquote(v)), nil
-	}
 	if bytes.Contains(v, []byte(`\u`)) { // fastjson would keep half a surrogate pair as six characters
 		v = []byte(respell(string(v), func(c rune) string {
 			quoted := jsontext.Quote(string(c))
@@ -74,7 +63,13 @@ func decodeNumber(digits []byte) any {
 	return nil
 }
 
-func fromNumber(n number.Number) any { return exactly(n.Rounded()) }
+// fromNumber returns the result of arithmetic.
+func (x *Expr) fromNumber(n number.Number) any {
+	if n = n.Rounded(); !n.InRange() {
+		x.refuse("a result is over the limit of %d digits, or of such an exponent", number.MaxScale)
+	}
+	return exactly(n)
+}
 
 func exactly(n number.Number) any {
 	if whole, ok := n.Int64(); ok {
@@ -86,35 +81,44 @@ func exactly(n number.Number) any {
 	return n
 }
 
-func encode(v any) []byte {
+func encode(v any) []byte { return appendJSON(nil, v) }
+
+func appendJSON(dst []byte, v any) []byte {
 	switch v := v.(type) {
 	case bool:
-		if v {
-			return []byte("true")
-		}
-		return []byte("false")
+		return strconv.AppendBool(dst, v)
 	case string:
-		return jsontext.Quote(v)
+		return jsontext.AppendString(slices.Grow(dst, len(v)+2), v)
 	case time.Time:
-		return jsontext.Quote(v.Format(time.RFC3339Nano))
+		return jsontext.AppendString(dst, v.Format(time.RFC3339Nano))
+	case verbatim:
+		return append(dst, v...)
+	case *packed:
+		return v.appendTo(dst)
 	case map[string]any:
-		var members []value.Member
-		for _, name := range slices.Sorted(maps.Keys(v)) {
-			members = append(members, value.Member{Step: stream.Step{Field: name}, Value: encode(v[name])})
+		dst = append(dst, '{')
+		for i, name := range slices.Sorted(maps.Keys(v)) {
+			dst = appendJSON(append(jsontext.AppendString(separated(dst, i), name), ':'), v[name])
 		}
-		return value.Join(value.Object, members)
+		return append(dst, '}')
+	case []any:
+		dst = append(dst, '[')
+		for i, element := range v {
+			dst = appendJSON(separated(dst, i), element)
+		}
+		return append(dst, ']')
 	}
 	if n, ok := asNumber(v); ok {
-		return n.Append(nil)
+		return n.Append(dst)
 	}
-	if list, ok := asList(v); ok {
-		elements := make([][]byte, len(list))
-		for i, element := range list {
-			elements[i] = encode(element)
-		}
-		return value.List(elements)
+	return append(dst, "null"...)
+}
+
+func separated(dst []byte, position int) []byte {
+	if position > 0 {
+		return append(dst, ',')
 	}
-	return []byte("null")
+	return dst
 }
 
 func text(v any) string {
@@ -124,7 +128,46 @@ func text(v any) string {
 	return string(value.Text(encode(v)))
 }
 
-func preview(v any) string { return value.Preview(encode(v)) }
+// preview returns the start of v, for a message.
+func preview(v any) string {
+	room := 64
+	return value.Preview(encode(abridged(v, &room)))
+}
+
+// abridged returns v with no more values than there is room for.
+func abridged(v any, room *int) any {
+	const mostBytes = 256
+	*room--
+	switch v := v.(type) {
+	case string:
+		return v[:min(len(v), mostBytes)]
+	case *packed:
+		return verbatim(v.text[:min(len(v.text), mostBytes)])
+	case []any:
+		var start []any
+		for i := 0; i < len(v) && *room > 0; i++ {
+			start = append(start, abridged(v[i], room))
+		}
+		return start
+	case map[string]any:
+		start := map[string]any{}
+		for _, name := range slices.Sorted(maps.Keys(v)) {
+			if *room > 0 {
+				start[name[:min(len(name), mostBytes)]] = abridged(v[name], room)
+			}
+		}
+		return start
+	}
+	return v
+}
+
+// verbatim is the start of some JSON, which is spelled as it is.
+type verbatim []byte
+
+// shown is a value that is previewed only if it gets printed.
+type shown struct{ value any }
+
+func (s shown) String() string { return preview(s.value) }
 
 // asNumber reads a number, a string that spells one, or a duration as its seconds.
 func asNumber(v any) (number.Number, bool) {
@@ -152,25 +195,17 @@ func asNumbers(a, b any) (m, n number.Number, ok bool) {
 	return m, n, ok
 }
 
-// asList also takes the []string and []int that expr's functions return.
 func asList(v any) ([]any, bool) {
-	if list, ok := v.([]any); ok {
-		return list, true
+	if p, isPacked := v.(*packed); isPacked && p.isArray() {
+		v = unpacked(p)
 	}
-	list := []any{}
-	typed := reflect.ValueOf(v)
-	if typed.Kind() != reflect.Slice {
-		return list, false
-	}
-	for _, element := range typed.Seq2() {
-		list = append(list, element.Interface())
-	}
-	return list, true
+	list, ok := v.([]any)
+	return list, ok
 }
 
 // typeName gives jq's names.
 func typeName(v any) string {
-	switch v.(type) {
+	switch v := v.(type) {
 	case nil:
 		return "null"
 	case bool:
@@ -181,6 +216,10 @@ func typeName(v any) string {
 		return "string"
 	case map[string]any:
 		return "object"
+	case *packed:
+		if !v.isArray() {
+			return "object"
+		}
 	case time.Time, time.Duration, period:
 		return "time"
 	}

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/file"
@@ -38,6 +39,7 @@ type Expr struct {
 	past                        Past
 	timed, needsZone, readsPast bool
 
+	budget
 	key string // of the record being judged
 	// notDate tells of text that was put in order with a date, and hidesClock of a record with a field named @time.
 	notDate, hidesClock string
@@ -108,13 +110,14 @@ func (x *Expr) Selectors() []*record.Selector {
 }
 
 // Holds reports whether x is neither false nor null for r.
-func (x *Expr) Holds(r *record.Record) (bool, error) {
+func (x *Expr) Holds(r *record.Record) (holds bool, err error) {
+	defer x.catch(&err)
 	result, err := x.run(r)
 	return truthy(result), err
 }
 
 // Value returns x's value for r as JSON, or nil if it has none.
-func (x *Expr) Value(r *record.Record) ([]byte, error) {
+func (x *Expr) Value(r *record.Record) (_ []byte, err error) {
 	if x.onlyPath {
 		if v, err := x.inputs[0].selector.Read(r); v != nil || !x.timed {
 			return v, err // keeps its digits, and null
@@ -123,15 +126,17 @@ func (x *Expr) Value(r *record.Record) ([]byte, error) {
 	if x.tree.Kind == Call && x.readsPast && x.tree.Text == "prev" {
 		return x.inputs[0].earlier(r.Key), nil // as does prev(PATH) alone
 	}
+	defer x.catch(&err)
 	result, err := x.run(r)
 	if result == nil {
 		return nil, err
 	}
+	x.weighAll("the result", result, 0)
 	return encode(result), nil
 }
 
 func (x *Expr) run(r *record.Record) (any, error) {
-	x.key = r.Key
+	x.key, x.budget = r.Key, budget{left: baseBudget}
 	for i := range x.inputs {
 		in := &x.inputs[i]
 		v, err := in.selector.Read(r)
@@ -146,13 +151,13 @@ func (x *Expr) run(r *record.Record) (any, error) {
 		case in.isClock:
 			x.hidesClock = cmp.Or(x.hidesClock, r.Key)
 		}
-		if x.env[in.name], err = decode(&x.parser, v); err != nil {
+		if x.env[in.name], err = x.input(v); err != nil {
 			return nil, fmt.Errorf("%s: %s is nested deeper than the limit of %d levels", r.Key, in.selector.Text, stream.MaxDepth)
 		}
 	}
 	misfits := x.misfits
 	result, err := x.machine.Run(x.program, x.env)
-	if err != nil {
+	if err != nil && x.refusal == "" {
 		reason, _, _ := strings.Cut(err.Error(), "\n")
 		result = x.misfit("%s", reason)
 	}
@@ -164,10 +169,21 @@ func (x *Expr) run(r *record.Record) (any, error) {
 
 // misfit notes an operation that did not suit its values, and returns its result: null.
 func (x *Expr) misfit(format string, args ...any) any {
+	x.left -= sortCost // the next payment notices
 	if x.misfits++; x.misfits == 1 {
 		x.firstMisfit = fmt.Sprintf(format, args...)
 	}
 	return nil
+}
+
+// WithCure adds to the warning of a missing path how to write a list, if it may have been meant as one.
+func WithCure(w fault.Warning, exprs ...*Expr) fault.Warning {
+	step, end, err := stream.ScanStep(w.Subject, 0, true)
+	if err == nil && end == len(w.Subject) && w.Subject[0] == '[' && step.Position == 0 &&
+		slices.ContainsFunc(exprs, func(x *Expr) bool { _, reads := x.env["."+w.Subject]; return reads }) {
+		w.Text += "; for a list of one string, write " + w.Subject[:end-1] + ",]"
+	}
+	return w
 }
 
 // Report warns if values did not suit the operations on them.

@@ -3,13 +3,14 @@ package expression
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/builtin"
-	"github.com/expr-lang/expr/conf"
+	"github.com/expr-lang/expr/vm/runtime"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
@@ -22,11 +23,12 @@ var (
 	testingIterations = []string{"all", "any", "none", "one", "count", "filter", "find", "findLast"}
 	otherIterations   = []string{"map", "sum", "sortBy", "reduce"}
 	borrowed          = []string{
-		"concat", "first", "flatten", "fromBase64", "fromJSON", "hasPrefix", "hasSuffix", "join", "last", "len",
-		"lower", "repeat", "replace", "reverse", "sort", "split", "take", "toBase64", "trim", "trimPrefix", "trimSuffix", "uniq", "upper",
+		"first", "fromBase64", "fromJSON", "hasPrefix", "hasSuffix", "join", "last", "len",
+		"lower", "replace", "reverse", "sort", "split", "take", "toBase64", "trim", "trimPrefix", "trimSuffix", "upper",
 	}
 	replaced = map[string]function{
 		"string": func(args ...any) (any, error) { return text(args[0]), nil },
+		"repeat": func(args ...any) (any, error) { return strings.Repeat(args[0].(string), runtime.ToInt(args[1])), nil },
 		"toJSON": func(args ...any) (any, error) { return string(encode(args[0])), nil },
 		"keys": func(args ...any) (any, error) {
 			return fields(args[0], func(name string, _ any) any { return name }), nil
@@ -48,7 +50,7 @@ func isIteration(name string) bool {
 
 func checkFunction(name string) error {
 	names := slices.Concat(testingIterations, otherIterations, borrowed, slices.Collect(maps.Keys(replaced)), slices.Collect(maps.Keys(numeric)),
-		slices.Collect(maps.Keys(calendar)), []string{"type", "date", "duration", "prev"})
+		slices.Collect(maps.Keys(calendar)), slices.Collect(maps.Keys(ofLists)), summaries, []string{"type", "date", "duration", "prev"})
 	if !slices.Contains(names, name) {
 		return fmt.Errorf("there is no function %s%s", name, fault.Suggest(name, names))
 	}
@@ -64,29 +66,36 @@ func fields(object any, pick func(name string, v any) any) []any {
 }
 
 func (x *Expr) functions() (options []expr.Option) {
-	define := func(name string, f func(args []any) any) {
-		options = append(options, expr.Function(name, func(args ...any) (any, error) { return f(args), nil }))
-	}
+	define := func(name string, f function) { options = append(options, expr.Function(name, f)) }
 	for name, operator := range x.operators() {
-		define(name, func(args []any) any { return operator(args[0], args[1]) })
+		what := strings.TrimSuffix(name, "!")
+		define(name, func(args ...any) (any, error) {
+			x.weigh(what, args[0])
+			x.weigh(what, args[1])
+			return operator(args[0], args[1]), nil
+		})
 	}
-	define("truthy!", func(args []any) any { return truthy(args[0]) })
-	define("dated!", func(args []any) any { x.besideDate(args[0]); return args[0] })
-	define("list!", func(args []any) any { list, _ := asList(args[0]); return list })
-	define("slice!", func(args []any) any { return slice(args[0], args[1], args[2]) })
-	define("sum!", func(args []any) any { return x.sum(args[0]) })
+	define("truthy!", func(args ...any) (any, error) { return truthy(args[0]), nil })
+	define("dated!", func(args ...any) (any, error) { x.besideDate(args[0]); return args[0], nil })
+	define("key!", func(args ...any) (any, error) { x.weighAll("a key", args[0], 0); return args[0], nil })
+	define("list!", func(args ...any) (any, error) { return x.iterated(args[0].(string), args[1], args[2].(int)), nil })
+	define("slice!", func(args ...any) (any, error) { return x.slice(args[0], args[1], args[2]), nil })
+	define("sum!", func(args ...any) (any, error) { return x.sum(args[0]), nil })
 	options = append(options, expr.Function("type", func(args ...any) (any, error) { return typeName(args[0]), nil }, new(func(any) string)))
-	for name, f := range replaced {
-		define(name, x.guarded(name, f))
-	}
-	for name, f := range x.dateFunctions() {
-		define(name, x.guarded(name, f))
-	}
+	named := x.dateFunctions()
+	maps.Copy(named, replaced)
+	maps.Copy(named, ofLists)
 	for name, f := range numeric {
-		define(name, x.guarded(name, f))
+		named[name] = x.ofOne(f)
+	}
+	for _, name := range summaries {
+		named[name] = x.summary(name)
 	}
 	for _, name := range borrowed {
-		define(name, x.guarded(name, callable(builtin.Builtins[builtin.Index[name]])))
+		named[name] = callable(builtin.Builtins[builtin.Index[name]])
+	}
+	for name, f := range named {
+		define(name, x.guarded(name, f))
 	}
 	return options
 }
@@ -99,7 +108,14 @@ func callable(f *builtin.Function) func(args ...any) (any, error) {
 		case f.Fast != nil:
 			return f.Fast(args[0]), nil
 		case f.Safe != nil:
-			result, _, err := f.Safe(conf.DefaultMemoryBudget, args...)
+			result, _, err := f.Safe(math.MaxUint, args...) // the call is paid for
+			if parts, isSplit := result.([]string); isSplit {
+				list := make([]any, len(parts))
+				for i, part := range parts {
+					list[i] = part
+				}
+				return list, nil
+			}
 			return result, err
 		}
 		return f.Func(args...)
@@ -108,27 +124,33 @@ func callable(f *builtin.Function) func(args ...any) (any, error) {
 
 // guarded makes a function give null for null, and for arguments that it
 // rejects, so that the rest of the expression still counts.
-func (x *Expr) guarded(name string, f func(args ...any) (any, error)) func(args []any) any {
-	return func(args []any) (result any) {
-		if slices.Contains(args, nil) {
-			return nil
+func (x *Expr) guarded(name string, f function) function {
+	rejected := func(args []any) any {
+		var previews []string
+		for i := 0; i < len(args) && x.misfits == 0; i++ { // only the first is told of
+			previews = append(previews, preview(args[i]))
 		}
-		rejected := func() any {
-			shown := make([]string, len(args))
-			for i, arg := range args {
-				shown[i] = preview(arg)
-			}
-			return x.misfit("%s(%s)", name, strings.Join(shown, ", "))
+		return x.misfit("%s(%s)", name, strings.Join(previews, ", "))
+	}
+	return func(args ...any) (result any, _ error) {
+		if slices.Contains(args, nil) {
+			return nil, nil
 		}
 		defer func() {
-			if recover() != nil { // expr's functions panic on a wrong type
-				result = rejected()
+			if x.refusal == "" && recover() != nil { // expr's functions panic on a wrong type
+				result = rejected(args)
 			}
 		}()
+		if p, isPacked := args[0].(*packed); isPacked && len(args) == 1 {
+			if answer, ok := p.answer(name); ok {
+				return answer, nil
+			}
+		}
+		x.charge(name, args)
 		result, err := f(args...)
 		if err != nil {
-			return rejected()
+			return rejected(args), nil
 		}
-		return result
+		return result, nil
 	}
 }

@@ -15,22 +15,18 @@ var (
 	errNotNumeric = errors.New("not numeric")
 )
 
-// numeric holds the functions on numbers, which are as exact as the operators.
-var numeric = map[string]func(args ...any) (any, error){
-	"float": ofOne(func(n number.Number) number.Number { return n }),
-	"int":   ofOne(truncated),
-	"floor": ofOne(floor),
-	"ceil":  ofOne(func(n number.Number) number.Number { return zero.Sub(floor(zero.Sub(n))) }),
-	"abs":   ofOne(func(n number.Number) number.Number { return n.Mul(sign(n)) }),
-	"round": ofOne(func(n number.Number) number.Number { return truncated(n.Add(half.Mul(sign(n)))) }),
-
-	"min":  ofMany(func(sorted []number.Number) number.Number { return sorted[0] }),
-	"max":  ofMany(func(sorted []number.Number) number.Number { return sorted[len(sorted)-1] }),
-	"mean": ofMany(mean),
-	"median": ofMany(func(sorted []number.Number) number.Number {
-		return mean(sorted[(len(sorted)-1)/2 : len(sorted)/2+1])
-	}),
+// numeric holds the functions of one number, which are as exact as the operators.
+var numeric = map[string]func(number.Number) number.Number{
+	"float": func(n number.Number) number.Number { return n },
+	"int":   truncated,
+	"floor": floor,
+	"ceil":  func(n number.Number) number.Number { return zero.Sub(floor(zero.Sub(n))) },
+	"abs":   func(n number.Number) number.Number { return n.Mul(sign(n)) },
+	"round": func(n number.Number) number.Number { return truncated(n.Add(half.Mul(sign(n)))) },
 }
+
+// summaries take numbers and lists of them. They skip the nulls in a list, and give null for no numbers.
+var summaries = []string{"min", "max", "mean", "median"}
 
 func sign(n number.Number) number.Number      { return number.Int(int64(n.Cmp(zero))) }
 func truncated(n number.Number) number.Number { return n.Sub(n.Rem(one)) }
@@ -42,56 +38,75 @@ func floor(n number.Number) number.Number {
 	return truncated(n).Sub(one)
 }
 
-func mean(numbers []number.Number) (sum number.Number) {
-	for _, n := range numbers {
-		sum = sum.Add(n)
-	}
-	return sum.Div(number.Int(int64(len(numbers))))
-}
-
-func ofOne(f func(number.Number) number.Number) func(args ...any) (any, error) {
+func (x *Expr) ofOne(f func(number.Number) number.Number) function {
 	return func(args ...any) (any, error) {
 		if n, ok := asNumber(args[0]); ok && len(args) == 1 {
-			return fromNumber(f(n)), nil
+			x.spend("arithmetic", n.Digits())
+			return x.fromNumber(f(n)), nil
 		}
 		return nil, errNotNumeric
 	}
 }
 
-// ofMany takes numbers and lists of them. It skips the nulls in a list, and gives null for no numbers.
-func ofMany(f func(sorted []number.Number) number.Number) func(args ...any) (any, error) {
+// summary returns one of the summaries. Only median keeps the numbers.
+func (x *Expr) summary(name string) function {
 	return func(args ...any) (any, error) {
-		var numbers []number.Number
+		var result number.Number
+		var kept []number.Number
+		count := 0
 		for _, arg := range args {
-			list, isList := asList(arg)
-			if !isList {
-				list = []any{arg}
+			if typeName(arg) != "array" {
+				arg = []any{arg}
 			}
-			for _, v := range list {
-				if n, ok := asNumber(v); ok {
-					numbers = append(numbers, n)
-				} else if v != nil {
+			for v := range x.elements(name, arg) {
+				n, ok := asNumber(v)
+				if v == nil {
+					continue
+				} else if !ok {
 					return nil, errNotNumeric
+				}
+				x.spend(name, (n.Digits()+result.Digits())/scanBytes*stepCost)
+				switch count++; {
+				case name == "median":
+					kept = append(kept, n)
+				case name == "mean":
+					result = result.Add(n)
+				case count == 1 || (n.Cmp(result) < 0) == (name == "min"):
+					result = n
 				}
 			}
 		}
-		if slices.SortFunc(numbers, number.Number.Cmp); len(numbers) == 0 {
+		switch {
+		case count == 0:
 			return nil, nil
+		case name == "median":
+			slices.SortFunc(kept, number.Number.Cmp)
+			result = kept[(count-1)/2].Add(kept[count/2]).Div(number.Int(2))
+		case name == "mean":
+			result = result.Div(number.Int(int64(count)))
 		}
-		return fromNumber(f(numbers)), nil
+		return x.fromNumber(result), nil
 	}
 }
 
 // power is exact for a small whole exponent.
-func power(base, exponent number.Number) any {
+func (x *Expr) power(base, exponent number.Number) any {
 	approximate := math.Pow(base.Float64(), exponent.Float64())
+	if math.IsInf(approximate, 0) && !base.IsZero() {
+		return x.misfit("%s ** %s, which is too large,", shown{base}, shown{exponent})
+	}
 	times, whole := exponent.Int64()
-	if !whole || times < 0 || times > 1024 || math.IsInf(approximate, 0) || approximate == 0 {
-		return fromFloat(approximate)
+	if !whole || times < 0 || times > 1024 || approximate == 0 {
+		if n, ok := number.Float(approximate); ok {
+			return x.fromNumber(n)
+		}
+		return nil
 	}
-	product := one
+	digits := base.Digits() * int(times)
+	x.spend("**", product(digits, 1+digits/1024))
+	result := one
 	for range times {
-		product = product.Mul(base)
+		result = result.Mul(base)
 	}
-	return fromNumber(product)
+	return x.fromNumber(result)
 }

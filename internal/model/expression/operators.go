@@ -3,8 +3,7 @@ package expression
 import (
 	"strings"
 	"time"
-
-	"github.com/deltapipe/deltapipe/internal/base/number"
+	"unicode/utf8"
 )
 
 type operator func(a, b any) any
@@ -22,7 +21,8 @@ func (x *Expr) operators() map[string]operator {
 		"matches":    x.compare("matches", x.matcher()),
 		"in":         func(a, b any) any { return x.contains(b, a) },
 		"contains":   func(a, b any) any { return x.contains(a, b) },
-		"member!":    member,
+		"member!":    x.member,
+		"..":         x.span,
 	}
 	for _, symbol := range []string{"+", "-", "*", "/", "%", "**", "^"} {
 		operators[symbol] = func(a, b any) any { return x.arithmetic(symbol, a, b) }
@@ -33,15 +33,25 @@ func (x *Expr) operators() map[string]operator {
 func truthy(v any) bool { return v != nil && v != false }
 
 // member reads a field, or a position that counts from 1, or back from -1.
-func member(container, step any) any {
-	if object, ok := container.(map[string]any); ok {
-		return object[text(step)]
+func (x *Expr) member(container, step any) any {
+	switch container := container.(type) {
+	case map[string]any:
+		return container[x.fieldName(step)]
+	case *packed:
+		return container.member(step)
 	}
 	list, _ := asList(container)
 	if i := index(step, len(list), 0); i >= 1 && i <= len(list) {
 		return list[i-1]
 	}
 	return nil
+}
+
+func (x *Expr) fieldName(step any) string {
+	if _, isText := step.(string); !isText {
+		x.weighAll("a field's name", step, 0)
+	}
+	return text(step)
 }
 
 func index(position any, length, otherwise int) int {
@@ -56,15 +66,16 @@ func index(position any, length, otherwise int) int {
 }
 
 // slice returns the elements or characters from one position through another.
-func slice(whole, from, through any) any {
+func (x *Expr) slice(whole, from, through any) any {
 	bounds := func(length int) (start, end int) {
 		start = min(max(index(from, length, 1), 1)-1, length)
 		return start, max(start, min(index(through, length, length), length))
 	}
 	if s, ok := whole.(string); ok {
-		runes := []rune(s)
-		start, end := bounds(len(runes))
-		return string(runes[start:end])
+		x.spend("a slice", len(s)/2)
+		start, end := bounds(utf8.RuneCountInString(s))
+		s = s[offsetOf(s, start):]
+		return s[:offsetOf(s, end-start)]
 	}
 	if list, ok := asList(whole); ok {
 		start, end := bounds(len(list))
@@ -73,10 +84,21 @@ func slice(whole, from, through any) any {
 	return nil
 }
 
+// offsetOf returns where s goes on after some characters.
+func offsetOf(s string, characters int) int {
+	for offset := range s {
+		if characters--; characters < 0 {
+			return offset
+		}
+	}
+	return len(s)
+}
+
 func (x *Expr) sum(values any) any {
 	var total any = 0
-	list, _ := asList(values)
-	for _, v := range list {
+	for v := range x.elements("sum", values) {
+		x.weigh("sum", total)
+		x.weigh("sum", v)
 		if sum := x.arithmetic("+", total, v); sum != nil {
 			total = sum
 		}
@@ -89,6 +111,7 @@ func (x *Expr) arithmetic(symbol string, a, b any) any {
 		return nil
 	}
 	if s, ok := a.(string); ok && symbol == "+" && typeName(b) == "string" {
+		x.spend("+", len(s)+len(text(b)))
 		return s + text(b)
 	}
 	if _, ok := b.(time.Time); ok && symbol == "+" && isDuration(a) {
@@ -101,30 +124,23 @@ func (x *Expr) arithmetic(symbol string, a, b any) any {
 	}
 	m, n, ok := asNumbers(a, b)
 	if !ok {
-		return x.misfit("%s %s %s", preview(a), symbol, preview(b))
+		return x.misfit("%s %s %s", shown{a}, symbol, shown{b})
 	}
 	switch symbol {
 	case "+":
-		return fromNumber(m.Add(n))
+		return x.fromNumber(m.Add(n))
 	case "-":
-		return fromNumber(m.Sub(n))
+		return x.fromNumber(m.Sub(n))
 	case "*":
-		return fromNumber(m.Mul(n))
+		return x.fromNumber(m.Mul(n))
 	case "**", "^":
-		return power(m, n)
+		return x.power(m, n)
 	}
 	if n.IsZero() {
 		return nil
 	}
 	if symbol == "/" {
-		return fromNumber(m.Div(n))
+		return x.fromNumber(m.Div(n))
 	}
-	return fromNumber(m.Rem(n))
-}
-
-func fromFloat(f float64) any {
-	if n, ok := number.Float(f); ok {
-		return fromNumber(n)
-	}
-	return nil
+	return x.fromNumber(m.Rem(n))
 }

@@ -23,6 +23,7 @@ type rewriter struct {
 
 	text    []rune
 	origins []int // the offset in arg of each rune of text
+	tokens  int
 	last    string
 	operand bool   // the last token ended a value
 	open    []byte // brackets
@@ -44,7 +45,7 @@ func (r *rewriter) emit(token string, length int, operand bool) {
 		r.text, r.origins = append(r.text, c), append(r.origins, r.at)
 	}
 	if r.at += length; strings.TrimSpace(token) != "" {
-		r.last, r.operand = token, operand
+		r.last, r.operand, r.tokens = token, operand, r.tokens+1
 	}
 }
 
@@ -71,7 +72,15 @@ func (r *rewriter) restore(message string) string {
 }
 
 func (r *rewriter) run() error {
+	if len(r.arg)-r.at > mostBytes {
+		return fault.Usage("bad expression: it is longer than the limit of %d KiB", mostBytes>>10)
+	}
 	for r.at < len(r.arg) {
+		if r.tokens > mostTokens {
+			return fault.At(r.arg, r.at, "bad expression: it has more than %d parts", mostNodes)
+		} else if len(r.open) > mostBrackets {
+			return fault.At(r.arg, r.at, "bad expression: its brackets are nested more than %d deep", mostBrackets)
+		}
 		if err := r.token(r.arg[r.at:]); err != nil {
 			return err
 		}

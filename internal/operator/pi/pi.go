@@ -30,6 +30,7 @@ type formula struct {
 type projector struct {
 	kept     []*record.Selector
 	formulas []formula
+	exprs    []*expression.Expr // of the formulas
 	dropped  []*record.Selector
 	keepRest bool
 
@@ -71,11 +72,10 @@ func newProjector(options Options, out stream.Sink, warn fault.Warn) (*projector
 		o.dropped = append(o.dropped, selector)
 	}
 	selectors := slices.Concat(o.kept, o.dropped)
-	var exprs []*expression.Expr
 	for _, f := range o.formulas {
-		selectors, exprs = append(selectors, f.expr.Selectors()...), append(exprs, f.expr)
+		selectors, o.exprs = append(selectors, f.expr.Selectors()...), append(o.exprs, f.expr)
 	}
-	o.watch, o.clock = record.NewWatch(selectors...), expression.NewClock(exprs...)
+	o.watch, o.clock = record.NewWatch(selectors...), expression.NewClock(o.exprs...)
 	return o, nil
 }
 
@@ -114,7 +114,7 @@ func (o *projector) Write(e *stream.Event) error {
 	if !e.Op.HasKey() {
 		o.past.mark(e)
 		if e.Op == stream.End {
-			o.watch.Report(o.warn)
+			o.watch.Report(func(w fault.Warning) { o.warn(expression.WithCure(w, o.exprs...)) })
 			for _, f := range o.formulas {
 				f.expr.Report(o.warn)
 			}
