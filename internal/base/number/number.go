@@ -186,6 +186,9 @@ func (n Number) Div(m Number) Number {
 // Rem returns the remainder of n / m, which has n's sign. m must not be zero.
 func (n Number) Rem(m Number) Number {
 	exponent := min(n.exponent, m.exponent)
+	if x, y, ok := align(n, m); ok {
+		return Scaled(x%y, exponent)
+	}
 	return fromBig(new(big.Int).Rem(n.scaledTo(exponent), m.scaledTo(exponent)), exponent)
 }
 

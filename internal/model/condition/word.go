@@ -20,8 +20,8 @@ type word struct {
 	negated bool
 
 	// value is the number that the word spells, if isNumber is set.
-	value    number.Number
-	isNumber bool
+	value             number.Number
+	isNumber, isPlain bool
 
 	found bool
 	// passedOver tells of a number that has the word's value and other digits.
@@ -33,7 +33,18 @@ type word struct {
 func spelledWord(left, spelled, text string, negated bool) *word {
 	w := &word{left: left, spelled: spelled, text: []byte(text), negated: negated}
 	w.value, w.isNumber = number.Parse(w.text)
+	w.isPlain = isPlain(w.text)
 	return w
+}
+
+// isPlain reports whether a number is all digits. Two such numbers are equal only if their text is.
+func isPlain(digits []byte) bool {
+	for _, c := range digits {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return true
 }
 
 func newWord(left, text string, negated bool) *word {
@@ -65,8 +76,12 @@ func (w *word) holds(key string, v []byte) bool {
 	if v == nil {
 		v = []byte("null")
 	}
-	equal := bytes.Equal(value.Text(v), w.text)
-	if w.isNumber && !equal && w.passedOver == "" {
+	text := v // a number is its own text
+	if value.KindOf(v) != value.Number {
+		text = value.Text(v)
+	}
+	equal := bytes.Equal(text, w.text)
+	if w.isNumber && !equal && w.passedOver == "" && (!w.isPlain || !isPlain(v)) {
 		if held, fits := number.Parse(v); fits && held.Cmp(w.value) == 0 {
 			w.passedOver = fmt.Sprintf("%s has %s", key, value.Preview(v))
 		}

@@ -70,6 +70,12 @@ func (x *Expr) catch(err *error) {
 
 // weigh pays for reading a scalar.
 func (b *budget) weigh(what string, v any) {
+	if _, whole := v.(int); !whole { // this much is inlined
+		b.weighOther(what, v)
+	}
+}
+
+func (b *budget) weighOther(what string, v any) {
 	switch v := v.(type) {
 	case string:
 		b.spend(what, len(v)/scanBytes)
@@ -121,6 +127,17 @@ func costOf(n *Node) int {
 		cost += costOf(arg)
 	}
 	return cost
+}
+
+// isSlight reports whether a call has one short scalar, of which no function makes much.
+func isSlight(args []any) bool {
+	switch v := args[0].(type) {
+	case int, float64:
+		return len(args) == 1
+	case string:
+		return len(args) == 1 && len(v) <= slotCost
+	}
+	return false
 }
 
 // charge pays for a call before it is made, and unpacks the arguments if the function needs that.

@@ -57,10 +57,24 @@ func decodeTree(v *fastjson.Value) any {
 }
 
 func decodeNumber(digits []byte) any {
+	if whole, ok := smallWhole(digits); ok {
+		return whole
+	}
 	if n, ok := number.Parse(digits); ok {
 		return exactly(n)
 	}
 	return nil
+}
+
+// smallWhole reads the commonest kind of number without decimal arithmetic.
+func smallWhole(digits []byte) (whole int, ok bool) {
+	for _, digit := range digits {
+		if digit-'0' > 9 {
+			return 0, false
+		}
+		whole = whole*10 + int(digit-'0')
+	}
+	return whole, len(digits) <= 9
 }
 
 // fromNumber returns the result of arithmetic.
@@ -81,7 +95,12 @@ func exactly(n number.Number) any {
 	return n
 }
 
-func encode(v any) []byte { return appendJSON(nil, v) }
+func encode(v any) []byte {
+	if s, isText := v.(string); isText {
+		return jsontext.Quote(s)
+	}
+	return appendJSON(nil, v)
+}
 
 func appendJSON(dst []byte, v any) []byte {
 	switch v := v.(type) {

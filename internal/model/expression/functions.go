@@ -146,7 +146,9 @@ func (x *Expr) guarded(name string, f function) function {
 				return answer, nil
 			}
 		}
-		x.charge(name, args)
+		if !isSlight(args) {
+			x.charge(name, args)
+		}
 		result, err := f(args...)
 		if err != nil {
 			return rejected(args), nil
