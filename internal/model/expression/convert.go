@@ -106,6 +106,8 @@ func appendJSON(dst []byte, v any) []byte {
 	switch v := v.(type) {
 	case bool:
 		return strconv.AppendBool(dst, v)
+	case int:
+		return strconv.AppendInt(dst, int64(v), 10)
 	case string:
 		return jsontext.AppendString(slices.Grow(dst, len(v)+2), v)
 	case time.Time:
