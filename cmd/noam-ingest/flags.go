@@ -23,6 +23,8 @@ func recordFlags() []cli.Flag {
 		&cli.StringFlag{Name: "records", Usage: "the records are at `PATH` in the document; [*] goes through an array"},
 		&cli.StringSliceFlag{Name: "id", Usage: "`PATH` identifies a record, or is part of a compound id; or @field, @single, @counter, @uuid"},
 		&cli.StringSliceFlag{Name: "ignore", Usage: "never store `PATH`, which may hold [*]"},
+		&cli.StringSliceFlag{Name: "unordered", Usage: "store the list at `PATH` sorted, so that a shuffle is no change"},
+		&cli.StringSliceFlag{Name: "where", Usage: "keep only the records that match `COND`"},
 		&cli.StringFlag{Name: "duplicates", Usage: "of different records with one id, keep the `first|last` (default: refuse)"},
 		command.ShardFlag(),
 	}, command.RuleFlags()...)
@@ -32,6 +34,7 @@ func timeFlags() []cli.Flag {
 	return []cli.Flag{
 		command.TimeFlag(),
 		&cli.StringFlag{Name: "time-from", Usage: "take the time from `PATH` in the document, or @mtime, or @name (the file's)"},
+		&cli.StringFlag{Name: "time-format", Usage: "times in the data or in names have this `LAYOUT`, such as %d/%m/%Y, or excel"},
 		command.ZoneFlag(),
 	}
 }
@@ -42,7 +45,8 @@ func partialFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "upsert", Usage: "replace the records given, and leave the rest"},
 		&cli.BoolFlag{Name: "patch", Usage: "set the fields given, and leave the rest"},
 		&cli.StringFlag{Name: "expire", Usage: "delete a record once it has gone unreported for `DURATION`"},
-		&cli.StringFlag{Name: "events", Usage: "read a log in which each record has its own time at `PATH`"},
+		&cli.StringSliceFlag{Name: "events", Usage: "read a log in which each record has its own time at `PATH`; repeat it for a date and a time"},
+		&cli.StringFlag{Name: "delete-when", Usage: "an event or partial record that matches `COND` deletes its record"},
 		&cli.StringSliceFlag{Name: "add", Usage: "with --events, keep a running total of `PATH`"},
 		&cli.StringSliceFlag{Name: "count", Usage: "with --events, count each record's events in `PATH`"},
 	}
@@ -58,6 +62,7 @@ func sourceFlags() []cli.Flag {
 		&cli.StringFlag{Name: "delimiter", Usage: "a table's `SEPARATOR`: comma, semicolon, tab or a character (default: by content)"},
 		&cli.StringFlag{Name: "decimal", Usage: "a table's decimal `MARK`: point or comma (default: by content)"},
 		&cli.BoolFlag{Name: "no-quotes", Usage: "in a table, a quote is a character like any other"},
+		&cli.StringFlag{Name: "bad-rows", Usage: "`skip|keep` a row with too few or too many cells, or a bad quote (default: refuse)"},
 		&cli.StringSliceFlag{Name: "text", Usage: "keep the cells of `COLUMN` as text"},
 	}
 }
@@ -73,12 +78,16 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 	o = ingest.Options{
 		Input: input.Options{
 			Format: c.String("format"), Encoding: c.String("encoding"), Delimiter: c.String("delimiter"),
-			Decimal: c.String("decimal"), Text: c.StringSlice("text"), NoQuotes: c.Bool("no-quotes"),
+			Decimal: c.String("decimal"), Text: c.StringSlice("text"), NoQuotes: c.Bool("no-quotes"), BadRows: c.String("bad-rows"),
 		},
 		Class: c.String("class"), ClassFrom: c.String("class-from"), Records: c.String("records"),
 		IDs: c.StringSlice("id"), Ignore: c.StringSlice("ignore"), Duplicates: c.String("duplicates"),
 		TimeFrom: c.String("time-from"), Upsert: c.Bool("upsert"), Patch: c.Bool("patch"), SkipBad: c.Bool("skip-bad"),
-		Events: c.String("events"), Add: c.StringSlice("add"), Count: c.StringSlice("count"),
+		Add: c.StringSlice("add"), Count: c.StringSlice("count"), TimeFormat: c.String("time-format"),
+		Where: c.StringSlice("where"), DeleteWhen: c.String("delete-when"), Unordered: c.StringSlice("unordered"),
+	}
+	if paths := c.StringSlice("events"); len(paths) > 0 {
+		o.Events, o.EventsRest = paths[0], paths[1:]
 	}
 	switch {
 	case slices.Contains(o.IDs, ""):

@@ -22,13 +22,16 @@ type Options struct {
 	Class, ClassFrom string
 	Records          string
 	IDs, Ignore      []string
+	Unordered, Where []string
 	Duplicates       string // first or last
 	Rules            partition.Rules
 	Shard            shard.Shard
 
 	Time     *stream.Time
 	TimeFrom string
-	Zone     *time.Location
+	// TimeFormat is the layout of times in the data and in file names.
+	TimeFormat string
+	Zone       *time.Location
 	// TimeIsNow tells that Time was read from this machine's clock.
 	TimeIsNow bool
 
@@ -40,6 +43,9 @@ type Options struct {
 
 	Events     string
 	Add, Count []string
+	// EventsRest are the paths of the rest of an event's time, if Events has only a part such as the date.
+	EventsRest []string
+	DeleteWhen string
 }
 
 // The ids that do not come from a path.

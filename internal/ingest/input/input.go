@@ -29,6 +29,7 @@ type Options struct {
 	Delimiter string
 	Decimal   string // point or comma
 	NoQuotes  bool   // a quote in a table is a character like any other
+	BadRows   string // skip or keep
 
 	// Columns are names that a table's header is known to hold, and Text those whose cells are never numbers.
 	Columns, Text []string
