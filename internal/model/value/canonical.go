@@ -89,8 +89,8 @@ func (c *canonicalizer) object(i int) int {
 		i = c.value(colon + 1)
 		field.end = uint32(len(c.out))
 		sorted = sorted && (len(c.fields) == outer || compareNames(c.out, c.fields[len(c.fields)-1], field) < 0)
-		if len(c.fields) == cap(c.fields) { // append's smaller steps would leave five times as much garbage
-			c.fields = slices.Grow(c.fields, max(8, len(c.fields)))
+		if len(c.fields) == cap(c.fields) {
+			c.makeRoom(i)
 		}
 		c.fields = append(c.fields, field)
 	}
@@ -99,6 +99,18 @@ func (c *canonicalizer) object(i int) int {
 	}
 	c.fields, c.out = c.fields[:outer], append(c.out, '}')
 	return i + 1
+}
+
+// makeRoom grows the list of fields. For a wide object it first counts those from
+// in[i] on, since growing step by step would take three times the memory.
+func (c *canonicalizer) makeRoom(i int) {
+	const wideObject = 1024
+	more := max(8, min(len(c.fields), wideObject))
+	for ; len(c.fields) >= wideObject && c.in[i] == ','; more++ {
+		colon := jsontext.Skip(c.in, i+1)
+		i = jsontext.Skip(c.in, colon+1)
+	}
+	c.fields = slices.Grow(c.fields, more)
 }
 
 // reorder sorts the fields from the outer'th on, and keeps the last of each name.
