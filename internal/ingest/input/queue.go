@@ -3,7 +3,7 @@ package input
 import (
 	"bufio"
 	"encoding/binary"
-	"fmt"
+	"errors"
 	"io"
 	"slices"
 
@@ -57,7 +57,7 @@ func (q *rowQueue) pop() (r row, err error) {
 		_, err = io.ReadFull(q.spooled, q.packed)
 	}
 	if err != nil {
-		return r, fmt.Errorf("cannot read the table back from TMPDIR: %v", err) // never io.EOF, which would pass for its end
+		return r, errors.New("cannot read the table back from TMPDIR: " + err.Error()) // never io.EOF, which would pass for its end
 	}
 	text, at := string(q.packed), 0
 	number := func() int {
