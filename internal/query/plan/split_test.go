@@ -26,8 +26,8 @@ var scales = []scale{
 	{streamtest.Start, 1, []string{"s5", "s10", "s7", "m1", "2500ms", "all", "--every s5 s15", "--whole s7"}},
 	// From 02:30 in Oslo, three days before the night that has no such time.
 	{1711589400 * stream.Second, 8640, []string{"d1", "h12", "1d12h", "w1", "--every d1 d2", "--whole d1"}},
-	// From 31 January.
-	{1706659200 * stream.Second, 86400, []string{"mo1", "d10", "w2", "--every mo1 mo2"}},
+	// From 31 January 2020, so that no window ends at the wall clock, which @time would show.
+	{1580428800 * stream.Second, 86400, []string{"mo1", "d10", "w2", "--every mo1 mo2"}},
 }
 
 func (s scale) at(t stream.Time) stream.Time { return s.origin + (t-streamtest.Start)*s.factor }
