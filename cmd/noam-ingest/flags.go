@@ -56,6 +56,8 @@ func sourceFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "git", Usage: "record every version of `FILE` in git, or those since the last run", TakesFile: true},
 		&cli.StringFlag{Name: "repo", Value: ".", DefaultText: ".", Usage: "the git repository's `DIR`", TakesFile: true},
+		&cli.StringFlag{Name: "since", Usage: "with --git, leave out the commits before `TIME`"},
+		&cli.StringFlag{Name: "until", Usage: "with --git, leave out the commits from `TIME` on"},
 		&cli.BoolFlag{Name: "skip-bad", Usage: "report a bad snapshot or event, and go on"},
 		&cli.StringFlag{Name: "format", Usage: "the input's `FORMAT`: json, jsonl, csv or tsv (default: by content)"},
 		&cli.StringFlag{Name: "encoding", Usage: "the input's `ENCODING`, such as windows-1250 (default: by content)"},
@@ -96,12 +98,20 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 		return o, fault.Usage("--git takes its snapshots and their times from the commits; leave out the files, --time, @name and @mtime")
 	case c.IsSet("repo") && !c.IsSet("git"):
 		return o, fault.Usage("--repo needs --git FILE")
+	case (c.IsSet("since") || c.IsSet("until")) && !c.IsSet("git"):
+		return o, fault.Usage("--since and --until choose among commits, and need --git FILE")
 	}
 	if o.Zone, err = command.Zone(c); err != nil {
 		return o, err
 	}
 	o.TimeIsNow = command.IsDatedNow(c)
 	if o.Time, err = command.OptionalTime(c, "time"); err != nil {
+		return o, err
+	}
+	if o.Since, err = command.OptionalTime(c, "since"); err != nil {
+		return o, err
+	}
+	if o.Until, err = command.OptionalTime(c, "until"); err != nil {
 		return o, err
 	}
 	if o.Rules, err = partition.Load(c.StringSlice("rule"), c.String("rules")); err != nil {

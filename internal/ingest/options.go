@@ -34,6 +34,8 @@ type Options struct {
 	Zone       *time.Location
 	// TimeIsNow tells that Time was read from this machine's clock.
 	TimeIsNow bool
+	// Since and Until choose git commits by their dates. Until is the first time left out.
+	Since, Until *stream.Time
 
 	Upsert, Patch bool
 	Expire        *clock.Duration
@@ -75,6 +77,7 @@ func (o *Options) check() error {
 		{o.Duplicates != "" && o.Duplicates != "first" && o.Duplicates != "last", "--duplicates takes first or last"},
 		{o.Time != nil && o.TimeFrom != "", "use only one of --time and --time-from"},
 		{o.isNested() && o.Input.IsTable(), "a table's records are its rows; leave out --records and --id @field"},
+		{o.Since != nil && o.Until != nil && *o.Since >= *o.Until, "--since must be before --until"},
 		{o.Upsert && o.Patch, "use only one of --upsert and --patch"},
 		{o.Events != "" && (o.Time != nil || o.TimeFrom != ""), "with --events each record has its own time; leave out --time and --time-from"},
 		{o.Events == "" && len(o.Add)+len(o.Count) > 0, "--add and --count total events; name their time with --events PATH"},
