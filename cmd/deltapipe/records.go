@@ -222,11 +222,11 @@ func get(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	entry := state.Live[key]
+	entry := state.Record(key)
 	if entry == nil {
 		return edit.NoRecord(key)
 	}
-	v, err := path.Read(&entry.Record)
+	v, err := path.Read(entry)
 	if v == nil && err == nil {
 		whole, _ := entry.Value()
 		err = record.NoPath(key, whole, path)
@@ -235,7 +235,7 @@ func get(c *cli.Context) error {
 		return err
 	}
 	if c.Bool("show-version") {
-		return printLine(c, `{"version":%d,"value":%s}`, entry.Version, v)
+		return printLine(c, `{"version":%d,"value":%s}`, state.Version(key), v)
 	}
 	return printLine(c, "%s", v)
 }

@@ -104,13 +104,12 @@ func (a *appender) take(e *stream.Event) error {
 	}
 	a.line, _ = stream.AppendLine(a.line[:0], e.Verbatim()) // only to measure it
 	class.Meta.Ingested += int64(len(a.line))
-	entry := class.Live[e.Key]
 	switch {
 	case e.Op.IsWhole():
 		theirs := &record.Record{Key: e.Key}
 		theirs.Apply(e)
 		return a.put(class, e.Time, theirs)
-	case entry == nil:
+	case !class.Has(e.Key):
 		return fmt.Errorf("cannot %v %s, which is not live; keep its create or state line in the stream", e.Op, e.Key)
 	case e.Op == stream.Delete:
 		delete(a.theirs, e.Key)
@@ -119,7 +118,7 @@ func (a *appender) take(e *stream.Event) error {
 		}
 		return class.Delete(e.Time, e.Key)
 	}
-	return a.update(class, entry, e)
+	return a.update(class, e)
 }
 
 // poll records a tick. It names no class, so it goes to those that changed last, and the others keep their clocks.
@@ -147,13 +146,13 @@ func (a *appender) put(class *ledger.Class, t stream.Time, theirs *record.Record
 	return class.Put(t, theirs.Key, whole)
 }
 
-func (a *appender) update(class *ledger.Class, entry *ledger.Entry, e *stream.Event) error {
+func (a *appender) update(class *ledger.Class, e *stream.Event) error {
 	theirs, introduced := a.theirs[e.Key]
 	if theirs == nil {
-		if done, err := class.UpdateFields(entry, e); done || err != nil {
+		if done, err := class.UpdateFields(e); done || err != nil {
 			return err
 		}
-		whole, err := entry.Value()
+		whole, err := class.Value(e.Key)
 		if err != nil {
 			return err
 		}

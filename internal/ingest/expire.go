@@ -37,12 +37,12 @@ func (j *Job) hasExpired(class *ledger.Class, key string, t stream.Time) bool {
 
 func (j *Job) expiryOf(class *ledger.Class) *expiry {
 	e := j.expiries[class.Name]
-	if e != nil && e.class == class && len(e.queue) <= 2*len(class.Live)+1024 {
+	if e != nil && e.class == class && len(e.queue) <= 2*class.Len()+1024 {
 		return e
 	}
 	e = &expiry{class: class}
-	seen := make(map[string]stream.Time, len(class.Live))
-	for key := range class.Live {
+	seen := make(map[string]stream.Time, class.Len())
+	for key := range class.All() {
 		seen[key] = lastSeen(class, key)
 		e.queue = append(e.queue, sighting{key, seen[key]})
 	}
@@ -70,7 +70,7 @@ func (j *Job) expire(class *ledger.Class, t stream.Time, spared func(key string)
 	e := j.expiryOf(class)
 	for ; len(e.queue) > 0 && j.deadline(e.queue[0].time) <= t; e.queue = e.queue[1:] {
 		oldest := e.queue[0]
-		if class.Live[oldest.key] == nil || lastSeen(class, oldest.key) != oldest.time || spared(oldest.key) {
+		if !class.Has(oldest.key) || lastSeen(class, oldest.key) != oldest.time || spared(oldest.key) {
 			continue
 		}
 		if err := j.keepTotals(class, oldest.key); err != nil {

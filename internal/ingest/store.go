@@ -118,7 +118,7 @@ func (j *Job) plan(class *ledger.Class, s *snapshot, t stream.Time) (c *change, 
 	if err := class.CheckTime(t); err != nil {
 		return nil, err
 	}
-	c = &change{class: class, reported: make(map[string]bool, len(class.Live))}
+	c = &change{class: class, reported: make(map[string]bool, class.Len())}
 	if c.rules, err = j.rulesFor(class); err != nil {
 		return nil, fatal{err}
 	}
@@ -133,15 +133,15 @@ func (j *Job) plan(class *ledger.Class, s *snapshot, t stream.Time) (c *change, 
 	if j.isPartial() {
 		return c, nil
 	}
-	for key := range class.Live {
+	for key := range class.All() {
 		if !c.reported[key] && (j.Expire == nil || j.hasExpired(class, key, t)) {
 			c.absent = append(c.absent, key)
 		}
 	}
 	slices.Sort(c.absent)
-	if j.MaxDrop != nil && float64(100*len(c.absent)) > *j.MaxDrop*float64(len(class.Live)) {
+	if j.MaxDrop != nil && float64(100*len(c.absent)) > *j.MaxDrop*float64(class.Len()) {
 		return nil, fmt.Errorf("it would delete %d of the %d records of class %s, which is more than --max-drop %g%%; if that is right, store it once with --max-drop 100",
-			len(c.absent), len(class.Live), class.Name, *j.MaxDrop)
+			len(c.absent), class.Len(), class.Name, *j.MaxDrop)
 	}
 	return c, nil
 }
@@ -166,8 +166,8 @@ func (j *Job) prepare(class *ledger.Class, rules partition.Rules, it *item, t st
 
 func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 	class := c.class
-	if j.MaxDrop == nil && len(class.Live) >= 10 && 2*len(c.absent) > len(class.Live) {
-		j.warn.Printf("%s deletes %d of the %d records of class %s; --max-drop PERCENT would refuse such a snapshot", s.Name, len(c.absent), len(class.Live), class.Name)
+	if j.MaxDrop == nil && class.Len() >= 10 && 2*len(c.absent) > class.Len() {
+		j.warn.Printf("%s deletes %d of the %d records of class %s; --max-drop PERCENT would refuse such a snapshot", s.Name, len(c.absent), class.Len(), class.Name)
 	}
 	for _, it := range c.items {
 		j.warnOfTwin(class, it.key, c.reported)
@@ -177,7 +177,7 @@ func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 		return err
 	}
 	for _, key := range c.absent {
-		if class.Live[key] != nil {
+		if class.Has(key) {
 			if err := class.Delete(t, key); err != nil {
 				return err
 			}

@@ -209,8 +209,8 @@ func TestVersionsOutliveSealingAndPruning(t *testing.T) {
 	view, _ := db.Read(dir)
 	state, err := view.StateAt("a", stream.MaxTime, &db.Scan{})
 	must(t, err)
-	if state.Live["a:1"].Version != 23 || state.Live["a:even"].Version != 12 || dropped == 0 {
-		t.Errorf("the versions are %d and %d, after dropping %d segments", state.Live["a:1"].Version, state.Live["a:even"].Version, dropped)
+	if state.Version("a:1") != 23 || state.Version("a:even") != 12 || dropped == 0 {
+		t.Errorf("the versions are %d and %d, after dropping %d segments", state.Version("a:1"), state.Version("a:even"), dropped)
 	}
 }
 

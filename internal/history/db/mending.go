@@ -121,12 +121,13 @@ func (m *mending) resume(checkpoint []byte) error {
 	out := stream.NewWriter(m.unfinished)
 	mirror := record.NewMirror(out)
 	for _, key := range before.Keys() {
-		if mirror.Live[key] = &before.Live[key].Record; next.Live[key] == nil {
+		mirror.Live.Apply(&stream.Event{Op: stream.State, Key: key, Set: before.Record(key).Attrs()})
+		if !next.Has(key) {
 			err = errors.Join(err, mirror.Delete(m.clock, key))
 		}
 	}
 	for _, key := range next.Keys() {
-		err = errors.Join(err, mirror.Put(m.clock, key, next.Live[key].Attrs()))
+		err = errors.Join(err, mirror.Put(m.clock, key, next.Record(key).Attrs()))
 	}
 	return errors.Join(err, out.Write(&stream.Event{Time: m.clock, Op: stream.Tick}))
 }

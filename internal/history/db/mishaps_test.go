@@ -105,7 +105,7 @@ func (s *saga) commit() {
 				if name == "b" {
 					class.Notes.Seen = map[string]stream.Time{kept: t}
 				}
-				entries, given = append(entries, e), append(given, e.key, fmt.Sprint(kept, " version ", class.Live[kept].Version))
+				entries, given = append(entries, e), append(given, e.key, fmt.Sprint(kept, " version ", class.Version(kept)))
 			}
 		}
 		return w.Commit()

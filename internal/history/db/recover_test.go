@@ -64,7 +64,7 @@ func future(t *testing.T, dir string) (text string) {
 		must(t, err)
 		text += fmt.Sprintln(name, state.NewKey(false), state.Meta.Rules, state.Meta.Clock)
 		for _, key := range state.Keys() {
-			text += fmt.Sprintln(key, state.Live[key].Version)
+			text += fmt.Sprintln(key, state.Version(key))
 		}
 	}
 	return text + fmt.Sprint(view.Feeds()["feed"].Classes)

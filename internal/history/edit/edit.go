@@ -75,10 +75,7 @@ func (e Editor) date(class *ledger.Class) (stream.Time, error) {
 }
 
 func (e Editor) checkVersion(class *ledger.Class, key string) error {
-	version := int64(0)
-	if entry := class.Live[key]; entry != nil {
-		version = entry.Version
-	}
+	version := class.Version(key)
 	if e.IfVersion != nil && *e.IfVersion != version {
 		return fault.Conflict("%s is at version %d, not %d, so nothing was changed; get it again and retry", key, version, *e.IfVersion)
 	}

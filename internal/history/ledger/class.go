@@ -6,8 +6,6 @@ package ledger
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -76,20 +74,12 @@ type Notes struct {
 	Totals map[string]map[string]string `json:"totals,omitempty"`
 }
 
-// An Entry is a live record.
-type Entry struct {
-	record.Record
-	// Version grows with each delta. A new record starts above every deleted
-	// one of its class, so that a key never has the same version twice.
-	Version int64
-}
-
 // A Class is the live records of one class.
 type Class struct {
 	Name  string
 	Meta  *Meta
 	Notes Notes
-	Live  map[string]*Entry
+	live
 
 	out      stream.Sink
 	rules    partition.Rules
@@ -99,6 +89,7 @@ type Class struct {
 
 	event   stream.Event
 	differ  record.Differ
+	layout  layout
 	changed []stream.Attr // reused by UpdateFields
 }
 
@@ -106,11 +97,8 @@ type Class struct {
 // each before it applies it, so that out can take a checkpoint first.
 func NewClass(name string, meta *Meta, out stream.Sink) (*Class, error) {
 	rules, err := partition.Parse(meta.Rules...)
-	return &Class{Name: name, Meta: meta, Live: map[string]*Entry{}, out: out, rules: rules, byField: rules.ByField(name)}, err
+	return &Class{Name: name, Meta: meta, out: out, rules: rules, byField: rules.ByField(name)}, err
 }
-
-// Keys returns the live keys, in order.
-func (c *Class) Keys() []string { return slices.Sorted(maps.Keys(c.Live)) }
 
 // Replay takes in a line that was stored earlier.
 func (c *Class) Replay(e *stream.Event) {
@@ -120,22 +108,26 @@ func (c *Class) Replay(e *stream.Event) {
 	if !e.Op.HasKey() {
 		return
 	}
-	entry := c.Live[e.Key]
+	var held *entry
+	isNew := false
+	if e.Op.IsWhole() {
+		held, isNew = c.entries.Add(e.Key)
+	} else if held = c.entries.Get(e.Key); held == nil {
+		return
+	}
 	switch {
-	case entry == nil && !e.Op.IsWhole():
-		return
 	case e.Op == stream.Delete:
-		c.retired = max(c.retired, entry.Version)
-		delete(c.Live, e.Key)
+		c.retired = max(c.retired, held.version)
+		c.remove(e.Key, held)
 		return
-	case entry == nil:
-		entry = &Entry{record.Record{Key: e.Key}, c.retired}
-		c.Live[e.Key] = entry
+	case e.Op == stream.State:
+		held.version, _ = strconv.ParseInt(string(e.Field("version")), 10, 64)
+	case isNew:
+		held.version = c.retired + 1
+	default:
+		held.version++
 	}
-	entry.Apply(e)
-	if entry.Version++; e.Op == stream.State {
-		entry.Version, _ = strconv.ParseInt(string(e.Field("version")), 10, 64)
-	}
+	c.apply(held, e)
 }
 
 // Checkpoint writes the begin and state lines from which Replay restores c.
@@ -149,8 +141,8 @@ func (c *Class) Checkpoint(t stream.Time, out stream.Sink) error {
 	}
 	e.Op, e.Extra = stream.State, []stream.Attr{{Name: "version"}}
 	for _, key := range c.Keys() {
-		e.Key, e.Set = key, c.Live[key].Attrs()
-		e.Extra[0].Value = strconv.AppendInt(e.Extra[0].Value[:0], c.Live[key].Version, 10)
+		e.Key, e.Set = key, c.Record(key).Attrs()
+		e.Extra[0].Value = strconv.AppendInt(e.Extra[0].Value[:0], c.Version(key), 10)
 		if err := out.Write(e); err != nil {
 			return err
 		}
@@ -160,12 +152,12 @@ func (c *Class) Checkpoint(t stream.Time, out stream.Sink) error {
 
 // SkipVersions moves every version past all that the next n deltas could have given out.
 func (c *Class) SkipVersions(n int64) {
-	for _, entry := range c.Live {
-		c.retired = max(c.retired, entry.Version)
+	for _, held := range c.entries.All() {
+		c.retired = max(c.retired, held.version)
 	}
 	c.retired += n
-	for _, entry := range c.Live {
-		entry.Version = c.retired
+	for _, held := range c.entries.All() {
+		held.version = c.retired
 	}
 }
 
@@ -241,14 +233,6 @@ func (c *Class) Poll(t stream.Time) error {
 	return nil
 }
 
-// Value returns a live record's value, or nil.
-func (c *Class) Value(key string) ([]byte, error) {
-	if entry := c.Live[key]; entry != nil {
-		return entry.Value()
-	}
-	return nil, nil
-}
-
 // NewKey chooses the key of a new record: a random UUID, or the class's next counter value that is not in use.
 func (c *Class) NewKey(random bool) string {
 	if random {
@@ -256,7 +240,7 @@ func (c *Class) NewKey(random bool) string {
 	}
 	for {
 		c.Meta.Counter++
-		if key := stream.JoinKey(c.Name, strconv.FormatInt(c.Meta.Counter, 10)); c.Live[key] == nil {
+		if key := stream.JoinKey(c.Name, strconv.FormatInt(c.Meta.Counter, 10)); !c.Has(key) {
 			return key
 		}
 	}

@@ -51,7 +51,7 @@ func (l *logged) hasVersions(want string) {
 	l.t.Helper()
 	var got []string
 	for _, key := range l.Keys() {
-		got = append(got, fmt.Sprint(key, "=", l.Live[key].Version))
+		got = append(got, fmt.Sprint(key, "=", l.Version(key)))
 	}
 	if strings.Join(got, " ") != want {
 		l.t.Errorf("the versions are %v, want %s", got, want)
@@ -144,7 +144,7 @@ func TestUpdateFieldsTakesOnlyWholeFields(t *testing.T) {
 		l.events = nil
 		e, err := new(stream.Decoder).Decode([]byte(`{"t":2,"op":"update","key":"P:a",` + c.update + `}`))
 		streamtest.Must(t, err)
-		if done, err := l.UpdateFields(l.Live["P:a"], e); done != c.done || err != nil {
+		if done, err := l.UpdateFields(e); done != c.done || err != nil {
 			t.Errorf("%s under %s: got %v, %v", c.update, c.rule, done, err)
 		}
 		l.wrote(c.want...)
@@ -171,8 +171,8 @@ func TestADeltaThatCannotBeWrittenIsNotApplied(t *testing.T) {
 	full := errors.New("the disk is full")
 	class, err := ledger.NewClass("P", &ledger.Meta{}, stream.SinkFunc(func(*stream.Event) error { return full }))
 	streamtest.Must(t, err)
-	if err := class.Put(second, "P:a", []byte(`{}`)); !errors.Is(err, full) || len(class.Live) > 0 || class.Meta.Started {
-		t.Errorf("got %v, with %v and %+v", err, class.Live, class.Meta)
+	if err := class.Put(second, "P:a", []byte(`{}`)); !errors.Is(err, full) || class.Len() > 0 || class.Meta.Started {
+		t.Errorf("got %v, with %v and %+v", err, class.Keys(), class.Meta)
 	}
 }
 

@@ -22,6 +22,9 @@ func Split(rules partition.Rules, key string, whole []byte) ([]stream.Attr, erro
 	return attrs, checkSize(key, attrs)
 }
 
+// IsSmall reports whether a record is so far within the limits that splitting it by field cannot fail.
+func IsSmall(key string, whole []byte) bool { return len(key)+len(whole) <= 64<<10 }
+
 // checkSize makes sure that a record will also fit on one line of a checkpoint.
 func checkSize(key string, attrs []stream.Attr) error {
 	const outline = 128 // the rest of a state line, at most
@@ -44,6 +47,9 @@ func sizeBound(attrs []stream.Attr) (size int) {
 
 // Put makes whole a record's value.
 func (c *Class) Put(t stream.Time, key string, whole []byte) error {
+	if c.byField && IsSmall(key, whole) {
+		return c.PutSplit(t, key, c.layout.fields(whole))
+	}
 	attrs, err := Split(c.rules, key, whole)
 	if err != nil {
 		return err
@@ -53,16 +59,22 @@ func (c *Class) Put(t stream.Time, key string, whole []byte) error {
 
 // PutSplit is Put for a value that Split has split by the class's rules.
 func (c *Class) PutSplit(t stream.Time, key string, attrs []stream.Attr) error {
-	var old *record.Record
-	if entry := c.Live[key]; entry != nil {
-		old = &entry.Record
-	} else if err := c.checkShare(key); err != nil {
-		return err
+	old := c.Record(key)
+	if old == nil {
+		if err := c.checkShare(key); err != nil {
+			return err
+		}
 	}
 	if delta, ok := c.differ.Delta(t, key, old, attrs); ok {
 		return c.write(delta)
 	}
 	return nil
+}
+
+// Holds reports whether PutSplit would change nothing.
+func (c *Class) Holds(key string, attrs []stream.Attr) bool {
+	_, differs := c.differ.Delta(0, key, c.Record(key), attrs)
+	return !differs
 }
 
 // Delete removes a live record.
@@ -74,11 +86,12 @@ func (c *Class) Delete(t stream.Time, key string) error {
 	return nil
 }
 
-// UpdateFields applies an update that sets whole top-level fields,
+// UpdateFields applies an update that sets whole top-level fields of a live record,
 // without putting the record together. It does nothing, and reports so, if the
 // update or the class's rules are of any other kind.
-func (c *Class) UpdateFields(entry *Entry, e *stream.Event) (done bool, err error) {
-	if !c.byField || len(e.Unset) > 0 || !entry.IsByField() {
+func (c *Class) UpdateFields(e *stream.Event) (done bool, err error) {
+	r := c.Record(e.Key)
+	if !c.byField || len(e.Unset) > 0 || !r.IsByField() {
 		return false, nil
 	}
 	c.changed = c.changed[:0]
@@ -88,11 +101,11 @@ func (c *Class) UpdateFields(entry *Entry, e *stream.Event) (done bool, err erro
 		if repeated || !record.IsField(attr.Name) || len(attr.Value) >= 2*stream.MaxDepth {
 			return false, nil
 		}
-		if held := entry.Attr(attr.Name); !value.Equal(held, attr.Value) {
+		if held := r.Attr(attr.Name); !value.Equal(held, attr.Value) {
 			c.changed, grown = append(c.changed, attr), grown || len(attr.Value) > len(held)
 		}
 	}
-	if grown && 6*len(e.Key)+sizeBound(entry.Attrs())+sizeBound(c.changed) > stream.MaxLine/2 {
+	if grown && 6*len(e.Key)+sizeBound(r.Attrs())+sizeBound(c.changed) > stream.MaxLine/2 {
 		return false, nil
 	}
 	if len(c.changed) == 0 {

@@ -15,7 +15,7 @@ func (c *Class) Claim(share shard.Shard) error {
 	if !c.Meta.Share.IsWhole() || share.IsWhole() {
 		return checkSame("class", c.Name, c.Meta.Share, share)
 	}
-	for key := range c.Live {
+	for key := range c.All() {
 		if !share.Has(key) {
 			return fault.Usage("class %s holds records outside share %v; leave out --shard, or give the share a database of its own with --db", c.Name, share)
 		}

@@ -24,20 +24,19 @@ func changesBetween(view *db.View, class string, from, to stream.Time, scan *db.
 	c := &changes{state, map[string][]byte{}}
 	if len(view.Class(class).Gaps) == 0 { // deltas that were lost show only in the next checkpoint
 		const worthAFreshStart = 20_000 // lines, beside those of the checkpoint
-		if done, err := c.replay(cursor, to, worthAFreshStart+len(state.Live)); done || err != nil {
+		if done, err := c.replay(cursor, to, worthAFreshStart+state.Len()); done || err != nil {
 			return c, err
 		}
 	}
-	for key := range state.Live {
+	for key := range state.All() {
 		if err := c.remember(key); err != nil {
 			return nil, err
 		}
-		delete(state.Live, key) // so that two whole states are never held
 	}
 	if c.later, err = view.StateAt(class, to, scan); err != nil {
 		return nil, err
 	}
-	for key := range c.later.Live {
+	for key := range c.later.All() {
 		if _, known := c.earlier[key]; !known {
 			c.earlier[key] = nil
 		}

@@ -42,7 +42,7 @@ func (d *Diff) Class(view *db.View, class string, from, to stream.Time, chosen m
 		return err
 	}
 	for key, found := range chosen {
-		chosen[key] = found || c.earlier[key] != nil || c.later.Live[key] != nil
+		chosen[key] = found || c.earlier[key] != nil || c.later.Has(key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.earlier)) {
 		old := c.earlier[key]

@@ -96,7 +96,7 @@ func (c *ClassStat) scan(view *db.View, from stream.Time) error {
 	if err != nil {
 		return err
 	}
-	c.Records = len(state.Live)
+	c.Records = state.Len()
 	tally := attributeTally{}
 	for {
 		if next, _, err := cursor.Peek(); next == db.NoMore {

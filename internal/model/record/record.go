@@ -102,6 +102,16 @@ func (r *Record) Replace(attrs []stream.Attr) {
 	}
 }
 
+// Borrow is Replace without a copy, for attributes with distinct names. An Update may overwrite them.
+func (r *Record) Borrow(key string, attrs []stream.Attr) {
+	r.Key, r.attrs, r.index, r.deep = key, attrs, nil, 0
+	for i := range attrs {
+		if !IsField(attrs[i].Name) {
+			r.deep++
+		}
+	}
+}
+
 // Update removes the attributes in unset, then sets those in set.
 func (r *Record) Update(set []stream.Attr, unset []string) {
 	if len(unset) > 0 {

@@ -50,7 +50,7 @@ func (r *recorder) commit() (changes []change) {
 		for range rapid.IntRange(0, 4).Draw(r.T, "changes") {
 			r.clocks[name] += rapid.SampledFrom([]stream.Time{0, 0, 250_000, 1e6, 60e6}).Draw(r.T, "pause")
 			c := change{time: r.clocks[name], class: name, key: rapid.SampledFrom(own).Draw(r.T, "key")}
-			if class.Live[c.key] != nil && rapid.IntRange(0, 3).Draw(r.T, "action") == 3 {
+			if class.Has(c.key) && rapid.IntRange(0, 3).Draw(r.T, "action") == 3 {
 				streamtest.Must(r, class.Delete(c.time, c.key))
 			} else {
 				c.value = streamtest.Object(r.T, 3)

@@ -60,7 +60,7 @@ func (s *stored) play(w Window, out *output) (err error) {
 			return err
 		}
 		for _, key := range state.Keys() {
-			if err := s.scan.writeWhole(&stream.Event{Time: w.Begin, Op: stream.State, Key: key, Set: state.Live[key].Attrs()}); err != nil {
+			if err := s.scan.writeWhole(&stream.Event{Time: w.Begin, Op: stream.State, Key: key, Set: state.Record(key).Attrs()}); err != nil {
 				return err
 			}
 		}
