@@ -33,6 +33,7 @@ type projector struct {
 	exprs    []*expression.Expr // of the formulas
 	dropped  []*record.Selector
 	keepRest bool
+	picker   *fieldPicker // nil unless only plain fields are kept
 
 	clock  *expression.Clock
 	past   past
@@ -74,6 +75,9 @@ func newProjector(options Options, out stream.Sink, warn fault.Warn) (*projector
 	selectors := slices.Concat(o.kept, o.dropped)
 	for _, f := range o.formulas {
 		selectors, o.exprs = append(selectors, f.expr.Selectors()...), append(o.exprs, f.expr)
+	}
+	if !o.keepRest && len(o.formulas)+len(o.dropped) == 0 {
+		o.picker = newFieldPicker(o.kept)
 	}
 	o.watch, o.clock = record.NewWatch(selectors...), expression.NewClock(o.exprs...)
 	return o, nil
@@ -126,6 +130,22 @@ func (o *projector) Write(e *stream.Event) error {
 	} else if e = o.watch.Narrow(e); e == nil {
 		return nil
 	}
+	if o.picker == nil {
+		return o.take(e)
+	}
+	if picked := o.picker.pick(e); picked != nil && len(picked.Set) > 0 {
+		return o.out.Write(picked)
+	} else if picked != nil {
+		return nil
+	}
+	err := o.take(e)
+	if e.Op != stream.Update {
+		o.picker.follow(e.Key, o.live[e.Key], o.mirror.Live[e.Key])
+	}
+	return err
+}
+
+func (o *projector) take(e *stream.Event) error {
 	r := o.live.Apply(e)
 	if r != nil && o.past.isRead() {
 		if err := o.past.observe(e, r); err != nil {
