@@ -15,7 +15,6 @@ type Batch struct {
 	position int
 	keys     []key
 	forms    []form
-	choices  [Everything + 1][]int32
 	// Value i is text[ends[i]:ends[i+1]].
 	text []byte
 	ends []uint32
@@ -74,7 +73,7 @@ func (b *Batch) AppendLines(dst []byte, until stream.Time) []byte {
 		if row.time != b.stamped || b.stamp == nil {
 			b.stamp, b.stamped = row.time.AppendSeconds(append(slices.Grow(b.stamp[:0], shortText), f.literals[0]...)), row.time
 		}
-		dst = appendShort(appendShort(dst, b.stamp), f.literals[1])
+		dst = append(appendShort(dst, b.stamp), f.literals[1]...)
 		if f.op.HasKey() {
 			k := &b.keys[row.key]
 			if k.quoted == nil {
@@ -82,7 +81,7 @@ func (b *Batch) AppendLines(dst []byte, until stream.Time) []byte {
 			}
 			dst = append(dst, k.quoted...)
 		}
-		dst = appendShort(dst, f.literals[2])
+		dst = append(dst, f.literals[2]...)
 		ends := b.ends[row.first:]
 		for i, literal := range f.literals[3:] {
 			dst = appendShort(appendShort(dst, b.text[ends[i]:ends[i+1]]), literal)
@@ -100,7 +99,8 @@ func appendShort(dst, src []byte) []byte {
 	return append(dst, src...)
 }
 
-const shortText = 32
+// shortText is the most that the compiler copies without a call.
+const shortText = 16
 
 // spell has package stream write a line of this form with marks for its values, and cuts that up.
 func (f *form) spell() {

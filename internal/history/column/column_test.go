@@ -241,7 +241,7 @@ func TestOneAttributeOfOneRecordReadsLittle(t *testing.T) {
 
 // The golden blocks pin the encodings: every later version must read them. They are never written again.
 func TestGoldenBlocks(t *testing.T) {
-	for name, encoding := range map[string]Encoding{"polls": Columns, "awkward": Columns, "spaced": Lines} {
+	for name, encoding := range map[string]Encoding{"polls": Columns, "awkward": Columns, "quiet": Columns, "spaced": Lines} {
 		text, err := os.ReadFile("testdata/" + name + ".jsonl")
 		streamtest.Must(t, err)
 		block, err := os.ReadFile("testdata/" + name + ".block")
@@ -311,7 +311,7 @@ func TestLiesAboutSizesAllocateNothing(t *testing.T) {
 
 // FuzzDecode mends the checksums, so that the fuzzer gets past them.
 func FuzzDecode(f *testing.F) {
-	for _, name := range []string{"polls", "awkward"} {
+	for _, name := range []string{"polls", "awkward", "quiet"} {
 		block, err := os.ReadFile("testdata/" + name + ".block")
 		streamtest.Must(f, err)
 		d := decoder{source: bytes.NewReader(block)}

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -17,10 +18,15 @@ type decoder struct {
 	interests []Interest // by key
 	// counts are each key's lines, and wanted those of them before the selection's end.
 	counts, wanted []int64
-	// Key k's wanted lines are found[next[k]:ends[k]]. A key with only lines that are left out has none.
+	// Key k's wanted lines are found[next[k]:ends[k]].
 	next, ends []int32
 	found      []found
-	shapes     []int64
+	waits      []int32 // by key, how many lines are still to come before its next wanted one
+
+	// These are of one stripe. matters is 1 or 0 for each shape.
+	shapes, gaps []int64
+	matters      []uint8
+	entries      []entry
 
 	columns               [mostColumns]values
 	forUpdates, forOthers [mostColumns]bool
@@ -30,9 +36,6 @@ type scratch struct {
 	stored, plane, unpacked []byte
 	lengths, starts, spare  []int64
 }
-
-// A found is a line as its stripe has it. form is -1 for one that is left out.
-type found struct{ form, first int32 }
 
 // A database of many classes has a Batch under way for each, but needs only a decoder for each core.
 var decoders = sync.Pool{New: func() any { return &decoder{} }}
@@ -73,7 +76,6 @@ func (b *Batch) Decode(source Source, s Selection) error {
 		return err
 	}
 	b.forms = d.narrow(b.forms, &s)
-	b.listChoices()
 	if wantsAny, err := d.readKeys(b, &s); !wantsAny || err != nil {
 		return err
 	}
@@ -151,21 +153,57 @@ func (d *decoder) readKeys(b *Batch, s *Selection) (wantsAny bool, err error) {
 func (d *decoder) list(b *Batch) {
 	for k, start := range d.next {
 		for _, f := range d.found[start:d.ends[k]] {
-			if f.form >= 0 {
-				b.rows = append(b.rows, line{stream.MinTime, int32(k), f.form, f.first})
-			}
+			b.rows = append(b.rows, line{stream.MinTime, int32(k), f.form, f.first})
 		}
 	}
 }
 
-func (d *decoder) arrange(b *Batch, lines int64) (err error) {
-	from, to := 0, len(d.next)
-	for d.next[from] == d.ends[from] {
-		from++
+// arrange makes rows of the found ones of the first lines, in their order.
+func (d *decoder) arrange(b *Batch, lines int64) error {
+	from, to := d.awaitFirst()
+	o, waits, rows := &d.order, d.waits, slices.Grow(b.rows, len(d.found))
+	var start, first, instantEnd int64
+	instant := -1
+	for run := 0; start < lines && run < len(o.jumps); run++ {
+		first += o.jumps[run]
+		length := min(o.lengths[run], lines-start)
+		for k, end := max(first, from), min(first+length, to); k < end; k++ {
+			if waits[k]--; waits[k] >= 0 {
+				continue
+			}
+			for ; start+k-first >= instantEnd && instant+1 < len(o.counts); instant++ {
+				instantEnd += o.counts[instant+1]
+			}
+			if instant < 0 || stream.Time(o.times[instant]) < stream.MinTime || stream.Time(o.times[instant]) > stream.MaxTime {
+				return errBadOrder
+			}
+			f := &d.found[d.next[k]]
+			rows = append(rows, line{stream.Time(o.times[instant]), int32(k), f.form, f.first})
+			d.next[k]++
+			waits[k] = d.wait(int(k))
+		}
+		start, first = start+length, first+length
 	}
-	for d.next[to-1] == d.ends[to-1] {
-		to--
+	if b.rows = rows; len(rows) != len(d.found) {
+		return errBadOrder
 	}
-	b.rows, err = d.order.arrange(b.rows, d.found, d.next, d.ends, int64(from), int64(to), lines)
-	return err
+	return nil
+}
+
+// awaitFirst sets the waits, and returns the range of keys outside which no line is wanted.
+func (d *decoder) awaitFirst() (from, to int64) {
+	d.waits, from = resized(d.waits, len(d.next)), int64(len(d.next))
+	for k := range d.waits {
+		if d.waits[k] = d.wait(k); d.next[k] < d.ends[k] {
+			from, to = min(from, int64(k)), int64(k)+1
+		}
+	}
+	return from, to
+}
+
+func (d *decoder) wait(k int) int32 {
+	if d.next[k] == d.ends[k] {
+		return math.MaxInt32
+	}
+	return d.found[d.next[k]].gap
 }

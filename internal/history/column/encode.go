@@ -204,9 +204,7 @@ func groupByKey(lines []line, keys int) (grouped []line, starts []int) {
 }
 
 func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [][]byte {
-	shapes := make([]int64, len(lines))
-	for i, l := range lines {
-		shapes[i] = int64(l.shape)
+	for _, l := range lines {
 		next := l.first
 		for _, number := range e.head.shapes[l.shape].fields {
 			if f := &e.head.fields[number]; f.role != unsetRole {
@@ -215,7 +213,7 @@ func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [
 			}
 		}
 	}
-	parts = append(parts, appendIntegers(nil, shapes))
+	parts = append(parts, appendShapes(nil, lines))
 	for i, cells := range columns {
 		if parts, columns[i] = append(parts, nil), cells[:0]; len(cells) > 0 {
 			parts[len(parts)-1] = appendColumn(nil, cells)

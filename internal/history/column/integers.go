@@ -132,8 +132,12 @@ func (r *reader) integers(list []int64, limit int, plane *[]byte) []int64 {
 		return list[:0]
 	}
 	mode, origin, unit, width := integerMode(r.count(int(afterPrevious))), unzigzag(r.unsigned()), int64(r.unsigned()), r.count(8)
-	if list = resized(list, count); width == 0 {
-		clear(list)
+	list = resized(list, count)
+	if width == 0 {
+		for i := range list {
+			list[i] = origin
+		}
+		return list
 	}
 	for n := range width {
 		bytes := r.packed(plane, count)
@@ -141,22 +145,37 @@ func (r *reader) integers(list []int64, limit int, plane *[]byte) []int64 {
 			r.fail("a plane has %d bytes for %d integers", len(bytes), count)
 			return list[:0]
 		}
-		addPlane(list, bytes, n)
+		if n == 0 {
+			widen(list, bytes)
+		} else {
+			addPlane(list, bytes, 8*n)
+		}
 	}
 	coding{mode, origin, unit}.decode(list)
 	return list
 }
 
-func addPlane(list []int64, plane []byte, n int) {
-	list = list[:len(plane)]
-	if n == 0 {
-		for i, b := range plane {
-			list[i] = int64(b)
-		}
-		return
+func widen(list []int64, plane []byte) {
+	for ; len(plane) >= 8 && len(list) >= 8; list, plane = list[8:], plane[8:] {
+		list[0], list[1], list[2], list[3] = int64(plane[0]), int64(plane[1]), int64(plane[2]), int64(plane[3])
+		list[4], list[5], list[6], list[7] = int64(plane[4]), int64(plane[5]), int64(plane[6]), int64(plane[7])
 	}
 	for i, b := range plane {
-		list[i] |= int64(b) << (8 * n & 63)
+		list[i] = int64(b)
+	}
+}
+
+// addPlane passes over eight zeros at once, since a higher plane often has little else.
+func addPlane(list []int64, plane []byte, shift int) {
+	for ; len(plane) >= 8 && len(list) >= 8; list, plane = list[8:], plane[8:] {
+		if binary.LittleEndian.Uint64(plane) != 0 {
+			for i, b := range plane[:8] {
+				list[i] |= int64(b) << (shift & 63)
+			}
+		}
+	}
+	for i, b := range plane {
+		list[i] |= int64(b) << (shift & 63)
 	}
 }
 

@@ -1,8 +1,6 @@
 package column
 
 import (
-	"slices"
-
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -79,36 +77,4 @@ func (o *order) countBefore(t stream.Time, counts []int64) (lines int64, err err
 		}
 	}
 	return lines, nil
-}
-
-// arrange appends the found ones of the first lines, in their order. Key k's are
-// found[next[k]:ends[k]], and keys outside from up to to have none.
-func (o *order) arrange(rows []line, found []found, next, ends []int32, from, to, lines int64) ([]line, error) {
-	var start, first, instantEnd int64
-	instant := -1
-	for run := 0; start < lines && run < len(o.jumps); run++ {
-		first += o.jumps[run]
-		length := min(o.lengths[run], lines-start)
-		for k := max(first, from); k < min(first+length, to); k++ {
-			i := next[k]
-			if i == ends[k] {
-				continue
-			}
-			if next[k]++; found[i].form < 0 {
-				continue
-			}
-			for ; start+k-first >= instantEnd && instant+1 < len(o.counts); instant++ {
-				instantEnd += o.counts[instant+1]
-			}
-			if instant < 0 || stream.Time(o.times[instant]) < stream.MinTime || stream.Time(o.times[instant]) > stream.MaxTime {
-				return rows, errBadOrder
-			}
-			rows = append(rows, line{stream.Time(o.times[instant]), int32(k), found[i].form, found[i].first})
-		}
-		start, first = start+length, first+length
-	}
-	if !slices.Equal(next, ends) {
-		return rows, errBadOrder
-	}
-	return rows, nil
 }

@@ -106,18 +106,6 @@ func (d *decoder) onlySets(s shape, keeps func(stream.Op, int) bool) (sets uint6
 	return sets
 }
 
-// listChoices tabulates, for each Interest, the form that each shape is taken as, or -1.
-func (b *Batch) listChoices() {
-	for interest := range b.choices {
-		b.choices[interest] = resized(b.choices[interest], len(b.forms))
-		for i, f := range b.forms {
-			if b.choices[interest][i] = int32(i); f.dropped || f.op == stream.Update && Interest(interest) != Everything {
-				b.choices[interest][i] = -1
-			}
-		}
-	}
-}
-
 func (d *decoder) needed(op stream.Op) *[mostColumns]bool {
 	if op == stream.Update {
 		return &d.forUpdates

@@ -6,6 +6,34 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// A stripe's shapes are one list of integers if it has an entry for each line. If most lines
+// have shape 0, the list has only the others, and a second one how many lines come before each.
+func appendShapes(dst []byte, lines []line) []byte {
+	var all, others, gaps []int64
+	gap := int64(0)
+	for _, l := range lines {
+		if all = append(all, int64(l.shape)); l.shape == 0 {
+			gap++
+		} else {
+			others, gaps, gap = append(others, int64(l.shape)), append(gaps, gap), 0
+		}
+	}
+	if len(others) > len(all)/4 {
+		return appendIntegers(dst, all)
+	}
+	return appendIntegers(appendIntegers(dst, others), gaps)
+}
+
+// An entry is a line of a stripe that may be wanted, or that has a value to be skipped.
+type entry struct {
+	place, shape int32
+	// repeats is set if it sets nothing for the first time, and needless if all that is also set again.
+	repeats, needless bool
+}
+
+// A found is a wanted line. gap counts its key's lines since the wanted one before.
+type found struct{ gap, form, first int32 }
+
 func (d *decoder) readStripes(b *Batch, thinned bool) error {
 	d.next, d.ends, d.found = resized(d.next, len(d.interests)), resized(d.ends, len(d.interests)), d.found[:0]
 	clear(d.next)
@@ -16,10 +44,14 @@ func (d *decoder) readStripes(b *Batch, thinned bool) error {
 			break
 		}
 		if interest := slices.Max(d.interests[from : from+keys]); interest != Nothing {
-			if err := d.load(firstStripePart+stripe*(1+d.head.columns), interest); err != nil {
+			part := firstStripePart + stripe*(1+d.head.columns)
+			if err := d.readEntries(b, part, d.counts[from:from+keys], interest); err != nil {
 				return err
 			}
-			if err := d.walk(b, from, from+keys, interest, thinned); err != nil {
+			if err := d.loadColumns(part+1, interest); err != nil {
+				return err
+			}
+			if err := d.walk(b, from, from+keys, thinned); err != nil {
 				return err
 			}
 		}
@@ -31,107 +63,120 @@ func (d *decoder) readStripes(b *Batch, thinned bool) error {
 	return nil
 }
 
-// load reads a stripe's shapes, which are in the given part, and the columns that are needed.
-func (d *decoder) load(shapesPart int, interest Interest) error {
-	r := d.open(shapesPart)
-	d.shapes = r.integers(d.shapes, d.head.lines, &d.plane)
-	for _, number := range d.shapes {
-		if uint64(number) >= uint64(len(d.head.shapes)) {
-			r.fail("a line has a shape that is not listed")
+// readEntries leaves out the lines that cannot matter at the stripe's highest interest.
+func (d *decoder) readEntries(b *Batch, part int, counts []int64, interest Interest) error {
+	lines := 0
+	for _, count := range counts {
+		lines += int(count)
+	}
+	d.matters = resized(d.matters, len(b.forms))
+	for i, f := range b.forms {
+		if d.matters[i] = 0; (!f.dropped || len(f.steps) > 0) && (f.op != stream.Update || interest == Everything) {
+			d.matters[i] = 1
 		}
 	}
-	room := d.head.text / len(`"":0`) // for values, in all columns together
-	for i := 0; i < d.head.columns && r.err == nil; i++ {
-		column, needed := &d.columns[i], d.forOthers[i] || d.forUpdates[i] && interest == Everything
-		if column.kinds = column.kinds[:0]; needed && d.head.parts[shapesPart+1+i].size > 0 {
-			r = d.open(shapesPart + 1 + i)
-			column.load(r, room, &d.scratch)
-			room -= len(column.kinds)
+	r := d.open(part)
+	if d.shapes, d.gaps = r.integers(d.shapes, lines, &d.plane), d.gaps[:0]; len(d.shapes) < lines {
+		if d.gaps = r.integers(d.gaps, lines, &d.plane); len(d.gaps) != len(d.shapes) || len(d.matters) == 0 {
+			r.fail("a stripe's shapes do not match their gaps")
 		}
 	}
-	return r.err
+	if r.err != nil {
+		return r.err
+	}
+	entries, n, place := resized(d.entries, lines+1), 0, int64(0)
+	plain := func(until int64) { // the lines of shape 0
+		for ; d.matters[0] == 1 && place < until; place, n = place+1, n+1 {
+			entries[n] = entry{place: int32(place)}
+		}
+		place = until
+	}
+	for i, shape := range d.shapes {
+		if i < len(d.gaps) {
+			if uint64(d.gaps[i]) >= uint64(int64(lines)-place) {
+				return corrupt("a stripe has too many shapes")
+			}
+			plain(place + d.gaps[i])
+		}
+		if uint64(shape) >= uint64(len(d.matters)) {
+			return corrupt("a line has a shape that is not listed")
+		}
+		entries[n] = entry{place: int32(place), shape: int32(shape)}
+		place, n = place+1, n+int(d.matters[shape]) // a branch would mispredict
+	}
+	plain(int64(lines))
+	d.entries = entries[:n]
+	return nil
 }
 
-// walk goes through the lines of a stripe's keys, and spells the values of those that are wanted.
-func (d *decoder) walk(b *Batch, from, to int, loaded Interest, thinned bool) error {
-	shapes := d.shapes
-	for k := from; k < to; k++ {
-		count, wanted, interest := int(d.counts[k]), int(d.wanted[k]), d.interests[k]
-		if count > len(shapes) || wanted > count {
-			return corrupt("a stripe has too few shapes")
-		} else if interest == Nothing {
-			wanted = 0
+// loadColumns reads those that are needed, of the columns from the given part on.
+func (d *decoder) loadColumns(firstPart int, interest Interest) error {
+	room := d.head.text / len(`"":0`) // for values, in all columns together
+	for i := range d.head.columns {
+		column, needed := &d.columns[i], d.forOthers[i] || d.forUpdates[i] && interest == Everything
+		if column.kinds = column.kinds[:0]; needed && d.head.parts[firstPart+i].size > 0 {
+			r := d.open(firstPart + i)
+			if column.load(r, room, &d.scratch); r.err != nil {
+				return r.err
+			}
+			room -= len(column.kinds)
 		}
-		start := len(d.found)
-		d.found = slices.Grow(d.found, wanted)[:start+wanted]
-		if !b.choose(shapes[:wanted], d.found[start:], interest) {
-			d.found = d.found[:start]
-		} else if thinned {
-			b.thin(d.found[start:])
-		}
-		d.next[k], d.ends[k] = int32(start), int32(len(d.found))
-		if err := b.take(shapes[:count], d.found[start:], loaded == Everything); err != nil {
-			return err
-		}
-		shapes = shapes[count:]
 	}
 	return nil
 }
 
-// choose notes the form of each of a key's lines that is wanted, and reports whether any is.
-func (b *Batch) choose(shapes []int64, into []found, interest Interest) (wantsAny bool) {
-	choices, all := b.choices[interest], int32(-1)
-	for i, number := range shapes {
-		into[i] = found{form: choices[number]}
-		all &= choices[number]
+// walk goes through a stripe's entries key by key.
+func (d *decoder) walk(b *Batch, from, to int, thinned bool) (err error) {
+	entries, start := d.entries, int32(0)
+	for k := from; k < to && err == nil; k++ {
+		end, wantedEnd, n := start+int32(d.counts[k]), start+int32(min(d.wanted[k], d.counts[k])), 0
+		if d.interests[k] == Nothing {
+			wantedEnd = start
+		}
+		for n < len(entries) && entries[n].place < end {
+			n++
+		}
+		if thinned {
+			b.thin(entries[:n], wantedEnd)
+		}
+		d.next[k] = int32(len(d.found))
+		d.found, err = b.take(d.found, entries[:n], start, wantedEnd, d.interests[k] == Everything)
+		d.ends[k], entries, start = int32(len(d.found)), entries[n:], end
 	}
-	return all >= 0
+	return err
 }
 
-// thin leaves out each update whose attributes were all set before and are all set again.
-func (b *Batch) thin(lines []found) {
+// thin marks each update before end whose attributes were all set before and are all set again.
+func (b *Batch) thin(entries []entry, end int32) {
 	var before, after uint64
-	for i := range lines { // first has no meaning yet, and marks the lines that bring nothing new
-		if lines[i].form < 0 {
-			continue
-		}
-		if sets := b.forms[lines[i].form].onlySets; sets == 0 {
+	for i, e := range entries {
+		if sets := b.forms[e.shape].onlySets; sets == 0 {
 			before = 0
-		} else if sets&^before == 0 {
-			lines[i].first = 1
 		} else {
-			before |= sets
+			entries[i].repeats, before = sets&^before == 0, before|sets
 		}
 	}
-	for i, l := range slices.Backward(lines) {
-		if l.form < 0 {
-			continue
-		}
-		if sets := b.forms[l.form].onlySets; sets == 0 {
+	for i, e := range slices.Backward(entries) {
+		if sets := b.forms[e.shape].onlySets; sets == 0 || e.place >= end {
 			after = 0
-		} else if sets&^after == 0 && l.first == 1 {
-			lines[i].form = -1
 		} else {
-			after |= sets
+			entries[i].needless, after = e.repeats && sets&^after == 0, after|sets
 		}
 	}
 }
 
-// take goes through one key's values. It spells those of the chosen lines, and skips the rest.
-func (b *Batch) take(shapes []int64, chosen []found, hasUpdates bool) error {
-	for i, number := range shapes {
-		f := &b.forms[number]
-		if len(f.steps) == 0 || !hasUpdates && f.op == stream.Update {
-			continue
-		}
-		wanted := i < len(chosen) && chosen[i].form >= 0
+// take goes through one key's values. It spells those of the wanted lines from start up to end, and skips the rest.
+func (b *Batch) take(into []found, entries []entry, start, end int32, wantsUpdates bool) ([]found, error) {
+	for _, e := range entries {
+		f := &b.forms[e.shape]
+		wanted := e.place < end && !f.dropped && !e.needless && (wantsUpdates || f.op != stream.Update)
 		if wanted {
-			chosen[i].first = int32(len(b.ends) - 1)
+			into, start = append(into, found{e.place - start, e.shape, int32(len(b.ends) - 1)}), e.place+1
 		}
 		for _, s := range f.steps {
 			switch {
 			case s.column.done():
-				return corrupt("a column has too few values")
+				return into, corrupt("a column has too few values")
 			case wanted && s.kept:
 				b.text = s.column.append(b.text)
 				b.ends = append(b.ends, uint32(len(b.text)))
@@ -140,5 +185,5 @@ func (b *Batch) take(shapes []int64, chosen []found, hasUpdates bool) error {
 			}
 		}
 	}
-	return nil
+	return into, nil
 }

@@ -35,6 +35,8 @@ const (
 	NoPath  Code = "no-path"
 	NoKey   Code = "no-key"
 	NoClass Code = "no-class"
+	// Shadowed is about a field that has the name of one of the stream's own columns.
+	Shadowed Code = "shadowed"
 	// Outside is for a window that lies wholly outside the history. It is wrong unless it holds for every part of the window.
 	Outside Code = "outside"
 	// PartLives is about a path's PAVG, and Restart about its INC. The text of Restart ends with the least key that shows it.

@@ -261,7 +261,7 @@ func (o *Operator) end(e *stream.Event) error {
 	o.watch.Report(o.warn)
 	for _, c := range o.columns {
 		if c.shadows {
-			o.warn.Printf(`the column %s is the stream's @%[1]s; write ["%[1]s"] for the field of that name`, c.text)
+			o.warn.About(fault.Shadowed, c.text, `the column %s is the stream's @%[1]s; write ["%[1]s"] for the field of that name`, c.text)
 		}
 	}
 	return nil

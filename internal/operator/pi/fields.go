@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -16,8 +17,11 @@ type fieldPicker struct {
 	event   stream.Event
 }
 
-// A picked is a record as it came in and as it went out.
-type picked struct{ in, out *record.Record }
+// A picked is a record as it came in and as it went out. The fast path updates only out, and in then lags.
+type picked struct {
+	in, out *record.Record
+	lags    bool
+}
 
 // newFieldPicker returns nil unless all paths are distinct top-level fields.
 func newFieldPicker(kept []*record.Selector) *fieldPicker {
@@ -44,17 +48,27 @@ func (p *fieldPicker) pick(e *stream.Event) *stream.Event {
 	out.Time, out.Op, out.Key, out.Set = e.Time, e.Op, e.Key, out.Set[:0]
 	for _, name := range p.names {
 		if i := slices.IndexFunc(e.Set, func(attr stream.Attr) bool { return attr.Name == name }); i >= 0 {
-			if found++; !value.Equal(r.out.Attr(e.Set[i].Name), e.Set[i].Value) {
-				out.Set = append(out.Set, e.Set[i])
+			if attr := e.Set[i]; value.KindOf(attr.Value) >= value.String && value.Equal(r.out.Attr(attr.Name), attr.Value) {
+				return nil // it may be spelled anew, which in must remember
+			} else if found++; !bytes.Equal(r.out.Attr(attr.Name), attr.Value) {
+				out.Set = append(out.Set, attr)
 			}
 		}
 	}
 	if found < len(e.Set) { // a name is repeated, or lies below a field
 		return nil
 	}
-	r.in.Update(e.Set, nil)
 	r.out.Update(out.Set, nil)
+	r.lags = true
 	return out
+}
+
+// catchUp comes before the general path takes an event.
+func (p *fieldPicker) catchUp(key string) {
+	if r := p.records.Get(key); r != nil && r.lags {
+		r.in.Update(r.out.Attrs(), nil)
+		r.lags = false
+	}
 }
 
 // follow notes which records the general path holds, after it has taken an event.
@@ -63,6 +77,6 @@ func (p *fieldPicker) follow(key string, in, out *record.Record) {
 		p.records.Delete(key)
 	}
 	if in != nil && out != nil {
-		p.records.Put(key, picked{in, out})
+		p.records.Put(key, picked{in: in, out: out})
 	}
 }

@@ -138,6 +138,7 @@ func (o *projector) Write(e *stream.Event) error {
 	} else if picked != nil {
 		return nil
 	}
+	o.picker.catchUp(e.Key)
 	err := o.take(e)
 	if e.Op != stream.Update {
 		o.picker.follow(e.Key, o.live[e.Key], o.mirror.Live[e.Key])

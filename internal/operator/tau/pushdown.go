@@ -96,3 +96,19 @@ func (p *pushdown) writeWhole(e *stream.Event) error {
 	}
 	return p.out.Write(e)
 }
+
+// ProjectsInVain reports whether the operators after a call read just the paths in its
+// --attrs. In one process, pushdown then does that work for less.
+func ProjectsInVain(call operator.Call, then []operator.Traits) bool {
+	f, err := filterOf(call)
+	if _, all := operator.Reads(then); all || err != nil || f.Attrs == nil {
+		return false
+	}
+	var read []string
+	for _, path := range seekers(then) {
+		if !path.Matched() { // as a key and an optional path are from the start
+			read = append(read, path.Text)
+		}
+	}
+	return slices.Equal(slices.Compact(slices.Sorted(slices.Values(read))), slices.Sorted(slices.Values(f.Attrs)))
+}

@@ -21,6 +21,8 @@ import (
 type Output struct {
 	Text     io.Writer
 	Terminal bool
+
+	muted fault.Code // of the warnings that are not to be given
 }
 
 // A chain is a pipeline in this process: each operator hands its events straight to the next.
@@ -31,12 +33,13 @@ type chain struct {
 	flush func() error
 	// warnings are kept by stage, with the source's first.
 	warnings [][]fault.Message
+	muted    fault.Code
 	stopped  atomic.Bool
 }
 
 func newChain(calls plan.Pipeline, out Output) (*chain, error) {
 	writer := stream.NewWriter(out.Text)
-	c := &chain{head: writer, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls))}
+	c := &chain{head: writer, flush: writer.Flush, muted: out.muted, warnings: make([][]fault.Message, 1+len(calls))}
 	for i, call := range slices.Backward(calls) {
 		definition, found := catalog.Find(call.Name)
 		if !found {
@@ -67,7 +70,7 @@ func (c *chain) run(ctx context.Context, source string, write func(fault.Warn) e
 	if flushErr := c.flush(); err == nil {
 		err = flushErr
 	}
-	return slices.Concat(c.warnings...), err
+	return slices.DeleteFunc(slices.Concat(c.warnings...), func(m fault.Message) bool { return m.Code == c.muted }), err
 }
 
 // fuse runs a pipeline that starts with tau, which then reads only what the others do,

@@ -5,7 +5,9 @@ import (
 	"io"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
@@ -54,7 +56,10 @@ func (q Query) Plan(ctx context.Context) (plan.Plan, error) {
 // would reduce their streams, since merging whole ones costs more than the split saves.
 func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.Writer) error {
 	engine := Local{}
-	if pipeline = pipeline.Optimize(); engine.Parts() > 1 && pipeline.GainsBySplitting() {
+	if pipeline = pipeline.Optimize(); tau.ProjectsInVain(pipeline[0], pipeline[1:].Traits()) {
+		pipeline[0], out.muted = pipeline[0].Without("attrs"), fault.Shadowed // the projection would have dropped such a field
+	}
+	if engine.Parts() > 1 && pipeline.GainsBySplitting() {
 		q := Query{Pipeline: pipeline, Sites: []plan.Site{{Dir: operator.DB(pipeline[0].Value("db"))}}, Parts: engine.Parts(), Engine: engine}
 		// What keeps it from being split, the whole pipeline will report in its own words.
 		if p, err := q.Plan(ctx); err == nil && len(p.Tasks) > 1 && p.Reduces() {
