@@ -2,7 +2,6 @@ package main
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -11,6 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/drop"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
@@ -124,9 +124,8 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 		}
 	}
 	if c.IsSet("max-drop") {
-		percent, err := strconv.ParseFloat(strings.TrimSuffix(c.String("max-drop"), "%"), 64)
-		if o.MaxDrop = &percent; err != nil || !(0 <= percent && percent <= 100) {
-			return o, fault.At(c.String("max-drop"), 0, "--max-drop takes a percentage from 0 to 100")
+		if o.MaxDrop, err = drop.ParseLimit(c.String("max-drop")); err != nil {
+			return o, err
 		}
 	}
 	o.Shard, err = shard.Parse(c.String("shard"))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/drop"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -139,11 +140,14 @@ func (j *Job) plan(class *ledger.Class, s *snapshot, t stream.Time) (c *change, 
 		}
 	}
 	slices.Sort(c.absent)
-	if j.MaxDrop != nil && float64(100*len(c.absent)) > *j.MaxDrop*float64(class.Len()) {
-		return nil, fmt.Errorf("it would delete %d of the %d records of class %s, which is more than --max-drop %g%%; if that is right, store it once with --max-drop 100",
-			len(c.absent), class.Len(), class.Name, *j.MaxDrop)
+	if err := c.dropped().Check(j.MaxDrop); err != nil {
+		return nil, err
 	}
 	return c, nil
+}
+
+func (c *change) dropped() drop.Share {
+	return drop.Share{Class: c.class.Name, Absent: len(c.absent), Of: c.class.Len()}
 }
 
 // prepare settles an item's value and its attributes.
@@ -166,9 +170,7 @@ func (j *Job) prepare(class *ledger.Class, rules partition.Rules, it *item, t st
 
 func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 	class := c.class
-	if j.MaxDrop == nil && class.Len() >= 10 && 2*len(c.absent) > class.Len() {
-		j.warn.Printf("%s deletes %d of the %d records of class %s; --max-drop PERCENT would refuse such a snapshot", s.Name, len(c.absent), class.Len(), class.Name)
-	}
+	c.dropped().Warn(j.MaxDrop, j.warn, s.Name)
 	for _, it := range c.items {
 		j.warnOfTwin(class, it.key, c.reported)
 	}
