@@ -8,7 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/state"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/noam/entity"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -29,14 +31,17 @@ func main() {
 				Description: `An entity holds the record as its data, with its times of modification and a
 relation for each reference. The target gets the backward relation. Nothing is
 removed: deleting invalidates, and adding again adds a new relation.
+A stream that starts from a checkpoint lacks that past, unless --state keeps it.
 
 Examples:
    tau | noam-entity wrap --relation 'friend=User.friends[*]' --both friend
-   tau | noam-entity wrap --relation author=Post.author --cache author=name,picture`,
+   tau | noam-entity wrap --relation author=Post.author --cache author=name,picture
+   tau --follow | noam-entity wrap --relation author=Post.author --state posts.state`,
 				Flags: []cli.Flag{
 					&cli.StringSliceFlag{Name: "relation", Usage: "make relations of the references at `KIND=Class.PATH`"},
 					&cli.StringSliceFlag{Name: "both", Usage: "make `KIND` symmetric"},
 					&cli.StringSliceFlag{Name: "cache", Usage: "copy fields of each relation's target, given as `KIND=FIELDS`"},
+					&cli.StringFlag{Name: "state", TakesFile: true, Usage: "keep the entities in `DIR`, and go on from them in the next run"},
 				},
 				Action: wrap,
 			},
@@ -92,8 +97,36 @@ func wrap(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return command.Filter(c, func(out stream.Sink) (stream.Sink, error) {
-		return entity.NewWrap(relations, out, command.Warner(c)), nil
+	warn := command.Warner(c)
+	if !c.IsSet("state") {
+		return command.Filter(c, func(out stream.Sink) (stream.Sink, error) {
+			return entity.NewWrap(relations, warnIfLive(out, warn), warn), nil
+		})
+	}
+	dir, err := command.StateDir(c)
+	if err != nil {
+		return err
+	}
+	file, err := state.Open(dir, "wrap")
+	if err != nil {
+		return err
+	}
+	err = command.Filter(c, func(out stream.Sink) (stream.Sink, error) {
+		operator := entity.NewWrap(relations, out, warn)
+		return operator, operator.Remember(file)
+	})
+	return errors.Join(err, file.Close())
+}
+
+// warnIfLive is silent about a live stream without a checkpoint, which may have the whole history.
+func warnIfLive(out stream.Sink, warn fault.Warn) stream.Sink {
+	due := false
+	return stream.SinkFunc(func(e *stream.Event) error {
+		if due && e.Op == stream.State {
+			warn.Printf("a restart of this pipeline will forget what was invalidated, and date every entity anew; add --state DIR")
+		}
+		due = e.Op == stream.Begin && e.Live()
+		return out.Write(e)
 	})
 }
 

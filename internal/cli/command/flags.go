@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -71,6 +72,14 @@ func Patience(text string) (time.Duration, error) {
 	}
 	d, err := clock.ParseDuration(text)
 	return time.Duration(min(d.Add(0, 1, time.UTC), 36500*clock.Day)) * time.Microsecond, err
+}
+
+// StateDir reads --state. An unset shell variable must not turn it off.
+func StateDir(c *cli.Context) (string, error) {
+	if c.String("state") == "" {
+		return "", fault.Usage("--state takes a directory, such as game.state")
+	}
+	return c.String("state"), nil
 }
 
 // ShardFlag names a share of the records; read it with shard.Parse.

@@ -28,9 +28,14 @@ func history(t *rapid.T) []*stream.Event {
 	})
 }
 
-func wrap(t *rapid.T, events []*stream.Event) []*stream.Event {
+func likesAndPals(t *rapid.T) entity.Relations {
 	relations, err := entity.ParseRelations([]string{"likes=Player.a[*]", "likes=Game.a[*]", "pal=Player.b"}, []string{"pal"}, []string{"likes=c", "pal=c"})
 	streamtest.Must(t, err)
+	return relations
+}
+
+func wrap(t *rapid.T, events []*stream.Event) []*stream.Event {
+	relations := likesAndPals(t)
 	return streamtest.Run(t, events, func(out stream.Sink) (stream.Sink, error) { return entity.NewWrap(relations, out, fault.Quiet), nil })
 }
 

@@ -17,6 +17,7 @@ type node struct {
 	entity
 	source *record.Record // as it is, or last was; nil until it appears
 	live   bool
+	dated  bool // it has its times, from this run or an earlier one
 
 	names  map[edge]bool     // the references in its data, as of the last instant
 	valid  map[edge]int      // the position of each valid relation
@@ -41,8 +42,8 @@ func (n *node) refresh(now stamp) (changed bool, err error) {
 	if changed, err = n.refreshData(); err != nil {
 		return false, err
 	}
-	if n.written == nil {
-		n.Added, n.Modified.Relations, n.Modified.Cache = now, now, now
+	if !n.dated {
+		n.dated, n.Added, n.Modified.Relations, n.Modified.Cache = true, now, now, now
 	}
 	revived := n.live && n.Invalidated
 	if revived {
@@ -64,7 +65,7 @@ func (n *node) refreshData() (changed bool, err error) {
 	if len(set)+len(unset) == 0 {
 		return false, nil
 	}
-	if n.written != nil && (nested(attrs) || nested(n.data.Attrs())) {
+	if n.dated && (nested(attrs) || nested(n.data.Attrs())) {
 		before, errBefore := n.data.Value()
 		after, errAfter := n.source.Value()
 		if err := errors.Join(errBefore, errAfter); err != nil || value.Equal(before, after) {
@@ -125,14 +126,18 @@ func (n *node) keepCopy(e edge, data []byte, related bool, now stamp) bool {
 	return true
 }
 
+// orderNewRelations gives this instant's relations their final positions.
+func (n *node) orderNewRelations() {
+	slices.SortFunc(n.Relations[n.settled:], compareRelations)
+	for i := n.settled; i < len(n.Relations); i++ {
+		n.valid[n.Relations[i].edge] = i
+	}
+}
+
 // flush returns the event that brings the output up to date, or nil.
 func (n *node) flush(cause *stream.Event) *stream.Event {
 	settled, hadCache, changed, dataSet, dataUnset := n.settled, n.hadCache, n.changed, underData(n.dataSet), n.dataUnset
 	n.settled, n.hadCache, n.changed, n.dataSet, n.dataUnset = len(n.Relations), len(n.Cache) > 0, nil, nil, nil
-	slices.SortFunc(n.Relations[settled:], compareRelations)
-	for i := settled; i < len(n.Relations); i++ {
-		n.valid[n.Relations[i].edge] = i
-	}
 	if n.source == nil {
 		return nil
 	}
@@ -144,7 +149,7 @@ func (n *node) flush(cause *stream.Event) *stream.Event {
 		}
 		n.written = &record.Record{}
 		n.written.Replace(head)
-		e.Set = slices.Concat(head, dataSet, n.links())
+		e.Set = slices.Concat(head, underData(n.data.Attrs()), n.links())
 		return e
 	}
 	e.Set, e.Unset = n.written.Diff(head, nil)

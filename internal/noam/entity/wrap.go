@@ -29,6 +29,12 @@ type Wrap struct {
 	// now dates the changes. It never repeats, even where two instants share a
 	// time, because a merge must be able to tell which came later.
 	now stamp
+
+	memory    *memory // or nil
+	following bool
+	changedAt stream.Time // of the last instant that changed an entity
+	// resuming has the time and the op to write the remembered entities with, until they are written.
+	resuming *stream.Event
 }
 
 // NewWrap returns a Wrap that writes to out.
@@ -45,10 +51,21 @@ func NewWrap(relations Relations, out stream.Sink, warn fault.Warn) *Wrap {
 }
 
 func (w *Wrap) Write(e *stream.Event) error {
+	if e.Op == stream.Begin {
+		w.following = e.Live()
+	}
+	if w.resuming != nil {
+		if taken, err := w.catchUp(e); taken || err != nil {
+			return err
+		}
+	}
 	if err := w.settler.Next(e, w.settle); err != nil {
 		return err
 	}
 	if e.Op == stream.End {
+		if err := w.save(); err != nil {
+			return err
+		}
 		for _, source := range w.sources {
 			source.place.Report(w.warn)
 		}
@@ -86,31 +103,62 @@ func (e end) opposite() end {
 }
 
 func (w *Wrap) settle(cause *stream.Event) error {
+	now, err := w.update(cause, map[end]bool{})
+	if err != nil {
+		return err
+	}
+	return w.flush(cause, now)
+}
+
+// update takes the touched records into the entities, and returns the time that it gave the changes.
+func (w *Wrap) update(cause *stream.Event, stale map[end]bool) (stamp, error) {
 	now := max(stamp(cause.Time), w.now+1)
-	stale := map[end]bool{}
 	for _, key := range join.Drain(&w.touched) {
 		n := w.nodes[key]
 		if changed, err := n.refresh(now); err != nil {
-			return err
-		} else if !changed {
+			return now, err
+		} else if changed {
+			w.dirty[key] = true
+		} else if w.resuming == nil { // a remembered entity's references are yet to be read
 			continue
 		}
-		w.dirty[key] = true
 		if err := w.readReferences(n, stale); err != nil {
-			return err
+			return now, err
 		}
 		if err := w.takeCopies(n, stale); err != nil {
-			return err
+			return now, err
 		}
 	}
 	for e := range stale {
 		w.reconcile(e, now)
 	}
 	w.references.CountDangling(func(key string) bool { return w.live[key] != nil })
-	for _, key := range join.Drain(&w.dirty) {
+	return now, nil
+}
+
+// flush dates and writes the dirty entities. On resuming, it writes the others too.
+func (w *Wrap) flush(cause *stream.Event, now stamp) error {
+	keys := join.Drain(&w.dirty)
+	for _, key := range keys {
 		n := w.nodes[key]
-		w.now, n.Modified.Any = now, now
-		if e := n.flush(cause); e != nil {
+		w.now, w.changedAt, n.Modified.Any = now, cause.Time, now
+		if n.orderNewRelations(); w.memory != nil {
+			if err := w.memory.note(n); err != nil {
+				return err
+			}
+		}
+	}
+	// No reader of a live stream may see a time that a restart would not give again.
+	if w.following {
+		if err := w.save(); err != nil {
+			return err
+		}
+	}
+	if w.resuming != nil {
+		keys, w.resuming = slices.Sorted(maps.Keys(w.nodes)), nil
+	}
+	for _, key := range keys {
+		if e := w.nodes[key].flush(cause); e != nil {
 			if err := w.out.Write(e); err != nil {
 				return err
 			}
