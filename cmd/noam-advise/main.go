@@ -26,7 +26,7 @@ reads there were during the history: "Player.name Player.score 5000".
 Examples:
    tau now-7d | noam-advise > game.rules
    tau | noam-advise --store dynamodb --reads reads.txt > game.rules
-   tau | noam-partition --rules game.rules | noam-store apply redis://localhost:6379`,
+   tau | noam-partition --rules game.rules | noam-store apply redis://localhost:6379 --state game.state`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "store", Usage: "use the limits and costs of `NAME`: " + strings.Join(advise.StoreNames(), ", ")},
 			&cli.StringFlag{Name: "reads", Usage: "also weigh the reads listed in `FILE`", TakesFile: true},

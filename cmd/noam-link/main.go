@@ -22,7 +22,7 @@ func main() {
 		Description: `Each command reads a stream and writes one. A path may hold [*], for each element.
 
 Examples:
-   tau --follow | noam-link lookup User.email | noam-store apply redis://localhost:6379
+   tau --follow | noam-link lookup User.email | noam-store apply redis://localhost:6379 --state users.state
    tau | noam-link embed 'Player.games[*].opponent' --fields firstName,score
    tau | noam-link extract 'Game.rounds[*]' --class Round`,
 		Commands: []*cli.Command{

@@ -21,12 +21,12 @@ mongodb+srv://… or dynamodb://REGION. A password that it leaves out is read fr
 $` + store.PasswordVariable + `; DynamoDB's credentials are those of the AWS tools.
 
 Examples:
-   tau --follow | noam-partition --rules game.rules | noam-store apply redis://localhost:6379
+   tau --follow | noam-partition --rules game.rules | noam-store apply redis://localhost:6379 --state game.state
    noam-store get redis://localhost:6379 Player:mary 'games[1].opponent'
    noam-store dump mongodb://localhost/games --class Player | nu key score
    tau --at now | noam-store script cassandra > games.cql`,
 		Commands: []*cli.Command{
-			applyCommand(), dumpCommand(), getCommand(), putCommand(), deleteCommand(), incrCommand(), topCommand(), scriptCommand(),
+			applyCommand(), verifyCommand(), dumpCommand(), getCommand(), putCommand(), deleteCommand(), incrCommand(), topCommand(), scriptCommand(),
 		},
 	}
 	os.Exit(command.Run(app, os.Args, os.Stdin, os.Stdout, connect.Redact(os.Stderr, os.Args)))

@@ -1,71 +1,15 @@
 package main
 
 import (
-	"os"
-	"runtime/debug"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/store/redis"
 	"github.com/deltapipe/deltapipe/internal/store/script"
 	"github.com/deltapipe/deltapipe/stream"
 )
-
-func applyCommand() *cli.Command {
-	return &cli.Command{
-		Name:      "apply",
-		Usage:     "write the stream on stdin to a store",
-		ArgsUsage: "URL",
-		Description: `Each record is written whole the first time, and after that only the attributes
-that change. Each record's change is atomic, and it is always safe to run again.
-A checkpoint, such as tau --at now, names no deleted records: only --mirror
-removes them from the store.
-
-Examples:
-   tau --follow | noam-partition --rules game.rules | noam-store apply redis://localhost:6379
-   tau --at now | noam-store apply --mirror --class Player mongodb://localhost/games
-   tau --follow | noam-store apply redis://localhost --rank best=Player.score`,
-		Flags: storeFlags("30s",
-			&cli.BoolFlag{Name: "mirror", Usage: "also delete the records that the stream does not have, in each --class or else in the stream's classes"},
-			&cli.StringSliceFlag{Name: "class", Usage: "write and delete only the records of `CLASS`"},
-			&cli.StringSliceFlag{Name: "rank", Usage: "Redis: keep a sorted set of keys, given as `NAME=Class.PATH`"},
-		),
-		Action: apply,
-	}
-}
-
-func apply(c *cli.Context) error {
-	classes, err := classes(c)
-	if err != nil {
-		return err
-	}
-	ranks, err := redis.ParseRanks(c.StringSlice("rank"))
-	if err != nil {
-		return err
-	}
-	scope := store.Scope{Classes: classes, Mirror: c.Bool("mirror")}
-	for _, rank := range ranks {
-		if !scope.Covers(rank.Class()) {
-			return fault.Usage("--rank names the class %s, which --class leaves out; add --class %[1]s", rank.Class())
-		}
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200) // most of the heap is live records, which are costly to trace and never garbage
-	}
-	return withStore(c, ranks, func(client *store.Client) error {
-		if err := client.Apply(c.Context, scope, func(sink stream.Sink) error { return command.Consume(c, sink) }); err != nil {
-			return err
-		}
-		for _, rank := range ranks {
-			rank.Report(client.Warn)
-		}
-		return nil
-	})
-}
 
 // classes checks the arguments of a command that takes a URL and --class.
 func classes(c *cli.Context) ([]string, error) {

@@ -18,6 +18,11 @@ type Scope struct {
 	// Mirror deletes the records that the stream does not have, at its end or at
 	// the ticks of a live one. It covers Classes, or else those of the stream.
 	Mirror bool
+	// State, if set, remembers the records that Apply wrote. Those that are
+	// unchanged are skipped, and those that the stream no longer has are deleted.
+	State *State
+	// MaxDrop, if set, is the percentage of a class that Mirror or State may delete.
+	MaxDrop *float64
 }
 
 // Covers reports whether the records of a class are within s.
@@ -25,19 +30,29 @@ func (s Scope) Covers(class string) bool {
 	return len(s.Classes) == 0 || slices.Contains(s.Classes, class)
 }
 
-// idleCheck is how often a quiet stream's store is checked for a loss.
-const idleCheck = 5 * time.Second
+const (
+	// idleCheck is how often a quiet stream's store is checked for a loss.
+	idleCheck = 5 * time.Second
+	// confirmWait is how long a confirmation waits to share the next batch's commit.
+	confirmWait = 200 * time.Millisecond
+)
+
+const unmetClass = "the stream has no record of the class %s"
 
 // Apply writes the stream that feed delivers. If the store fails, it returns
 // without waiting for feed, which may be blocked on its input.
 func (c *Client) Apply(ctx context.Context, scope Scope, feed func(stream.Sink) error) error {
-	w := writer{Client: c, backlog: newBacklog(c.Store, scope)}
+	w := writer{Client: c, backlog: newBacklog(c.Store, scope), sizes: map[string]int{}}
 	defer w.backlog.stop()
-	go func() { w.backlog.finish(feed(w.backlog)) }()
+	if scope.State == nil && scope.MaxDrop == nil {
+		go func() { w.backlog.finish(feed(w.backlog)) }()
+	} else if err := w.startPlanned(ctx, feed); err != nil {
+		return err
+	}
 	for {
 		select {
 		case <-w.backlog.work:
-		case <-time.After(idleCheck):
+		case <-time.After(w.longestWait()):
 		}
 		next, err := w.backlog.take()
 		if next.failure != nil && next.since.lines == 0 {
@@ -50,13 +65,13 @@ func (c *Client) Apply(ctx context.Context, scope Scope, feed func(stream.Sink) 
 			err = w.sweep(ctx, next.sweep)
 		}
 		if errors.Is(err, ErrLost) {
-			next.last, err = false, w.startOver()
+			next.last, err = false, w.startOver(ctx, next)
 		}
 		if err != nil {
 			return fmt.Errorf("%w\n%v; it is safe to apply the stream again", err, next.since)
 		} else if next.last {
 			for _, class := range w.backlog.unmetClasses() {
-				c.Warn.Printf("the stream has no record of the class %s", class)
+				c.Warn.Printf(unmetClass, class)
 			}
 			return nil
 		}
@@ -68,9 +83,21 @@ type writer struct {
 	*Client
 	backlog *backlog
 	watch   watch
+	sizes   map[string]int // of the classes to be swept, before they were first written
 }
 
-func (w *writer) startOver() error {
+// longestWait is how long the writer may be idle.
+func (w *writer) longestWait() time.Duration {
+	if s := w.backlog.scope.State; s != nil && len(s.edits) > 0 {
+		return confirmWait
+	}
+	return idleCheck
+}
+
+func (w *writer) startOver(ctx context.Context, dropped batch) error {
+	if w.backlog.scope.State != nil {
+		return w.mend(ctx, dropped)
+	}
 	// With no witness, this is the last loss again, which the store noticed too.
 	if w.watch.hasWitness() {
 		w.Warn.Printf("%s has restarted or lost records; writing them all again", w.Name)
@@ -79,23 +106,16 @@ func (w *writer) startOver() error {
 	return w.backlog.startOver()
 }
 
-func (w *writer) sweep(ctx context.Context, classes []string) error {
-	for _, class := range classes {
-		err := w.Retry(ctx, func() error {
-			keys, err := w.Store.Keys(ctx, class)
-			if err == nil {
-				w.backlog.deleteStrays(keys)
-			}
-			return err
-		})
-		if err != nil {
+func (w *writer) write(ctx context.Context, next batch) error {
+	if err := w.measure(ctx, next.measure); err != nil {
+		return err
+	}
+	state := w.backlog.scope.State
+	if state != nil {
+		if err := state.intend(next); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func (w *writer) write(ctx context.Context, next batch) error {
 	_, durable := w.Store.(Durable)
 	err := w.Retry(ctx, func() error {
 		if !durable || next.last {
@@ -107,6 +127,9 @@ func (w *writer) write(ctx context.Context, next batch) error {
 	})
 	if err != nil {
 		return err
+	}
+	if state != nil {
+		state.confirm(next)
 	}
 	w.watch.note(next)
 	if w.watch.lastPut.key == "" {

@@ -1,10 +1,9 @@
 package store
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -36,10 +35,12 @@ type backlog struct {
 	mu       sync.Mutex
 	room     *sync.Cond // wakes the reader
 	entries  map[string]*entry
+	dormant  map[string]*item // live records that the store had from an earlier run
 	queue    []*entry
 	deleted  spool.Spool     // keys as JSON strings, in case the store brings them back
 	classes  map[string]bool // those met or to be mirrored, and whether each is swept or about to be
 	unswept  []string
+	unsized  []string // classes that a mirror has newly met
 	read     position
 	live     bool
 	version  int64
@@ -53,6 +54,7 @@ type entry struct {
 	now    *record.Record // nil once deleted
 	stored *Block         // as last given to the writer, and never changed
 	queued bool
+	ours   bool     // the store may have a record that Apply wrote or is to delete
 	since  position // the stream before the first delta that is not yet written
 }
 
@@ -77,6 +79,7 @@ func newBacklog(s Store, scope Scope) *backlog {
 		for _, class := range scope.Classes {
 			b.classes[class] = false
 		}
+		b.unsized = slices.Collect(maps.Keys(b.classes))
 	}
 	return b
 }
@@ -107,7 +110,7 @@ func (b *backlog) apply(e *stream.Event) error {
 	if class, _ := stream.SplitKey(e.Key); !b.scope.Covers(class) {
 		return nil
 	}
-	held := b.entries[e.Key]
+	held := b.find(e.Key)
 	if !e.Op.IsWhole() && (held == nil || held.now == nil) {
 		return nil
 	}
@@ -128,6 +131,7 @@ func (b *backlog) apply(e *stream.Event) error {
 		}
 	}
 	if held == nil {
+		b.meet(e.Key)
 		held = b.add(e.Key)
 	}
 	held.now = next
@@ -135,12 +139,19 @@ func (b *backlog) apply(e *stream.Event) error {
 	return nil
 }
 
-func (b *backlog) add(key string) *entry {
-	if b.scope.Mirror || len(b.scope.Classes) > 0 {
-		if class, _ := stream.SplitKey(key); !b.classes[class] {
-			b.classes[class] = false
+func (b *backlog) meet(key string) {
+	if !b.scope.Mirror && len(b.scope.Classes) == 0 {
+		return
+	}
+	class, _ := stream.SplitKey(key)
+	if _, met := b.classes[class]; !met {
+		if b.classes[class] = false; b.scope.Mirror {
+			b.unsized = append(b.unsized, class)
 		}
 	}
+}
+
+func (b *backlog) add(key string) *entry {
 	held := &entry{key: key}
 	b.entries[key] = held
 	return held
@@ -151,15 +162,6 @@ func (b *backlog) enqueue(held *entry) {
 		held.queued, held.since = true, b.read
 		b.queue = append(b.queue, held)
 		b.wakeWriter()
-	}
-}
-
-func (b *backlog) askForSweep() {
-	for class, swept := range b.classes {
-		if b.scope.Mirror && !swept {
-			b.classes[class], b.unswept = true, append(b.unswept, class)
-			b.wakeWriter()
-		}
 	}
 }
 
@@ -190,7 +192,9 @@ func (b *backlog) stop() {
 // A batch is the writer's next piece of work.
 type batch struct {
 	changes []Change
+	first   []bool // for each change, whether its record was not ours before
 	version int64
+	measure []string // classes
 	sweep   []string // classes
 	since   position // everything before it is written
 	last    bool     // it is empty, and nothing follows
@@ -207,7 +211,7 @@ func (b *backlog) take() (batch, error) {
 	} else if b.finished && len(b.unswept) == 0 {
 		next.last, next.failure = true, b.failure
 	}
-	b.unswept = nil
+	next.measure, b.unsized, b.unswept = b.unsized, nil, nil
 	for size := 0; len(b.queue) > 0 && len(next.changes) < batchRecords && size < batchBytes; {
 		held := b.queue[0]
 		b.queue[0], b.queue, held.queued = nil, b.queue[1:], false
@@ -215,10 +219,15 @@ func (b *backlog) take() (batch, error) {
 		if change.IsUpdate() && len(change.Set)+len(change.Unset) == 0 {
 			continue
 		}
-		next.changes, held.stored = append(next.changes, change), change.After
+		remembered := b.scope.State != nil
+		if held.now != nil || held.ours || !remembered || b.scope.Mirror {
+			next.changes, next.first = append(next.changes, change), append(next.first, !held.ours)
+			held.stored, held.ours = change.After, true
+		}
 		if held.now == nil {
-			delete(b.entries, held.key)
-			if _, err := b.deleted.Write(jsontext.Quote(held.key)); err != nil {
+			if delete(b.entries, held.key); remembered {
+				continue
+			} else if _, err := b.deleted.Write(jsontext.Quote(held.key)); err != nil {
 				return next, err
 			}
 			continue
@@ -234,17 +243,6 @@ func (b *backlog) take() (batch, error) {
 	return next, nil
 }
 
-// deleteStrays queues the deletion of those keys that the stream does not have.
-func (b *backlog) deleteStrays(keys []string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, key := range keys {
-		if b.entries[key] == nil && stream.ValidKey(key) {
-			b.enqueue(b.add(key))
-		}
-	}
-}
-
 // unmetClasses returns the named classes that came to nothing. To a mirror, an
 // empty class is no mistake.
 func (b *backlog) unmetClasses() []string {
@@ -254,44 +252,4 @@ func (b *backlog) unmetClasses() []string {
 		_, met := b.classes[class]
 		return met
 	})
-}
-
-// anyStored returns a block that was given to the writer, or nil.
-func (b *backlog) anyStored() *Block {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, held := range b.entries {
-		if held.stored != nil {
-			return held.stored
-		}
-	}
-	return nil
-}
-
-// startOver queues every record, deletion and sweep so far. The writer must
-// drop the batch that it holds.
-func (b *backlog) startOver() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for keys := json.NewDecoder(bufio.NewReader(b.deleted.Reader())); keys.More(); {
-		var key string
-		if err := keys.Decode(&key); err != nil {
-			return fmt.Errorf("reading back the deleted keys: %w", err)
-		}
-		if b.entries[key] == nil {
-			b.add(key)
-		}
-	}
-	b.deleted.Close()
-	b.deleted = spool.Spool{}
-	for _, held := range b.entries {
-		b.enqueue(held)
-		held.stored, held.since = nil, position{}
-	}
-	for class, swept := range b.classes {
-		if swept {
-			b.unswept = append(b.unswept, class)
-		}
-	}
-	return nil
 }

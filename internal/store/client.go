@@ -79,11 +79,7 @@ func (c *Client) Read(ctx context.Context, key string) (block *Block, err error)
 func (c *Client) Dump(ctx context.Context, classes []string, now stream.Time, out stream.Sink) error {
 	var all []*Block
 	for _, class := range slices.Compact(slices.Sorted(slices.Values(classes))) {
-		var blocks []*Block
-		err := c.Retry(ctx, func() (err error) {
-			blocks, err = c.Store.Scan(ctx, class)
-			return err
-		})
+		blocks, err := c.scan(ctx, class)
 		if err != nil {
 			return err
 		}

@@ -1,9 +1,13 @@
 package store
 
 import (
+	"bufio"
 	"context"
+	"encoding/json"
+	"fmt"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/base/spool"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -86,4 +90,40 @@ func (w *watch) blame(ctx context.Context, s Store, key string) error {
 		return ErrLost
 	}
 	return err
+}
+
+// anyStored returns a block that was given to the writer, or nil.
+func (b *backlog) anyStored() *Block {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, held := range b.entries {
+		if held.stored != nil {
+			return held.stored
+		}
+	}
+	return nil
+}
+
+// startOver queues every record, deletion and sweep so far. The writer must
+// drop the batch that it holds.
+func (b *backlog) startOver() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for keys := json.NewDecoder(bufio.NewReader(b.deleted.Reader())); keys.More(); {
+		var key string
+		if err := keys.Decode(&key); err != nil {
+			return fmt.Errorf("reading back the deleted keys: %w", err)
+		}
+		if b.entries[key] == nil {
+			b.add(key)
+		}
+	}
+	b.deleted.Close()
+	b.deleted = spool.Spool{}
+	for _, held := range b.entries {
+		b.enqueue(held)
+		held.stored, held.since = nil, position{}
+	}
+	b.sweepAgain()
+	return nil
 }

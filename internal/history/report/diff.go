@@ -53,15 +53,15 @@ func (d *Diff) Class(view *db.View, class string, from, to stream.Time, chosen m
 		if from > to {
 			old, current = current, old
 		}
-		if err := d.record(key, old, current); err != nil {
+		if err := d.Record(key, old, current); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// record prints the differences between two values of a record, either of which may be absent.
-func (d *Diff) record(key string, old, current []byte) error {
+// Record prints the differences between two values of a record, either of which may be absent.
+func (d *Diff) Record(key string, old, current []byte) error {
 	if bytes.Equal(old, current) {
 		return nil
 	}

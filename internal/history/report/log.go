@@ -60,7 +60,7 @@ func (l *Log) finishInstant() error {
 	}
 	before := l.before
 	l.before = after
-	return l.diff.record(l.key, before, after)
+	return l.diff.Record(l.key, before, after)
 }
 
 // print takes a row of a Diff, which starts with the change and the key.

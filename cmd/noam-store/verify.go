@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/report"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/store"
+)
+
+func verifyCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "verify",
+		Usage:     "print how a store differs from the stream on stdin, and exit 1 if it does",
+		ArgsUsage: "URL",
+		Description: `The table is that of deltapipe diff: old is the store, and new is the stream. A
+stored record that the stream lacks is a difference, if it is in a --class or else
+in one of the stream's classes. With --state, it is one only if apply wrote it.
+
+Examples:
+   tau --at now | noam-store verify mongodb://localhost/games --class Player
+   tau --at now | noam-link lookup User.email | noam-store verify redis://localhost --state users.state`,
+		Flags: storeFlags("30s",
+			&cli.StringSliceFlag{Name: "class", Usage: "compare only the records of `CLASS`"},
+			&cli.StringFlag{Name: "state", TakesFile: true, Usage: "tell other writers' records from ours by apply's state in `DIR`"},
+			command.FormatFlag(), command.NoHeaderFlag(),
+		),
+		Action: verify,
+	}
+}
+
+func verify(c *cli.Context) error {
+	classes, err := classes(c)
+	if err != nil {
+		return err
+	}
+	return withStore(c, nil, func(client *store.Client) error {
+		return withState(c, true, func(state *store.State) error {
+			if state != nil && !state.Exists() {
+				return fmt.Errorf("%s holds no state of apply; give the directory that apply --state has", c.String("state"))
+			}
+			return printDifferences(c, func(report store.Differences) error {
+				differing, err := client.Verify(c.Context, store.Scope{Classes: classes, State: state}, stdin(c), report)
+				if err == nil && differing > 0 {
+					err = fmt.Errorf("%s differs from the stream in %s", client.Name, fault.Count(differing, "record"))
+				}
+				return err
+			})
+		})
+	})
+}
+
+// printDifferences prints no table for a comparison that fails before its first
+// row, since an empty one would say that nothing differs.
+func printDifferences(c *cli.Context, compare func(store.Differences) error) error {
+	layout, err := tabular.Choose(c.String("format"), c.Bool("no-header"), command.IsTerminal(c.App.Writer))
+	if err != nil {
+		return err
+	}
+	var table *report.Diff
+	start := func() (err error) {
+		if table == nil {
+			table, err = report.NewDiff(layout, c.App.Writer)
+		}
+		return err
+	}
+	err = compare(func(key string, stored, wanted []byte) error {
+		if err := start(); err != nil {
+			return err
+		}
+		return table.Record(key, stored, wanted)
+	})
+	if err == nil {
+		err = start()
+	}
+	if table == nil {
+		return err
+	}
+	return errors.Join(err, table.Close())
+}

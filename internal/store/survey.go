@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// fewKeys is how many records of a class are read one by one. For more, it is
+// usually quicker to scan the class.
+const fewKeys = 500
+
+// versions returns the version of each key. Those that it leaves out are Absent.
+func (c *Client) versions(ctx context.Context, keys []string) (map[string]int64, error) {
+	versions := make(map[string]int64, len(keys))
+	err := c.survey(ctx, keys, func(block *Block) { versions[block.Key] = block.Version }, func(key string) error {
+		return c.Retry(ctx, func() (err error) {
+			versions[key], err = c.Store.Version(ctx, key)
+			return err
+		})
+	})
+	return versions, err
+}
+
+// blocks returns the block of each key that the store has, and maybe others.
+func (c *Client) blocks(ctx context.Context, keys []string) (map[string]*Block, error) {
+	blocks := make(map[string]*Block, len(keys))
+	err := c.survey(ctx, keys, func(block *Block) { blocks[block.Key] = block }, func(key string) (err error) {
+		blocks[key], err = c.Read(ctx, key)
+		return err
+	})
+	return blocks, err
+}
+
+// survey gives each key to read, or else the blocks of the key's class to scanned.
+func (c *Client) survey(ctx context.Context, keys []string, scanned func(*Block), read func(key string) error) error {
+	classes := map[string][]string{}
+	for _, key := range keys {
+		class, _ := stream.SplitKey(key)
+		classes[class] = append(classes[class], key)
+	}
+	for class, keys := range classes {
+		if len(keys) > fewKeys {
+			// A scan fails on any record that cannot be read, which may be another writer's.
+			if blocks, err := c.Store.Scan(ctx, class); err == nil {
+				for _, block := range blocks {
+					scanned(block)
+				}
+				continue
+			}
+		}
+		for _, key := range keys {
+			if err := read(key); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Client) scan(ctx context.Context, class string) (blocks []*Block, err error) {
+	err = c.Retry(ctx, func() (err error) {
+		blocks, err = c.Store.Scan(ctx, class)
+		return err
+	})
+	return blocks, err
+}
+
+// keys returns the keys of a class, less those that no stream could name.
+func (c *Client) keys(ctx context.Context, class string) (keys []string, err error) {
+	err = c.Retry(ctx, func() (err error) {
+		keys, err = c.Store.Keys(ctx, class)
+		return err
+	})
+	return slices.DeleteFunc(keys, func(key string) bool { return !stream.ValidKey(key) }), err
+}
