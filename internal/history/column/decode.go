@@ -2,8 +2,8 @@ package column
 
 import (
 	"math"
+	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -37,8 +37,25 @@ type scratch struct {
 	lengths, starts, spare  []int64
 }
 
-// A database of many classes has a Batch under way for each, but needs only a decoder for each core.
-var decoders = sync.Pool{New: func() any { return &decoder{} }}
+// A database of many classes has a Batch under way for each, but needs only about a decoder
+// for each core. A sync.Pool would drop them at each collection, and they are costly to grow.
+var idleDecoders = make(chan *decoder, runtime.GOMAXPROCS(0)+1)
+
+func takeDecoder() *decoder {
+	select {
+	case d := <-idleDecoders:
+		return d
+	default:
+		return &decoder{}
+	}
+}
+
+func (d *decoder) release() {
+	select {
+	case idleDecoders <- d:
+	default:
+	}
+}
 
 // Text appends the lines of a block of any encoding to dst.
 func Text(dst []byte, source Source) ([]byte, error) {
@@ -68,8 +85,8 @@ func Text(dst []byte, source Source) ([]byte, error) {
 
 // Decode makes b the selected lines of a block of columns. It reads, and verifies, only the parts that they need.
 func (b *Batch) Decode(source Source, s Selection) error {
-	d := decoders.Get().(*decoder)
-	defer decoders.Put(d)
+	d := takeDecoder()
+	defer d.release()
 	b.rows, b.position, b.text, b.ends = b.rows[:0], 0, b.text[:0], append(b.ends[:0], 0)
 	d.source = source
 	if err := d.readHead(); err != nil {

@@ -60,7 +60,7 @@ type form struct {
 }
 
 type step struct {
-	column *values
+	column uint8
 	kept   bool
 }
 
@@ -87,7 +87,7 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 	for i, shape := range d.head.shapes {
 		for _, number := range shape.fields {
 			if f := &d.head.fields[number]; f.role != unsetRole && d.needed(shape.op)[f.column] {
-				forms[i].steps = append(forms[i].steps, step{&d.columns[f.column], keeps(shape.op, number)})
+				forms[i].steps = append(forms[i].steps, step{uint8(f.column), keeps(shape.op, number)})
 			}
 		}
 	}

@@ -140,7 +140,7 @@ func (d *decoder) walk(b *Batch, from, to int, thinned bool) (err error) {
 			b.thin(entries[:n], wantedEnd)
 		}
 		d.next[k] = int32(len(d.found))
-		d.found, err = b.take(d.found, entries[:n], start, wantedEnd, d.interests[k] == Everything)
+		d.found, err = b.take(d.found, &d.columns, entries[:n], start, wantedEnd, d.interests[k] == Everything)
 		d.ends[k], entries, start = int32(len(d.found)), entries[n:], end
 	}
 	return err
@@ -166,7 +166,7 @@ func (b *Batch) thin(entries []entry, end int32) {
 }
 
 // take goes through one key's values. It spells those of the wanted lines from start up to end, and skips the rest.
-func (b *Batch) take(into []found, entries []entry, start, end int32, wantsUpdates bool) ([]found, error) {
+func (b *Batch) take(into []found, columns *[mostColumns]values, entries []entry, start, end int32, wantsUpdates bool) ([]found, error) {
 	for _, e := range entries {
 		f := &b.forms[e.shape]
 		wanted := e.place < end && !f.dropped && !e.needless && (wantsUpdates || f.op != stream.Update)
@@ -174,14 +174,14 @@ func (b *Batch) take(into []found, entries []entry, start, end int32, wantsUpdat
 			into, start = append(into, found{e.place - start, e.shape, int32(len(b.ends) - 1)}), e.place+1
 		}
 		for _, s := range f.steps {
-			switch {
-			case s.column.done():
+			switch column := &columns[s.column]; {
+			case column.done():
 				return into, corrupt("a column has too few values")
 			case wanted && s.kept:
-				b.text = s.column.append(b.text)
+				b.text = column.append(b.text)
 				b.ends = append(b.ends, uint32(len(b.text)))
 			default:
-				s.column.skip()
+				column.skip()
 			}
 		}
 	}
