@@ -110,7 +110,7 @@ func (b *Batch) Decode(source Source, s Selection) error {
 		return err
 	}
 	if s.Unordered {
-		d.list(b)
+		d.list(b, s.First)
 		return nil
 	}
 	if !hasOrder {
@@ -167,10 +167,10 @@ func (d *decoder) readKeys(b *Batch, s *Selection) (wantsAny bool, err error) {
 }
 
 // list makes rows of the found lines, key by key.
-func (d *decoder) list(b *Batch) {
+func (d *decoder) list(b *Batch, t stream.Time) {
 	for k, start := range d.next {
 		for _, f := range d.found[start:d.ends[k]] {
-			b.rows = append(b.rows, line{stream.MinTime, int32(k), f.form, f.first})
+			b.rows = append(b.rows, line{t, int32(k), f.form, f.first})
 		}
 	}
 }

@@ -18,8 +18,9 @@ type Selection struct {
 	To *stream.Time
 	// Thinned may leave out updates that make no difference to the state at the end.
 	Thinned bool
-	// Unordered keeps only the order of each record's own lines, and dates them all stream.MinTime.
+	// Unordered keeps only the order of each record's own lines, and gives them all the time First.
 	Unordered bool
+	First     stream.Time
 }
 
 // An Interest is how much is wanted of one record.

@@ -68,10 +68,14 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 }
 
 // narrow returns the selection for one block of the segment.
-func (g *gateState) narrow(s column.Selection, inCheckpoint bool) column.Selection {
+func (g *gateState) narrow(s column.Selection, b blockAt, inCheckpoint bool) column.Selection {
 	passing, passed, restating := g.passing, g.passed, inCheckpoint && !g.first
 	if passing == nil && !restating {
 		return s
+	}
+	// If nothing can match, then nothing comes of the lines' order or times. Only the reader's warnings need them at all.
+	if passing != nil && len(passing) == 0 && !g.first && (s.To == nil || b.Last < *s.To) {
+		s.Unordered = true
 	}
 	chosen := s
 	s.Key = func(key []byte) column.Interest {

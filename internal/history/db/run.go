@@ -26,7 +26,7 @@ type run struct {
 func (r *run) load(segment *openedSegment, b blockAt, from, to int64) {
 	defer segment.close()
 	if b.Encoding == column.Columns && from == 0 && to == b.Text {
-		if r.selection.To != nil && b.Last < *r.selection.To {
+		if r.selection.First = b.First; r.selection.To != nil && b.Last < *r.selection.To {
 			r.selection.To = nil // which saves counting the lines before it
 		}
 		r.err = segment.decode(b, r.selection, &r.batch)

@@ -84,7 +84,8 @@ func (g *group) withRelatives() *group {
 
 func (s *summary) pool(other *summary) {
 	s.count, s.numbers = s.count+other.count, s.numbers+other.numbers
-	s.sum, s.squares = s.sum.Add(other.sum), s.squares.Add(other.squares)
+	s.sum.Add(other.sum.Total(), 1)
+	s.squares.Add(other.squares.Total(), 1)
 	s.pooled = append(s.pooled, &other.ranked)
 	for v, n := range other.distinct {
 		s.distinct = tallied(s.distinct, v, n)

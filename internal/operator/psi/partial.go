@@ -106,10 +106,10 @@ func (o *summariser) partialResults(g *group) []stream.Attr {
 func (s *summary) spell(of *source) []byte {
 	text := fmt.Appendf(nil, `{"count":%d,"numbers":%d`, s.count, s.numbers)
 	if of.sums {
-		text = s.sum.Append(append(text, `,"sum":`...))
+		text = s.sum.Total().Append(append(text, `,"sum":`...))
 	}
 	if of.squares {
-		text = s.squares.Append(append(text, `,"squares":`...))
+		text = s.squares.Total().Append(append(text, `,"squares":`...))
 	}
 	if of.ranks && s.numbers > 0 {
 		text = fmt.Appendf(text, `,"extremes":[%v,%v]`, s.ranked.at(0), s.ranked.at(s.ranked.size()-1))
@@ -186,8 +186,8 @@ func (o *summariser) enrolPartial(p *partial, sign int) {
 func (s *summary) addSums(part *sums, sign int) {
 	s.count += int64(sign) * part.Count
 	s.numbers += int64(sign) * part.Numbers
-	s.sum = s.sum.Add(part.Sum.Mul(number.Int(int64(sign))))
-	s.squares = s.squares.Add(part.Squares.Mul(number.Int(int64(sign))))
+	s.sum.Add(part.Sum.Number, sign)
+	s.squares.Add(part.Squares.Number, sign)
 	for _, v := range part.Distinct {
 		s.distinct = tallied(s.distinct, string(v), sign)
 	}

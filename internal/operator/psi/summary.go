@@ -69,7 +69,7 @@ type share struct {
 // A summary reduces one path over the members of a group.
 type summary struct {
 	count, numbers int64
-	sum, squares   number.Number
+	sum, squares   number.Sum
 	ranked         ranking
 	distinct       map[string]int
 	// pooled stands in for ranked in the summary of a family.
@@ -90,9 +90,8 @@ func (s *summary) add(of *source, part *share, sign int) {
 	}
 	s.numbers += int64(sign)
 	if of.sums {
-		signed := part.number.Mul(number.Int(int64(sign)))
-		if s.sum = s.sum.Add(signed); of.squares {
-			s.squares = s.squares.Add(signed.Mul(part.number))
+		if s.sum.Add(part.number, sign); of.squares {
+			s.squares.Add(part.number.Mul(part.number), sign)
 		}
 	}
 	if of.ranks && sign > 0 {
@@ -119,15 +118,15 @@ func (s *summary) appendResult(dst []byte, function string) []byte {
 	case function == "CNT":
 		return strconv.AppendInt(dst, s.count, 10)
 	case function == "SUM":
-		return s.sum.Rounded().Append(dst)
+		return s.sum.Total().Rounded().Append(dst)
 	case function == "UNIQUE" && s.count > 0:
 		return append(dst, reduction.Unique(s.distinct)...)
 	case s.numbers == 0:
 		return dst
 	case function == "AVG":
-		return s.sum.Div(n).Append(dst)
+		return s.sum.Total().Div(n).Append(dst)
 	case function == "STDDEV":
-		return StandardDeviation(n, s.sum, s.squares).Append(dst)
+		return StandardDeviation(n, s.sum.Total(), s.squares.Total()).Append(dst)
 	}
 	p, _ := percentile(function)
 	ranked := s.pooled
