@@ -109,7 +109,7 @@ func (s *snapshot) compare(keys []string, blocks map[string]*Block, report Diffe
 	for _, key := range slices.Compact(keys) {
 		var r *record.Record
 		if it := s.items[key]; it != nil {
-			r = it.unpack(key)
+			r = it.unpack()
 		}
 		stored, wanted, err := valuesOf(blocks[key], r)
 		if err == nil && !value.Equal(stored, wanted) {

@@ -54,7 +54,7 @@ func (c *Client) plan(ctx context.Context, from *snapshot) (p *plan, err error) 
 	p.deletes = slices.Compact(p.deletes)
 	if limits, ok := c.Store.(Limited); ok {
 		for _, key := range p.writes {
-			if err := limits.Check(p.items[key].unpack(key)); err != nil {
+			if err := limits.Check(p.items[key].unpack()); err != nil {
 				return nil, err
 			}
 		}
@@ -102,7 +102,7 @@ func (c *Client) planMirror(ctx context.Context, p *plan, gone []string) ([]stri
 			return nil, err
 		}
 		for _, key := range unchanged {
-			stored, wanted, err := valuesOf(blocks[key], p.items[key].unpack(key))
+			stored, wanted, err := valuesOf(blocks[key], p.items[key].unpack())
 			if err != nil || !value.Equal(stored, wanted) {
 				p.writes = append(p.writes, key)
 			}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/stream"
@@ -61,11 +60,16 @@ func (b *backlog) follow(p *plan) {
 	}
 	for _, key := range p.writes {
 		held, it := b.add(key), p.items[key]
-		held.now, held.ours = it.unpack(key), it.memo.mayBeStored()
+		held.now, held.ours = it.unpack(), it.memo.mayBeStored()
 		delete(p.items, key)
 		b.enqueue(held)
 	}
-	maps.DeleteFunc(p.items, func(_ string, it *item) bool { return !it.exists })
+	for _, it := range p.list {
+		if !it.exists {
+			delete(p.items, it.key)
+		}
+	}
+	p.list = nil    // or it would keep each record alive after its deletion
 	b.unsized = nil // the plan has swept them
 	b.dormant, b.live, b.read, b.version = p.items, p.live, p.read, p.latest
 	for _, class := range p.covered() {
@@ -85,7 +89,7 @@ func (b *backlog) find(key string) *entry {
 	if it := b.dormant[key]; it != nil {
 		delete(b.dormant, key)
 		held = b.add(key)
-		held.now, held.ours = it.unpack(key), true
+		held.now, held.ours = it.unpack(), true
 		held.stored = &Block{Record: held.now, Version: it.memo.version}
 	}
 	return held

@@ -60,9 +60,9 @@ func (c *Client) review(ctx context.Context, s *State, into *snapshot, everythin
 		s.edits.Set(factsTable, epochFact, []byte(epoch))
 	}
 	r.latest = max(r.latest, s.confirmed)
-	for key, it := range into.items {
+	for _, it := range into.list {
 		if it.memo.isWrite() && it.memo.version > r.watch.lastPut.version {
-			r.watch.lastPut = witness{key, it.memo.version}
+			r.watch.lastPut = witness{it.key, it.memo.version}
 		}
 	}
 	return r, s.commit()
@@ -94,12 +94,12 @@ func (s *State) correct(key string, m *memo, version int64) (lost bool) {
 func (c *Client) witnessChanged(ctx context.Context, s *State, known *snapshot) (bool, error) {
 	type ends struct{ oldest, latest witness }
 	classes := map[string]*ends{}
-	for key, it := range known.items {
+	for _, it := range known.list {
 		if !it.memo.isWrite() || it.memo.version > s.confirmed {
 			continue
 		}
-		class, _ := stream.SplitKey(key)
-		w := witness{key, it.memo.version}
+		class, _ := stream.SplitKey(it.key)
+		w := witness{it.key, it.memo.version}
 		if e := classes[class]; e == nil {
 			classes[class] = &ends{w, w}
 		} else if w.isBefore(e.oldest) {

@@ -12,23 +12,32 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// mostUnindexed bounds the bytes of records that may have been replaced by later ones.
+const mostUnindexed = 64 << 20
+
 // A snapshot takes in a stream until it is known which records the stream has:
 // up to its end, or the first tick of a live one. Most records of a resumed
 // stream are never looked at again, so they are kept packed.
 type snapshot struct {
-	scope   Scope
-	items   map[string]*item
-	classes map[string]bool // those of the stream
-	live    bool
-	read    position
-	buffer  []byte
+	scope Scope
+	items map[string]*item
+	// list has the items as they came, which is far quicker to walk than the map.
+	// Its last ones are not in the map until index is called.
+	list           []*item
+	unindexedBytes int
+	classes        map[string]bool // those of the stream
+	live           bool
+	read           position
+	buffer         []byte
 }
 
 // An item is what the stream and the state say of one key.
 type item struct {
+	key string
 	// packed is each attribute's name and value, each after its length.
 	packed string
 	record *record.Record // in place of packed, once it has been updated
+	digest uint64         // of the record, once the snapshot is whole
 	// named is set if the stream had the record, and exists if it still has.
 	named, exists bool
 	memo          memo
@@ -63,6 +72,12 @@ func (s *snapshot) take(e *stream.Event) (whole bool) {
 	case e.Op == stream.Begin:
 		s.live = e.Live()
 	case e.Op == stream.End || e.Op == stream.Tick && s.live:
+		s.index()
+		for _, it := range s.list {
+			if it.record != nil {
+				it.digest = digest(it.record.Attrs())
+			}
+		}
 		return true
 	}
 	s.read = position{s.read.lines + 1, e.Time}
@@ -79,33 +94,56 @@ func (s *snapshot) apply(e *stream.Event) {
 			s.classes[class] = true
 		}
 		s.buffer = pack(s.buffer[:0], e.Set)
-		s.items[e.Key] = &item{packed: string(s.buffer), named: true, exists: true}
+		s.list = append(s.list, &item{key: e.Key, packed: string(s.buffer), digest: digest(e.Set), named: true, exists: true})
+		if s.unindexedBytes += len(e.Key) + len(s.buffer); s.unindexedBytes > mostUnindexed {
+			s.index()
+		}
 		return
 	}
+	s.index()
 	switch it := s.items[e.Key]; {
 	case it == nil || !it.exists:
 	case e.Op == stream.Delete:
-		*it = item{named: true}
+		*it = item{key: it.key, named: true}
 	default:
-		it.unpack(e.Key).Update(e.Set, e.Unset)
+		it.unpack().Update(e.Set, e.Unset)
 	}
+}
+
+// index enters the latest items in the map, where each replaces any earlier one
+// of its key. Putting that off lets the map be made in the right size.
+func (s *snapshot) index() {
+	indexed := len(s.items)
+	if indexed == 0 {
+		s.items = make(map[string]*item, len(s.list))
+	}
+	kept := s.list[:indexed]
+	for _, it := range s.list[indexed:] {
+		if earlier := s.items[it.key]; earlier != nil {
+			*earlier = *it
+		} else {
+			s.items[it.key], kept = it, append(kept, it)
+		}
+	}
+	clear(s.list[len(kept):])
+	s.list, s.unindexedBytes = kept, 0
 }
 
 // item returns a key's item, and adds it if the stream lacks the key.
 func (s *snapshot) item(key []byte) *item {
 	it := s.items[string(key)]
 	if it == nil {
-		it = &item{}
-		s.items[string(key)] = it
+		it = &item{key: string(key)}
+		s.items[it.key], s.list = it, append(s.list, it)
 	}
 	return it
 }
 
 // keys returns the keys of the items that pass a test, in order.
 func (s *snapshot) keys(test func(key string, it *item) bool) (keys []string) {
-	for key, it := range s.items {
-		if test(key, it) {
-			keys = append(keys, key)
+	for _, it := range s.list {
+		if test(it.key, it) {
+			keys = append(keys, it.key)
 		}
 	}
 	slices.Sort(keys)
@@ -135,7 +173,7 @@ func cutPacked(packed string) (first, rest string) {
 }
 
 // unpack returns the item's record, or nil if the stream has none.
-func (it *item) unpack(key string) *record.Record {
+func (it *item) unpack() *record.Record {
 	if it.exists && it.record == nil {
 		attrs := make([]stream.Attr, 0, 16)
 		for rest := it.packed; rest != ""; {
@@ -144,27 +182,17 @@ func (it *item) unpack(key string) *record.Record {
 			v, rest = cutPacked(rest)
 			attrs = append(attrs, stream.Attr{Name: name, Value: []byte(v)})
 		}
-		it.record, it.packed = newRecord(key, attrs), ""
+		it.record, it.packed = newRecord(it.key, attrs), ""
 	}
 	return it.record
 }
 
 // digest is a sum, because a checkpoint may list the attributes in another
-// order than the deltas left them.
-func (it *item) digest() (sum uint64) {
-	if it.record != nil {
-		for _, attr := range it.record.Attrs() {
-			sum += digestAttr(xxhash.Sum64String(attr.Name), xxhash.Sum64(attr.Value))
-		}
-	}
-	for rest := it.packed; rest != ""; {
-		var name, v string
-		name, rest = cutPacked(rest)
-		v, rest = cutPacked(rest)
-		sum += digestAttr(xxhash.Sum64String(name), xxhash.Sum64String(v))
+// order than the deltas left them. Each term is a product, so that two
+// attributes cannot swap values unnoticed.
+func digest(attrs []stream.Attr) (sum uint64) {
+	for i := range attrs {
+		sum += (xxhash.Sum64String(attrs[i].Name) | 1) * xxhash.Sum64(attrs[i].Value)
 	}
 	return sum
 }
-
-// digestAttr multiplies, so that two attributes cannot swap values unnoticed.
-func digestAttr(nameHash, valueHash uint64) uint64 { return (nameHash | 1) * valueHash }

@@ -149,7 +149,7 @@ func (s *State) owns(m memo, version int64) bool {
 
 // hasUnchanged reports whether the store has the item's record as it is.
 func (s *State) hasUnchanged(it *item) bool {
-	return it.exists && it.memo.isWrite() && it.memo.digest == s.settings+it.digest()
+	return it.exists && it.memo.isWrite() && it.memo.digest == s.settings+it.digest
 }
 
 // load reads the facts, and gives the snapshot's items their memos.
@@ -195,7 +195,7 @@ func (s *State) intend(next batch) error {
 	for i, change := range next.changes {
 		m := memo{version: next.version, kind: unknown}
 		if change.After != nil {
-			m.digest, m.kind = s.settings+(&item{record: change.After.Record}).digest(), laterWrite
+			m.digest, m.kind = s.settings+digest(change.After.Attrs()), laterWrite
 			if next.first[i] {
 				m.kind = firstWrite
 			}

@@ -76,7 +76,7 @@ func TestAStateWritesOnlyTheDifference(t *testing.T) {
 		s.overwrite(t, "Game:theirs", true)
 		s.expectWrites(t, dir, all, "Game:1 Game:2 Player:p", one, two, create("Player:p", `{}`))
 		// A history that ends the same writes nothing, not even to delete what was never ours.
-		s.expectWrites(t, dir, all, "", create("Game:1", `{"b":0}`), update("Game:1", `{"a":1,"b":2}`), two,
+		s.expectWrites(t, dir, all, "", create("Game:2", `{"a":0}`), create("Game:1", `{"b":0}`), two, update("Game:1", `{"a":1,"b":2}`),
 			create("Player:p", `{}`), create("Game:theirs", `{"a":1}`), remove("Game:theirs"))
 		s.expectWrites(t, dir, store.Scope{Classes: []string{"Game"}}, "Game:2", one)
 		s.expectWrites(t, dir, all, "Game:1 Player:p", create("Game:1", `{"a":2,"b":1}`))
