@@ -10,6 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/edit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/patch"
@@ -211,14 +212,16 @@ func get(c *cli.Context) error {
 		return err
 	}
 	class, _ := stream.SplitKey(key)
-	if info := view.Class(class); at == nil && info != nil {
-		at = &info.Clock
-	}
 	holes := tau.NewHoles(zone, command.Warner(c))
 	if c.IsSet("at") {
 		holes.WarnOutside(view, []string{class}, *at, *at)
 	}
-	state, err := stateAt(view, holes, class, *cmp.Or(at, new(stream.MaxTime)))
+	t := stream.MaxTime
+	if info := view.Class(class); info != nil {
+		t = *cmp.Or(at, &info.Clock)
+		holes.Warn(class, info, t, t)
+	}
+	state, err := view.ValuesAt(class, t, db.OfKeys(key))
 	if err != nil {
 		return err
 	}
@@ -234,8 +237,12 @@ func get(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Bool("show-version") {
-		return printLine(c, `{"version":%d,"value":%s}`, state.Version(key), v)
+	if !c.Bool("show-version") {
+		return printLine(c, "%s", v)
 	}
-	return printLine(c, "%s", v)
+	version, err := view.VersionAt(key, t)
+	if err != nil {
+		return err
+	}
+	return printLine(c, `{"version":%d,"value":%s}`, version, v)
 }

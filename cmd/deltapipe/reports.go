@@ -11,7 +11,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/cctools"
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/history/report"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -19,14 +18,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
-
-// stateAt warns of a moment that was not polled, or whose changes were lost to damage.
-func stateAt(view *db.View, holes *tau.Holes, class string, t stream.Time) (*ledger.Class, error) {
-	if info := view.Class(class); info != nil {
-		holes.Warn(class, info, t, t)
-	}
-	return view.StateAt(class, t, &db.Scan{})
-}
 
 // orForeign replaces the error of reading a database by a better one, if it is a history that only tau can read.
 func orForeign(c *cli.Context, err error) error {

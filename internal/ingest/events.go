@@ -138,7 +138,7 @@ func (l *eventLog) storeEvent(it *item) (*ledger.Class, error) {
 	if err != nil {
 		return nil, fatal{err}
 	}
-	l.warnOfTwin(class, it.key, nil)
+	l.warnOfTwin(class, it.key, never)
 	var old, before []byte
 	if l.Patch || len(it.totals) > 0 {
 		if old, err = class.Value(it.key); err != nil {

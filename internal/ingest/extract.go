@@ -20,7 +20,6 @@ type extractor struct {
 	ids                                  []*record.Selector // nil where the id is not a path
 	ignored, added, counted              []*record.Selector
 	known                                record.Names
-	lastCount                            int // of the records in the last snapshot; the next is likely to have as many
 }
 
 // A found is one record as the input has it.
@@ -224,7 +223,7 @@ func require(selector *record.Selector, what string, f found) ([]byte, error) {
 }
 
 func (x *extractor) id(f found) (string, error) {
-	parts := make([]string, len(x.ids))
+	parts := append(make([]string, 0, 4), make([]string, len(x.ids))...) // a few need no allocation
 	for i, selector := range x.ids {
 		switch {
 		case selector != nil:

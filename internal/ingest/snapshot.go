@@ -15,9 +15,9 @@ import (
 // A snapshot is one input, read and checked as far as that needs no database.
 type snapshot struct {
 	Origin
-	items []item
-	size  int64
-	time  *stream.Time // nil means the time at which it is stored
+	listing
+	size int64
+	time *stream.Time // nil means the time at which it is stored
 }
 
 // read passes the documents of an origin to use, and returns their size.
@@ -55,22 +55,23 @@ func (x *extractor) eachDocument(o Origin, visit func(input.Document) error) (si
 	})
 }
 
-// snapshot keeps one item for each key, and nothing of the other documents.
+// snapshot keeps one row for each key, and nothing of the other documents.
 func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
 	if len(x.IDs) == 0 {
 		return nil, x.suggestIDs(o)
 	}
-	s := &snapshot{Origin: o, items: make([]item, 0, x.lastCount)}
-	places, dates := make(map[string]int, x.lastCount), dater{extractor: x}
+	s, dates := &snapshot{Origin: o}, dater{extractor: x}
+	if x.ClassFrom != "" {
+		s.byClass = map[string][]keyedRow{}
+	}
 	take := func(f found) error {
 		it, err := x.identify(f)
 		if err != nil || !x.Shard.Has(it.key) {
 			return err
 		}
-		if earlier, repeated := places[it.key]; repeated && it.key != "" {
-			return x.resolveDuplicate(&s.items[earlier], it)
+		if earlier, isNew := s.add(&it); !isNew {
+			return x.resolveDuplicate(s, earlier, &it)
 		}
-		places[it.key], s.items = len(s.items), append(s.items, it)
 		return nil
 	}
 	s.size, err = x.eachDocument(o, func(document input.Document) error {
@@ -80,7 +81,6 @@ func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
 	if err != nil {
 		return nil, err
 	}
-	x.lastCount = len(s.items)
 	if s.time, err = dates.timeOf(o); err != nil {
 		return nil, err
 	}
@@ -92,20 +92,33 @@ func (x *extractor) precheck(s *snapshot) (err error) {
 	if s.time != nil {
 		err = ledger.CheckNotFuture(*s.time)
 	}
-	for i := 0; i < len(s.items) && err == nil && x.Rules != nil && !x.Patch && !x.makesIDs(); i++ {
-		s.items[i].attrs, err = ledger.Split(x.Rules, s.items[i].key, s.items[i].value)
+	if err != nil || x.Rules == nil || x.Patch || x.makesIDs() {
+		return err
 	}
-	return err
+	const mostKeptSplit = 100_000 // the attributes of a short record take several times its size
+	for key, r := range s.rows.All() {
+		if x.Rules.ByField(r.class) && ledger.IsSmall(key, r.value) {
+			continue
+		}
+		attrs, err := ledger.Split(x.Rules, key, r.value)
+		if err != nil {
+			return err
+		}
+		if s.rows.Len() <= mostKeptSplit {
+			r.attrs = new(attrs)
+		}
+	}
+	return nil
 }
 
-func (x *extractor) resolveDuplicate(earlier *item, later item) error {
+func (x *extractor) resolveDuplicate(s *snapshot, earlier *row, later *item) error {
 	switch {
 	case x.Duplicates == "last":
-		*earlier = later
+		s.fill(earlier, later)
 	case x.Duplicates == "" && !value.Equal(earlier.value, later.value):
 		_, id := stream.SplitKey(later.key)
 		return fmt.Errorf("%v and %v differ, but both have the id %.80q; add another --id, or choose with --duplicates first or last",
-			earlier.place, later.place, id)
+			earlier.place(), later.place, id)
 	}
 	return nil
 }

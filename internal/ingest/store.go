@@ -15,11 +15,10 @@ import (
 
 // A change is what a snapshot does to one class.
 type change struct {
-	class    *ledger.Class
-	rules    partition.Rules
-	items    []*item
-	reported map[string]bool
-	absent   []string // the keys that it deletes
+	class       *ledger.Class
+	rules       partition.Rules
+	rows, known int      // how many records it reports, and how many of those are live
+	absent      []string // the keys that it deletes
 }
 
 // store checks everything before it writes anything, so that a snapshot is refused whole.
@@ -31,7 +30,7 @@ func (j *Job) store(s *snapshot) error {
 	if s.time != nil {
 		t = *s.time
 	}
-	classes, err := j.coveredClasses(s.items)
+	classes, err := j.coveredClasses(s)
 	if err != nil {
 		return err
 	}
@@ -55,8 +54,8 @@ func (j *Job) store(s *snapshot) error {
 	return nil
 }
 
-// coveredClasses returns the classes of the items, and those that the feed is answerable for.
-func (j *Job) coveredClasses(items []item) (classes []*ledger.Class, err error) {
+// coveredClasses returns the classes of a snapshot, and those that the feed is answerable for.
+func (j *Job) coveredClasses(s *snapshot) (classes []*ledger.Class, err error) {
 	names := map[string]bool{}
 	if j.ClassFrom == "" {
 		names[j.Class] = true
@@ -64,8 +63,8 @@ func (j *Job) coveredClasses(items []item) (classes []*ledger.Class, err error) 
 		for _, name := range j.feed().Classes {
 			names[name] = true
 		}
-		for _, it := range items {
-			names[it.class] = true
+		for name := range s.byClass {
+			names[name] = true
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
@@ -119,23 +118,24 @@ func (j *Job) plan(class *ledger.Class, s *snapshot, t stream.Time) (c *change, 
 	if err := class.CheckTime(t); err != nil {
 		return nil, err
 	}
-	c = &change{class: class, reported: make(map[string]bool, class.Len())}
+	c = &change{class: class}
 	if c.rules, err = j.rulesFor(class); err != nil {
 		return nil, fatal{err}
 	}
-	for i := range s.items {
-		if it := &s.items[i]; it.class == class.Name {
-			if err := j.prepare(class, c.rules, it, t); err != nil {
-				return nil, fmt.Errorf("%v: %w", it.place, err)
-			}
-			c.items, c.reported[it.key] = append(c.items, it), true
+	byField := c.rules.ByField(class.Name)
+	for key, r := range s.of(class.Name) {
+		if c.rows++; class.Has(key) {
+			c.known++
+		}
+		if err := j.prepare(c, byField, key, r, t); err != nil {
+			return nil, fmt.Errorf("%v: %w", r.place(), err)
 		}
 	}
-	if j.isPartial() {
+	if j.isPartial() || c.known == class.Len() {
 		return c, nil
 	}
 	for key := range class.All() {
-		if !c.reported[key] && (j.Expire == nil || j.hasExpired(class, key, t)) {
+		if !s.has(key) && (j.Expire == nil || j.hasExpired(class, key, t)) {
 			c.absent = append(c.absent, key)
 		}
 	}
@@ -150,20 +150,23 @@ func (c *change) dropped() drop.Share {
 	return drop.Share{Class: c.class.Name, Absent: len(c.absent), Of: c.class.Len()}
 }
 
-// prepare settles an item's value and its attributes.
-func (j *Job) prepare(class *ledger.Class, rules partition.Rules, it *item, t stream.Time) (err error) {
-	if j.Patch && !j.hasExpired(class, it.key, t) {
-		old, err := class.Value(it.key)
+// prepare settles a row's value, and makes sure that it can be split.
+func (j *Job) prepare(c *change, byField bool, key string, r *row, t stream.Time) error {
+	if j.makesIDs() {
+		key = stream.JoinKey(c.class.Name, "new")
+	} else if j.Patch && !j.hasExpired(c.class, key, t) {
+		old, err := c.class.Value(key)
 		if err != nil {
 			return err
 		}
-		it.value = value.Merge(old, it.value)
+		r.value = value.Merge(old, r.value)
 	}
-	if key := it.key; it.attrs == nil {
-		if key == "" {
-			key = stream.JoinKey(class.Name, "new")
-		}
-		it.attrs, err = ledger.Split(rules, key, it.value)
+	if r.attrs != nil || byField && ledger.IsSmall(key, r.value) {
+		return nil
+	}
+	attrs, err := ledger.Split(c.rules, key, r.value)
+	if r.unchanged = err == nil && !j.makesIDs() && c.class.Holds(key, attrs); !r.unchanged {
+		r.attrs = new(attrs)
 	}
 	return err
 }
@@ -171,11 +174,13 @@ func (j *Job) prepare(class *ledger.Class, rules partition.Rules, it *item, t st
 func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 	class := c.class
 	c.dropped().Warn(j.MaxDrop, j.warn, s.Name)
-	for _, it := range c.items {
-		j.warnOfTwin(class, it.key, c.reported)
+	if c.known < c.rows && !j.makesIDs() {
+		for key := range s.of(class.Name) {
+			j.warnOfTwin(class, key, s.has)
+		}
 	}
 	// In a full snapshot a record is there or not; only time tells that of a partial one.
-	if err := j.expire(class, t, func(key string) bool { return c.reported[key] && !j.isPartial() }); err != nil {
+	if err := j.expire(class, t, func(key string) bool { return s.has(key) && !j.isPartial() }); err != nil {
 		return err
 	}
 	for _, key := range c.absent {
@@ -185,18 +190,18 @@ func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 			}
 		}
 	}
-	if err := class.SetRules(t, c.rules, func(key string) bool { return c.reported[key] }); err != nil {
+	if err := class.SetRules(t, c.rules, s.has); err != nil {
 		return err
 	}
-	for _, it := range c.items {
-		if err := j.put(class, it, t); err != nil {
+	for key, r := range s.of(class.Name) {
+		if err := j.putRow(class, key, r, t); err != nil {
 			return err
 		}
 	}
-	if len(s.items) == 0 || j.ClassFrom == "" {
+	if s.rows.Len() == 0 || j.ClassFrom == "" {
 		class.Meta.Ingested += s.size
 	} else {
-		class.Meta.Ingested += s.size * int64(len(c.items)) / int64(len(s.items))
+		class.Meta.Ingested += s.size * int64(c.rows) / int64(s.rows.Len())
 	}
 	if s.commit != nil {
 		return class.Commit(t)
@@ -205,6 +210,19 @@ func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 		return class.Tick(t)
 	}
 	return class.Poll(t)
+}
+
+func (j *Job) putRow(class *ledger.Class, key string, r *row, t stream.Time) (err error) {
+	if j.makesIDs() {
+		key = class.NewKey(j.IDs[0] == uuidID)
+	}
+	if r.attrs != nil {
+		err = class.PutSplit(t, key, *r.attrs)
+	} else if !r.unchanged || !class.Has(key) { // it may have expired just now
+		err = class.Put(t, key, r.value)
+	}
+	j.markSeen(class, key, t)
+	return err
 }
 
 func (j *Job) put(class *ledger.Class, it *item, t stream.Time) error {

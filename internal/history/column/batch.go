@@ -16,8 +16,9 @@ type Batch struct {
 	keys     []key
 	forms    []form
 	// Value i is text[ends[i]:ends[i+1]].
-	text []byte
-	ends []uint32
+	text     []byte
+	ends     []uint32
+	noValues bool // of attributes
 
 	event   stream.Event
 	stamp   []byte // a line up to the end of its time, if that is stamped
@@ -44,9 +45,17 @@ func (b *Batch) Next() *stream.Event {
 	b.position++
 	f, e := &b.forms[row.shape], &b.event
 	e.Time, e.Op, e.Key, e.Unset = row.time, f.op, b.keys[row.key].text, f.unset
-	e.Set = b.attrs(e.Set, f.set, b.ends[row.first:])
+	values := len(f.set)
+	if b.noValues {
+		e.Set, values = e.Set[:0], 0
+		for _, name := range f.set {
+			e.Set = append(e.Set, stream.Attr{Name: name})
+		}
+	} else {
+		e.Set = b.attrs(e.Set, f.set, b.ends[row.first:])
+	}
 	if e.Extra = e.Extra[:0]; len(f.extra) > 0 {
-		e.Extra = b.attrs(e.Extra, f.extra, b.ends[int(row.first)+len(f.set):])
+		e.Extra = b.attrs(e.Extra, f.extra, b.ends[int(row.first)+values:])
 	}
 	return e
 }

@@ -92,7 +92,10 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	if err := d.readHead(); err != nil {
 		return err
 	}
-	b.forms = d.narrow(b.forms, &s)
+	b.forms, b.noValues = d.narrow(b.forms, &s), s.NoValues
+	if s.OnlyDeletes && !slices.ContainsFunc(b.forms, func(f form) bool { return !f.dropped }) {
+		return nil
+	}
 	if wantsAny, err := d.readKeys(b, &s); !wantsAny || err != nil {
 		return err
 	}

@@ -14,6 +14,10 @@ type Selection struct {
 	// NarrowWholes applies Attr to state and create lines too.
 	NarrowWholes bool
 	Ticks        bool
+	// OnlyDeletes leaves out every other line.
+	OnlyDeletes bool
+	// NoValues may give attributes without their values. Extra fields keep theirs.
+	NoValues bool
 	// To, if set, is the first time that is not wanted.
 	To *stream.Time
 	// Thinned may leave out updates that make no difference to the state at the end.
@@ -71,7 +75,7 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 	for i, f := range d.head.fields {
 		wanted[i] = s.Attr == nil || f.role == extraRole || s.Attr(f.name)
 	}
-	keeps := func(op stream.Op, number int) bool { return wanted[number] || !s.Narrows(op) }
+	keeps := func(op stream.Op, number int) bool { return !s.OnlyDeletes && (wanted[number] || !s.Narrows(op)) }
 	d.forUpdates, d.forOthers = [mostColumns]bool{}, [mostColumns]bool{}
 	forms = resized(forms, len(d.head.shapes))
 	for i, shape := range d.head.shapes {
@@ -79,16 +83,16 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 		*f = form{op: shape.op, set: f.set[:0], extra: f.extra[:0], unset: f.unset[:0], steps: f.steps[:0]}
 		for _, number := range shape.fields {
 			if keeps(shape.op, number) {
-				d.keep(f, &d.head.fields[number])
+				d.keep(f, &d.head.fields[number], s)
 			}
 		}
 		f.onlySets = d.onlySets(shape, keeps)
-		f.dropped = f.op == stream.Tick && !s.Ticks || f.op == stream.Update && s.Attr != nil && len(f.set)+len(f.unset) == 0
+		f.dropped = s.OnlyDeletes && f.op != stream.Delete || f.op == stream.Tick && !s.Ticks || f.op == stream.Update && s.Attr != nil && len(f.set)+len(f.unset) == 0
 	}
 	for i, shape := range d.head.shapes {
 		for _, number := range shape.fields {
 			if f := &d.head.fields[number]; f.role != unsetRole && d.needed(shape.op)[f.column] {
-				forms[i].steps = append(forms[i].steps, step{uint8(f.column), keeps(shape.op, number)})
+				forms[i].steps = append(forms[i].steps, step{uint8(f.column), keeps(shape.op, number) && (!s.NoValues || f.role == extraRole)})
 			}
 		}
 	}
@@ -114,13 +118,15 @@ func (d *decoder) needed(op stream.Op) *[mostColumns]bool {
 	return &d.forOthers
 }
 
-func (d *decoder) keep(into *form, f *field) {
+func (d *decoder) keep(into *form, f *field, s *Selection) {
 	switch f.role {
 	case unsetRole:
 		into.unset = append(into.unset, f.name)
 		return
 	case setRole:
-		into.set = append(into.set, f.name)
+		if into.set = append(into.set, f.name); s.NoValues {
+			return
+		}
 	default:
 		into.extra = append(into.extra, f.name)
 	}

@@ -15,6 +15,8 @@ type classLog struct {
 	writer *Writer
 	info   *ClassInfo
 	class  *ledger.Class
+	// excerpt is set if the class has only some of its records, and so cannot give a checkpoint.
+	excerpt bool
 
 	pending  []byte // the end of the open segment, not yet written
 	ticked   bool   // the last line ended an instant
@@ -31,17 +33,17 @@ type classLog struct {
 // the text that a poll must replay.
 const checkpointRatio = 4
 
-func (w *Writer) load(name string) (*classLog, error) {
+func (w *Writer) load(name string, scan *Scan) (*classLog, error) {
 	if w.manifest.Classes[name] == nil {
 		w.manifest.Classes[name] = w.manifest.newClass(name)
 	}
-	log := &classLog{writer: w, info: w.manifest.Classes[name], ticked: true}
+	log := &classLog{writer: w, info: w.manifest.Classes[name], ticked: true, excerpt: scan.Key != nil}
 	log.committed = log.info.openName()
 	var err error
 	if log.class, err = ledger.NewClass(name, &log.info.Meta, log); err != nil || !log.info.Started {
 		return log, err
 	}
-	if _, err := w.view().replay(log.class, stream.MaxTime+1, &Scan{}); err != nil {
+	if _, err := w.view().replay(name, stream.MaxTime+1, scan, log.class.Replay); err != nil {
 		return nil, err
 	}
 	return log, log.loadNotes()
@@ -63,10 +65,16 @@ func (l *classLog) Write(e *stream.Event) error {
 	return l.append(e)
 }
 
+func (w *Writer) isFull(open *segment) bool {
+	return open.Length-open.Checkpoint >= max(cmp.Or(w.options.SealAfter, w.manifest.Format.sealAfter()), checkpointRatio*open.Checkpoint)
+}
+
 // makeRoom seals only between instants, so that each file can be read alone.
 func (l *classLog) makeRoom(next *stream.Event) error {
-	if open := l.info.Open; open != nil && (l.ticked || next.Time > open.Last) &&
-		open.Length-open.Checkpoint >= max(cmp.Or(l.writer.options.SealAfter, l.writer.manifest.Format.sealAfter()), checkpointRatio*open.Checkpoint) {
+	if open := l.info.Open; open != nil && (l.ticked || next.Time > open.Last) && l.writer.isFull(open) {
+		if l.excerpt {
+			return errExcerpt
+		}
 		if err := l.seal(); err != nil {
 			return err
 		}

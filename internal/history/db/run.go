@@ -62,6 +62,10 @@ func (c *Cursor) Next() (*stream.Event, error) {
 	if len(r.lines) == 0 {
 		return r.batch.Next(), nil
 	}
+	if (r.selection.Key != nil || r.selection.OnlyDeletes) && isUnwanted(r.lines, &r.selection) {
+		r.skip()
+		return nil, nil
+	}
 	if c.scan.decoder == nil {
 		c.scan.decoder = &stream.Decoder{}
 	}
@@ -70,6 +74,28 @@ func (c *Cursor) Next() (*stream.Event, error) {
 		return nil, fmt.Errorf("class %s holds a bad line: %w", c.class, err)
 	}
 	return c.scan.filter(e, &r.selection), nil
+}
+
+// skip passes over the next line.
+func (r *run) skip() {
+	if len(r.lines) == 0 {
+		r.batch.Next()
+	} else {
+		_, r.lines, _ = bytes.Cut(r.lines, []byte("\n"))
+	}
+}
+
+// isUnwanted judges the first of some lines by its op and key, which is far quicker than decoding it. In doubt it says no.
+func isUnwanted(lines []byte, selection *column.Selection) bool {
+	_, op, ok := stream.Peek(lines)
+	if ok && selection.OnlyDeletes && op != stream.Delete {
+		return true
+	} else if !ok || !op.HasKey() {
+		return false
+	}
+	rest, ok := bytes.CutPrefix(lines[bytes.IndexByte(lines, 'k')+1:], []byte(`ey":"`)) // nothing before the key has a k
+	key := rest[:max(0, bytes.IndexByte(rest, '"'))]
+	return ok && bytes.IndexByte(key, '\\') < 0 && selection.InterestIn(key) == column.Nothing
 }
 
 // Lines takes some of the lines before until, as text that is valid until the next call.
@@ -101,7 +127,8 @@ func (c *Cursor) Lines(until stream.Time) []byte {
 func (s *Scan) filter(e *stream.Event, selection *column.Selection) *stream.Event {
 	interest := selection.InterestIn(unsafe.Slice(unsafe.StringData(e.Key), len(e.Key)))
 	switch {
-	case interest == column.Nothing, interest == column.Outline && e.Op == stream.Update, e.Op == stream.Tick && !selection.Ticks:
+	case interest == column.Nothing, interest == column.Outline && e.Op == stream.Update, e.Op == stream.Tick && !selection.Ticks,
+		selection.OnlyDeletes && e.Op != stream.Delete:
 		return nil
 	case !e.Op.HasKey() || !selection.Narrows(e.Op):
 		return e.Verbatim()

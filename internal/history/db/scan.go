@@ -36,16 +36,12 @@ func OfKeys(keys ...string) *Scan {
 // Seek returns what a scan sees of a class just before t, and a cursor at its first line from t on.
 // The records' versions are right only if the scan leaves nothing out, and keeps the order.
 func (v *View) Seek(class string, t stream.Time, scan *Scan) (*Cursor, *ledger.Class, error) {
-	info := v.Class(class)
-	if pruned := info.Pruned; pruned != nil && t <= pruned.Through {
-		return nil, nil, fmt.Errorf("the history of class %s up to %v was pruned; ask about a later time, such as %v", class, pruned.Through, pruned.Before)
-	}
-	meta := info.Meta
+	meta := v.Class(class).Meta
 	state, err := ledger.NewClass(class, &meta, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	cursor, err := v.replay(state, t, scan)
+	cursor, err := v.replay(class, t, scan, state.Replay)
 	return cursor, state, err
 }
 
@@ -60,12 +56,53 @@ func (v *View) StateAt(class string, t stream.Time, scan *Scan) (*ledger.Class, 
 	return state, err
 }
 
+// ValuesAt is StateAt for a reader that needs no versions, which lets it leave out many updates.
+func (v *View) ValuesAt(class string, t stream.Time, scan *Scan) (*ledger.Class, error) {
+	quick := *scan
+	quick.Thinned, quick.Unordered = true, true
+	return v.StateAt(class, t, &quick)
+}
+
+// DeltasFrom returns a cursor at a class's first delta from t on, and decodes little that is before it.
+func (v *View) DeltasFrom(class string, t stream.Time, scan *Scan) (*Cursor, error) {
+	c, err := v.cursorBefore(class, t, scan)
+	if err != nil {
+		return nil, err
+	}
+	segment, err := v.open(class, c.number)
+	if err != nil {
+		return nil, err
+	}
+	segment.close()
+	c.offset = segment.Checkpoint
+	for _, b := range segment.placedBlocks() {
+		if b.offset == c.offset && b.offset < segment.Length && b.Encoding != "" && b.Last < t {
+			c.offset += b.Text
+		}
+	}
+	for {
+		if next, _, err := c.Peek(); err != nil || next >= t {
+			return c, err
+		}
+		c.current.skip()
+	}
+}
+
+// cursorBefore returns a cursor at a checkpoint that is older than t.
+func (v *View) cursorBefore(class string, t stream.Time, scan *Scan) (*Cursor, error) {
+	if pruned := v.Class(class).Pruned; pruned != nil && t <= pruned.Through {
+		return nil, fmt.Errorf("the history of class %s up to %v was pruned; ask about a later time, such as %v", class, pruned.Through, pruned.Before)
+	}
+	number, err := v.segmentBefore(class, t)
+	return &Cursor{view: v, class: class, scan: scan, number: number}, err
+}
+
 var decoders = sync.Pool{New: func() any { return &stream.Decoder{} }}
 
-// replay brings state up to just before t.
-func (v *View) replay(state *ledger.Class, t stream.Time, scan *Scan) (c *Cursor, err error) {
-	c = &Cursor{view: v, class: state.Name, scan: scan}
-	if c.number, err = v.segmentBefore(state.Name, t); err != nil {
+// replay passes on the lines from a checkpoint up to just before t.
+func (v *View) replay(class string, t stream.Time, scan *Scan, take func(*stream.Event)) (*Cursor, error) {
+	c, err := v.cursorBefore(class, t, scan)
+	if err != nil {
 		return nil, err
 	}
 	if scan.decoder == nil {
@@ -80,7 +117,7 @@ func (v *View) replay(state *ledger.Class, t stream.Time, scan *Scan) (c *Cursor
 		if e, err := c.Next(); err != nil {
 			return nil, err
 		} else if e != nil {
-			state.Replay(e)
+			take(e)
 		}
 	}
 }

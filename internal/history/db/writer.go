@@ -140,9 +140,12 @@ func (w *Writer) view() *View { return newView(w.dir, w.manifest) }
 // Class returns the named class, with its records loaded.
 func (w *Writer) Class(name string) (*ledger.Class, error) {
 	log := w.logs[name]
-	if log == nil || !log.used && !log.isAsLeft() {
+	if log != nil && log.excerpt && log.hasWritten() {
+		return nil, errExcerpt
+	}
+	if log == nil || log.excerpt || !log.used && !log.isAsLeft() {
 		var err error
-		if log, err = w.load(name); err != nil {
+		if log, err = w.load(name, &Scan{}); err != nil {
 			return nil, err
 		}
 		w.logs[name] = log

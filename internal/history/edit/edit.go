@@ -4,7 +4,9 @@ package edit
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -15,7 +17,7 @@ import (
 
 // An Editor makes each change in a transaction of its own.
 type Editor struct {
-	Book ledger.Book
+	Book *db.Writer
 	// Time dates the change; nil means once the lock is held.
 	Time *stream.Time
 	// IfVersion, if set, is the version that the record must have. That of a missing record is 0.
@@ -23,7 +25,7 @@ type Editor struct {
 }
 
 // transact stores what change makes of a record's value. nil stands for no record.
-func (e Editor) transact(className string, chooseKey func(*ledger.Class) string, change func(key string, old []byte) ([]byte, error)) error {
+func (e Editor) transact(load func() (class *ledger.Class, key string, err error), change func(key string, old []byte) ([]byte, error)) error {
 	if e.Time != nil {
 		if err := ledger.CheckNotFuture(*e.Time); err != nil {
 			return err
@@ -33,12 +35,11 @@ func (e Editor) transact(className string, chooseKey func(*ledger.Class) string,
 		return err
 	}
 	defer e.Book.Abort()
-	class, err := e.Book.Class(className)
+	class, key, err := load()
 	if err != nil {
 		return err
 	}
-	key := chooseKey(class)
-	if err := e.checkVersion(class, key); err != nil {
+	if err := e.checkVersion(key); err != nil {
 		return err
 	}
 	t, err := e.date(class)
@@ -67,6 +68,28 @@ func (e Editor) transact(className string, chooseKey func(*ledger.Class) string,
 	return e.Book.Commit()
 }
 
+func (e Editor) load(key string) (*ledger.Class, string, error) {
+	name, _ := stream.SplitKey(key)
+	class, err := e.Book.Excerpt(name, key)
+	return class, key, err
+}
+
+// loadNew chooses the key of a new record. It loads the whole class only if the counter's next values are all in use.
+func (e Editor) loadNew(name string, uuid bool) (*ledger.Class, string, error) {
+	var next []string
+	for n, counter := int64(1), e.Book.Meta(name).Counter; n <= 1000 && !uuid; n++ {
+		next = append(next, ledger.CountedKey(name, counter+n))
+	}
+	class, err := e.Book.Excerpt(name, next...)
+	if err == nil && !uuid && !slices.ContainsFunc(next, func(key string) bool { return !class.Has(key) }) {
+		class, err = e.Book.Class(name)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	return class, class.NewKey(uuid), nil
+}
+
 func (e Editor) date(class *ledger.Class) (stream.Time, error) {
 	if e.Time != nil {
 		return *e.Time, nil
@@ -74,17 +97,19 @@ func (e Editor) date(class *ledger.Class) (stream.Time, error) {
 	return ledger.Present(clock.Now(), class)
 }
 
-func (e Editor) checkVersion(class *ledger.Class, key string) error {
-	version := class.Version(key)
-	if e.IfVersion != nil && *e.IfVersion != version {
+func (e Editor) checkVersion(key string) error {
+	if e.IfVersion == nil {
+		return nil
+	}
+	version, err := e.Book.Version(key)
+	if err == nil && *e.IfVersion != version {
 		return fault.Conflict("%s is at version %d, not %d, so nothing was changed; get it again and retry", key, version, *e.IfVersion)
 	}
-	return nil
+	return err
 }
 
 func (e Editor) apply(key string, mustExist bool, edit patch.Edit) (result patch.Result, err error) {
-	class, _ := stream.SplitKey(key)
-	err = e.transact(class, func(*ledger.Class) string { return key }, func(_ string, old []byte) ([]byte, error) {
+	err = e.transact(func() (*ledger.Class, string, error) { return e.load(key) }, func(_ string, old []byte) ([]byte, error) {
 		if old == nil && mustExist {
 			return nil, NoRecord(key)
 		}
@@ -104,7 +129,7 @@ func NoRecord(key string) error {
 
 // Create adds a record, and returns the key that it was given.
 func (e Editor) Create(class string, whole []byte, uuid bool) (key string, err error) {
-	err = e.transact(class, func(c *ledger.Class) string { return c.NewKey(uuid) }, func(chosen string, _ []byte) ([]byte, error) {
+	err = e.transact(func() (*ledger.Class, string, error) { return e.loadNew(class, uuid) }, func(chosen string, _ []byte) ([]byte, error) {
 		key = chosen
 		return whole, nil
 	})

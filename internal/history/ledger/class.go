@@ -233,6 +233,11 @@ func (c *Class) Poll(t stream.Time) error {
 	return nil
 }
 
+// CountedKey returns the key that a value of a class's counter stands for.
+func CountedKey(class string, counter int64) string {
+	return stream.JoinKey(class, strconv.FormatInt(counter, 10))
+}
+
 // NewKey chooses the key of a new record: a random UUID, or the class's next counter value that is not in use.
 func (c *Class) NewKey(random bool) string {
 	if random {
@@ -240,7 +245,7 @@ func (c *Class) NewKey(random bool) string {
 	}
 	for {
 		c.Meta.Counter++
-		if key := stream.JoinKey(c.Name, strconv.FormatInt(c.Meta.Counter, 10)); !c.Has(key) {
+		if key := CountedKey(c.Name, c.Meta.Counter); !c.Has(key) {
 			return key
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -40,7 +41,7 @@ func (l *layout) fits(whole []byte) bool {
 
 func (l *layout) learn(whole []byte) {
 	l.attrs, l.text, l.ends = record.Fields(whole), l.text[:0], l.ends[:0]
-	for at := 0; whole[0] == '{' && len(l.attrs) > 0 && at < len(whole)-1; {
+	for at := 0; value.KindOf(whole) == value.Object && len(l.attrs) > 0 && at < len(whole)-1; {
 		start := jsontext.Skip(whole, at+1) + 1
 		l.text = append(l.text, whole[at:start]...)
 		l.ends, at = append(l.ends, len(l.text)), jsontext.Skip(whole, start)

@@ -1,73 +1,107 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// changes are a class at one time, and what some of its records were at an earlier one.
-type changes struct {
-	later *ledger.Class
-	// earlier has each key that may differ, with its value, or with nil if it was not live.
-	earlier map[string][]byte
-}
+// changes are two states of a class. They may lack records that are the same in both.
+type changes struct{ earlier, later *ledger.Class }
 
-// changesBetween replays the deltas between two times if they are few. If they
-// are many, it is quicker to start again from a checkpoint near the end.
-func changesBetween(view *db.View, class string, from, to stream.Time, scan *db.Scan) (*changes, error) {
-	scan.To = new(to + 1)
-	cursor, state, err := view.Seek(class, from+1, scan)
-	if err != nil {
-		return nil, err
+// changesBetween reads only the given keys, if there are any. If the deltas between the two times are few,
+// it reads only the records that they touch. Otherwise it is quicker to start again from a checkpoint.
+func changesBetween(view *db.View, class string, from, to stream.Time, keys []string) (c changes, err error) {
+	deltas, few, err := fewDeltas(view, class, from, to, scanOf(keys))
+	if err != nil || few && len(deltas)+len(keys) == 0 {
+		return c, err
 	}
-	c := &changes{state, map[string][]byte{}}
-	if len(view.Class(class).Gaps) == 0 { // deltas that were lost show only in the next checkpoint
-		const worthAFreshStart = 20_000 // lines, beside those of the checkpoint
-		if done, err := c.replay(cursor, to, worthAFreshStart+state.Len()); done || err != nil {
-			return c, err
+	if few && len(keys) == 0 {
+		for i := range deltas {
+			keys = append(keys, deltas[i].Key)
 		}
 	}
-	for key := range state.All() {
-		if err := c.remember(key); err != nil {
-			return nil, err
-		}
+	if c.earlier, err = view.ValuesAt(class, from, scanOf(keys)); err != nil {
+		return c, err
 	}
-	if c.later, err = view.StateAt(class, to, scan); err != nil {
-		return nil, err
+	if !few {
+		c.later, err = view.ValuesAt(class, to, scanOf(keys))
+		return c, err
 	}
-	for key := range c.later.All() {
-		if _, known := c.earlier[key]; !known {
-			c.earlier[key] = nil
-		}
+	if c.later, err = ledger.NewClass(class, &ledger.Meta{}, nil); err != nil {
+		return c, err
+	}
+	for key := range c.earlier.All() {
+		c.later.Replay(&stream.Event{Op: stream.Create, Key: key, Set: c.earlier.Record(key).Attrs()})
+	}
+	for i := range deltas {
+		c.later.Replay(&deltas[i])
 	}
 	return c, nil
 }
 
-// replay applies the deltas up to and including to, unless they are more than most.
-func (c *changes) replay(cursor *db.Cursor, to stream.Time, most int) (done bool, err error) {
-	for ; most > 0; most-- {
-		if next, _, err := cursor.Peek(); err != nil || next == db.NoMore || next > to {
-			return true, err
+func scanOf(keys []string) *db.Scan {
+	if len(keys) == 0 {
+		return &db.Scan{}
+	}
+	return db.OfKeys(keys...)
+}
+
+// fewDeltas returns the deltas after from, up to and including to, unless they would take much memory.
+func fewDeltas(view *db.View, class string, from, to stream.Time, scan *db.Scan) (deltas []stream.Event, few bool, err error) {
+	if len(view.Class(class).Gaps) > 0 { // deltas that were lost show only in the next checkpoint
+		return nil, false, nil
+	}
+	scan.To = new(to + 1)
+	cursor, err := view.DeltasFrom(class, from+1, scan)
+	if err != nil {
+		return nil, false, err
+	}
+	const mostBytes, eventBytes, attrBytes = 4 << 20, 200, 40
+	var backlog record.Backlog
+	for size := 0; ; {
+		if next, _, err := cursor.Peek(); err != nil || next > to {
+			return backlog.Take(), true, err
 		}
 		e, err := cursor.Next()
 		if err != nil {
-			return false, err
+			return nil, false, err
+		} else if e == nil || !e.Op.HasKey() {
+			continue
 		}
-		if e != nil && e.Op.HasKey() {
-			if err := c.remember(e.Key); err != nil {
-				return false, err
-			}
-			c.later.Replay(e)
+		size += eventBytes + len(e.Key) + attrBytes*(len(e.Set)+len(e.Unset))
+		for _, attr := range e.Set {
+			size += len(attr.Value)
 		}
+		if size > mostBytes {
+			return nil, false, nil
+		}
+		backlog.Add(e)
 	}
-	return false, nil
 }
 
-// remember keeps a record's value before its first change.
-func (c *changes) remember(key string) (err error) {
-	if _, known := c.earlier[key]; !known {
-		c.earlier[key], err = c.later.Value(key)
+// keys returns, in order, those of the records that may differ.
+func (c changes) keys() (keys []string) {
+	if c.earlier == nil {
+		return nil
 	}
-	return err
+	for key := range c.earlier.All() {
+		if later := c.later.Record(key); later == nil || !slices.EqualFunc(c.earlier.Record(key).Attrs(), later.Attrs(), spelledAlike) {
+			keys = append(keys, key)
+		}
+	}
+	for key := range c.later.All() {
+		if !c.earlier.Has(key) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func spelledAlike(a, b stream.Attr) bool {
+	return a.Name == b.Name && string(a.Value) == string(b.Value)
 }

@@ -33,19 +33,18 @@ func NewDiff(layout tabular.Options, out io.Writer) (*Diff, error) {
 // Class prints how one of a view's classes differs at two times, which may be in either order.
 // If chosen has any keys, it reads only those, and sets each that is live at either time to true.
 func (d *Diff) Class(view *db.View, class string, from, to stream.Time, chosen map[string]bool) error {
-	scan := &db.Scan{}
-	if len(chosen) > 0 {
-		scan = db.OfKeys(slices.Collect(maps.Keys(chosen))...)
-	}
-	c, err := changesBetween(view, class, min(from, to), max(from, to), scan)
+	c, err := changesBetween(view, class, min(from, to), max(from, to), slices.Collect(maps.Keys(chosen)))
 	if err != nil {
 		return err
 	}
 	for key, found := range chosen {
-		chosen[key] = found || c.earlier[key] != nil || c.later.Has(key)
+		chosen[key] = found || c.earlier.Has(key) || c.later.Has(key)
 	}
-	for _, key := range slices.Sorted(maps.Keys(c.earlier)) {
-		old := c.earlier[key]
+	for _, key := range c.keys() {
+		old, err := c.earlier.Value(key)
+		if err != nil {
+			return err
+		}
 		current, err := c.later.Value(key)
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
@@ -92,7 +93,7 @@ func NewStat(view *db.View, classes []string, zone *time.Location) (*Stat, error
 }
 
 func (c *ClassStat) scan(view *db.View, from stream.Time) error {
-	cursor, state, err := view.Seek(c.Class, from, &db.Scan{Ahead: 2})
+	cursor, state, err := view.Seek(c.Class, from, &db.Scan{Selection: column.Selection{NoValues: true}, Ahead: 2})
 	if err != nil {
 		return err
 	}

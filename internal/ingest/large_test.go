@@ -1,0 +1,65 @@
+package ingest_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+)
+
+// largePolls stores a first snapshot of a class, and returns its size. Each call of poll changes 1% of the records.
+func largePolls(t testing.TB, records int) (poll func(), size int) {
+	dir := t.TempDir()
+	var paths [2]string
+	for round := range paths {
+		var text []byte
+		for i := range records {
+			balance := 100_000 + i*7919%900_000
+			if i%100 == 0 {
+				balance += round
+			}
+			text = fmt.Appendf(text, `{"id":%d,"name":"customer %07d","city":"city %03d","active":true,"balance":%d,"tier":%d}`+"\n", 1_000_000+i, i, i*7%997, balance, i%5)
+		}
+		paths[round], size = filepath.Join(dir, fmt.Sprint(round)), len(text)
+		streamtest.Must(t, os.WriteFile(paths[round], text, 0o666))
+	}
+	poll = func() {
+		book := db.NewWriter(filepath.Join(dir, "db"), db.Options{Create: true, Disk: quickDisk{}, SealAfter: 1 << 40})
+		job, err := ingest.NewJob(ingest.Options{Class: "customer", IDs: []string{"id"}, Zone: time.UTC}, book, fault.Quiet)
+		streamtest.Must(t, err)
+		origins, err := ingest.Files(paths[:1], nil)
+		streamtest.Must(t, err)
+		streamtest.Must(t, job.Run(t.Context(), origins))
+		paths[0], paths[1] = paths[1], paths[0]
+	}
+	poll()
+	return poll, size
+}
+
+// What is never allocated cannot be part of the peak, whenever the collector runs.
+func TestAPollAllocatesAFewTimesItsInput(t *testing.T) {
+	poll, size := largePolls(t, 20_000)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	poll()
+	runtime.ReadMemStats(&after)
+	if allocated := int(after.TotalAlloc - before.TotalAlloc); allocated > 8*size {
+		t.Errorf("a poll of %d bytes allocates %d", size, allocated)
+	}
+}
+
+func BenchmarkLargePoll(b *testing.B) {
+	poll, size := largePolls(b, 100_000)
+	b.SetBytes(int64(size))
+	b.ReportAllocs()
+	for b.Loop() {
+		poll()
+	}
+}
