@@ -205,7 +205,7 @@ func text(v any) string {
 }
 
 // modelNu returns the rows of: nu --format jsonl --epoch time key @op COLUMNS
-func modelNu(h history, columns []string) (rows []any) {
+func modelNu(h history, columns []string, keyOrder func(a, b string) int) (rows []any) {
 	cells := func(record any) map[string]any {
 		row := map[string]any{}
 		for _, column := range columns {
@@ -222,7 +222,7 @@ func modelNu(h history, columns []string) (rows []any) {
 		}
 		keys := maps.Clone(previous)
 		maps.Copy(keys, l.state)
-		for _, key := range slices.Sorted(maps.Keys(keys)) {
+		for _, key := range slices.SortedFunc(maps.Keys(keys), keyOrder) {
 			row, op := cells(keys[key]), "update"
 			switch {
 			case previous[key] == nil:

@@ -1,6 +1,7 @@
 package operator_test
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -14,15 +15,32 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// modelKeyOrder is the order of text, but after --fold it goes part by part, with numbers first and padded.
+func modelKeyOrder(begin *stream.Event) func(a, b string) int {
+	if begin.Field("folded") == nil {
+		return strings.Compare
+	}
+	parts := func(key string) (texts []string) {
+		for part := range strings.SplitSeq(key, ":") {
+			if strings.Trim(part, "0123456789") == "" {
+				part = fmt.Sprintf("\x00%400s", part)
+			}
+			texts = append(texts, part)
+		}
+		return texts
+	}
+	return func(a, b string) int { return slices.Compare(parts(a), parts(b)) }
+}
+
 // modelLast returns the rows of modelNu with --last.
-func modelLast(h history, columns []string) (rows []any) {
+func modelLast(h history, columns []string, keyOrder func(a, b string) int) (rows []any) {
 	at := h[len(h)-1].time
 	for _, l := range h {
 		if l.op == stream.Span {
 			at = l.time
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(h.last())) {
+	for _, key := range slices.SortedFunc(maps.Keys(h.last()), keyOrder) {
 		row := map[string]any{"time": spelled(seconds(at)), "key": key, "@op": "update"}
 		for _, column := range columns {
 			if has(h.last()[key], column) {
@@ -61,7 +79,7 @@ func modelOrder(rows []any, keys []string) {
 // checkNu compares nu with the model, plain and then with flags drawn at random.
 func checkNu(t *rapid.T, events []*stream.Event, paths []string) {
 	options := nu.Options{Columns: append([]string{"time", "key", "@op"}, paths...), Format: "jsonl", Epoch: true}
-	want := modelNu(modelOf(events), paths)
+	want := modelNu(modelOf(events), paths, modelKeyOrder(events[0]))
 	check := func() {
 		var rows []any
 		for row := range strings.Lines(table(t, events, options)) {
@@ -74,7 +92,7 @@ func checkNu(t *rapid.T, events []*stream.Event, paths []string) {
 	check()
 
 	if options.Last = rapid.Bool().Draw(t, "last"); options.Last {
-		want = modelLast(modelOf(events), paths)
+		want = modelLast(modelOf(events), paths, modelKeyOrder(events[0]))
 	}
 	for range rapid.IntRange(0, 2).Draw(t, "keys") {
 		options.Order = append(options.Order, rapid.SampledFrom(options.Columns).Draw(t, "key")+rapid.SampledFrom([]string{"", ",DESC"}).Draw(t, "direction"))

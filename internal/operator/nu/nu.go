@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -58,6 +59,7 @@ type Operator struct {
 	deletions        bool // @op was asked for
 	rows             map[string]*row
 	changed          []*row
+	compareKeys      func(a, b string) int
 
 	order   *order
 	table   *table
@@ -79,7 +81,7 @@ func New(options Options, out io.Writer, warn fault.Warn) (*Operator, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	o := &Operator{options: options, warn: warn, rows: map[string]*row{}}
+	o := &Operator{options: options, warn: warn, rows: map[string]*row{}, compareKeys: strings.Compare}
 	var selectors []*record.Selector
 	for _, text := range options.Columns {
 		c, err := parseColumn(text)
@@ -139,6 +141,9 @@ func (o *Operator) Write(e *stream.Event) error {
 	}
 	switch e.Op {
 	case stream.Begin:
+		if operator.IsFolded(e) {
+			o.compareKeys = compareFolded
+		}
 		return o.table.begin(e)
 	case stream.Span:
 		o.spanned, o.sawSpan, o.spanStart = true, true, e.Time
@@ -195,7 +200,7 @@ func (o *Operator) finishInstant() error {
 	if spanned && o.sortBy == nil {
 		due = o.everyRow()
 	}
-	slices.SortFunc(due, func(a, b *row) int { return strings.Compare(a.Key, b.Key) })
+	slices.SortFunc(due, func(a, b *row) int { return o.compareKeys(a.Key, b.Key) })
 	for _, r := range due {
 		if err := o.settle(r, o.instants.Time, spanned); err != nil {
 			return err

@@ -3,7 +3,6 @@ package nu
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
@@ -54,7 +53,7 @@ func (o *Operator) printRanking(t stream.Time) error {
 		if o.options.Reverse {
 			order = -order
 		}
-		return cmp.Or(a.tier-b.tier, order, strings.Compare(a.Key, b.Key))
+		return cmp.Or(a.tier-b.tier, order, o.compareKeys(a.Key, b.Key))
 	})
 	for _, entry := range ranking[:min(len(ranking), cmp.Or(o.options.Top, len(ranking)))] {
 		if err := o.order.row(t, stream.Update, entry.Key, entry.shown); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -39,6 +40,13 @@ func parseFold(lists []string) (f fold, err error) {
 		}
 	}
 	return f, nil
+}
+
+// mark tells nu, through the begin line, that the keys hold calendar values.
+func (f fold) mark(begin *stream.Event) {
+	if f != nil && !operator.IsFolded(begin) {
+		begin.Extra = append(begin.Extra, operator.Folded)
+	}
 }
 
 func (f fold) paths() (paths []stream.Path) {

@@ -139,6 +139,7 @@ func (o *reducer) begin(e *stream.Event) error {
 		extra := slices.DeleteFunc(o.heldBegin.Extra, func(field stream.Attr) bool { return field.Name == "tz" })
 		o.heldBegin.Extra = append(stream.NewBegin(0, grid.Zone.String(), false).Extra, extra...)
 	}
+	o.fold.mark(o.heldBegin)
 	if o.options.Whole && o.step.known != o.step.start {
 		return nil
 	}
