@@ -38,6 +38,9 @@ func drawLambda(t *rapid.T, paths []string) stage {
 
 func modelLambda(h history, by []string, least stream.Time, name string) history {
 	h = slices.DeleteFunc(slices.Clone(h), func(l line) bool { return l.op == stream.Span })
+	if n := len(h) - 2; h[n].op == stream.Tick && h[n].time == h[n+1].time {
+		h = slices.Delete(h, n, n+1)
+	}
 	labels := func(record any) (texts []string) {
 		for _, path := range by {
 			switch v := get(record, path).(type) {

@@ -26,6 +26,11 @@ type tracker struct {
 	owners   []*subject // of the backlog's events
 	doubts   []*subject // those whose life may start or end in this instant
 	ended    []life
+
+	followed bool
+	// heldTick waits for the next line. If that is the end, at the same time, the tick
+	// is left out, so that a summary counts the ended and the running lives in one row.
+	heldTick *stream.Event
 }
 
 type life struct {
@@ -49,21 +54,39 @@ func newTracker(by []*record.Selector, w *writer) *tracker {
 }
 
 func (t *tracker) Write(e *stream.Event) error {
+	if t.heldTick != nil && e.Op != stream.Span {
+		if err := t.releaseTick(e); err != nil {
+			return err
+		}
+	}
 	if err := t.instants.Next(e, t.finishInstant); err != nil {
 		return err
 	}
 	switch e.Op {
 	case stream.Begin:
+		t.followed = e.Live()
 		return t.writer.begin(e)
 	case stream.Span: // it would make every finished life a result of each later span too
 		return nil
 	case stream.Tick:
-		return t.writer.out.Write(e)
+		if t.followed {
+			return t.writer.out.Write(e)
+		}
+		t.heldTick = e.Clone()
+		return nil
 	case stream.End:
 		return t.finishStream(e)
 	}
 	t.take(e)
 	return nil
+}
+
+func (t *tracker) releaseTick(next *stream.Event) error {
+	tick := t.heldTick
+	if t.heldTick = nil; next.Op == stream.End && next.Time == tick.Time {
+		return nil
+	}
+	return t.writer.out.Write(tick)
 }
 
 func (t *tracker) take(e *stream.Event) {
