@@ -28,12 +28,16 @@ type word struct {
 	passedOver string
 	// nearMiss tells of a value that the user likely meant the word to match.
 	nearMiss string
+	slip     *slip
 }
 
 func spelledWord(left, spelled, text string, negated bool) *word {
 	w := &word{left: left, spelled: spelled, text: []byte(text), negated: negated}
 	w.value, w.isNumber = number.Parse(w.text)
 	w.isPlain = isPlain(w.text)
+	if spelled == text { // quotes ask for text
+		w.slip = slipIn(left, text)
+	}
 	return w
 }
 
@@ -87,14 +91,17 @@ func (w *word) holds(key string, v []byte) bool {
 		}
 	}
 	if w.found = w.found || equal; !w.found && w.nearMiss == "" {
-		if cure, near := w.isNear(v); near {
+		if cure, near := w.isNear(v, text); near {
 			w.nearMiss = fmt.Sprintf("%s has %s%s", key, value.Preview(v), cure)
 		}
 	}
 	return equal != w.negated
 }
 
-func (w *word) isNear(v []byte) (cure string, near bool) {
+func (w *word) isNear(v, text []byte) (cure string, near bool) {
+	if w.slip != nil && w.slip.meant(text) {
+		return "; " + w.slip.cure, true
+	}
 	switch value.KindOf(v) {
 	case value.Bool:
 		return "", string(w.text) != "true" && string(w.text) != "false" && string(w.text) != "null"
@@ -121,7 +128,11 @@ func (w *word) report(warn fault.Warn) {
 		warn.About(fault.EqualNumber, w.String(), "%s %s; it compares as text, and %s; to compare by value, write %s",
 			w, outcome, w.passedOver, w.byValue(symbol))
 	case !w.found && w.nearMiss != "":
-		warn.Printf("%s=%s matched nothing; it compares as text, and %s", w.left, w.text, w.nearMiss)
+		outcome = "matched nothing"
+		if w.negated {
+			outcome = "left nothing out"
+		}
+		warn.Printf("%s %s; it compares as text, and %s", w, outcome, w.nearMiss)
 	}
 }
 
