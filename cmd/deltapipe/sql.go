@@ -77,7 +77,9 @@ func runSQL(c *cli.Context) error {
 	if err := runGuard(ctx, c, compiled.Guard); err != nil {
 		return err
 	}
-	return runner.RunHere(ctx, pipeline, outputOf(c), c.App.ErrWriter)
+	out := outputOf(c)
+	out.Muted = []fault.Code{fault.NoPartner} // only LEFT JOIN keeps such records
+	return runner.RunHere(ctx, pipeline, out, c.App.ErrWriter)
 }
 
 func runGuard(ctx context.Context, c *cli.Context, guard *sql.Guard) error {

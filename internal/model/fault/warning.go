@@ -43,6 +43,9 @@ const (
 	PartLives Code = "part-lives"
 	Restart   Code = "restart"
 
+	// NoPartner counts the records that chi passed on unchanged. Its text starts with the count.
+	NoPartner Code = "no-partner"
+
 	NotDate     Code = "not-date"
 	EqualNumber Code = "equal-number"
 )

@@ -19,10 +19,14 @@ type partners struct {
 	watch  *record.Watch
 	seen   bool
 
-	// paths holds each name that was ever offered, and tops their top-level fields.
+	// paths holds each name on offer, and tops their top-level fields. Both keep
+	// names that are gone, until paths has more than room.
 	paths map[string]stream.Path
 	tops  map[string]bool
+	room  int
 }
+
+const spareNames = 1024
 
 // An offer is an attribute for the other record. Its bytes never change, so records share them.
 type offer struct {
@@ -49,7 +53,25 @@ func (p *partners) take(e *stream.Event) error {
 			return nil
 		}
 	}
+	if len(p.paths) > p.room {
+		p.forgetOldNames()
+	}
 	return p.Take(e)
+}
+
+// forgetOldNames leaves room for as many new names as it visits old ones, so its cost for each is constant.
+func (p *partners) forgetOldNames() {
+	p.paths, p.tops, p.room = map[string]stream.Path{}, map[string]bool{}, spareNames
+	for offers := range p.All() {
+		p.room += 1 + 2*len(offers)
+		for _, o := range offers {
+			p.noteName(o)
+		}
+	}
+}
+
+func (p *partners) noteName(o offer) {
+	p.paths[o.Name], p.tops[record.TopField(o.Name)] = o.path, true
 }
 
 func (p *partners) offersOf(r *record.Record) (offers []offer, err error) {
@@ -69,7 +91,7 @@ func (p *partners) offersOf(r *record.Record) (offers []offer, err error) {
 			if o.path, err = stream.ParsePath(o.Name); err != nil {
 				return nil, err
 			}
-			p.paths[o.Name], p.tops[record.TopField(o.Name)] = o.path, true
+			p.noteName(o)
 		}
 		// Of the paths a and a.b, only a is offered.
 		if len(p.fields) > 0 {

@@ -50,7 +50,7 @@ func (r *report) give(p *partners, from *source) {
 	case !p.seen:
 		r.warn.About(fault.NoClass, p.class, "the input has no record of class %s, so nothing was joined; let tau read that class too, or use --from", p.class)
 	case r.lonely > 0:
-		r.warn.About(fault.Notice, "partners in "+p.class, "%s had no partner of class %s at some time, such as %s; --inner leaves such records out, and --on names the path with the partner's id",
+		r.warn.About(fault.NoPartner, p.class, "%s had no partner of class %s at some time, such as %s; --inner leaves such records out, and --on names the path with the partner's id",
 			fault.Count(r.lonely, "record"), p.class, r.lonelyKey)
 	}
 	if r.clash != "" {

@@ -10,6 +10,8 @@
 package join
 
 import (
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -57,6 +59,9 @@ func (c *Copies[C]) Has(target string) bool { return c.targets[target] != nil }
 
 // Of returns a target's copy, or the zero C if it is not live.
 func (c *Copies[C]) Of(target string) C { return c.copies[target] }
+
+// All returns the copies of the live targets, in no order.
+func (c *Copies[C]) All() iter.Seq[C] { return maps.Values(c.copies) }
 
 // Outdated returns, in order, the holders of the copies that came, went or changed since the last call.
 func (c *Copies[C]) Outdated(links *Links) (holders []string) {

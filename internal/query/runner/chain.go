@@ -21,8 +21,8 @@ import (
 type Output struct {
 	Text     io.Writer
 	Terminal bool
-
-	muted fault.Code // of the warnings that are not to be given
+	// Muted lists the kinds of warning that are not printed.
+	Muted []fault.Code
 }
 
 // A chain is a pipeline in this process: each operator hands its events straight to the next.
@@ -33,13 +33,12 @@ type chain struct {
 	flush func() error
 	// warnings are kept by stage, with the source's first.
 	warnings [][]fault.Message
-	muted    fault.Code
 	stopped  atomic.Bool
 }
 
 func newChain(calls plan.Pipeline, out Output) (*chain, error) {
 	writer := stream.NewWriter(out.Text)
-	c := &chain{head: writer, flush: writer.Flush, muted: out.muted, warnings: make([][]fault.Message, 1+len(calls))}
+	c := &chain{head: writer, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls))}
 	for i, call := range slices.Backward(calls) {
 		definition, found := catalog.Find(call.Name)
 		if !found {
@@ -70,7 +69,7 @@ func (c *chain) run(ctx context.Context, source string, write func(fault.Warn) e
 	if flushErr := c.flush(); err == nil {
 		err = flushErr
 	}
-	return slices.DeleteFunc(slices.Concat(c.warnings...), func(m fault.Message) bool { return m.Code == c.muted }), err
+	return slices.Concat(c.warnings...), err
 }
 
 // fuse runs a pipeline that starts with tau, which then reads only what the others do,

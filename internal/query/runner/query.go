@@ -57,7 +57,7 @@ func (q Query) Plan(ctx context.Context) (plan.Plan, error) {
 func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.Writer) error {
 	engine := Local{}
 	if pipeline = pipeline.Optimize(); tau.ProjectsInVain(pipeline[0], pipeline[1:].Traits()) {
-		pipeline[0], out.muted = pipeline[0].Without("attrs"), fault.Shadowed // the projection would have dropped such a field
+		pipeline[0], out.Muted = pipeline[0].Without("attrs"), append(out.Muted, fault.Shadowed) // the projection would have dropped such a field
 	}
 	if engine.Parts() > 1 && pipeline.GainsBySplitting() {
 		q := Query{Pipeline: pipeline, Sites: []plan.Site{{Dir: operator.DB(pipeline[0].Value("db"))}}, Parts: engine.Parts(), Engine: engine}

@@ -71,7 +71,7 @@ func Run(ctx context.Context, engine Engine, p plan.Plan, out Output, stderr io.
 		if err != nil {
 			return err
 		}
-		return printWarnings(stderr, append(taskWarnings(results, p.Tasks), warnings...))
+		return printWarnings(stderr, append(taskWarnings(results, p.Tasks), warnings...), out.Muted)
 	})
 }
 
@@ -81,5 +81,5 @@ func runWhole(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io
 	if err != nil {
 		return err
 	}
-	return printWarnings(stderr, warnings)
+	return printWarnings(stderr, warnings, out.Muted)
 }

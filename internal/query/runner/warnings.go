@@ -23,6 +23,8 @@ type taskWarning struct {
 func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
 	for _, w := range gather(results) {
 		switch {
+		case w.Code == fault.NoPartner && len(tasks) > 1: // one record may be in the counts of several tasks
+			w.Text = "at least " + w.Text
 		case len(w.tasks) == len(tasks), w.Code == fault.PartLives, w.Code == fault.Restart:
 		case w.Code == fault.Outside:
 			continue
@@ -55,10 +57,10 @@ func gather(results []result) (warnings []*taskWarning) {
 
 // printWarnings leaves out the echoes of a missing path: the later stages miss
 // it too, and whatever was to be computed from it.
-func printWarnings(out io.Writer, warnings []fault.Message) error {
+func printWarnings(out io.Writer, warnings []fault.Message, muted []fault.Code) error {
 	var missing []string
 	for _, w := range warnings {
-		if !w.Holds() {
+		if !w.Holds() || slices.Contains(muted, w.Code) {
 			continue
 		}
 		if w.Code == fault.NoPath {
