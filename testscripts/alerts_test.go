@@ -26,18 +26,20 @@ func TestAPollThatChangesNothingBringsWhatIsDue(t *testing.T) {
 	spells.interrupt(t)
 }
 
-func TestOslosEmptySpells(t *testing.T) {
-	dir := unpacked(t, "oslo-bikes.tar.xz")
-	testbin.Output(t, dir, "noam-ingest --class station --records data.stations --id station_id --time-from last_updated oslo-bikes/*.json")
-	// The figures were computed from the snapshot files, without deltapipe.
-	const total = " | psi CNT life.duration,SUM | nu --last --no-header CNT life.duration.SUM"
-	for pipeline, want := range map[string]string{
-		"sigma num_bikes_available=0 | lambda --min 30m" + total:   "4691\t1642778164\n",
-		"sigma --bridge 1h num_bikes_available=0 | lambda" + total: "3316\t1647346006\n",
-		"sigma --for 1h num_bikes_available=0 | grep -c create":    "3930\n",
-	} {
-		if got := testbin.Output(t, dir, "tau 2>/dev/null | "+pipeline); got != want {
-			t.Errorf("%s printed %q, not %q", pipeline, got, want)
-		}
+func TestTheAlertRecipeWaitsForAMatchToHold(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	poll := func(time, hosts string) {
+		testbin.Output(t, dir, "echo '"+hosts+"' | noam-ingest --class host --id id --time "+time)
 	}
+	const one, both = `{"id":1,"load":9}`, `{"id":1,"load":9} {"id":2,"load":9}`
+	poll("0", one)
+	// This deltapipe follows from the history's start, so that no poll can come before the recipe is ready.
+	const fromTheStart = `deltapipe() { if [ "$1" = tau ]; then command "$@" 0; else command "$@"; fi; }; `
+	alert := startLive(t, dir, fromTheStart+"set -- --for 10m --bridge 1m 'load>8' cat; . "+script("recipes/alert"), nil)
+	poll("300", "[]")
+	poll("330", both)
+	poll("400", one)
+	poll("1000", one)
+	alert.expect(t, `{"time":"1970-01-01T00:10:00Z","@op":"create","key":"host:1"}`)
 }

@@ -35,7 +35,7 @@ func main() {
 		Description: `Record with noam-ingest, and ask with tau | sigma | pi | phi | psi | nu:
 
    curl -fsS "$FEED" | noam-ingest --class station --records data.stations --id station_id
-   tau now-7d | phi d1 bikes,PAVG | psi bikes.PAVG,SUM | nu time bikes.PAVG.SUM
+   tau now-7d | phi d1 bikes,SPANAVG | psi bikes.SPANAVG,SUM | nu time bikes.SPANAVG.SUM
 
 Each has its own --help, as have lambda, chi, mu, nu-plot, noam-partition, noam-advise,
 noam-link, noam-entity and noam-store. "deltapipe nu …" runs ours even where nu is another

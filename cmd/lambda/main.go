@@ -23,7 +23,7 @@ lambda writes the record as it last was, with these fields:
 
 Examples:
    tau | sigma bikes=0 | lambda --min 30m | nu life.key life.start life.duration
-   tau | lambda | psi --by cause life.duration,MEDIAN | nu --last
+   tau | lambda | psi --by cause life.duration,MEDIAN | nu --last cause life.duration.MEDIAN
    tau | lambda --by status.phase | nu life.key status.phase life.duration`,
 	}))
 }

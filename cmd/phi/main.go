@@ -20,7 +20,7 @@ func main() {
    PAVG                    the mean over the time for which there was a value
    MEDIAN P1 … P99         percentiles, weighted by how long each value held
    INTEGRAL                each value times the seconds that it held, summed
-   INC                     how much a value changed, up or down
+   INC                     the last value minus the one before the span; a restart reads as a fall
    GROWTH RATE             how much a counter that may restart grew, in all or per second
    DUR                     the seconds for which the path had a value
 
@@ -29,12 +29,14 @@ hour has a daily SPANAVG of 1, and a PAVG of 24. A history holds only changes, s
 SUM, CNT and AVG count changes, not polls. For the total of a counter, use GROWTH.
 
 Examples:
-   tau | phi --align d1 customers,SPANAVG | psi customers.SPANAVG,SUM | nu
+   tau | phi --align d1 customers,SPANAVG | psi customers.SPANAVG,SUM |
+      nu time customers.SPANAVG.SUM
    tau now-1d | phi h1 load,PAVG load,P95 | nu time key load.PAVG load.P95
    tau | phi --align d1 bytes,GROWTH | psi bytes.GROWTH,SUM | nu time bytes.GROWTH.SUM
-   tau | psi customers,SUM | phi all customers.SUM,MAX customers.SUM,ARGMAX | nu
+   tau | psi customers,SUM | phi all customers.SUM,MAX customers.SUM,ARGMAX |
+      nu customers.SUM.MAX customers.SUM.ARGMAX
    tau | phi --align d7 --every d1 bikes,PAVG | nu time key bikes.PAVG
-   tau | psi bikes,SUM | phi all --fold hour bikes.SUM,PAVG | nu --order hour
+   tau | psi bikes,SUM | phi all --fold hour bikes.SUM,PAVG | nu hour bikes.SUM.PAVG
    tau | sigma status=down | phi all status,DUR | nu key status.DUR`,
 	}))
 }

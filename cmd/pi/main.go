@@ -18,7 +18,7 @@ before the path's latest change or, after phi, in the span before. @time is the 
 Examples:
    tau | pi name 'games[1].opponent' | nu
    tau | pi --keep 'used=1 - avail/total' | phi d1 used,MAX | nu time key used.MAX
-   tau | phi --align w1 bikes,PAVG | pi --keep 'gain=bikes.PAVG - prev(bikes.PAVG)' | nu
+   tau | phi --align w1 bikes,PAVG | pi 'gain=bikes.PAVG - prev(bikes.PAVG)' | nu
    tau --at now | pi name 'silent=@time - date(last_reported)' | nu
    tau | pi --drop password --drop 'sessions[*].token'`,
 	}))

@@ -24,7 +24,7 @@ Examples:
    tau | sigma type=queue | nu
    tau | sigma 'load5>2 && owner in ["ann","bo"]' | nu time key load5
    tau now-7d | sigma --ever 'status matches "^Crash"' | nu time key status
-   tau --follow | sigma --for 10m 'load>8' | nu
-   tau | sigma --bridge 2h | phi d1 downloads,INC | nu`,
+   tau --follow | sigma --for 10m 'load>8' | nu time @op key
+   tau | sigma --bridge 2h | phi d1 downloads,GROWTH | nu time key downloads.GROWTH`,
 	}))
 }

@@ -64,7 +64,8 @@ func (o *reducer) report() {
 			o.warn.Printf("%s,SUM adds up changes, not polls; use GROWTH or INC for a counter's total, or SPANAVG or PAVG for a level", s.Text)
 		}
 		if s.restarted != "" {
-			o.warn.About(fault.Restart, s.Text, "%s,INC is below zero after a fall of more than half; if this is a counter that restarts, use %[1]s,GROWTH; see %[2]s", s.Text, s.restarted)
+			o.warn.About(fault.Restart, s.Text, "%s,INC is below zero after a fall of more than half; for a level that is right, and adding GROWTH silences this; "+
+				"for a counter that restarts, use %[1]s,GROWTH; see %[2]s", s.Text, s.restarted)
 		}
 		if s.coverage.Spanned > 0 {
 			text := fmt.Sprintf("the records existed for under four fifths of their spans, so %s,PAVG does not add up over them; "+
