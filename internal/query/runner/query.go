@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -56,7 +57,9 @@ func (q Query) Plan(ctx context.Context) (plan.Plan, error) {
 // would reduce their streams, since merging whole ones costs more than the split saves.
 func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.Writer) error {
 	engine := Local{}
-	if pipeline = pipeline.Optimize(); tau.ProjectsInVain(pipeline[0], pipeline[1:].Traits()) {
+	// chi would warn of a field that both classes have, though the projection drops it.
+	joins := slices.ContainsFunc(pipeline, func(call operator.Call) bool { return call.Name == "chi" })
+	if pipeline = pipeline.Optimize(); !joins && tau.ProjectsInVain(pipeline[0], pipeline[1:].Traits()) {
 		pipeline[0], out.Muted = pipeline[0].Without("attrs"), append(out.Muted, fault.Shadowed) // the projection would have dropped such a field
 	}
 	if engine.Parts() > 1 && pipeline.GainsBySplitting() {
