@@ -108,6 +108,9 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 	if o.Time, err = command.OptionalTime(c, "time"); err != nil {
 		return o, err
 	}
+	if r, err := clock.ParseReading(c.String("time"), o.Zone, clock.Now()); err == nil && r.Second != r.First {
+		o.TimeAgain = &r.Second
+	}
 	if o.Since, err = command.OptionalTime(c, "since"); err != nil {
 		return o, err
 	}

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"time"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -28,8 +31,10 @@ var errEnough = errors.New("no more events are wanted")
 // arrivals yields what the origins hold, in their order.
 func (x *extractor) arrivals(origins []Origin, endless bool) iter.Seq[arrival] {
 	return func(yield func(arrival) bool) {
+		var sequence clock.Sequence
 		for _, o := range origins {
-			_, err := x.read(o, endless, func(source *input.Source) error { return x.readEvents(source, o.Name, yield) })
+			_, err := x.read(o, endless, func(source *input.Source) error { return x.readEvents(source, o.Name, &sequence, yield) })
+			x.noteBadRows(o)
 			if errors.Is(err, io.EOF) || errors.Is(err, input.ErrEmpty) { // a log may well have no events
 				continue
 			}
@@ -40,9 +45,15 @@ func (x *extractor) arrivals(origins []Origin, endless bool) iter.Seq[arrival] {
 	}
 }
 
-func (x *extractor) readEvents(source *input.Source, origin string, yield func(arrival) bool) error {
+func (x *extractor) readEvents(source *input.Source, origin string, sequence *clock.Sequence, yield func(arrival) bool) error {
 	take := func(f found) error {
-		it, err := x.event(f)
+		it, wanted, err := x.event(f)
+		if err == nil && !wanted {
+			return nil
+		}
+		if err == nil && x.Zone != time.UTC {
+			it.time = sequence.Next(it.reading, it.key)
+		}
 		a := arrival{item: it, origin: origin, err: err}
 		if err == nil && !x.Shard.Has(it.key) {
 			a = arrival{item: item{class: it.class, time: it.time}, foreign: true, until: it.time}
@@ -68,21 +79,35 @@ func (x *extractor) readEvents(source *input.Source, origin string, yield func(a
 
 // event reads all that a record says as an event. An event from a file passes
 // through it twice, before and after the sort, and must give the same both times.
-func (x *extractor) event(f found) (item, error) {
-	it, err := x.identify(f)
-	if err != nil {
-		return it, err
+func (x *extractor) event(f found) (it item, wanted bool, err error) {
+	if it, wanted, err = x.sift(f); err != nil || !wanted {
+		return it, wanted, err
 	}
+	v, err := x.timeValue(f)
+	if err != nil {
+		return it, true, err
+	}
+	if it.reading, err = x.readTime(v); err != nil {
+		return it, true, fmt.Errorf("%v: %w", f, err)
+	}
+	it.time = it.reading.First
+	if err := ledger.CheckNotFuture(it.time); err != nil {
+		return it, true, fmt.Errorf("%v: %w (if %s means another time, give its layout with --time-format)", f, err, value.Preview(v))
+	}
+	if !it.gone {
+		it.totals, err = x.totalsOf(f)
+	}
+	return it, true, err
+}
+
+// timeValue returns an event's time as it is spelled. The parts of one that has several paths are joined by spaces.
+func (x *extractor) timeValue(f found) ([]byte, error) {
 	v, err := require(x.events, "time", f)
-	if err != nil {
-		return it, err
+	for i := 0; i < len(x.eventsRest) && err == nil; i++ {
+		var part []byte
+		if part, err = require(x.eventsRest[i], "time", f); err == nil {
+			v = jsontext.Quote(string(value.Text(v)) + " " + string(value.Text(part)))
+		}
 	}
-	if it.time, err = clock.FromValue(v, x.Zone); err == nil {
-		err = ledger.CheckNotFuture(it.time)
-	}
-	if err != nil {
-		return it, fmt.Errorf("%v: %w", f, err)
-	}
-	it.totals, err = x.totalsOf(f)
-	return it, err
+	return v, err
 }

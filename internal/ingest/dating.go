@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -22,7 +23,7 @@ type dater struct {
 
 // latest is the latest of some times, or the first fault among them.
 type latest struct {
-	time *stream.Time
+	time *clock.Reading
 	err  error
 }
 
@@ -30,25 +31,65 @@ func (l latest) isEmpty() bool { return l.time == nil && l.err == nil }
 
 // timeOf returns the time that the flags give an origin. Files are both ordered
 // and stored by it. Only a path needs to have seen the documents.
-func (d *dater) timeOf(o Origin) (*stream.Time, error) {
+func (d *dater) timeOf(o Origin) (*clock.Reading, error) {
 	switch {
 	case d.timeFrom != nil:
 		return d.timeInside()
 	case o.commit != nil:
-		return &o.commit.time, nil
+		return new(clock.Exactly(o.commit.time)), nil
 	case d.TimeFrom == "@mtime" && o.modified != nil:
-		return o.modified, nil
+		return new(clock.Exactly(*o.modified)), nil
 	case d.TimeFrom == "@name" && o.path != "":
-		t, err := clock.FromName(o.path, d.Zone)
-		return &t, err
+		r, err := d.times.ReadName(o.path)
+		return &r, err
 	case d.TimeFrom != "":
 		return nil, fmt.Errorf("--time-from %s needs a file, and this is a pipe; use --time", d.TimeFrom)
+	case d.Time == nil:
+		return nil, nil
 	}
-	return d.Time, nil
+	return &clock.Reading{First: *d.Time, Second: *cmp.Or(d.TimeAgain, d.Time)}, nil
+}
+
+// date gives a snapshot its time.
+func (d *dater) date(s *snapshot) error {
+	r, err := d.timeOf(s.Origin)
+	switch {
+	case err != nil || r == nil:
+	case s.secondTime || r.First == r.Second:
+		s.time = &r.Second
+	default:
+		s.time, s.timeAgain = &r.First, &r.Second
+	}
+	return err
+}
+
+// pollTime returns t, or its second moment if the clocks have gone back since the last poll. That
+// does not hold for a run that may be reading files again, whose times go back in any case.
+func (j *Job) pollTime(s *snapshot, t stream.Time, classes []*ledger.Class) stream.Time {
+	resuming := j.SkipBad && j.stored == 0 && j.TimeFrom != "" && s.path != ""
+	if s.timeAgain == nil || len(j.behind) > 0 || resuming {
+		return t
+	}
+	for _, class := range classes {
+		if class.Meta.Started {
+			t = clock.Reading{First: t, Second: *s.timeAgain}.After(class.Meta.Clock)
+		}
+	}
+	return t
+}
+
+// readTime reads a time in the data.
+func (x *extractor) readTime(v []byte) (clock.Reading, error) {
+	r, err := x.times.Read(v)
+	if err == nil && !x.doubted && x.times.Doubts(v, r.First) {
+		x.doubted = true
+		x.current.Notice("1970", fmt.Sprintf("the time %s is read as Unix seconds, which is in 1970; say what it is with --time-format: %%Y for a year, %%Y%%m for a month, excel for a day number, or %%s", value.Preview(v)))
+	}
+	return r, err
 }
 
 // timeInside returns the latest time in the documents or, if they have none, in their records.
-func (d *dater) timeInside() (*stream.Time, error) {
+func (d *dater) timeInside() (*clock.Reading, error) {
 	switch {
 	case !d.inDocuments.isEmpty():
 		return d.inDocuments.time, d.inDocuments.err
@@ -65,6 +106,7 @@ func (d *dater) see(document input.Document) {
 	d.inDocuments.err = cmp.Or(d.inDocuments.err, d.consider(&d.inDocuments, document.Value))
 	if d.inDocuments.isEmpty() {
 		d.names.Learn("", document.Value)
+		defer func(before badRows) { d.badRows = before }(d.badRows) // they are counted when the records are taken
 		d.inRecords.err = cmp.Or(d.inRecords.err, d.find(document, func(f found) error { return d.consider(&d.inRecords, f.value) }))
 	}
 }
@@ -74,11 +116,16 @@ func (d *dater) consider(l *latest, holder []byte) error {
 	if value.IsMissing(v) {
 		return nil
 	}
-	t, err := clock.FromValue(v, d.Zone)
+	t, err := d.readTime(v)
 	if err != nil {
+		if d.where != nil && (l == &d.inRecords || !d.isNested()) {
+			if _, wanted, _ := d.sift(found{value: holder}); !wanted { // such as a footer
+				return nil
+			}
+		}
 		return fmt.Errorf("--time-from %s: %w", d.TimeFrom, err)
 	}
-	if l.time == nil || t > *l.time {
+	if l.time == nil || t.First > l.time.First {
 		l.time = new(t)
 	}
 	return nil
@@ -92,9 +139,12 @@ func (x *extractor) inTimeOrder(origins []Origin) []Origin {
 	}
 	times, order, last := make([]stream.Time, len(origins)), make([]int, len(origins)), stream.MinTime
 	var text bytes.Buffer
+	var sequence clock.Sequence
+	origins = slices.Clone(origins)
 	for i, o := range origins {
-		if t := x.peekTime(o, &text); t != nil {
-			last = *t
+		if r := x.peekTime(o, &text); r != nil {
+			last = sequence.Next(*r, x.Class)
+			origins[i].secondTime = last != r.First
 		}
 		times[i], order[i] = last, i
 	}
@@ -108,10 +158,10 @@ func (x *extractor) inTimeOrder(origins []Origin) []Origin {
 
 // peekTime returns the time that timeOf will give a file, or nil. A fault is
 // reported in the file's turn. text is room to read the file into.
-func (x *extractor) peekTime(o Origin, text *bytes.Buffer) *stream.Time {
+func (x *extractor) peekTime(o Origin, text *bytes.Buffer) *clock.Reading {
 	dates := dater{extractor: x}
 	if x.timeFrom != nil && !o.pipe {
-		if t, err := clock.FromValue(x.onlyValue(o, text), x.Zone); err == nil {
+		if t, err := x.times.Read(x.onlyValue(o, text)); err == nil {
 			return &t
 		}
 		_, _ = x.eachDocument(o, func(document input.Document) error {

@@ -127,6 +127,7 @@ func (s *sortedEvents) unpack(x *extractor, t stream.Time, packed []byte) (a arr
 	if f.value = rest[length:]; f.inside {
 		f.path, f.step = f.path[:len(f.path)-1], f.path[len(f.path)-1]
 	}
-	a.item, err = x.event(f)
+	a.item, _, err = x.event(f)
+	a.time = t // its place in the log may have decided between two
 	return a, err
 }

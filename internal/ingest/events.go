@@ -88,6 +88,7 @@ func (l *eventLog) endBatch() error {
 		}
 	}
 	clear(l.reached)
+	l.notices.tell(l.warn)
 	return l.commit()
 }
 
@@ -138,6 +139,13 @@ func (l *eventLog) storeEvent(it *item) (*ledger.Class, error) {
 	if err != nil {
 		return nil, fatal{err}
 	}
+	if it.gone {
+		countEvent(class, it)
+		if delete(class.Notes.Totals, it.key); !class.Has(it.key) {
+			return class, nil
+		}
+		return class, fatally(class.Delete(it.time, it.key))
+	}
 	l.warnOfTwin(class, it.key, never)
 	var old, before []byte
 	if l.Patch || len(it.totals) > 0 {
@@ -161,18 +169,26 @@ func (l *eventLog) storeEvent(it *item) (*ledger.Class, error) {
 		}
 		delete(class.Notes.Totals, it.key)
 	}
+	countEvent(class, it)
+	return class, fatally(l.put(class, it, it.time))
+}
+
+func countEvent(class *ledger.Class, it *item) {
 	if class.Meta.Events.Last != it.time {
 		class.Meta.Events = ledger.Events{Last: it.time}
 	}
 	class.Meta.Events.AtLast++
 	class.Meta.Ingested += int64(len(it.place.value)) + 1
-	return class, fatally(l.put(class, it, it.time))
 }
 
 // date refuses an event from before this run, which would count twice. One
 // that a pipe merely delivers late takes the class's clock.
 func (l *eventLog) date(class *ledger.Class, it *item) error {
 	f := l.floors[class.Name]
+	// The clocks may have gone back between two runs. With --skip-bad, older events are rather those of a log that is read again.
+	if it.time < it.reading.Second && class.Meta.Started && !l.SkipBad {
+		it.time = it.reading.After(class.Meta.Clock)
+	}
 	behind := class.CheckTime(it.time)
 	switch {
 	case it.time < f.clock:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -19,6 +20,14 @@ type extractor struct {
 	records, classFrom, timeFrom, events *record.Selector
 	ids                                  []*record.Selector // nil where the id is not a path
 	ignored, added, counted              []*record.Selector
+	unordered, eventsRest                []*record.Selector
+	where, deleteWhen                    *filter
+	times                                *clock.Reader
+	notices                              notices
+	current                              input.Options // of the origin that is being read
+	inTable                              bool
+	badRows                              badRows
+	doubted                              bool // a time has landed in 1970
 	known                                record.Names
 }
 
@@ -39,10 +48,12 @@ type item struct {
 	value []byte
 	attrs []stream.Attr // the value as split, once known
 	place found
+	gone  bool // it deletes its record
 
 	// An event also has these.
-	time   stream.Time
-	totals []total
+	time    stream.Time
+	reading clock.Reading
+	totals  []total
 }
 
 func newExtractor(o *Options) (*extractor, error) {
@@ -61,7 +72,7 @@ func newExtractor(o *Options) (*extractor, error) {
 	}
 	parseAll := func(parser func(string) (*record.Selector, error), texts []string, notPaths ...string) (selectors []*record.Selector) {
 		for _, text := range texts {
-			selectors = append(selectors, parse(parser, text, notPaths...))
+			selectors = append(selectors, parse(parser, cellName(text), notPaths...))
 		}
 		return selectors
 	}
@@ -69,10 +80,13 @@ func newExtractor(o *Options) (*extractor, error) {
 		return slices.DeleteFunc(selectors, func(s *record.Selector) bool { return s == nil })
 	}
 	x.records, x.ignored = parse(record.ParsePatternSelector, o.Records), named(parseAll(record.ParsePatternSelector, o.Ignore))
-	x.classFrom, x.timeFrom, x.events = parse(record.ParseSelector, o.ClassFrom), parse(record.ParseSelector, o.TimeFrom, "@mtime", "@name"), parse(record.ParseSelector, o.Events)
+	x.classFrom, x.timeFrom, x.events = parse(record.ParseSelector, cellName(o.ClassFrom)), parse(record.ParseSelector, o.TimeFrom, "@mtime", "@name"), parse(record.ParseSelector, cellName(o.Events))
+	x.unordered, x.eventsRest = named(parseAll(record.ParsePatternSelector, o.Unordered)), named(parseAll(record.ParseSelector, o.EventsRest))
 	x.ids = parseAll(record.ParseSelector, o.IDs, fieldID, singleID, counterID, uuidID)
 	x.added, x.counted = named(parseAll(record.ParseSelector, o.Add)), named(parseAll(record.ParseSelector, o.Count))
-	if err := errors.Join(errs...); err != nil {
+	var err error
+	x.times, err = clock.NewReader(o.TimeFormat, o.Zone)
+	if err := errors.Join(append(errs, err, x.parseFilters())...); err != nil {
 		return nil, err
 	}
 	for _, selector := range named(slices.Clone(x.ids)) {
@@ -81,12 +95,23 @@ func newExtractor(o *Options) (*extractor, error) {
 	if x.events != nil {
 		o.Input.Columns = append(o.Input.Columns, columnOf(x.events))
 	}
-	if o.isNested() {
+	for _, selector := range x.eventsRest {
+		o.Input.Columns = append(o.Input.Columns, columnOf(selector))
+	}
+	if o.Input.Nested = o.isNested(); o.Input.Nested {
 		o.Input.Format = "json"
 	} else if len(o.IDs) > 0 {
 		o.Input.MaxObject = stream.MaxLine
 	}
 	return x, nil
+}
+
+// cellName turns [2] into column2, which is what a row that is an array calls that cell once it is a record.
+func cellName(text string) string {
+	if path, err := stream.ParsePath(text); err == nil && len(path) == 1 && path[0].Position > 0 {
+		return fmt.Sprint("column", path[0].Position)
+	}
+	return text
 }
 
 func columnOf(s *record.Selector) string {
@@ -161,6 +186,9 @@ func (x *extractor) findIn(v []byte, at found, visit func(found) error) error {
 		at.value = v
 		return take(at)
 	}
+	if !keyed && value.KindOf(v[1:]) == value.Array { // its first element
+		take = x.asRows(take)
+	}
 	for step, child := range value.Children(v) {
 		step.Field = strings.Clone(step.Field)
 		if err := take(found{child, at.line, at.path, step, true}); err != nil {
@@ -170,12 +198,25 @@ func (x *extractor) findIn(v []byte, at found, visit func(found) error) error {
 	return nil
 }
 
+// asRows makes objects of the rows of a table that is an array of arrays.
+func (x *extractor) asRows(take func(found) error) func(found) error {
+	table := input.NewArrayTable(x.current)
+	return func(f found) (err error) {
+		if value.KindOf(f.value) == value.Array {
+			if f.value, err = table.Object(f.value, f); f.value == nil {
+				return err
+			}
+		}
+		return take(f)
+	}
+}
+
 // identify gives a record its class and key, and removes what is to be ignored.
 func (x *extractor) identify(f found) (it item, err error) {
 	if len(f.value) > stream.MaxLine {
 		return it, fmt.Errorf("%v is larger than the limit of 64 MiB; split it into several records", f)
 	}
-	if len(x.ignored)+len(x.added) > 0 {
+	if len(x.ignored)+len(x.added)+len(x.unordered) > 0 {
 		x.known.Learn("", f.value)
 	}
 	it = item{class: x.Class, value: f.value, place: f}
@@ -201,7 +242,7 @@ func (x *extractor) identify(f found) (it item, err error) {
 			patterns = append(patterns, pattern)
 		}
 	}
-	it.value = value.Remove(f.value, patterns...)
+	it.value = x.sortUnordered(value.Remove(f.value, patterns...))
 	return it, nil
 }
 

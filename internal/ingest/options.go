@@ -34,6 +34,8 @@ type Options struct {
 	Zone       *time.Location
 	// TimeIsNow tells that Time was read from this machine's clock.
 	TimeIsNow bool
+	// TimeAgain is Time's second moment, if that is a local time that the clocks repeat.
+	TimeAgain *stream.Time
 	// Since and Until choose git commits by their dates. Until is the first time left out.
 	Since, Until *stream.Time
 
@@ -81,6 +83,9 @@ func (o *Options) check() error {
 		{o.Upsert && o.Patch, "use only one of --upsert and --patch"},
 		{o.Events != "" && (o.Time != nil || o.TimeFrom != ""), "with --events each record has its own time; leave out --time and --time-from"},
 		{o.Events == "" && len(o.Add)+len(o.Count) > 0, "--add and --count total events; name their time with --events PATH"},
+		{o.TimeFormat != "" && o.Events == "" && (o.TimeFrom == "" || o.TimeFrom == "@mtime"), "--time-format is the layout of the times at --events PATH, --time-from PATH or --time-from @name; give one of those"},
+		{o.DeleteWhen != "" && !o.isPartial(), "--delete-when needs --events, --upsert or --patch; to leave records out of a full snapshot, use --where"},
+		{o.DeleteWhen != "" && o.makesIDs(), "--delete-when needs ids that come from the data; name them with --id PATH"},
 		{o.MaxDrop != nil && o.isPartial(), "--max-drop guards full snapshots, and this input is partial; leave it out"},
 		{len(o.IDs) > 1 && (o.makesIDs() || slices.Contains(o.IDs, singleID)), "@counter, @uuid and @single are whole ids; give no other --id with them"},
 		{o.makesIDs() && !o.Shard.IsWhole(), "--shard needs ids that come from the data, so that all nodes agree on them"},

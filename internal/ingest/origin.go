@@ -22,6 +22,8 @@ type Origin struct {
 	path     string // of a named file
 	modified *stream.Time
 	commit   *commit
+	// secondTime is set if the order of the files shows that its local time is the second of two.
+	secondTime bool
 }
 
 // Stdin returns the origin for standard input.

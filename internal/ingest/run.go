@@ -73,12 +73,14 @@ func (j *Job) commit() error {
 		return nil
 	}
 	j.began = time.Time{}
+	j.notices.tell(j.warn)
 	return fatally(j.book.Commit())
 }
 
 // Run stores the origins. Events from a pipe are taken until it closes or ctx is done.
 func (j *Job) Run(ctx context.Context, origins []Origin) error {
 	defer j.book.Abort()
+	defer j.notices.tell(j.warn)
 	if j.Events != "" && len(j.IDs) > 0 {
 		return j.runEvents(ctx, origins)
 	}
@@ -170,8 +172,10 @@ func (j *Job) report(noun string) {
 	} else if j.skipped > 1 {
 		j.warn.Printf("skipped %d of %s", j.skipped, fault.Count(j.skipped+j.stored, noun))
 	}
+	j.where.report(j.warn, true)
+	j.deleteWhen.report(j.warn, false)
 	// A feed may lack an ignored field for a while, and cron mails each warning, so only a likely typo gets one.
-	typos := slices.DeleteFunc(slices.Clone(j.ignored), func(s *record.Selector) bool { return j.known.Suggest(s) == "" })
+	typos := slices.DeleteFunc(slices.Concat(j.ignored, j.unordered), func(s *record.Selector) bool { return j.known.Suggest(s) == "" })
 	if j.stored > 0 {
 		j.known.Report(j.warn, slices.Concat(typos, j.added)...)
 	}

@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -39,11 +40,15 @@ func (s *site) book() *db.Writer {
 
 // runPaths stores files. Unless the options say otherwise, they hold class P and have their ids in id.
 func (s *site) runPaths(options ingest.Options, paths ...string) error {
-	options.Class, options.Zone = "P", time.UTC
+	options.Class, options.Zone = "P", cmp.Or(options.Zone, time.UTC)
 	if options.IDs == nil {
 		options.IDs = []string{"id"}
 	}
-	job, err := ingest.NewJob(options, s.book(), func(w fault.Warning) { s.warnings = append(s.warnings, w.Text) })
+	job, err := ingest.NewJob(options, s.book(), func(w fault.Warning) {
+		if !strings.Contains(w.Text, "which is in 1970") { // most tests count their seconds from 0
+			s.warnings = append(s.warnings, w.Text)
+		}
+	})
 	if err != nil {
 		return err
 	}

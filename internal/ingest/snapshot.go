@@ -18,6 +18,12 @@ type snapshot struct {
 	listing
 	size int64
 	time *stream.Time // nil means the time at which it is stored
+	// timeAgain is time's second moment, if that is a local time that the clocks repeat.
+	timeAgain *stream.Time
+	// gone has the keys that partial input deletes. A snapshot is incomplete if it has skipped a row.
+	gone       []string
+	incomplete bool
+	footer     footer
 }
 
 // read passes the documents of an origin to use, and returns their size.
@@ -26,10 +32,9 @@ func (x *extractor) read(o Origin, endless bool, use func(source *input.Source) 
 	if err != nil {
 		return 0, err
 	}
-	options := x.Input
-	options.Endless = endless
-	source, err := input.Open(in, options)
+	source, err := input.Open(in, x.inputOptions(o, endless))
 	if err == nil {
+		x.inTable = source.Table
 		err = use(source)
 		size = source.Size()
 		source.Close()
@@ -64,11 +69,21 @@ func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
 	if x.ClassFrom != "" {
 		s.byClass = map[string][]keyedRow{}
 	}
+	var last item
+	gone := map[string]bool{}
 	take := func(f found) error {
-		it, err := x.identify(f)
+		it, wanted, err := x.sift(f)
 		if err != nil || !x.Shard.Has(it.key) {
+			last = item{}
 			return err
 		}
+		if !wanted || it.gone {
+			if last = (item{}); it.gone || x.Upsert && it.key != "" {
+				gone[it.key] = gone[it.key] || it.gone
+			}
+			return nil
+		}
+		last = it
 		if earlier, isNew := s.add(&it); !isNew {
 			return x.resolveDuplicate(s, earlier, &it)
 		}
@@ -81,7 +96,15 @@ func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.time, err = dates.timeOf(o); err != nil {
+	if err := s.setGone(gone); err != nil {
+		return nil, err
+	}
+	if x.inTable && last.place.value != nil {
+		s.footer = x.footerOf(&last)
+	}
+	s.incomplete = x.badRows.count > 0
+	x.noteBadRows(o)
+	if err := dates.date(s); err != nil {
 		return nil, err
 	}
 	return s, x.precheck(s)

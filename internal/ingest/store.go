@@ -34,6 +34,7 @@ func (j *Job) store(s *snapshot) error {
 	if err != nil {
 		return err
 	}
+	t = j.pollTime(s, t, classes)
 	if s.time == nil || j.TimeIsNow {
 		if t, err = ledger.Present(t, classes...); err != nil {
 			return fatal{err}
@@ -131,7 +132,7 @@ func (j *Job) plan(class *ledger.Class, s *snapshot, t stream.Time) (c *change, 
 			return nil, fmt.Errorf("%v: %w", r.place(), err)
 		}
 	}
-	if j.isPartial() || c.known == class.Len() {
+	if j.isPartial() || s.incomplete || c.known == class.Len() {
 		return c, nil
 	}
 	for key := range class.All() {
@@ -183,7 +184,8 @@ func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 	if err := j.expire(class, t, func(key string) bool { return s.has(key) && !j.isPartial() }); err != nil {
 		return err
 	}
-	for _, key := range c.absent {
+	j.warnOfFooter(class, s)
+	for _, key := range slices.Concat(c.absent, s.gone) {
 		if class.Has(key) {
 			if err := class.Delete(t, key); err != nil {
 				return err

@@ -67,6 +67,7 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 type scanner struct {
 	text   []byte
 	spaced bool
+	lax    bool // NaN and Infinity are values
 	err    *SyntaxError
 }
 
@@ -119,6 +120,8 @@ func (s *scanner) value(i, depth int) int {
 	switch {
 	case ok:
 		return end
+	case s.lax && nonFiniteAt(s.text[i:]) != "":
+		return s.word(i, nonFiniteAt(s.text[i:]))
 	case end == i:
 		return s.expected(i, "a value")
 	case end < len(s.text) && isDigit(s.text[end]):

@@ -8,16 +8,15 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
@@ -37,6 +36,25 @@ type Options struct {
 	Endless bool
 	// MaxObject, if set, lowers the size limit of a document that is an object.
 	MaxObject int
+	// Nested is set if the records lie inside the documents.
+	Nested bool
+
+	// Notice, if set, is told of what was read in a way that the user may not expect. kind is the same for notices that are alike.
+	Notice func(kind, text string)
+	// Skipped, if set, is told why each row that BadRows skips is bad.
+	Skipped func(error)
+}
+
+func (o Options) notice(kind, format string, args ...any) {
+	if o.Notice != nil {
+		o.Notice(kind, fmt.Sprintf(format, args...))
+	}
+}
+
+func (o Options) skip(err error) {
+	if o.Skipped != nil {
+		o.Skipped(err)
+	}
 }
 
 // IsTable reports whether the options say that the input is a table.
@@ -49,6 +67,8 @@ func (o Options) Check() error {
 		return fault.Usage("there is no input format %q; use json, jsonl, csv or tsv", o.Format)
 	case o.Decimal != "" && o.Decimal != "point" && o.Decimal != "comma":
 		return fault.Usage("--decimal takes point or comma, not %q", o.Decimal)
+	case o.BadRows != "" && o.BadRows != "skip" && o.BadRows != "keep":
+		return fault.Usage("--bad-rows takes skip or keep, not %q", o.BadRows)
 	case o.Delimiter != "" && o.delimiter() == 0:
 		return fault.Usage("--delimiter takes comma, semicolon, tab or one punctuation character, not %q", o.Delimiter)
 	}
@@ -107,13 +127,18 @@ func (s *Source) Close() {
 type countingReader struct {
 	io.Reader
 	count int64
+	err   error // kept, so that a look ahead cannot swallow it
 }
 
 func (c *countingReader) Read(p []byte) (int, error) {
+	if c.err != nil {
+		return 0, c.err
+	}
 	n, err := c.Reader.Read(p)
 	if c.count += int64(n); errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the compressed data is cut short")
 	}
+	c.err = err
 	return n, err
 }
 
@@ -148,29 +173,12 @@ func (s *Source) decompress(in *bufio.Reader) (io.Reader, error) {
 			s.releases = append(s.releases, decoder.Close)
 		}
 		return decoder, err
-	case string(magic) == "\xfd7zX" || string(magic) == "BZh9" || string(magic) == "PK\x03\x04":
-		return nil, errors.New("it is an xz, bzip2, zip or xlsx file; unpack it or save it as CSV first (gzip and zstd are read as they are)")
+	case len(magic) == 4 && string(magic[:3]) == "BZh" && '1' <= magic[3] && magic[3] <= '9':
+		return bzip2.NewReader(in), nil
+	case string(magic) == "\xfd7zX" || string(magic) == "PK\x03\x04":
+		return nil, errors.New("it is an xz, zip or xlsx file; unpack it or save it as CSV first (gzip, bzip2 and zstd are read as they are)")
 	}
 	return in, nil
-}
-
-// decode returns the text as UTF-8, if its start or the options tell its encoding.
-func decode(in *bufio.Reader, name string) (text *bufio.Reader, known bool) {
-	var from encoding.Encoding
-	switch start, _ := in.Peek(3); {
-	case string(start) == "\uFEFF":
-		_, _ = in.Discard(3) // they were peeked
-		return in, true
-	case bytes.HasPrefix(start, []byte("\xff\xfe")) || len(start) > 1 && start[0] != 0 && start[1] == 0:
-		from = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(start, []byte("\xfe\xff")) || len(start) > 1 && start[0] == 0 && start[1] != 0:
-		from = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	default:
-		if from, _ = htmlindex.Get(name); from == nil || from == unicode.UTF8 {
-			return in, from != nil
-		}
-	}
-	return bufio.NewReader(transform.NewReader(in, from.NewDecoder())), true
 }
 
 func (s *Source) chooseFormat(options Options) error {
@@ -189,16 +197,31 @@ func (s *Source) chooseFormat(options Options) error {
 			first = c
 		}
 	}
-	switch {
-	case first == '<':
-		return errors.New("it is an HTML or XML page, not JSON or CSV; the server probably sent an error, which curl -f would have caught")
-	case !options.IsTable() && (options.Format != "" || first == '{' || first == '[' || first == 0):
+	isJSON := !options.IsTable() && (options.Format != "" || first == '{' || first == '[' || first == 0)
+	var start []byte
+	if first != '{' && first != '[' && first != 0 {
+		if !options.Endless {
+			_, _ = text.Peek(text.Size()) // an error comes again when the text is read
+		}
+		start, _ = text.Peek(text.Buffered())
+		start = bytes.Clone(bytes.TrimSpace(start))
+	}
+	if first == '<' {
+		if err := checkMarkup(start, options); err != nil {
+			return err
+		}
+	}
+	if isJSON {
 		s.Next, s.json = newJSONReader(text, options).next, text
-		return nil
+		if first == '[' && !options.Nested {
+			s.Next = (&lineRows{read: s.Next, table: NewArrayTable(options)}).next
+		}
+		return otherFormat(start)
 	}
-	rows, err := newTableReader(text, options, encodingKnown)
-	if err == nil {
-		s.Next, s.Table, s.releases = rows.next, true, append(s.releases, rows.waiting.spool.Close)
+	rows, err := newTableReader(&tableText{in: text, known: encodingKnown, options: options}, options)
+	if err != nil {
+		return cmp.Or(otherFormat(start), err)
 	}
-	return err
+	s.Next, s.Table, s.releases = rows.next, true, append(s.releases, rows.waiting.spool.Close)
+	return nil
 }

@@ -100,9 +100,13 @@ func TestTables(t *testing.T) {
 		{"id,v\r1,\"a\nb\"\r2,c\r", "", `{"id":"1","v":"a\nb"} {"id":"2","v":"c"}`},
 		{"id,na", "", "stops inside its header"},
 		{"id,n\n1,2,3\n", "", "quote the cells"},
-		{"id,n,n\n1,2,3\n", "", `two columns are named "n"`},
+		{"id,n,n\n1,2,3\n", "", `{"id":"1","n":2,"n_2":3}`},
+		{"id,n,n,n_2,,column5\n1,2,3,4,5,6\n", "", `{"id":"1","n":2,"n_3":3,"n_2":4,"column5_2":5,"column5":6}`},
+		{"<18,id\n1,2\n", "", `{"<18":1,"id":"2"}`},
+		{"<DATE>\tid\n1\t2\n", "", `{"<DATE>":1,"id":"2"}`},
 		{"id,n\n1,2\nid,n\n", "", "the header comes again"},
-		{"id,n\n1,\xf8\n2,ø\n", "", "line 2 is not UTF-8"},
+		{"id,n\n1,ø\n2,\xf8\n", "", "line 3 is not UTF-8"},
+		{"\uFEFFid,n\n1,\xf8\n", "", "line 2 is not UTF-8"},
 		{"ID,n\n1,2\n", "", "no column id; did you mean ID?"},
 		{"Service Unavailable\n", "", "neither JSON nor a table"},
 	} {
@@ -129,7 +133,10 @@ func TestBadInputIsNamed(t *testing.T) {
 	long := strings.Repeat(`{"id":1}`+"\n", 50_000)
 	for text, want := range map[string]string{
 		"": "it is empty", " \r\n": "it is empty", "\uFEFF": "it is empty", "\x00\x00\x00": "binary", "\n<!DOCTYPE html>": "HTML",
-		"[\n{\"id\":1},\n{\"id\"": "line 3, column 6: the JSON is cut short", `{"n":NaN}`: "line 1, column 6: expected a value",
+		"[\n{\"id\":1},\n{\"id\"": "line 3, column 6: the JSON is cut short", `{"n":None}`: "line 1, column 6: expected a value",
+		`{"n":NaN,"m":Infin`: "cut short", `{"n":NaNa}`: "column 9", "<?xml version=\"1.0\"?>\n<r a=\"1,2\"/>": "it is XML", "<rates><r>1,2</r></rates>": "yq -p xml",
+		"<h1>Sorry, we are down</h1>": "HTML", "---\nid: 1\n": "YAML", "# pods\nitems:\n- id: 1": "YAML", "Error: try again\n": "neither JSON nor",
+		"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n": "git lfs pull", bzipped[:30]: "cut short",
 		long + "{'id':1}": "line 50001, column 2", zipped(long)[:200]: "the compressed data is cut short", "PK\x03\x04": "xlsx",
 		"{\"id\":\"\xf8\"}": "not UTF-8", strings.Repeat("[", 1000): "limit of 256 levels",
 	} {

@@ -36,11 +36,16 @@ func (r *jsonReader) next() (Document, error) {
 		if len(r.unread) > 0 {
 			end, spaced, err := jsontext.Scan(r.unread, 0)
 			syntax, bad := errors.AsType[*jsontext.SyntaxError](err)
+			nonFinite := bad && !syntax.Truncated && (r.unread[syntax.Offset] == 'N' || r.unread[syntax.Offset] == 'I')
+			if nonFinite {
+				end, err = jsontext.ScanNonFinite(r.unread)
+				syntax, bad = errors.AsType[*jsontext.SyntaxError](err)
+			}
 			if tooLarge := r.checkSize(end, bad); tooLarge != nil {
 				return Document{}, tooLarge
 			}
 			if !bad {
-				return r.take(end, spaced), nil
+				return r.take(end, spaced, nonFinite), nil
 			}
 			if !syntax.Truncated || ended {
 				r.failed = true
@@ -83,11 +88,15 @@ func (r *jsonReader) checkSize(size int, unfinished bool) error {
 	return nil
 }
 
-func (r *jsonReader) take(end int, spaced bool) Document {
+func (r *jsonReader) take(end int, spaced, nonFinite bool) Document {
 	document := Document{Line: r.line}
-	if spaced {
+	switch {
+	case nonFinite:
+		r.options.notice("NaN", "JSON has no NaN or Infinity, so they are read as null")
+		document.Value = jsontext.AppendCompact(make([]byte, 0, end), jsontext.NullNonFinite(r.unread[:end]))
+	case spaced:
 		document.Value = jsontext.AppendCompact(make([]byte, 0, end), r.unread[:end])
-	} else {
+	default:
 		document.Value = bytes.Clone(r.unread[:end])
 	}
 	r.consume(end)

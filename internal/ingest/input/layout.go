@@ -77,20 +77,18 @@ func tryLayout(sample []byte, delimiter rune, options Options) layout {
 	columns := options.Columns
 	var rows []row
 	widest := 0
-	for reader := newRowReader(bytes.NewReader(sample), delimiter, options.NoQuotes); len(rows) < 100; {
+	for reader := newRowReader(bytes.NewReader(sample), delimiter, options); len(rows) < 100; {
 		r, err := reader.next()
 		if err != nil {
 			break
 		}
 		for i, cell := range r.cells {
-			r.cells[i] = strings.TrimSpace(fromWindows1252(cell))
+			r.cells[i] = strings.TrimSpace(cell)
 		}
 		rows, widest = append(rows, r), max(widest, r.width())
 	}
 	l := layout{delimiter: delimiter}
-	at := slices.IndexFunc(rows, func(r row) bool {
-		return len(columns) > 0 && !slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(r.cells, name) })
-	})
+	at := slices.IndexFunc(rows, func(r row) bool { return r.heads(columns) })
 	if l.named = at >= 0; !l.named {
 		// A title is narrower than the table below it.
 		at = slices.IndexFunc(rows, func(r row) bool { return r.width() == widest })
@@ -113,7 +111,7 @@ func tryLayout(sample []byte, delimiter rune, options Options) layout {
 func (r row) preview() string { return value.Preview(jsontext.Quote(strings.Join(r.cells, ", "))) }
 
 func missingColumn(header row, columns []string) error {
-	name := columns[max(0, slices.IndexFunc(columns, func(name string) bool { return !slices.Contains(header.cells, name) }))]
+	name := cmp.Or(header.lacking(columns), columns[0])
 	shown := header.preview()
 	if header.width() == 1 {
 		return fmt.Errorf("it is neither JSON nor a table with a column %s; it starts with %s (--delimiter names an unusual separator)", name, shown)

@@ -13,6 +13,10 @@ type column struct {
 	text bool // its cells are never numbers
 	evidence
 	words bool // it has a cell that is no number in any style
+
+	// A cell such as 12E3 is probably no power of ten if the column has codes such as D100.
+	power          string
+	hasCodes, told bool
 }
 
 // evidence tells of cells that are numbers in only one style.
@@ -63,12 +67,30 @@ func (s *numberStyle) observe(c *column, cell string) {
 	switch {
 	case c.text || cell == "":
 	case withPoint == nil && withComma == nil:
-		c.words = true
+		c.words, c.hasCodes = true, c.hasCodes || isCode(cell)
+	case c.power == "" && isCode(cell):
+		c.power = cell
 	case withComma == nil:
 		c.point, s.point = true, true
 	case withPoint == nil && strings.Contains(cell, ","): // 192.168.100.200 proves nothing
 		c.comma, s.comma = true, true
 	}
+}
+
+// isCode reports whether a cell has both letters and digits, and nothing else.
+func isCode(cell string) bool {
+	var letters, digits bool
+	for _, c := range []byte(cell) {
+		switch {
+		case '0' <= c && c <= '9':
+			digits = true
+		case 'a' <= c|0x20 && c|0x20 <= 'z':
+			letters = true
+		default:
+			return false
+		}
+	}
+	return letters && digits
 }
 
 // read returns a cell as a number, or nil if it is text.

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -29,6 +30,24 @@ func (r row) width() int {
 	return n
 }
 
+// lacking returns the first of some columns that r would not have as a header, or "".
+func (r row) lacking(columns []string) string {
+	names := newHeader(r.cells).names
+	for _, name := range columns {
+		if !slices.Contains(names, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// heads reports whether r is a header with these columns. One of them must be spelled out, since any row has a column1.
+func (r row) heads(columns []string) bool {
+	return slices.ContainsFunc(columns, func(name string) bool {
+		return slices.Contains(r.cells, name) || strings.HasSuffix(name, "_2") && slices.Contains(r.cells, strings.TrimSuffix(name, "_2"))
+	}) && r.lacking(columns) == ""
+}
+
 // A rowReader adds to encoding/csv what it needs the raw text for: a size
 // limit, and trimming only the cells that are not quoted.
 type rowReader struct {
@@ -36,16 +55,22 @@ type rowReader struct {
 	delimiter rune
 	csv       *csv.Reader
 	unquoted  *bufio.Reader // replaces csv where quotes mean nothing
+	chunk     []byte        // to read into, where nextLenient replaces csv
+	readErr   error
 
 	raw    []byte // read, from the end of the last row on
 	offset int64  // of raw
 	line   int    // of raw
 }
 
-func newRowReader(in io.Reader, delimiter rune, noQuotes bool) *rowReader {
+func newRowReader(in io.Reader, delimiter rune, options Options) *rowReader {
 	r := &rowReader{in: in, delimiter: delimiter, line: 1}
-	if noQuotes {
+	if options.NoQuotes {
 		r.unquoted = bufio.NewReader(r)
+		return r
+	}
+	if options.BadRows != "" {
+		r.chunk = make([]byte, 4096)
 		return r
 	}
 	r.csv = csv.NewReader(r)
@@ -54,9 +79,11 @@ func newRowReader(in io.Reader, delimiter rune, noQuotes bool) *rowReader {
 	return r
 }
 
+var errLongRow = errors.New("a row is longer than the limit of 64 MiB; see whether a quote is left open")
+
 func (r *rowReader) Read(p []byte) (int, error) {
 	if len(r.raw) > stream.MaxLine {
-		return 0, errors.New("a row is longer than the limit of 64 MiB; see whether a quote is left open")
+		return 0, errLongRow
 	}
 	n, err := r.in.Read(p)
 	r.raw = append(r.raw, p[:n]...)
@@ -68,6 +95,8 @@ func (r *rowReader) next() (row, error) {
 	read := r.nextQuoted
 	if r.unquoted != nil {
 		read = r.nextUnquoted
+	} else if r.chunk != nil {
+		read = r.nextLenient
 	}
 	for {
 		if next, err := read(); err != nil || next.width() > 0 {

@@ -1,16 +1,12 @@
 package input
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/value"
@@ -22,17 +18,16 @@ import (
 type tableReader struct {
 	options Options
 	rows    *rowReader
+	header  []string // as it is spelled, up to its last name
+	names   *header
 	columns []*column
-	width   int // the least number of cells in a whole row
+	breadth int // the most cells in a whole row
 	waiting rowQueue
 	readErr error
-
-	encodingKnown       bool
-	firstUTF8, firstNot int // lines with other text than ASCII
-	style               numberStyle
+	style   numberStyle
 }
 
-func newTableReader(in *bufio.Reader, options Options, encodingKnown bool) (*tableReader, error) {
+func newTableReader(in io.Reader, options Options) (*tableReader, error) {
 	sample, err := readSample(in, options.Endless)
 	if err != nil {
 		return nil, err
@@ -45,18 +40,20 @@ func newTableReader(in *bufio.Reader, options Options, encodingKnown bool) (*tab
 	if err != nil {
 		return nil, err
 	}
-	t := &tableReader{options: options, rows: newRowReader(text, found.delimiter, options.NoQuotes), width: found.header.width(), encodingKnown: encodingKnown}
-	t.style = numberStyle{given: options.Decimal, semicolons: found.delimiter == ';'}
+	t := &tableReader{
+		options: options, rows: newRowReader(text, found.delimiter, options),
+		header: found.header.cells[:found.header.width()], names: newHeader(found.header.cells), breadth: len(found.header.cells),
+		style: numberStyle{given: options.Decimal, semicolons: found.delimiter == ';'},
+	}
 	for r := (row{}); r.line < found.header.line; {
 		if r, err = t.rows.next(); err != nil {
 			return nil, err
 		}
-		t.noteEncoding(r)
 	}
-	return t, t.nameColumns(found.header)
+	return t, nil
 }
 
-func readSample(in *bufio.Reader, endless bool) (sample []byte, err error) {
+func readSample(in io.Reader, endless bool) (sample []byte, err error) {
 	chunk := make([]byte, 64<<10)
 	for len(sample) < 4*len(chunk) && (!endless || bytes.Count(sample, []byte("\n")) < 2) {
 		n, err := in.Read(chunk)
@@ -69,37 +66,23 @@ func readSample(in *bufio.Reader, endless bool) (sample []byte, err error) {
 	return sample, nil
 }
 
-func (t *tableReader) nameColumns(header row) error {
-	taken := map[string]bool{}
-	for i, name := range header.cells {
-		if name == "" {
-			name = fmt.Sprint("column", i+1)
-		}
-		if taken[name] {
-			return &LineError{Line: header.line, Err: fmt.Errorf("two columns are named %q; rename one", name)}
-		}
-		taken[name] = true
+func (t *tableReader) column(i int) *column {
+	for len(t.columns) <= i {
+		name := t.names.name(len(t.columns))
 		t.columns = append(t.columns, &column{name: name, text: slices.Contains(t.options.Text, name)})
 	}
-	return nil
+	return t.columns[i]
 }
 
 func (t *tableReader) next() (Document, error) {
 	for t.readErr == nil && (t.waiting.count == 0 || !t.options.Endless) {
 		var r row
 		if r, t.readErr = t.rows.next(); t.readErr == nil {
-			t.noteEncoding(r)
-			for i, cell := range r.cells[:min(len(r.cells), len(t.columns))] {
-				t.style.observe(t.columns[i], fromWindows1252(cell))
-			}
-			t.readErr = t.waiting.push(r)
+			t.readErr = t.admit(r)
 		}
 	}
 	if t.waiting.count == 0 || t.readErr != nil && !errors.Is(t.readErr, io.EOF) {
 		return Document{}, t.readErr
-	}
-	if t.firstNot > 0 && (t.firstUTF8 > 0 || t.encodingKnown) {
-		return Document{}, fmt.Errorf("line %d is not UTF-8, though the rest is; mend that line, or name the encoding with --encoding", t.firstNot)
 	}
 	r, err := t.waiting.pop()
 	if err != nil {
@@ -112,34 +95,50 @@ func (t *tableReader) next() (Document, error) {
 	return Document{object, r.line}, nil
 }
 
-func (t *tableReader) noteEncoding(r row) {
-	for _, cell := range r.cells {
-		if !utf8.ValidString(cell) && t.firstNot == 0 {
-			t.firstNot = r.line
-		} else if utf8.ValidString(cell) && utf8.RuneCountInString(cell) < len(cell) && t.firstUTF8 == 0 {
-			t.firstUTF8 = r.line
+// admit queues a row, and learns from it how the table spells numbers.
+func (t *tableReader) admit(r row) error {
+	if t.options.BadRows == "skip" {
+		if err := t.flaw(r); err != nil {
+			t.options.skip(&LineError{Line: r.line, Err: err})
+			return nil
 		}
 	}
+	cells := r.cells[:r.width()]
+	if t.options.BadRows != "keep" {
+		cells = cells[:min(len(cells), t.breadth)]
+	}
+	for i, cell := range cells {
+		c := t.column(i)
+		if t.style.observe(c, cell); c.hasCodes && c.power != "" && !c.told {
+			c.told = true
+			t.options.notice("codes in "+c.name, "column %s mixes codes and numbers, and %s is read as a number; keep them all as text with --text %q", c.name, c.power, c.name)
+		}
+	}
+	return t.waiting.push(r)
 }
 
-// fromWindows1252 reads text that is not UTF-8 as Western spreadsheets save it.
-func fromWindows1252(text string) string {
-	if utf8.ValidString(text) {
-		return text
+const badRowsCure = "; --bad-rows skip or keep gets past such rows"
+
+// flaw says what makes a row bad, if anything does.
+func (t *tableReader) flaw(r row) error {
+	switch {
+	case r.misquoted:
+		return errors.New("a cell opens a quote that does not close at its end, so the table is cut short or its quotes are plain text; for that, use --no-quotes")
+	case len(r.cells) < len(t.header):
+		return fmt.Errorf("the row has %d of the header's %d cells, so the table is cut short or this line is not part of it", len(r.cells), len(t.header))
+	case r.width() > t.breadth:
+		return fmt.Errorf("the row has %d cells and the header %d; quote the cells that hold %q", r.width(), t.breadth, t.rows.delimiter)
 	}
-	decoded, _ := charmap.Windows1252.NewDecoder().String(text) // every byte has a character
-	return decoded
+	return nil
 }
 
 func (t *tableReader) object(r row) ([]byte, error) {
-	switch {
-	case r.misquoted:
-		return nil, errors.New("a cell opens a quote that does not close at its end, so the table is cut short or its quotes are plain text; for that, use --no-quotes")
-	case len(r.cells) < t.width:
-		return nil, fmt.Errorf("the row has %d of the header's %d cells, so the table is cut short or this line is not part of it", len(r.cells), t.width)
-	case r.width() > len(t.columns):
-		return nil, fmt.Errorf("the row has %d cells and the header %d; quote the cells that hold %q", r.width(), len(t.columns), t.rows.delimiter)
-	case slices.EqualFunc(r.cells[:t.width], t.columns[:t.width], func(cell string, c *column) bool { return cell == c.name }):
+	if t.options.BadRows == "" {
+		if err := t.flaw(r); err != nil {
+			return nil, fmt.Errorf("%w%s", err, badRowsCure)
+		}
+	}
+	if slices.Equal(r.cells[:min(len(r.cells), len(t.header))], t.header) {
 		return nil, errors.New("the header comes again; give each table as a file of its own")
 	}
 	var members []value.Member
@@ -147,8 +146,7 @@ func (t *tableReader) object(r row) ([]byte, error) {
 		if cell == "" {
 			continue
 		}
-		cell = fromWindows1252(cell)
-		v, err := t.style.read(t.columns[i], strings.TrimSpace(cell))
+		v, err := t.style.read(t.column(i), strings.TrimSpace(cell))
 		if err != nil {
 			return nil, err
 		}

@@ -2,11 +2,8 @@ package clock
 
 import (
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
@@ -14,7 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// FromValue reads a time that stands in the data: an ISO or HTTP spelling,
+// FromValue reads a time that stands in the data: a spelling that can mean only one thing,
 // MongoDB's {"$date":…}, or Unix seconds, milliseconds, microseconds or
 // nanoseconds, told apart by their size.
 func FromValue(v []byte, zone *time.Location) (stream.Time, error) {
@@ -48,7 +45,10 @@ func FromValue(v []byte, zone *time.Location) (stream.Time, error) {
 			return stream.TimeOf(t), nil
 		}
 	}
-	return 0, fmt.Errorf("%s is not a time; it must be Unix time or start with the year, as 2024-01-31T08:30:00Z does", value.Preview(v))
+	if t, ok := parseSpelled(string(text), zone); ok {
+		return t, nil
+	}
+	return 0, fmt.Errorf("%s is not a time that can be read in just one way", value.Preview(v))
 }
 
 // fromDigits reads 20240131, 202401310830 and 20240131083000, which as Unix times would be in 1970, 1976 and 2611.
@@ -77,45 +77,4 @@ func fromMicros(n number.Number) (stream.Time, bool) {
 	whole, _, _ := strings.Cut(text, ".")
 	t, err := strconv.ParseInt(whole, 10, 64)
 	return stream.Time(t), err == nil && inRange(stream.Time(t))
-}
-
-// clockPattern is a time of day. Colons or dots go all the way through one, so that 08:30-05:00 has no seconds.
-const clockPattern = `(\d\d?:\d\d(?::\d\d)?|\d\d?\.\d\d(?:\.\d\d)?|\d\d(?:[_/hm-]?\d\d){0,2})(\.\d+)?`
-
-var (
-	datePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:^|\D)((?:19|20|21)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)` +
-			`(?:(?:[Tt@ _/-]{0,2}| at )(?:` + clockPattern + `)(?:[ _\x{202F}]?([AaPp])[Mm])?(Z|\+\d\d(?::?\d\d)?|-\d\d:\d\d)?)?(?:\D|$)`)
-	})
-	epochPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:^|\D)(1\d{9}(?:\d{3}){0,3})(?:\D|$)`)
-	})
-)
-
-// FromName finds the time in a file's name, or else in its path, as in 2024/01/31/0830.json.
-func FromName(path string, zone *time.Location) (stream.Time, error) {
-	for _, name := range []string{filepath.Base(path), filepath.ToSlash(path)} {
-		if m := datePattern().FindStringSubmatch(name); m != nil {
-			if t, err := parseCalendar(m[1]+m[2]+m[3]+timeOfDay(m[4], m[6])+m[5]+m[7], zone); err == nil {
-				return t, nil
-			}
-		}
-		if m := epochPattern().FindStringSubmatch(name); m != nil {
-			return FromValue([]byte(m[1]), zone)
-		}
-	}
-	return 0, fmt.Errorf("its name holds no time such as 2024-01-31T0830 or 1706689800; rename it, or use --time-from @mtime")
-}
-
-// timeOfDay spells what clockPattern matched, with the A or P of AM and PM, as T083000.
-func timeOfDay(text, half string) string {
-	digits := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' }), "")
-	digits = (strings.Repeat("0", len(digits)%2) + digits + "000000")[:6]
-	hour, _ := strconv.Atoi(digits[:2])
-	if half != "" {
-		if hour %= 12; strings.EqualFold(half, "p") {
-			hour += 12
-		}
-	}
-	return fmt.Sprintf("T%02d%s", hour, digits[2:])
 }

@@ -1,0 +1,134 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/condition"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A filter judges records as the input has them, for --where or --delete-when.
+type filter struct {
+	all   condition.All
+	watch *record.Watch
+	held  bool // for some record
+}
+
+// newFilter returns nil if there are no conditions.
+func (o *Options) newFilter(flag string, args ...string) (*filter, error) {
+	if len(args) == 0 {
+		return nil, nil
+	}
+	all, err := condition.ParseAll(args)
+	if err != nil {
+		return nil, err
+	}
+	times := all.NewClock()
+	if times.Timed {
+		return nil, fault.Usage("%s cannot read %s, since a record has none until it is stored; name the path of its time", flag, expression.TimePath)
+	}
+	return &filter{all: all, watch: record.NewWatch(all.Selectors()...)}, times.Next(stream.NewBegin(0, clock.ZoneName(o.Zone), false), nil)
+}
+
+func (f *filter) holds(key string, v []byte) (bool, error) {
+	r, e := record.Record{Key: key}, stream.Event{Op: stream.Create, Key: key, Set: record.Fields(v)}
+	f.watch.Touched(&e)
+	r.Apply(&e)
+	holds, err := f.all.Holds(&r)
+	f.held = f.held || holds
+	return holds, err
+}
+
+// report tells of a path that no record had only if that looks like a mistake, since a flag such as deleted is often absent.
+func (f *filter) report(warn fault.Warn, mustHold bool) {
+	if f == nil {
+		return
+	}
+	f.all.Report(f.watch, func(w fault.Warning) {
+		if w.Code != fault.NoPath || mustHold && !f.held || strings.Contains(w.Text, "did you mean") {
+			warn(w)
+		}
+	})
+}
+
+// sift is identify for a record that --where may leave out. Such a record needs no id, but has its key if it has one.
+func (x *extractor) sift(f found) (it item, wanted bool, err error) {
+	it, err = x.identify(f)
+	if x.where != nil {
+		if wanted, err := x.where.holds(it.key, f.value); err != nil {
+			return it, false, fmt.Errorf("%v: --where: %w", f, err)
+		} else if !wanted {
+			return it, false, nil
+		}
+	}
+	if err == nil && x.deleteWhen != nil {
+		if it.gone, err = x.deleteWhen.holds(it.key, f.value); err != nil {
+			err = fmt.Errorf("%v: --delete-when: %w", f, err)
+		}
+	}
+	return it, true, err
+}
+
+// setGone notes the keys that partial input deletes. Each maps to true if --delete-when
+// matched it, and to false if --where left it out, when another record may still give it.
+func (s *snapshot) setGone(keys map[string]bool) error {
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if !s.has(key) {
+			s.gone = append(s.gone, key)
+		} else if keys[key] {
+			return fmt.Errorf("it both gives and deletes %s; if it is a log, name each record's time with --events PATH", key)
+		}
+	}
+	return nil
+}
+
+var totalPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^"(?:grand )?totals?:?"$`) })
+
+// A footer is the last row of a table, if it looks like the sum of the others.
+type footer struct{ key, warning string }
+
+// footerOf looks at a row's first cell and its id. A --where that reads the cell shows that the user knows.
+func (x *extractor) footerOf(it *item) (f footer) {
+	first := true
+	for step, cell := range value.Children(it.place.value) {
+		column := stream.Path{step}
+		reads := func(s *record.Selector) bool { return s != nil && slices.Equal(s.Path(), column) }
+		if (first || slices.ContainsFunc(x.ids, reads)) && totalPattern().Match(cell) && (x.where == nil || !slices.ContainsFunc(x.where.all.Selectors(), reads)) {
+			cure, err := condition.FromWord(column.String(), string(value.Text(cell)), true)
+			if err == nil {
+				return footer{it.key, fmt.Sprintf("its last row is called %s, and is stored as a record, so sums will count it too; leave it out with --where %s", cell, shell.Quote(cure.String()))}
+			}
+		}
+		first = false
+	}
+	return f
+}
+
+// warnOfFooter speaks only while the footer is new to the class, so that a feed which wants it is not warned at every poll.
+func (j *Job) warnOfFooter(class *ledger.Class, s *snapshot) {
+	if name, _ := stream.SplitKey(s.footer.key); s.footer.warning != "" && (s.footer.key == "" || name == class.Name && !class.Has(s.footer.key)) {
+		j.notices.add("footer", s.Name+": "+s.footer.warning)
+	}
+}
+
+func (x *extractor) parseFilters() error {
+	var whereErr, deleteErr error
+	x.where, whereErr = x.newFilter("--where", x.Where...)
+	if x.DeleteWhen != "" {
+		x.deleteWhen, deleteErr = x.newFilter("--delete-when", x.DeleteWhen)
+	}
+	return errors.Join(whereErr, deleteErr)
+}

@@ -1,0 +1,71 @@
+package ingest
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/deltapipe/deltapipe/internal/ingest/input"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+)
+
+// notices are warnings about the input, one of each kind in a run. They wait
+// here because the input is read on another goroutine than the one that warns.
+type notices struct {
+	lock    sync.Mutex
+	kinds   map[string]bool
+	waiting []string
+}
+
+func (n *notices) add(kind, text string) {
+	n.lock.Lock()
+	defer n.lock.Unlock()
+	if n.kinds == nil {
+		n.kinds = map[string]bool{}
+	}
+	if !n.kinds[kind] {
+		n.kinds[kind], n.waiting = true, append(n.waiting, text)
+	}
+}
+
+func (n *notices) tell(warn fault.Warn) {
+	n.lock.Lock()
+	defer n.lock.Unlock()
+	for _, text := range n.waiting {
+		warn.Printf("%s", text)
+	}
+	n.waiting = nil
+}
+
+// badRows counts what --bad-rows has skipped in the origin that is being read.
+type badRows struct {
+	count int
+	first error
+}
+
+// inputOptions starts the reading of an origin.
+func (x *extractor) inputOptions(o Origin, endless bool) input.Options {
+	x.current, x.badRows = x.Input, badRows{}
+	x.current.Endless = endless
+	x.current.Notice = func(kind, text string) { x.notices.add(kind, o.Name+": "+text) }
+	x.current.Skipped = func(err error) {
+		if x.badRows.count++; x.badRows.count > 1 {
+			return
+		}
+		if x.badRows.first = err; endless { // the count may never come
+			x.notices.add("first bad row in "+o.Name, fmt.Sprintf("%s: skipping bad rows; the first: %v", o.Name, err))
+		}
+	}
+	return x.current
+}
+
+// noteBadRows ends the reading of an origin.
+func (x *extractor) noteBadRows(o Origin) {
+	if x.badRows.count == 0 || x.current.Endless && x.badRows.count == 1 {
+		return
+	}
+	outcome := ""
+	if !x.isPartial() {
+		outcome = ", so the snapshot deletes nothing"
+	}
+	x.notices.add("bad rows in "+o.Name, fmt.Sprintf("%s: skipped %s%s; the first: %v", o.Name, fault.Count(x.badRows.count, "bad row"), outcome, x.badRows.first))
+}
