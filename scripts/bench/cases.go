@@ -33,7 +33,7 @@ const (
 )
 
 // inputs are made once, each under its name.
-var inputs = slices.Concat(catalogInputs, bikeInputs, millionInputs, earlierInputs)
+var inputs = slices.Concat(catalogInputs, bikeInputs, questionInputs, millionInputs, earlierInputs)
 
 var catalogInputs = []step{
 	{name: "days1", script: `"$GENERATE" -generate 1 | deltapipe append --db "$OUT"`},
@@ -55,7 +55,7 @@ func duckdb(source, query string) string {
 }
 
 // cases are timed. What they print is kept under their names, unless it goes to /dev/null.
-var cases = slices.Concat(catalogCases, bikeCases, millionCases, earlierCases)
+var cases = slices.Concat(catalogCases, bikeCases, questionCases, millionCases, earlierCases)
 
 var catalogCases = []step{
 	{name: "query 1", script: month + query1},
@@ -88,7 +88,7 @@ type ratio struct {
 	atLeast, atMost float64
 }
 
-var ratios = slices.Concat(catalogRatios, bikeRatios, millionRatios, earlierRatios)
+var ratios = slices.Concat(catalogRatios, bikeRatios, questionRatios, millionRatios, earlierRatios)
 
 var catalogRatios = []ratio{
 	{"query 1, deltadb_query", "query 1", 15, 0},
