@@ -43,7 +43,7 @@ program.`,
 		Commands: []*cli.Command{
 			sqlCommand(), runCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
 			getCommand(), createCommand(), updateCommand(), removeCommand(), deleteCommand(), incrCommand(),
-			appendCommand(), compactCommand(), convertCommand(), pruneCommand(), backupCommand(), checkCommand(), repairCommand(),
+			appendCommand(), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), checkCommand(), repairCommand(),
 		},
 	})
 }

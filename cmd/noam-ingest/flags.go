@@ -35,6 +35,7 @@ func timeFlags() []cli.Flag {
 		command.TimeFlag(),
 		&cli.StringFlag{Name: "time-from", Usage: "take the time from `PATH` in the document, or @mtime, or @name (the file's)"},
 		&cli.StringFlag{Name: "time-format", Usage: "times in the data or in names have this `LAYOUT`, such as %d/%m/%Y, or excel"},
+		&cli.BoolFlag{Name: "late", Usage: "also store snapshots that are older than the class's last poll"},
 		command.ZoneFlag(),
 	}
 }
@@ -84,7 +85,7 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 		},
 		Class: c.String("class"), ClassFrom: c.String("class-from"), Records: c.String("records"),
 		IDs: c.StringSlice("id"), Ignore: c.StringSlice("ignore"), Duplicates: c.String("duplicates"),
-		TimeFrom: c.String("time-from"), Upsert: c.Bool("upsert"), Patch: c.Bool("patch"), SkipBad: c.Bool("skip-bad"),
+		TimeFrom: c.String("time-from"), Upsert: c.Bool("upsert"), Patch: c.Bool("patch"), SkipBad: c.Bool("skip-bad"), Late: c.Bool("late"),
 		Add: c.StringSlice("add"), Count: c.StringSlice("count"), TimeFormat: c.String("time-format"),
 		Where: c.StringSlice("where"), DeleteWhen: c.String("delete-when"), Unordered: c.StringSlice("unordered"),
 	}
@@ -96,6 +97,8 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 		return o, fault.Usage("--id is empty; is a shell variable not set?")
 	case c.IsSet("git") && (c.NArg() > 0 || c.IsSet("time") || strings.HasPrefix(o.TimeFrom, "@")):
 		return o, fault.Usage("--git takes its snapshots and their times from the commits; leave out the files, --time, @name and @mtime")
+	case o.Late && (c.IsSet("git") || c.Bool("stdout")):
+		return o, fault.Usage("--late stores files in a database's past; leave out --git and --stdout")
 	case c.IsSet("repo") && !c.IsSet("git"):
 		return o, fault.Usage("--repo needs --git FILE")
 	case (c.IsSet("since") || c.IsSet("until")) && !c.IsSet("git"):

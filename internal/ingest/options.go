@@ -3,6 +3,7 @@
 package ingest
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -44,6 +45,7 @@ type Options struct {
 	// MaxDrop is a percentage.
 	MaxDrop *float64
 	SkipBad bool
+	Late    bool
 
 	Events     string
 	Add, Count []string
@@ -95,5 +97,5 @@ func (o *Options) check() error {
 			return fault.Usage("%s", rule.message)
 		}
 	}
-	return o.Input.Check()
+	return cmp.Or(o.checkLate(), o.Input.Check())
 }

@@ -31,6 +31,7 @@ type Job struct {
 		time *stream.Time
 	}
 	toldOfTwin bool
+	late       lateness
 }
 
 // A fatal error is not the input's fault, so skipping that input is no cure.
@@ -74,7 +75,7 @@ func (j *Job) commit() error {
 	}
 	j.began = time.Time{}
 	j.notices.tell(j.warn)
-	return fatally(j.book.Commit())
+	return fatally(j.commitBook())
 }
 
 // Run stores the origins. Events from a pipe are taken until it closes or ctx is done.
@@ -95,7 +96,7 @@ func (j *Job) Run(ctx context.Context, origins []Origin) error {
 	reader := j.readAhead(origins)
 	defer reader.stop()
 	for i, o := range origins {
-		if o.pipe || time.Since(j.began) > commitEvery {
+		if o.pipe || time.Since(j.began) > commitEvery && j.late.past == nil {
 			if err := j.commit(); err != nil {
 				return err
 			}
@@ -121,7 +122,7 @@ func (j *Job) take(o Origin, s *snapshot, err error) error {
 		err = j.checkDistinct(s)
 	}
 	if err == nil {
-		err = j.store(s)
+		err = j.storeAtAnyTime(s)
 	}
 	if j.SkipBad && errors.Is(err, ledger.ErrBehind) {
 		j.behind = append(j.behind, o.Name)
@@ -164,7 +165,7 @@ func (j *Job) refuse(name string, err error) error {
 
 func (j *Job) report(noun string) {
 	if len(j.behind) > 0 {
-		j.warn.Printf("left out %s dated before the last poll, up to %s; unless an earlier run stored them, they need a class or database of their own",
+		j.warn.Printf("left out %s dated before the last poll, up to %s; unless an earlier run stored them, --late stores full snapshots, and other data needs a class of its own",
 			fault.Count(len(j.behind), noun), j.behind[len(j.behind)-1])
 	}
 	if j.stored == 0 && j.skipped > 0 {

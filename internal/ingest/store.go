@@ -205,6 +205,9 @@ func (j *Job) apply(c *change, s *snapshot, t stream.Time) error {
 	} else {
 		class.Meta.Ingested += s.size * int64(c.rows) / int64(s.rows.Len())
 	}
+	if j.isPartial() || j.Expire != nil || s.incomplete {
+		class.MarkPartial(t)
+	}
 	if s.commit != nil {
 		return class.Commit(t)
 	}

@@ -75,6 +75,14 @@ func (d *simulatedDisk) Rename(from, to string) error {
 	return d.RealDisk.Rename(from, to)
 }
 
+func (d *simulatedDisk) Link(from, to string) error {
+	if d.fails() {
+		return syscall.EIO
+	}
+	d.current[to] = d.current[from]
+	return d.RealDisk.Link(from, to)
+}
+
 // Remove takes effect at once, which is the worst that a power cut can do with it.
 func (d *simulatedDisk) Remove(path string) error {
 	if d.fails() {

@@ -17,6 +17,8 @@ type Disk interface {
 	// Sync makes a file's content, or a directory's entries, durable.
 	Sync(path string) error
 	Rename(from, to string) error
+	// Link gives a file a second name.
+	Link(from, to string) error
 	Remove(path string) error
 	Mkdir(path string) error
 }
@@ -51,6 +53,9 @@ func (RealDisk) Sync(path string) error {
 
 // Rename calls os.Rename.
 func (RealDisk) Rename(from, to string) error { return os.Rename(from, to) }
+
+// Link calls os.Link.
+func (RealDisk) Link(from, to string) error { return os.Link(from, to) }
 
 // Remove calls os.Remove.
 func (RealDisk) Remove(path string) error { return os.Remove(path) }

@@ -12,7 +12,8 @@
 //
 //   - The manifest alone says what is committed, and is replaced by rename only
 //     after all that it names is on disk.
-//   - Committed bytes never change. An open segment only grows.
+//   - Committed bytes never change. An open segment only grows. To change the
+//     past, a revision builds the class anew in a directory with a new name.
 //   - What the manifest does not list is deleted only if the marker and the
 //     receipt prove it to be one torn commit. Anything else is set aside first.
 //   - Sealing keeps every byte at its offset, so a reader's position survives it.

@@ -111,6 +111,10 @@ func (v *View) openSealed(class string, file segmentFile, until stream.Time) (*o
 		opened.close()
 		damage.Reason = "belongs somewhere else"
 		return nil, damage
+	case opened.Revision < v.Class(class).Revised.Segments[file.number]:
+		opened.close()
+		damage.Reason = staleReason
+		return nil, damage
 	}
 	return &opened.openedSegment, nil
 }

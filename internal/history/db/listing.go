@@ -52,7 +52,8 @@ func (v *View) findSealed(class string) (found []segmentFile, err error) {
 		case !file.sealed || file.number < info.Oldest || file.number >= info.Next:
 		case last < 0 || found[last].number != file.number:
 			found = append(found, file)
-		case sealedAs(file.name) == v.Format():
+		case v.isStale(class, file):
+		case sealedAs(file.name) == v.Format() || v.isStale(class, found[last]):
 			found[last] = file
 		}
 	}

@@ -30,11 +30,13 @@ const (
 )
 
 type manifest struct {
-	Format  Format                  `json:"format"`
-	Commits int64                   `json:"commits"`
-	Repairs int64                   `json:"repairs,omitempty"`
-	Classes map[string]*ClassInfo   `json:"classes"`
-	Feeds   map[string]*ledger.Feed `json:"feeds,omitempty"`
+	Format  Format `json:"format"`
+	Commits int64  `json:"commits"`
+	Repairs int64  `json:"repairs,omitempty"`
+	// Revisions is how many of the repairs were changes to a class's past.
+	Revisions int64                   `json:"revisions,omitempty"`
+	Classes   map[string]*ClassInfo   `json:"classes"`
+	Feeds     map[string]*ledger.Feed `json:"feeds,omitempty"`
 
 	oneCopyDamaged bool
 	opening        string // the first bytes of the file, as read
@@ -53,9 +55,10 @@ type ClassInfo struct {
 	// Sealed describes the sealed ones, in format 2.
 	Sealed []listed `json:"sealed,omitempty"`
 
-	Notes  *notesRef `json:"notes,omitempty"`
-	Pruned *Pruned   `json:"pruned,omitempty"`
-	Gaps   []Gap     `json:"gaps,omitempty"`
+	Notes   *notesRef `json:"notes,omitempty"`
+	Pruned  *Pruned   `json:"pruned,omitempty"`
+	Gaps    []Gap     `json:"gaps,omitempty"`
+	Revised Revised   `json:"revised,omitzero"`
 }
 
 // Pruned tells of the history that a class no longer has.
@@ -196,7 +199,8 @@ func (m *manifest) newClass(name string) *ClassInfo {
 	base := strings.ToValidUTF8(name[:min(len(name), 100)], "")
 	taken := map[string]bool{}
 	for _, other := range m.Classes {
-		taken[strings.ToLower(other.Dir)] = true
+		origin, _ := parseClassDir(other.Dir)
+		taken[strings.ToLower(origin)] = true
 	}
 	dir := base
 	for n := 2; taken[strings.ToLower(dir)]; n++ {

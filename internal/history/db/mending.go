@@ -152,11 +152,13 @@ func (m *mending) rewrite(number int, s salvage) error {
 	if m.replacements[path] = s.path; number == m.info.Next {
 		m.reopened = append(m.reopened, m.info)
 	}
-	if number == m.info.newest() && (!m.exact || !s.complete) {
-		// No later checkpoint tells which versions the lost deltas had.
-		m.state.SkipVersions(lostVersions * (m.manifest.Repairs + 1))
+	if number == m.info.newest() && (!m.exact || !s.complete || s.checkpoint == nil && m.info.Revised.Versions > 0) {
+		// No later checkpoint tells which versions the lost deltas had, or how far a revision had moved them.
+		revised := max(0, m.info.Revised.Versions-m.state.HighestVersion())
+		m.state.SkipVersions(revised + lostVersions*(m.manifest.Repairs+1))
 	}
 	m.unfinished = newSealer(m.disk, m.manifest.Format, path+tempSuffix, m.state.Name, number, m.clock)
+	m.unfinished.index.Revision = m.info.Revised.Segments[number]
 	out := stream.NewWriter(m.unfinished)
 	err := errors.Join(m.state.Checkpoint(m.clock, out), out.Flush())
 	m.unfinished.endCheckpoint()

@@ -33,7 +33,10 @@ type saga struct {
 	backups      []map[string][]byte
 	overwritten  []byte // the text that restoring older files destroyed
 	reports      string
-	harmed       bool // since the last repair
+	harmed       bool     // since the last repair
+	erased       []string // keys
+	// purged is the text of the set-aside files that erase was to delete.
+	purged []byte
 }
 
 // An entry is one instant of one class, at which a record was created.
@@ -135,6 +138,45 @@ func (s *saga) convert() {
 	}
 }
 
+// late stores a snapshot of class a just before one of its polls.
+func (s *saga) late() {
+	if s.bare {
+		return
+	}
+	t := at(1+s.random.IntN(s.now)) - stream.Time(1+s.random.IntN(50))*stream.Second
+	// That poll is compared anew, and so no longer tells of a record that came and went within it.
+	if i := slices.IndexFunc(s.acknowledged, func(e entry) bool { return e.class == "a" && at(e.poll) > t }); i >= 0 {
+		s.acknowledged = slices.Delete(s.acknowledged, i, i+1)
+	}
+	s.attempt("late", func(w *db.Writer) error {
+		err := storeLate(w, "a", "a:kept", t)
+		if errors.Is(err, errNoPlace) {
+			return nil
+		}
+		return err
+	})
+}
+
+// erase takes out one of the records that were acknowledged.
+func (s *saga) erase() {
+	if s.bare || len(s.acknowledged) < 2 {
+		return
+	}
+	i := s.random.IntN(len(s.acknowledged))
+	key := s.acknowledged[i].key
+	s.acknowledged = slices.Delete(s.acknowledged, i, i+1)
+	aside, _ := filepath.Glob(filepath.Join(s.dir, "damaged.d", "*", "*", "*"))
+	for _, path := range aside {
+		s.purged = append(s.purged, db.SegmentText(path)...)
+	}
+	if s.attempt("erase "+key, func(w *db.Writer) error { _, err := w.Erase(key, nil, false); return err }) {
+		if holders := filesWith(s, s.dir, `"`+key+`"`); len(holders) > 0 {
+			s.Fatalf("%s is still in %v", key, holders)
+		}
+		s.erased = append(s.erased, key)
+	}
+}
+
 func (s *saga) backUp() {
 	target := filepath.Join(s.TempDir(), "backup")
 	if !s.attempt("backup", func(w *db.Writer) error { return w.Backup(target) }) {
@@ -160,11 +202,17 @@ func (s *saga) restore() {
 	if !s.bare && s.random.IntN(2) == 0 {
 		name = slices.Sorted(maps.Keys(backup))[s.random.IntN(len(backup))]
 	}
+	content := backup[name]
+	if view, err := db.Read(s.dir); err == nil && strings.Contains(name, "/") && s.random.IntN(2) == 0 {
+		if info := view.Class(name[:1]); info != nil { // into the directory that the class has now
+			name = filepath.Join(info.Dir, filepath.Base(name))
+		}
+	}
 	path := filepath.Join(s.dir, name)
 	s.overwritten, s.harmed = append(s.overwritten, db.SegmentText(path)...), true
 	s.Logf("restored %s", name)
 	must(s, os.MkdirAll(filepath.Dir(path), 0o777))
-	must(s, os.WriteFile(path, backup[name], 0o666))
+	must(s, os.WriteFile(path, content, 0o666))
 }
 
 func (s *saga) repair() {
@@ -185,7 +233,12 @@ func (s *saga) audit() {
 		must(s, err)
 		readable += text
 	}
-	var aside []byte
+	for _, key := range s.erased {
+		if strings.Contains(readable, `"`+key+`"`) {
+			s.Fatalf("%s is back\n%s", key, s.reports)
+		}
+	}
+	aside := slices.Clone(s.purged)
 	for name := range files(s, s.dir) {
 		if parts := strings.Split(name, "/"); parts[0] == "damaged.d" && strings.Contains(s.reports, parts[1]) {
 			aside = append(aside, db.SegmentText(filepath.Join(s.dir, name))...)
@@ -214,8 +267,8 @@ func TestNoAcknowledgedCommitVanishes(t *testing.T) {
 				s.commit()
 			}
 			compact := func() { s.attempt("compact", (*db.Writer).Compact) }
-			steps := []func(){s.commit, s.commit, s.commit, s.commit, s.commit, compact, s.prune, s.backUp, s.backUp, s.restore, s.restore, s.repair, s.convert}
-			for range 40 {
+			steps := []func(){s.commit, s.commit, s.commit, s.commit, s.commit, compact, s.prune, s.backUp, s.backUp, s.restore, s.restore, s.repair, s.convert, s.late, s.erase}
+			for range 44 {
 				if steps[s.random.IntN(len(steps))](); s.bare {
 					makeBare(t, s.dir)
 					s.steady = newWriter(s.dir, db.Options{Disk: quickDisk{}, Warn: s.report})

@@ -73,11 +73,15 @@ func (r *repair) adoptUnknown(s *survey) error {
 	for _, l := range s.unknown {
 		affected[filepath.Base(filepath.Dir(l.path))] = true
 	}
+	dirs, err := r.chooseDirs(slices.Sorted(maps.Keys(affected)))
+	if err != nil {
+		return err
+	}
 	classes := map[string]string{} // by directory
 	for name, info := range r.manifest.Classes {
 		classes[info.Dir] = name
 	}
-	for _, dir := range slices.Sorted(maps.Keys(affected)) {
+	for _, dir := range dirs {
 		a := &adoption{repair: r, name: classes[dir], info: r.manifest.Classes[classes[dir]]}
 		if a.info == nil {
 			a.info = &ClassInfo{Dir: dir}
@@ -112,7 +116,7 @@ func (a *adoption) run() error {
 		// Of a segment's two forms the open one is listed first, and the sealed one wins if it is whole.
 		hasOpen := i > 0 && files[i-1].number == file.number
 		switch {
-		case file.number < info.Next:
+		case file.number < info.Next, info.isOpenRevised(file):
 		case file.sealed:
 			err = a.sealed(file, hasOpen)
 		default:
@@ -175,7 +179,7 @@ func (a *adoption) open(file segmentFile) error {
 		}
 		size := int64(len(s.checkpoint))
 		begin, _, _ := stream.Peek(text)
-		open = segment{Number: file.number, Begin: begin, Checkpoint: size, Length: size, Blocks: []block{{Text: size, CRC: checksum(s.checkpoint)}}}
+		open = segment{Number: file.number, Revision: a.info.Revised.Segments[file.number], Begin: begin, Checkpoint: size, Length: size, Blocks: []block{{Text: size, CRC: checksum(s.checkpoint)}}}
 	}
 	later := untilLastTick(text[min(open.Length, int64(len(text))):])
 	if len(later) == 0 || open.name(openSuffix) != file.name {

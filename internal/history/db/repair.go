@@ -132,5 +132,5 @@ func (r *repair) finish() error {
 			return err
 		}
 	}
-	return r.cut(s.unknown)
+	return errors.Join(r.cut(s.unknown), r.remove(s.former))
 }

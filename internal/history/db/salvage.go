@@ -23,6 +23,9 @@ func (v *View) salvage(class string, number int) (s salvage, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return salvage{damage: v.missing(class, number)}, nil
 	} else if errors.As(err, &s.damage) {
+		if s.damage.Reason == staleReason {
+			return salvage{path: s.damage.File, damage: s.damage}, nil
+		}
 		file, _ := parseSegmentName(filepath.Base(s.damage.File))
 		text, _, err := readUnlisted(v.classDir(class), file)
 		s.path = s.damage.File

@@ -60,6 +60,7 @@ func (s *sealer) Write(lines []byte) (int, error) {
 
 // copy writes the whole file, with the text of another segment.
 func (s *sealer) copy(source *openedSegment) error {
+	s.index.Revision = source.Revision
 	s.text = make([]byte, 0, min(source.Length, column.FullText+64<<10))
 	err := source.eachBlock(func(b blockAt, text []byte) error {
 		if b.offset >= source.Length { // the end line of a sealed one

@@ -26,6 +26,8 @@ type segment struct {
 	Checkpoint int64   `json:"checkpoint"`
 	Length     int64   `json:"length"`
 	Blocks     []block `json:"blocks"`
+	// Revision is the commit that last rewrote it, if any did.
+	Revision int64 `json:"revision,omitempty"`
 }
 
 // A block is a run of whole lines under one checksum. None straddles the end of the checkpoint.

@@ -16,6 +16,8 @@ type survey struct {
 	superseded []string
 	// strays are other files of segments whose own sealed file is damaged. They may be the better copy.
 	strays []string
+	// former are the files from before a revision. They may hold what was erased, and are never set aside.
+	former []string
 	// proof is set if no single torn commit could have left the directory like this.
 	proof string
 }
@@ -26,12 +28,15 @@ type leftover struct {
 	from int64
 }
 
-// classDirName matches the names that newClass gives.
-var classDirName = regexp.MustCompile(`^[^.]+(\.\d+)?$`)
+// classDirName matches the names that newClass and revisedDir give.
+var classDirName = regexp.MustCompile(`^[^.]+(\.\d+)?(\.r\d+)?$`)
 
 // unknownClasses returns the directories that could be a class's, and are not in the manifest.
-func (v *View) unknownClasses() (dirs []string, err error) {
+func (v *View) unknownClasses(siblings []sibling) (dirs []string, err error) {
 	known := map[string]bool{}
+	for _, other := range siblings {
+		known[strings.ToLower(other.dir)] = true
+	}
 	for _, info := range v.manifest.Classes {
 		known[strings.ToLower(info.Dir)] = true // not every file system tells the cases apart
 	}
@@ -54,7 +59,14 @@ func (v *View) survey() (*survey, error) {
 			return nil, err
 		}
 	}
-	dirs, err := v.unknownClasses()
+	siblings, err := v.siblings()
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range siblings {
+		s.addSibling(v, other)
+	}
+	dirs, err := v.unknownClasses(siblings)
 	for _, dir := range dirs {
 		if err := s.addClass(v, "", &ClassInfo{Dir: dir}); err != nil {
 			return nil, err
@@ -90,7 +102,7 @@ func (s *survey) addClass(v *View, class string, info *ClassInfo) error {
 func (s *survey) addSegment(v *View, class string, info *ClassInfo, file segmentFile) error {
 	path := filepath.Join(v.dir, info.Dir, file.name)
 	switch {
-	case file.number < info.Oldest:
+	case file.number < info.Oldest, info.isOpenRevised(file):
 		s.superseded = append(s.superseded, path)
 	case file.number < info.Next && file.sealed && v.isSealedFile(class, file):
 	case file.number < info.Next && v.isWhole(class, file.number):

@@ -30,7 +30,7 @@ func (w *Writer) tidy(m *manifest) error {
 	if err := w.cut(s.unknown); err != nil {
 		return err
 	}
-	if err := w.remove(s.superseded); err != nil {
+	if err := w.remove(append(s.superseded, s.former...)); err != nil {
 		return err
 	}
 	return w.unmark()

@@ -50,7 +50,7 @@ func (v *View) Newer() (*View, error) {
 	switch {
 	case err != nil || m.Commits == v.manifest.Commits:
 		return nil, err
-	case m.Repairs != v.manifest.Repairs || m.Commits < v.manifest.Commits:
+	case m.Repairs-m.Revisions != v.manifest.Repairs-v.manifest.Revisions || m.Commits < v.manifest.Commits:
 		return nil, v.replaced()
 	}
 	return newView(v.dir, m), nil
@@ -73,6 +73,8 @@ func (v *View) checkKept(later *View, class string, number int) error {
 	switch info := later.Class(class); {
 	case info == nil:
 		return v.replaced()
+	case info.Dir != v.Class(class).Dir:
+		return fmt.Errorf("the past of class %s was changed by --late or erase while it was being read; the database is whole, so run the query again", class)
 	case number < info.Oldest:
 		return fmt.Errorf("class %s was pruned past the place that this query had reached; the database is whole, so run the query again", class)
 	}
@@ -191,6 +193,9 @@ func (v *View) missing(class string, number int) *Damage {
 // Size returns the bytes that a class takes on disk.
 func (v *View) Size(class string) (size int64, err error) {
 	entries, err := os.ReadDir(v.classDir(class))
+	if newer, _ := v.Newer(); err != nil && newer != nil && newer.Class(class) != nil {
+		return newer.Size(class) // a revision has moved it
+	}
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil { // a writer may have removed it since
 			size += info.Size()

@@ -58,6 +58,7 @@ type Meta struct {
 	Events   Events   `json:"events,omitzero"`
 	Polls    Polls    `json:"polls,omitzero"`
 	Commits  Commits  `json:"commits,omitzero"`
+	Partial  Partial  `json:"partial,omitempty"`
 }
 
 // Events tells how many events were stored with the time of the last one, so that a log can be resumed there.
@@ -167,7 +168,7 @@ var ErrBehind = errors.New("a history only grows forward")
 // CheckTime refuses a time that is behind the class's clock.
 func (c *Class) CheckTime(t stream.Time) error {
 	if c.Meta.Started && t < c.Meta.Clock {
-		return fmt.Errorf("it is dated %v, but class %s has reached %v, and %w; put older data in a class or database of its own",
+		return fmt.Errorf("it is dated %v, but class %s has reached %v, and %w; noam-ingest --late stores an older full snapshot, and other data needs a class of its own",
 			t, c.Name, c.Meta.Clock, ErrBehind)
 	}
 	return nil
@@ -214,7 +215,13 @@ func (c *Class) write(e stream.Event) error {
 }
 
 // Tick moves the clock to t, and ends the instant.
-func (c *Class) Tick(t stream.Time) error { return c.write(stream.Event{Time: t, Op: stream.Tick}) }
+func (c *Class) Tick(t stream.Time) error {
+	err := c.write(stream.Event{Time: t, Op: stream.Tick})
+	if err == nil {
+		c.MarkPartial(t)
+	}
+	return err
+}
 
 // Settle ends the instant, if deltas were written since the last tick.
 func (c *Class) Settle() error {
@@ -226,7 +233,7 @@ func (c *Class) Settle() error {
 
 // Poll is Tick for the end of a snapshot, which a regular job is expected to repeat.
 func (c *Class) Poll(t stream.Time) error {
-	if err := c.Tick(t); err != nil {
+	if err := c.endSnapshot(t); err != nil {
 		return err
 	}
 	c.Meta.Polls.add(t)

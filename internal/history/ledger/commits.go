@@ -16,7 +16,7 @@ type Commits struct {
 
 // Commit is Tick for the end of a snapshot that came from git.
 func (c *Class) Commit(t stream.Time) error {
-	if err := c.Tick(t); err != nil {
+	if err := c.endSnapshot(t); err != nil {
 		return err
 	}
 	commits := &c.Meta.Commits

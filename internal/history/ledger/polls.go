@@ -53,8 +53,12 @@ func (p *Polls) Usual() stream.Time {
 }
 
 func (p *Polls) silence(from, to stream.Time) (Silence, bool) {
-	usual := p.Usual()
-	return Silence{from, to, usual}, usual > 0 && to-from > max(silenceFactor*usual, clock.Minute)
+	s := Silence{from, to, p.Usual()}
+	return s, s.isLong()
+}
+
+func (s Silence) isLong() bool {
+	return s.Usual > 0 && s.To-s.From > max(silenceFactor*s.Usual, clock.Minute)
 }
 
 // Until returns the silences so far, with the one from the last poll until t if that is one.
