@@ -8,6 +8,8 @@ type Warning struct {
 	Code    Code   `json:"code"`
 	Subject string `json:"subject,omitempty"`
 	Text    string `json:"text"`
+	// Kind is the same for warnings that differ only in their particulars. It does not leave the process.
+	Kind string `json:"-"`
 	// Coverage, if set, decides whether the warning holds.
 	Coverage *Coverage `json:"coverage,omitempty"`
 }
@@ -64,5 +66,5 @@ func (warn Warn) Printf(format string, args ...any) { warn.About(Notice, "", for
 
 // About gives a warning with a code and a subject.
 func (warn Warn) About(code Code, subject, format string, args ...any) {
-	warn(Warning{Code: code, Subject: subject, Text: fmt.Sprintf(format, args...)})
+	warn(Warning{Code: code, Subject: subject, Text: fmt.Sprintf(format, args...), Kind: format})
 }
