@@ -56,7 +56,7 @@ func partialFlags() []cli.Flag {
 func sourceFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "git", Usage: "record every version of `FILE` in git, or those since the last run", TakesFile: true},
-		&cli.StringFlag{Name: "repo", Value: ".", DefaultText: ".", Usage: "the git repository's `DIR`", TakesFile: true},
+		&cli.StringFlag{Name: "repo", DefaultText: ".", Usage: "the git repository's `DIR`", TakesFile: true},
 		&cli.StringFlag{Name: "since", Usage: "with --git, leave out the commits before `TIME`"},
 		&cli.StringFlag{Name: "until", Usage: "with --git, leave out the commits from `TIME` on"},
 		&cli.BoolFlag{Name: "skip-bad", Usage: "report a bad snapshot or event, and go on"},

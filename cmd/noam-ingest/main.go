@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -48,12 +49,24 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	bar := progress.New(c.App.ErrWriter)
+	defer bar.Clear()
+	var period time.Duration
+	if options.Events != "" { // a pipe may never end
+		period = time.Minute
+	}
+	repeats := ingest.NewRepeats(func(warning fault.Warning) {
+		bar.Clear()
+		command.Warner(c)(warning)
+	}, period)
+	defer repeats.Flush()
+	warn := fault.Warn(repeats.Warn)
 	if c.Bool("stdout") {
 		out := stream.NewWriter(c.App.Writer)
 		book := ledger.NewPrinted(stream.NewBegin(0, clock.ZoneName(options.Zone), false), out)
 		var finished atomic.Bool
 		command.DieWithReader(func() bool { return !finished.Load() })
-		err := ingestInto(c, options, book)
+		err := ingestInto(c, options, book, warn, bar.Set)
 		if finished.Store(true); err != nil {
 			return errors.Join(err, out.Flush())
 		}
@@ -63,21 +76,15 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return ingestInto(c, options, db.NewWriter(command.DB(c), db.Options{Create: true, Wait: wait, Warn: command.Warner(c).Printf}))
+	return ingestInto(c, options, db.NewWriter(command.DB(c), db.Options{Create: true, Wait: wait, Warn: warn.Printf}), warn, bar.Set)
 }
 
-func ingestInto(c *cli.Context, options ingest.Options, book ledger.Book) error {
-	bar := progress.New(c.App.ErrWriter)
-	defer bar.Clear()
-	warn := func(warning fault.Warning) {
-		bar.Clear()
-		command.Warner(c)(warning)
-	}
+func ingestInto(c *cli.Context, options ingest.Options, book ledger.Book, warn fault.Warn, showProgress func(done, total int)) error {
 	job, err := ingest.NewJob(options, book, warn)
 	if err != nil {
 		return err
 	}
-	job.Progress = bar.Set
+	job.Progress = showProgress
 	ctx := c.Context
 	if options.Events != "" { // so that what has arrived is still committed
 		var stop func()

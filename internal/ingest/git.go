@@ -2,92 +2,103 @@ package ingest
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/stream"
 )
-
-// A commit is one version of a file in git.
-type commit struct {
-	hash, blob string
-	file       string // from the top of the repository
-	time       stream.Time
-	shallow    bool // it is the oldest, in a clone that lacks older ones
-}
 
 // A Repository reads the versions of one file, all through one git process.
 type Repository struct {
 	dir     string
-	commits []commit
+	env     []string
+	commits []commit // the oldest first
 
 	reader   *exec.Cmd
 	requests io.WriteCloser
 	replies  *bufio.Reader
 }
 
-func (r *Repository) git(args ...string) *exec.Cmd {
-	cmd := exec.Command("git", append([]string{"-C", r.dir, "--literal-pathspecs", "-c", "log.follow=false", "-c", "diff.relative=false"}, args...)...)
-	cmd.Env = append(os.Environ(), "GIT_TERMINAL_PROMPT=0")
-	return cmd
-}
-
-// OpenRepository lists the first-parent commits that changed a file, the oldest first.
+// OpenRepository lists the first-parent commits that changed a file, following its renames.
+// If dir is empty, git finds the repository as usual, and so obeys GIT_DIR.
 func OpenRepository(dir, file string, warn fault.Warn) (*Repository, error) {
-	r := &Repository{dir: dir}
-	log, err := r.git("log", "--first-parent", "--diff-merges=first-parent", "--root", "--reverse", "--no-show-signature", "--no-color",
-		"--raw", "--no-abbrev", "--no-renames", "-z", "--format=%H %ct", "HEAD", "--", file).Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		reason, _, _ := strings.Cut(strings.TrimSpace(string(failed.Stderr)), "\n")
-		return nil, fmt.Errorf("git cannot list the history of %s in %s: %s; --repo names the repository", file, dir, reason)
-	} else if err != nil {
-		return nil, fmt.Errorf("--git needs the git program: %w", err)
-	}
-	if err := r.parseLog(log, warn); err != nil {
+	r := &Repository{dir: cmp.Or(dir, ".")}
+	if err := r.setEnvironment(dir != ""); err != nil {
 		return nil, err
 	}
+	changes, err := r.changes(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the history of %s in %s (--repo names the repository): %w", file, r.dir, err)
+	}
+	for _, c := range slices.Backward(changes) {
+		if c.status != 'D' {
+			r.commits = append(r.commits, c)
+		}
+	}
 	if len(r.commits) == 0 {
-		return nil, fmt.Errorf("no commit in %s has a file %s; give its path from that directory", dir, file)
+		return nil, fmt.Errorf("no commit in %s has a file %s; give its path from that directory", r.dir, file)
 	}
-	if slices.ContainsFunc(r.commits, func(c commit) bool { return c.file != r.commits[0].file || path.Base(c.file) != path.Base(file) }) {
-		return nil, fault.Usage("%s is a directory in git; name one file, such as %s", file, r.commits[0].file)
+	if err := checkOneFile(file, changes); err != nil {
+		return nil, err
 	}
-	shallow, _ := r.git("rev-parse", "--is-shallow-repository").Output()
-	r.commits[0].shallow = string(shallow) == "true\n"
+	if newest := changes[0]; newest.status == 'D' {
+		warn.Printf("commit %.12s removed %s, and its records stay as they last were; if it was renamed, give its new name", newest.hash, newest.file)
+	}
+	shallow, _ := r.output("rev-parse", "--is-shallow-repository")
+	r.commits[0].shallow, r.commits[0].replaces = shallow == "true\n", r.replacedBy(r.commits[0])
 	return r, nil
 }
 
-// parseLog reads fields that end in NUL: a commit, and then a change and its path.
-func (r *Repository) parseLog(log []byte, warn fault.Warn) error {
-	var current commit
-	fields := bytes.Split(log, []byte{0})
-	for i := 0; i < len(fields); i++ {
-		switch words := strings.Fields(string(fields[i])); {
-		case len(words) == 0:
-		case len(words) == 2:
-			seconds, _ := strconv.ParseInt(words[1], 10, 40)
-			current = commit{hash: words[0], time: stream.Time(seconds) * stream.Second}
-		case len(words) == 5 && i+1 < len(fields):
-			i++
-			if current.blob, current.file = words[3], string(fields[i]); words[4] != "D" {
-				r.commits = append(r.commits, current)
-			} else if len(fields)-i <= 2 {
-				warn.Printf("commit %.12s removed %s; its records stay as they last were", current.hash, current.file)
-			}
-		default:
-			return fmt.Errorf("git log printed %.80q, which is not understood", fields[i])
+// setEnvironment drops the variables that change what a path means and,
+// if the repository was named, those that describe another one.
+func (r *Repository) setEnvironment(named bool) error {
+	dropped := []string{"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"}
+	if named {
+		local, err := exec.Command("git", "rev-parse", "--local-env-vars").Output()
+		if err != nil {
+			return explainGit(err)
 		}
+		// These two carry the user's own settings, such as safe.directory. git too keeps them when it enters a submodule.
+		dropped = append(dropped, slices.DeleteFunc(strings.Fields(string(local)), func(name string) bool {
+			return name == "GIT_CONFIG_COUNT" || name == "GIT_CONFIG_PARAMETERS"
+		})...)
 	}
+	r.env = slices.DeleteFunc(append(os.Environ(), "GIT_TERMINAL_PROMPT=0"), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains(dropped, name)
+	})
 	return nil
+}
+
+func (r *Repository) git(args ...string) *exec.Cmd {
+	cmd := exec.Command("git", append([]string{"-C", r.dir}, args...)...)
+	cmd.Env = r.env
+	return cmd
+}
+
+func (r *Repository) output(args ...string) (string, error) {
+	out, err := r.git(args...).Output()
+	if err != nil {
+		return "", explainGit(err)
+	}
+	return string(out), nil
+}
+
+// explainGit passes on all that git said, since its later lines often hold the cure.
+func explainGit(err error) error {
+	failed, ran := errors.AsType[*exec.ExitError](err)
+	if !ran {
+		return fmt.Errorf("--git needs the git program: %w", err)
+	}
+	said := strings.ReplaceAll(strings.TrimSpace(string(failed.Stderr)), "\t", "    ")
+	return fmt.Errorf("git says: %s", cmp.Or(said, failed.Error()))
 }
 
 // Origins returns every version.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
@@ -82,14 +83,27 @@ func (j *Job) commit() error {
 func (j *Job) Run(ctx context.Context, origins []Origin) error {
 	defer j.book.Abort()
 	defer j.notices.tell(j.warn)
-	if j.Events != "" && len(j.IDs) > 0 {
-		return j.runEvents(ctx, origins)
+	var err error
+	switch {
+	case len(j.IDs) == 0:
+		err = fmt.Errorf("%s: %w", origins[0].Name, j.suggestIDs(origins[0]))
+	case j.Events != "":
+		err = j.runEvents(ctx, origins)
+	default:
+		err = j.runSnapshots(origins)
 	}
+	if err != nil {
+		return err
+	}
+	return j.checkStarted()
+}
+
+func (j *Job) runSnapshots(origins []Origin) error {
 	origins, err := j.afterLastCommit(origins)
 	if err != nil {
 		return err
 	}
-	if len(origins) > 1 && origins[0].commit == nil && j.TimeFrom == "" && !j.isPartial() && len(j.IDs) > 0 {
+	if len(origins) > 1 && origins[0].commit == nil && j.TimeFrom == "" && !j.isPartial() {
 		j.warn.Printf("each of the %d files is a full snapshot, and none is dated; use --time-from for a backfill, or cat to make them one snapshot", len(origins))
 	}
 	origins = j.inTimeOrder(origins)
@@ -148,10 +162,8 @@ func (j *Job) refuse(name string, err error) error {
 		return err
 	}
 	if j.SkipBad && fault.Status(err) != fault.StatusUsage {
-		const mostShown = 20
-		if j.skipped++; j.skipped <= mostShown || j.Events == "" {
-			j.warn.Printf("skipped %s: %v", name, err)
-		}
+		j.skipped++
+		j.warn(fault.Warning{Code: fault.Notice, Kind: skipKind(err), Text: fmt.Sprintf("skipped %s: %v", name, err)})
 		return nil
 	}
 	if j.stored == 0 {
@@ -161,6 +173,33 @@ func (j *Job) refuse(name string, err error) error {
 		return err
 	}
 	return fmt.Errorf("%s: %w\n(what came before it is stored; --skip-bad goes on past bad input)", name, err)
+}
+
+// skipKind sorts the reasons for a skip, so that a flood of one sort does not hide the first of another.
+func skipKind(err error) string {
+	if errors.Is(err, ledger.ErrBehind) {
+		return "skipped for its age"
+	}
+	if _, ok := errors.AsType[*input.LineError](err); ok {
+		return "skipped for its syntax"
+	}
+	return "skipped"
+}
+
+// checkStarted fails a run that skipped everything, if its feed has never had anything stored.
+// The flags are then likely to be wrong, whereas a feed that has worked may have a bad day.
+func (j *Job) checkStarted() error {
+	if j.stored > 0 || j.skipped == 0 {
+		return nil
+	}
+	if err := j.begin(); err != nil {
+		return err
+	}
+	classes, err := j.coveredClasses(&snapshot{})
+	if err != nil || slices.ContainsFunc(classes, func(class *ledger.Class) bool { return class.Meta.Started }) {
+		return err
+	}
+	return fmt.Errorf("all of the input was skipped, and nothing has ever been stored for %s; check the flags against the warnings above", j.Class)
 }
 
 func (j *Job) report(noun string) {

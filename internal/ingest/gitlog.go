@@ -1,0 +1,104 @@
+package ingest
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A commit is one version of a file in git.
+type commit struct {
+	hash, blob string
+	file       string // its name in this commit, from the top of the repository
+	time       stream.Time
+
+	status byte   // git's letter for the change, such as R for renamed
+	source string // the file that it was renamed or copied from
+
+	// These are known only of the oldest.
+	shallow  bool   // the clone lacks older commits
+	replaces string // a file of the same type that the commit removed
+}
+
+// logFlags spell out whatever git's configuration could otherwise change.
+var logFlags = []string{
+	"log", "--follow", "--find-renames", "-l1000", "--first-parent", "--diff-merges=first-parent", "--root",
+	"--raw", "-z", "--format=%H %ct", "--encoding=UTF-8", "-O/dev/null", "--no-abbrev", "--no-relative", "--no-show-signature", "--no-color",
+}
+
+// changes lists the first-parent commits that changed a file under any of its names, the newest first.
+func (r *Repository) changes(file string) (all []commit, err error) {
+	for from, pathspec := "HEAD", ":(literal)"+file; ; {
+		log, err := r.output(slices.Concat(logFlags, []string{from, "--", pathspec})...)
+		if err != nil {
+			return nil, err
+		}
+		commits, err := parseLog(log)
+		if err != nil {
+			return nil, err
+		}
+		// git also follows a copy to its original, but that is another file, which lives on.
+		copied := slices.IndexFunc(commits, func(c commit) bool { return c.status == 'C' })
+		if copied < 0 {
+			return append(all, commits...), nil
+		}
+		all = append(all, commits[:copied+1]...)
+		from, pathspec = commits[copied].hash+"^", ":(top,literal)"+commits[copied].file
+	}
+}
+
+// parseLog reads fields that end in NUL: a commit, and then a change and its one or two paths.
+func parseLog(log string) (commits []commit, err error) {
+	var current commit
+	for fields := strings.Split(log, "\x00"); len(fields) > 0; fields = fields[1:] {
+		switch words := strings.Fields(fields[0]); {
+		case len(words) == 0:
+		case len(words) == 2:
+			seconds, _ := strconv.ParseInt(words[1], 10, 40)
+			current = commit{hash: words[0], time: stream.Time(seconds) * stream.Second}
+		case len(words) == 5 && len(fields) > 2:
+			c := current
+			c.blob, c.status, fields = words[3], words[4][0], fields[1:]
+			if c.status == 'R' || c.status == 'C' {
+				c.source, fields = fields[0], fields[1:]
+			}
+			c.file = fields[0]
+			commits = append(commits, c)
+		default:
+			return nil, fmt.Errorf("git log printed %.80q, which is not understood", fields[0])
+		}
+	}
+	return commits, nil
+}
+
+// checkOneFile refuses the changes, newest first, that git lists for a directory.
+func checkOneFile(file string, changes []commit) error {
+	name := changes[0].file
+	isFile := path.Base(name) == path.Base(file)
+	for _, c := range changes {
+		if isFile = isFile && c.file == name; c.status == 'R' {
+			name = c.source
+		}
+	}
+	if !isFile {
+		return fault.Usage("%s is a directory in git; name one file, such as %s", file, changes[0].file)
+	}
+	return nil
+}
+
+// replacedBy returns the one file with c's extension that c's commit removed, if there is just one.
+// A file that is renamed and mostly rewritten at once looks like that.
+func (r *Repository) replacedBy(c commit) string {
+	// This fails for the first commit of all, which removes nothing.
+	names, _ := r.output("diff-tree", "-r", "-z", "--name-only", "--find-renames", "--diff-filter=D", c.hash+"^", c.hash, "--", ":(top)")
+	removed := slices.DeleteFunc(strings.Split(names, "\x00"), func(name string) bool { return name == "" || path.Ext(name) != path.Ext(c.file) })
+	if len(removed) != 1 {
+		return ""
+	}
+	return removed[0]
+}
