@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -27,8 +28,9 @@ type commit struct {
 
 // logFlags spell out whatever git's configuration could otherwise change.
 var logFlags = []string{
+	"-c", "diff.orderFile=" + os.DevNull, "-c", "diff.relative=false",
 	"log", "--follow", "--find-renames", "-l1000", "--first-parent", "--diff-merges=first-parent", "--root",
-	"--raw", "-z", "--format=%H %ct", "--encoding=UTF-8", "-O/dev/null", "--no-abbrev", "--no-relative", "--no-show-signature", "--no-color",
+	"--raw", "-z", "--format=%H %ct", "--encoding=UTF-8", "--no-abbrev", "--no-show-signature", "--no-color",
 }
 
 // changes lists the first-parent commits that changed a file under any of its names, the newest first.
