@@ -28,6 +28,7 @@ type extractor struct {
 	inTable                              bool
 	badRows                              badRows
 	doubted                              bool // a time has landed in 1970
+	parts                                partUse
 	known                                record.Names
 }
 
@@ -257,36 +258,10 @@ func require(selector *record.Selector, what string, f found) ([]byte, error) {
 	if names.Learn("", f.value); v == nil {
 		hint = names.Suggest(selector)
 	}
-	if arrays := arraysOfObjects(f.value); hint == "" && len(f.path) == 0 && !f.inside && len(arrays) > 0 {
-		hint = "; if the records are inside it, add --records " + shell.Quote(arrays[0].pattern.String())
+	if hint == "" && len(f.path) == 0 && !f.inside {
+		if arrays := slices.DeleteFunc(placesIn(f.value), func(p place) bool { return p.keyed }); len(arrays) > 0 {
+			hint = "; if the records are inside it, add --records " + shell.Quote(arrays[0].pattern.String())
+		}
 	}
 	return nil, fmt.Errorf("%v has no %s at %s: %s%s", f, what, selector.Text, value.Preview(f.value), hint)
-}
-
-func (x *extractor) id(f found) (string, error) {
-	parts := append(make([]string, 0, 4), make([]string, len(x.ids))...) // a few need no allocation
-	for i, selector := range x.ids {
-		switch {
-		case selector != nil:
-			v, err := require(selector, "id", f)
-			if err != nil {
-				return "", err
-			}
-			var ok bool
-			if parts[i], ok = value.ID(v); !ok {
-				return "", fmt.Errorf("%v has %s at %s, and an id must be text or a number: %s", f, value.KindOf(v), selector.Text, value.Preview(v))
-			}
-		case x.IDs[i] == singleID:
-			parts[i] = "1"
-		default:
-			parts[i] = f.step.Field
-		}
-		if len(parts) > 1 {
-			parts[i] = stream.EscapeIDPart(parts[i])
-		}
-	}
-	if id := strings.Join(parts, ":"); id != "" {
-		return id, nil
-	}
-	return "", fmt.Errorf("%v has an empty id: %s", f, value.Preview(f.value))
 }

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
@@ -13,7 +14,7 @@ import (
 type notices struct {
 	lock    sync.Mutex
 	kinds   map[string]bool
-	waiting []string
+	waiting []fault.Warning
 }
 
 func (n *notices) add(kind, text string) {
@@ -23,15 +24,16 @@ func (n *notices) add(kind, text string) {
 		n.kinds = map[string]bool{}
 	}
 	if !n.kinds[kind] {
-		n.kinds[kind], n.waiting = true, append(n.waiting, text)
+		sort, _, _ := strings.Cut(kind, " in ") // those about different files are counted together
+		n.kinds[kind], n.waiting = true, append(n.waiting, fault.Warning{Code: fault.Notice, Kind: sort, Text: text})
 	}
 }
 
 func (n *notices) tell(warn fault.Warn) {
 	n.lock.Lock()
 	defer n.lock.Unlock()
-	for _, text := range n.waiting {
-		warn.Printf("%s", text)
+	for _, warning := range n.waiting {
+		warn(warning)
 	}
 	n.waiting = nil
 }

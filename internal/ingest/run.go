@@ -86,7 +86,7 @@ func (j *Job) Run(ctx context.Context, origins []Origin) error {
 	var err error
 	switch {
 	case len(j.IDs) == 0:
-		err = fmt.Errorf("%s: %w", origins[0].Name, j.suggestIDs(origins[0]))
+		err = j.suggestIDs(origins)
 	case j.Events != "":
 		err = j.runEvents(ctx, origins)
 	default:

@@ -35,7 +35,8 @@ func (x *extractor) read(o Origin, endless bool, use func(source *input.Source) 
 	source, err := input.Open(in, x.inputOptions(o, endless))
 	if err == nil {
 		x.inTable = source.Table
-		err = use(source)
+		x.parts.begin(len(x.ids), source.Table)
+		err = cmp.Or(use(source), x.checkParts())
 		size = source.Size()
 		source.Close()
 	}
@@ -62,9 +63,6 @@ func (x *extractor) eachDocument(o Origin, visit func(input.Document) error) (si
 
 // snapshot keeps one row for each key, and nothing of the other documents.
 func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
-	if len(x.IDs) == 0 {
-		return nil, x.suggestIDs(o)
-	}
 	s, dates := &snapshot{Origin: o}, dater{extractor: x}
 	if x.ClassFrom != "" {
 		s.byClass = map[string][]keyedRow{}

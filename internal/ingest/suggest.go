@@ -2,145 +2,248 @@ package ingest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/ingest/identity"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// These bound what is studied of each version.
+const (
+	mostStudied      = 200_000
+	mostStudiedBytes = 64 << 20
+)
+
+// A study looks for the flags that fit a few versions of the input.
+type study struct {
+	*extractor
+	versions [][]input.Document // the oldest first
+	name     string             // of the newest
+	cut      bool               // not all records were studied
+	mayBeLog bool               // --events would go with the other flags
+}
+
 // suggestIDs returns the error for a missing --id, with flags to paste.
-func (x *extractor) suggestIDs(o Origin) error {
-	const mostStudied = 200_000
-	var records [][]byte
-	studied := "this snapshot"
-	_, err := x.eachDocument(o, func(document input.Document) error {
-		return x.find(document, func(f found) error {
+func (x *extractor) suggestIDs(origins []Origin) error {
+	s := study{extractor: x, mayBeLog: len(origins) == 1 && origins[0].commit == nil && x.Time == nil && x.TimeFrom == "" && x.MaxDrop == nil && !x.isPartial()}
+	if origins[0].commit != nil {
+		if from, to := x.window(origins); from < to {
+			origins = origins[from:to]
+		}
+	}
+	if err := s.sample(origins); err != nil {
+		return err
+	}
+	offers, studied := s.offers(), "this snapshot"
+	if n := len(s.versions); n > 1 {
+		studied = fmt.Sprintf("%d of the %d versions", n, len(origins))
+		if n == len(origins) {
+			studied = fmt.Sprintf("all %d versions", n)
+		}
+		if !slices.ContainsFunc(offers, func(line string) bool { return !strings.Contains(line, singleID) }) {
+			s.versions = s.versions[n-1:]
+			if newest := s.offers(); len(newest) > len(offers) {
+				offers, studied = newest, "this version, but not all earlier ones"
+			}
+		}
+	}
+	if s.cut {
+		studied = "the start of " + studied
+	}
+	if len(offers) == 0 && x.Events != "" {
+		return fault.Usage("%s: --id must say what each event is about; give the path of that, or --id @single if all are about one thing", s.name)
+	}
+	if len(offers) == 0 {
+		return fault.Usage("%s: --id must say what identifies a record, and nothing that looks like an id is unique here; repeat --id PATH for a compound id, or add every record as new with --id @counter", s.name)
+	}
+	return fault.Usage("%s: --id must say what identifies a record; these fit %s:\n%s", s.name, studied, strings.Join(offers, "\n"))
+}
+
+// sample reads the first version, one in the middle and the last two. It passes over those that are bad.
+func (s *study) sample(origins []Origin) (failure error) {
+	n := len(origins)
+	for _, i := range slices.Compact([]int{0, (n - 1) / 2, max(n-2, 0), n - 1}) {
+		if documents, err := s.load(origins[i]); err != nil {
+			failure = cmp.Or(failure, fmt.Errorf("%s: %w", origins[i].Name, err))
+		} else {
+			s.versions, s.name = append(s.versions, documents), origins[i].Name
+		}
+	}
+	if len(s.versions) > 0 {
+		return nil
+	}
+	return failure
+}
+
+func (s *study) load(o Origin) (documents []input.Document, err error) {
+	_, err = s.read(o, false, func(source *input.Source) error {
+		for size := 0; ; {
+			document, err := source.Next()
+			switch {
+			case errors.Is(err, io.EOF):
+				return nil
+			case err != nil:
+				return err
+			case len(documents) == mostStudied || size > mostStudiedBytes:
+				s.cut = true
+				return nil
+			}
+			documents, size = append(documents, document), size+len(document.Value)
+		}
+	})
+	if err == nil {
+		_, err = s.collect(s.extractor, documents)
+	}
+	return documents, err
+}
+
+// collect returns the records that x finds in a version. Of an object keyed by id, it returns only the ids.
+func (s *study) collect(x *extractor, documents []input.Document) (records [][]byte, err error) {
+	keyed := slices.Contains(x.IDs, fieldID)
+	for _, document := range documents {
+		err = cmp.Or(err, x.find(document, func(f found) error {
+			if keyed {
+				f.value = []byte(f.step.Field)
+			}
 			if len(records) < mostStudied {
 				records = append(records, f.value)
 			} else {
-				studied = "the start of this snapshot"
+				s.cut = true
 			}
 			return nil
-		})
-	})
+		}))
+	}
+	return records, err
+}
+
+// recordsAt returns the records of each version that has some, or nil if the flags would fail on one.
+func (s *study) recordsAt(path string, ids ...string) (versions [][][]byte) {
+	options := *s.Options
+	options.Records, options.IDs = path, ids
+	x, err := newExtractor(&options)
 	if err != nil {
-		return err
+		return nil
 	}
-	var lines []string
-	offer := func(flags, note string) { lines = append(lines, fmt.Sprintf("  %-44s  # %s", flags, note)) }
-	offerIDs := func(prefix string, records [][]byte) {
-		ids := uniquePaths(records)
-		for _, id := range ids[:min(len(ids), 5)] {
-			offer(prefix+"--id "+shell.Quote(id.String()), "unique in "+fault.Count(len(records), "record"))
+	x.current = s.current
+	for _, documents := range s.versions {
+		records, err := s.collect(x, documents)
+		if err != nil {
+			return nil
 		}
-		if len(ids) == 0 && prefix != "" && (len(lines) == 0 || !strings.Contains(prefix, "[*]")) {
-			offer(prefix+"--id A --id B", fault.Count(len(records), "record")+", in which no one field is unique")
+		if len(records) > 0 {
+			versions = append(versions, records)
 		}
 	}
-	if len(records) == 1 {
-		arrays := arraysOfObjects(records[0])
-		for _, array := range arrays[:min(len(arrays), 5)] {
-			offerIDs("--records "+shell.Quote(record.Under(x.Records, array.pattern.String()))+" ", array.elements)
-		}
-		if n := objectsIn(records[0]); n > 1 {
-			offer("--id @field", "an object keyed by id, with "+fault.Count(n, "record"))
-		}
-		offer("--id @single", "the whole object as one record")
-	}
-	if len(lines) <= 1 {
-		offerIDs("", records)
-	}
-	if len(lines) == 0 {
-		return fault.Usage("--id must say what identifies a record, and no one field is unique here; repeat --id PATH for a compound id, or add every record as new with --id @counter")
-	}
-	return fault.Usage("--id must say what identifies a record; these fit %s:\n%s", studied, strings.Join(lines, "\n"))
+	return versions
 }
 
-// objectsIn returns the number of an object's fields if all are objects, or else 0.
-func objectsIn(object []byte) (n int) {
-	for _, field := range value.Distinct(object) {
-		if n++; value.KindOf(field) != value.Object {
-			return 0
+func offer(flags, note string) string { return fmt.Sprintf("  %-44s  # %s", flags, note) }
+
+func (s *study) offers() (lines []string) {
+	const mostPlaces = 5
+	given := s.recordsAt(s.Records)
+	if len(given) == 0 || slices.ContainsFunc(given, func(records [][]byte) bool { return len(records) > 1 }) {
+		return s.offerPaths("", given)
+	}
+	for _, p := range s.places(mostPlaces) {
+		path, flags := p.pattern.String(), ""
+		if path != s.Records {
+			flags = "--records " + shell.Quote(path) + " "
+		}
+		if p.keyed {
+			lines = append(lines, offerKeys(flags, s.recordsAt(path, fieldID))...)
+		} else if flags != "" {
+			lines = append(lines, s.offerPaths(flags, s.recordsAt(path))...)
 		}
 	}
-	return n
+	inside := len(lines) > 0
+	if lines = append(lines, offer("--id "+singleID, "the whole object as one record")); !inside {
+		lines = append(lines, s.offerPaths("", given)...)
+	}
+	return lines
 }
 
-// uniquePaths returns the paths at which every record has an id of its own, the likeliest first.
-func uniquePaths(records [][]byte) (paths []stream.Path) {
-	var walk func(at stream.Path, v []byte)
-	walk = func(at stream.Path, v []byte) {
-		if _, isID := value.ID(v); isID && len(paths) < 200 {
-			paths = append(paths, at)
-		} else if value.KindOf(v) == value.Object && len(at) < 3 {
-			for step, field := range value.Distinct(v) {
-				walk(at.Child(step), field)
-			}
-		}
+// places returns the likeliest places in the newest version, within --records if that is given.
+func (s *study) places(most int) []place {
+	documents := s.versions[len(s.versions)-1]
+	if len(documents) == 0 {
+		return nil
 	}
-	if len(records) > 0 {
-		walk(nil, records[0])
-	}
-	paths = slices.DeleteFunc(paths, func(path stream.Path) bool {
-		seen := map[string]bool{"": true}
-		for _, r := range records {
-			id, ok := value.ID(value.Get(r, path))
-			if !ok || seen[id] {
-				return true
-			}
-			seen[id] = true
-		}
-		return len(path) == 0
+	places := slices.DeleteFunc(placesIn(documents[0].Value), func(p place) bool {
+		return s.records != nil && !slices.Equal(p.pattern[:min(len(p.pattern), len(s.records.Path()))], s.records.Path())
 	})
-	unlikelihood := func(path stream.Path) int {
-		name := strings.ToLower(path[len(path)-1].Field)
-		return slices.IndexFunc([]string{"id", "key", "name", ""}, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
-	}
-	slices.SortStableFunc(paths, func(a, b stream.Path) int { return unlikelihood(a) - unlikelihood(b) })
-	if len(paths) > 0 && unlikelihood(paths[0]) < 3 { // then a number that happens to be unique is a measurement
-		paths = slices.DeleteFunc(paths, func(path stream.Path) bool {
-			return unlikelihood(path) == 3 && value.KindOf(value.Get(records[0], path)) != value.String
-		})
-	}
-	return paths
+	return places[:min(len(places), most)]
 }
 
-type objectArray struct {
-	pattern  stream.Path
-	elements [][]byte
-}
-
-// arraysOfObjects returns the places in a document that could hold its records, the outermost and longest first.
-func arraysOfObjects(document []byte) (arrays []objectArray) {
-	var walk func(at stream.Path, v []byte)
-	walk = func(at stream.Path, v []byte) {
-		switch {
-		case len(at) > 5 || value.IsLeaf(v):
-		case value.KindOf(v) == value.Object:
-			walked := 0
-			for step, field := range value.Distinct(v) {
-				if walked++; walked > 100 {
-					break
-				}
-				walk(at.Child(step), field)
+func offerKeys(flags string, versions [][][]byte) []string {
+	for _, ids := range versions {
+		seen := map[string]bool{"": true}
+		for _, id := range ids {
+			if seen[string(id)] {
+				return nil
 			}
-		case value.KindOf(v[1:]) == value.Object: // its first element
-			array := objectArray{pattern: at}
-			for _, element := range value.Find(document, at.Child(stream.Step{Position: stream.AnyPosition})) {
-				array.elements = append(array.elements, element)
-			}
-			arrays = append(arrays, array)
-			walk(at.Child(stream.Step{Position: stream.AnyPosition}), value.Get(v, stream.Path{{Position: 1}}))
+			seen[string(id)] = true
 		}
 	}
-	walk(nil, document)
-	nested := func(a objectArray) int { return strings.Count(a.pattern.String(), "[*]") }
-	slices.SortStableFunc(arrays, func(a, b objectArray) int { return cmp.Or(nested(a)-nested(b), len(b.elements)-len(a.elements)) })
-	return arrays
+	if len(versions) == 0 {
+		return nil
+	}
+	return []string{offer(flags+"--id "+fieldID, "an object keyed by id, with "+fault.Count(len(versions[len(versions)-1]), "record"))}
+}
+
+func (s *study) offerPaths(flags string, versions [][][]byte) (lines []string) {
+	if len(versions) == 0 {
+		return nil
+	}
+	var eventTime []stream.Path
+	for _, text := range append([]string{s.Events}, s.EventsRest...) {
+		if selector, err := record.ParseSelector(text); err == nil && text != "" {
+			eventTime = append(eventTime, selector.Path())
+		}
+	}
+	newest := versions[len(versions)-1]
+	count := fault.Count(len(newest), "record")
+	for i, c := range identity.Find(versions, eventTime) {
+		note := "unique in " + count
+		switch last := len(c.Paths) - 1; {
+		case s.Events != "":
+			note = "unique at each time, in " + count
+		case len(versions) > 1 && c.Recurs:
+			note += ", and stable"
+		case len(versions) > 1:
+			note += ", but few recur in the next version"
+		case i == 0 && c.IsLog && s.mayBeLog && (s.inTable || !c.HasGaps()):
+			lines = append(lines, offer(flags+idFlags(c.Paths[:last])+" --events "+spell(c.Paths[last]), "each record is a reading at its own time"))
+		}
+		lines = append(lines, offer(flags+idFlags(c.Paths), note))
+	}
+	if len(lines) == 0 && flags != "" && !strings.Contains(flags, "[*]") {
+		return []string{offer(flags+"--id "+counterID, count+" with no id, each added as new")}
+	}
+	return lines
+}
+
+func idFlags(paths []stream.Path) string {
+	flags := make([]string, len(paths))
+	for i, path := range paths {
+		flags[i] = "--id " + spell(path)
+	}
+	return cmp.Or(strings.Join(flags, " "), "--id "+singleID)
+}
+
+// spell writes a path for the shell. A column such as Province/State goes by its plain name, where that can mean nothing else.
+func spell(path stream.Path) string {
+	if name := path[0].Field; len(path) == 1 && name != "" && name == strings.TrimSpace(name) && !strings.ContainsAny(name, `@.[]"`) && !strings.ContainsFunc(name, unicode.IsControl) {
+		return shell.Quote(name)
+	}
+	return shell.Quote(path.String())
 }

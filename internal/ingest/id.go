@@ -1,0 +1,88 @@
+package ingest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// partUse tells a part of a compound id that some records leave out from a path that is wrong.
+type partUse struct {
+	hadTable bool // a table's header has shown that the paths are right
+	// present holds the parts that a record of this input has, and lacking the first record without each.
+	present []bool
+	lacking []*found
+}
+
+// begin starts on a new input.
+func (p *partUse) begin(parts int, table bool) {
+	*p = partUse{table || p.hadTable, make([]bool, parts), make([]*found, parts)}
+}
+
+// checkParts refuses an input in which no record has some part of the id.
+func (x *extractor) checkParts() error {
+	for i, f := range x.parts.lacking {
+		if f != nil && !x.parts.present[i] && !x.inTable {
+			_, err := require(x.ids[i], "id", *f)
+			return fmt.Errorf("%w; nor has any other record, not even a null", err)
+		}
+	}
+	return nil
+}
+
+func (x *extractor) id(f found) (string, error) {
+	parts := append(make([]string, 0, 4), make([]string, len(x.ids))...) // a few need no allocation
+	missing := -1
+	for i, selector := range x.ids {
+		switch {
+		case selector != nil:
+			v, err := x.part(i, selector, f)
+			if err != nil {
+				return "", err
+			}
+			var ok bool
+			if value.IsMissing(v) {
+				missing = i
+			} else if parts[i], ok = value.ID(v); !ok {
+				return "", fmt.Errorf("%v has %s at %s, and an id must be text or a number: %s", f, value.KindOf(v), selector.Text, value.Preview(v))
+			}
+		case x.IDs[i] == singleID:
+			parts[i] = "1"
+		default:
+			parts[i] = f.step.Field
+		}
+		if len(parts) > 1 {
+			parts[i] = stream.EscapeIDPart(parts[i])
+		}
+	}
+	id := strings.Join(parts, ":")
+	switch {
+	case id == "":
+		return "", fmt.Errorf("%v has an empty id: %s", f, value.Preview(f.value))
+	case missing >= 0 && len(id) < len(parts): // only the colons
+		_, err := require(x.ids[missing], "id", f)
+		return "", err
+	}
+	return id, nil
+}
+
+// part reads one path of the id. Only a part of a compound id may be missing.
+func (x *extractor) part(i int, selector *record.Selector, f found) ([]byte, error) {
+	if len(x.ids) == 1 {
+		return require(selector, "id", f)
+	}
+	v, _ := selector.In(f.value)
+	switch {
+	case v != nil:
+		x.parts.present[i] = true
+	case x.Events != "" && !x.parts.hadTable: // a log has no end at which to find that the path is wrong
+		_, err := require(selector, "id", f)
+		return nil, fmt.Errorf("%w; in an event, an empty part of an id must be written as null", err)
+	case x.parts.lacking[i] == nil:
+		x.parts.lacking[i] = new(f)
+	}
+	return v, nil
+}

@@ -1,0 +1,113 @@
+package ingest_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// runWith ingests versions under flags such as --id a, and returns the stream.
+func runWith(t *testing.T, flags string, versions ...string) (string, error) {
+	options := ingest.Options{Class: "P", Zone: time.UTC}
+	for flag := range slices.Chunk(strings.Fields(strings.ReplaceAll(flags, "'", "")), 2) {
+		switch flag[0] {
+		case "--id":
+			options.IDs = append(options.IDs, flag[1])
+		case "--records":
+			options.Records = flag[1]
+		case "--events":
+			options.Events = flag[1]
+		default:
+			t.Fatalf("unknown flag %s", flag[0])
+		}
+	}
+	var origins []ingest.Origin
+	for _, text := range versions {
+		origins = append(origins, ingest.Stdin(strings.NewReader(text)))
+	}
+	var out strings.Builder
+	book := ledger.NewPrinted(stream.NewBegin(0, "", false), stream.NewWriter(&out))
+	job, err := ingest.NewJob(options, book, fault.Quiet)
+	streamtest.Must(t, err)
+	if err := job.Run(context.Background(), origins); err != nil {
+		return "", err
+	}
+	streamtest.Must(t, book.End(0))
+	return out.String(), nil
+}
+
+func TestSuggestionsFitAndWorkWhenPasted(t *testing.T) {
+	for _, c := range []struct {
+		flags    string
+		versions []string
+		want     string
+	}{
+		{"", []string{"shop,item,n\na,x,1\na,y,2\nb,x,3\n"}, "--id shop --id item"},
+		{"", []string{"Province/State,Country/Region,Lat,1/22/20\n,Aland,1.5,1\nNorth,Borvia,2.5,2\nSouth,Borvia,3.5,3\n,Cadia,4.5,4\n"},
+			"--id Province/State --id Country/Region"},
+		{"", []string{"date,county,cases\n2020-01-01,A,1\n2020-01-01,B,2\n2020-01-02,A,3\n"}, "--id county --events date; --id county --id date"},
+		{"", []string{"date,ppm\n2020-01-01,400.1\n2020-02-01,400.2\n"}, "--id @single --events date; --id date"},
+		{"", []string{"updated,city\n2020-01-01,A\n2020-02-01,B\n"}, "--id city; --id updated"},
+		{"", []string{`[{"id":1,"n":1},{"id":1,"n":1},{"id":2,"n":2}]`}, "--id id"},
+		{"", []string{`{"f":[{"UID":1,"Agency":"F","Units":"E1"},{"UID":1,"Agency":"P","Units":"P7,P8"},{"UID":2,"Agency":"F","Units":"E2"}]}`},
+			"--records f --id UID --id Agency; --records f --id Units; --id @single"},
+		{"", []string{`{"title":"x","rates":{"USD":{"r":1.5},"GBP":{"r":2.5}}}`}, "--records rates --id @field; --id @single"},
+		{"--records rates", []string{`{"rates":{"USD":{"r":1.5},"GBP":{"r":2.5}}}`}, "--id @field; --id @single"},
+		{"", []string{`{"data":{"hosts":[{"id":1},{"id":2}]},"meta":{"page":1}}`}, "--records data.hosts --id id; --id @single"},
+		{"--events at", []string{"at,host,load\n2020-01-01,a,0.5\n2020-01-02,a,0.7\n2020-01-02,b,0.9\n"}, "--id host"},
+		// Here id only numbers the rows.
+		{"", []string{"id,team,city\n1,a,x\n2,b,x\n3,c,y\n4,d,y\n", "id,team,city\n1,c,y\n2,d,y\n3,a,x\n4,b,x\n"}, "--id team"},
+		{"", []string{"name,item\na,x\na,y\n", "name,item\na,x\nb,y\n"}, "--id item"},
+	} {
+		_, err := runWith(t, c.flags, c.versions...)
+		if fault.Status(err) != fault.StatusUsage {
+			t.Fatalf("%q: got %v, want suggestions", c.versions, err)
+		}
+		var offers []string
+		for _, line := range strings.Split(err.Error(), "\n")[1:] {
+			flags, _, _ := strings.Cut(line, "#")
+			offers = append(offers, strings.TrimSpace(flags))
+			if _, err := runWith(t, c.flags+" "+flags, c.versions...); err != nil {
+				t.Errorf("%q with %s: %v", c.versions, flags, err)
+			}
+		}
+		if got := strings.Join(offers, "; "); got != c.want {
+			t.Errorf("%q: offered %s, want %s", c.versions, got, c.want)
+		}
+	}
+}
+
+func TestAPartOfACompoundIDMayBeEmpty(t *testing.T) {
+	for _, c := range []struct{ flags, text, want string }{
+		{"", "a,b\n,x\n", `"P::x"`},
+		{"", "b,a\nx,\n", `"P::x"`},
+		{"", `{"a":"x","b":null}`, `"P:x:"`},
+		{"", `{"a":"","b":"x"}`, `"P::x"`},
+		{"", `{"a":"","b":""}`, `"P::"`},
+		{"", `{"b":"x"} {"a":"y","b":"x"}`, `"P::x"`},
+		{"", `{"a":null,"b":":"} {"a":":","b":null}`, `"P:%3A:"`},
+		{"--events t", "t,a,b\n2020-01-01,,x\n", `"P::x"`},
+		{"--events t", `{"t":"2020-01-01","a":null,"b":"x"}`, `"P::x"`},
+
+		{"", "a,b,n\n,,1\n", "has no id"},
+		{"", `{"a":"","b":null}`, "has no id at b"},
+		{"", `{"A":"y","b":"x"}`, "did you mean A"},
+		{"--events t", `{"t":"2020-01-01","b":"x"}`, "must be written as null"},
+	} {
+		got, err := runWith(t, "--id a --id b "+c.flags, c.text)
+		if err != nil {
+			got = err.Error()
+		}
+		if (err == nil) != strings.HasPrefix(c.want, `"P:`) || !strings.Contains(got, c.want) {
+			t.Errorf("%q %s: got %s, want %s", c.text, c.flags, got, c.want)
+		}
+	}
+}
