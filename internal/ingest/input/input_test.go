@@ -135,6 +135,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		"": "it is empty", " \r\n": "it is empty", "\uFEFF": "it is empty", "\x00\x00\x00": "binary", "\n<!DOCTYPE html>": "HTML",
 		"[\n{\"id\":1},\n{\"id\"": "line 3, column 6: the JSON is cut short", `{"n":None}`: "line 1, column 6: expected a value",
 		`{"n":NaN,"m":Infin`: "cut short", `{"n":NaNa}`: "column 9", "<?xml version=\"1.0\"?>\n<r a=\"1,2\"/>": "it is XML", "<rates><r>1,2</r></rates>": "yq -p xml",
+		"// exported\n{\"id\":1,\"n\":2}\n": "a comment", "```json\n[]\n```\n": "Markdown fence",
 		"<h1>Sorry, we are down</h1>": "HTML", "---\nid: 1\n": "YAML", "# pods\nitems:\n- id: 1": "YAML", "Error: try again\n": "neither JSON nor",
 		"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n": "git lfs pull", bzipped[:30]: "cut short",
 		long + "{'id':1}": "line 50001, column 2", zipped(long)[:200]: "the compressed data is cut short", "PK\x03\x04": "xlsx",

@@ -14,9 +14,9 @@ type column struct {
 	evidence
 	words bool // it has a cell that is no number in any style
 
-	// A cell such as 12E3 is probably no power of ten if the column has codes such as D100.
-	power          string
-	hasCodes, told bool
+	// These are for doubt.
+	hasNumbers, hasCodes, doubted bool
+	power, debit                  string // its first cell like 12E3, and its first like (7.75) or 7.75-
 }
 
 // evidence tells of cells that are numbers in only one style.
@@ -31,6 +31,9 @@ type numberStyle struct {
 
 // readings returns a cell as a JSON number for each decimal mark, or nil.
 func readings(cell string) (withPoint, withComma []byte) {
+	if digits, ok := strings.CutPrefix(cell, "\u2212"); ok { // the minus sign of Nordic spreadsheets
+		cell = "-" + digits
+	}
 	if cell == "" || cell[0] != '-' && cell[0]-'0' > 9 {
 		return nil, nil
 	}
@@ -64,17 +67,52 @@ func reading(cell, decimalMark, groupMark string) []byte {
 
 func (s *numberStyle) observe(c *column, cell string) {
 	withPoint, withComma := readings(strings.TrimSpace(cell))
-	switch {
-	case c.text || cell == "":
-	case withPoint == nil && withComma == nil:
+	if c.text || cell == "" {
+		return
+	}
+	if withPoint == nil && withComma == nil {
 		c.words, c.hasCodes = true, c.hasCodes || isCode(cell)
-	case c.power == "" && isCode(cell):
+		if c.debit == "" && isDebit(cell) {
+			c.debit = cell
+		}
+		return
+	}
+	if c.hasNumbers = true; c.power == "" && isCode(cell) {
 		c.power = cell
+	}
+	switch {
 	case withComma == nil:
 		c.point, s.point = true, true
 	case withPoint == nil && strings.Contains(cell, ","): // 192.168.100.200 proves nothing
 		c.comma, s.comma = true, true
 	}
+}
+
+// doubt returns a warning, once, if the column's cells are probably not read as they were meant.
+func (c *column) doubt() (warning string) {
+	switch {
+	case c.doubted:
+		return ""
+	case c.hasCodes && c.power != "":
+		warning = fmt.Sprintf("column %s mixes codes and numbers, and %s is read as a number; keep them all as text with --text %q", c.name, c.power, c.name)
+	case c.hasNumbers && c.debit != "":
+		warning = fmt.Sprintf("column %s has numbers, but %s is kept as text, which sums leave out; export negative numbers with a leading minus, or keep them all as text with --text %q", c.name, c.debit, c.name)
+	}
+	c.doubted = warning != ""
+	return warning
+}
+
+// isDebit reports whether a cell is a negative number as accountants write it.
+func isDebit(cell string) bool {
+	digits, marked := strings.CutSuffix(cell, "-")
+	if len(cell) > 2 && cell[0] == '(' && cell[len(cell)-1] == ')' {
+		digits, marked = cell[1:len(cell)-1], true
+	}
+	if !marked {
+		return false
+	}
+	withPoint, withComma := readings(digits)
+	return withPoint != nil || withComma != nil
 }
 
 // isCode reports whether a cell has both letters and digits, and nothing else.

@@ -14,7 +14,9 @@ var (
 	htmlTag      = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)<(?:!doctype html|html|head|body|h1|p|br|pre|div|center|script|meta)[ >]`)
 	})
-	yamlStart = sync.OnceValue(func() *regexp.Regexp {
+	// wrappedJSON matches JSON below a comment or a Markdown fence.
+	wrappedJSON = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?:(?://|/\\*|#|```).*\\s+)+[\\[{]") })
+	yamlStart   = sync.OnceValue(func() *regexp.Regexp {
 		const skipped, entry = `(?:\s*#.*\n)*\s*`, `(?:- .*|[\w.-]+:(?: .*)?)\r?(?:\n|$)`
 		return regexp.MustCompile(`^` + skipped + `(?:%YAML|---\s|` + entry + skipped + entry + `)`)
 	})
@@ -41,6 +43,8 @@ func otherFormat(start []byte) error {
 	case start == nil:
 	case bytes.HasPrefix(start, []byte("version https://git-lfs.github.com/spec/")):
 		return errors.New("it is a git LFS pointer, and not the file itself; fetch that with git lfs pull, or pipe the pointer through git lfs smudge")
+	case wrappedJSON().Match(start):
+		return errors.New("it has a comment or a Markdown fence above its JSON; remove all that is not JSON")
 	case yamlStart().Match(start):
 		return errors.New("it looks like YAML, not JSON or CSV; convert it first, as with yq -o json, or ask its source for JSON")
 	}

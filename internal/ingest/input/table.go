@@ -109,9 +109,9 @@ func (t *tableReader) admit(r row) error {
 	}
 	for i, cell := range cells {
 		c := t.column(i)
-		if t.style.observe(c, cell); c.hasCodes && c.power != "" && !c.told {
-			c.told = true
-			t.options.notice("codes in "+c.name, "column %s mixes codes and numbers, and %s is read as a number; keep them all as text with --text %q", c.name, c.power, c.name)
+		t.style.observe(c, cell)
+		if warning := c.doubt(); warning != "" {
+			t.options.notice("column "+c.name, "%s", warning)
 		}
 	}
 	return t.waiting.push(r)
