@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
@@ -17,10 +18,15 @@ type reducer struct{ path, function string }
 
 func (r reducer) result() string { return r.path + "." + r.function }
 
+// clashes reports whether one result would stand at or inside the other, which the operators refuse.
+func (r reducer) clashes(other reducer) bool {
+	return record.Covers(r.result(), other.result()) || record.Covers(other.result(), r.result())
+}
+
 func drawReducers(t *rapid.T, paths, functions []string) (reducers []reducer, args, results []string) {
 	for range rapid.IntRange(1, 3).Draw(t, "reducers") {
 		r := reducer{rapid.SampledFrom(paths).Draw(t, "path"), rapid.SampledFrom(functions).Draw(t, "function")}
-		if !slices.Contains(reducers, r) {
+		if !slices.ContainsFunc(reducers, r.clashes) {
 			reducers, args, results = append(reducers, r), append(args, r.path+","+r.function), append(results, r.result())
 		}
 	}

@@ -87,6 +87,10 @@ func (w *Writer) backUp(view *View, notes map[string][]byte, target string) erro
 			return err
 		}
 	}
+	// The files that were copied may then not be those that the manifest describes.
+	if newer, err := view.Newer(); errors.Is(err, errReplaced) || newer != nil && newer.Format() != view.Format() {
+		return fmt.Errorf("%s was repaired or converted while it was being copied", w.dir)
+	}
 	if err := errors.Join(w.disk.Sync(target), w.disk.Sync(filepath.Join(target, ".."))); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (d *Damage) Describe() string {
 // Cure says what to do. Only a sealed file is the same in a backup: any other would bring back an earlier state.
 func (d *Damage) Cure() string {
 	if isSealedName(d.File) {
-		return "copy what is damaged from a backup that has the same file, or run deltapipe repair"
+		return "move what is damaged elsewhere and copy it from a backup that has the same file, or run deltapipe repair"
 	}
 	return "run deltapipe repair, and do not copy single files from a backup"
 }

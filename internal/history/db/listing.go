@@ -26,6 +26,11 @@ func (l listed) file(number int) segmentFile {
 // isListed is false in format 1, in the middle of a transaction that seals, and if a file is missing.
 func (info *ClassInfo) isListed() bool { return len(info.Sealed) == info.Next-info.Oldest }
 
+// allowsSize reports whether a sealed segment is listed with that size, or with none.
+func (info *ClassInfo) allowsSize(number int, size int64) bool {
+	return !info.isListed() || slices.Contains([]int64{0, size}, info.Sealed[number-info.Oldest][listedSize])
+}
+
 // sealedFiles returns the committed sealed segments of a class, in order.
 func (v *View) sealedFiles(class string) (files []segmentFile, err error) {
 	if files, known := v.listings[class]; known {

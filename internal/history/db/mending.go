@@ -151,6 +151,8 @@ func (m *mending) rewrite(number int, s salvage) error {
 	path := filepath.Join(dir, (&segment{Number: number, Begin: m.clock}).name(m.manifest.Format.suffix()))
 	if m.replacements[path] = s.path; number == m.info.Next {
 		m.reopened = append(m.reopened, m.info)
+	} else if i := number - m.info.Oldest; i < len(m.info.Sealed) {
+		m.resized = append(m.resized, &m.info.Sealed[i])
 	}
 	if number == m.info.newest() && (!m.exact || !s.complete || s.checkpoint == nil && m.info.Revised.Versions > 0) {
 		// No later checkpoint tells which versions the lost deltas had, or how far a revision had moved them.

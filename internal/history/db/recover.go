@@ -90,6 +90,9 @@ func (r *repair) adoptUnknown(s *survey) error {
 			return err
 		}
 	}
+	if !r.rebuilt {
+		r.report("if rules, shares or feeds changed after the manifest was written, those changes are forgotten")
+	}
 	if next, err := readManifestFile(filepath.Join(r.dir, markerFile)); err == nil {
 		r.manifest.Commits = max(r.manifest.Commits, next.Commits)
 	}
@@ -134,7 +137,7 @@ func (a *adoption) run() error {
 	}
 	if first := files[0]; first.number > max(1, info.Oldest) {
 		through := a.beginOf(first)
-		info.Oldest, info.Pruned = first.number, &Pruned{through, through + 1}
+		info.Oldest, info.Pruned, info.Sealed = first.number, &Pruned{through, through + 1}, nil
 		a.report("class %s has no segment before %v, and is taken to be pruned there", a.name, through)
 	}
 	// The polls since are not known, and must not pass for a silence.

@@ -16,6 +16,7 @@ type repair struct {
 	// replacements maps each new segment, written under a temporary name, to the file that it replaces.
 	replacements map[string]string
 	reopened     []*ClassInfo // the classes whose open segment is replaced by a sealed one
+	resized      []*listed    // the sealed segments that are replaced
 	changed      bool
 	rebuilt      bool // no manifest was left to start from
 }
@@ -64,6 +65,11 @@ func (r *repair) relist() error {
 	}
 	err := r.completeListings()
 	for class, info := range r.manifest.Classes {
+		for i, l := range named[class][:min(len(named[class]), len(info.Sealed))] {
+			if l[listedSize] != 0 && l.file(0).name == info.Sealed[i].file(0).name {
+				info.Sealed[i] = l // only its size tells the file from a namesake
+			}
+		}
 		r.changed = r.changed || !slices.Equal(info.Sealed, named[class])
 	}
 	return err
@@ -97,6 +103,9 @@ func (r *repair) record() error {
 
 // finish records the gaps before it hides the damage, so that a crash between leaves no silent hole.
 func (r *repair) finish() error {
+	for _, l := range r.resized {
+		l[listedSize] = 0
+	}
 	if err := r.record(); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (v *View) salvage(class string, number int) (s salvage, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return salvage{damage: v.missing(class, number)}, nil
 	} else if errors.As(err, &s.damage) {
-		if s.damage.Reason == staleReason {
+		if s.damage.Reason == staleReason || s.damage.Reason == namesake {
 			return salvage{path: s.damage.File, damage: s.damage}, nil
 		}
 		file, _ := parseSegmentName(filepath.Base(s.damage.File))

@@ -91,7 +91,7 @@ func (v *View) DeltasFrom(class string, t stream.Time, scan *Scan) (*Cursor, err
 // cursorBefore returns a cursor at a checkpoint that is older than t.
 func (v *View) cursorBefore(class string, t stream.Time, scan *Scan) (*Cursor, error) {
 	if pruned := v.Class(class).Pruned; pruned != nil && t <= pruned.Through {
-		return nil, fmt.Errorf("the history of class %s up to %v was pruned; ask about a later time, such as %v", class, pruned.Through, pruned.Before)
+		return nil, fmt.Errorf("the history of class %s up to %v was pruned; ask about a later time, such as %v", class, pruned.Through, max(pruned.Through+1, pruned.Before))
 	}
 	number, err := v.segmentBefore(class, t)
 	return &Cursor{view: v, class: class, scan: scan, number: number}, err

@@ -37,7 +37,10 @@ func (w *Writer) Prune(before stream.Time) (dropped int, err error) {
 	clear(w.logs)
 	w.tidied = false
 	// With no room to set leftovers aside, they stay where they are.
-	if err := w.catchUp(); err != nil && (!isFull(err) || w.manifest == nil) {
+	if err = w.catchUp(); isFull(err) && w.manifest != nil {
+		err = w.unmark() // with this commit's receipt, a marker would condemn them as torn
+	}
+	if err != nil {
 		return 0, err
 	}
 	view := w.view()

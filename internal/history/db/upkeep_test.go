@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -131,5 +132,49 @@ func TestPruneEscapesAFullDisk(t *testing.T) {
 		if got := history(t, dir); got != expected(58, 61) {
 			t.Errorf("got\n%s", got)
 		}
+	}
+}
+
+// A meddlingDisk lets another process act before the first write.
+type meddlingDisk struct {
+	quickDisk
+	meddle func()
+}
+
+func (d meddlingDisk) WriteAt(path string, offset int64, data []byte) error {
+	d.meddle()
+	return d.quickDisk.WriteAt(path, offset, data)
+}
+
+func TestABackupThatAConversionOvertakesIsNotFinished(t *testing.T) {
+	dir, target := polled(t, 30), filepath.Join(t.TempDir(), "backup")
+	view, err := db.Read(dir)
+	must(t, err)
+	convert := sync.OnceFunc(func() {
+		must(t, small(dir, quickDisk{}).Convert(db.RowFormat+db.ColumnFormat-view.Format(), func(int, int) {}))
+	})
+	if err := small(dir, meddlingDisk{meddle: convert}).Backup(target); err == nil || !strings.Contains(err.Error(), "run this again") {
+		t.Fatalf("got %v", err)
+	}
+	must(t, small(dir, quickDisk{}).Backup(target))
+	checkClean(t, target)
+}
+
+func TestAPruneOnAFullDiskCondemnsNoCommit(t *testing.T) {
+	dir := polled(t, 60)
+	older := files(t, dir)
+	must(t, poll(small(dir, quickDisk{}), 60))
+	makeBare(t, dir)
+	for path, content := range older {
+		if path == "manifest.json" || strings.Contains(path, "notes-") {
+			must(t, os.WriteFile(filepath.Join(dir, path), content, 0o666))
+		}
+	}
+	must(t, os.WriteFile(filepath.Join(dir, "manifest.json.tmp"), nil, 0o666))
+	_, err := small(dir, &fullDisk{}).Prune(at(58))
+	must(t, err)
+	must(t, small(dir, quickDisk{}).Repair(quiet))
+	if got := history(t, dir); got != expected(58, 61) {
+		t.Errorf("got\n%s", got)
 	}
 }

@@ -152,8 +152,21 @@ func (v *View) openAsCommitted(class string, number int) (*openedSegment, error)
 	if !found {
 		return nil, fs.ErrNotExist
 	}
-	return v.openSealed(class, files[i], v.beginAfter(class, files[i+1:]))
+	until := v.beginAfter(class, files[i+1:])
+	opened, err := v.openSealed(class, files[i], until)
+	if err != nil {
+		return nil, err
+	}
+	nextIsThere := number+1 == v.Class(class).Next || i+1 < len(files) && files[i+1].number == number+1
+	if nextIsThere && opened.Last < until || !v.Class(class).allowsSize(number, opened.file.Size()) {
+		opened.close()
+		return nil, &Damage{opened.file.Name(), namesake, opened.Begin, until}
+	}
+	return opened, nil
 }
+
+// namesake describes a whole file with other deltas, such as a copy of the database has if it was sealed by itself.
+const namesake = "is not the file that this database stored under that name"
 
 // beginAfter returns when the first of the later segments begins.
 func (v *View) beginAfter(class string, later []segmentFile) stream.Time {
