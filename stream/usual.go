@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math/bits"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
@@ -145,11 +146,31 @@ func (d *Decoder) usualSet(text []byte, i int) int {
 		if err != nil || spaced || end == len(text) || text[end] != ',' && text[end] != '}' {
 			return unusual
 		}
+		if n := len(d.event.Set); n == cap(d.event.Set) && n >= wideSet {
+			d.event.Set = slices.Grow(d.event.Set, 1+countMembers(text, end))
+		}
 		d.event.Set = append(d.event.Set, Attr{name, text[start:end:end]})
 		if i = end + 1; text[end] == '}' {
 			return i
 		}
 	}
+}
+
+// wideSet is where growing a list of attributes step by step starts to waste much memory.
+const wideSet = 1024
+
+// countMembers counts the well-formed members that follow the one that ends at text[i].
+func countMembers(text []byte, i int) (n int) {
+	for ; hasAt(text, i, `,"`); n++ {
+		colon, _, err := jsontext.Scan(text, i+1)
+		if err != nil || !hasAt(text, colon, ":") {
+			break
+		}
+		if i, _, err = jsontext.Scan(text, colon+1); err != nil {
+			break
+		}
+	}
+	return n
 }
 
 // shortNumbers reads attributes for as long as they have a short name that was
@@ -211,11 +232,15 @@ func (d *Decoder) usualName(text []byte, i int) (string, int) {
 	spelled := text[i:end]
 	slot := &d.names[maphash.Bytes(seed, spelled)%uint64(len(d.names))]
 	if slot.spelled != string(spelled) {
-		name := string(jsontext.Unquote(spelled))
-		if canonical, err := attrName(name); err != nil || canonical != name {
-			return "", unusual
+		quoted := string(spelled)
+		name := quoted[1 : len(quoted)-1]
+		if !isBareName(name) {
+			name = string(jsontext.Unquote(spelled))
+			if canonical, err := attrName(name); err != nil || canonical != name {
+				return "", unusual
+			}
 		}
-		slot.spelled, slot.name = string(spelled), name
+		slot.spelled, slot.name = quoted, name
 	}
 	if n == len(spelled) { // it is short, and holds no colon
 		d.shortNames[short.hash()%uint64(len(d.shortNames))] = nameEntry[shortName]{short, slot.name}

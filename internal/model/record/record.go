@@ -21,8 +21,8 @@ import (
 type Record struct {
 	Key   string
 	attrs []stream.Attr
-	index map[string]int // only for long records
-	deep  int            // attributes that are not top-level fields
+	index *positions // only for long records
+	deep  int        // attributes that are not top-level fields
 	// guesses holds, by a cheap hash of a name, where that attribute was last found.
 	guesses [64]uint8
 }
@@ -61,10 +61,7 @@ func (r *Record) find(name string) int {
 
 func (r *Record) search(name string) int {
 	if r.index != nil {
-		if i, ok := r.index[name]; ok {
-			return i
-		}
-		return -1
+		return int(*r.index.slot(r.attrs, name)) - 1
 	}
 	for i := range r.attrs {
 		if r.attrs[i].Name == name {
@@ -135,31 +132,37 @@ func (r *Record) add(name string, owned []byte) {
 	if !IsField(name) {
 		r.deep++
 	}
-	if r.index != nil {
-		r.index[name] = len(r.attrs) - 1
-	} else if len(r.attrs) > longRecord {
-		r.index = make(map[string]int, cap(r.attrs))
-		for i, attr := range r.attrs {
-			r.index[attr.Name] = i
-		}
+	if r.index != nil && !r.index.isFull() {
+		r.index.add(r.attrs, len(r.attrs)-1)
+	} else if r.index != nil || len(r.attrs) > longRecord {
+		r.index = newPositions(r.attrs, cap(r.attrs))
 	}
 }
 
 func (r *Record) remove(names []string) {
-	first := len(r.attrs)
+	kept := len(r.attrs)
 	for _, name := range names {
 		if i := r.search(name); i >= 0 && r.attrs[i].Value != nil {
-			r.attrs[i].Value, first = nil, min(first, i)
-			delete(r.index, name)
+			r.attrs[i].Value, kept = nil, min(kept, i)
+			if r.index != nil {
+				*r.index.slot(r.attrs, name) = vacated
+			}
 			if !IsField(name) {
 				r.deep--
 			}
 		}
 	}
-	r.attrs = slices.DeleteFunc(r.attrs, func(attr stream.Attr) bool { return attr.Value == nil })
-	for i := first; r.index != nil && i < len(r.attrs); i++ {
-		r.index[r.attrs[i].Name] = i
+	for _, attr := range r.attrs[kept:] {
+		if attr.Value == nil {
+			continue
+		}
+		if r.index != nil {
+			*r.index.slot(r.attrs, attr.Name) = uint32(kept + 1)
+		}
+		r.attrs[kept], kept = attr, kept+1
 	}
+	clear(r.attrs[kept:])
+	r.attrs = r.attrs[:kept]
 }
 
 // Diff returns the update that would make attrs the whole record. The names in

@@ -81,9 +81,15 @@ func (p *Printer) Header(names []string) error {
 	if p.options.NoHeader || p.options.Format == "jsonl" {
 		return nil
 	}
-	cells := make([]stream.Attr, len(names))
+	size := 0
+	for _, name := range names {
+		size += len(name) + len(`""`)
+	}
+	cells, quoted := make([]stream.Attr, len(names)), make([]byte, 0, size)
 	for i, name := range names {
-		cells[i].Value = jsontext.Quote(name)
+		start := len(quoted)
+		quoted = jsontext.AppendString(quoted, name)
+		cells[i].Value = quoted[start:]
 	}
 	if err := p.print(cells, true); err != nil || p.options.Format != "markdown" {
 		return err
@@ -99,7 +105,11 @@ func (p *Printer) Header(names []string) error {
 func (p *Printer) Row(cells []stream.Attr) error { return p.print(cells, false) }
 
 func (p *Printer) print(cells []stream.Attr, header bool) error {
-	line := p.line[:0]
+	size := 0
+	for i := range cells {
+		size += len(cells[i].Value) + len(" | ")
+	}
+	line := slices.Grow(p.line[:0], size) // at once, so that a long line is not copied as it grows
 	switch p.options.Format {
 	case "jsonl":
 		line = AppendObject(line, cells)
@@ -149,7 +159,12 @@ func isOwnColumn(heading []byte) bool {
 
 // AppendObject appends the cells that have a value as one line of JSON.
 func AppendObject(dst []byte, cells []stream.Attr) []byte {
-	dst = append(dst, '{')
+	size := len("{}\n")
+	for i := range cells {
+		size += len(cells[i].Name) + len(cells[i].Value) + len(`"":,`)
+	}
+	var room [64]byte
+	dst, name := append(slices.Grow(dst, size), '{'), room[:]
 	start := len(dst)
 	for _, cell := range cells {
 		if cell.Value == nil {
@@ -158,7 +173,8 @@ func AppendObject(dst []byte, cells []stream.Attr) []byte {
 		if len(dst) > start {
 			dst = append(dst, ',')
 		}
-		dst = appendPrintable(append(appendPrintable(dst, jsontext.Quote(cell.Name)), ':'), cell.Value)
+		name = jsontext.AppendString(name[:0], cell.Name)
+		dst = appendPrintable(append(appendPrintable(dst, name), ':'), cell.Value)
 	}
 	return append(dst, "}\n"...)
 }

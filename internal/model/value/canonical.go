@@ -11,10 +11,23 @@ import (
 // Canonical returns the one spelling shared by all values Equal to v, with
 // fields sorted.
 func Canonical(v []byte) []byte {
-	if (IsLeaf(v) || bytes.IndexByte(v, '{') < 0) && bytes.IndexByte(v, '\\') < 0 {
+	if (IsLeaf(v) || bytes.IndexByte(v, '{') < 0) && hasOnlyShortEscapes(v) {
 		return v
 	}
 	return AppendCanonical(nil, v)
+}
+
+// hasOnlyShortEscapes reports whether respelling v's strings would surely change nothing.
+func hasOnlyShortEscapes(v []byte) bool {
+	for {
+		i := bytes.IndexByte(v, '\\')
+		if i < 0 {
+			return true
+		} else if v[i+1] == 'u' || v[i+1] == '/' {
+			return false
+		}
+		v = v[i+2:]
+	}
 }
 
 // AppendCanonical appends Canonical(v).

@@ -66,7 +66,7 @@ func (o *Operator) read(r *row) ([]stream.Attr, error) {
 		if err != nil {
 			return nil, err
 		}
-		cells = slices.Grow(cells, len(fields))
+		cells = slices.Grow(cells, len(fields)+len(o.cells))
 		for _, field := range fields {
 			cells = append(cells, stream.Attr{Name: heading(field.Name), Value: value.Canonical(field.Value)})
 		}

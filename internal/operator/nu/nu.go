@@ -236,13 +236,26 @@ func (o *Operator) settle(r *row, t stream.Time, always bool) error {
 			return err
 		}
 		if !slices.EqualFunc(cells, r.shown, sameCell) {
-			r.shown, always = stream.CloneAttrs(cells), true
+			r.shown, always = o.keep(cells), true
 		}
 	}
 	if r.wasLive, r.changed = r.live, false; !always || o.sortBy != nil || o.options.Last {
 		return nil
 	}
 	return o.order.row(t, op, r.Key, r.shown)
+}
+
+// keep returns cells that no later read or delta changes. A wide row takes over the list itself.
+func (o *Operator) keep(cells []stream.Attr) []stream.Attr {
+	const wideRow = 1024
+	if len(cells) < wideRow {
+		return stream.CloneAttrs(cells)
+	}
+	for i := range cells {
+		cells[i].Value = bytes.Clone(cells[i].Value)
+	}
+	o.scratch = nil
+	return cells
 }
 
 func sameCell(a, b stream.Attr) bool { return a.Name == b.Name && bytes.Equal(a.Value, b.Value) }
@@ -257,6 +270,7 @@ func (o *Operator) end(e *stream.Event) error {
 			return err
 		}
 	}
+	o.rows, o.changed, o.scratch = nil, nil, nil // a wide table needs the room
 	if err := o.order.end(); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package nu
 
 import (
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -25,7 +24,7 @@ type table struct {
 	printer *tabular.Printer
 
 	spool    *spool.Spool
-	headings map[string]bool // of the spooled rows
+	headings []string // of the spooled rows, sorted
 
 	stamp     []byte // the cell for stampTime
 	stampTime stream.Time
@@ -53,7 +52,7 @@ func (t *table) begin(e *stream.Event) (err error) {
 	t.printer = tabular.NewPrinter(layout, t.out)
 	if t.columns == nil {
 		if layout.Format != "jsonl" {
-			t.spool, t.headings = &spool.Spool{}, map[string]bool{}
+			t.spool = &spool.Spool{}
 		}
 		return nil
 	}
@@ -93,11 +92,41 @@ func (t *table) row(at stream.Time, op stream.Op, key string, values []stream.At
 	if t.spool == nil {
 		return t.printer.Row(t.cells)
 	}
-	for _, cell := range values {
-		t.headings[cell.Name] = true
-	}
+	t.noteHeadings(values)
 	_, err := t.spool.Write(tabular.AppendObject(nil, t.cells))
 	return err
+}
+
+// noteHeadings merges in the names of a row's values, which are sorted too.
+func (t *table) noteHeadings(values []stream.Attr) {
+	known, i := t.headings, 0
+	for n, cell := range values {
+		for i < len(known) && known[i] < cell.Name {
+			i++
+		}
+		if i == len(known) || known[i] != cell.Name {
+			t.headings = append(slices.Grow(t.headings, len(values)-n), cell.Name)
+		}
+	}
+	if len(t.headings) > len(known) {
+		t.headings = mergeTail(t.headings, len(known))
+	}
+}
+
+// mergeTail sorts a list whose first n names are sorted, and the rest too.
+func mergeTail(names []string, n int) []string {
+	if n == 0 {
+		return names
+	}
+	tail := slices.Clone(names[n:])
+	for to := len(names) - 1; len(tail) > 0; to-- {
+		if last := tail[len(tail)-1]; n > 0 && names[n-1] > last {
+			names[to], n = names[n-1], n-1
+		} else {
+			names[to], tail = last, tail[:len(tail)-1]
+		}
+	}
+	return names
 }
 
 func (t *table) end() error {
@@ -111,7 +140,8 @@ func (t *table) end() error {
 
 func (t *table) replay() error {
 	defer t.spool.Close()
-	header := append([]string{"time", "key"}, slices.Sorted(maps.Keys(t.headings))...)
+	header := slices.Insert(t.headings, 0, "time", "key")
+	t.headings, t.cells = nil, nil
 	if err := t.printer.Header(header); err != nil {
 		return err
 	}
