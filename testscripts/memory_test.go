@@ -23,6 +23,15 @@ func TestMemoryFollowsTheJob(t *testing.T) {
 			`awk 'BEGIN { for (i = 0; i < 400000; i++) printf "{\"id\":1,\"t\":%d,\"i\":%d}\n", 1700000009 - i%10, i }' >in; mkdir tmp`,
 			`TMPDIR=tmp noam-ingest --id id --events t in && deltapipe get record:1 i && rmdir tmp`, "399990",
 		},
+		"events in one array": {
+			`awk 'BEGIN { printf "["; for (i = 0; i < 30000; i++) printf "{\"id\":1,\"t\":1,\"i\":%d}%5000s,", i, ""; print "{\"id\":2,\"t\":1}]" }' | gzip -1 >in`,
+			`noam-ingest --id id --events t in && deltapipe get record:1 i`, "29999",
+		},
+		"many top-level fields": {
+			`awk 'BEGIN { print "{\"t\":0,\"op\":\"begin\"}"; printf "{\"t\":0,\"op\":\"state\",\"key\":\"r:1\",\"set\":{"; ` +
+				`for (i = 0; i < 350000; i++) printf "\"k%06d\":0,", i; print "\"a\":0}}\n{\"t\":1,\"op\":\"end\"}" }' >in`,
+			`nu <in | wc -w`, "700006",
+		},
 		"advice on many records": {
 			`awk 'BEGIN { for (i = 0; i < 40000; i++) printf "{\"id\":%d,\"a\":1,\"b\":{\"x\":1,\"y\":2}}\n", i }' >in; noam-ingest --id id in`,
 			`tau | noam-advise 2>&1`, "a sample, by key, of about 1 in 3 of its 40000 records",

@@ -138,6 +138,9 @@ func (f found) String() string {
 
 // find calls visit for each record of a document.
 func (x *extractor) find(document input.Document, visit func(found) error) error {
+	if step := (stream.Step{Position: document.Position}); step.Position > 0 {
+		return visitObject(found{value: document.Value, line: document.Line, step: step, inside: true}, visit)
+	}
 	if x.records == nil {
 		return x.findIn(document.Value, found{line: document.Line}, visit)
 	}
@@ -176,13 +179,7 @@ func (x *extractor) findIn(v []byte, at found, visit func(found) error) error {
 	if keyed && value.KindOf(v) != value.Object {
 		return fmt.Errorf("--id @field needs an object keyed by id, and this is %s: %s", value.KindOf(v), value.Preview(v))
 	}
-	take := func(f found) error {
-		if value.KindOf(f.value) != value.Object {
-			return fmt.Errorf("%v is %s, and must be an object: %s; name the records with --records PATH, or wrap the values with jq",
-				f, value.KindOf(f.value), value.Preview(f.value))
-		}
-		return visit(f)
-	}
+	take := func(f found) error { return visitObject(f, visit) }
 	if !keyed && value.KindOf(v) != value.Array {
 		at.value = v
 		return take(at)
@@ -197,6 +194,14 @@ func (x *extractor) findIn(v []byte, at found, visit func(found) error) error {
 		}
 	}
 	return nil
+}
+
+func visitObject(f found, visit func(found) error) error {
+	if value.KindOf(f.value) != value.Object {
+		return fmt.Errorf("%v is %s, and must be an object: %s; name the records with --records PATH, or wrap the values with jq",
+			f, value.KindOf(f.value), value.Preview(f.value))
+	}
+	return visit(f)
 }
 
 // asRows makes objects of the rows of a table that is an array of arrays.

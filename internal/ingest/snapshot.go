@@ -32,7 +32,10 @@ func (x *extractor) read(o Origin, endless bool, use func(source *input.Source) 
 	if err != nil {
 		return 0, err
 	}
-	source, err := input.Open(in, x.inputOptions(o, endless))
+	options := x.inputOptions(o, endless)
+	// A bad array is skipped whole, so its elements cannot be passed on before its end.
+	options.Elements = x.events != nil && len(x.IDs) > 0 && !x.isNested() && !endless && !x.SkipBad
+	source, err := input.Open(in, options)
 	if err == nil {
 		x.inTable = source.Table
 		x.parts.begin(len(x.ids), source.Table)

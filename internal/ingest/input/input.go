@@ -34,6 +34,8 @@ type Options struct {
 	Columns, Text []string
 	// Endless is set for input that must be taken line by line, as it arrives.
 	Endless bool
+	// Elements makes a document of each element of a top-level array of objects, so that a long one is never held whole.
+	Elements bool
 	// MaxObject, if set, lowers the size limit of a document that is an object.
 	MaxObject int
 	// Nested is set if the records lie inside the documents.
@@ -83,6 +85,8 @@ type Document struct {
 	// Value has no white space outside strings, and is the caller's to keep.
 	Value []byte
 	Line  int
+	// Position is that of an element in its array, from 1. Line is then the array's.
+	Position int
 }
 
 // A LineError is a fault at one place. Next can be called again after it.

@@ -146,3 +146,21 @@ func TestBadInputIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArrayCanBeReadElementByElement(t *testing.T) {
+	const many = 30_000 // more than one buffer holds
+	for text, want := range map[string]string{
+		"[[1],{}]":                         "[[1],{}]",
+		"[ {\"a\": 1} ,\n[2]] {} [][{}]\n": `{"a":1} [2] {} [] {}`,
+		"[" + strings.Repeat(`{"a":true}, `, many) + "{}]": strings.Repeat(`{"a":true} `, many) + "{}",
+	} {
+		if got := read(text, input.Options{Elements: true}); got != want {
+			t.Errorf("%.40q gave %.80q", text, got)
+		}
+	}
+	for _, text := range []string{"[", "[{}", "[{},", `[{"a"`, "[{},]", "[,{}]", "[{},,{}]", "[{}\n{}]", "[{}}", "[{}]]"} {
+		if got, want := read(text, input.Options{Elements: true}), read(text, input.Options{}); got != want || !strings.HasPrefix(got, "error") {
+			t.Errorf("%q gave %q, and read whole %q", text, got, want)
+		}
+	}
+}

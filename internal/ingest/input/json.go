@@ -23,6 +23,7 @@ type jsonReader struct {
 	line, column int  // of unread's start
 	failed       bool // the line at unread's start is to be skipped
 	documents    int
+	array        *openArray
 }
 
 func newJSONReader(in io.Reader, options Options) *jsonReader {
@@ -31,7 +32,17 @@ func newJSONReader(in io.Reader, options Options) *jsonReader {
 
 func (r *jsonReader) next() (Document, error) {
 	for {
+		if r.array != nil {
+			if element, err := r.nextElement(); element.Value != nil || err != nil {
+				return element, err
+			}
+		}
 		r.skipToValue()
+		if r.options.Elements && startsArrayOfObjects(r.unread) {
+			r.array, r.documents = &openArray{line: r.line}, r.documents+1
+			r.consume(1)
+			continue
+		}
 		ended := errors.Is(r.readErr, io.EOF)
 		if len(r.unread) > 0 {
 			end, spaced, err := jsontext.Scan(r.unread, 0)

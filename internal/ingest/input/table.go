@@ -92,7 +92,7 @@ func (t *tableReader) next() (Document, error) {
 	if err != nil {
 		return Document{}, &LineError{Line: r.line, Err: err}
 	}
-	return Document{object, r.line}, nil
+	return Document{Value: object, Line: r.line}, nil
 }
 
 // admit queues a row, and learns from it how the table spells numbers.
