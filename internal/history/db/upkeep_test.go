@@ -166,7 +166,7 @@ func TestAPruneOnAFullDiskCondemnsNoCommit(t *testing.T) {
 	must(t, poll(small(dir, quickDisk{}), 60))
 	makeBare(t, dir)
 	for path, content := range older {
-		if path == "manifest.json" || strings.Contains(path, "notes-") {
+		if _, err := os.Stat(filepath.Join(dir, path)); path == "manifest.json" || err != nil && !isReceipt(path) {
 			must(t, os.WriteFile(filepath.Join(dir, path), content, 0o666))
 		}
 	}
