@@ -18,6 +18,17 @@ import (
 
 func isSpan(l line) bool { return l.op == stream.Span }
 
+// insideWindow runs a model up to the last moment that the window holds, which is before an end that comes alone.
+func insideWindow(model func(history) history) func(history) history {
+	return func(h history) history {
+		h, end := slices.Clone(h), h[len(h)-1].time
+		h[len(h)-1].time = max(end-1, h[len(h)-2].time)
+		out := model(h)
+		out[len(out)-1].time = end
+		return out
+	}
+}
+
 // judgedAt is the model of an operator whose answers change with time. It asks f about a record
 // after each line of that record, and about every record at the end of each instant.
 func judgedAt(h history, f func(i int, key string) any) (out history) {
@@ -74,7 +85,7 @@ func drawClockSigma(t *rapid.T, paths []string) stage {
 		})
 	}
 	build := func(out stream.Sink) (stream.Sink, error) { return sigma.New(args, mode, out, fault.Quiet) }
-	return stage{fmt.Sprint("sigma ", mode, args), build, model, paths}
+	return stage{fmt.Sprint("sigma ", mode, args), build, insideWindow(model), paths}
 }
 
 // formulaStage is pi with one formula, whose result is named c.
@@ -95,7 +106,7 @@ func formulaStage(t *rapid.T, path, formula string, compute func(h history, i in
 		})
 	}
 	build := func(out stream.Sink) (stream.Sink, error) { return pi.New(options, out, fault.Quiet) }
-	return stage{fmt.Sprint("pi ", options), build, model, slices.Compact([]string{path, "c"})}
+	return stage{fmt.Sprint("pi ", options), build, insideWindow(model), slices.Compact([]string{path, "c"})}
 }
 
 func drawClockPi(t *rapid.T, paths []string) stage {

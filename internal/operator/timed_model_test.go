@@ -43,7 +43,7 @@ func drawTimedSigma(t *rapid.T, paths []string) stage {
 				h = modelBridge(h, lengths["bridge"])
 			}
 			if call.Has("for") {
-				h = modelFor(h, lengths["for"])
+				h = insideWindow(func(h history) history { return modelFor(h, lengths["for"]) })(h)
 			}
 			return h
 		},

@@ -56,8 +56,13 @@ func (c *Clock) advance(e *stream.Event, judgeAll func(stream.Time) error) error
 		if err := c.settle(judgeAll); err != nil {
 			return err
 		}
-		// phi's results belong to the start of their span, so its end is no new time for them.
-		c.now, c.due = e.Time, c.Timed && (e.Op != stream.End || !c.spanned)
+		if e.Op != stream.End {
+			c.now, c.due = e.Time, c.Timed
+		} else if last := e.Time - 1; last > c.now {
+			// The window leaves out what happened at its end's own time.
+			// phi's results belong to the start of their span, so its end is no new time for them.
+			c.now, c.due = last, c.Timed && !c.spanned
+		}
 	}
 	switch e.Op {
 	case stream.Span:

@@ -44,7 +44,7 @@ func (l *lasting) Write(e *stream.Event) (err error) {
 	switch {
 	case e.Op == stream.Begin:
 		l.zone, err = clock.ChooseZone("", e.Zone())
-	case e.Op == stream.Tick || e.Op == stream.End:
+	case e.Op == stream.Tick || e.Op == stream.End && !later: // a later end leaves out its own time
 		err = l.show(e.Time)
 	case later: // a spell that is due at e's own time must first last through e's instant
 		err = l.show(e.Time - 1)
