@@ -43,7 +43,7 @@ func drawTimedSigma(t *rapid.T, paths []string) stage {
 				h = modelBridge(h, lengths["bridge"])
 			}
 			if call.Has("for") {
-				h = insideWindow(func(h history) history { return modelFor(h, lengths["for"]) })(h)
+				h = modelFor(h, lengths["for"])
 			}
 			return h
 		},
@@ -69,7 +69,11 @@ func modelFor(h history, length stream.Time) history {
 		}
 		return shown
 	}
-	return v.of(h)
+	out, last := v.of(h), max(h[len(h)-1].time-1, h[len(h)-2].time)
+	for i := range out[:len(out)-1] {
+		out[i].time = min(out[i].time, last)
+	}
+	return out
 }
 
 func modelBridge(h history, length stream.Time) history {

@@ -44,10 +44,12 @@ func (l *lasting) Write(e *stream.Event) (err error) {
 	switch {
 	case e.Op == stream.Begin:
 		l.zone, err = clock.ChooseZone("", e.Zone())
-	case e.Op == stream.Tick || e.Op == stream.End && !later: // a later end leaves out its own time
-		err = l.show(e.Time)
+	case e.Op == stream.End && later: // the window leaves out its end's own time
+		err = l.show(e.Time, e.Time-1)
+	case e.Op == stream.Tick || e.Op == stream.End:
+		err = l.show(e.Time, e.Time)
 	case later: // a spell that is due at e's own time must first last through e's instant
-		err = l.show(e.Time - 1)
+		err = l.show(e.Time-1, e.Time-1)
 	}
 	if err != nil {
 		return err
@@ -92,14 +94,14 @@ func (l *lasting) finishInstant() error {
 		}
 	}
 	l.deleted = l.deleted[:0]
-	return l.show(l.instants.Time)
+	return l.show(l.instants.Time, l.instants.Time)
 }
 
-// show creates the records that are due by t, each at its own moment.
-func (l *lasting) show(t stream.Time) error {
+// show creates the records that are due by t, each at its own moment unless that is after latest.
+func (l *lasting) show(t, latest stream.Time) error {
 	for s := l.waiting.first(t); s != nil; s = l.waiting.first(t) {
 		l.waiting.remove(s)
-		if err := l.out.Write(&stream.Event{Time: s.due, Op: stream.Create, Key: s.Key(), Set: l.columns.Whole(&s.Lazy).Attrs()}); err != nil {
+		if err := l.out.Write(&stream.Event{Time: min(s.due, latest), Op: stream.Create, Key: s.Key(), Set: l.columns.Whole(&s.Lazy).Attrs()}); err != nil {
 			return err
 		}
 		s.shown, s.Lazy = true, record.NewLazy(s.Key())
