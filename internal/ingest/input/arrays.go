@@ -124,7 +124,7 @@ func (l *lineRows) next() (Document, error) {
 			err = &LineError{Line: next.Line, Err: err}
 		}
 		if object != nil || err != nil {
-			return Document{object, next.Line}, err
+			return Document{Value: object, Line: next.Line}, err
 		}
 	}
 }
