@@ -33,14 +33,11 @@ func (r *jsonReader) nextElement() (Document, error) {
 			r.array = nil
 			return Document{}, nil
 		case array.elements == 0 || array.separated:
-			end, spaced, err := jsontext.Scan(r.unread, 0)
-			if tooLarge := r.checkSize(end, err != nil); tooLarge != nil {
-				return Document{}, tooLarge
-			}
-			if !errors.As(err, &syntax) {
-				element := r.take(end, spaced)
+			element, malformed, err := r.scanValue()
+			if syntax = malformed; syntax == nil {
 				array.elements, array.separated = array.elements+1, false
-				return Document{element.Value, array.line, array.elements}, nil
+				element.Line, element.Position = array.line, array.elements
+				return element, err
 			}
 		case r.unread[0] == ',':
 			r.consume(1)

@@ -150,6 +150,7 @@ func TestBadInputIsNamed(t *testing.T) {
 func TestAnArrayCanBeReadElementByElement(t *testing.T) {
 	const many = 30_000 // more than one buffer holds
 	for text, want := range map[string]string{
+		`[{"a":NaN}]`:                      `{"a":null}`,
 		"[[1],{}]":                         "[[1],{}]",
 		"[ {\"a\": 1} ,\n[2]] {} [][{}]\n": `{"a":1} [2] {} [] {}`,
 		"[" + strings.Repeat(`{"a":true}, `, many) + "{}]": strings.Repeat(`{"a":true} `, many) + "{}",

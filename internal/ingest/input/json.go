@@ -45,18 +45,9 @@ func (r *jsonReader) next() (Document, error) {
 		}
 		ended := errors.Is(r.readErr, io.EOF)
 		if len(r.unread) > 0 {
-			end, spaced, err := jsontext.Scan(r.unread, 0)
-			syntax, bad := errors.AsType[*jsontext.SyntaxError](err)
-			nonFinite := bad && !syntax.Truncated && (r.unread[syntax.Offset] == 'N' || r.unread[syntax.Offset] == 'I')
-			if nonFinite {
-				end, err = jsontext.ScanNonFinite(r.unread)
-				syntax, bad = errors.AsType[*jsontext.SyntaxError](err)
-			}
-			if tooLarge := r.checkSize(end, bad); tooLarge != nil {
-				return Document{}, tooLarge
-			}
-			if !bad {
-				return r.take(end, spaced, nonFinite), nil
+			document, syntax, err := r.scanValue()
+			if syntax == nil {
+				return document, err
 			}
 			if !syntax.Truncated || ended {
 				r.failed = true
@@ -71,6 +62,24 @@ func (r *jsonReader) next() (Document, error) {
 		}
 		r.fill()
 	}
+}
+
+// scanValue takes the value at the start of the unread text, unless that is malformed or not all there.
+func (r *jsonReader) scanValue() (Document, *jsontext.SyntaxError, error) {
+	end, spaced, err := jsontext.Scan(r.unread, 0)
+	syntax, bad := errors.AsType[*jsontext.SyntaxError](err)
+	nonFinite := bad && !syntax.Truncated && (r.unread[syntax.Offset] == 'N' || r.unread[syntax.Offset] == 'I')
+	if nonFinite {
+		end, err = jsontext.ScanNonFinite(r.unread)
+		syntax, bad = errors.AsType[*jsontext.SyntaxError](err)
+	}
+	if tooLarge := r.checkSize(end, bad); tooLarge != nil {
+		return Document{}, nil, tooLarge
+	}
+	if !bad {
+		return r.take(end, spaced, nonFinite), nil, nil
+	}
+	return Document{}, syntax, nil
 }
 
 func (r *jsonReader) skipToValue() {
