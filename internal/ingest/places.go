@@ -16,7 +16,7 @@ type place struct {
 	count   int
 }
 
-// placesIn returns a document's arrays of objects and its objects keyed by id, the outermost and largest first.
+// placesIn returns a document's arrays of objects or rows, and its objects keyed by id, the outermost and largest first.
 func placesIn(document []byte) (places []place) {
 	const mostFields, mostPlaces = 100, 50
 	add := func(at stream.Path, keyed bool) {
@@ -47,6 +47,8 @@ func placesIn(document []byte) (places []place) {
 		case value.KindOf(v[1:]) == value.Object: // its first element
 			add(at, false)
 			walk(at.Child(stream.Step{Position: stream.AnyPosition}), value.Get(v, stream.Path{{Position: 1}}))
+		case value.KindOf(value.Get(v, stream.Path{{Position: 1}, {Position: 1}})) == value.String: // rows, and not coordinates
+			add(at, false)
 		}
 	}
 	walk(nil, document)

@@ -14,6 +14,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -165,11 +166,15 @@ func (s *study) offers() (lines []string) {
 			lines = append(lines, s.offerPaths(flags, s.recordsAt(path))...)
 		}
 	}
-	inside := len(lines) > 0
-	if lines = append(lines, offer("--id "+singleID, "the whole object as one record")); !inside {
-		lines = append(lines, s.offerPaths("", given)...)
+	whole := offer("--id "+singleID, "the whole object as one record")
+	newest := s.versions[len(s.versions)-1]
+	switch {
+	case len(lines) > 0:
+		return append(lines, whole)
+	case len(newest) > 0 && value.KindOf(newest[0].Value) == value.Array: // a list of one record can grow
+		return append(s.offerPaths("", given), whole)
 	}
-	return lines
+	return append([]string{whole}, s.offerPaths("", given)...)
 }
 
 // places returns the likeliest places in the newest version, within --records if that is given.

@@ -62,6 +62,8 @@ func TestSuggestionsFitAndWorkWhenPasted(t *testing.T) {
 		{"", []string{`{"title":"x","rates":{"USD":{"r":1.5},"GBP":{"r":2.5}}}`}, "--records rates --id @field; --id @single"},
 		{"--records rates", []string{`{"rates":{"USD":{"r":1.5},"GBP":{"r":2.5}}}`}, "--id @field; --id @single"},
 		{"", []string{`{"data":{"hosts":[{"id":1},{"id":2}]},"meta":{"page":1}}`}, "--records data.hosts --id id; --id @single"},
+		{"", []string{`{"data":[["id","n"],["a",1],["b",2]]}`}, "--records data --id id; --id @single"},
+		{"", []string{`[{"id":1}]`}, "--id id; --id @single"},
 		{"--events at", []string{"at,host,load\n2020-01-01,a,0.5\n2020-01-02,a,0.7\n2020-01-02,b,0.9\n"}, "--id host"},
 		// Here id only numbers the rows.
 		{"", []string{"id,team,city\n1,a,x\n2,b,x\n3,c,y\n4,d,y\n", "id,team,city\n1,c,y\n2,d,y\n3,a,x\n4,b,x\n"}, "--id team"},
