@@ -17,6 +17,7 @@ var millionInputs = []step{
 var millionCases = []step{
 	{name: "get of a million, open", script: `deltapipe get --db million.open customer:1654321`},
 	{name: "get of a million, sealed", script: `deltapipe get --db million.sealed customer:1654321`, repeats: 3},
+	{name: "version of a million, sealed", script: `deltapipe get --db million.sealed customer:1654321 --at 2024-01-01 --show-version`, repeats: 3},
 	{name: "edit of a million", script: `deltapipe incr --db million.polled --time 2024-01-02 customer:1654300 balance`},
 	// Each of the two polls changes 1% of the records.
 	{name: "two polls of a million", script: millionPoll + ` --db million.polled --time 2024-01-02 million2.jsonl && ` +

@@ -2,11 +2,15 @@ package report
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
@@ -63,13 +67,98 @@ func allocatedBy(run func()) uint64 {
 	return after.TotalAlloc - before.TotalAlloc
 }
 
-func TestADiffCostsOneState(t *testing.T) {
-	view := history(t, 20_000, 1)
+func TestADiffLoadsOnlyTheRecordsThatChanged(t *testing.T) {
+	view := history(t, 50_000, 1)
 	state := allocatedBy(func() {
 		_, err := view.StateAt("P", 3, &db.Scan{})
 		streamtest.Must(t, err)
 	})
-	if diff := allocatedBy(func() { diffOf(t, view, 1, 3) }); 2*diff > 3*state {
+	if diff := allocatedBy(func() { diffOf(t, view, 1, 3) }); 2*diff > state {
 		t.Errorf("the diff allocates %d bytes, and one state %d", diff, state)
+	}
+}
+
+type quickDisk struct{ db.RealDisk }
+
+func (quickDisk) Sync(string) error { return nil }
+
+// sealedHistory has the writes at the times 0 up to instants, mostly in sealed segments.
+func sealedHistory(t *testing.T, format db.Format, instants stream.Time, write func(*ledger.Class, stream.Time) error) *db.View {
+	dir := t.TempDir()
+	book := db.NewWriter(dir, db.Options{Create: true, Format: format, Disk: quickDisk{}, SealAfter: 1000})
+	streamtest.Must(t, book.Begin())
+	class, err := book.Class("P")
+	streamtest.Must(t, err)
+	for at := range instants {
+		streamtest.Must(t, write(class, at*stream.Second))
+	}
+	streamtest.Must(t, book.Commit())
+	view, err := db.Read(dir)
+	streamtest.Must(t, err)
+	return view
+}
+
+func TestADiffAgreesWithTwoWholeStates(t *testing.T) {
+	keys := []string{"P:0", "P:1", "P:2", "P:3", "P:4"}
+	for _, format := range []db.Format{db.RowFormat, db.ColumnFormat} {
+		random := rand.New(rand.NewPCG(uint64(format), 0))
+		var states []map[string][]byte
+		view := sealedHistory(t, format, 150, func(class *ledger.Class, at stream.Time) (err error) {
+			if key := keys[random.IntN(len(keys))]; class.Has(key) && random.IntN(4) == 0 {
+				err = class.Delete(at, key)
+			} else {
+				err = class.Put(at, key, fmt.Appendf(nil, `{"n":%d,"f%d":1}`, random.IntN(3), random.IntN(2)))
+			}
+			state := map[string][]byte{}
+			for _, key := range keys {
+				state[key], _ = class.Value(key)
+			}
+			states = append(states, state)
+			return err
+		})
+		for range 150 {
+			from, to := random.IntN(len(states)), random.IntN(len(states))
+			var want strings.Builder
+			d, err := NewDiff(tabular.Options{NoHeader: true}, &want)
+			streamtest.Must(t, err)
+			for _, key := range keys {
+				streamtest.Must(t, d.Record(key, states[from][key], states[to][key]))
+			}
+			streamtest.Must(t, d.Close())
+			if got := diffOf(t, view, stream.Time(from)*stream.Second, stream.Time(to)*stream.Second); got != want.String() {
+				t.Fatalf("format %d, from %d to %d: got\n%swant\n%s", format, from, to, got, want.String())
+			}
+		}
+	}
+}
+
+func TestStatDecodesNoValues(t *testing.T) {
+	const records, size = 100, 60_000
+	view := sealedHistory(t, db.ColumnFormat, 2, func(class *ledger.Class, at stream.Time) error {
+		for i := range int64(records) {
+			whole := []byte(`{}`)
+			if at == 0 {
+				whole = []byte(`{"text":"` + strings.Repeat("x", size) + `"}`)
+			}
+			if err := class.Put(at, ledger.CountedKey("P", i), whole); err != nil {
+				return err
+			}
+			if at == 0 { // leave the next checkpoint short
+				streamtest.Must(t, class.Put(at, ledger.CountedKey("P", i), []byte(`{"n":1}`)))
+			}
+		}
+		return nil
+	})
+	runtime.GC()
+	runtime.GC() // so that no pool has buffers from the sealing
+	var stat *Stat
+	allocated := allocatedBy(func() {
+		var err error
+		stat, err = NewStat(view, []string{"P"}, time.UTC)
+		streamtest.Must(t, err)
+	})
+	want := []Busy{{"n", 2 * records}, {"text", records}}
+	if got := stat.Classes[0]; got.Records != records || !slices.Equal(got.Busiest, want) || allocated > records*size/2 {
+		t.Errorf("got %+v, with %d bytes allocated", got, allocated)
 	}
 }
