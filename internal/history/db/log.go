@@ -55,6 +55,7 @@ func (l *classLog) openPath() string { return filepath.Join(l.dir(), l.info.Open
 
 // Write takes a delta or tick that the class has not yet applied.
 func (l *classLog) Write(e *stream.Event) error {
+	l.noteSnapshot(e)
 	if err := l.makeRoom(e); err != nil {
 		return explain(err)
 	}
@@ -65,8 +66,19 @@ func (l *classLog) Write(e *stream.Event) error {
 	return l.append(e)
 }
 
+// noteSnapshot lets a large first instant count as the checkpoint that the first segment lacks.
+// Otherwise the second poll would seal it, only to write every record again.
+func (l *classLog) noteSnapshot(next *stream.Event) {
+	open, format := l.info.Open, l.writer.manifest.Format
+	if open != nil && open.Last == open.Begin && (next.Op == stream.Tick || next.Time > open.Last) &&
+		open.Number == 1 && open.Snapshot == 0 && format == ColumnFormat && open.Length >= format.sealAfter() {
+		open.Snapshot = open.Length
+	}
+}
+
 func (w *Writer) isFull(open *segment) bool {
-	return open.Length-open.Checkpoint >= max(cmp.Or(w.options.SealAfter, w.manifest.Format.sealAfter()), checkpointRatio*open.Checkpoint)
+	start := max(open.Checkpoint, open.Snapshot)
+	return open.Length-start >= max(cmp.Or(w.options.SealAfter, w.manifest.Format.sealAfter()), checkpointRatio*start)
 }
 
 // makeRoom seals only between instants, so that each file can be read alone.

@@ -28,6 +28,8 @@ type segment struct {
 	Blocks     []block `json:"blocks"`
 	// Revision is the commit that last rewrote it, if any did.
 	Revision int64 `json:"revision,omitempty"`
+	// Snapshot is where a large first instant ends, in a class's first segment while that is open.
+	Snapshot int64 `json:"snapshot,omitempty"`
 }
 
 // A block is a run of whole lines under one checksum. None straddles the end of the checkpoint.

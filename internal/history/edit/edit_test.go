@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
@@ -147,5 +148,18 @@ func TestOneRecordIsReachedWithoutTheOthers(t *testing.T) {
 		if n := testing.AllocsPerRun(1, func() { must(t, run()) }); n > records/5 {
 			t.Errorf("%s takes %v allocations among %d records", name, n, records)
 		}
+	}
+}
+
+func TestALargeFirstSnapshotIsNotWrittenAgain(t *testing.T) {
+	dir := t.TempDir()
+	withWholeClass(t, writer(dir, 0, 0), 1, func(class *ledger.Class) {
+		for n := range int64(9) {
+			must(t, class.Put(1, ledger.CountedKey("P", n), []byte(`{"text":"`+strings.Repeat("x", 1<<20)+`"}`)))
+		}
+	})
+	must(t, edit.Editor{Book: writer(dir, 0, 0)}.Change("P:1", becoming([]byte(`{}`))))
+	if n := len(segments(t, dir)); n != 1 {
+		t.Errorf("there are %d segments", n)
 	}
 }
