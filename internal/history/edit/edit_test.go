@@ -140,6 +140,12 @@ func TestOneRecordIsReachedWithoutTheOthers(t *testing.T) {
 		"a change on condition": func() error {
 			return edit.Editor{Book: writer(dir, 0, 0), IfVersion: new(int64(1))}.Change("P:8", becoming([]byte(`{"n":0}`)))
 		},
+		"reading a value": func() error {
+			view, err := db.Read(dir)
+			must(t, err)
+			_, err = view.ValuesAt("P", 1, db.OfKeys("P:9"))
+			return err
+		},
 		"a new record": func() error {
 			_, err := editor().Create("P", []byte(`{}`), true)
 			return err
