@@ -47,6 +47,9 @@ func (j *Job) storeAtAnyTime(s *snapshot) error {
 	if err != nil {
 		return err
 	}
+	if second := j.pollTime(s, t, classes); second != t {
+		return fmt.Errorf("the clocks showed its time twice, so it may be late, at %v, or new, at %v; say which with --time", t, second)
+	}
 	again := before.grew && *before.last == t
 	late := slices.ContainsFunc(classes, func(c *ledger.Class) bool {
 		return c.Meta.Started && (t < c.Meta.Clock || t == c.Meta.Clock && !again)

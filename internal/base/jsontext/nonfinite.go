@@ -24,16 +24,21 @@ func nonFiniteAt(text []byte) string {
 	return ""
 }
 
-// NullNonFinite returns a copy of a value that ScanNonFinite accepted, with null for each of those words.
+// NullNonFinite returns a copy of a value that ScanNonFinite accepted, with null for each
+// of those words, and without white space outside strings.
 func NullNonFinite(text []byte) []byte {
-	nulled := make([]byte, 0, len(text))
+	nulled := make([]byte, 0, len(text)+bytes.Count(text, []byte("NaN")))
 	for {
-		i := bytes.IndexAny(text, `"NI-`)
+		i := bytes.IndexAny(text, "\"NI- \t\r\n")
 		if i < 0 {
 			return append(nulled, text...)
 		}
 		if word := nonFiniteAt(text[i:]); word != "" {
 			nulled, text = append(append(nulled, text[:i]...), "null"...), text[i+len(word):]
+			continue
+		}
+		if isSpace(text[i]) {
+			nulled, text = append(nulled, text[:i]...), text[SkipSpace(text, i):]
 			continue
 		}
 		end := i + 1

@@ -113,7 +113,7 @@ func (r *jsonReader) take(end int, spaced, nonFinite bool) Document {
 	switch {
 	case nonFinite:
 		r.options.notice("NaN", "JSON has no NaN or Infinity, so they are read as null")
-		document.Value = jsontext.AppendCompact(make([]byte, 0, end), jsontext.NullNonFinite(r.unread[:end]))
+		document.Value = jsontext.NullNonFinite(r.unread[:end])
 	case spaced:
 		document.Value = jsontext.AppendCompact(make([]byte, 0, end), r.unread[:end])
 	default:

@@ -97,11 +97,8 @@ func (t *tableReader) next() (Document, error) {
 
 // admit queues a row, and learns from it how the table spells numbers.
 func (t *tableReader) admit(r row) error {
-	if t.options.BadRows == "skip" {
-		if err := t.flaw(r); err != nil {
-			t.options.skip(&LineError{Line: r.line, Err: err})
-			return nil
-		}
+	if t.options.BadRows == "skip" && t.skips(r) {
+		return nil
 	}
 	cells := r.cells[:r.width()]
 	if t.options.BadRows != "keep" {
@@ -115,6 +112,14 @@ func (t *tableReader) admit(r row) error {
 		}
 	}
 	return t.waiting.push(r)
+}
+
+func (t *tableReader) skips(r row) bool {
+	err := t.flaw(r)
+	if err != nil {
+		t.options.skip(&LineError{Line: r.line, Err: err})
+	}
+	return err != nil
 }
 
 const badRowsCure = "; --bad-rows skip or keep gets past such rows"
