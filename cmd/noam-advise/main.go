@@ -16,9 +16,10 @@ func main() {
 		Name:  "noam-advise",
 		Usage: "recommend partition rules from a history",
 		Description: `Replays the stream on stdin under EAO, ETF, EAV and rules derived from what
-changes together and what grows. The cheapest rules for each class go to stdout,
-as a rules file. The evidence goes to stderr, with the collections that should
-become references and the references that could be embedded.
+changes together and what grows. Each class keeps the store's natural layout
+unless other rules save a fifth or more. The rules go to stdout, as a rules file.
+The evidence goes to stderr, with the collections that should become references
+and the references that could be embedded.
 
 A line of a reads file is the paths that one read fetches, and how many such
 reads there were during the history: "Player.name Player.score 5000".

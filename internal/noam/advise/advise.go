@@ -7,8 +7,9 @@
 //
 // A first pass sums up how each place in a class's records changes, and rules
 // are derived from that by estimate. A second pass replays the history under
-// those rules and the basic strategies, and the cheapest is the advice. Of a
-// class with too many records for memory, both passes see only a sample.
+// those rules and the basic strategies, and the advice is the store's natural
+// layout unless another is clearly cheaper. Of a class with too many records for
+// memory, both passes see only a sample.
 package advise
 
 import (
@@ -49,6 +50,8 @@ type Class struct {
 	Trials []*Trial
 	Best   *Trial
 
+	reads    float64 // of all its records
+	reason   string  // for Best, where the costs do not speak for themselves
 	shape    shape
 	largest  int // value, in bytes
 	keyBytes int
@@ -145,7 +148,7 @@ func (a *Advisor) Advise() (*Advice, error) {
 		return nil, err
 	}
 	for _, class := range advice.Classes {
-		class.Best = slices.MinFunc(class.Trials, (*Trial).compare)
+		class.Best, class.reason = class.choose(a.store)
 	}
 	return advice, nil
 }
@@ -172,6 +175,7 @@ func (a *Advisor) prepareTrials(class *Class) error {
 	for i, read := range a.reads {
 		if read.class == class.Name && read.times > 0 {
 			class.shape.absorb(spot{}, &a.readShapes[i], read.times/float64(class.AllRecords))
+			class.reads += read.times * a.readShapes[i].whole.accesses / float64(class.Records)
 		}
 	}
 	overhead := float64(a.store.attributeBytes)
@@ -179,11 +183,11 @@ func (a *Advisor) prepareTrials(class *Class) error {
 		overhead += float64(class.keyBytes) / float64(class.Records)
 	}
 	every := "/" + class.Name + "/*"
-	derived := derive(class.Name, &class.shape, overhead)
+	derived := derive(class, a.store.natural, overhead)
 	for _, candidate := range []struct {
 		name  string
 		rules []string
-	}{{"EAO", []string{every}}, {"ETF", []string{every + "/*"}}, {"derived", derived}, {"EAV", []string{every + "//*!"}}} {
+	}{{eao, []string{every}}, {etf, []string{every + "/*"}}, {"derived", derived}, {"EAV", []string{every + "//*!"}}} {
 		if candidate.name == "derived" && len(derived) == 1 {
 			continue // it is EAO or ETF
 		}

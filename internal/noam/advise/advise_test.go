@@ -73,29 +73,66 @@ func TestRulesFollowTheData(t *testing.T) {
 		history            []*stream.Event
 		want               string
 	}{
-		{"rounds", "", "", game(`{"move":"e#","spell":"fog"}`), "/G/*/rounds[*] /G/*/rounds /G/*"},
-		{"rounds of one field", "", "", game(`{"move":"e#"}`), "/G/*/rounds[*] /G/*/rounds /G/*"},
+		{"rounds", "", "", game(`{"move":"e#","spell":"fog"}`), "/G/*/rounds[*] /G/*/*"},
+		{"rounds of one field", "", "", game(`{"move":"e#"}`), "/G/*/rounds[*] /G/*/*"},
 		{"rounds that are never empty", "", "", versions(40, func(i int) string {
 			return `{"id":1,"rounds":[` + list(0, i+1, `{"move":"e#"}`) + `]}`
-		}), "/G/*/rounds[*] /G/*"},
-		{"rounds that are words", "redis", "", game(`"e#"`), "/G/*/rounds[*] /G/*/rounds /G/*"},
-		{"what never changes stays whole", "", "", static, "/G/*"},
+		}), "/G/*/rounds[*] /G/*/*"},
+		{"rounds that are words", "redis", "", game(`"e#"`), "/G/*/rounds[*] /G/*/*"},
+		{"rounds for a flat document", "mongodb", "", game(`{"move":"e#"}`), "/G/*/rounds[*] /G/*/*"},
+		{"rounds beside a whole value", "oracle-nosql", "", game(`{"move":"e#","spell":"fog"}`), "/G/*/rounds[*] /G/*/rounds /G/*"},
+		{"rounds, and a list whose rule would gain little", "", "", versions(40, func(i int) string {
+			return `{"rounds":[` + list(0, i, `{"move":"e#"}`) + `],"tags":[` + list(0, i/4, `"some tag #"`) + `]}`
+		}), "/G/*/rounds[*] /G/*/*"},
+		{"two lists that both grow", "", "", versions(40, func(i int) string {
+			return `{"a":[` + list(0, i, `{"move":"e#"}`) + `],"b":[` + list(0, i, `{"move":"e#"}`) + `]}`
+		}), "/G/*/a[*] /G/*/b[*] /G/*/*"},
 		{"a busy read", "", "G.name G.level 1000", static, "/G/*/bio /G/*"},
-		{"reads of the whole", "", "100000 G", game(`{"move":"e#"}`), "/G/*"},
+		{"reads of the whole", "", "100000 G", game(`{"move":"e#"}`), "/G/*/*"},
 		{"a counter in a quiet object", "", "", versions(40, func(i int) string {
 			return fmt.Sprintf(`{"id":1,"a b":{"bio":%s,"visits":%d}}`, long, i)
 		}), `/G/*/["a b"]/bio /G/*/*`},
-		{"fields that change together", "", "", versions(40, func(i int) string {
+		{"fields that change and are read together", "", "G.x G.y G.z 40", versions(40, func(i int) string {
 			return fmt.Sprintf(`{"bio":%s,"x":%d,"y":%[2]d,"z":%[2]d}`, long, i)
 		}), "/G/*/bio /G/*"},
 		{"a map whose names are data", "", "", versions(100, func(i int) string {
 			return `{"id":1,"name":"x","seen":{` + list(0, i, `"u#":{"at":#,"by":"x"}`) + `}}`
-		}), "/G/*/seen/* /G/*/seen /G/*"},
+		}), "/G/*/seen/* /G/*/*"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			advice := adviceFor(t, c.history, c.store, loadReads(t, c.reads))
 			if got := strings.Join(advice.Classes[0].Best.Rules.Strings(), " "); got != c.want {
 				t.Errorf("got %s, want %s\n%s", got, c.want, advice.Evidence())
+			}
+		})
+	}
+}
+
+func TestTheNaturalLayoutStaysUnlessAnotherClearlyGains(t *testing.T) {
+	player := versions(1, func(int) string { return `{"id":"mary","name":"Mary","score":42}` })
+	point := versions(40, func(i int) string { return fmt.Sprintf(`{"x":%d,"y":%[1]d,"z":%[1]d}`, i) })
+	texts := versions(40, func(i int) string { return fmt.Sprintf(`{"a":"%0200d","b":"%0200[1]d"}`, i) })
+	for _, c := range []struct {
+		name, store, reads string
+		history            []*stream.Event
+		want, says         string
+	}{
+		{"no updates", "redis", "", player, "ETF", "too thin to tell"},
+		{"no updates in a key-value store", "oracle-nosql", "", player, "EAO", "too thin to tell"},
+		{"reads that match nothing", "redis", "G.nmae 1000", player, "ETF", "too thin to tell"},
+		{"nine updates", "redis", "", versions(10, func(i int) string { return `{"a":[` + list(0, i, long) + `]}` }), "ETF", "too thin to tell"},
+		{"ten updates", "redis", "", versions(11, func(i int) string { return `{"a":[` + list(0, i, long) + `]}` }), "derived", ""},
+		{"a small gain", "redis", "G 100", texts, "ETF", "EAO saves less than a fifth"},
+		{"writes alone favour packing", "redis", "", point, "ETF", "no field could be read alone"},
+		{"reads favour it too", "redis", "G 100", point, "EAO", "HGET and HINCRBY cannot reach"},
+		{"nested documents", "mongodb", "", player, "ETF", "ignores rules"},
+		{"whole documents", "couchbase", "", game(`{"move":#}`), "EAO", "ignores rules"},
+		{"whole items", "dynamodb", "G 100", game(long), "ETF", "Rules cannot lower that bill"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			advice := adviceFor(t, c.history, c.store, loadReads(t, c.reads))
+			if advice.Classes[0].Best.Name != c.want || !strings.Contains(advice.Evidence(), c.says) {
+				t.Errorf("want %s and %q, got:\n%s", c.want, c.says, advice.Evidence())
 			}
 		})
 	}
@@ -112,10 +149,10 @@ func TestDynamoDBBillsTheWholeItem(t *testing.T) {
 
 func TestAPartitionThatFitsBeatsACheaperOne(t *testing.T) {
 	half := strings.Repeat("x", 6<<20)
-	history := versions(1, func(int) string { return `{"a":"` + half + `","b":"` + half + `"}` })
+	history := versions(1, func(int) string { return `{"in":{"a":"` + half + `","b":"` + half + `"}}` })
 	class := adviceFor(t, history, "hbase", nil).Classes[0]
-	if eao := class.Trials[0]; class.Best.Name != "ETF" || !eao.OverLimit || eao.Cost >= class.Best.Cost {
-		t.Errorf("advised %s; EAO costs %v, and is over the limit: %v", class.Best.Name, eao.Cost, eao.OverLimit)
+	if etf := class.Trials[1]; class.Best.Name != "EAV" || !etf.OverLimit || etf.Cost >= class.Best.Cost {
+		t.Errorf("advised %s; ETF costs %v, and is over the limit: %v", class.Best.Name, etf.Cost, etf.OverLimit)
 	}
 }
 
@@ -216,7 +253,7 @@ func TestEvidenceIsWhatNoamPartitionWrites(t *testing.T) {
 	})
 }
 
-func TestAdviceIsTheCheapestAndIgnoresThePartition(t *testing.T) {
+func TestAdviceIsNaturalOrGainsAFifthAndIgnoresThePartition(t *testing.T) {
 	reads := loadReads(t, "Game.a[*] Game.b 30\nPlayer 3 # whole\nPlayer.a.b 100")
 	streamtest.Check(t, func(t *rapid.T) {
 		history := streamtest.History(t, streamtest.Rules(t))
@@ -224,11 +261,12 @@ func TestAdviceIsTheCheapestAndIgnoresThePartition(t *testing.T) {
 		reads := reads[:rapid.IntRange(0, len(reads)).Draw(t, "reads")]
 		advice := adviceFor(t, history, store, reads)
 		for _, class := range advice.Classes {
-			for _, basic := range []string{"EAO", "ETF", "EAV"} {
-				trial := class.Trials[slices.IndexFunc(class.Trials, func(t *advise.Trial) bool { return t.Name == basic })]
-				if trial.Cost < class.Best.Cost {
-					t.Fatalf("%s is cheaper:\n%s", basic, advice.Evidence())
-				}
+			natural := class.Trials[1]
+			if store == "couchbase" || store == "oracle-nosql" {
+				natural = class.Trials[0]
+			}
+			if class.Best != natural && class.Best.Cost > 0.8*natural.Cost {
+				t.Fatalf("%s is left for too little:\n%s", natural.Name, advice.Evidence())
 			}
 		}
 		other := adviceFor(t, repartition(t, history, streamtest.Rules(t)), store, reads)

@@ -9,10 +9,6 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// leastSaving is the share of a class's cost that a rule must save, so that
-// the rules describe the data's habits and not its accidents.
-const leastSaving = 0.01
-
 // A plan is a way to partition one place, with an estimate of its cost.
 type plan struct {
 	cost float64
@@ -27,15 +23,42 @@ type planner struct{ attributeBytes, ruleCost float64 }
 
 // derive returns rules for a class that follow NoAM's guidelines: what is
 // accessed together shares an attribute, and what is accessed apart does not.
-func derive(class string, root *shape, attributeBytes float64) []string {
+// Each rule that the natural layout lacks must save leastGain of what the class
+// would cost without it, so that rules describe the data's habits and not its accidents.
+func derive(class *Class, natural string, attributeBytes float64) []string {
 	p := planner{attributeBytes: attributeBytes}
-	p.ruleCost = leastSaving * p.best(root).cost
-	best := p.best(root)
-	if !slices.Contains(best.inner, "/*") {
-		best.inner = append(best.inner, "")
+	for {
+		best := p.bestForRecord(class, natural)
+		// Dropping rules raises the cost, and so what the others must save.
+		if worthwhile := best.cost * leastGain / (1 - leastGain); worthwhile > p.ruleCost {
+			p.ruleCost = worthwhile
+			continue
+		}
+		if !slices.Contains(best.inner, "/*") {
+			best.inner = append(best.inner, "")
+		}
+		return prefixed("/"+class.Name+"/*", best.inner)
 	}
-	return prefixed("/"+class+"/*", best.inner)
 }
+
+// bestForRecord is best for the top of a record. Where ETF is natural, its rule
+// is free, and the rule that packs fields together must pay instead.
+func (p planner) bestForRecord(class *Class, natural string) plan {
+	root := &class.shape
+	best := p.best(root)
+	if natural == eao || root.anyField == nil && len(root.fields) == 0 {
+		return best
+	}
+	names, fields := p.bestForFields(root)
+	byField := p.splitAll(root, names, fields)
+	if class.readsAreKnown() && p.score(best)+p.ruleCost < p.score(byField)-p.ruleCost {
+		return best
+	}
+	return byField
+}
+
+// score is a plan's cost, with a charge for each of its rules.
+func (p planner) score(of plan) float64 { return of.cost + float64(len(of.inner))*p.ruleCost }
 
 func prefixed(prefix string, rules []string) (longer []string) {
 	for _, rule := range rules {
@@ -57,22 +80,26 @@ func (p planner) best(s *shape) plan {
 	if s.element == nil && s.anyField == nil && len(s.fields) == 0 {
 		return best
 	}
-	names := s.fieldNames()
-	fields := make([]plan, len(names))
-	for i, name := range names {
-		fields[i] = p.best(s.fields[name])
-	}
-	if all := p.splitAll(s, names, fields); all.cost < best.cost {
+	names, fields := p.bestForFields(s)
+	if all := p.splitAll(s, names, fields); p.score(all) < p.score(best) {
 		best = all
 	}
 	if len(names) > 1 && s.element == nil {
 		for _, order := range []func(a, b restField) int{busiestFirst, quietestFirst, largestFirst} {
-			if some := p.splitSome(s, names, fields, order); some.cost < best.cost {
+			if some := p.splitSome(s, names, fields, order); p.score(some) < p.score(best) {
 				best = some
 			}
 		}
 	}
 	return best
+}
+
+func (p planner) bestForFields(s *shape) (names []string, fields []plan) {
+	names = s.fieldNames()
+	for _, name := range names {
+		fields = append(fields, p.best(s.fields[name]))
+	}
+	return names, fields
 }
 
 func (p planner) splitAll(s *shape, names []string, fields []plan) plan {
@@ -83,7 +110,7 @@ func (p planner) splitAll(s *shape, names []string, fields []plan) plan {
 	}
 	if s.element != nil {
 		take("[*]", p.best(s.element))
-		all.cost, all.inner = all.cost+p.ruleCost, append(all.inner, "[*]")
+		all.inner = append(all.inner, "[*]")
 	}
 	for i, name := range names {
 		take(fieldStep(name), fields[i])
@@ -92,7 +119,7 @@ func (p planner) splitAll(s *shape, names []string, fields []plan) plan {
 		take("/*", p.best(s.anyField))
 	}
 	if s.anyField != nil || len(names) > 0 {
-		all.cost, all.inner = all.cost+p.ruleCost, append(all.inner, "/*")
+		all.inner = append(all.inner, "/*")
 	}
 	return all
 }
@@ -111,10 +138,11 @@ func (p planner) splitSome(s *shape, names []string, fields []plan, order func(a
 		stage.cost += fields[i].cost
 		stage.inner = append(stage.inner, prefixed(fieldStep(names[i]), fields[i].inner)...)
 		if fields[i].needsRule {
-			stage.cost, stage.inner = stage.cost+p.ruleCost, append(stage.inner, fieldStep(names[i]))
+			stage.inner = append(stage.inner, fieldStep(names[i]))
 		}
-		if cost := stage.cost + rest.accesses*(perAccess+rest.bytes); best.inner == nil || cost < best.cost {
-			best = plan{cost, slices.Clip(stage.inner), true}
+		next := plan{stage.cost + rest.accesses*(perAccess+rest.bytes), slices.Clip(stage.inner), true}
+		if best.inner == nil || p.score(next) < p.score(best) {
+			best = next
 		}
 	}
 	return best

@@ -8,7 +8,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
-// Advice is the best partition of each class, and the evidence for it.
+// Advice is the advised partition of each class, and the evidence for it.
 type Advice struct {
 	Classes []*Class
 	Hints   []Hint
@@ -36,6 +36,9 @@ func (a *Advice) Evidence() string {
 		return "The history has no records, so there is nothing to weigh.\n"
 	}
 	text := fmt.Appendf(nil, "The cost in %s is %s.\n", cmp.Or(a.store.name, "any store"), a.store.describeCost())
+	if a.store.remark != "" {
+		text = fmt.Appendf(text, "%s\n", a.store.remark)
+	}
 	if a.weighedReads {
 		text = append(text, "It weighs writes and reads.\n"...)
 	} else {
@@ -68,6 +71,9 @@ func (a *Advice) appendClass(text []byte, class *Class) []byte {
 			text = append(text, "  over the limit"...)
 		}
 		text = append(text, '\n')
+	}
+	if class.reason != "" {
+		text = fmt.Appendf(text, "  %s\n", class.reason)
 	}
 	if class.Best.OverLimit {
 		text = fmt.Appendf(text, "  None of these keeps %s within the limit of %s; move its largest parts to records of their own.\n",

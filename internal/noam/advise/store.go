@@ -17,9 +17,12 @@ const stepBytes = len(`{"":}`)
 // and DynamoDB's units are the vendors' own; attributeBytes is an estimate.
 type Store struct {
 	name           string
-	attributeBytes int  // the overhead of writing or reading one attribute
-	repeatsKey     bool // each attribute is stored under the record's key
-	nested         bool // a record is stored as its value, whatever the partition
+	natural        string // the layout that the store's own users start from: eao or etf
+	remark         string // on what rules can do there
+	packingHarm    string // what stops working when top-level fields share an attribute
+	attributeBytes int    // the overhead of writing or reading one attribute
+	repeatsKey     bool   // each attribute is stored under the record's key
+	nested         bool   // a record is stored as its value, whatever the partition
 
 	// A store that charges for the whole record has units, in bytes.
 	writeUnit, readUnit int
@@ -27,16 +30,29 @@ type Store struct {
 	recordLimit, attributeLimit int
 }
 
-var anyStore = Store{attributeBytes: 32}
+var anyStore = Store{natural: etf, attributeBytes: 32}
 
 var stores = []Store{
-	{name: "redis", attributeBytes: 16},
-	{name: "mongodb", attributeBytes: 16, nested: true, recordLimit: 16 << 20},
-	{name: "dynamodb", attributeBytes: 16, writeUnit: 1 << 10, readUnit: 4 << 10, recordLimit: 400 << 10},
-	{name: "cassandra", attributeBytes: 32, attributeLimit: 16 << 20},
-	{name: "hbase", attributeBytes: 24, repeatsKey: true, attributeLimit: 10 << 20},
-	{name: "couchbase", attributeBytes: 16, nested: true, writeUnit: 1, readUnit: 1, recordLimit: 20 << 20},
-	{name: "oracle-nosql", attributeBytes: 64, repeatsKey: true},
+	{
+		name: "redis", natural: etf, attributeBytes: 16,
+		packingHarm: "HGET and HINCRBY cannot reach them there",
+	},
+	{
+		name: "mongodb", natural: etf, attributeBytes: 16, nested: true, recordLimit: 16 << 20,
+		remark:      "The default layout, nested, ignores rules and sets only the values that changed. This advice is for --layout flat.",
+		packingHarm: "queries and indexes must name them there",
+	},
+	{
+		name: "dynamodb", natural: etf, attributeBytes: 16, writeUnit: 1 << 10, readUnit: 4 << 10, recordLimit: 400 << 10,
+		remark: "Rules cannot lower that bill; only smaller records can.",
+	},
+	{name: "cassandra", natural: etf, attributeBytes: 32, attributeLimit: 16 << 20},
+	{name: "hbase", natural: etf, attributeBytes: 24, repeatsKey: true, attributeLimit: 10 << 20},
+	{
+		name: "couchbase", natural: eao, attributeBytes: 16, nested: true, writeUnit: 1, readUnit: 1, recordLimit: 20 << 20,
+		remark: "Its layout ignores rules: a record is always one document.",
+	},
+	{name: "oracle-nosql", natural: eao, attributeBytes: 64, repeatsKey: true},
 }
 
 // StoreNames lists the stores that FindStore knows.

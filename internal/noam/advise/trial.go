@@ -2,7 +2,6 @@ package advise
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 
 	"github.com/deltapipe/deltapipe/internal/model/partition"
@@ -22,19 +21,8 @@ type Trial struct {
 	OverLimit  bool // at any time
 
 	store   Store
-	weight  float64 // what Cost would be if the store charged by the attribute
 	stored  map[string]*storedRecord
 	changed []sized
-}
-
-// compare puts the better trial first.
-func (t *Trial) compare(other *Trial) int {
-	if t.OverLimit && !other.OverLimit {
-		return 1
-	} else if other.OverLimit && !t.OverLimit {
-		return -1
-	}
-	return cmp.Or(cmp.Compare(t.Cost, other.Cost), cmp.Compare(t.weight, other.weight))
 }
 
 // write brings the stored record up to a new version.
@@ -125,5 +113,4 @@ func (t *Trial) read(key string, paths []stream.Path, times float64) {
 
 func (t *Trial) pay(times float64, unit, weight, recordSize int) {
 	t.Cost += times * float64(charge(unit, weight, recordSize))
-	t.weight += times * float64(weight)
 }
