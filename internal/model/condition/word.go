@@ -79,6 +79,8 @@ func (w *word) equal(other *word) bool {
 func (w *word) holds(key string, v []byte) bool {
 	if v == nil {
 		v = []byte("null")
+	} else if digits := value.WrappedNumber(v); digits != nil && w.isNumber {
+		v = digits
 	}
 	text := v // a number is its own text
 	if value.KindOf(v) != value.Number {

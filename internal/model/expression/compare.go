@@ -41,7 +41,7 @@ func (x *Expr) equality(wanted bool) test {
 func (x *Expr) ordering(least, most int) test {
 	return func(a, b any) (holds, fits bool) {
 		sign, ok := x.order(a, b)
-		if !ok && x.isDateAndText(a, b) {
+		if !ok && x.isDateAndText(unwrapped(a), unwrapped(b)) {
 			return false, true // it has a warning of its own
 		}
 		if date, isText := b.(string); !ok && isText && typeName(a) == "number" && datePattern().MatchString(date) {
@@ -84,6 +84,7 @@ func (x *Expr) order(a, b any) (sign int, ok bool) {
 			return strings.Compare(a, b), true
 		}
 	}
+	a, b = unwrapped(a), unwrapped(b)
 	if typeName(a) == "time" || typeName(b) == "time" {
 		x.weighAll("a comparison", a, 0)
 		x.weighAll("a comparison", b, 0)

@@ -251,7 +251,7 @@ func (l *lowerer) iteration(n *Node, args []ast.Node) ast.Node {
 	cost := stepCost + collectingCosts[n.Text]
 	if len(args) > 1 {
 		if cost += costOf(n.Args[1]); n.Text == "sortBy" {
-			args[1] = call("key!", args[1])
+			args[1] = call("rank!", call("key!", args[1]))
 		}
 		if slices.Contains(testingIterations, n.Text) {
 			args[1] = truth(args[1])

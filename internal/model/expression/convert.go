@@ -190,7 +190,7 @@ type shown struct{ value any }
 
 func (s shown) String() string { return preview(s.value) }
 
-// asNumber reads a number, a string that spells one, or a duration as its seconds.
+// asNumber reads a number, a string or a wrapper that spells one, or a duration as its seconds.
 func asNumber(v any) (number.Number, bool) {
 	switch v := v.(type) {
 	case int:
@@ -205,6 +205,10 @@ func asNumber(v any) (number.Number, bool) {
 		return number.Scaled(int64(v), -9), true
 	case period:
 		return v.seconds()
+	case map[string]any, *packed:
+		if inner := unwrapped(v); typeName(inner) == "number" {
+			return asNumber(inner)
+		}
 	}
 	return number.Number{}, false
 }

@@ -78,6 +78,7 @@ func (x *Expr) functions() (options []expr.Option) {
 	define("truthy!", func(args ...any) (any, error) { return truthy(args[0]), nil })
 	define("dated!", func(args ...any) (any, error) { x.besideDate(args[0]); return args[0], nil })
 	define("key!", func(args ...any) (any, error) { x.weighAll("a key", args[0], 0); return args[0], nil })
+	define("rank!", func(args ...any) (any, error) { return unwrapped(args[0]), nil })
 	define("list!", func(args ...any) (any, error) { return x.iterated(args[0].(string), args[1], args[2].(int)), nil })
 	define("slice!", func(args ...any) (any, error) { return x.slice(args[0], args[1], args[2]), nil })
 	define("sum!", func(args ...any) (any, error) { return x.sum(args[0]), nil })

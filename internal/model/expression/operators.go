@@ -114,6 +114,7 @@ func (x *Expr) arithmetic(symbol string, a, b any) any {
 		x.spend("+", len(s)+len(text(b)))
 		return s + text(b)
 	}
+	a, b = unwrapped(a), unwrapped(b)
 	if _, ok := b.(time.Time); ok && symbol == "+" && isDuration(a) {
 		a, b = b, a
 	}

@@ -197,7 +197,7 @@ func Text(v []byte) []byte {
 	return Canonical(v)
 }
 
-// Numeric reads a number, a string that spells one, or a boolean as 0 or 1.
+// Numeric reads a number, a string that spells one, a WrappedNumber, or a boolean as 0 or 1.
 func Numeric(v []byte) (n number.Number, ok bool) {
 	switch KindOf(v) {
 	case Number:
@@ -209,6 +209,8 @@ func Numeric(v []byte) (n number.Number, ok bool) {
 			n = number.Int(1)
 		}
 		return n, true
+	case Object:
+		return number.Parse(WrappedNumber(v))
 	}
 	return n, false
 }

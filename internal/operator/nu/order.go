@@ -9,6 +9,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -100,10 +101,22 @@ func placeOf(v []byte) place {
 	// As text, times would be out of order where their offsets or their numbers of decimals differ.
 	if value.KindOf(v) == value.String && len(v) > len(time.DateTime) && v[len(`"2006-01-02`)] == 'T' {
 		if t, err := time.Parse(time.RFC3339, string(jsontext.Unquote(v))); err == nil {
-			v = jsontext.Quote(t.UTC().Format("2006-01-02T15:04:05.000000000"))
+			v = sortable(t)
 		}
 	}
-	return place{tier: otherTier, value: v}
+	return place{tier: otherTier, value: sortableIfDate(v)}
+}
+
+func sortable(t time.Time) []byte {
+	return jsontext.Quote(t.UTC().Format("2006-01-02T15:04:05.000000000"))
+}
+
+// sortableIfDate spells a {"$date":…} as text that is in the order of time.
+func sortableIfDate(v []byte) []byte {
+	if t, ok := clock.FromWrapper(v); ok {
+		return sortable(t.In(time.UTC))
+	}
+	return v
 }
 
 // keepFirst orders the held rows, and drops those for which the table has no room.

@@ -35,7 +35,7 @@ func (o *Operator) printRanking(t stream.Time) error {
 		if err != nil {
 			return err
 		}
-		entry := ranked{row: r, tier: otherTier, value: v}
+		entry := ranked{row: r, tier: otherTier, value: sortableIfDate(v)}
 		if n, ok := value.Numeric(v); ok {
 			entry.tier, entry.number = numericTier, n
 		} else if value.IsMissing(v) {
