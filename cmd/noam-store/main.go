@@ -53,7 +53,7 @@ func withStore(c *cli.Context, ranks []*redis.Rank, use func(*store.Client) erro
 	}
 	address := c.Args().First()
 	opened, err := connect.Open(c.Context, address, connect.Options{
-		Ranks: ranks, Layout: c.String("layout"), Endpoint: c.String("endpoint"), TablePrefix: c.String("table-prefix"),
+		Ranks: ranks, Layout: c.String("layout"), Numbers: c.String("numbers"), Endpoint: c.String("endpoint"), TablePrefix: c.String("table-prefix"),
 	})
 	if err != nil {
 		return err

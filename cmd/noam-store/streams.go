@@ -30,7 +30,10 @@ func dumpCommand() *cli.Command {
 		Description: `Examples:
    noam-store dump redis://localhost --class Player | nu key score
    noam-store dump redis://localhost --class Player --class Game | noam-store apply mongodb://localhost/games`,
-		Flags:  storeFlags("30s", &cli.StringSliceFlag{Name: "class", Usage: "write the records of `CLASS`"}),
+		Flags: storeFlags("30s",
+			&cli.StringSliceFlag{Name: "class", Usage: "write the records of `CLASS`"},
+			&cli.StringFlag{Name: "numbers", Usage: "MongoDB: spell longs and decimals in this `STYLE`, plain or typed; a copy of typed ones keeps their types"},
+		),
 		Action: dump,
 	}
 }

@@ -116,15 +116,7 @@ func (w *writer) write(ctx context.Context, next batch) error {
 			return err
 		}
 	}
-	_, durable := w.Store.(Durable)
-	err := w.Retry(ctx, func() error {
-		if !durable || next.last {
-			if err := w.watch.check(ctx, w.Store); err != nil {
-				return err
-			}
-		}
-		return w.Store.Write(ctx, next.changes)
-	})
+	next, err := w.send(ctx, next)
 	if err != nil {
 		return err
 	}

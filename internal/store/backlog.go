@@ -43,10 +43,14 @@ type backlog struct {
 	unsized  []string // classes that a mirror has newly met
 	read     position
 	live     bool
+	atTick   bool // the last line read is a tick of a live stream
 	version  int64
 	finished bool  // the reader is done
 	failure  error // and why
 	stopped  bool  // the writer is done
+
+	aside      map[string]*entry // records that a unique index refused; see Indexed
+	asideSince position          // the stream before the first of their deltas
 }
 
 type entry struct {
@@ -72,7 +76,7 @@ func (p position) String() string {
 }
 
 func newBacklog(s Store, scope Scope) *backlog {
-	b := &backlog{scope: scope, work: make(chan struct{}, 1), entries: map[string]*entry{}, classes: map[string]bool{}}
+	b := &backlog{scope: scope, work: make(chan struct{}, 1), entries: map[string]*entry{}, aside: map[string]*entry{}, classes: map[string]bool{}}
 	b.limits, _ = s.(Limited)
 	b.room = sync.NewCond(&b.mu)
 	if scope.Mirror {
@@ -87,7 +91,7 @@ func newBacklog(s Store, scope Scope) *backlog {
 func (b *backlog) Write(e *stream.Event) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for len(b.queue) >= mostQueued && !b.stopped {
+	for (len(b.queue) >= mostQueued || b.holdsBack()) && !b.stopped {
 		b.room.Wait()
 	}
 	switch {
@@ -103,6 +107,9 @@ func (b *backlog) Write(e *stream.Event) error {
 		b.askForSweep()
 	}
 	b.read = position{b.read.lines + 1, e.Time}
+	if b.atTick = e.Op == stream.Tick && b.live; b.holdsBack() {
+		b.wakeWriter()
+	}
 	return nil
 }
 
@@ -197,6 +204,7 @@ type batch struct {
 	measure []string // classes
 	sweep   []string // classes
 	since   position // everything before it is written
+	tangled bool     // it is the records that were set aside
 	last    bool     // it is empty, and nothing follows
 	failure error    // the reader's, in the last batch
 }
@@ -205,16 +213,21 @@ func (b *backlog) take() (batch, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.version = nextVersion(b.version)
-	next := batch{changes: make([]Change, 0, min(len(b.queue), batchRecords)), version: b.version, sweep: b.unswept, since: b.read}
+	tangled := b.takeUpAside()
+	next := batch{tangled: tangled, changes: make([]Change, 0, min(len(b.queue), batchRecords)), version: b.version, sweep: b.unswept, since: b.read}
 	if len(b.queue) > 0 {
 		next.since = b.queue[0].since
 	} else if b.finished && len(b.unswept) == 0 {
 		next.last, next.failure = true, b.failure
 	}
+	if len(b.aside) > 0 && b.asideSince.lines < next.since.lines {
+		next.since = b.asideSince
+	}
 	next.measure, b.unsized, b.unswept = b.unsized, nil, nil
-	for size := 0; len(b.queue) > 0 && len(next.changes) < batchRecords && size < batchBytes; {
+	for size := 0; len(b.queue) > 0 && (tangled || len(next.changes) < batchRecords && size < batchBytes); {
 		held := b.queue[0]
 		b.queue[0], b.queue, held.queued = nil, b.queue[1:], false
+		delete(b.aside, held.key)
 		change := newChange(held.key, held.stored, held.now, b.version)
 		if change.IsUpdate() && len(change.Set)+len(change.Unset) == 0 {
 			continue
@@ -236,7 +249,7 @@ func (b *backlog) take() (batch, error) {
 			size += len(attr.Name) + len(attr.Value)
 		}
 	}
-	if len(b.queue) > 0 || b.finished {
+	if len(b.queue) > 0 || b.finished || b.holdsBack() {
 		b.wakeWriter()
 	}
 	b.room.Signal()

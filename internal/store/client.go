@@ -27,20 +27,27 @@ type Client struct {
 
 // Retry calls try until it succeeds, fails for good, or outlasts c's patience.
 func (c *Client) Retry(ctx context.Context, try func() error) error {
+	return c.retry(ctx, func() (bool, error) { return false, try() })
+}
+
+// retry counts the patience from the last try that made progress.
+func (c *Client) retry(ctx context.Context, try func() (progress bool, err error)) error {
 	pauses := newBackOff(50*time.Millisecond, 2*time.Second)
 	var deadline time.Time
 	for {
-		err := try()
+		progress, err := try()
 		if err == nil || !c.Store.Passing(err) {
 			return err
 		}
-		if deadline.IsZero() {
-			deadline = time.Now().Add(c.Patience)
-			if c.Retrying != nil && c.Patience > 0 {
-				c.Retrying(err)
-			}
+		if deadline.IsZero() && c.Retrying != nil && c.Patience > 0 {
+			c.Retrying(err)
 		}
-		left := time.Until(deadline)
+		now := time.Now()
+		if deadline.IsZero() || progress {
+			deadline = now.Add(c.Patience)
+			pauses.Reset()
+		}
+		left := deadline.Sub(now)
 		if left <= 0 {
 			return fmt.Errorf("gave up on %s after %v: %w; see that the server is up, or give --retry more time", c.Name, c.Patience, err)
 		}
@@ -79,7 +86,7 @@ func (c *Client) Read(ctx context.Context, key string) (block *Block, err error)
 func (c *Client) Dump(ctx context.Context, classes []string, now stream.Time, out stream.Sink) error {
 	var all []*Block
 	for _, class := range slices.Compact(slices.Sorted(slices.Values(classes))) {
-		blocks, err := c.scan(ctx, class)
+		blocks, err := c.export(ctx, class)
 		if err != nil {
 			return err
 		}

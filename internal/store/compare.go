@@ -31,7 +31,7 @@ func (c *Client) DryRun(ctx context.Context, scope Scope, feed func(stream.Sink)
 	if err != nil {
 		return err
 	}
-	if _, err := from.compare(keys, blocks, report); err != nil {
+	if _, err := c.compare(from, keys, blocks, report); err != nil {
 		return err
 	}
 	c.warnUnmet(from)
@@ -61,7 +61,7 @@ func (c *Client) Verify(ctx context.Context, scope Scope, feed func(stream.Sink)
 	} else if len(keys) == 0 {
 		c.warnUnmet(from)
 	}
-	return from.compare(keys, blocks, report)
+	return c.compare(from, keys, blocks, report)
 }
 
 func (c *Client) warnUnmet(from *snapshot) {
@@ -104,14 +104,14 @@ func (c *Client) readOwn(ctx context.Context, from *snapshot) (map[string]*Block
 	return blocks, err
 }
 
-func (s *snapshot) compare(keys []string, blocks map[string]*Block, report Differences) (differing int, _ error) {
+func (c *Client) compare(s *snapshot, keys []string, blocks map[string]*Block, report Differences) (differing int, _ error) {
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		var r *record.Record
 		if it := s.items[key]; it != nil {
 			r = it.unpack()
 		}
-		stored, wanted, err := valuesOf(blocks[key], r)
+		stored, wanted, err := c.valuesOf(blocks[key], r)
 		if err == nil && !value.Equal(stored, wanted) {
 			differing++
 			err = report(key, stored, wanted)
@@ -124,7 +124,7 @@ func (s *snapshot) compare(keys []string, blocks map[string]*Block, report Diffe
 }
 
 // valuesOf puts two sides of a record together. Either may be nil.
-func valuesOf(block *Block, r *record.Record) (stored, wanted []byte, err error) {
+func (c *Client) valuesOf(block *Block, r *record.Record) (stored, wanted []byte, err error) {
 	if block != nil {
 		if stored, err = block.Value(); err != nil {
 			return nil, nil, err
@@ -132,6 +132,9 @@ func valuesOf(block *Block, r *record.Record) (stored, wanted []byte, err error)
 	}
 	if r != nil {
 		wanted, err = r.Value()
+	}
+	if respeller, ok := c.Store.(Respeller); ok && stored != nil && wanted != nil && !value.Equal(stored, wanted) {
+		stored, wanted = respeller.Respell(r.Key, stored), respeller.Respell(r.Key, wanted)
 	}
 	return withDigitsOf(wanted, stored), wanted, err
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"reflect"
 
@@ -156,3 +158,44 @@ func (c *Change) keepNatives(edited patch.Result) error {
 	}
 	return nil
 }
+
+// A Respeller is a Store that gives some values back in another spelling than it was given.
+type Respeller interface {
+	// Respell returns the same text for any two values of a record that are stored alike.
+	Respell(key string, whole []byte) []byte
+}
+
+// An Exporter is a Store that may hold more than a stream can say.
+type Exporter interface {
+	// Export is Scan for a dump. It also describes each kind of thing that it left out.
+	Export(ctx context.Context, class string) (blocks []*Block, leftOut []string, err error)
+}
+
+// export returns the blocks of a class, and warns of what a copy of them would lack.
+func (c *Client) export(ctx context.Context, class string) (blocks []*Block, err error) {
+	exporter, ok := c.Store.(Exporter)
+	if !ok {
+		return c.scan(ctx, class)
+	}
+	var leftOut []string
+	err = c.Retry(ctx, func() (err error) {
+		blocks, leftOut, err = exporter.Export(ctx, class)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, what := range leftOut {
+		c.Warn.Printf("the dump leaves out %s", what)
+	}
+	return blocks, nil
+}
+
+// A Tally counts the cases of one kind, for a warning that names the first.
+type Tally struct {
+	Count int
+	First string // a key
+}
+
+// Add counts a case in the record that has the given key.
+func (t *Tally) Add(key string) { t.Count, t.First = t.Count+1, cmp.Or(t.First, key) }

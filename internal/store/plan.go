@@ -102,7 +102,7 @@ func (c *Client) planMirror(ctx context.Context, p *plan, gone []string) ([]stri
 			return nil, err
 		}
 		for _, key := range unchanged {
-			stored, wanted, err := valuesOf(blocks[key], p.items[key].unpack())
+			stored, wanted, err := c.valuesOf(blocks[key], p.items[key].unpack())
 			if err != nil || !value.Equal(stored, wanted) {
 				p.writes = append(p.writes, key)
 			}

@@ -18,7 +18,7 @@ import (
 // Options are the settings that only one kind of store has.
 type Options struct {
 	Ranks                 []*redis.Rank
-	Layout                string
+	Layout, Numbers       string
 	Endpoint, TablePrefix string
 }
 
@@ -44,7 +44,12 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 	case "Redis":
 		return redis.Open(address, password, o.Ranks)
 	case "MongoDB":
-		return mongo.Open(address, password, mongo.Layout(o.Layout))
+		opened, err := mongo.Open(address, password, mongo.Layout(o.Layout))
+		if err != nil {
+			return nil, err
+		}
+		opened.Numbers = mongo.Numbers(o.Numbers)
+		return opened, nil
 	}
 	return dynamo.Open(ctx, dynamo.Options{Region: strings.TrimSuffix(rest, "/"), Endpoint: o.Endpoint, TablePrefix: o.TablePrefix})
 }
@@ -56,6 +61,7 @@ func (o Options) check(kind string) error {
 	}{
 		{"--rank", "Redis", len(o.Ranks) > 0},
 		{"--layout", "MongoDB", o.Layout != ""},
+		{"--numbers", "MongoDB", o.Numbers != ""},
 		{"--endpoint", "DynamoDB", o.Endpoint != ""},
 		{"--table-prefix", "DynamoDB", o.TablePrefix != ""},
 	} {
@@ -65,6 +71,9 @@ func (o Options) check(kind string) error {
 	}
 	if layout := mongo.Layout(o.Layout); layout != "" && layout != mongo.Nested && layout != mongo.Flat {
 		return fault.Usage("there is no layout %q; choose nested or flat", o.Layout)
+	}
+	if numbers := mongo.Numbers(o.Numbers); numbers != "" && numbers != mongo.Plain && numbers != mongo.Typed {
+		return fault.Usage("--numbers takes plain or typed, not %q", o.Numbers)
 	}
 	return nil
 }

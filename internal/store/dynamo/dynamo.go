@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
@@ -32,6 +33,7 @@ type Store struct {
 	client *dynamodb.Client
 	prefix string
 	filled map[string]bool // the tables that Write has written
+	seen   sync.Map        // the tables that were found not to be on their way out
 }
 
 // Options say where the tables are.
@@ -86,16 +88,13 @@ func (s *Store) NoticesLoss() {}
 // Epoch never changes, since DynamoDB does not restart.
 func (s *Store) Epoch(context.Context) (string, error) { return "", nil }
 
-// Dropped reports whether a class has no table.
+// Dropped reports whether a class has no table, or one that is being deleted.
 func (s *Store) Dropped(ctx context.Context, class string) (bool, error) {
 	table, err := s.table(class)
 	if err != nil {
 		return false, err
 	}
-	if _, err = s.client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: table}); isMissingTable(err) {
-		return true, nil
-	}
-	return false, err
+	return s.isGone(ctx, table)
 }
 
 // Close has nothing to close.

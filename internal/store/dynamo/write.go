@@ -3,19 +3,19 @@ package dynamo
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-	"github.com/aws/smithy-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 const inFlight = 8
@@ -23,21 +23,35 @@ const inFlight = 8
 var errUnprocessed = errors.New("DynamoDB keeps leaving items of a batch unprocessed; raise the table's write capacity")
 
 // Write sends whole items in batches and updates one by one, several at a time.
+// If it fails, it tells which changes are left, since each write is billed.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
-	for class, changes := range store.ByClass(changes) {
+	var written sync.Map // of keys
+	unwritten := func(changes []store.Change) []store.Change {
+		return slices.DeleteFunc(slices.Clone(changes), func(change store.Change) bool {
+			_, done := written.Load(change.Key)
+			return done
+		})
+	}
+	for class, some := range store.ByClass(changes) {
 		table, err := s.table(class)
 		if err != nil {
 			return err
 		}
-		if err := s.withTable(ctx, table, func() error { return s.writeTable(ctx, table, changes) }); err != nil {
+		err = s.withTable(ctx, table, func() error {
+			err := s.writeTable(ctx, table, some, &written)
+			if len(unwritten(some)) < len(some) {
+				s.filled[*table] = true
+			}
 			return err
+		})
+		if err != nil {
+			return &store.Unwritten{Changes: unwritten(changes), Err: err}
 		}
-		s.filled[*table] = true
 	}
 	return nil
 }
 
-func (s *Store) writeTable(ctx context.Context, table *string, changes []store.Change) error {
+func (s *Store) writeTable(ctx context.Context, table *string, changes []store.Change, written *sync.Map) error {
 	// A failure cancels nothing, since a request that is given up may yet land after its retry.
 	var group errgroup.Group
 	group.SetLimit(inFlight)
@@ -58,20 +72,23 @@ func (s *Store) writeTable(ctx context.Context, table *string, changes []store.C
 			continue
 		}
 		start(func() error {
-			if err := s.guarded(ctx, change); !errors.Is(err, store.ErrCollision) {
-				return err
+			err := s.guarded(ctx, change)
+			if errors.Is(err, store.ErrCollision) {
+				return s.overwrite(ctx, table, []store.Change{change}, written)
+			} else if err == nil {
+				written.Store(change.Key, true)
 			}
-			return s.overwrite(ctx, table, []store.Change{change})
+			return err
 		})
 	}
 	for some := range slices.Chunk(wholes, maxBatch) {
-		start(func() error { return s.overwrite(ctx, table, some) })
+		start(func() error { return s.overwrite(ctx, table, some, written) })
 	}
 	return group.Wait()
 }
 
-// overwrite makes the changes whatever is there.
-func (s *Store) overwrite(ctx context.Context, table *string, changes []store.Change) error {
+// overwrite makes the changes whatever is there, and adds their keys to written.
+func (s *Store) overwrite(ctx context.Context, table *string, changes []store.Change, written *sync.Map) error {
 	requests := make([]types.WriteRequest, len(changes))
 	for i, change := range changes {
 		var err error
@@ -92,6 +109,12 @@ func (s *Store) overwrite(ctx context.Context, table *string, changes []store.Ch
 			return err
 		}
 		left := reply.UnprocessedItems[*table]
+		for _, change := range changes {
+			_, id := stream.SplitKey(change.Key)
+			if !slices.ContainsFunc(left, func(request types.WriteRequest) bool { return isFor(request, id) }) {
+				written.Store(change.Key, true)
+			}
+		}
 		if len(left) == 0 {
 			return nil
 		} else if len(left) == len(requests) {
@@ -102,6 +125,17 @@ func (s *Store) overwrite(ctx context.Context, table *string, changes []store.Ch
 			return err
 		}
 	}
+}
+
+func isFor(request types.WriteRequest, id string) bool {
+	var fields item
+	if request.PutRequest != nil {
+		fields = request.PutRequest.Item
+	} else {
+		fields = request.DeleteRequest.Key
+	}
+	named, ok := fields[store.IDField].(*types.AttributeValueMemberS)
+	return ok && named.Value == id
 }
 
 // Swap makes the change if the item has Before's version.
@@ -188,56 +222,4 @@ func difference(change store.Change, fields item) *expressions {
 		return nil
 	}
 	return &e
-}
-
-// withTable runs write, and again after creating the table if there was none.
-func (s *Store) withTable(ctx context.Context, table *string, write func() error) error {
-	err := write()
-	if isMissingTable(err) {
-		if err := s.checkFilled(ctx); err != nil {
-			return err
-		}
-		if err := s.create(ctx, table); err != nil {
-			return fmt.Errorf("cannot create the table %s: %w", *table, err)
-		}
-		err = write()
-	}
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() == "ValidationException" && s.isForeign(ctx, table) {
-		return fmt.Errorf("the table %s %s", *table, foreignTable)
-	}
-	return err
-}
-
-// checkFilled returns store.ErrLost if a table that was written is gone.
-func (s *Store) checkFilled(ctx context.Context) error {
-	for table := range s.filled {
-		if _, err := s.client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: &table}); isMissingTable(err) {
-			clear(s.filled)
-			return store.ErrLost
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Store) isForeign(ctx context.Context, table *string) bool {
-	reply, err := s.client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: table})
-	return err == nil && (len(reply.Table.KeySchema) != 1 || *reply.Table.KeySchema[0].AttributeName != store.IDField)
-}
-
-func (s *Store) create(ctx context.Context, table *string) error {
-	_, err := s.client.CreateTable(ctx, &dynamodb.CreateTableInput{
-		TableName:            table,
-		BillingMode:          types.BillingModePayPerRequest,
-		AttributeDefinitions: []types.AttributeDefinition{{AttributeName: new(store.IDField), AttributeType: types.ScalarAttributeTypeS}},
-		KeySchema:            []types.KeySchemaElement{{AttributeName: new(store.IDField), KeyType: types.KeyTypeHash}},
-	})
-	if _, raced := errors.AsType[*types.ResourceInUseException](err); err != nil && !raced {
-		return err
-	}
-	waiter := dynamodb.NewTableExistsWaiter(s.client, func(o *dynamodb.TableExistsWaiterOptions) {
-		o.MinDelay, o.MaxDelay = 500*time.Millisecond, 5*time.Second
-	})
-	return waiter.Wait(ctx, &dynamodb.DescribeTableInput{TableName: table}, 5*time.Minute)
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -37,11 +39,17 @@ func toBSON(v value.Tree, natives *store.Natives, depth int) (any, error) {
 	case value.String:
 		return string(jsontext.Unquote(v.JSON())), nil
 	}
-	if depth >= maxDepth {
-		return nil, errTooDeep
-	}
-	array, document := bson.A{}, bson.D{}
+	array, document, marked := bson.A{}, bson.D{}, false
 	for step, member := range v.Members() {
+		if !marked && strings.HasPrefix(step.Field, "$") {
+			if native, ok := fromWrapper(v.JSON()); ok {
+				return native, nil
+			}
+			marked = true
+		}
+		if depth >= maxDepth {
+			break
+		}
 		child, err := toBSON(member, natives.At(step), depth+1)
 		if err != nil {
 			return nil, err
@@ -52,10 +60,25 @@ func toBSON(v value.Tree, natives *store.Natives, depth int) (any, error) {
 			document = append(document, bson.E{Key: escape(step.Field), Value: child})
 		}
 	}
-	if v.Kind() == value.Array {
+	switch {
+	case depth >= maxDepth:
+		return nil, errTooDeep
+	case v.Kind() == value.Array:
 		return array, nil
+	case marked && isReference(v.JSON()):
+		return asReference(document), nil
 	}
 	return document, nil
+}
+
+// toRaw is toBSON as bytes, if v fits.
+func toRaw(v []byte) (raw bson.RawValue, ok bool) {
+	native, err := toBSON(value.TreeOf(v), nil, 0)
+	if native == nil {
+		return bson.RawValue{Type: bson.TypeNull}, err == nil
+	}
+	raw.Type, raw.Value, err = bson.MarshalValue(native)
+	return raw, err == nil
 }
 
 // toNumber picks the first of int, long, double and decimal that keeps v's digits.
@@ -100,42 +123,53 @@ func appendDouble(dst []byte, double float64) []byte {
 }
 
 // toJSON undoes toBSON. A type that JSON lacks is spelled as mongoexport would.
-func toJSON(v bson.RawValue) ([]byte, error) {
+func (r *reader) toJSON(v bson.RawValue) ([]byte, error) {
 	switch v.Type {
 	case bson.TypeString:
 		return jsontext.Quote(v.StringValue()), nil
-	case bson.TypeInt32, bson.TypeInt64:
+	case bson.TypeInt32:
 		return strconv.AppendInt(nil, v.AsInt64(), 10), nil
+	case bson.TypeInt64:
+		return r.number(v, strconv.AppendInt(nil, v.Int64(), 10))
 	case bson.TypeDouble:
 		if text := appendDouble(nil, v.Double()); jsontext.IsNumber(text) {
 			return text, nil
 		}
 	case bson.TypeDecimal128:
 		if text := []byte(v.Decimal128().String()); jsontext.IsNumber(text) {
-			return text, nil
+			return r.number(v, text)
 		}
 	case bson.TypeArray:
-		return containerToJSON(value.Array, v.Value)
+		return r.container(value.Array, v.Value)
 	case bson.TypeEmbeddedDocument:
-		return containerToJSON(value.Object, v.Value)
+		return r.container(value.Object, v.Value)
 	}
-	wrapped, err := bson.MarshalExtJSON(bson.D{{Key: "v", Value: v}}, false, false)
-	if err != nil {
-		return nil, err
-	}
-	wrapped, err = jsontext.Parse(wrapped)
-	return value.Field(wrapped, "v"), err
+	return spellExtended(v, r.typed && v.Type == bson.TypeCodeWithScope)
 }
 
-func containerToJSON(kind value.Kind, raw bson.Raw) ([]byte, error) {
+// number spells a long or a decimal, whose digits may read as a smaller type.
+func (r *reader) number(v bson.RawValue, digits []byte) ([]byte, error) {
+	if back, _ := toRaw(digits); back.Type == v.Type {
+		return digits, nil
+	} else if r.typed {
+		return spellExtended(v, true)
+	}
+	r.untyped.Add(r.key)
+	return digits, nil
+}
+
+func (r *reader) container(kind value.Kind, raw bson.Raw) ([]byte, error) {
 	elements, err := raw.Elements()
 	if err != nil {
 		return nil, err
 	}
 	members := make([]value.Member, len(elements))
 	for i, element := range elements {
-		members[i].Step.Field = unescape(element.Key())
-		if members[i].Value, err = toJSON(element.Value()); err != nil {
+		name := element.Key()
+		if members[i].Step.Field = unescape(name); escape(members[i].Step.Field) != name && !slices.Contains(referenceNames, name) {
+			r.renamed.Add(r.key)
+		}
+		if members[i].Value, err = r.toJSON(element.Value()); err != nil {
 			return nil, err
 		}
 	}

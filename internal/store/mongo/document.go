@@ -32,8 +32,8 @@ type part struct {
 	natives *store.Natives
 }
 
-// entries returns the top-level fields of b's document.
-func (l Layout) entries(b *store.Block) (_ []part, err error) {
+// entries returns the top-level fields of b's document, which has the given _id.
+func (l Layout) entries(b *store.Block, id bson.RawValue) (_ []part, err error) {
 	attrs := b.Attrs()
 	if l == Flat {
 		err = b.CheckSplit()
@@ -43,13 +43,18 @@ func (l Layout) entries(b *store.Block) (_ []part, err error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]part, len(attrs))
-	for i, attr := range attrs {
+	entries := make([]part, 0, len(attrs))
+	for _, attr := range attrs {
+		if attr.Name == idField && id.Type != bson.TypeString {
+			if _, isTheID := idIn(b.Key, attr.Value); isTheID {
+				continue
+			}
+		}
 		path, err := stream.ParsePath(attr.Name)
 		if err != nil {
 			return nil, err
 		}
-		entries[i] = part{topName(path), attr.Value, b.Natives.At(path...)}
+		entries = append(entries, part{topName(path), attr.Value, b.Natives.At(path...)})
 	}
 	return entries, nil
 }
@@ -63,12 +68,11 @@ func layoutOf(b *store.Block) Layout {
 }
 
 // document returns a block's whole document, or the limit that it breaks.
-func (l Layout) document(b *store.Block) (bson.Raw, error) {
-	entries, err := l.entries(b)
+func (l Layout) document(b *store.Block, id bson.RawValue) (bson.Raw, error) {
+	entries, err := l.entries(b, id)
 	if err != nil {
 		return nil, err
 	}
-	_, id := stream.SplitKey(b.Key)
 	fields := append(make(bson.D, 0, len(entries)+2), bson.E{Key: idField, Value: id}, bson.E{Key: store.VersionField, Value: b.Version})
 	for _, entry := range entries {
 		v, err := toBSON(value.TreeOf(entry.value), entry.natives, 1)
@@ -85,31 +89,6 @@ func (l Layout) document(b *store.Block) (bson.Raw, error) {
 	return raw, err
 }
 
-func decode(class string, raw bson.Raw) (*store.Block, error) {
-	id, ok := raw.Lookup(idField).StringValueOK()
-	if !ok {
-		return nil, fmt.Errorf("the collection %s has the _id %.80s, and a record's id is a string; read such documents with mongoexport | noam-ingest",
-			class, raw.Lookup(idField))
-	}
-	key := stream.JoinKey(class, id)
-	elements, err := raw.Elements()
-	if err != nil {
-		return nil, fmt.Errorf("%.200s: %w", key, err)
-	}
-	var fields []stream.Attr
-	for _, element := range elements {
-		if element.Key() == idField {
-			continue
-		}
-		v, err := toJSON(element.Value())
-		if err != nil {
-			return nil, fmt.Errorf("%.200s: %w", key, err)
-		}
-		fields = append(fields, stream.Attr{Name: fieldOf(element.Key()), Value: v})
-	}
-	return store.NewBlock(key, fields)
-}
-
 // An update collects the $set and $unset that take one document to another.
 type update struct {
 	descend    bool // into values, rather than set each entry whole
@@ -119,12 +98,12 @@ type update struct {
 
 // difference returns the update document for a change, or nil if it would be
 // too long to send.
-func difference(change store.Change, from, to Layout) (bson.Raw, error) {
-	before, err := from.entries(change.Before)
+func difference(change target, from, to Layout) (bson.Raw, error) {
+	before, err := from.entries(change.Before, change.id)
 	if err != nil {
 		return nil, err
 	}
-	after, err := to.entries(change.After)
+	after, err := to.entries(change.After, change.id)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +138,7 @@ func (u *update) value(path string, before, after part) {
 	if value.Equal(before.value, after.value) && before.natives.Equal(after.natives) {
 		return
 	}
-	solid := before.natives.IsSolid() || after.natives.IsSolid()
+	solid := before.natives.IsSolid() || after.natives.IsSolid() || isTyped(before.value) || isTyped(after.value)
 	if kind := value.KindOf(after.value); u.descend && !solid && kind >= value.Array && kind == value.KindOf(before.value) {
 		// $unset leaves a null in an array, so one that shrinks is set whole.
 		if from, to := before.children(), after.children(); kind == value.Object || len(to) >= len(from) {

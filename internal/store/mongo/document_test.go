@@ -41,7 +41,7 @@ func TestDocumentsAreThoseOfThePaper(t *testing.T) {
 		attrs, err := rules.Split(r.Key, []byte(c.value))
 		streamtest.Must(t, err)
 		r.Replace(attrs)
-		raw, err := c.layout.document(&store.Block{Record: r, Version: 5})
+		raw, err := c.layout.document(&store.Block{Record: r, Version: 5}, stringID(r.Key))
 		streamtest.Must(t, err)
 		got, err := bson.MarshalExtJSON(raw, true, false)
 		if want := `{"_id":"mary","@version":{"$numberLong":"5"},` + c.want + `}`; err != nil || string(got) != want {
@@ -53,7 +53,7 @@ func TestDocumentsAreThoseOfThePaper(t *testing.T) {
 func TestTypesThatJSONLacksAreReadAsExtendedJSON(t *testing.T) {
 	raw, err := bson.Marshal(bson.D{{Key: "_id", Value: "1"}, {Key: "at", Value: time.Unix(0, 0)}})
 	streamtest.Must(t, err)
-	block, err := decode("A", raw)
+	block, err := new(reader).decode("A", raw)
 	streamtest.Must(t, err)
 	if got := string(block.Attr("at")); got != `{"$date":"1970-01-01T00:00:00Z"}` || block.Version != store.Unversioned {
 		t.Fatalf("got %s at version %d", got, block.Version)

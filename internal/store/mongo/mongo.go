@@ -13,11 +13,11 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
 	driver "go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
@@ -36,6 +36,9 @@ const (
 
 // A Store is one MongoDB database.
 type Store struct {
+	// Numbers may be set before the first Export.
+	Numbers Numbers
+
 	db     *driver.Database
 	layout Layout
 }
@@ -43,15 +46,7 @@ type Store struct {
 // Open prepares to connect. The password counts only if the URL has none. With
 // no layout, documents are written nested, and an edit keeps a flat one flat.
 func Open(address, password string, layout Layout) (*Store, error) {
-	settings := options.Client().
-		SetServerSelectionTimeout(2 * time.Second). // the Client retries
-		SetTimeout(time.Minute).
-		SetWriteConcern(&writeconcern.WriteConcern{W: "majority", Journal: new(true)}).
-		ApplyURI(address).
-		SetReadPreference(readpref.Primary()) // a secondary would give stale versions
-	if settings.Auth != nil && !settings.Auth.PasswordSet && password != "" {
-		settings.Auth.Password, settings.Auth.PasswordSet = password, true
-	}
+	settings := settingsFor(address, password)
 	if !settings.WriteConcern.Acknowledged() {
 		return nil, fault.Usage("with w=0 a lost write would go unnoticed; leave it out of the URL")
 	}
@@ -59,7 +54,33 @@ func Open(address, password string, layout Layout) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; the form is mongodb://HOST:PORT/DATABASE", err)
 	}
-	return &Store{client.Database(databaseIn(address)), layout}, nil
+	return &Store{db: client.Database(databaseIn(address)), layout: layout}, nil
+}
+
+func settingsFor(address, password string) *options.ClientOptions {
+	settings := options.Client().
+		SetServerSelectionTimeout(2 * time.Second). // the Client retries
+		SetTimeout(time.Minute).
+		SetWriteConcern(&writeconcern.WriteConcern{Journal: new(true)}).
+		ApplyURI(withPassword(address, password)).
+		SetReadPreference(readpref.Primary()) // a secondary would give stale versions
+	if settings.WriteConcern.W == nil { // any one of the URL's options replaces the whole write concern
+		settings.WriteConcern.W = writeconcern.WCMajority
+	}
+	return settings
+}
+
+var (
+	userAlone       = regexp.MustCompile(`^[^:]+://[^:@/?]+@`)
+	takesNoPassword = regexp.MustCompile(`(?i)[?&;]authMechanism=MONGODB-(X509|OIDC)`)
+)
+
+// withPassword puts the password in the URL, which the driver refuses if it names a mechanism and lacks one.
+func withPassword(address, password string) string {
+	if password == "" || !userAlone.MatchString(address) || takesNoPassword.MatchString(address) {
+		return address
+	}
+	return strings.Replace(address, "@", ":"+strings.ReplaceAll(url.QueryEscape(password), "+", "%20")+"@", 1)
 }
 
 // databaseIn does without url.Parse, which refuses a list of hosts.
@@ -105,66 +126,11 @@ func (s *Store) Check(r *record.Record) error {
 	if class, _ := stream.SplitKey(r.Key); len(s.db.Name())+1+len(class) > maxNamespace {
 		return fmt.Errorf("%.300s: MongoDB allows 255 bytes for the names of a database and a collection together; shorten the class", r.Key)
 	}
-	_, err := s.layout.document(&store.Block{Record: r})
+	_, err := s.layout.document(&store.Block{Record: r}, stringID(r.Key))
 	return cmp.Or(err, store.CheckUnicode(r))
 }
 
-func (s *Store) locate(key string) (*driver.Collection, bson.D) {
-	class, id := stream.SplitKey(key)
-	return s.db.Collection(class), bson.D{{Key: idField, Value: id}}
-}
-
-// Read returns a block, or nil.
-func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
-	return s.findOne(ctx, key, options.FindOne())
-}
-
-// Version returns a block's version.
-func (s *Store) Version(ctx context.Context, key string) (int64, error) {
-	block, err := s.findOne(ctx, key, options.FindOne().SetProjection(bson.D{{Key: store.VersionField, Value: 1}}))
-	return store.VersionOf(block), err
-}
-
-func (s *Store) findOne(ctx context.Context, key string, settings *options.FindOneOptionsBuilder) (*store.Block, error) {
-	collection, filter := s.locate(key)
-	raw, err := collection.FindOne(ctx, filter, settings).Raw()
-	if errors.Is(err, driver.ErrNoDocuments) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	block, err := decode(collection.Name(), raw)
-	if err == nil {
-		block.Natives, err = nativesOf(raw)
-	}
-	return block, err
-}
-
-// Scan returns the blocks of a class.
-func (s *Store) Scan(ctx context.Context, class string) ([]*store.Block, error) {
-	return s.find(ctx, class, bson.D{}, options.Find())
-}
-
-// Keys returns the keys of a class. A document whose _id is no string is no record.
-func (s *Store) Keys(ctx context.Context, class string) ([]string, error) {
-	anyString := bson.D{{Key: idField, Value: bson.D{{Key: "$gt", Value: ""}}}}
-	blocks, err := s.find(ctx, class, anyString, options.Find().SetProjection(bson.D{{Key: idField, Value: 1}}))
-	return store.KeysOf(blocks), err
-}
-
-func (s *Store) find(ctx context.Context, class string, filter bson.D, settings *options.FindOptionsBuilder) ([]*store.Block, error) {
-	// In the order of _id, a document that is replaced meanwhile cannot come twice.
-	cursor, err := s.db.Collection(class).Find(ctx, filter, settings.SetSort(bson.D{{Key: idField, Value: 1}}))
-	if err != nil {
-		return nil, err
-	}
-	var blocks []*store.Block
-	for cursor.Next(ctx) {
-		block, err := decode(class, cursor.Current)
-		if err != nil {
-			return nil, errors.Join(err, cursor.Close(ctx))
-		}
-		blocks = append(blocks, block)
-	}
-	return blocks, cursor.Err()
+func (s *Store) collectionOf(key string) *driver.Collection {
+	class, _ := stream.SplitKey(key)
+	return s.db.Collection(class)
 }

@@ -1,6 +1,8 @@
 package mongo
 
 import (
+	"strings"
+
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -31,7 +33,7 @@ func addNatives(natives *store.Natives, path stream.Path, v bson.RawValue) (*sto
 	case bson.TypeArray, bson.TypeEmbeddedDocument:
 		return addMembers(natives, path, v)
 	}
-	text, err := toJSON(v)
+	text, err := new(reader).toJSON(v)
 	native := store.Native{JSON: text, Value: v}
 	if !jsontext.IsNumber(text) {
 		native.Solid = v.Type.String()
@@ -39,7 +41,8 @@ func addNatives(natives *store.Natives, path stream.Path, v bson.RawValue) (*sto
 	return natives.With(path, native), err
 }
 
-// addMembers adds the container too if it has a name that we would encode, as a DBRef does.
+// addMembers adds the container too if we might spell one of its names in another
+// way, as with a.b, or with the %24date of a subdocument that would become a date.
 func addMembers(natives *store.Natives, path stream.Path, v bson.RawValue) (*store.Natives, error) {
 	elements, err := bson.Raw(v.Value).Elements()
 	if err != nil {
@@ -50,7 +53,7 @@ func addMembers(natives *store.Natives, path stream.Path, v bson.RawValue) (*sto
 		step := stream.Step{Position: i + 1}
 		if v.Type != bson.TypeArray {
 			step = stream.Step{Field: unescape(element.Key())}
-			foreign = foreign || escape(step.Field) != element.Key()
+			foreign = foreign || escape(step.Field) != element.Key() || strings.HasPrefix(step.Field, "$")
 		}
 		if natives, err = addNatives(natives, path.Child(step), element.Value()); err != nil {
 			return nil, err
@@ -59,6 +62,6 @@ func addMembers(natives *store.Natives, path stream.Path, v bson.RawValue) (*sto
 	if !foreign {
 		return natives, nil
 	}
-	text, err := toJSON(v)
+	text, err := new(reader).toJSON(v)
 	return natives.With(path, store.Native{JSON: text, Value: v}), err
 }

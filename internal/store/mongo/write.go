@@ -3,7 +3,8 @@ package mongo
 import (
 	"cmp"
 	"context"
-	"errors"
+	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	driver "go.mongodb.org/mongo-driver/v2/mongo"
@@ -17,100 +18,117 @@ func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 	if len(changes) == 0 {
 		return s.db.Client().Ping(ctx, nil)
 	}
+	var all []clash
 	for class, changes := range store.ByClass(changes) {
-		if err := s.writeClass(ctx, s.db.Collection(class), changes); err != nil {
+		clashes, err := s.writeClass(ctx, s.db.Collection(class), changes)
+		if err != nil {
 			return err
 		}
+		all = append(all, clashes...)
+	}
+	if len(all) > 0 {
+		return &store.Unwritten{Changes: changesOf(all), Err: all[0].explain()}
 	}
 	return nil
 }
 
-func (s *Store) writeClass(ctx context.Context, collection *driver.Collection, changes []store.Change) error {
-	var updates, wholes []store.Change
-	for _, change := range changes {
-		if change.IsUpdate() {
-			updates = append(updates, change)
+// writeClass makes all the changes but those that a unique index refuses.
+func (s *Store) writeClass(ctx context.Context, collection *driver.Collection, changes []store.Change) ([]clash, error) {
+	targets, err := aim(ctx, collection, changes)
+	if err != nil {
+		return nil, err
+	}
+	var updates, wholes []target
+	for _, t := range targets {
+		if t.IsUpdate() {
+			updates = append(updates, t)
 		} else {
-			wholes = append(wholes, change)
+			wholes = append(wholes, t)
 		}
 	}
-	matched, err := bulk(ctx, collection, updates, func(change store.Change) (driver.WriteModel, error) {
-		return s.guarded(change, s.layout, s.layout)
+	matched, early, err := bulk(ctx, collection, updates, func(t target) (driver.WriteModel, error) {
+		return guarded(t, s.layout, s.layout)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if matched < len(updates) {
-		wholes = changes // the result does not say which one another writer touched
+	if matched+len(early) < len(updates) {
+		wholes, early = targets, nil // the result does not say which one another writer touched
 	}
-	_, err = bulk(ctx, collection, wholes, s.overwrite)
-	return err
+	_, late, err := bulk(ctx, collection, wholes, s.overwrite)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(early, late), nil
 }
 
-func bulk(ctx context.Context, collection *driver.Collection, changes []store.Change, model func(store.Change) (driver.WriteModel, error)) (matched int, err error) {
-	if len(changes) == 0 {
-		return 0, nil
+func bulk(ctx context.Context, collection *driver.Collection, targets []target, model func(target) (driver.WriteModel, error)) (matched int, _ []clash, err error) {
+	if len(targets) == 0 {
+		return 0, nil, nil
 	}
-	models := make([]driver.WriteModel, len(changes))
-	for i, change := range changes {
-		if models[i], err = model(change); err != nil {
-			return 0, err
+	models := make([]driver.WriteModel, len(targets))
+	for i, t := range targets {
+		if models[i], err = model(t); err != nil {
+			return 0, nil, err
 		}
 	}
 	result, err := collection.BulkWrite(ctx, models, options.BulkWrite().SetOrdered(false))
+	clashes, err := clashesIn(err, targets)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
-	return int(result.MatchedCount + result.DeletedCount + result.InsertedCount), nil
+	return int(result.MatchedCount + result.DeletedCount + result.InsertedCount), clashes, nil
 }
 
 // overwrite makes a change whatever is there.
-func (s *Store) overwrite(change store.Change) (driver.WriteModel, error) {
-	_, filter := s.locate(change.Key)
-	if change.After == nil {
-		return driver.NewDeleteOneModel().SetFilter(filter), nil
+func (s *Store) overwrite(t target) (driver.WriteModel, error) {
+	if t.After == nil {
+		return driver.NewDeleteOneModel().SetFilter(byID(t.id)), nil
 	}
-	document, err := s.layout.document(change.After)
-	return driver.NewReplaceOneModel().SetFilter(filter).SetReplacement(document).SetUpsert(true), err
+	document, err := s.layout.document(t.After, t.id)
+	if t.isNew { // an upsert would merge the records whose _ids are 1 and 1.0
+		return driver.NewInsertOneModel().SetDocument(document), err
+	}
+	return driver.NewReplaceOneModel().SetFilter(byID(t.id)).SetReplacement(document).SetUpsert(true), err
 }
 
 // guarded makes a change only if the document has Before's version.
-func (s *Store) guarded(change store.Change, from, to Layout) (driver.WriteModel, error) {
-	if change.Before == nil {
-		document, err := to.document(change.After)
+func guarded(t target, from, to Layout) (driver.WriteModel, error) {
+	if t.Before == nil {
+		document, err := to.document(t.After, t.id)
 		return driver.NewInsertOneModel().SetDocument(document), err
 	}
-	_, filter := s.locate(change.Key)
-	version := bson.D{{Key: "$eq", Value: change.Before.Version}}
-	if change.Before.Version == store.Unversioned {
+	version := bson.D{{Key: "$eq", Value: t.Before.Version}}
+	if t.Before.Version == store.Unversioned {
 		version = bson.D{{Key: "$not", Value: bson.D{{Key: "$gt", Value: store.Unversioned}}}}
 	}
-	filter = append(filter, bson.E{Key: store.VersionField, Value: version})
-	if change.After == nil {
+	filter := append(byID(t.id), bson.E{Key: store.VersionField, Value: version})
+	if t.After == nil {
 		return driver.NewDeleteOneModel().SetFilter(filter), nil
 	}
-	if operators, err := difference(change, from, to); err != nil || operators != nil {
+	if operators, err := difference(t, from, to); err != nil || operators != nil {
 		return driver.NewUpdateOneModel().SetFilter(filter).SetUpdate(operators), err
 	}
-	document, err := to.document(change.After)
+	document, err := to.document(t.After, t.id)
 	return driver.NewReplaceOneModel().SetFilter(filter).SetReplacement(document), err
 }
 
 // Swap makes the change if the document has Before's version.
 func (s *Store) Swap(ctx context.Context, change store.Change) error {
-	collection, _ := s.locate(change.Key)
-	matched, err := bulk(ctx, collection, []store.Change{change}, func(change store.Change) (driver.WriteModel, error) {
+	collection := s.collectionOf(change.Key)
+	targets, err := aim(ctx, collection, []store.Change{change})
+	if err != nil {
+		return err
+	}
+	matched, clashes, err := bulk(ctx, collection, targets, func(t target) (driver.WriteModel, error) {
 		// The attributes of a block that was read are its document's own fields.
-		return s.guarded(change, Flat, cmp.Or(s.layout, layoutOf(change.Before)))
+		return guarded(t, Flat, cmp.Or(s.layout, layoutOf(t.Before)))
 	})
-	if err == nil && matched == 0 || change.Before == nil && isDuplicateID(err) {
+	switch {
+	case len(clashes) > 0 && !strings.Contains(clashes[0].refusal.Message, "index: _id_ "):
+		return clashes[0].explain()
+	case err == nil && matched == 0:
 		return store.ErrCollision
 	}
 	return err
-}
-
-// isDuplicateID tells a taken _id from a breach of the user's own unique index.
-func isDuplicateID(err error) bool {
-	server, ok := errors.AsType[driver.ServerError](err)
-	return ok && server.HasErrorCodeWithMessage(11000, "index: _id_ ")
 }

@@ -59,6 +59,7 @@ func Open(address, password string, ranks []*Rank) (*Store, error) {
 	s := &Store{wanted: ranks}
 	options.OnConnect = s.noteRun
 	s.client = goredis.NewClient(options)
+	s.client.AddHook(&refusals{})
 	return s, nil
 }
 
@@ -70,14 +71,26 @@ func (s *Store) Passing(err error) bool {
 	if _, ok := errors.AsType[net.Error](err); ok || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return true
 	}
-	return slices.ContainsFunc([]string{"LOADING ", "BUSY ", "TRYAGAIN ", "MASTERDOWN ", "max number of clients"},
+	return slices.ContainsFunc([]string{"LOADING ", "BUSY ", "TRYAGAIN ", "MASTERDOWN ", "READONLY ", "max number of clients"},
 		func(prefix string) bool { return goredis.HasErrorPrefix(err, prefix) })
 }
 
 // explain adds the cure to the errors that a user can mend.
 func explain(err error) error {
+	if !isRefusal(err) {
+		return err
+	}
 	if _, moved := goredis.IsMovedError(err); moved || goredis.HasErrorPrefix(err, "CROSSSLOT") {
 		return fmt.Errorf("%w; this is a Redis Cluster, and only a single primary will do", err)
+	}
+	for prefix, cure := range map[string]string{
+		"OOM ":        "free some memory, or raise maxmemory",
+		"NOREPLICAS ": "bring the replicas back, or lower min-replicas-to-write",
+		"READONLY ":   "name the primary in the URL",
+	} {
+		if goredis.HasErrorPrefix(err, prefix) {
+			return fmt.Errorf("%w; %s", err, cure)
+		}
 	}
 	if goredis.IsAuthError(err) {
 		return fmt.Errorf("%w; give the right password in %s", err, store.PasswordVariable)
@@ -100,14 +113,22 @@ func decode(key string, reply *goredis.MapStringStringCmd) (*store.Block, error)
 		return nil, explain(err)
 	}
 	fields := make([]stream.Attr, 0, len(hash))
+	var respelled *store.Natives
 	for name, text := range hash {
-		v, err := store.FromBare(text)
+		v, err := fromField(text)
 		if err != nil {
 			return nil, fmt.Errorf("the field %.80q of %.200s cannot be read: %w; delete it, or keep it as base64", name, key, err)
 		}
 		fields = append(fields, stream.Attr{Name: name, Value: v})
+		if string(toField(v)) != text {
+			respelled = respelled.With(store.PathOf(name), store.Native{JSON: v, Value: text})
+		}
 	}
-	return store.NewBlock(key, fields)
+	block, err := store.NewBlock(key, fields)
+	if err == nil {
+		block.Natives = respelled
+	}
+	return block, err
 }
 
 // readAll returns a block or nil for each key.

@@ -159,4 +159,4 @@ func queueSet(ctx context.Context, tx goredis.Pipeliner, change *store.Change, a
 
 type bareValue []byte
 
-func (v *bareValue) MarshalBinary() ([]byte, error) { return store.Bare(*v), nil }
+func (v *bareValue) MarshalBinary() ([]byte, error) { return toField(*v), nil }

@@ -1,0 +1,105 @@
+package conformance
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+)
+
+func TestRedisRefusalsAreReportedAsThemselves(t *testing.T) {
+	s := redisKind.open(t, redisKind.start(t).host)
+	s.Patience = 0
+	primary := redisKind.start(t)
+	primary.kill() // a replica is read-only whether or not its primary answers
+	_, port, _ := strings.Cut(primary.host, ":")
+	for _, c := range []struct{ cause, cure, refusal string }{
+		{"CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0", "OOM"},
+		{"CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0", "NOREPLICAS"},
+		{"REPLICAOF 127.0.0.1 " + port, "REPLICAOF NO ONE", "READONLY"},
+	} {
+		s.redisCLI(t, strings.Fields(c.cause)...)
+		for _, err := range []error{s.apply(false, lines(create("Game:1", `{}`))), s.incr(t, "Game:1")} {
+			if expectError(t, err, c.refusal); strings.Contains(err.Error(), "EXECABORT") {
+				t.Errorf("got %v", err)
+			}
+		}
+		s.redisCLI(t, strings.Fields(c.cure)...)
+	}
+
+	s.redisCLI(t, "REPLICAOF", "127.0.0.1", port)
+	s.Patience = time.Minute
+	refused, outcome := make(chan error, 1), make(chan error, 1)
+	s.Retrying = func(err error) { refused <- err }
+	go func() { outcome <- s.apply(false, lines(create("Game:1", `{"n":1}`))) }()
+	select {
+	case err := <-refused:
+		expectError(t, err, "READONLY")
+	case err := <-outcome:
+		t.Fatalf("apply did not try again: %v", err)
+	}
+	s.redisCLI(t, "REPLICAOF", "NO", "ONE")
+	streamtest.Must(t, <-outcome)
+	s.expect(t, `{"Game:1":{"n":1}}`)
+}
+
+func TestADynamoDBTableThatIsBeingDeletedIsMadeAgain(t *testing.T) {
+	var mu sync.Mutex
+	looks := 0
+	s := intercept(t, func(operation string, body []byte, forward func([]byte) []byte) []byte {
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case looks >= 3:
+			return forward(body)
+		case operation == "DescribeTable":
+			looks++
+			return []byte(`{"Table":{"TableStatus":"DELETING"}}`)
+		}
+		return []byte(`{}`) // such a table may take writes, and loses them
+	})
+	streamtest.Must(t, s.apply(false, lines(create("Game:1", `{"n":1}`))))
+	s.expect(t, `{"Game:1":{"n":1}}`)
+}
+
+// Every other request gets nowhere, and the others write one item. With a patience
+// of a nanosecond, only progress can keep the retries going.
+func TestAThrottledDynamoDBGetsEachItemOnceForAsLongAsItTakes(t *testing.T) {
+	var mu sync.Mutex
+	written, stalls := map[string]int{}, false
+	s := intercept(t, func(operation string, body []byte, forward func([]byte) []byte) []byte {
+		mu.Lock()
+		defer mu.Unlock()
+		var batch struct{ RequestItems map[string][]json.RawMessage }
+		if err := json.Unmarshal(body, &batch); err != nil || operation != "BatchWriteItem" {
+			return forward(body)
+		}
+		left := batch.RequestItems
+		for table, requests := range left {
+			if !stalls {
+				forward(fmt.Appendf(nil, `{"RequestItems":{%q:[%s]}}`, table, requests[0]))
+				_, id, _ := bytes.Cut(requests[0], []byte(`"@id":`))
+				written[string(id[:len(`{"S":"1"}`)])]++
+				left[table] = requests[1:]
+			}
+			stalls = !stalls && len(left[table]) > 0
+		}
+		return []byte(`{"UnprocessedItems":` + streamtest.Encode(left) + `}`)
+	})
+	s.Patience = time.Nanosecond
+	deltas, want := seating(0, 1, 2, 3, 4)
+	limit := 100.0 // with which apply reads the whole stream first, and sends one batch
+	streamtest.Must(t, s.applyWithin(store.Scope{MaxDrop: &limit}, lines(deltas...)))
+	s.expect(t, want)
+	for id, times := range written {
+		if times != 1 {
+			t.Errorf("%s was written %d times", id, times)
+		}
+	}
+}

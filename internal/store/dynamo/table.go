@@ -1,0 +1,114 @@
+package dynamo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/smithy-go"
+
+	"github.com/deltapipe/deltapipe/internal/store"
+)
+
+const (
+	noTable   types.TableStatus = ""
+	tableWait                   = 5 * time.Minute
+)
+
+func (s *Store) status(ctx context.Context, table *string) (types.TableStatus, error) {
+	reply, err := s.client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: table})
+	if isMissingTable(err) {
+		return noTable, nil
+	} else if err != nil {
+		return noTable, err
+	}
+	return reply.Table.TableStatus, nil
+}
+
+// isGone is also true of a table that is being deleted.
+func (s *Store) isGone(ctx context.Context, table *string) (bool, error) {
+	status, err := s.status(ctx, table)
+	return err == nil && (status == noTable || status == types.TableStatusDeleting), err
+}
+
+// withTable runs write, and again after creating the table if there was none.
+func (s *Store) withTable(ctx context.Context, table *string, write func() error) (err error) {
+	// A table that is being deleted may still take writes, and loses them. So
+	// the first write looks, unless the user may not describe tables.
+	gone := false
+	if _, seen := s.seen.Load(*table); !seen {
+		if gone, err = s.isGone(ctx, table); err != nil && s.Passing(err) {
+			return err
+		} else if !gone {
+			s.seen.Store(*table, true)
+		}
+	}
+	if !gone {
+		err = write()
+	}
+	if gone || isMissingTable(err) {
+		if err := s.checkFilled(ctx); err != nil {
+			return err
+		}
+		if err := s.create(ctx, table); err != nil {
+			return fmt.Errorf("cannot create the table %s: %w", *table, err)
+		}
+		s.seen.Store(*table, true)
+		err = write()
+	}
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() == "ValidationException" && s.isForeign(ctx, table) {
+		return fmt.Errorf("the table %s %s", *table, foreignTable)
+	}
+	return err
+}
+
+// checkFilled returns store.ErrLost if a table that was written is gone.
+func (s *Store) checkFilled(ctx context.Context) error {
+	for table := range s.filled {
+		if gone, err := s.isGone(ctx, &table); gone {
+			clear(s.filled)
+			s.seen.Clear()
+			return store.ErrLost
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) isForeign(ctx context.Context, table *string) bool {
+	reply, err := s.client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: table})
+	return err == nil && (len(reply.Table.KeySchema) != 1 || *reply.Table.KeySchema[0].AttributeName != store.IDField)
+}
+
+// create waits until an old table of that name is gone, and a new one is ready.
+func (s *Store) create(ctx context.Context, table *string) error {
+	deadline := time.Now().Add(tableWait)
+	for pause := 25 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		status, err := s.status(ctx, table)
+		switch {
+		case err != nil:
+			return err
+		case status != noTable && status != types.TableStatusCreating && status != types.TableStatusDeleting:
+			return nil
+		case time.Now().After(deadline):
+			return fmt.Errorf("it is not ready after %v, and has the status %q; try again later", tableWait, status)
+		case status == noTable:
+			_, err := s.client.CreateTable(ctx, &dynamodb.CreateTableInput{
+				TableName:            table,
+				BillingMode:          types.BillingModePayPerRequest,
+				AttributeDefinitions: []types.AttributeDefinition{{AttributeName: new(store.IDField), AttributeType: types.ScalarAttributeTypeS}},
+				KeySchema:            []types.KeySchemaElement{{AttributeName: new(store.IDField), KeyType: types.KeyTypeHash}},
+			})
+			if _, raced := errors.AsType[*types.ResourceInUseException](err); err != nil && !raced {
+				return err
+			}
+		}
+		if err := store.Pause(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
