@@ -34,6 +34,8 @@ func TestRedisRefusalsAreReportedAsThemselves(t *testing.T) {
 	}
 
 	s.redisCLI(t, "REPLICAOF", "127.0.0.1", port)
+	s.expect(t, `{}`)
+	oldest, _, _ := strings.Cut(s.redisCLI(t, "CLIENT", "LIST"), " ")
 	s.Patience = time.Minute
 	refused, outcome := make(chan error, 1), make(chan error, 1)
 	s.Retrying = func(err error) { refused <- err }
@@ -47,6 +49,9 @@ func TestRedisRefusalsAreReportedAsThemselves(t *testing.T) {
 	s.redisCLI(t, "REPLICAOF", "NO", "ONE")
 	streamtest.Must(t, <-outcome)
 	s.expect(t, `{"Game:1":{"n":1}}`)
+	if strings.Contains(s.redisCLI(t, "CLIENT", "LIST"), oldest+" addr") {
+		t.Error("the connection to the replica was kept, so a new primary would never be reached")
+	}
 }
 
 func TestADynamoDBTableThatIsBeingDeletedIsMadeAgain(t *testing.T) {

@@ -190,7 +190,10 @@ func aim(ctx context.Context, collection *driver.Collection, changes []store.Cha
 		documents, err := findByIDs(ctx, collection, ids, onlyIDs())
 		for _, document := range documents {
 			key := stream.JoinKey(collection.Name(), idText(document.Lookup(idField)))
-			found[key] = append(found[key], document)
+			// Two queries may find the same document, as the double and the decimal 1.5 do.
+			if !slices.ContainsFunc(found[key], func(known bson.Raw) bool { return slices.Equal(known, document) }) {
+				found[key] = append(found[key], document)
+			}
 		}
 		return err
 	}
