@@ -31,13 +31,14 @@ Examples:
 				Usage:     "add a record for each value, which refers to the value's owner",
 				ArgsUsage: "Class.PATH…",
 				Description: `User.email adds User-email:VALUE, whose ref is the user's key. Two owners of one
-value at the end of an instant are an error, unless --multi.
+value at the end of an instant are an error, unless --multi or --on-conflict warn.
 
 Examples:
    tau | noam-link lookup User.email User.handle
    tau | noam-link lookup 'Post.tags[*]' --multi --class Tag`,
 				Flags: []cli.Flag{
 					&cli.BoolFlag{Name: "multi", Usage: "allow several owners, and list them in refs"},
+					&cli.StringFlag{Name: "on-conflict", Value: "error", Usage: "`ACTION` when a value has two owners: error, or warn and keep the first"},
 					&cli.StringFlag{Name: "class", Usage: "the `CLASS` of the lookups (default: the class and the path, joined by -)"},
 				},
 				Action: lookup,
@@ -51,8 +52,12 @@ and follows its target. While there is no target, the copy has only its ref.
 
 Examples:
    tau | noam-link embed 'Player.games[*].opponent' --fields firstName,score
-   tau | noam-link embed Post.author --fields name,address.city | nu key author.name`,
-				Flags:  []cli.Flag{&cli.StringSliceFlag{Name: "fields", Usage: "copy these `PATHS`, separated by commas"}},
+   tau | noam-link embed Post.author --fields name,address.city | nu key author.name
+   tau | noam-link embed Order.user_id --ref User --fields name`,
+				Flags: []cli.Flag{
+					&cli.StringSliceFlag{Name: "fields", Usage: "copy these `PATHS`, separated by commas"},
+					&cli.StringFlag{Name: "ref", Usage: "the path holds bare ids of `CLASS`, not whole keys"},
+				},
 				Action: embed,
 			},
 			{
@@ -82,6 +87,10 @@ func lookup(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	sharing, err := sharingOf(c)
+	if err != nil {
+		return err
+	}
 	return command.Filter(c, func(out stream.Sink) (stream.Sink, error) {
 		madeBy := map[string]string{}
 		for _, arg := range slices.Backward(args) {
@@ -94,12 +103,26 @@ func lookup(c *cli.Context) error {
 				return nil, fault.Usage("%s and %s would both make the class %s; run lookup once for each, with its own --class", arg, other, class)
 			}
 			madeBy[class] = arg
-			if out, err = link.NewLookup(place, class, c.Bool("multi"), out, command.Warner(c)); err != nil {
+			if out, err = link.NewLookup(place, class, sharing, out, command.Warner(c)); err != nil {
 				return nil, err
 			}
 		}
 		return out, nil
 	})
+}
+
+func sharingOf(c *cli.Context) (link.Sharing, error) {
+	switch action := c.String("on-conflict"); {
+	case c.Bool("multi") && c.IsSet("on-conflict"):
+		return 0, fault.Usage("--multi allows several owners, so there is no conflict; leave out --on-conflict")
+	case c.Bool("multi"):
+		return link.ListAll, nil
+	case action == "warn":
+		return link.KeepFirst, nil
+	case action != "error":
+		return 0, fault.Usage("--on-conflict is error or warn, not %q", action)
+	}
+	return link.Refuse, nil
 }
 
 func embed(c *cli.Context) error {
@@ -114,8 +137,11 @@ func embed(c *cli.Context) error {
 	if len(fields) == 0 {
 		return fault.Usage("say what to copy, as in --fields firstName,score")
 	}
+	if err := fault.CheckClass(c.String("ref")); err != nil && c.IsSet("ref") {
+		return err
+	}
 	return command.Filter(c, func(out stream.Sink) (stream.Sink, error) {
-		return link.NewEmbed(place, fields, out, command.Warner(c))
+		return link.NewEmbed(place, c.String("ref"), fields, out, command.Warner(c))
 	})
 }
 

@@ -28,8 +28,8 @@ type Embed struct {
 	staleHolders map[string]bool
 }
 
-// NewEmbed returns an Embed that writes to out.
-func NewEmbed(place *Place, fields join.Fields, out stream.Sink, warn fault.Warn) (*Embed, error) {
+// NewEmbed returns an Embed that writes to out. The place holds the bare ids of class, or whole keys if that is "".
+func NewEmbed(place *Place, class string, fields join.Fields, out stream.Sink, warn fault.Warn) (*Embed, error) {
 	for _, field := range fields {
 		if field.Path()[0].Field == "ref" {
 			return nil, fault.Usage("%s cannot be copied, because a copy's ref is its target's key; rename it first, with pi", field.Text)
@@ -37,7 +37,7 @@ func NewEmbed(place *Place, fields join.Fields, out stream.Sink, warn fault.Warn
 	}
 	copyOf := func(r *record.Record) ([]byte, error) { return fields.Copy(r, refTo(r.Key)) }
 	return &Embed{
-		place: place, out: out, warn: warn,
+		place: place, out: out, warn: warn, references: References{Class: class},
 		watch: record.NewWatch(fields...), copies: join.NewCopies(copyOf, value.Equal),
 		holders: record.Table{}, mirror: record.NewMirror(out), staleHolders: map[string]bool{},
 	}, nil
@@ -79,6 +79,9 @@ func (m *Embed) Write(e *stream.Event) error {
 }
 
 func (m *Embed) updateCopy(e *stream.Event) error {
+	if class, _ := stream.SplitKey(e.Key); m.references.Class != "" && class != m.references.Class {
+		return nil
+	}
 	if e = m.watch.Narrow(e); e == nil {
 		return nil
 	}

@@ -28,7 +28,11 @@ func place(t streamtest.T, text string) *link.Place {
 
 func lookup(t streamtest.T, text string, multi bool) builder {
 	return func(out stream.Sink) (stream.Sink, error) {
-		return link.NewLookup(place(t, text), "By", multi, out, fault.Quiet)
+		sharing := link.Refuse
+		if multi {
+			sharing = link.ListAll
+		}
+		return link.NewLookup(place(t, text), "By", sharing, out, fault.Quiet)
 	}
 }
 
@@ -36,7 +40,7 @@ func embed(t streamtest.T, text, list string) builder {
 	fields, err := join.ParseFields(list)
 	streamtest.Must(t, err)
 	return func(out stream.Sink) (stream.Sink, error) {
-		return link.NewEmbed(place(t, text), fields, out, fault.Quiet)
+		return link.NewEmbed(place(t, text), "", fields, out, fault.Quiet)
 	}
 }
 

@@ -18,20 +18,36 @@ import (
 // A Lookup passes its input on, and adds a record for each value at a place,
 // which refers to the value's owner.
 type Lookup struct {
-	place *Place
-	multi bool
-	out   stream.Sink
-	warn  fault.Warn
+	place   *Place
+	sharing Sharing
+	out     stream.Sink
+	warn    fault.Warn
 
 	records record.Table
-	owned   map[string][]string        // the lookups of each record
-	owners  map[string]map[string]bool // the records of each lookup
+	owned   map[string][]string       // the lookups of each record
+	owners  map[string]map[string]int // the records of each lookup, and the number of each one's claim
+	claims  int
 	stale   map[string]bool
 	settler record.Settler
 	mirror  *record.Mirror
 	own     ownKeys
 	notAnID skipped
+
+	conflicts int             // how often a value has come to have several owners
+	contested map[string]bool // the lookups that have several now
 }
+
+// Sharing says what a Lookup does when several records have one value.
+type Sharing int
+
+const (
+	// Refuse makes it an error.
+	Refuse Sharing = iota
+	// KeepFirst refers to the record that has had the value longest, and warns.
+	KeepFirst
+	// ListAll refers to all of them.
+	ListAll
+)
 
 // LookupClass returns User-email for User.email, and User-jobs-firm for User.jobs[*].firm.
 func (p *Place) LookupClass() string {
@@ -52,12 +68,11 @@ func (p *Place) LookupClass() string {
 }
 
 // NewLookup returns a Lookup that writes records of the given class to out.
-// With multi a value can have several owners.
-func NewLookup(place *Place, class string, multi bool, out stream.Sink, warn fault.Warn) (*Lookup, error) {
+func NewLookup(place *Place, class string, sharing Sharing, out stream.Sink, warn fault.Warn) (*Lookup, error) {
 	mirror := record.NewMirror(out)
 	return &Lookup{
-		place: place, multi: multi, out: out, warn: warn,
-		records: record.Table{}, owned: map[string][]string{}, owners: map[string]map[string]bool{}, stale: map[string]bool{},
+		place: place, sharing: sharing, contested: map[string]bool{}, out: out, warn: warn,
+		records: record.Table{}, owned: map[string][]string{}, owners: map[string]map[string]int{}, stale: map[string]bool{},
 		mirror: mirror, own: ownKeys{class, mirror.Live, map[string]bool{}},
 	}, fault.CheckClass(class)
 }
@@ -69,6 +84,9 @@ func (l *Lookup) Write(e *stream.Event) error {
 	if e.Op == stream.End {
 		l.place.Report(l.warn)
 		l.notAnID.report(l.warn, "text, a number or a boolean")
+		if l.conflicts > 1 {
+			l.warn.Printf("%s had %d conflicts in all; --multi lists every owner", l.place.Text, l.conflicts)
+		}
 	}
 	if !e.Op.HasKey() {
 		return l.out.Write(e)
@@ -110,10 +128,11 @@ func (l *Lookup) index(r *record.Record, live bool) error {
 	}
 	for _, key := range keys {
 		if l.owners[key] == nil {
-			l.owners[key] = map[string]bool{}
+			l.owners[key] = map[string]int{}
 		}
-		if !l.owners[key][r.Key] {
-			l.owners[key][r.Key], l.stale[key] = true, true
+		if l.owners[key][r.Key] == 0 {
+			l.claims++
+			l.owners[key][r.Key], l.stale[key] = l.claims, true
 		}
 	}
 	if l.owned[r.Key] = keys; keys == nil {
@@ -133,7 +152,10 @@ func (l *Lookup) settle(cause *stream.Event) error {
 }
 
 func (l *Lookup) writeLookup(cause *stream.Event, key string) error {
-	owners := slices.Sorted(maps.Keys(l.owners[key]))
+	owners := l.owners[key]
+	if len(owners) < 2 {
+		delete(l.contested, key)
+	}
 	if len(owners) == 0 {
 		delete(l.owners, key)
 		return l.mirror.Delete(cause.Time, key)
@@ -141,17 +163,45 @@ func (l *Lookup) writeLookup(cause *stream.Event, key string) error {
 	if err := l.own.check(key); err != nil {
 		return err
 	}
-	attr := refTo(owners[0])
-	if l.multi {
-		refs := make([][]byte, len(owners))
-		for i, owner := range owners {
-			refs[i] = jsontext.Quote(owner)
+	if l.sharing == ListAll {
+		var refs [][]byte
+		for _, owner := range slices.Sorted(maps.Keys(owners)) {
+			refs = append(refs, jsontext.Quote(owner))
 		}
-		attr = stream.Attr{Name: "refs", Value: value.List(refs)}
-	} else if len(owners) > 1 {
-		_, id := stream.SplitKey(key)
-		return fmt.Errorf("%s and %s both have %.200q as %s at %v; change one of them, or list all owners with --multi",
-			owners[0], owners[1], id, l.place.Text, cause.Time)
+		return l.mirror.Follow(cause, key, []stream.Attr{{Name: "refs", Value: value.List(refs)}})
 	}
-	return l.mirror.Follow(cause, key, []stream.Attr{attr})
+	first := l.firstOwner(key)
+	if len(owners) > 1 && !l.contested[key] {
+		if l.sharing == Refuse {
+			return fmt.Errorf("%s; change one of them, keep the first with --on-conflict warn, or list all owners with --multi", l.conflict(cause, key))
+		}
+		// Said at once, since a live stream has no end.
+		if l.conflicts++; l.conflicts == 1 {
+			l.warn.Printf("%s; keeping %s", l.conflict(cause, key), first)
+		}
+		l.contested[key] = true
+	}
+	return l.mirror.Follow(cause, key, []stream.Attr{refTo(first)})
+}
+
+// firstOwner stays with the owner that the lookup names, even if it lacked the value for part of an instant.
+func (l *Lookup) firstOwner(key string) (first string) {
+	owners := l.owners[key]
+	if written := l.mirror.Live[key]; written != nil {
+		if named := string(value.Text(written.Attr("ref"))); owners[named] > 0 {
+			return named
+		}
+	}
+	for owner, claim := range owners {
+		if first == "" || claim < owners[first] {
+			first = owner
+		}
+	}
+	return first
+}
+
+func (l *Lookup) conflict(cause *stream.Event, key string) string {
+	owners := slices.Sorted(maps.Keys(l.owners[key]))
+	_, id := stream.SplitKey(key)
+	return fmt.Sprintf("%s and %s both have %.200q as %s at %v", owners[0], owners[1], id, l.place.Text, cause.Time)
 }

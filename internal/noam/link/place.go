@@ -3,7 +3,7 @@
 //
 //	place, err := link.ParsePlace("Player.games[*].opponent")
 //	fields, err := join.ParseFields("firstName,score")
-//	operator, err := link.NewEmbed(place, fields, out, warn)
+//	operator, err := link.NewEmbed(place, "", fields, out, warn)
 package link
 
 import (

@@ -14,6 +14,9 @@ import (
 // References knows which records refer to each key, and counts the references
 // that dangle. The zero value is ready to use.
 type References struct {
+	// Class, if set, is that of every target, and the values are its bare ids.
+	Class string
+
 	join.Links
 	doubts []reference // those that are new, or whose target went
 
@@ -26,7 +29,11 @@ type reference struct{ holder, target string }
 
 // Target returns the key that a value in the holder refers to, or "".
 func (r *References) Target(holder string, found Found) string {
-	if value.KindOf(found.Value) == value.String {
+	if r.Class != "" {
+		if key := join.ForeignKey(r.Class, found.Value); key != "" {
+			return key
+		}
+	} else if value.KindOf(found.Value) == value.String {
 		if key := string(value.Text(found.Value)); stream.ValidKey(key) {
 			return key
 		}
@@ -73,5 +80,9 @@ func (r *References) Report(warn fault.Warn) {
 	if r.dangled > 0 {
 		warn.Printf("kept %s, such as %s in %s", fault.Count(r.dangled, "dangling reference"), r.example.target, r.example.holder)
 	}
-	r.notAKey.report(warn, "a reference of the form Class:id")
+	if r.Class != "" {
+		r.notAKey.report(warn, "an id")
+	} else {
+		r.notAKey.report(warn, "a reference of the form Class:id")
+	}
 }

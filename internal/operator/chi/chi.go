@@ -6,7 +6,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -157,11 +156,7 @@ func (j *joiner) pass(h *holder, e *stream.Event) error {
 // link finds which partner h names.
 func (j *joiner) link(h *holder) error {
 	v, err := j.on.Read(j.columns.Watched(&h.Lazy))
-	partner := ""
-	if id, ok := value.ID(v); ok {
-		partner = stream.JoinKey(j.partners.class, id)
-	}
-	if partner != h.partner {
+	if partner := join.ForeignKey(j.partners.class, v); partner != h.partner {
 		h.partner = partner
 		j.links.Set(h.Key(), partner)
 	}

@@ -4,6 +4,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 // Links knows which holders refer to each target, live or not. The zero value is ready to use.
@@ -42,3 +45,11 @@ func (l *Links) Has(holder, target string) bool { return l.holders[target][holde
 
 // Holders yields the records that refer to a target.
 func (l *Links) Holders(target string) iter.Seq[string] { return maps.Keys(l.holders[target]) }
+
+// ForeignKey returns the key of the record of a class that has v as its id, or "" if v is no id.
+func ForeignKey(class string, v []byte) string {
+	if id, ok := value.ID(v); ok && id != "" {
+		return stream.JoinKey(class, id)
+	}
+	return ""
+}
