@@ -36,11 +36,14 @@ A stream that starts from a checkpoint lacks that past, unless --state keeps it.
 Examples:
    tau | noam-entity wrap --relation 'friend=User.friends[*]' --both friend
    tau | noam-entity wrap --relation author=Post.author --cache author=name,picture
+   tau | noam-entity wrap --is Player=Person --classes 'Player.roles[*]'
    tau --follow | noam-entity wrap --relation author=Post.author --state posts.state`,
 				Flags: []cli.Flag{
 					&cli.StringSliceFlag{Name: "relation", Usage: "make relations of the references at `KIND=Class.PATH`"},
 					&cli.StringSliceFlag{Name: "both", Usage: "make `KIND` symmetric"},
 					&cli.StringSliceFlag{Name: "cache", Usage: "copy fields of each relation's target, given as `KIND=FIELDS`"},
+					&cli.StringSliceFlag{Name: "is", Usage: "give every entity of a class more classes, as `Class=CLASSES`"},
+					&cli.StringSliceFlag{Name: "classes", Usage: "give each entity the classes that its record names at `Class.PATH`"},
 					&cli.StringFlag{Name: "state", TakesFile: true, Usage: "keep the entities in `DIR`, and go on from them in the next run"},
 				},
 				Action: wrap,
@@ -97,10 +100,19 @@ func wrap(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	classes, err := entity.ParseClasses(c.StringSlice("is"), c.StringSlice("classes"))
+	if err != nil {
+		return err
+	}
 	warn := command.Warner(c)
+	newWrap := func(out stream.Sink) *entity.Wrap {
+		operator := entity.NewWrap(relations, out, warn)
+		operator.Classes = classes
+		return operator
+	}
 	if !c.IsSet("state") {
 		return command.Filter(c, func(out stream.Sink) (stream.Sink, error) {
-			return entity.NewWrap(relations, warnIfLive(out, warn), warn), nil
+			return newWrap(warnIfLive(out, warn)), nil
 		})
 	}
 	dir, err := command.StateDir(c)
@@ -112,7 +124,7 @@ func wrap(c *cli.Context) error {
 		return err
 	}
 	err = command.Filter(c, func(out stream.Sink) (stream.Sink, error) {
-		operator := entity.NewWrap(relations, out, warn)
+		operator := newWrap(out)
 		return operator, operator.Remember(file)
 	})
 	return errors.Join(err, file.Close())

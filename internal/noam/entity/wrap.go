@@ -15,6 +15,9 @@ import (
 // A Wrap turns each record into an entity, at the end of each instant.
 type Wrap struct {
 	Relations
+	// Classes may be set before the first Write.
+	Classes Classes
+
 	out  stream.Sink
 	warn fault.Warn
 
@@ -68,6 +71,9 @@ func (w *Wrap) Write(e *stream.Event) error {
 		}
 		for _, source := range w.sources {
 			source.place.Report(w.warn)
+		}
+		for _, place := range w.Classes.places {
+			place.Report(w.warn)
 		}
 		w.watch.Report(w.warn)
 		w.references.Report(w.warn)
@@ -123,6 +129,9 @@ func (w *Wrap) update(cause *stream.Event, stale map[end]bool) (stamp, error) {
 			continue
 		}
 		if err := w.readReferences(n, stale); err != nil {
+			return now, err
+		}
+		if err := w.classify(n, stale); err != nil {
 			return now, err
 		}
 		if err := w.takeCopies(n, stale); err != nil {
@@ -235,6 +244,7 @@ func (w *Wrap) reconcile(e end, now stamp) {
 	owner, target := w.node(e.owner), w.node(e.Target)
 	valid := owner.names[e.edge] || target.names[e.opposite().edge]
 	changed := owner.relate(e.edge, valid, now)
+	changed = owner.describeTarget(e.edge, target.Classes, now) || changed
 	if e.Direction != backward {
 		changed = owner.keepCopy(e.edge, target.copies[e.Kind], valid, now) || changed
 	}
