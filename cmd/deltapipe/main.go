@@ -42,7 +42,7 @@ noam-link, noam-entity and noam-store. "deltapipe nu …" runs ours even where n
 program.`,
 		Commands: []*cli.Command{
 			sqlCommand(), runCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
-			getCommand(), createCommand(), updateCommand(), removeCommand(), deleteCommand(), incrCommand(),
+			getCommand(), createCommand(), updateCommand(), pushCommand(), removeCommand(), deleteCommand(), incrCommand(),
 			appendCommand(), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), checkCommand(), repairCommand(),
 		},
 	})

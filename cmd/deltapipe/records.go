@@ -3,21 +3,16 @@ package main
 import (
 	"cmp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/edit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
-	"github.com/deltapipe/deltapipe/internal/operator/tau"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 func editFlags(more ...cli.Flag) []cli.Flag {
@@ -47,9 +42,7 @@ func target(c *cli.Context) (key string, path *record.Selector, err error) {
 	if err := fault.CheckKey(key); err != nil {
 		return "", nil, err
 	}
-	if path, err = record.ParseSelector(c.Args().Get(1)); err == nil && path.IsKeyPart() && c.Command.Name != "get" {
-		err = fault.Usage(`a record's key cannot be changed; write ["%s"] for a field of that name`, path.Text)
-	}
+	path, err = command.EditedPath(c.Args().Get(1))
 	return key, path, err
 }
 
@@ -68,42 +61,41 @@ func editing(create bool, least, most int, action func(c *cli.Context, e edit.Ed
 	}
 }
 
-// readValue takes what is not JSON for text, unless it was clearly meant as JSON.
-func readValue(c *cli.Context, arg string) ([]byte, error) {
-	if arg == "-" && !c.Bool("text") {
-		return command.ReadValue(c)
-	}
-	v, err := jsontext.Parse([]byte(arg))
-	switch trimmed := strings.TrimSpace(arg); {
-	case !utf8.ValidString(arg):
-		return nil, fault.Usage("the value is not UTF-8; convert it with iconv")
-	case c.Bool("text") || err != nil && strings.IndexAny(trimmed, `{["`) != 0:
-		return jsontext.Quote(arg), nil
-	case err != nil:
-		return nil, fault.At(arg, jsontext.Offset(err), "bad JSON: %v", err)
-	}
-	return v, nil
-}
-
 func createCommand() *cli.Command {
 	return &cli.Command{
-		Name: "create", Usage: "add a record, and print the key that it gets", ArgsUsage: "CLASS JSON",
-		Description: "JSON is an object, or - for stdin.\n\nExample:\n   deltapipe create User '{\"name\":\"Mary\"}'",
-		Flags:       editFlags(&cli.BoolFlag{Name: "uuid", Usage: "choose a random id, not the class's next number"}),
+		Name: "create", Usage: "add a record, and print its key", ArgsUsage: "CLASS[:ID] JSON",
+		Description: `JSON is an object, or - for stdin. Without an ID, the record gets a number that the
+class has never had. With one, nothing changes and the status is 3 if the record exists.
+
+Examples:
+   deltapipe create User '{"name":"Mary"}'
+   deltapipe create Player:mary '{"score":0}'`,
+		Flags: editFlags(&cli.BoolFlag{Name: "uuid", Usage: "choose a random id, not the class's next number"}),
 		Action: func(c *cli.Context) error {
 			e, err := newEditor(c, true, 2, 2)
 			if err != nil {
 				return err
 			}
-			class := c.Args().Get(0)
-			whole, err := readValue(c, c.Args().Get(1))
-			if err := cmp.Or(err, fault.CheckClass(class)); err != nil {
+			key := c.Args().Get(0)
+			hasID, check := strings.Contains(key, ":"), fault.CheckClass
+			if hasID {
+				check = fault.CheckKey
+			}
+			whole, err := command.ValueArg(c, c.Args().Get(1))
+			if err := cmp.Or(err, check(key)); err != nil {
 				return err
 			}
 			if value.KindOf(whole) != value.Object {
 				return fault.Usage(`a record is a JSON object, such as '{"name":"Mary"}', not %s`, value.Preview(whole))
 			}
-			key, err := e.Create(class, whole, c.Bool("uuid"))
+			switch {
+			case !hasID:
+				key, err = e.Create(key, whole, c.Bool("uuid"))
+			case c.Bool("uuid"):
+				err = fault.Usage("%s has its id already; leave out --uuid, or give only the class", key)
+			default:
+				err = e.CreateAt(key, whole)
+			}
 			if err != nil {
 				return err
 			}
@@ -114,20 +106,49 @@ func createCommand() *cli.Command {
 
 func updateCommand() *cli.Command {
 	return &cli.Command{
-		Name: "update", Usage: "set one path of a record", ArgsUsage: "KEY PATH VALUE",
+		Name: "update", Usage: "set one path of a record, or several at once", ArgsUsage: "KEY (PATH VALUE | --set PATH=VALUE…)",
 		Description: `VALUE is JSON if it reads as JSON, and otherwise text; - reads JSON from stdin.
 
 Examples:
    deltapipe update User:1 address.city Oslo
-   deltapipe update User:1 zip --text 1234 --if-version 2`,
-		Flags: editFlags(versionFlag(), &cli.BoolFlag{Name: "text", Usage: "VALUE is text, whatever it looks like"}),
-		Action: editing(false, 3, 3, func(c *cli.Context, e edit.Editor, key string, path *record.Selector) error {
-			v, err := readValue(c, c.Args().Get(2))
-			if err != nil {
-				return err
+   deltapipe update User:1 zip --text 1234 --if-version 2
+   deltapipe update User:1 --set name=Mary --set address.city=Oslo`,
+		Flags: editFlags(versionFlag(), command.TextFlag(), command.SetFlag()),
+		Action: func(c *cli.Context) error {
+			if !c.IsSet("set") {
+				return writing(patch.Set)(c)
 			}
-			return e.Change(key, patch.Set(path, v))
-		}),
+			return editing(false, 1, 1, func(c *cli.Context, e edit.Editor, key string, _ *record.Selector) error {
+				writes, err := command.Assignments(c)
+				if err != nil {
+					return err
+				}
+				return e.Change(key, writes)
+			})(c)
+		},
+	}
+}
+
+// writing makes an edit of the arguments KEY PATH VALUE.
+func writing(write func(*record.Selector, []byte) patch.Edit) cli.ActionFunc {
+	return editing(false, 3, 3, func(c *cli.Context, e edit.Editor, key string, path *record.Selector) error {
+		v, err := command.ValueArg(c, c.Args().Get(2))
+		if err != nil {
+			return err
+		}
+		return e.Change(key, write(path, v))
+	})
+}
+
+func pushCommand() *cli.Command {
+	return &cli.Command{
+		Name: "push", Usage: "add an element to the end of an array", ArgsUsage: "KEY PATH VALUE",
+		Description: `VALUE is read as in update. A missing array starts empty.
+
+Example:
+   deltapipe push Game:7 rounds '{"move":"e5"}'`,
+		Flags:  editFlags(versionFlag(), command.TextFlag()),
+		Action: writing(patch.Push),
 	}
 }
 
@@ -176,73 +197,4 @@ func incrCommand() *cli.Command {
 			return command.PrintCommitted(c, string(sum.Value))
 		}),
 	}
-}
-
-func getCommand() *cli.Command {
-	return &cli.Command{
-		Name: "get", Usage: "print a record, or one path of it, as JSON", ArgsUsage: "KEY [PATH]",
-		Description: "Examples:\n   deltapipe get User:1 name --at 2024-03-01\n   deltapipe get User:1 --show-version | jq .version",
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "at", Usage: "as it was at `TIME` (default: after the last commit)"},
-			&cli.BoolFlag{Name: "show-version", Usage: `print {"version":…,"value":…}`},
-			command.DBFlag(), command.ZoneFlag(),
-		},
-		Action: get,
-	}
-}
-
-func get(c *cli.Context) error {
-	if _, err := command.Args(c, 1, 2); err != nil {
-		return err
-	}
-	key, path, err := target(c)
-	if err != nil {
-		return err
-	}
-	at, err := command.OptionalTime(c, "at")
-	if err != nil {
-		return err
-	}
-	zone, err := command.Zone(c)
-	if err != nil {
-		return err
-	}
-	view, err := readDB(c)
-	if err != nil {
-		return err
-	}
-	class, _ := stream.SplitKey(key)
-	holes := tau.NewHoles(zone, command.Warner(c))
-	if c.IsSet("at") {
-		holes.WarnOutside(view, []string{class}, *at, *at)
-	}
-	t := stream.MaxTime
-	if info := view.Class(class); info != nil {
-		t = *cmp.Or(at, &info.Clock)
-		holes.Warn(class, info, t, t)
-	}
-	state, err := view.ValuesAt(class, t, db.OfKeys(key))
-	if err != nil {
-		return err
-	}
-	entry := state.Record(key)
-	if entry == nil {
-		return edit.NoRecord(key)
-	}
-	v, err := path.Read(entry)
-	if v == nil && err == nil {
-		whole, _ := entry.Value()
-		err = record.NoPath(key, whole, path)
-	}
-	if err != nil {
-		return err
-	}
-	if !c.Bool("show-version") {
-		return printLine(c, "%s", v)
-	}
-	version, err := view.VersionAt(key, t)
-	if err != nil {
-		return err
-	}
-	return printLine(c, `{"version":%d,"value":%s}`, version, v)
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
 )
 
-func editFlags() []cli.Flag {
-	return storeFlags("5s", append(command.RuleFlags(), &cli.StringFlag{
+func editFlags(own ...cli.Flag) []cli.Flag {
+	return storeFlags("5s", append(append(own, command.RuleFlags()...), &cli.StringFlag{
 		Name: "if-version", Usage: "change nothing and exit 3 unless the record has version `N`; 0 means that it must not exist",
 	})...)
 }
@@ -25,12 +26,25 @@ func putCommand() *cli.Command {
 		Usage:     "write the JSON on stdin as a record, or at one path of it",
 		ArgsUsage: "URL KEY [PATH]",
 		Description: `Without rules, a whole record is split by ETF, and a path keeps the record's partition.
+With --set, the values are arguments: JSON if they read as JSON, and otherwise text.
 
 Examples:
    noam-store put redis://localhost Game:7 --rule '/Game/*/rounds[*]' --rule ETF < game.json
-   echo '{"move":"e5"}' | noam-store put redis://localhost Game:7 'rounds[2]' --if-version "$version"`,
-		Flags: editFlags(),
+   echo '{"move":"e5"}' | noam-store put redis://localhost Game:7 'rounds[2]' --if-version "$version"
+   noam-store put redis://localhost Player:mary --set name=Mary --set score=0`,
+		Flags: editFlags(command.SetFlag(), command.TextFlag()),
 		Action: func(c *cli.Context) error {
+			if c.IsSet("set") {
+				return withEdit(c, 2, 2, func(client *store.Client, edit store.Edit) error {
+					writes, err := command.Assignments(c)
+					if err != nil {
+						return err
+					}
+					return client.Change(c.Context, edit, writes)
+				})
+			} else if c.Bool("text") {
+				return fault.Usage("--text is for the values of --set; stdin is always JSON")
+			}
 			return withEdit(c, 2, 3, func(client *store.Client, edit store.Edit) error {
 				v, err := readValue(c)
 				if err != nil {
@@ -47,6 +61,30 @@ func readValue(c *cli.Context) ([]byte, error) {
 		return nil, fault.Usage(`the value comes on stdin, as in: echo '"Mary"' | noam-store put URL Player:mary name`)
 	}
 	return command.ReadValue(c)
+}
+
+func pushCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "push",
+		Usage:     "add an element to the end of an array",
+		ArgsUsage: "URL KEY PATH VALUE",
+		Description: `VALUE is JSON if it reads as JSON, and otherwise text; - reads JSON from stdin. A record
+or an array that is not there starts empty. Where each element is an attribute of
+its own, only the new one is written.
+
+Example:
+   noam-store push redis://localhost Game:7 rounds '{"move":"e5"}' --rules game.rules`,
+		Flags: editFlags(command.TextFlag()),
+		Action: func(c *cli.Context) error {
+			return withEdit(c, 4, 4, func(client *store.Client, edit store.Edit) error {
+				v, err := command.ValueArg(c, c.Args().Get(3))
+				if err != nil {
+					return err
+				}
+				return client.Change(c.Context, edit, patch.Push(edit.Path, v))
+			})
+		},
+	}
 }
 
 func deleteCommand() *cli.Command {

@@ -26,7 +26,7 @@ Examples:
    noam-store dump mongodb://localhost/games --class Player | nu key score
    tau --at now | noam-store script cassandra > games.cql`,
 		Commands: []*cli.Command{
-			applyCommand(), verifyCommand(), dumpCommand(), getCommand(), putCommand(), deleteCommand(), incrCommand(), topCommand(), scriptCommand(),
+			applyCommand(), verifyCommand(), dumpCommand(), getCommand(), putCommand(), pushCommand(), deleteCommand(), incrCommand(), topCommand(), scriptCommand(),
 		},
 	}
 	os.Exit(command.Run(app, os.Args, os.Stdin, os.Stdout, connect.Redact(os.Stderr, os.Args)))

@@ -42,7 +42,7 @@ func get(c *cli.Context) error {
 		return err
 	}
 	return withStore(c, nil, func(client *store.Client) error {
-		paths, err := parsePaths(args[2:])
+		paths, err := record.ParseSelectors(args[2:])
 		if err = cmp.Or(fault.CheckKey(args[1]), err); err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func get(c *cli.Context) error {
 			return err
 		}
 		for _, block := range blocks {
-			v, err := client.Select(block, paths)
+			v, err := block.Pick(paths, client.Warn)
 			if err != nil {
 				return err
 			}
@@ -68,16 +68,6 @@ func get(c *cli.Context) error {
 		}
 		return nil
 	})
-}
-
-func parsePaths(texts []string) (paths []*record.Selector, err error) {
-	paths = make([]*record.Selector, len(texts))
-	for i, text := range texts {
-		if paths[i], err = record.ParseSelector(text); err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
 }
 
 func topCommand() *cli.Command {

@@ -83,6 +83,11 @@ func (j *Job) coveredClasses(s *snapshot) (classes []*ledger.Class, err error) {
 
 // claim returns a class, if it holds the share that this run brings.
 func (j *Job) claim(name string) (*ledger.Class, error) {
+	if slices.Contains(j.IDs, counterID) {
+		if err := j.book.LearnDeletedIDs(name); err != nil {
+			return nil, fatally(err)
+		}
+	}
 	class, err := j.book.Class(name)
 	if err == nil {
 		err = class.Claim(j.Shard)

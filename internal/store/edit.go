@@ -18,7 +18,7 @@ import (
 // AnyVersion is the IfVersion of an edit that has no condition.
 const AnyVersion = -1
 
-// An Edit names the place that Put, Delete or Incr changes.
+// An Edit names the record to change, and the place that Put, Delete or Incr changes.
 type Edit struct {
 	Key string
 	// Path is nil for the whole record.
@@ -32,7 +32,12 @@ type Edit struct {
 
 // Put writes a value, and creates the record if need be.
 func (c *Client) Put(ctx context.Context, e Edit, v []byte) error {
-	_, err := c.edit(ctx, e, patch.Set(e.Path, v))
+	return c.Change(ctx, e, patch.Set(e.Path, v))
+}
+
+// Change makes any edit, and creates the record if need be.
+func (c *Client) Change(ctx context.Context, e Edit, edit patch.Edit) error {
+	_, err := c.edit(ctx, e, edit)
 	return err
 }
 
@@ -85,7 +90,7 @@ func (c *Client) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result p
 	if result, err = edit(e.Key, whole); err != nil {
 		return result, err
 	}
-	after, err := e.split(before, result.Whole)
+	after, err := e.split(before, result)
 	if err != nil {
 		return result, err
 	}
@@ -114,18 +119,18 @@ func (e Edit) checkVersion(version int64) error {
 	return fault.Conflict("%s is at version %d, not %d; %s", e.Key, version, e.IfVersion, cure)
 }
 
-// split returns the record that holds whole in before's place, or nil if whole is.
-func (e Edit) split(before *Block, whole []byte) (_ *record.Record, err error) {
-	if whole == nil {
+// split returns the record that takes before's place, or nil if it is deleted.
+func (e Edit) split(before *Block, edited patch.Result) (_ *record.Record, err error) {
+	if edited.Whole == nil {
 		return nil, nil
 	}
 	rules := e.Rules
-	if before != nil && e.Path != nil && len(rules) == 0 {
+	if before != nil && len(edited.Path) > 0 && len(rules) == 0 {
 		if rules, err = rulesOf(before.Record); err != nil {
 			return nil, err
 		}
 	}
-	attrs, err := rules.Split(e.Key, whole)
+	attrs, err := rules.Split(e.Key, edited.Whole)
 	return newRecord(e.Key, attrs), err
 }
 

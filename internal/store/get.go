@@ -3,10 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -75,31 +73,4 @@ func (c *Client) warnDangling(keys []string) {
 	if len(keys) > 0 {
 		c.Warn.Printf("%s led to no record, first %s", fault.Count(len(keys), "dangling reference"), keys[0])
 	}
-}
-
-// Select returns a block's value, what stands at one path, or for several
-// paths an object that is keyed by them and leaves out the absent ones.
-func (c *Client) Select(block *Block, paths []*record.Selector) ([]byte, error) {
-	whole, err := block.Value()
-	if err != nil || len(paths) == 0 {
-		return whole, err
-	}
-	var found []value.Member
-	for _, path := range paths {
-		v, err := path.Read(block.Record)
-		step := stream.Step{Field: path.Text}
-		switch {
-		case err != nil:
-			return nil, err
-		case v == nil && len(paths) == 1:
-			return nil, record.NoPath(block.Key, whole, path)
-		case len(paths) == 1:
-			return v, nil
-		case v == nil:
-			c.Warn.Printf("%v", record.NoPath(block.Key, whole, path))
-		case !slices.ContainsFunc(found, func(m value.Member) bool { return m.Step == step }):
-			found = append(found, value.Member{Step: step, Value: v})
-		}
-	}
-	return value.Join(value.Object, found), nil
 }

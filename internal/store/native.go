@@ -140,13 +140,15 @@ func (c *Change) keepNatives(edited patch.Result) error {
 	if err != nil {
 		return err
 	}
-	path, natives := edited.Path, c.Before.Natives
-	if place, solid := natives.around(path); solid != "" {
-		return fmt.Errorf("%.200s: %.80s is of the store's type %s, which an edit of %s would lose; put a whole new value there, or use the store's own client",
-			c.Key, Field(place.String()), solid, path)
+	natives := c.Before.Natives
+	for _, path := range append(edited.Earlier, edited.Path) {
+		if place, solid := natives.around(path); solid != "" {
+			return fmt.Errorf("%.200s: %.80s is of the store's type %s, which an edit of %s would lose; put a whole new value there, or use the store's own client",
+				c.Key, Field(place.String()), solid, path)
+		}
 	}
 	if edited.Value == nil {
-		natives = natives.without(path)
+		natives = natives.without(edited.Path)
 	}
 	c.After.Natives = natives.in(after)
 	// An element that moves up may differ from the last in its type alone.

@@ -170,6 +170,7 @@ func (w *Writer) rewriteWithout(key string, path *record.Selector, segments []in
 	}
 	if path == nil {
 		retireID(r.present, key)
+		r.present.Meta.RetireRoughly(key)
 	}
 	if err := r.finish(); err != nil {
 		return err

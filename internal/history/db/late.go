@@ -197,6 +197,7 @@ func (in *insertion) take(e *stream.Event) error {
 	state := in.log.class
 	for _, key := range state.Keys() {
 		if in.old[key] == nil {
+			in.present.Meta.Retire(key)
 			if err := state.Delete(e.Time, key); err != nil {
 				return err
 			}

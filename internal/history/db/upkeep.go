@@ -59,6 +59,7 @@ func (w *Writer) Prune(before stream.Time) (dropped int, err error) {
 		if err != nil {
 			return 0, err
 		}
+		_ = w.LearnDeletedIDs(name) // pruning is a cure for damage, and the counter can make do with what remains
 		dropped, pruned = dropped+keep-info.Oldest, append(pruned, name)
 		info.Sealed = info.Sealed[min(keep-info.Oldest, len(info.Sealed)):]
 		info.Oldest, info.Pruned, info.Changed = keep, &Pruned{kept.Begin, min(before, info.Clock)}, w.manifest.Commits+1

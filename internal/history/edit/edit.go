@@ -77,8 +77,13 @@ func (e Editor) load(key string) (*ledger.Class, string, error) {
 // loadNew chooses the key of a new record. It loads the whole class only if the counter's next values are all in use.
 func (e Editor) loadNew(name string, uuid bool) (*ledger.Class, string, error) {
 	var next []string
-	for n, counter := int64(1), e.Book.Meta(name).Counter; n <= 1000 && !uuid; n++ {
-		next = append(next, ledger.CountedKey(name, counter+n))
+	if !uuid {
+		if err := e.Book.LearnDeletedIDs(name); err != nil {
+			return nil, "", err
+		}
+		for meta := e.Book.Meta(name); len(next) < 1000 && meta.Count(); {
+			next = append(next, ledger.CountedKey(name, meta.Counter))
+		}
 	}
 	class, err := e.Book.Excerpt(name, next...)
 	if err == nil && !uuid && !slices.ContainsFunc(next, func(key string) bool { return !class.Has(key) }) {
@@ -134,6 +139,16 @@ func (e Editor) Create(class string, whole []byte, uuid bool) (key string, err e
 		return whole, nil
 	})
 	return key, err
+}
+
+// CreateAt adds a record with a key that must not be live.
+func (e Editor) CreateAt(key string, whole []byte) error {
+	return e.transact(func() (*ledger.Class, string, error) { return e.load(key) }, func(_ string, old []byte) ([]byte, error) {
+		if old != nil {
+			return nil, fault.Conflict("%s already exists, so nothing was changed; update it, or choose another id", key)
+		}
+		return whole, nil
+	})
 }
 
 // Change makes an edit to a live record.

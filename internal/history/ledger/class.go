@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/google/uuid"
-
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -24,6 +22,8 @@ type Book interface {
 	Class(name string) (*Class, error)
 	// Feed returns what is remembered about the named source of snapshots.
 	Feed(name string) *Feed
+	// LearnDeletedIDs comes before a class's counter is used, and before the transaction writes to that class.
+	LearnDeletedIDs(class string) error
 	Commit() error
 	// Abort ends the transaction, if one is open, without keeping it.
 	Abort()
@@ -58,7 +58,9 @@ type Meta struct {
 	Events   Events   `json:"events,omitzero"`
 	Polls    Polls    `json:"polls,omitzero"`
 	Commits  Commits  `json:"commits,omitzero"`
-	Partial  Partial  `json:"partial,omitempty"`
+
+	DeletedIDs DeletedIDs `json:"deleted_ids,omitzero"`
+	Partial    Partial    `json:"partial,omitempty"`
 }
 
 // Events tells how many events were stored with the time of the last one, so that a log can be resumed there.
@@ -208,7 +210,10 @@ func (c *Class) write(e stream.Event) error {
 	}
 	c.Replay(&c.event)
 	if !c.Meta.Started {
-		c.Meta.Started, c.Meta.First = true, e.Time
+		c.Meta.Started, c.Meta.First, c.Meta.DeletedIDs.Known = true, e.Time, true
+	}
+	if e.Op == stream.Delete {
+		c.Meta.Retire(e.Key)
 	}
 	c.Meta.Clock, c.unticked = e.Time, e.Op != stream.Tick
 	return nil
@@ -238,22 +243,4 @@ func (c *Class) Poll(t stream.Time) error {
 	}
 	c.Meta.Polls.add(t)
 	return nil
-}
-
-// CountedKey returns the key that a value of a class's counter stands for.
-func CountedKey(class string, counter int64) string {
-	return stream.JoinKey(class, strconv.FormatInt(counter, 10))
-}
-
-// NewKey chooses the key of a new record: a random UUID, or the class's next counter value that is not in use.
-func (c *Class) NewKey(random bool) string {
-	if random {
-		return stream.JoinKey(c.Name, uuid.NewString())
-	}
-	for {
-		c.Meta.Counter++
-		if key := CountedKey(c.Name, c.Meta.Counter); !c.Has(key) {
-			return key
-		}
-	}
 }

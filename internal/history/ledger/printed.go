@@ -25,6 +25,9 @@ func (p *Printed) Begin() error { return nil }
 // Abort does nothing: the missing end line tells readers of the failure.
 func (p *Printed) Abort() {}
 
+// LearnDeletedIDs does nothing: no class has an earlier history.
+func (p *Printed) LearnDeletedIDs(string) error { return nil }
+
 // Class returns the named class.
 func (p *Printed) Class(name string) (c *Class, err error) {
 	if p.classes[name] == nil {
