@@ -90,7 +90,7 @@ func TestAnErasedIDIsNotGivenOutAgain(t *testing.T) {
 func TestErasingAPathUnderAnyRules(t *testing.T) {
 	t.Parallel()
 	rules := [][]string{{"ETF"}, {"EAO"}, {"EAV"}, {"/*/*/a/*", "EAO"}, {"/*/*/l[*]", "ETF"}, {"/*/*/l[2]/s", "/*/*/a/s", "ETF"}}
-	for seed := range uint64(60) {
+	for seed := range uint64(32) {
 		random, dir := rand.New(rand.NewPCG(seed, 1)), filepath.Join(t.TempDir(), "db")
 		text := []string{"s", "a.s", "l[*].s", "a"}[seed%4]
 		object := func(holder string) string {

@@ -1,9 +1,12 @@
 package db
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -152,4 +155,18 @@ func (r *repair) chooseDirs(dirs []string) (chosen []string, err error) {
 // isOpenRevised reports whether a file is the open segment from before a revision gave that another beginning.
 func (info *ClassInfo) isOpenRevised(file segmentFile) bool {
 	return file.number == info.Next && info.Open != nil && info.Open.Revision > 0 && !strings.HasPrefix(file.name, info.Open.name(""))
+}
+
+// CheckPast fails if a revision has changed one of some classes since the view was taken. None means all.
+func (v *View) CheckPast(classes []string) error {
+	newer, err := v.Newer()
+	if newer == nil {
+		return err
+	}
+	for _, class := range v.Classes() {
+		if len(classes) == 0 || slices.Contains(classes, class) {
+			err = cmp.Or(err, v.checkKept(newer, class, math.MaxInt))
+		}
+	}
+	return err
 }

@@ -149,7 +149,7 @@ func (s *saga) late() {
 		s.acknowledged = slices.Delete(s.acknowledged, i, i+1)
 	}
 	s.attempt("late", func(w *db.Writer) error {
-		err := storeLate(w, "a", "a:kept", t)
+		err := storeLate(w, "a:kept", t)
 		if errors.Is(err, errNoPlace) {
 			return nil
 		}

@@ -18,28 +18,28 @@ import (
 
 var errNoPlace = errors.New("no late snapshot can go there")
 
-// storeLate gives a record another value at each time, and leaves the other records as they were.
-func storeLate(w *db.Writer, name, key string, times ...stream.Time) error {
+// storeLate gives a record of class a another value at each time, and leaves the other records as they were.
+func storeLate(w *db.Writer, key string, times ...stream.Time) error {
 	if err := w.Begin(); err != nil {
 		return err
 	}
 	defer w.Abort()
 	past := w.Past()
 	for _, t := range times {
-		place, err := past.Look(name, t)
+		place, err := past.Look("a", t)
 		if err != nil {
 			return err
 		} else if place.Stored != nil || place.Refusal != nil || place.Next == db.NoMore {
 			return errors.Join(errNoPlace, place.Refusal)
 		}
-		class, err := past.Insert(name, t)
+		class, err := past.Insert("a", t)
 		if err != nil {
 			return err
 		}
 		if err := errors.Join(class.Put(t, key, fmt.Appendf(nil, `{"late":%d}`, t)), class.Poll(t)); err != nil {
 			return err
 		}
-		past.Inserted(name, t)
+		past.Inserted("a", t)
 	}
 	return past.Commit()
 }
@@ -69,9 +69,9 @@ var revisions = map[string]func(*db.Writer) error{
 		for n := -12; n < 0; n++ {
 			times = append(times, at(n))
 		}
-		return storeLate(w, "a", "a:1", append(times, at(10)+1)...)
+		return storeLate(w, "a:1", append(times, at(10)+1)...)
 	},
-	"one late": func(w *db.Writer) error { return storeLate(w, "a", "a:1", at(1)+1) },
+	"one late": func(w *db.Writer) error { return storeLate(w, "a:1", at(1)+1) },
 	"erase":    func(w *db.Writer) error { _, err := w.Erase("a:even", nil, false); return err },
 }
 
@@ -150,7 +150,7 @@ func TestEachStepOfARevisionFailsInTurn(t *testing.T) {
 func TestARevisionRewritesOnlyTheSegmentConcerned(t *testing.T) {
 	dir := polled(t, 30)
 	before := files(t, dir)
-	must(t, storeLate(small(dir, quickDisk{}), "a", "a:1", at(14)+1, at(14)+2))
+	must(t, storeLate(small(dir, quickDisk{}), "a:1", at(14)+1, at(14)+2))
 	var changed []string
 	for name, content := range files(t, filepath.Join(dir, read(t, dir).Class("a").Dir)) {
 		if !bytes.Equal(before["a/"+name], content) && name[0] == '0' {
@@ -186,9 +186,9 @@ func TestReadersAreToldThatThePastChanged(t *testing.T) {
 		must(t, err)
 		follower.Extend(newer)
 		bystander.Extend(newer)
-		must(t, drain(bystander))
+		must(t, errors.Join(drain(bystander), view.CheckPast([]string{"B"})))
 		_, notBegun := view.StateAt("a", at(5), &db.Scan{})
-		for _, err := range []error{drain(underWay), drain(follower), notBegun} {
+		for _, err := range []error{drain(underWay), drain(follower), notBegun, view.CheckPast(nil)} {
 			if err == nil || !strings.Contains(err.Error(), "the past of class a was changed") {
 				t.Errorf("got %v", err)
 			}
@@ -219,7 +219,7 @@ func TestARevisionGivesNoVersionToAnotherValue(t *testing.T) {
 		for n := 12; n < 24; n++ {
 			collect()
 			must(t, poll(small(dir, quickDisk{}), n))
-			must(t, storeLate(small(dir, quickDisk{}), "a", "a:1", at(n*7%12)+stream.Time(n)))
+			must(t, storeLate(small(dir, quickDisk{}), "a:1", at(n*7%12)+stream.Time(n)))
 		}
 	})
 }
@@ -281,11 +281,11 @@ func TestLateSnapshotsStayOutOfPrunedTimeAndGaps(t *testing.T) {
 	must(t, small(dir, quickDisk{}).Repair(quiet))
 	info := read(t, dir).Class("a")
 	for reason, when := range map[string]stream.Time{"was pruned": at(1) + 1, "to damage": info.Gaps[0].From + 1} {
-		if err := storeLate(small(dir, quickDisk{}), "a", "a:1", when); err == nil || !strings.Contains(err.Error(), reason) {
+		if err := storeLate(small(dir, quickDisk{}), "a:1", when); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("got %v, want %q", err, reason)
 		}
 	}
-	must(t, storeLate(small(dir, quickDisk{}), "a", "a:1", info.Pruned.Through+1, at(28)+1))
+	must(t, storeLate(small(dir, quickDisk{}), "a:1", info.Pruned.Through+1, at(28)+1))
 	if now := read(t, dir).Class("a"); *now.Pruned != *info.Pruned || !slices.Equal(now.Gaps, info.Gaps) || now.Polls.Count != 32 || now.First != at(0) {
 		t.Errorf("the class is %+v", now)
 	}

@@ -17,6 +17,8 @@ type Plan struct {
 	Rest Pipeline
 	// By is time or key, and Reason says why the tasks could not do more, if that is not plain.
 	By, Reason string
+	// Verify, if set, is called once the tasks are done, and fails if they may have read different pasts.
+	Verify func() error
 }
 
 // A Task writes one stream. Host is set if it must run there.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -35,6 +36,7 @@ func (q Query) Plan(ctx context.Context) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
+	verify := watchPast(q.Sites[0], tau.Values("class"))
 	window, err := q.settle(ctx, tau)
 	if err != nil {
 		return plan.Plan{}, err
@@ -47,10 +49,21 @@ func (q Query) Plan(ctx context.Context) (plan.Plan, error) {
 		split = plan.Best
 	}
 	p, err := split(pipeline, window, q.Parts)
+	p.Verify = verify
 	for i := range p.Tasks {
 		p.Tasks[i].Host = q.Sites[0].Host
 	}
 	return p, err
+}
+
+// watchPast returns a check that no class has had its past changed since now, or nil for a database
+// that is not on this machine. Each task notices only a change that comes while it reads.
+func watchPast(site plan.Site, classes []string) func() error {
+	view, err := db.Read(site.Dir)
+	if err != nil || site.Host != "" {
+		return nil
+	}
+	return func() error { return view.CheckPast(classes) }
 }
 
 // RunHere runs a pipeline on this machine. It splits it over the cores only if the tasks

@@ -58,6 +58,11 @@ func runTasks(ctx context.Context, engine Engine, tasks []plan.Task, use func([]
 // Run runs a plan's tasks and then its merge, and prints their warnings to stderr.
 func Run(ctx context.Context, engine Engine, p plan.Plan, out Output, stderr io.Writer) error {
 	return runTasks(ctx, engine, p.Tasks, func(results []result) error {
+		if p.Verify != nil {
+			if err := p.Verify(); err != nil {
+				return err
+			}
+		}
 		rest, err := newChain(p.Rest, out)
 		if err != nil {
 			return err

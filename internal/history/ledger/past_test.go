@@ -1,0 +1,54 @@
+package ledger_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+func discarding(t *testing.T) *ledger.Class {
+	t.Helper()
+	c, err := ledger.NewClass("a", &ledger.Meta{}, stream.SinkFunc(func(*stream.Event) error { return nil }))
+	streamtest.Must(t, err)
+	return c
+}
+
+func TestNoEditPassesForASnapshot(t *testing.T) {
+	c := discarding(t)
+	for n := range stream.Time(200) {
+		streamtest.Must(t, c.Poll(2*n))
+		streamtest.Must(t, c.Tick(2*n+1))
+	}
+	usable := 0
+	for n := range stream.Time(200) {
+		if c.Meta.MayBeSnapshot(2*n + 1) {
+			t.Errorf("edit %d passes", n)
+		}
+		if c.Meta.MayBeSnapshot(2 * n) {
+			usable++
+		}
+	}
+	if usable != 64 || len(c.Meta.Partial) != 64 {
+		t.Errorf("%d polls are usable, around %d periods", usable, len(c.Meta.Partial))
+	}
+	if c.Meta.Partial = nil; c.Meta.MayBeSnapshot(397) || !c.Meta.MayBeSnapshot(398) { // as the first release leaves it
+		t.Error("the recent polls are not told from the edits between them")
+	}
+}
+
+func TestALatePollDividesASilenceOfAPrunedClass(t *testing.T) {
+	const m = clock.Minute
+	c := discarding(t)
+	for _, n := range []stream.Time{0, 1, 2, 3, 4, 100} {
+		streamtest.Must(t, c.Poll(n*m))
+	}
+	c.Meta.AddLatePolls([]stream.Time{4 * m, 100 * m}, []stream.Time{5 * m, 50 * m})
+	want := []ledger.Silence{{From: 5 * m, To: 50 * m, Usual: m}, {From: 50 * m, To: 100 * m, Usual: m}}
+	if p := c.Meta.Polls; !slices.Equal(p.Silences, want) || p.Count != 8 || len(p.Recent) != 8 {
+		t.Errorf("got %+v", p)
+	}
+}
