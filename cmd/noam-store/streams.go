@@ -62,7 +62,7 @@ against a server.
 
 Examples:
    tau --at now | noam-store script cassandra > games.cql    # cqlsh -k games -f games.cql
-   tau --at now | noam-store script hbase > games.rb         # hbase shell games.rb
+   tau --at now | noam-store script hbase > games.rb         # hbase shell -n games.rb
    tau --at now | noam-store script couchbase > games.jsonl  # cbimport json -f lines -g %@id% …
    tau --at now | noam-store script oracle-nosql > games.kvs # kv-> load -file games.kvs`,
 		Action: func(c *cli.Context) error {

@@ -13,7 +13,8 @@ import (
 
 // cassandra keeps a block as one row with a map of entries, which one INSERT
 // replaces atomically. A row per entry could not be: in a batch, the DELETE of
-// the old rows would share a timestamp with the new ones, and win.
+// the old rows would share a timestamp with the new ones, and win. Every
+// name is quoted, since each version of CQL reserves more words.
 type cassandra struct {
 	classes map[string]string // by table
 }
@@ -34,34 +35,42 @@ func (c cassandra) class(name string) (string, error) {
 		return "", fmt.Errorf("the classes %s and %s would share the table %s; rename one", other, name, table)
 	}
 	c.classes[table] = name
-	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %q (id text PRIMARY KEY, entries map<text, text>);\n", table), nil
+	return fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %q ("id" text PRIMARY KEY, "attributes" map<text, text>);`+"\n", table), nil
+}
+
+const cqlMaxKey = 65535
+
+func (cassandra) checkKey(key string) error {
+	if _, id := stream.SplitKey(key); len(id) > cqlMaxKey {
+		return tooLarge("its id", len(id), "Cassandra's limit of 65535", idCure)
+	}
+	return nil
 }
 
 func (cassandra) put(r *record.Record) (string, error) {
-	const maxKey, maxMutation, cellOverhead = 65535, 16 << 20, 32
+	// The limit holds both for the stored cells and for the request, which is the statement as it is spelled.
+	const maxWrite, cellOverhead, requestOverhead = 16 << 20, 32, 256
 	class, id := stream.SplitKey(r.Key)
-	if len(id) > maxKey {
-		return "", tooLarge("its id", len(id), "Cassandra's limit of 65535", idCure)
-	}
 	size := len(id)
 	var pairs []string
 	for _, entry := range entries(r) {
 		name, text := store.Field(entry.Name), bare(entry.Value)
-		if len(name) > maxKey {
+		if len(name) > cqlMaxKey {
 			return "", tooLarge("the name "+name, len(name), "Cassandra's limit of 65535", idCure)
 		}
 		size += len(name) + len(text) + cellOverhead
 		pairs = append(pairs, cqlText(name)+": "+cqlText(text))
 	}
-	if size > maxMutation {
-		return "", tooLarge("it", size, "Cassandra's default limit of 16 MiB a write", extractCure)
+	statement := fmt.Sprintf(`INSERT INTO %q ("id", "attributes") VALUES (%s, {%s});`, cqlTable(class), cqlText(id), strings.Join(pairs, ", "))
+	if size = max(size, len(statement)+requestOverhead); size > maxWrite {
+		return "", tooLarge("writing it in CQL", size, "Cassandra's default limit of 16 MiB a write", extractCure)
 	}
-	return fmt.Sprintf("INSERT INTO %q (id, entries) VALUES (%s, {%s});\n", cqlTable(class), cqlText(id), strings.Join(pairs, ", ")), nil
+	return statement + "\n", nil
 }
 
 func (cassandra) remove(key string) string {
 	class, id := stream.SplitKey(key)
-	return fmt.Sprintf("DELETE FROM %q WHERE id = %s;\n", cqlTable(class), cqlText(id))
+	return fmt.Sprintf(`DELETE FROM %q WHERE "id" = %s;`+"\n", cqlTable(class), cqlText(id))
 }
 
 // cqlText spells text as a term. CQL has no escapes, and cqlsh looks for lines

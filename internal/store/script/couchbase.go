@@ -18,11 +18,16 @@ func (couchbase) closing() string              { return "" }
 func (couchbase) class(string) (string, error) { return "", nil }
 func (couchbase) remove(string) string         { return "" }
 
-func (couchbase) put(r *record.Record) (string, error) {
-	const maxKey, maxDocument = 250, 20 << 20
-	if len(r.Key) > maxKey {
-		return "", tooLarge("its key", len(r.Key), "Couchbase's limit of 250", idCure)
+func (couchbase) checkKey(key string) error {
+	const maxKey = 250
+	if len(key) > maxKey {
+		return tooLarge("its key", len(key), "Couchbase's limit of 250", idCure)
 	}
+	return nil
+}
+
+func (couchbase) put(r *record.Record) (string, error) {
+	const maxDocument = 20 << 20
 	whole, err := r.Value()
 	if err != nil {
 		return "", err

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -23,15 +24,23 @@ func (hbase) class(name string) (string, error) {
 	if !hbaseTableName.MatchString(name) {
 		return "", fmt.Errorf("an HBase table's name is made of a-z, A-Z, 0-9, _ and, after the first, -; rename the class %.80s", name)
 	}
+	if name == "zookeeper" {
+		return "", errors.New("HBase allows no table named zookeeper; rename the class")
+	}
 	return fmt.Sprintf("create '%s', 'e' unless list.include?('%[1]s')\n", name), nil
 }
 
-func (h hbase) put(r *record.Record) (string, error) {
-	const maxRowKey, maxCell, cellOverhead = 32767, 10 << 20, 32
-	class, id := stream.SplitKey(r.Key)
-	if len(id) > maxRowKey {
-		return "", tooLarge("its id", len(id), "HBase's limit of 32767", idCure)
+func (hbase) checkKey(key string) error {
+	const maxRowKey = 32767
+	if _, id := stream.SplitKey(key); len(id) > maxRowKey {
+		return tooLarge("its id", len(id), "HBase's limit of 32767", idCure)
 	}
+	return nil
+}
+
+func (h hbase) put(r *record.Record) (string, error) {
+	const maxCell, cellOverhead = 10 << 20, 32
+	class, id := stream.SplitKey(r.Key)
 	var script strings.Builder
 	script.WriteString(h.remove(r.Key))
 	for _, entry := range entries(r) {

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -21,6 +23,8 @@ func (oracle) opening() string              { return "" }
 func (oracle) closing() string              { return "" }
 func (oracle) class(string) (string, error) { return "", nil }
 
+func (oracle) checkKey(key string) error { return checkOracleKey("its key", majorKey(key)) }
+
 func (o oracle) put(r *record.Record) (string, error) {
 	var script strings.Builder
 	script.WriteString(o.remove(r.Key))
@@ -29,56 +33,94 @@ func (o oracle) put(r *record.Record) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprintf(&script, "put kv -key %s/-%s -value %s\n", majorKey(r.Key), minorKey(path), oracleValue(entry.Value))
+		major, minor := majorKey(r.Key), minorKey(path)
+		if err := checkOracleKey("the key of "+entry.Name, slices.Concat(major, minor)); err != nil {
+			return "", err
+		}
+		key := keyText(major)
+		if len(minor) > 0 { // a final /- would be one more component of the major key
+			key += "/-" + keyText(minor)
+		}
+		fmt.Fprintf(&script, "put kv -key %s -value %s\n", key, oracleValue(entry.Value))
 	}
 	return script.String(), nil
 }
 
-func (oracle) remove(key string) string { return "delete kv -key " + majorKey(key) + " -all\n" }
+// remove deletes the value at the major key first. The CLI's -all turns to the
+// minor keys only if its scan of major keys finds nothing.
+func (oracle) remove(key string) string {
+	return fmt.Sprintf("delete kv -key %s\ndelete kv -key %[1]s -all\n", keyText(majorKey(key)))
+}
 
-func majorKey(key string) string {
+func majorKey(key string) []string {
 	class, id := stream.SplitKey(key)
-	return component(class) + component(id)
+	return []string{class, id}
 }
 
 // minorKey leaves a last position on its array's name, as NoAM's games[1].
-func minorKey(path stream.Path) string {
-	key := ""
+func minorKey(path stream.Path) (components []string) {
 	for i, step := range path {
 		name := stream.Path{step}.String()
 		switch {
 		case step.Position > 0 && i > 0 && i == len(path)-1:
-			key += url.QueryEscape(name)
+			components[i-1] += name
 		case step.Position > 0:
-			key += "/" + strconv.Itoa(step.Position)
+			components = append(components, strconv.Itoa(step.Position))
 		case strings.Trim(name, "0123456789") == "": // it must not read as a position
-			key += component("[" + string(jsontext.Quote(name)) + "]")
+			components = append(components, "["+string(jsontext.Quote(name))+"]")
 		default:
-			key += component(name)
+			components = append(components, name)
 		}
 	}
-	return key
+	return components
 }
 
-// component spells one part of a key in URI syntax, where a lone - ends the major key.
-func component(text string) string {
-	if text == "-" {
-		return "/%2D"
+// checkOracleKey measures a key as it is stored: a byte between components, and
+// Java's UTF-8, in which NUL takes two bytes and a character beyond U+FFFF six.
+func checkOracleKey(what string, components []string) error {
+	const maxKey = 32767
+	joined := strings.Join(components, "/")
+	size := len(joined) + strings.Count(joined, "\x00")
+	for _, r := range joined {
+		if r > 0xFFFF {
+			size += 2
+		}
 	}
-	return "/" + strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
+	if size > maxKey {
+		return tooLarge(what, size, "Oracle NoSQL's limit of 32767", idCure)
+	}
+	return nil
 }
 
-// likeCommand matches what the CLI may take for a flag or a call for help, even in quotes.
-var likeCommand = regexp.MustCompile(`(?i)^(-\D|-$|\?$|help$)`)
+// keyText spells components in URI syntax, where a lone - ends the major key.
+// No quote, semicolon or space is left for the CLI to act on.
+func keyText(components []string) string {
+	var key strings.Builder
+	for _, component := range components {
+		if component == "-" {
+			key.WriteString("/%2D")
+		} else {
+			key.WriteString("/" + strings.ReplaceAll(url.QueryEscape(component), "+", "%20"))
+		}
+	}
+	return key.String()
+}
 
-// oracleValue uses Base64, which the CLI calls -hex, for all but plain text.
+// plainWords matches the only text that is safe in quotes. The CLI splits a line
+// at semicolons without regard to backslashes, and looks for flags after unquoting.
+var plainWords = regexp.MustCompile(`^\w[\w .,:@/+-]*$`)
+
+func asksForHelp(argument string) bool { return strings.EqualFold(argument, "help") }
+
+// oracleValue uses Base64, which the CLI calls -hex, for all but plain words.
 func oracleValue(v []byte) string {
-	text := bare(v)
-	if text == "" {
-		text = string(v)
+	text := store.Bare(v)
+	if plainWords.Match(text) && !asksForHelp(string(text)) {
+		return `"` + string(text) + `"`
 	}
-	if !isPrintableASCII(text) || strings.Contains(text, `\`) || likeCommand.MatchString(text) {
-		return `"` + base64.StdEncoding.EncodeToString([]byte(text)) + `" -hex`
+	encoded := base64.StdEncoding.EncodeToString(text)
+	if encoded == "" || asksForHelp(encoded) { // as JSON, the text reads back the same
+		encoded = base64.StdEncoding.EncodeToString(v)
 	}
-	return `"` + strings.ReplaceAll(text, `"`, `\"`) + `"`
+	return `"` + encoded + `" -hex`
 }

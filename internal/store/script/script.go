@@ -26,6 +26,7 @@ import (
 type dialect interface {
 	opening() string
 	class(name string) (string, error)
+	checkKey(key string) error
 	put(r *record.Record) (string, error)
 	// remove returns "" if the loader cannot delete.
 	remove(key string) string
@@ -83,6 +84,12 @@ func (w *Writer) spell(script io.Writer) error {
 	var undeleted []string
 	pending := w.dialect.opening()
 	for _, key := range slices.Sorted(maps.Keys(w.named)) {
+		if err := w.dialect.checkKey(key); err != nil {
+			if w.live[key] == nil {
+				continue // the store cannot hold it, and deleting it would fail the load
+			}
+			return fmt.Errorf("%.200s does not fit: %w", key, err)
+		}
 		if class, _ := stream.SplitKey(key); class != lastClass {
 			text, err := w.dialect.class(class)
 			if err != nil {
