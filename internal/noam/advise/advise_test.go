@@ -119,7 +119,7 @@ func TestTheNaturalLayoutStaysUnlessAnotherClearlyGains(t *testing.T) {
 	}{
 		{"no updates", "redis", "", player, "ETF", "too thin to tell"},
 		{"no updates in a key-value store", "oracle-nosql", "", player, "EAO", "too thin to tell"},
-		{"reads that match nothing", "redis", "G.nmae 1000", player, "ETF", "too thin to tell"},
+		{"reads that match nothing", "redis", "G.level 1000", player, "ETF", "too thin to tell"},
 		{"nine updates", "redis", "", versions(10, func(i int) string { return `{"a":[` + list(0, i, long) + `]}` }), "ETF", "too thin to tell"},
 		{"ten updates", "redis", "", versions(11, func(i int) string { return `{"a":[` + list(0, i, long) + `]}` }), "derived", ""},
 		{"a small gain", "redis", "G 100", texts, "ETF", "EAO saves less than a fifth"},
