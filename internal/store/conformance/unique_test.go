@@ -13,9 +13,9 @@ import (
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
-func (s *subject) makeUnique(t *testing.T, field string) {
+func (s *subject) makeSeatsUnique(t *testing.T) {
 	t.Helper()
-	_, err := s.games(t).Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: bson.D{{Key: field, Value: 1}}, Options: options.Index().SetUnique(true)})
+	_, err := s.games(t).Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: bson.D{{Key: "seat", Value: 1}}, Options: options.Index().SetUnique(true)})
 	streamtest.Must(t, err)
 }
 
@@ -34,7 +34,7 @@ func seating(seats ...int) (deltas []string, state string) {
 
 func TestAHistoryThatKeepsAUniqueIndexApplies(t *testing.T) {
 	eachLayout(t, func(t *testing.T, _ kind, s *subject) {
-		s.makeUnique(t, "seat")
+		s.makeSeatsUnique(t)
 		step := func(mirror bool, want string, deltas ...string) {
 			t.Helper()
 			streamtest.Must(t, s.apply(mirror, lines(deltas...)))
@@ -56,7 +56,7 @@ func TestAHistoryThatKeepsAUniqueIndexApplies(t *testing.T) {
 
 func TestAUniqueValueMayBeFreedByALaterBatch(t *testing.T) {
 	s := nestedKind.open(t, nestedKind.host(t))
-	s.makeUnique(t, "seat")
+	s.makeSeatsUnique(t)
 	write, wait := s.follow(t)
 	const tick = `{"t":1,"op":"tick"}`
 	write(`{"t":0,"op":"begin","v":1,"live":true}`, seat(1, 1), seat(2, 2), tick)
@@ -71,7 +71,7 @@ func TestAUniqueValueMayBeFreedByALaterBatch(t *testing.T) {
 
 func TestABreachOfAUniqueIndexIsRefusedAndLosesNothing(t *testing.T) {
 	s := nestedKind.open(t, nestedKind.host(t))
-	s.makeUnique(t, "seat")
+	s.makeSeatsUnique(t)
 	deltas, before := seating(0, 1, 2)
 	streamtest.Must(t, s.apply(false, lines(deltas...)))
 	for _, breach := range [][]string{
@@ -87,7 +87,7 @@ func TestABreachOfAUniqueIndexIsRefusedAndLosesNothing(t *testing.T) {
 
 func TestAStateDoesNotTakeARefusedRecordForWritten(t *testing.T) {
 	s := nestedKind.open(t, nestedKind.host(t))
-	s.makeUnique(t, "seat")
+	s.makeSeatsUnique(t)
 	s.insert(t, `{"_id":"other","seat":9}`)
 	dir := t.TempDir()
 	run := func(deltas ...string) error { return s.resume(dir, store.Scope{}, &spy{}, lines(deltas...)) }
