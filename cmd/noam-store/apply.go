@@ -39,7 +39,7 @@ Examples:
 			&cli.BoolFlag{Name: "mirror", Usage: "also delete the records that the stream does not have, in each --class or else in the stream's classes"},
 			&cli.StringFlag{Name: "max-drop", Usage: "refuse if --mirror or --state would delete over `PERCENT` of a class"},
 			&cli.StringSliceFlag{Name: "class", Usage: "write and delete only the records of `CLASS`"},
-			&cli.StringSliceFlag{Name: "rank", Usage: "Redis: keep a sorted set of keys, given as `NAME=Class.PATH`"},
+			&cli.StringSliceFlag{Name: "rank", Usage: "Redis: keep a sorted set of keys, given as `NAME=Class.PATH`; a NAME such as top:{user} keeps one for each value"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "print what would change, and write nothing"},
 			command.FormatFlag(), command.NoHeaderFlag(),
 		),
@@ -148,5 +148,5 @@ func storeName(c *cli.Context) string {
 
 // writeSettings has each flag that changes what is written for a record.
 func writeSettings(c *cli.Context) string {
-	return fmt.Sprintf("%q %q", c.String("layout"), slices.Sorted(slices.Values(c.StringSlice("rank"))))
+	return fmt.Sprintf("%q %q %q", c.String("layout"), slices.Sorted(slices.Values(c.StringSlice("rank"))), slices.Sorted(slices.Values(c.StringSlice("string"))))
 }

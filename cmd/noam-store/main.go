@@ -39,6 +39,7 @@ func retryFlag(patience string) cli.Flag {
 // storeFlags adds the flags that reach any store to a command's own.
 func storeFlags(patience string, own ...cli.Flag) []cli.Flag {
 	return append(own, retryFlag(patience),
+		&cli.StringSliceFlag{Name: "string", Usage: "Redis: keep each record of a class as a plain string that holds `Class.PATH`"},
 		&cli.StringFlag{Name: "layout", Usage: "MongoDB: write documents in this `LAYOUT`, nested or flat (default: nested)"},
 		&cli.StringFlag{Name: "endpoint", Usage: "DynamoDB: use the server at `URL`"},
 		&cli.StringFlag{Name: "table-prefix", Usage: "DynamoDB: start the name of each table with `TEXT`"},
@@ -51,9 +52,13 @@ func withStore(c *cli.Context, ranks []*redis.Rank, use func(*store.Client) erro
 	if err != nil {
 		return err
 	}
+	strings, err := redis.ParseStrings(c.StringSlice("string"))
+	if err != nil {
+		return err
+	}
 	address := c.Args().First()
 	opened, err := connect.Open(c.Context, address, connect.Options{
-		Ranks: ranks, Layout: c.String("layout"), Numbers: c.String("numbers"), Endpoint: c.String("endpoint"), TablePrefix: c.String("table-prefix"),
+		Ranks: ranks, Strings: strings, Layout: c.String("layout"), Numbers: c.String("numbers"), Endpoint: c.String("endpoint"), TablePrefix: c.String("table-prefix"),
 	})
 	if err != nil {
 		return err
@@ -63,5 +68,11 @@ func withStore(c *cli.Context, ranks []*redis.Rank, use func(*store.Client) erro
 	if command.IsTerminal(os.Stderr) {
 		client.Retrying = func(err error) { client.Warn.Printf("%v; trying again for up to %v", err, patience) }
 	}
-	return use(client)
+	if err := use(client); err != nil {
+		return err
+	}
+	for _, class := range strings {
+		class.Report(client.Warn)
+	}
+	return nil
 }

@@ -18,6 +18,7 @@ import (
 // Options are the settings that only one kind of store has.
 type Options struct {
 	Ranks                 []*redis.Rank
+	Strings               redis.StringClasses
 	Layout, Numbers       string
 	Endpoint, TablePrefix string
 }
@@ -42,7 +43,7 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 	password := os.Getenv(store.PasswordVariable)
 	switch kind {
 	case "Redis":
-		return redis.Open(address, password, o.Ranks)
+		return redis.Open(address, password, o.Ranks, o.Strings)
 	case "MongoDB":
 		opened, err := mongo.Open(address, password, mongo.Layout(o.Layout))
 		if err != nil {
@@ -60,6 +61,7 @@ func (o Options) check(kind string) error {
 		set        bool
 	}{
 		{"--rank", "Redis", len(o.Ranks) > 0},
+		{"--string", "Redis", len(o.Strings) > 0},
 		{"--layout", "MongoDB", o.Layout != ""},
 		{"--numbers", "MongoDB", o.Numbers != ""},
 		{"--endpoint", "DynamoDB", o.Endpoint != ""},

@@ -22,13 +22,17 @@ import (
 const ranksKey = "@ranks"
 
 // A Rank is a sorted set of the keys of a class, scored by the number at a path.
+// If its name has holes, it is one such set for each value that fills them.
 type Rank struct {
 	name, class string
+	keys        rankName
 
-	mu              sync.Mutex // transactions are spelled side by side
-	path            *record.Selector
-	scored, skipped int
-	known           record.Names
+	mu               sync.Mutex // transactions are spelled side by side
+	path             *record.Selector
+	scored, skipped  int
+	known            record.Names
+	placed, unplaced int              // the scored records that had values for the holes, and those that had not
+	lacking          *record.Selector // the hole that the last of those could not fill
 }
 
 // ParseRanks reads arguments of the form NAME=Class.PATH.
@@ -36,7 +40,11 @@ func ParseRanks(args []string) ([]*Rank, error) {
 	var ranks []*Rank
 	for _, arg := range args {
 		name, definition, _ := strings.Cut(arg, "=")
-		rank, err := parseRank(name, definition)
+		keys, err := parseRankName(name)
+		if err != nil {
+			return nil, err
+		}
+		rank, err := parseRank(name, keys, definition)
 		if err != nil {
 			return nil, err
 		}
@@ -48,18 +56,23 @@ func ParseRanks(args []string) ([]*Rank, error) {
 	return ranks, nil
 }
 
-func parseRank(name, definition string) (*Rank, error) {
-	if name == "" || name == ranksKey || definition == "" {
+func parseRank(name string, keys rankName, definition string) (*Rank, error) {
+	if name == "" || slices.Contains([]string{ranksKey, stringsKey}, keys[0].text) || definition == "" {
 		return nil, fault.Usage("%q is not a ranking; write NAME=Class.PATH, such as best=Player.score", name+"="+definition)
 	}
 	class, path, err := record.ParseClassPath(definition)
-	return &Rank{name: name, class: class, path: path}, err
+	return &Rank{name: name, keys: keys, class: class, path: path}, err
 }
 
 // Class returns the class whose records are ranked.
 func (r *Rank) Class() string { return r.class }
 
-func (r *Rank) definition() string { return r.class + "." + r.path.Text }
+func (r *Rank) definition() string {
+	if r.keys.hasHoles() {
+		return eachMark + r.class + "." + r.path.Text
+	}
+	return r.class + "." + r.path.Text
+}
 
 // score returns the number by which a block is ranked, if it has one.
 func (r *Rank) score(b *store.Block) (n number.Number, ok bool, err error) {
@@ -79,27 +92,51 @@ func (r *Rank) score(b *store.Block) (n number.Number, ok bool, err error) {
 	return n, ok, err
 }
 
-// queue adds the commands that bring the sorted set up to date with changes.
+// place returns where a change leaves its record.
+func (r *Rank) place(change *store.Change) (move, error) {
+	score, ok, err := r.score(change.After)
+	if !ok {
+		return move{member: change.Key}, err
+	}
+	set, lacking, err := r.keys.keyFor(change.After.Record)
+	if lacking == nil {
+		r.placed++
+	} else {
+		r.unplaced, r.lacking = r.unplaced+1, lacking
+	}
+	return move{change.Key, set, score.Float64()}, err
+}
+
+// queue adds the commands that bring the sorted sets up to date with changes.
 func (r *Rank) queue(ctx context.Context, tx goredis.Pipeliner, changes []store.Change) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var members []goredis.Z
-	var gone []any
+	var moves []move
 	for i := range changes {
 		change := &changes[i]
-		if change.Key == r.name {
-			return fmt.Errorf("%s names both a record and a ranking; drop the ranking with HDEL %s, and give it another name", r.name, ranksKey)
+		if r.keys.owns(change.Key) {
+			return fmt.Errorf("%.200s names both a record and a ranking; drop the ranking with HDEL %s %s, and give it another name", change.Key, ranksKey, r.name)
 		}
 		if class, _ := stream.SplitKey(change.Key); class != r.class {
 			continue
 		}
-		score, ok, err := r.score(change.After)
+		m, err := r.place(change)
 		if err != nil {
 			return err
-		} else if ok {
-			members = append(members, goredis.Z{Score: score.Float64(), Member: change.Key})
+		}
+		moves = append(moves, m)
+	}
+	if r.keys.hasHoles() {
+		r.queueMoves(ctx, tx, moves)
+		return nil
+	}
+	var members []goredis.Z
+	var gone []any
+	for _, m := range moves {
+		if m.set != "" {
+			members = append(members, goredis.Z{Score: m.score, Member: m.member})
 		} else {
-			gone = append(gone, change.Key)
+			gone = append(gone, m.member)
 		}
 	}
 	if len(members) > 0 {
@@ -115,75 +152,11 @@ func rankFailure(replies []goredis.Cmder) error {
 	for _, reply := range replies {
 		if err := reply.Err(); err != nil && strings.HasPrefix(reply.Name(), "z") {
 			return fmt.Errorf("the record is written, but not the ranking %v: %w; delete that key", reply.Args()[1], err)
+		} else if err != nil && reply.Name() == "eval" {
+			return fmt.Errorf("the record is written, but not its place in a ranking: %w; delete that key", err)
 		}
 	}
 	return nil
-}
-
-// keepRanks returns all the rankings of the database, after defining the wanted ones.
-func (s *Store) keepRanks(ctx context.Context) ([]*Rank, error) {
-	defined, err := s.client.HGetAll(ctx, ranksKey).Result()
-	if err != nil {
-		return nil, err
-	}
-	for _, rank := range s.wanted {
-		if known := defined[rank.name] == rank.definition(); !known || !s.checked {
-			if err := s.define(ctx, rank, known); err != nil {
-				return nil, err
-			}
-		}
-		delete(defined, rank.name)
-	}
-	ranks := slices.Clone(s.wanted)
-	for name, definition := range defined {
-		rank, err := definedRank(name, definition)
-		if err != nil {
-			return nil, err
-		}
-		ranks = append(ranks, rank)
-	}
-	return ranks, nil
-}
-
-func definedRank(name, definition string) (*Rank, error) {
-	rank, err := parseRank(name, definition)
-	if err != nil {
-		return nil, fmt.Errorf("the hash %s gives the ranking %s as %q, which is not Class.PATH; remove it with HDEL", ranksKey, name, definition)
-	}
-	return rank, nil
-}
-
-// define fills a ranking from the records that are there, unless it is known and filled.
-func (s *Store) define(ctx context.Context, rank *Rank, known bool) error {
-	kind, err := s.client.Type(ctx, rank.name).Result()
-	switch {
-	case err != nil || kind == "zset" && known:
-		return err
-	case kind != "zset" && kind != "none":
-		return fmt.Errorf("the key %s holds a %s; give the ranking another name", rank.name, kind)
-	case kind == "zset":
-		// Asked after the type, since another apply may have just made both.
-		if ours, err := s.client.HExists(ctx, ranksKey, rank.name).Result(); err != nil {
-			return err
-		} else if !ours {
-			return fmt.Errorf("the key %s holds a sorted set that is not in %s, so another program may own it; give the ranking another name, or delete that key first",
-				rank.name, ranksKey)
-		}
-	}
-	blocks, err := s.Scan(ctx, rank.class)
-	if err != nil {
-		return err
-	}
-	changes := make([]store.Change, len(blocks))
-	for i, block := range blocks {
-		changes[i] = store.Change{Key: block.Key, After: block}
-	}
-	_, err = s.client.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
-		tx.Unlink(ctx, rank.name)
-		tx.HSet(ctx, ranksKey, rank.name, rank.definition())
-		return rank.queue(ctx, tx, changes)
-	})
-	return err
 }
 
 // Report warns if the ranking's path found nothing, or found what is no number.
@@ -192,5 +165,10 @@ func (r *Rank) Report(warn fault.Warn) {
 		warn.Printf("the ranking %s left out %s of %s, for not being numeric", r.name, fault.Count(r.skipped, "value"), r.path.Text)
 	} else if r.scored == 0 {
 		warn.Printf("no record of the class %s has %s, so the ranking %s got nothing%s", r.class, r.path.Text, r.name, r.known.Suggest(r.path))
+	} else if r.placed == 0 && r.unplaced > 0 {
+		warn.Printf("no ranked record has text or a number at %s, so the ranking %s got nothing", r.lacking.Text, r.name)
+	}
+	if slices.ContainsFunc(r.keys, func(part namePart) bool { return part.hole == nil && strings.Contains(part.text, "{") }) {
+		warn.Printf("the ranking %s has braces that are taken literally; for a ranking of each value, put them between colons or after the last one, as in top:{user}", r.name)
 	}
 }

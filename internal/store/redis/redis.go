@@ -2,7 +2,7 @@
 //
 //	HGETALL Player:mary  →  @version 1767225600000000  name Mary  games[1] {"game":"Game:7"}
 //
-// It also keeps rankings, as sorted sets.
+// It also keeps rankings, as sorted sets, and some classes as plain strings.
 package redis
 
 import (
@@ -28,8 +28,9 @@ import (
 
 // A Store is one Redis database.
 type Store struct {
-	client *goredis.Client
-	wanted []*Rank // those that this process was asked to keep
+	client  *goredis.Client
+	wanted  []*Rank       // those that this process was asked to keep
+	strings StringClasses // likewise
 	// checked is set once the sorted sets of wanted are known to exist.
 	checked bool
 
@@ -41,7 +42,7 @@ type Store struct {
 }
 
 // Open prepares to connect. The password counts only if the URL has none.
-func Open(address, password string, ranks []*Rank) (*Store, error) {
+func Open(address, password string, ranks []*Rank, strings StringClasses) (*Store, error) {
 	options, err := goredis.ParseURL(address)
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err
@@ -56,7 +57,7 @@ func Open(address, password string, ranks []*Rank) (*Store, error) {
 	options.Protocol = cmp.Or(options.Protocol, 2)
 	options.DisableIdentity = true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	s := &Store{wanted: ranks}
+	s := &Store{wanted: ranks, strings: strings}
 	options.OnConnect = s.noteRun
 	s.client = goredis.NewClient(options)
 	s.client.AddHook(&refusals{})
@@ -102,13 +103,31 @@ func isWrongType(err error) bool { return goredis.HasErrorPrefix(err, "WRONGTYPE
 
 // Read returns a block, or nil.
 func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
-	return decode(key, s.client.HGetAll(ctx, key))
+	return s.blockOf(ctx, key, s.client.HGetAll(ctx, key))
+}
+
+// blockOf is decode for a key that may hold a string.
+func (s *Store) blockOf(ctx context.Context, key string, reply *goredis.MapStringStringCmd) (*store.Block, error) {
+	if !isWrongType(reply.Err()) {
+		return decode(key, reply)
+	}
+	blocks, err := s.readStrings(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return blocks[0], nil
+}
+
+var errNoRecord = errors.New("is not a hash, so it is no record")
+
+func noRecord(key string) error {
+	return fmt.Errorf("%.200s %w; look at it with redis-cli, or if it is a string, name its field with --string Class.PATH", key, errNoRecord)
 }
 
 func decode(key string, reply *goredis.MapStringStringCmd) (*store.Block, error) {
 	hash, err := reply.Result()
 	if isWrongType(err) {
-		return nil, fmt.Errorf("%.200s is not a hash, so it is no record; look at it with redis-cli", key)
+		return nil, noRecord(key)
 	} else if err != nil || len(hash) == 0 {
 		return nil, explain(err)
 	}
@@ -143,9 +162,21 @@ func (s *Store) readAll(ctx context.Context, keys []string) ([]*store.Block, err
 		if _, err := pipe.Exec(ctx); err != nil && !isWrongType(err) {
 			return nil, explain(err)
 		}
+		var others []string
 		for i, key := range some {
-			block, err := decode(key, replies[i])
-			if err != nil {
+			if isWrongType(replies[i].Err()) {
+				others = append(others, key)
+			}
+		}
+		strings, err := s.readStrings(ctx, others...)
+		if err != nil {
+			return nil, err
+		}
+		for i, key := range some {
+			var block *store.Block
+			if isWrongType(replies[i].Err()) {
+				block, strings = strings[0], strings[1:]
+			} else if block, err = decode(key, replies[i]); err != nil {
 				return nil, err
 			}
 			blocks = append(blocks, block)
@@ -162,16 +193,35 @@ func (s *Store) Version(ctx context.Context, key string) (int64, error) {
 		exists, err := s.client.Exists(ctx, key).Result()
 		return exists * store.Unversioned, err
 	case isWrongType(err):
-		return store.Absent, nil
+		block, err := s.Read(ctx, key)
+		if errors.Is(err, errUnreadable) {
+			return store.Unversioned, nil
+		} else if errors.Is(err, errNoRecord) {
+			err = nil
+		}
+		return store.VersionOf(block), err
 	}
 	return store.ParseVersion(text), explain(err)
 }
 
-// Keys returns the keys of a class's hashes. Keys of other types are no records.
-func (s *Store) Keys(ctx context.Context, class string) ([]string, error) {
-	scan := s.client.ScanType(ctx, 0, class+":?*", 2000, "hash").Iterator() // a class holds no wildcard
-	keys := slices.Compact(slices.Sorted(scan.Vals(ctx)))
-	return keys, explain(scan.Err())
+// Keys returns the keys of a class's hashes, and of its strings if it is kept as such. Other keys are no records.
+func (s *Store) Keys(ctx context.Context, class string) (keys []string, err error) {
+	classes, err := s.stringClasses(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	kinds := []string{"hash"}
+	if classes[class] != nil {
+		kinds = append(kinds, "string")
+	}
+	for _, kind := range kinds {
+		scan := s.client.ScanType(ctx, 0, class+":?*", 2000, kind).Iterator() // a class holds no wildcard
+		if keys = slices.AppendSeq(keys, scan.Vals(ctx)); scan.Err() != nil {
+			return nil, explain(scan.Err())
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys), nil
 }
 
 // Scan returns the blocks of a class.

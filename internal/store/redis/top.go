@@ -60,8 +60,15 @@ func (s *Store) findRank(ctx context.Context, name string) (*Rank, error) {
 	if err != nil {
 		return nil, err
 	}
-	if definition, ok := defined[name]; ok {
+	if definition, ok := defined[name]; ok && strings.HasPrefix(definition, eachMark) {
+		return nil, fmt.Errorf("%s is a ranking for each value; write a value in place of the braces", name)
+	} else if ok {
 		return definedRank(name, definition)
+	}
+	for pattern, definition := range defined {
+		if rank, err := definedRank(pattern, definition); err == nil && rank.keys.owns(name) {
+			return rank, nil
+		}
 	}
 	if kind, err := s.client.Type(ctx, name).Result(); err != nil || kind == "zset" {
 		return nil, err

@@ -19,17 +19,31 @@ const (
 	inFlight           = 3
 )
 
+// A schema is what the database asks of every writer.
+type schema struct {
+	ranks   []*Rank
+	strings StringClasses
+}
+
+func (s *Store) keepSchema(ctx context.Context) (kept schema, err error) {
+	if kept.strings, err = s.stringClasses(ctx, true); err != nil {
+		return kept, err
+	}
+	kept.ranks, err = s.keepRanks(ctx)
+	return kept, explain(err)
+}
+
 // Write makes each change in one transaction with its moves in the rankings.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
-	ranks, err := s.keepRanks(ctx)
+	kept, err := s.keepSchema(ctx)
 	if err != nil {
-		return explain(err)
+		return err
 	}
 	s.checked = true
 	var group errgroup.Group
 	group.SetLimit(inFlight)
 	for some := range slices.Chunk(changes, transactionRecords) {
-		group.Go(func() error { return s.transact(ctx, some, ranks) })
+		group.Go(func() error { return s.transact(ctx, some, kept) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -41,15 +55,15 @@ func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 	return nil
 }
 
-func (s *Store) transact(ctx context.Context, changes []store.Change, ranks []*Rank) error {
+func (s *Store) transact(ctx context.Context, changes []store.Change, kept schema) error {
 	tx := s.client.TxPipeline()
 	found := map[*store.Change]*goredis.StringCmd{}
 	for i := range changes {
-		if change := &changes[i]; change.IsUpdate() {
+		if change := &changes[i]; change.IsUpdate() && kept.strings.of(change.Key) == nil {
 			found[change] = tx.HGet(ctx, change.Key, store.VersionField)
 		}
 	}
-	if err := queue(ctx, tx, changes, ranks); err != nil {
+	if err := queue(ctx, tx, changes, kept); err != nil {
 		return err
 	}
 	// HGET and HSET fail on a key that another program took; the repair below sees to that.
@@ -69,7 +83,7 @@ func (s *Store) transact(ctx context.Context, changes []store.Change, ranks []*R
 		}
 	}
 	if len(repairs) > 0 {
-		return s.transact(ctx, repairs, ranks)
+		return s.transact(ctx, repairs, kept)
 	}
 	return nil
 }
@@ -77,12 +91,12 @@ func (s *Store) transact(ctx context.Context, changes []store.Change, ranks []*R
 // Swap compares the fields as well as the version, so that it also notices
 // the HSET or HINCRBY of a program that knows nothing of versions.
 func (s *Store) Swap(ctx context.Context, change store.Change) error {
-	ranks, err := s.keepRanks(ctx)
+	kept, err := s.keepSchema(ctx)
 	if err != nil {
-		return explain(err)
+		return err
 	}
 	err = s.client.Watch(ctx, func(watching *goredis.Tx) error {
-		now, err := decode(change.Key, watching.HGetAll(ctx, change.Key))
+		now, err := s.blockOf(ctx, change.Key, watching.HGetAll(ctx, change.Key))
 		if err != nil {
 			return err
 		}
@@ -90,7 +104,7 @@ func (s *Store) Swap(ctx context.Context, change store.Change) error {
 			return store.ErrCollision
 		}
 		replies, err := watching.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
-			return queue(ctx, tx, []store.Change{change}, ranks)
+			return queue(ctx, tx, []store.Change{change}, kept)
 		})
 		if isWrongType(err) {
 			return rankFailure(replies)
@@ -112,7 +126,21 @@ func sameBlock(a, b *store.Block) bool {
 }
 
 // queue adds the commands that make the changes. Their errors come with Exec.
-func queue(ctx context.Context, tx goredis.Pipeliner, changes []store.Change, ranks []*Rank) error {
+func queue(ctx context.Context, tx goredis.Pipeliner, changes []store.Change, kept schema) error {
+	hashes, err := kept.strings.queue(ctx, tx, changes)
+	if err != nil {
+		return err
+	}
+	queueHashes(ctx, tx, hashes)
+	for _, rank := range kept.ranks {
+		if err := rank.queue(ctx, tx, changes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func queueHashes(ctx context.Context, tx goredis.Pipeliner, changes []store.Change) {
 	var cleared []string
 	for i := range changes {
 		if !changes[i].IsUpdate() {
@@ -136,12 +164,6 @@ func queue(ctx context.Context, tx goredis.Pipeliner, changes []store.Change, ra
 			queueSet(ctx, tx, change, change.After.Attrs(), store.Field)
 		}
 	}
-	for _, rank := range ranks {
-		if err := rank.queue(ctx, tx, changes); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // queueSet passes pointers, since any other argument would be copied to the heap.
