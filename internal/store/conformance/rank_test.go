@@ -11,6 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
@@ -51,6 +53,46 @@ func TestARankingAlwaysEqualsRankingAfresh(t *testing.T) {
 				}
 				if !slices.Equal(got, want[:min(n, len(want))]) {
 					t.Fatalf("the top %d is %q, want those of %q", n, got, want)
+				}
+			}
+		})
+	})
+}
+
+func TestStringsAndTheirRankingsForEachValueFollowAnyHistory(t *testing.T) {
+	s := redisKind.open(t, redisKind.host(t))
+	var err error
+	s.options.Ranks, err = redis.ParseRanks([]string{"top:{user}=Game.a.b"})
+	streamtest.Must(t, err)
+	s.options.Strings, err = redis.ParseStrings([]string{"Game.a.b"})
+	streamtest.Must(t, err)
+	s.connect(t)
+	sets := map[string]string{"x": "top:x", "x:y": "top:x%3Ay", "x%3Ay": "top:x%253Ay"}
+	streamtest.Check(t, func(t *rapid.T) {
+		events := streamtest.HistoryOf(t, streamtest.Rules(t), func(t *rapid.T) map[string]any {
+			score := rapid.SampledFrom([]string{"1", "2.5", `"1"`, `"x"`, "null", "[]"}).Draw(t, "score")
+			return map[string]any{
+				rapid.SampledFrom([]string{"a", "a", "c"}).Draw(t, "name"): map[string]any{"b": json.RawMessage(score)},
+				"user": rapid.SampledFrom([]any{"x", "x:y", "x%3Ay", "", nil}).Draw(t, "user"),
+			}
+		})
+		s.stepwise(t, events, func(state streamtest.State) {
+			for key, whole := range state {
+				block, err := s.Get(t.Context(), key)
+				streamtest.Must(t, err)
+				if stored, err := block.Value(); err != nil || !value.Equal(stored, []byte(streamtest.Encode(whole))) {
+					t.Fatalf("%s is %s, want %s: %v", key, stored, streamtest.Encode(whole), err)
+				}
+			}
+			for user, set := range sets {
+				want := slices.DeleteFunc(afresh(state), func(key string) bool {
+					v, _ := streamtest.Get(state[key], stream.Path{{Field: "user"}})
+					return v != user
+				})
+				ranking, err := s.Store.(*redis.Store).Top(t.Context(), set, 100)
+				streamtest.Must(t, err)
+				if !slices.EqualFunc(ranking.Places, want, func(place store.Place, key string) bool { return place.Key == key }) {
+					t.Fatalf("%s is %v, want %q", set, ranking.Places, want)
 				}
 			}
 		})
