@@ -77,8 +77,7 @@ func (c *Columns) assign(name string) column {
 // Apply takes in an event about l, and reports whether it may change what the selectors read.
 func (c *Columns) Apply(l *Lazy, e *stream.Event) (touched bool) {
 	if e.Op != stream.Update || len(e.Unset) > 0 {
-		c.Whole(l).Apply(e)
-		l.held = 0
+		c.ApplyUnwatched(l, e)
 		return c.watch.Touched(e)
 	}
 	for set := e.Set; len(set) > 0; set = set[1:] {
@@ -92,6 +91,12 @@ func (c *Columns) Apply(l *Lazy, e *stream.Event) (touched bool) {
 		touched = touched || col.watched
 	}
 	return touched
+}
+
+// ApplyUnwatched takes in an event about l without showing it to the watch.
+func (c *Columns) ApplyUnwatched(l *Lazy, e *stream.Event) {
+	c.Whole(l).Apply(e)
+	l.held = 0
 }
 
 // fill puts values in their cells until one has none. It makes no call, not

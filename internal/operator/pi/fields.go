@@ -48,9 +48,13 @@ func (p *fieldPicker) pick(e *stream.Event) *stream.Event {
 	out.Time, out.Op, out.Key, out.Set = e.Time, e.Op, e.Key, out.Set[:0]
 	for _, name := range p.names {
 		if i := slices.IndexFunc(e.Set, func(attr stream.Attr) bool { return attr.Name == name }); i >= 0 {
-			if attr := e.Set[i]; value.KindOf(attr.Value) >= value.String && value.Equal(r.out.Attr(attr.Name), attr.Value) {
+			attr, old := e.Set[i], r.out.Attr(name)
+			switch found++; {
+			case old == nil:
+				return nil // only the general path notes that some record has the field
+			case value.KindOf(attr.Value) >= value.String && value.Equal(old, attr.Value):
 				return nil // it may be spelled anew, which in must remember
-			} else if found++; !bytes.Equal(r.out.Attr(attr.Name), attr.Value) {
+			case !bytes.Equal(old, attr.Value):
 				out.Set = append(out.Set, attr)
 			}
 		}

@@ -10,6 +10,6 @@ type Restater interface {
 
 func (d *dynamic) Restate(whole *stream.Event) {
 	if r := d.live.Get(whole.Key); r != nil {
-		d.columns.Apply(&r.Lazy, whole)
+		d.columns.ApplyUnwatched(&r.Lazy, whole) // its names must not reach a warning's suggestion
 	}
 }
