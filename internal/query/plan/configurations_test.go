@@ -42,11 +42,11 @@ type unsynced struct{ db.RealDisk }
 
 func (unsynced) Sync(string) error { return nil }
 
-// store makes a database of many short segments, and an open one.
-func store(t *rapid.T, dir string, format db.Format, events []*stream.Event) *db.Writer {
+// store makes a database whose segments have at least that many events. The last one stays open.
+func store(t *rapid.T, dir string, format db.Format, events []*stream.Event, least int) *db.Writer {
 	w := db.NewWriter(dir, db.Options{Create: true, Format: format, Disk: unsynced{}})
 	for from, to := 1, 2; to < len(events); to++ {
-		if to < len(events)-1 && (to-from < 3 || events[to].Time == events[to-1].Time) {
+		if to < len(events)-1 && (to-from < least || events[to].Time == events[to-1].Time) {
 			continue
 		}
 		if from > 1 {
@@ -98,7 +98,10 @@ func read(t *rapid.T, call operator.Call, pushdown bool, warn fault.Warn) string
 func TestEveryConfigurationPrintsTheSameBytes(t *testing.T) {
 	streamtest.Check(t, func(rt *rapid.T) {
 		s, dir := pick(rt, scales...), t.TempDir()
-		events := streamtest.HistoryOf(rt, streamtest.Rules(rt), drawMixed)
+		events, least := streamtest.HistoryOf(rt, streamtest.Rules(rt), drawMixed), 3
+		if pick(rt, false, false, true) {
+			events, least = drawPolled(rt), polledSegment
+		}
 		keyed := slices.DeleteFunc(slices.Clone(events), func(e *stream.Event) bool { return !e.Op.HasKey() })
 		if len(keyed) == 0 {
 			rt.Skip("no history")
@@ -108,9 +111,9 @@ func TestEveryConfigurationPrintsTheSameBytes(t *testing.T) {
 		}
 		t.Chdir(dir) // where chi --from looks
 		streamtest.Must(rt, os.WriteFile("history", []byte(streamtest.Text(rt, events)), 0o600))
-		store(rt, filepath.Join(dir, "rows"), db.RowFormat, events)
-		store(rt, filepath.Join(dir, "columns"), db.ColumnFormat, events)
-		streamtest.Must(rt, store(rt, filepath.Join(dir, "converted"), db.RowFormat, events).Convert(db.ColumnFormat, func(int, int) {}))
+		store(rt, filepath.Join(dir, "rows"), db.RowFormat, events, least)
+		store(rt, filepath.Join(dir, "columns"), db.ColumnFormat, events, least)
+		streamtest.Must(rt, store(rt, filepath.Join(dir, "converted"), db.RowFormat, events, least).Convert(db.ColumnFormat, func(int, int) {}))
 		for range 4 {
 			source, rest, _ := strings.Cut(drawPipeline(rt, s), " | ")
 			source += pick(rt, "", "", " --key "+shell.Quote(pick(rt, keyed...).Key)) + pick(rt, "", " | sigma kind=y", " | sigma kind=x 'b.n!=3'", " | sigma 'a>1'") +
@@ -120,6 +123,13 @@ func TestEveryConfigurationPrintsTheSameBytes(t *testing.T) {
 			if pipeline.Check() == nil {
 				compareConfigurations(rt, dir, pipeline)
 			}
+		}
+		// Operators would hide most of what thinning and restating can get wrong, such as the order of attributes.
+		moment := string(pick(rt, keyed...).Time.AppendSeconds([]byte("tau --at ")))
+		for _, text := range []string{moment + pick(rt, "", " | pi a", " | sigma kind=x"), drawTau(rt, s) + " | sigma kind=y"} {
+			pipeline, err := plan.Parse(text)
+			streamtest.Must(rt, err)
+			compareConfigurations(rt, dir, pipeline)
 		}
 	})
 }
