@@ -320,11 +320,11 @@ func FuzzDecode(f *testing.F) {
 		for _, p := range d.head.parts {
 			parts = append(parts, block[p.offset:p.offset+p.size])
 		}
-		f.Add(d.head.append(nil, nil), bytes.Join(parts, []byte("<part>")))
+		f.Add(d.head.encode(nil), bytes.Join(parts, []byte("<part>")))
 	}
 	f.Fuzz(func(t *testing.T, tables, joined []byte) {
 		parts := bytes.Split(joined, []byte("<part>"))
-		sizes := new(head).append(nil, parts)[len(new(head).append(nil, nil)):]
+		sizes := new(head).encode(parts)[len(new(head).encode(nil)):]
 		block := frame(Columns, appendPacked(nil, slices.Concat(tables, sizes)), parts)
 		if _, err := Text(nil, bytes.NewReader(block)); err != nil && !errors.Is(err, ErrCorrupt) {
 			t.Fatal(err)

@@ -52,11 +52,12 @@ func (e *Encoder) spells(block, text []byte) bool {
 	if e.check.Decode(bytes.NewReader(block), Selection{Ticks: true}) != nil {
 		return false
 	}
-	for same := true; !e.check.Done(); {
+	for !e.check.Done() {
 		e.spelled = e.check.AppendLines(e.spelled[:0], stream.MaxTime+1)
-		if text, same = bytes.CutPrefix(text, e.spelled); !same {
+		if !bytes.HasPrefix(text, e.spelled) {
 			return false
 		}
+		text = text[len(e.spelled):]
 	}
 	return len(text) == 0
 }
@@ -183,7 +184,7 @@ func (e *Encoder) block() []byte {
 			e.head.stripes, from = append(e.head.stripes, to-from), to
 		}
 	}
-	return frame(Columns, appendPacked(nil, e.head.append(nil, parts)), parts)
+	return frame(Columns, appendPacked(nil, e.head.encode(parts)), parts)
 }
 
 // groupByKey keeps each key's lines in their order. Those of key k are from starts[k] up to starts[k+1].

@@ -153,8 +153,8 @@ const (
 	mostColumns = 256
 )
 
-func (h *head) append(dst []byte, parts [][]byte) []byte {
-	dst = appendCount(appendCount(appendCount(appendCount(dst, h.lines), h.text), h.columns), len(h.fields))
+func (h *head) encode(parts [][]byte) []byte {
+	dst := appendCount(appendCount(appendCount(appendCount(nil, h.lines), h.text), h.columns), len(h.fields))
 	for _, f := range h.fields {
 		dst = append(appendCount(appendCount(append(dst, byte(f.role)), f.column), len(f.name)), f.name...)
 	}
