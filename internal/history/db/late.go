@@ -197,7 +197,6 @@ func (in *insertion) take(e *stream.Event) error {
 	state := in.log.class
 	for _, key := range state.Keys() {
 		if in.old[key] == nil {
-			in.present.Meta.Retire(key)
 			if err := state.Delete(e.Time, key); err != nil {
 				return err
 			}
@@ -218,6 +217,8 @@ func (in *insertion) endSegment() error {
 	} else if in.diverged {
 		return fmt.Errorf("the write to class %s at %v was no full snapshot, so none can go just before it", in.class, source.Last)
 	}
+	deleted := in.log.class.Meta.DeletedIDs
+	in.present.Meta.RetireRange(deleted.Low, deleted.High)
 	in.source, in.ingested = nil, in.ingested+in.log.class.Meta.Ingested
 	return in.leave(source)
 }

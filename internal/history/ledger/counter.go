@@ -21,9 +21,8 @@ type DeletedIDs struct {
 
 // Retire keeps the counter from giving out a key's id.
 func (m *Meta) Retire(key string) {
-	if n := numberOf(key); n > m.Counter {
-		m.retireRange(n, n)
-	}
+	n := numberOf(key)
+	m.RetireRange(n, n)
 }
 
 // RetireRoughly is Retire for an id that must leave no trace. It retires all the
@@ -34,7 +33,7 @@ func (m *Meta) RetireRoughly(key string) {
 		unit *= 10
 	}
 	if low := n - n%unit; n > m.Counter {
-		m.retireRange(low, low+min(unit-1, math.MaxInt64-low))
+		m.RetireRange(low, low+min(unit-1, math.MaxInt64-low))
 	}
 	if d := &m.DeletedIDs; d.High <= m.Counter {
 		d.Low, d.High = 0, 0
@@ -43,10 +42,13 @@ func (m *Meta) RetireRoughly(key string) {
 	}
 }
 
-func (m *Meta) retireRange(low, high int64) {
-	if d := &m.DeletedIDs; d.High <= m.Counter {
+// RetireRange keeps the counter from giving out the numbers from low to high.
+func (m *Meta) RetireRange(low, high int64) {
+	switch d := &m.DeletedIDs; {
+	case high <= m.Counter:
+	case d.High <= m.Counter:
 		d.Low, d.High = low, high
-	} else {
+	default:
 		d.Low, d.High = min(d.Low, low), max(d.High, high)
 	}
 }
