@@ -17,7 +17,6 @@ import (
 type eventLog struct {
 	*Job
 	floors  map[string]*floor
-	late    int
 	endless bool // the input is a pipe
 	// reached holds the time of each class's last event in the batch.
 	reached map[*ledger.Class]stream.Time
@@ -43,9 +42,6 @@ func (j *Job) runEvents(ctx context.Context, origins []Origin) error {
 	}
 	if err := store(ctx, origins); err != nil {
 		return err
-	}
-	if log.late > 1 {
-		j.warn.Printf("%d events came too late, and were dated with their class's clock", log.late)
 	}
 	if ctx.Err() == nil { // otherwise the reader is still at work
 		j.report("event")
@@ -204,9 +200,7 @@ func (l *eventLog) date(class *ledger.Class, it *item) error {
 	if behind == nil {
 		return nil
 	}
-	if l.late++; l.late == 1 {
-		l.warn.Printf("%v is dated %v, but came after %v, and takes that time; events in a file are sorted first", it.place, it.time, class.Meta.Clock)
-	}
+	l.warn.Printf("%v is dated %v, but came after %v, and takes that time; events in a file are sorted first", it.place, it.time, class.Meta.Clock)
 	it.time = class.Meta.Clock
 	return nil
 }

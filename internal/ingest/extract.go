@@ -9,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -24,8 +25,9 @@ type extractor struct {
 	where, deleteWhen                    *filter
 	times                                *clock.Reader
 	notices                              notices
+	warn                                 fault.Warn
 	current                              input.Options // of the origin that is being read
-	inTable                              bool
+	inTable, inArrays                    bool          // it is CSV or TSV, or has rows that are arrays
 	badRows                              badRows
 	doubted                              bool // a time has landed in 1970
 	parts                                partUse
@@ -58,7 +60,7 @@ type item struct {
 }
 
 func newExtractor(o *Options) (*extractor, error) {
-	x := &extractor{Options: o}
+	x := &extractor{Options: o, warn: fault.Quiet}
 	var errs []error
 	parse := func(parser func(string) (*record.Selector, error), text string, notPaths ...string) *record.Selector {
 		if text == "" || slices.Contains(notPaths, text) {
@@ -73,7 +75,7 @@ func newExtractor(o *Options) (*extractor, error) {
 	}
 	parseAll := func(parser func(string) (*record.Selector, error), texts []string, notPaths ...string) (selectors []*record.Selector) {
 		for _, text := range texts {
-			selectors = append(selectors, parse(parser, cellName(text), notPaths...))
+			selectors = append(selectors, parse(parser, text, notPaths...))
 		}
 		return selectors
 	}
@@ -81,7 +83,7 @@ func newExtractor(o *Options) (*extractor, error) {
 		return slices.DeleteFunc(selectors, func(s *record.Selector) bool { return s == nil })
 	}
 	x.records, x.ignored = parse(record.ParsePatternSelector, o.Records), named(parseAll(record.ParsePatternSelector, o.Ignore))
-	x.classFrom, x.timeFrom, x.events = parse(record.ParseSelector, cellName(o.ClassFrom)), parse(record.ParseSelector, o.TimeFrom, "@mtime", "@name"), parse(record.ParseSelector, cellName(o.Events))
+	x.classFrom, x.timeFrom, x.events = parse(record.ParseSelector, o.ClassFrom), parse(record.ParseSelector, o.TimeFrom, "@mtime", "@name"), parse(record.ParseSelector, o.Events)
 	x.unordered, x.eventsRest = named(parseAll(record.ParsePatternSelector, o.Unordered)), named(parseAll(record.ParseSelector, o.EventsRest))
 	x.ids = parseAll(record.ParseSelector, o.IDs, fieldID, singleID, counterID, uuidID)
 	x.added, x.counted = named(parseAll(record.ParseSelector, o.Add)), named(parseAll(record.ParseSelector, o.Count))
@@ -90,13 +92,16 @@ func newExtractor(o *Options) (*extractor, error) {
 	if err := errors.Join(append(errs, err, x.parseFilters())...); err != nil {
 		return nil, err
 	}
+	for _, selector := range named(slices.Concat(x.ids, x.eventTime(), x.ignored, x.unordered, []*record.Selector{x.classFrom})) {
+		// Once a row that is an array is a record, its cell [2] is called column2. A field that is really named [2] comes first.
+		if path := selector.Path(); len(path) == 1 && path[0].Position > 0 {
+			selector.Else(stream.Path{{Field: fmt.Sprint("column", path[0].Position)}})
+		}
+	}
 	for _, selector := range named(slices.Clone(x.ids)) {
 		o.Input.Columns, o.Input.Text = append(o.Input.Columns, columnOf(selector)), append(o.Input.Text, columnOf(selector))
 	}
-	if x.events != nil {
-		o.Input.Columns = append(o.Input.Columns, columnOf(x.events))
-	}
-	for _, selector := range x.eventsRest {
+	for _, selector := range x.eventTime() {
 		o.Input.Columns = append(o.Input.Columns, columnOf(selector))
 	}
 	if o.Input.Nested = o.isNested(); o.Input.Nested {
@@ -107,16 +112,16 @@ func newExtractor(o *Options) (*extractor, error) {
 	return x, nil
 }
 
-// cellName turns [2] into column2, which is what a row that is an array calls that cell once it is a record.
-func cellName(text string) string {
-	if path, err := stream.ParsePath(text); err == nil && len(path) == 1 && path[0].Position > 0 {
-		return fmt.Sprint("column", path[0].Position)
+// eventTime returns the paths of an event's time.
+func (x *extractor) eventTime() []*record.Selector {
+	if x.events == nil {
+		return nil
 	}
-	return text
+	return append([]*record.Selector{x.events}, x.eventsRest...)
 }
 
 func columnOf(s *record.Selector) string {
-	if path := s.Path(); len(path) == 1 {
+	if path := s.Path(); len(path) == 1 && path[0].Position == 0 {
 		return path[0].Field
 	}
 	return s.Text
@@ -138,6 +143,7 @@ func (f found) String() string {
 
 // find calls visit for each record of a document.
 func (x *extractor) find(document input.Document, visit func(found) error) error {
+	x.inArrays = x.inArrays || document.WasArray
 	if step := (stream.Step{Position: document.Position}); step.Position > 0 {
 		return visitObject(found{value: document.Value, line: document.Line, step: step, inside: true}, visit)
 	}
@@ -207,6 +213,7 @@ func visitObject(f found, visit func(found) error) error {
 // asRows makes objects of the rows of a table that is an array of arrays.
 func (x *extractor) asRows(take func(found) error) func(found) error {
 	table := input.NewArrayTable(x.current)
+	x.inArrays = true
 	return func(f found) (err error) {
 		if value.KindOf(f.value) == value.Array {
 			if f.value, err = table.Object(f.value, f); f.value == nil {

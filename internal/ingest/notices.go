@@ -9,8 +9,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
-// notices are warnings about the input, one of each kind in a run. They wait
-// here because the input is read on another goroutine than the one that warns.
+// notices say how the input is being read, so one of each kind serves a whole run.
+// They wait here because the input is read ahead, on another goroutine.
 type notices struct {
 	lock    sync.Mutex
 	kinds   map[string]bool
@@ -50,11 +50,10 @@ func (x *extractor) inputOptions(o Origin, endless bool) input.Options {
 	x.current.Endless = endless
 	x.current.Notice = func(kind, text string) { x.notices.add(kind, o.Name+": "+text) }
 	x.current.Skipped = func(err error) {
-		if x.badRows.count++; x.badRows.count > 1 {
-			return
-		}
-		if x.badRows.first = err; endless { // the count may never come
-			x.notices.add("first bad row in "+o.Name, fmt.Sprintf("%s: skipping bad rows; the first: %v", o.Name, err))
+		if endless { // a count at its end may never come
+			x.warn.Printf("%s: skipped a bad row: %v", o.Name, err)
+		} else if x.badRows.count++; x.badRows.count == 1 {
+			x.badRows.first = err
 		}
 	}
 	return x.current
@@ -62,7 +61,7 @@ func (x *extractor) inputOptions(o Origin, endless bool) input.Options {
 
 // noteBadRows ends the reading of an origin.
 func (x *extractor) noteBadRows(o Origin) {
-	if x.badRows.count == 0 || x.current.Endless && x.badRows.count == 1 {
+	if x.badRows.count == 0 {
 		return
 	}
 	outcome := ""

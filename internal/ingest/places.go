@@ -47,7 +47,7 @@ func placesIn(document []byte) (places []place) {
 		case value.KindOf(v[1:]) == value.Object: // its first element
 			add(at, false)
 			walk(at.Child(stream.Step{Position: stream.AnyPosition}), value.Get(v, stream.Path{{Position: 1}}))
-		case value.KindOf(value.Get(v, stream.Path{{Position: 1}, {Position: 1}})) == value.String: // rows, and not coordinates
+		case holdsRows(at, v):
 			add(at, false)
 		}
 	}
@@ -55,6 +55,16 @@ func placesIn(document []byte) (places []place) {
 	nested := func(p place) int { return strings.Count(p.pattern.String(), "[*]") }
 	slices.SortStableFunc(places, func(a, b place) int { return cmp.Or(nested(a)-nested(b), b.count-a.count) })
 	return places
+}
+
+// holdsRows tells an array of rows from one of coordinates, by its name and its first cell.
+func holdsRows(at stream.Path, v []byte) bool {
+	first := value.Get(v, stream.Path{{Position: 1}, {Position: 1}})
+	if first == nil || slices.Contains(at, stream.Step{Field: "coordinates"}) {
+		return false
+	}
+	kind := value.KindOf(first)
+	return kind != value.Array && kind != value.Object && (kind != value.Number || isInteger(string(first)))
 }
 
 // isKeyed reports whether v is an object of several objects, most of which share a field with the one before.

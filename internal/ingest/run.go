@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -18,7 +19,6 @@ import (
 type Job struct {
 	*extractor
 	book ledger.Book
-	warn fault.Warn
 	// Progress, if set, is told how many of the origins are done.
 	Progress func(done, total int)
 
@@ -31,8 +31,7 @@ type Job struct {
 		name string
 		time *stream.Time
 	}
-	toldOfTwin bool
-	late       lateness
+	late lateness
 }
 
 // A fatal error is not the input's fault, so skipping that input is no cure.
@@ -50,13 +49,17 @@ func fatally(err error) error {
 // commitEvery bounds what a long run can lose, and how long it keeps other writers waiting.
 const commitEvery = time.Second
 
-// NewJob checks the options. Its error is a usage error.
+// NewJob checks the options. Its error is a usage error. A pipe of events calls warn from two goroutines.
 func NewJob(options Options, book ledger.Book, warn fault.Warn) (*Job, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
 	x, err := newExtractor(&options)
-	return &Job{extractor: x, book: book, warn: warn, expiries: map[string]*expiry{}}, err
+	if err != nil {
+		return nil, err
+	}
+	x.warn = warn
+	return &Job{extractor: x, book: book, expiries: map[string]*expiry{}}, nil
 }
 
 func (j *Job) begin() error {
@@ -192,6 +195,10 @@ func (j *Job) checkStarted() error {
 	if j.stored > 0 || j.skipped == 0 {
 		return nil
 	}
+	failure := fmt.Errorf("all of the input was skipped, and nothing has ever been stored for %s; check the flags against the warnings above", j.Class)
+	if writer, ok := j.book.(*db.Writer); ok && writer.IsNew() { // to begin would make it
+		return failure
+	}
 	if err := j.begin(); err != nil {
 		return err
 	}
@@ -199,7 +206,7 @@ func (j *Job) checkStarted() error {
 	if err != nil || slices.ContainsFunc(classes, func(class *ledger.Class) bool { return class.Meta.Started }) {
 		return err
 	}
-	return fmt.Errorf("all of the input was skipped, and nothing has ever been stored for %s; check the flags against the warnings above", j.Class)
+	return failure
 }
 
 func (j *Job) report(noun string) {

@@ -37,7 +37,7 @@ func (x *extractor) read(o Origin, endless bool, use func(source *input.Source) 
 	options.Elements = x.events != nil && len(x.IDs) > 0 && !x.isNested() && !endless && !x.SkipBad
 	source, err := input.Open(in, options)
 	if err == nil {
-		x.inTable = source.Table
+		x.inTable, x.inArrays = source.Table, false
 		x.parts.begin(len(x.ids), source.Table)
 		err = cmp.Or(use(source), x.checkParts())
 		size = source.Size()
@@ -100,7 +100,7 @@ func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
 	if err := s.setGone(gone); err != nil {
 		return nil, err
 	}
-	if x.inTable && last.place.value != nil {
+	if (x.inTable || x.inArrays) && last.place.value != nil {
 		s.footer = x.footerOf(&last)
 	}
 	s.incomplete = x.badRows.count > 0

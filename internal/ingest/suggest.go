@@ -13,7 +13,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/identity"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -31,6 +30,8 @@ type study struct {
 	name     string             // of the newest
 	cut      bool               // not all records were studied
 	mayBeLog bool               // --events would go with the other flags
+	// byTime has the flags for an id that is only a time, where nothing better was offered before it.
+	byTime string
 }
 
 // suggestIDs returns the error for a missing --id, with flags to paste.
@@ -50,7 +51,7 @@ func (x *extractor) suggestIDs(origins []Origin) error {
 		if n == len(origins) {
 			studied = fmt.Sprintf("all %d versions", n)
 		}
-		if !slices.ContainsFunc(offers, func(line string) bool { return !strings.Contains(line, singleID) }) {
+		if s.byTime == "" && !slices.ContainsFunc(offers, func(line string) bool { return !strings.Contains(line, singleID) }) {
 			s.versions = s.versions[n-1:]
 			if newest := s.offers(); len(newest) > len(offers) {
 				offers, studied = newest, "this version, but not all earlier ones"
@@ -60,13 +61,26 @@ func (x *extractor) suggestIDs(origins []Origin) error {
 	if s.cut {
 		studied = "the start of " + studied
 	}
+	if len(offers) == 0 && s.byTime != "" {
+		return fault.Usage("%s: --id must say what identifies a record, and only a time is unique here; %s", s.name, s.timeAdvice())
+	}
 	if len(offers) == 0 && x.Events != "" {
 		return fault.Usage("%s: --id must say what each event is about; give the path of that, or --id @single if all are about one thing", s.name)
 	}
 	if len(offers) == 0 {
 		return fault.Usage("%s: --id must say what identifies a record, and nothing that looks like an id is unique here; repeat --id PATH for a compound id, or add every record as new with --id @counter", s.name)
 	}
+	if s.byTime != "" {
+		offers = append(offers, "A time is unique too; "+s.timeAdvice())
+	}
+	if s.inArrays && !strings.Contains(strings.Join(offers, ""), " column") {
+		offers = append(offers, "If the first row is no header, name the id by its position, as in --id column1")
+	}
 	return fault.Usage("%s: --id must say what identifies a record; these fit %s:\n%s", s.name, studied, strings.Join(offers, "\n"))
+}
+
+func (s *study) timeAdvice() string {
+	return "that is no id if it changes with its record, but if each record is about its own time, as in a daily series, use " + s.byTime
 }
 
 // sample reads the first version, one in the middle and the last two. It passes over those that are bad.
@@ -144,6 +158,7 @@ func (s *study) recordsAt(path string, ids ...string) (versions [][][]byte) {
 			versions = append(versions, records)
 		}
 	}
+	s.inArrays = s.inArrays || x.inArrays
 	return versions
 }
 
@@ -210,10 +225,8 @@ func (s *study) offerPaths(flags string, versions [][][]byte) (lines []string) {
 		return nil
 	}
 	var eventTime []stream.Path
-	for _, text := range append([]string{s.Events}, s.EventsRest...) {
-		if selector, err := record.ParseSelector(text); err == nil && text != "" {
-			eventTime = append(eventTime, selector.Path())
-		}
+	for _, selector := range s.eventTime() {
+		eventTime = append(eventTime, selector.Paths()...)
 	}
 	newest := versions[len(versions)-1]
 	count := fault.Count(len(newest), "record")
@@ -229,9 +242,13 @@ func (s *study) offerPaths(flags string, versions [][][]byte) (lines []string) {
 		case i == 0 && c.IsLog && s.mayBeLog && (s.inTable || !c.HasGaps()):
 			lines = append(lines, offer(flags+idFlags(c.Paths[:last])+" --events "+spell(c.Paths[last]), "each record is a reading at its own time"))
 		}
+		if len(lines) == 0 && c.HasTime && len(c.Paths) == 1 {
+			s.byTime = cmp.Or(s.byTime, flags+idFlags(c.Paths))
+			continue
+		}
 		lines = append(lines, offer(flags+idFlags(c.Paths), note))
 	}
-	if len(lines) == 0 && flags != "" && !strings.Contains(flags, "[*]") {
+	if len(lines) == 0 && s.byTime == "" && flags != "" && !strings.Contains(flags, "[*]") {
 		return []string{offer(flags+"--id "+counterID, count+" with no id, each added as new")}
 	}
 	return lines

@@ -2,6 +2,7 @@ package ingest_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +64,10 @@ func TestSuggestionsFitAndWorkWhenPasted(t *testing.T) {
 		{"--records rates", []string{`{"rates":{"USD":{"r":1.5},"GBP":{"r":2.5}}}`}, "--id @field; --id @single"},
 		{"", []string{`{"data":{"hosts":[{"id":1},{"id":2}]},"meta":{"page":1}}`}, "--records data.hosts --id id; --id @single"},
 		{"", []string{`{"data":[["id","n"],["a",1],["b",2]]}`}, "--records data --id id; --id @single"},
+		{"", []string{`{"d":[[7,1.5],[8,1.5]]}`}, "--records d --id column1; --id @single"},
+		{"", []string{`{"d":[[1700000000,1.5],[1700000060,2.5]]}`}, "--records d --id @single --events column1; --records d --id column1; --id @single"},
+		{"", []string{`{"name":"x","coordinates":[[1,2],[3,4]],"path":[[1.5,2],[3.5,4]]}`}, "--id @single; --id name"},
+		{"", []string{",v\nx,1\ny,1\n"}, "--id column1"},
 		{"", []string{`[{"id":1}]`}, "--id id; --id @single"},
 		{"--events at", []string{"at,host,load\n2020-01-01,a,0.5\n2020-01-02,a,0.7\n2020-01-02,b,0.9\n"}, "--id host"},
 		// Here id only numbers the rows.
@@ -75,7 +80,10 @@ func TestSuggestionsFitAndWorkWhenPasted(t *testing.T) {
 		}
 		var offers []string
 		for _, line := range strings.Split(err.Error(), "\n")[1:] {
-			flags, _, _ := strings.Cut(line, "#")
+			flags, _, isOffer := strings.Cut(line, "#")
+			if !isOffer {
+				continue
+			}
 			offers = append(offers, strings.TrimSpace(flags))
 			if _, err := runWith(t, c.flags+" "+flags, c.versions...); err != nil {
 				t.Errorf("%q with %s: %v", c.versions, flags, err)
@@ -110,6 +118,19 @@ func TestAPartOfACompoundIDMayBeEmpty(t *testing.T) {
 		}
 		if (err == nil) != strings.HasPrefix(c.want, `"P:`) || !strings.Contains(got, c.want) {
 			t.Errorf("%q %s: got %s, want %s", c.text, c.flags, got, c.want)
+		}
+	}
+}
+
+func TestATimeAloneIsExplainedAndNotOfferedFirst(t *testing.T) {
+	for _, versions := range [][]string{
+		{"day,n\n02/28/2020,1\n02/29/2020,1\n"},
+		{"date,n\n2020-01-01,1\n2020-01-02,1\n", "date,n\n2020-01-01,1\n2020-01-02,2\n"},
+		{`{"d":[{"day":"02/28/2020"},{"day":"02/29/2020"}]}`},
+	} {
+		_, err := runWith(t, "", versions...)
+		if got := fmt.Sprint(err); !strings.Contains(got, "about its own time") || strings.Contains(got, "\n  --id da") || strings.Contains(got, "\n  --records") {
+			t.Errorf("%q: got %s", versions, got)
 		}
 	}
 }

@@ -7,14 +7,13 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// warnOfTwin tells, once a run, of a new key that only respells a live one, as when pandas turns
+// warnOfTwin tells of a new key that only respells a live one, as when pandas turns
 // the id 7 into 7.0. Two keys that are both reported are meant to be two records.
 func (j *Job) warnOfTwin(class *ledger.Class, key string, reported func(key string) bool) {
-	if j.toldOfTwin || key == "" || class.Len() == 0 || class.Has(key) {
+	if key == "" || class.Len() == 0 || class.Has(key) {
 		return
 	}
 	if twin := twinOf(key); twin != key && class.Has(twin) && !reported(twin) {
-		j.toldOfTwin = true
 		j.warn.Printf("%s is stored as a new record, though the class has %s, since ids are compared as text; make the source spell its ids one way, as with astype('Int64') in pandas", key, twin)
 	}
 }

@@ -99,6 +99,12 @@ func (w *Writer) catchUp() error {
 	return w.tidy(m)
 }
 
+// IsNew reports whether there is no database yet, without making one.
+func (w *Writer) IsNew() bool {
+	_, err := readManifest(w.dir)
+	return errors.Is(err, ErrNoDatabase)
+}
+
 func (w *Writer) acquire() (err error) {
 	if err := CheckLocal(w.dir); err != nil {
 		return err

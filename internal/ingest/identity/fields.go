@@ -95,8 +95,13 @@ func (f *field) judge(samples [][]byte) {
 	some := func(test func([]byte) bool) bool { return slices.ContainsFunc(samples, test) }
 	isNumber := func(v []byte) bool { return value.KindOf(v) == value.Number }
 	spellsDate := !some(func(v []byte) bool { return !dateShape.Match(value.Text(v)) })
+	// Only its size tells that a cell without a name is a Unix time.
+	isUnixTime := last == "column" && !some(func(v []byte) bool {
+		t, err := clock.FromValue(v, time.UTC)
+		return err != nil || !isNumber(v) || t < 1e9*stream.Second || t > clock.Now()
+	})
 	switch {
-	case spellsDate || slices.Contains(timeWords, last) && !some(isProse):
+	case spellsDate || isUnixTime || slices.Contains(timeWords, last) && !some(isProse):
 		f.doubt, f.isTime = label, true
 		f.isDate = !some(func(v []byte) bool {
 			t, err := clock.FromValue(v, time.UTC)

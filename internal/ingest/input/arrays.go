@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -22,7 +23,7 @@ type ArrayTable struct {
 // NewArrayTable returns a table that has seen no row.
 func NewArrayTable(options Options) *ArrayTable { return &ArrayTable{options: options} }
 
-var positional = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^column\d+$`) })
+var positional = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(column\d+|\[\d+\])$`) })
 
 // Object returns the next row as an object. It returns nil for the header, a blank row, and a bad row that is skipped.
 // place says where the row is.
@@ -37,7 +38,7 @@ func (t *ArrayTable) Object(array []byte, place fmt.Stringer) ([]byte, error) {
 		}
 	}
 	if len(cells) != t.width && t.options.BadRows != "keep" {
-		err := fmt.Errorf("%v has %d cells, and the first row %d", place, len(cells), t.width)
+		err := fmt.Errorf("%v has %s, and the first row %d", place, fault.Count(len(cells), "cell"), t.width)
 		if t.options.BadRows == "" {
 			return nil, fmt.Errorf("%w%s", err, badRowsCure)
 		}
@@ -124,7 +125,7 @@ func (l *lineRows) next() (Document, error) {
 			err = &LineError{Line: next.Line, Err: err}
 		}
 		if object != nil || err != nil {
-			return Document{Value: object, Line: next.Line}, err
+			return Document{Value: object, Line: next.Line, WasArray: true}, err
 		}
 	}
 }

@@ -87,6 +87,8 @@ type Document struct {
 	Line  int
 	// Position is that of an element in its array, from 1. Line is then the array's.
 	Position int
+	// WasArray tells that it is a row which the input has as an array.
+	WasArray bool
 }
 
 // A LineError is a fault at one place. Next can be called again after it.

@@ -32,6 +32,7 @@ type layout struct {
 	header    row
 	named     bool // the header holds the columns that the flags name
 	fitting   int  // rows below the header that have its width
+	wider     int  // those that have more cells
 }
 
 // findLayout tries each delimiter on the start of a table.
@@ -54,7 +55,7 @@ func findLayout(sample []byte, options Options) (layout, error) {
 		return best, ErrEmpty
 	case len(options.Columns) > 0 && !best.named:
 		return best, missingColumn(best.header, options.Columns)
-	case !best.named && !options.IsTable() && (best.header.width() == 1 || best.fitting == 0):
+	case !best.named && !options.IsTable() && (best.header.width() == 1 || best.fitting == 0 && best.wider < 2):
 		// Nothing vouches for this being a table, and an error message must not pass for an empty one.
 		return best, fmt.Errorf("it is neither JSON nor clearly a table; it starts with %s (--format csv says that it is one)", best.header.preview())
 	case bytes.Count(sample, []byte("\n")) < best.header.line:
@@ -100,9 +101,12 @@ func tryLayout(sample []byte, delimiter rune, options Options) layout {
 		return l
 	}
 	l.header = rows[at]
+	l.named = len(columns) > 0 && l.header.lacking(columns) == "" // they may all be unnamed, as the index from pandas is
 	for _, r := range rows[at+1:] {
 		if len(r.cells) >= l.header.width() && r.width() <= len(l.header.cells) {
 			l.fitting++
+		} else if r.width() > len(l.header.cells) {
+			l.wider++
 		}
 	}
 	return l

@@ -29,6 +29,8 @@ func checkMarkup(start []byte, options Options) error {
 	switch {
 	case angledHeader().Match(line) || slices.Contains(options.Columns, string(line)):
 		return nil
+	case bytes.HasPrefix(line, []byte("<<<<<<< ")):
+		return errors.New("it starts with the marker of a merge conflict; resolve that, or pass over this version with --skip-bad")
 	case htmlTag().Match(start):
 		return errors.New("it is an HTML page, not JSON or CSV; the server probably sent an error, which curl -f would have caught")
 	case options.IsTable() && !bytes.HasPrefix(line, []byte("<?")) && !bytes.Contains(start, []byte("</")):

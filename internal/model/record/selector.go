@@ -215,6 +215,9 @@ func (s *Selector) Optional() *Selector {
 	return s
 }
 
+// Else gives s one more reading, which is tried last.
+func (s *Selector) Else(path stream.Path) { s.places = append(s.places, newPlace(path)) }
+
 // Matched reports whether s has found a value so far.
 func (s *Selector) Matched() bool { return s.matched }
 
