@@ -49,7 +49,7 @@ func TestWhatGoesOverALimitIsRefusedByName(t *testing.T) {
 		"len(1..n)":                                           "a range goes over",
 		"len(-9e18..9e18)":                                    "a range goes over",
 		"any(1..9999, any(1..9999, # < 0))":                   "goes over",
-		"len(map(1..900000, ({a: #})))":                         "map goes over",
+		"len(map(1..900000, ({a: #})))":                       "map goes over",
 		"replace(" + long + `, "", ` + long + ")":             "replace goes over",
 		"join(map(1..999, s), " + long + ")":                  "join goes over",
 		`split(repeat(s, 5000000), "")`:                       "split goes over",
