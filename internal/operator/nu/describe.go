@@ -56,6 +56,9 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		return op, err
 	}
 	op.Sink, op.Flush, op.ShowsOrder = p, p.Flush, call.Has("all")
+	if op.ShowsOrder { // any update counts, since chi writes a partner's change with the record's first delta of the instant
+		return op, nil
+	}
 	op.Paths = &operator.Paths{Reads: p.watch.Selectors(), KeepsRest: p.columns == nil}
 	for _, c := range p.columns {
 		if c.mayShadow() { // its warning looks for a field of that name

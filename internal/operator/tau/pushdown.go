@@ -12,7 +12,8 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A pushdown tells the log what an output will not need. It changes no answer and no warning.
+// A pushdown tells the log what an output will not need. It changes no answer and no warning,
+// except that a warning cannot suggest a name that was only in updates that were left out.
 type pushdown struct {
 	db.Scan
 	out *output

@@ -30,7 +30,7 @@ func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
 			continue
 		case !w.Code.IsAbsence():
 			w.Text += fmt.Sprintf(" (in %d of %d tasks)", len(w.tasks), len(tasks))
-		case wasFound(w, results, tasks):
+		case w.Code == fault.NoKey, wasFound(w, results, tasks): // tau misses a key even where it reads no record
 			continue
 		}
 		kept = append(kept, w.Message)
