@@ -193,7 +193,7 @@ func TestWhichReferencesCouldBeEmbedded(t *testing.T) {
 		updates              int
 		embed                bool
 	}{
-		{"few, small and quiet", `{"to":["G:1","G:1"]}`, `"x"`, 0, true},
+		{"few and small", `{"to":["G:1","G:1"]}`, `"x"`, 0, true},
 		{"many", `{"to":[` + list(0, 9, `"G:1"`) + `]}`, `"x"`, 0, false},
 		{"large", `{"to":"G:1"}`, `"` + strings.Repeat("x", 5000) + `"`, 0, false},
 		{"volatile", `{"to":"G:1"}`, `"x"`, 5, false},
@@ -206,6 +206,8 @@ func TestWhichReferencesCouldBeEmbedded(t *testing.T) {
 			hints := adviceFor(t, history, "", nil).Hints
 			if got := len(hints) == 1 && hints[0].Command == "noam-link embed 'H.to[*]' --fields n,text"; got != c.embed || !c.embed && hints != nil {
 				t.Errorf("got %q", hints)
+			} else if got && (strings.Contains(hints[0].Finding, "quiet") || !strings.Contains(hints[0].Finding, "too thin to tell")) {
+				t.Errorf("a history with no updates gave %q", hints)
 			}
 		})
 	}

@@ -133,7 +133,10 @@ type references struct {
 // referenceHints finds the references that are few to a record, and lead to
 // small records whose copies would seldom have to be rewritten.
 func referenceHints(classes map[string]*Class, studied map[string]*version, isLive func(key string) bool) (hints []Hint) {
-	found := findReferences(studied, isLive)
+	found, updates := findReferences(studied, isLive), 0
+	for _, class := range classes {
+		updates += class.Updates
+	}
 	for _, place := range slices.Sorted(maps.Keys(found)) {
 		for _, name := range slices.Sorted(maps.Keys(found[place])) {
 			refs, target := found[place][name], classes[name]
@@ -143,9 +146,12 @@ func referenceHints(classes map[string]*Class, studied map[string]*version, isLi
 			if refs.mostInOne > few || target.largest > smallRecord || copies*float64(target.Updates) > float64(target.Records) || fields == "" {
 				continue
 			}
+			pace := fmt.Sprintf(" and quiet (%s to %s).", fault.Count(target.Updates, "update"), fault.Count(target.Records, "record"))
+			if updates < leastAccesses {
+				pace = ". The history is too thin to tell how often the copies would be rewritten."
+			}
 			hints = append(hints, Hint{
-				fmt.Sprintf("%s could be embedded: a record has at most %d, and %s is small (up to %s) and quiet (%s to %s).",
-					place, refs.mostInOne, name, size(target.largest), fault.Count(target.Updates, "update"), fault.Count(target.Records, "record")),
+				fmt.Sprintf("%s could be embedded: a record has at most %d, and %s is small (up to %s)%s", place, refs.mostInOne, name, size(target.largest), pace),
 				fmt.Sprintf("noam-link embed %s --fields %s", shell.Quote(place), shell.Quote(fields)),
 			})
 		}
