@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -34,8 +35,21 @@ func (c *Client) DryRun(ctx context.Context, scope Scope, feed func(stream.Sink)
 	if _, err := c.compare(from, keys, blocks, report); err != nil {
 		return err
 	}
+	occupied, err := c.occupied(ctx, keys, func(key string) bool { return blocks[key] != nil })
+	if err != nil {
+		return err
+	} else if len(occupied) > 0 {
+		c.Warn.Printf("apply would destroy the value of %s with another type than a record's, first %.200s; the table does not show such values",
+			fault.Count(len(occupied), "key"), slices.Min(occupied))
+	}
 	c.warnUnmet(from)
-	return c.guard(p)
+	if err := c.guard(p); err != nil {
+		return err
+	}
+	if space, ok := c.Store.(Keyspace); ok {
+		return c.Retry(ctx, func() error { return space.Vet(ctx, keys) })
+	}
+	return nil
 }
 
 // Verify reports how the store differs from the stream's end, or from the first

@@ -119,10 +119,14 @@ func (c *Client) planGone(ctx context.Context, p *plan, gone []string) error {
 		return err
 	}
 	var taken []string
+	_, ranked := c.Store.(Keyspace)
 	for _, key := range gone {
 		m := &p.items[key].memo
 		if p.scope.State.owns(*m, versions[key]) {
 			p.delete(key)
+			continue
+		} else if ranked && versions[key] == Absent {
+			p.deletes = append(p.deletes, key) // it expired or was deleted, but its places in rankings are left
 			continue
 		}
 		p.scope.State.bury(key, m.version)
@@ -140,7 +144,7 @@ func (c *Client) planGone(ctx context.Context, p *plan, gone []string) error {
 // guard refuses a plan that deletes too much, or warns of it.
 func (c *Client) guard(p *plan) error {
 	if p.lost > 0 && !p.scope.Mirror {
-		c.Warn.Printf("%s has lost %s since the last run; making them again", c.Name, fault.Count(p.lost, "write"))
+		c.Warn.Printf("%s has lost %s since the last run; apply makes them again", c.Name, fault.Count(p.lost, "write"))
 	}
 	for _, class := range slices.Sorted(maps.Keys(p.shares)) {
 		if err := c.guardShare(*p.shares[class], p.scope); err != nil {

@@ -56,6 +56,18 @@ type Durable interface {
 	NoticesLoss()
 }
 
+// Keyspace is a Store that keeps more than records: other programs' values of
+// any type, and rankings, in which a record's place may outlast the record.
+type Keyspace interface {
+	// Occupied returns those keys that hold anything at all.
+	Occupied(ctx context.Context, keys []string) ([]string, error)
+	// Vet writes nothing, and tells why Write would refuse these keys or its own settings.
+	Vet(ctx context.Context, keys []string) error
+}
+
+// ErrNoRecord is wrapped by a Keyspace's Read of a key that holds something else.
+var ErrNoRecord = errors.New("it is no record")
+
 // ErrLost means that writes which the store acknowledged are gone.
 var ErrLost = errors.New("the store has lost writes")
 

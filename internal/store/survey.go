@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/stream"
@@ -12,6 +13,7 @@ import (
 const fewKeys = 500
 
 // versions returns the version of each key. Those that it leaves out are Absent.
+// A key that holds no record but something else is another program's, so Unversioned.
 func (c *Client) versions(ctx context.Context, keys []string) (map[string]int64, error) {
 	versions := make(map[string]int64, len(keys))
 	err := c.survey(ctx, keys, func(block *Block) { versions[block.Key] = block.Version }, func(key string) error {
@@ -20,14 +22,35 @@ func (c *Client) versions(ctx context.Context, keys []string) (map[string]int64,
 			return err
 		})
 	})
+	if err != nil {
+		return nil, err
+	}
+	occupied, err := c.occupied(ctx, keys, func(key string) bool { return versions[key] != Absent })
+	for _, key := range occupied {
+		versions[key] = Unversioned
+	}
 	return versions, err
+}
+
+// occupied returns those keys that hold something other than a record.
+func (c *Client) occupied(ctx context.Context, keys []string, hasRecord func(key string) bool) (occupied []string, err error) {
+	if space, ok := c.Store.(Keyspace); ok {
+		keys = slices.DeleteFunc(slices.Clone(keys), hasRecord)
+		err = c.Retry(ctx, func() (err error) {
+			occupied, err = space.Occupied(ctx, keys)
+			return err
+		})
+	}
+	return occupied, err
 }
 
 // blocks returns the block of each key that the store has, and maybe others.
 func (c *Client) blocks(ctx context.Context, keys []string) (map[string]*Block, error) {
 	blocks := make(map[string]*Block, len(keys))
 	err := c.survey(ctx, keys, func(block *Block) { blocks[block.Key] = block }, func(key string) (err error) {
-		blocks[key], err = c.Read(ctx, key)
+		if blocks[key], err = c.Read(ctx, key); errors.Is(err, ErrNoRecord) {
+			return nil // a scan leaves it out too
+		}
 		return err
 	})
 	return blocks, err

@@ -28,6 +28,16 @@ func (s *Store) Export(ctx context.Context, class string) (blocks []*store.Block
 	if err := scan.Err(); err != nil {
 		return nil, nil, explain(err)
 	}
+	defined, err := s.client.HGetAll(ctx, ranksKey).Result()
+	if err != nil && !goredis.IsPermissionError(err) {
+		return nil, nil, explain(err)
+	}
+	for name, definition := range defined {
+		// A ranking such as CLICK:ActiveUsers holds nothing that the records do not.
+		if rank, err := definedRank(name, definition); err == nil {
+			keys = slices.DeleteFunc(keys, rank.keys.owns)
+		}
+	}
 	for some := range slices.Chunk(keys, 1000) {
 		replies, err := s.client.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
 			for _, key := range some {

@@ -115,7 +115,7 @@ func (r *Rank) queue(ctx context.Context, tx goredis.Pipeliner, changes []store.
 	for i := range changes {
 		change := &changes[i]
 		if r.keys.owns(change.Key) {
-			return fmt.Errorf("%.200s names both a record and a ranking; drop the ranking with HDEL %s %s, and give it another name", change.Key, ranksKey, r.name)
+			return r.errOwns(change.Key)
 		}
 		if class, _ := stream.SplitKey(change.Key); class != r.class {
 			continue
@@ -146,6 +146,10 @@ func (r *Rank) queue(ctx context.Context, tx goredis.Pipeliner, changes []store.
 		tx.ZRem(ctx, r.name, gone...)
 	}
 	return nil
+}
+
+func (r *Rank) errOwns(key string) error {
+	return fmt.Errorf("%.200s names both a record and a ranking; drop the ranking with HDEL %s %s, and give it another name", key, ranksKey, r.name)
 }
 
 func rankFailure(replies []goredis.Cmder) error {

@@ -12,35 +12,51 @@ import (
 )
 
 // keepRanks returns all the rankings of the database, after defining the wanted ones.
+// If it refuses one, it defines none.
 func (s *Store) keepRanks(ctx context.Context) ([]*Rank, error) {
-	defined, err := s.client.HGetAll(ctx, ranksKey).Result()
+	ranks, unfilled, err := s.planRanks(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ranks := slices.Clone(s.wanted)
+	for rank, outdated := range unfilled {
+		if err := s.define(ctx, rank, outdated); err != nil {
+			return nil, err
+		}
+	}
+	return ranks, nil
+}
+
+// planRanks only reads. It returns all the rankings, and for each wanted one that must be filled, the keys to clear first.
+func (s *Store) planRanks(ctx context.Context) (ranks []*Rank, unfilled map[*Rank][]string, err error) {
+	defined, err := s.client.HGetAll(ctx, ranksKey).Result()
+	if err != nil {
+		return nil, nil, err
+	}
+	ranks = slices.Clone(s.wanted)
 	for name, definition := range defined {
 		if slices.ContainsFunc(s.wanted, func(r *Rank) bool { return r.name == name }) {
 			continue
 		}
 		rank, err := definedRank(name, definition)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		ranks = append(ranks, rank)
 	}
+	unfilled = map[*Rank][]string{}
 	for _, rank := range s.wanted {
 		if i := slices.IndexFunc(ranks, func(r *Rank) bool { return r != rank && r.keys.overlaps(rank.keys) }); i >= 0 {
-			return nil, fmt.Errorf("the rankings %s and %s could name the same key; give one of them another name", rank.name, ranks[i].name)
+			return nil, nil, fmt.Errorf("the rankings %s and %s could name the same key; give one of them another name", rank.name, ranks[i].name)
 		}
-	}
-	for _, rank := range s.wanted {
 		if known := defined[rank.name] == rank.definition(); !known || !s.checked {
-			if err := s.define(ctx, rank, known); err != nil {
-				return nil, err
+			if outdated, err := s.claim(ctx, rank, known); err != nil {
+				return nil, nil, err
+			} else if outdated != nil {
+				unfilled[rank] = outdated
 			}
 		}
 	}
-	return ranks, nil
+	return ranks, unfilled, nil
 }
 
 func definedRank(name, definition string) (rank *Rank, err error) {
@@ -58,19 +74,20 @@ func definedRank(name, definition string) (rank *Rank, err error) {
 	return rank, nil
 }
 
-// define fills a ranking from the records that are there, unless it is known and filled.
-func (s *Store) define(ctx context.Context, rank *Rank, known bool) error {
+// claim returns the keys of a ranking that must be filled, or nil if it is known and filled.
+func (s *Store) claim(ctx context.Context, rank *Rank, known bool) ([]string, error) {
 	witness, wantedKind, claim := rank.name, "zset", s.claimSet
 	if rank.keys.hasHoles() {
 		witness, wantedKind, claim = rank.placesKey(), "hash", s.claimSets
 	}
 	if kind, err := s.client.Type(ctx, witness).Result(); err != nil || kind == wantedKind && known {
-		return err
+		return nil, err
 	}
-	outdated, err := claim(ctx, rank)
-	if err != nil {
-		return err
-	}
+	return claim(ctx, rank)
+}
+
+// define fills a ranking from the records that are there.
+func (s *Store) define(ctx context.Context, rank *Rank, outdated []string) error {
 	blocks, err := s.Scan(ctx, rank.class)
 	if err != nil {
 		return err

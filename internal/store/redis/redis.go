@@ -118,10 +118,8 @@ func (s *Store) blockOf(ctx context.Context, key string, reply *goredis.MapStrin
 	return blocks[0], nil
 }
 
-var errNoRecord = errors.New("is not a hash, so it is no record")
-
 func noRecord(key string) error {
-	return fmt.Errorf("%.200s %w; look at it with redis-cli, or if it is a string, name its field with --string Class.PATH", key, errNoRecord)
+	return fmt.Errorf("%.200s is not a hash, so %w; look at it with redis-cli, or if it is a string, name its field with --string Class.PATH", key, store.ErrNoRecord)
 }
 
 func decode(key string, reply *goredis.MapStringStringCmd) (*store.Block, error) {
@@ -196,7 +194,7 @@ func (s *Store) Version(ctx context.Context, key string) (int64, error) {
 		block, err := s.Read(ctx, key)
 		if errors.Is(err, errUnreadable) {
 			return store.Unversioned, nil
-		} else if errors.Is(err, errNoRecord) {
+		} else if errors.Is(err, store.ErrNoRecord) {
 			err = nil
 		}
 		return store.VersionOf(block), err

@@ -26,11 +26,12 @@ type schema struct {
 }
 
 func (s *Store) keepSchema(ctx context.Context) (kept schema, err error) {
-	if kept.strings, err = s.stringClasses(ctx, true); err != nil {
-		return kept, err
+	// The rankings go first, or a run that they refuse would have made records of a class's strings.
+	if kept.ranks, err = s.keepRanks(ctx); err != nil {
+		return kept, explain(err)
 	}
-	kept.ranks, err = s.keepRanks(ctx)
-	return kept, explain(err)
+	kept.strings, err = s.stringClasses(ctx, true)
+	return kept, err
 }
 
 // Write makes each change in one transaction with its moves in the rankings.
