@@ -103,7 +103,8 @@ func (c *Client) planMirror(ctx context.Context, p *plan, gone []string) ([]stri
 		}
 		for _, key := range unchanged {
 			stored, wanted, err := c.valuesOf(blocks[key], p.items[key].unpack())
-			if err != nil || !value.Equal(stored, wanted) {
+			// An equal record that another wrote is written too, or a later run would not dare to delete it.
+			if err != nil || !value.Equal(stored, wanted) || !s.owns(p.items[key].memo, VersionOf(blocks[key])) {
 				p.writes = append(p.writes, key)
 			}
 		}
