@@ -26,6 +26,7 @@ func same(a, b string) bool { return identical(a, b) || a == b }
 type Index[T any] struct {
 	entries map[string]*indexEntry[T]
 	recent  [1 << 14][2]*indexEntry[T]
+	deleted int // entries that recent may still keep from the collector
 }
 
 type indexEntry[T any] struct {
@@ -63,6 +64,10 @@ func (x *Index[T]) Put(key string, value T) *T {
 func (x *Index[T]) Delete(key string) {
 	x.entries[key].key = ""
 	delete(x.entries, key)
+	if x.deleted++; x.deleted > 256+len(x.entries)/4 {
+		x.deleted = 0
+		clear(x.recent[:])
+	}
 }
 
 // All yields every state, in no order.
