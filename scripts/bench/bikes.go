@@ -11,7 +11,7 @@ var bikeInputs = []step{
 const (
 	meansOfBikes = ` | phi all bikes,PAVG | nu --no-header key bikes.PAVG`
 	meansSQL     = `with changes as (
-		  select key, bikes, coalesce(lead(t) over (partition by key order by t), (select max(t) from history)) - t as held from history where bikes is not null
+		  select key, bikes, coalesce(lead(t) over (partition by key order by t), (select max(t) from history where key is not null)) - t as held from history where bikes is not null
 		) select key, sum(bikes * held) / sum(held) from changes group by key order by key`
 )
 
