@@ -16,6 +16,9 @@ type decoder struct {
 	scratch
 
 	interests []Interest // by key
+	// keyText is the keys in a row, and keyLengths are their lengths.
+	keyText    []byte
+	keyLengths []int64
 	// counts are each key's lines, and wanted those of them before the selection's end.
 	counts, wanted []int64
 	// Key k's wanted lines are found[next[k]:ends[k]].
@@ -112,6 +115,7 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	if err := d.readStripes(b, s.Thinned); err != nil || len(d.found) == 0 {
 		return err
 	}
+	d.nameKeys(b)
 	if s.Unordered {
 		d.list(b, s.First)
 		return nil
@@ -148,25 +152,37 @@ func (d *decoder) readHead() error {
 func (d *decoder) readKeys(b *Batch, s *Selection) (wantsAny bool, err error) {
 	r := d.open(keysPart)
 	d.counts = r.integers(d.counts, d.head.lines, &d.plane)
-	if d.lengths = r.integers(d.lengths, d.head.lines, &d.plane); len(d.lengths) != len(d.counts) || !addsUpTo(d.counts, d.head.lines) {
+	if d.keyLengths = r.integers(d.keyLengths, d.head.lines, &d.plane); len(d.keyLengths) != len(d.counts) || !addsUpTo(d.counts, d.head.lines) {
 		r.fail("its keys do not have %d lines", d.head.lines)
 	}
 	text := r.packed(&d.unpacked, d.head.text)
-	d.interests, b.keys = resized(d.interests, len(d.lengths)), resized(b.keys, len(d.lengths))
+	d.keyText, d.interests = append(d.keyText[:0], text...), resized(d.interests, len(d.keyLengths))
 	onlyTicks := !slices.ContainsFunc(b.forms, func(f form) bool { return !f.op.HasKey() && !f.dropped })
-	for k, length := range d.lengths {
+	for k, length := range d.keyLengths {
 		if length < 0 || length > int64(len(text)) {
 			r.fail("its keys are cut short")
 			break
 		}
-		if d.interests[k], b.keys[k] = s.InterestIn(text[:length]), (key{}); length == 0 && onlyTicks {
+		if d.interests[k] = s.InterestIn(text[:length]); length == 0 && onlyTicks {
 			d.interests[k] = Nothing
 		} else if d.interests[k] != Nothing {
-			b.keys[k].text, wantsAny = string(text[:length]), true
+			wantsAny = true
 		}
 		text = text[length:]
 	}
 	return wantsAny, r.err
+}
+
+// nameKeys makes strings of just the keys that have a found line, which may be few of many.
+func (d *decoder) nameKeys(b *Batch) {
+	text := d.keyText
+	b.keys = resized(b.keys, len(d.keyLengths))
+	for k, length := range d.keyLengths {
+		if d.next[k] < d.ends[k] {
+			b.keys[k] = key{text: string(text[:length])}
+		}
+		text = text[length:]
+	}
 }
 
 // list makes rows of the found lines, key by key.

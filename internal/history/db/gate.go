@@ -23,6 +23,7 @@ type gateState struct {
 	passing, passed map[string]bool
 	first           bool // this is the cursor's first segment, whose whole checkpoint is read
 	useless         bool
+	records         int // in the last checkpoint that was judged
 	batch           column.Batch
 }
 
@@ -32,17 +33,37 @@ func (g *gateState) enter(scan *Scan, segment *openedSegment, first bool) (resta
 	if scan.Gate != nil && !g.useless && segment.hasColumns() {
 		g.passing, err = g.mayMatch(scan, segment)
 	}
-	return g.passed != nil, err
+	return g.admitsMore(), err
+}
+
+// admitsMore reports whether a record may get its updates again, after a segment without them.
+func (g *gateState) admitsMore() bool {
+	if g.passed == nil {
+		return false
+	}
+	for key := range g.passing {
+		if !g.passed[key] {
+			return true
+		}
+	}
+	return g.passing == nil
 }
 
 // mayMatch does not judge updates, which the reader is about to do anyway. It gives up on a
 // class where few records are spared, since reading some attributes twice would then not pay.
 func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]bool, error) {
-	passing, wholes := map[string]bool{}, 0
+	passing, created := map[string]bool{}, 0
+	// A checkpoint repeats the end of the segment before, so if nothing could match there, nothing matches in it.
+	checkpointFails := g.passed != nil && len(g.passed) == 0
+	if !checkpointFails {
+		g.records = 0
+	}
 	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, Thinned: true, Unordered: true}
 	for _, b := range segment.placedBlocks() {
 		if b.offset >= segment.Length {
 			break
+		} else if checkpointFails && b.offset+b.Text <= segment.Checkpoint {
+			continue
 		}
 		if err := segment.decode(b, selection, &g.batch); err != nil {
 			return nil, err
@@ -52,7 +73,12 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 			holds, err := e.Op == stream.Update, error(nil)
 			if e.Op.IsWhole() {
 				holds, err = scan.Gate.Holds(e)
-				wholes++
+			}
+			switch e.Op {
+			case stream.State:
+				g.records++
+			case stream.Create:
+				created++
 			}
 			if err != nil {
 				return nil, err
@@ -61,7 +87,7 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 			}
 		}
 	}
-	if g.useless = len(passing) > wholes*3/4; g.useless {
+	if g.useless = len(passing) > (g.records+created)*3/4; g.useless {
 		return nil, nil
 	}
 	return passing, nil
