@@ -94,15 +94,18 @@ func TestACommandWithNothingToPrintOutlivesItsReader(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	const record, end = `{"t":1,"op":"create","key":"a:1","set":{"n":1}}` + "\n", `{"t":9,"op":"end"}` + "\n"
-	rests := map[*unread]string{
-		startUnread(t, dir, "deltapipe append", liveBegin+record, false):      end,
-		startUnread(t, dir, "nu-plot n -o n.svg", liveBegin+record, false):    end,
-		startUnread(t, dir, "nu --no-header key", finiteBegin, false):         end,
-		startUnread(t, dir, "noam-ingest --class b --id id", `{"id":`, false): "1}",
+	commands := []struct {
+		*unread
+		rest string
+	}{
+		{startUnread(t, dir, "deltapipe append", liveBegin+record, false), end}, // ends first, since it holds the lock
+		{startUnread(t, dir, "nu-plot n -o n.svg", liveBegin+record, false), end},
+		{startUnread(t, dir, "nu --no-header key", finiteBegin, false), end},
+		{startUnread(t, dir, "noam-ingest --class b --id id", `{"id":`, false), "1}"},
 	}
 	time.Sleep(time.Second) // long enough for a stage that watches its reader to die
-	for u, rest := range rests {
-		_, err := u.stdin.WriteString(rest)
+	for _, u := range commands {
+		_, err := u.stdin.WriteString(u.rest)
 		if err := errors.Join(err, u.stdin.Close(), u.Wait()); err != nil {
 			t.Errorf("%v: %v\n%s", u.Args, err, &u.stderr)
 		}
