@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -182,7 +181,7 @@ func (w *Writer) rewriteWithout(key string, path *record.Selector, segments []in
 // behind the live ids. It is not moved to any other id, which would then stay in the manifest.
 func retireID(class *ledger.Class, key string) {
 	for n := class.Meta.Counter + 1; ; n++ {
-		next := stream.JoinKey(class.Name, strconv.FormatInt(n, 10))
+		next := ledger.CountedKey(class.Name, n)
 		if next == key {
 			class.Meta.Counter = n
 		}
