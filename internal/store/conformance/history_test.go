@@ -95,8 +95,8 @@ func (s *subject) stepwise(t *rapid.T, events []*stream.Event, check func(stream
 
 func TestDumpEqualsTheStateAfterAnyHistory(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind, s *subject) {
-		if k.name == "dynamodb" {
-			limitChecks(t, "12") // the emulator is slow
+		if k.slow {
+			limitChecks(t, "12")
 		} else {
 			limitChecks(t, "40")
 		}

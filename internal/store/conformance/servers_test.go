@@ -38,43 +38,71 @@ func TestMain(m *testing.M) {
 	if err := os.Unsetenv("AWS_PROFILE"); err != nil {
 		panic(err)
 	}
+	if name := os.Getenv(storeVariable); name != "" {
+		if kinds = joined[name]; kinds == nil {
+			panic("no test file joins the store " + name + " to the suite")
+		}
+	}
 	m.Run()
 }
 
 // A kind is one store in one layout.
 type kind struct {
 	name, variable string
-	// serve is the command of a server of the test's own.
+	// store is the name under which it joined the suite, if it has a run of its own.
+	store string
+	// slow kinds get fewer random histories.
+	slow bool
+	// serve is the command of a server of the test's own. A kind that joins needs none.
 	serve func(port, dir string) []string
 	// at returns how to reach a part of a server that no other test uses.
 	at func(host string, part int) (string, connect.Options)
+	// prepare, if set, makes that part ready and empty before the driver connects.
+	prepare func(t testing.TB, s *subject)
+}
+
+// storeVariable names the one store that scripts/with-store is serving.
+const storeVariable = "DELTAPIPE_TEST_STORE"
+
+var joined = map[string][]kind{}
+
+// join adds a store to the suite, from a test file of its own:
+//
+//	var cassandraKind = join("cassandra", kind{name: "cassandra", variable: "DELTAPIPE_TEST_CASSANDRA", at: …})
+//
+// Its tests run under "scripts/with-store cassandra", and no other store's do.
+func join(store string, k kind) kind {
+	k.store = store
+	joined[store] = append(joined[store], k)
+	return k
 }
 
 var (
-	redisKind = kind{"redis", "DELTAPIPE_TEST_REDIS",
-		func(port, dir string) []string {
+	redisKind = kind{name: "redis", variable: "DELTAPIPE_TEST_REDIS",
+		serve: func(port, dir string) []string {
 			return []string{"redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", dir, "--save", "", "--databases", "64"}
 		},
 		// The testscripts have the databases below 16.
-		func(host string, part int) (string, connect.Options) {
+		at: func(host string, part int) (string, connect.Options) {
 			return fmt.Sprintf("redis://%s/%d", host, 16+part%48), connect.Options{}
-		}}
+		},
+		prepare: func(t testing.TB, s *subject) { s.redisCLI(t, "FLUSHDB") }}
 	nestedKind = mongoKind("nested")
 	flatKind   = mongoKind("flat")
-	dynamoKind = kind{"dynamodb", "DELTAPIPE_TEST_DYNAMODB",
-		func(port, _ string) []string { return []string{"moto_server", "--host", "127.0.0.1", "--port", port} },
-		func(host string, part int) (string, connect.Options) {
+	dynamoKind = kind{name: "dynamodb", variable: "DELTAPIPE_TEST_DYNAMODB", slow: true,
+		serve: func(port, _ string) []string { return []string{"moto_server", "--host", "127.0.0.1", "--port", port} },
+		at: func(host string, part int) (string, connect.Options) {
 			return "dynamodb://us-east-1", connect.Options{Endpoint: "http://" + host, TablePrefix: fmt.Sprintf("t%d-%d.", os.Getpid(), part)}
 		}}
 	kinds = []kind{redisKind, nestedKind, flatKind, dynamoKind}
 )
 
 func mongoKind(layout string) kind {
-	return kind{"mongodb-" + layout, "DELTAPIPE_TEST_MONGODB",
-		func(port, dir string) []string {
+	return kind{name: "mongodb-" + layout, variable: "DELTAPIPE_TEST_MONGODB",
+		serve: func(port, dir string) []string {
 			return []string{"mongod", "--bind_ip", "127.0.0.1", "--port", port, "--dbpath", dir, "--nounixsocket", "--wiredTigerCacheSizeGB", "0.25"}
 		},
-		func(host string, part int) (string, connect.Options) {
+		at: func(host string, part int) (string, connect.Options) {
 			return fmt.Sprintf("mongodb://%s/t%d-%d", host, os.Getpid(), part), connect.Options{Layout: layout}
 		}}
 }
@@ -83,7 +111,12 @@ func mongoKind(layout string) kind {
 func (k kind) host(t testing.TB) string {
 	t.Helper()
 	_, host, _ := strings.Cut(os.Getenv(k.variable), "://")
-	if host == "" {
+	switch {
+	case k.store != os.Getenv(storeVariable):
+		t.Skipf("%s is tested in another run; see docs/stores.md", k.name)
+	case host == "" && k.store != "":
+		t.Fatalf("scripts/stores/%s.sh did not set %s to a URL", k.store, k.variable)
+	case host == "":
 		testbin.Skip(t, k.variable+" is not set, as under scripts/with-stores")
 	}
 	return host
@@ -103,8 +136,8 @@ func (k kind) open(t testing.TB, host string) *subject {
 	t.Helper()
 	s := &subject{}
 	s.address, s.options = k.at(host, int(parts.Add(1)))
-	if k.name == "redis" {
-		s.redisCLI(t, "FLUSHDB")
+	if k.prepare != nil {
+		k.prepare(t, s)
 	}
 	s.connect(t)
 	return s

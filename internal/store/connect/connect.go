@@ -24,7 +24,9 @@ type Options struct {
 }
 
 var kinds = map[string]string{
-	"redis": "Redis", "rediss": "Redis", "mongodb": "MongoDB", "mongodb+srv": "MongoDB", "dynamodb": "DynamoDB",
+	"redis": "Redis", "rediss": "Redis",
+	"mongodb": "MongoDB", "mongodb+srv": "MongoDB",
+	"dynamodb": "DynamoDB",
 }
 
 // Open returns the store at address. It need not have answered yet.
