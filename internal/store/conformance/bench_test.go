@@ -55,6 +55,7 @@ func bytesToAddARound(t testing.TB, k kind, ruleTexts ...string) int64 {
 	streamtest.Must(t, err)
 	host, sent := meter(t, k.host(t))
 	s, wrote := k.open(t, host), make(chan []store.Change)
+	s.tapHBase(func(request []byte) bool { sent.Add(int64(len(request))); return false }) // only ZooKeeper is behind the meter
 	s.Store = inLockstep(s.Store, wrote)
 	var rounds []string
 	for i := range 501 {

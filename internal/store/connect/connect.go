@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/dynamo"
+	"github.com/deltapipe/deltapipe/internal/store/hbase"
 	"github.com/deltapipe/deltapipe/internal/store/mongo"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
 )
@@ -27,6 +28,7 @@ var kinds = map[string]string{
 	"redis": "Redis", "rediss": "Redis",
 	"mongodb": "MongoDB", "mongodb+srv": "MongoDB",
 	"dynamodb": "DynamoDB",
+	"hbase":    "HBase",
 }
 
 // Open returns the store at address. It need not have answered yet.
@@ -46,6 +48,8 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 	switch kind {
 	case "Redis":
 		return redis.Open(address, password, o.Ranks, o.Strings)
+	case "HBase":
+		return hbase.Open(address, password)
 	case "MongoDB":
 		opened, err := mongo.Open(address, password, mongo.Layout(o.Layout))
 		if err != nil {

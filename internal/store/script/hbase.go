@@ -1,13 +1,12 @@
 package script
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
+	layout "github.com/deltapipe/deltapipe/internal/store/hbase"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -15,41 +14,25 @@ import (
 // delete masks the puts of its own millisecond, so it is dated just before them.
 type hbase struct{}
 
-var hbaseTableName = regexp.MustCompile(`^\w[\w-]*$`)
-
 func (hbase) opening() string { return "now = java.lang.System.currentTimeMillis\n" }
 func (hbase) closing() string { return "exit\n" }
 
 func (hbase) class(name string) (string, error) {
-	if !hbaseTableName.MatchString(name) {
-		return "", fmt.Errorf("an HBase table's name is made of a-z, A-Z, 0-9, _ and, after the first, -; rename the class %.80s", name)
-	}
-	if name == "zookeeper" {
-		return "", errors.New("HBase allows no table named zookeeper; rename the class")
-	}
-	return fmt.Sprintf("create '%s', 'e' unless list.include?('%[1]s')\n", name), nil
+	return fmt.Sprintf("create '%s', '%s' unless list.include?('%[1]s')\n", name, layout.Family), layout.CheckClass(name)
 }
 
-func (hbase) checkKey(key string) error {
-	const maxRowKey = 32767
-	if _, id := stream.SplitKey(key); len(id) > maxRowKey {
-		return tooLarge("its id", len(id), "HBase's limit of 32767", idCure)
-	}
-	return nil
-}
+func (hbase) checkKey(key string) error { return layout.CheckID(stream.SplitKey(key)) }
 
 func (h hbase) put(r *record.Record) (string, error) {
-	const maxCell, cellOverhead = 10 << 20, 32
 	class, id := stream.SplitKey(r.Key)
 	var script strings.Builder
 	script.WriteString(h.remove(r.Key))
 	for _, entry := range entries(r) {
-		// The shell reads a second colon as the start of a converter's name.
-		column, text := "e:"+stream.EscapeIDPart(store.Field(entry.Name)), bare(entry.Value)
-		if size := len(id) + len(column) + len(text) + cellOverhead; size > maxCell {
-			return "", tooLarge(store.Field(entry.Name), size, "HBase's default limit of 10 MiB a cell", "split it with noam-partition")
+		if _, err := layout.CheckCell(id, entry); err != nil {
+			return "", err
 		}
-		fmt.Fprintf(&script, "put '%s', %s, %s, %s, now\n", class, rubyText(id), rubyText(column), rubyText(text))
+		column := layout.Family + ":" + layout.Qualifier(store.Field(entry.Name))
+		fmt.Fprintf(&script, "put '%s', %s, %s, %s, now\n", class, rubyText(id), rubyText(column), rubyText(bare(entry.Value)))
 	}
 	return script.String(), nil
 }

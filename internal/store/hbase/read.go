@@ -1,0 +1,129 @@
+package hbase
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tsuna/gohbase/filter"
+	"github.com/tsuna/gohbase/pb"
+
+	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// columns selects some columns of a family, or all of them.
+func columns(family string, qualifiers ...string) []*pb.Column {
+	column := &pb.Column{Family: []byte(family)}
+	for _, qualifier := range qualifiers {
+		column.Qualifier = append(column.Qualifier, []byte(qualifier))
+	}
+	return []*pb.Column{column}
+}
+
+// Read returns a block, or nil.
+func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
+	cells, err := s.cells(ctx, key)
+	if err != nil || len(cells) == 0 {
+		return nil, err
+	}
+	return decode(key, cells)
+}
+
+// Version returns a block's version.
+func (s *Store) Version(ctx context.Context, key string) (int64, error) {
+	cells, err := s.cells(ctx, key, store.VersionField)
+	if err == nil && len(cells) == 0 { // the row is absent, or another program's
+		cells, err = s.cells(ctx, key)
+	}
+	if err != nil || len(cells) == 0 {
+		return store.Absent, err
+	}
+	return store.ParseVersion(string(versionIn(cells))), nil
+}
+
+// cells returns some columns of a record's row, or all of them.
+func (s *Store) cells(ctx context.Context, key string, qualifiers ...string) (cells []*pb.Cell, err error) {
+	if err := s.checkKey(key); err != nil {
+		return nil, err
+	}
+	class, id := stream.SplitKey(key)
+	err = s.withTable(ctx, class, func(t *table) (err error) {
+		cells, err = s.get(ctx, t.regionOf([]byte(id)), &pb.Get{Row: []byte(id), Column: columns(Family, qualifiers...)})
+		return err
+	})
+	if errors.Is(err, errNoTable) {
+		return nil, nil
+	}
+	return cells, err
+}
+
+func (s *Store) get(ctx context.Context, from region, get *pb.Get) ([]*pb.Cell, error) {
+	var reply pb.GetResponse
+	err := s.caller.call(ctx, from.server, "Get", &pb.GetRequest{Region: from.specifier(), Get: get}, &reply)
+	return reply.GetResult().GetCell(), err
+}
+
+// Scan returns the blocks of a class.
+func (s *Store) Scan(ctx context.Context, class string) (blocks []*store.Block, err error) {
+	err = s.scan(ctx, class, nil, func(cells []*pb.Cell) error {
+		block, err := decode(class+":"+string(cells[0].Row), cells)
+		blocks = append(blocks, block)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return blocks, nil
+}
+
+// Keys returns the keys of a class.
+func (s *Store) Keys(ctx context.Context, class string) (keys []string, err error) {
+	onlyKeys, err := filter.NewList(filter.MustPassAll, filter.NewFirstKeyOnlyFilter(), filter.NewKeyOnlyFilter(false)).ConstructPBFilter()
+	if err != nil {
+		return nil, err
+	}
+	err = s.scan(ctx, class, onlyKeys, func(cells []*pb.Cell) error {
+		keys = append(keys, class+":"+string(cells[0].Row))
+		return nil
+	})
+	return keys, err
+}
+
+func (s *Store) scan(ctx context.Context, class string, only *pb.Filter, each func(row []*pb.Cell) error) error {
+	err := s.withTable(ctx, class, func(t *table) error {
+		for _, r := range t.regions {
+			all := &pb.Scan{StartRow: r.start, StopRow: r.end, Column: columns(Family), Filter: only, CacheBlocks: new(false)}
+			if err := s.scanRegion(ctx, r, all, each); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, errNoTable) {
+		return nil
+	}
+	return err
+}
+
+// scanRegion gets whole rows, since it does not offer to take partial ones.
+// The server closes the scanner at the end, or else when its lease runs out.
+func (s *Store) scanRegion(ctx context.Context, r region, scan *pb.Scan, each func(row []*pb.Cell) error) error {
+	const pageRows, pageBytes = uint32(1000), uint64(2 << 20)
+	scan.MaxResultSize = new(pageBytes)
+	request := &pb.ScanRequest{Region: r.specifier(), Scan: scan, NumberOfRows: new(pageRows)}
+	for {
+		var page pb.ScanResponse
+		if err := s.caller.call(ctx, r.server, "Scan", request, &page); err != nil {
+			return err
+		}
+		for _, row := range page.Results {
+			if err := each(row.Cell); err != nil {
+				return err
+			}
+		}
+		if !page.GetMoreResultsInRegion() || !page.GetMoreResults() {
+			return nil
+		}
+		request = &pb.ScanRequest{ScannerId: page.ScannerId, NumberOfRows: new(pageRows)}
+	}
+}

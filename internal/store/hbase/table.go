@@ -1,0 +1,223 @@
+package hbase
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/tsuna/gohbase/pb"
+
+	"github.com/deltapipe/deltapipe/internal/store"
+)
+
+const (
+	defaultNamespace = "default"
+	tableWait        = 5 * time.Minute
+)
+
+var errNoTable = errors.New("there is no such table")
+
+// A region is the rows of a table from start up to end, which is empty in the last one.
+type region struct {
+	name, start, end []byte
+	server           endpoint
+}
+
+func (r region) specifier() *pb.RegionSpecifier {
+	return &pb.RegionSpecifier{Type: pb.RegionSpecifier_REGION_NAME.Enum(), Value: r.name}
+}
+
+// A table is what hbase:meta said of one.
+type table struct {
+	regions []region // in order, and without gaps
+	enabled uint64   // when it was last created or enabled
+	// generation grows when the table is found to have been truncated, or dropped and created again.
+	generation int
+	stale      bool
+}
+
+func (t *table) regionOf(row []byte) region {
+	after := sort.Search(len(t.regions), func(i int) bool { return bytes.Compare(t.regions[i].start, row) > 0 })
+	return t.regions[after-1]
+}
+
+// replaces tells a new table from an old one. A split gives new regions but
+// no new time, and disabling and enabling gives a new time but no new regions.
+func (t *table) replaces(old *table) bool {
+	return t.enabled != old.enabled && !slices.ContainsFunc(t.regions, func(r region) bool {
+		return bytes.Equal(r.name, old.regionOf(r.start).name)
+	})
+}
+
+// tableName is the name of a class's table, as hbase:meta and the shell spell it.
+func (s *Store) tableName(class string) string {
+	if s.namespace == defaultNamespace {
+		return class
+	}
+	return s.namespace + ":" + class
+}
+
+// withTable calls use with a class's table, or returns errNoTable. The regions
+// are remembered until a request fails in a way that may mean that they have moved.
+func (s *Store) withTable(ctx context.Context, class string, use func(*table) error) error {
+	t, err := s.table(ctx, class)
+	if err != nil {
+		return err
+	}
+	if err = use(t); isPassing(err) {
+		s.outdate(class)
+	}
+	return err
+}
+
+func (s *Store) outdate(class string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.tables[class]; t != nil {
+		t.stale = true
+	}
+}
+
+func (s *Store) table(ctx context.Context, class string) (*table, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.tables[class]
+	if old != nil && !old.stale {
+		return old, nil
+	}
+	if err := CheckClass(class); err != nil {
+		return nil, err
+	}
+	var t *table
+	err := await(ctx, "the table "+s.tableName(class), func() (done bool, err error) {
+		t, err = s.lookUp(ctx, s.tableName(class))
+		return t != nil, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if old != nil {
+		if t.generation = old.generation; t.replaces(old) {
+			t.generation++
+		}
+	}
+	s.tables[class] = t
+	return t, nil
+}
+
+// lookUp reads a table's state and regions from hbase:meta. It returns nil while the table is being created or enabled.
+func (s *Store) lookUp(ctx context.Context, name string) (*table, error) {
+	server, err := s.registry.metaServer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	meta := region{name: []byte("hbase:meta,,1"), server: endpoint{addressOf(server), regionService}}
+	cells, err := s.get(ctx, meta, &pb.Get{Row: []byte(name), Column: columns("table", "state")})
+	if err != nil {
+		return nil, err
+	} else if len(cells) == 0 {
+		return nil, errNoTable
+	}
+	switch string(cells[0].Value) { // a message whose only field is the state
+	case "\x08\x00":
+	case "\x08\x03":
+		return nil, nil
+	default: // truncating or dropping a table begins with this
+		return nil, passing{fmt.Errorf("the table %s is disabled, until the shell's enable '%[1]s'", name)}
+	}
+
+	t := &table{enabled: cells[0].GetTimestamp()}
+	// A region's row is TABLE,START,ID, and rows are sorted by each of those parts in turn.
+	regions := &pb.Scan{StartRow: []byte(name + ",,"), StopRow: []byte(name + " ,,"), Column: columns("info", "regioninfo", "server")}
+	if err := s.scanRegion(ctx, meta, regions, t.addRegion); err != nil {
+		return nil, err
+	}
+	var next []byte
+	whole := len(t.regions) > 0
+	for i, r := range t.regions {
+		whole, next = whole && bytes.Equal(r.start, next) && (len(r.end) == 0) == (i == len(t.regions)-1), r.end
+	}
+	if !whole {
+		return nil, passing{fmt.Errorf("some of the table %s is on no region server", name)}
+	}
+	return t, nil
+}
+
+// addRegion reads a row of hbase:meta. It leaves out a region that has been split or has no server yet.
+func (t *table) addRegion(cells []*pb.Cell) error {
+	if len(cells) != 2 || len(cells[1].Value) == 0 {
+		return nil
+	}
+	var info pb.RegionInfo
+	if err := unmarshalStored(cells[0].Value, &info); err != nil {
+		return fmt.Errorf("cannot read hbase:meta's row %q: %w", cells[0].Row, err)
+	}
+	if !info.GetOffline() && !info.GetSplit() {
+		t.regions = append(t.regions, region{cells[0].Row, info.StartKey, info.EndKey, endpoint{string(cells[1].Value), regionService}})
+	}
+	return nil
+}
+
+// create makes a class's table, and its namespace if need be. Another writer may be doing the same.
+func (s *Store) create(ctx context.Context, class string) error {
+	server, err := s.registry.master(ctx)
+	if err != nil {
+		return err
+	}
+	master := endpoint{addressOf(server), masterService}
+	schema := &pb.TableSchema{
+		TableName:      &pb.TableName{Namespace: []byte(s.namespace), Qualifier: []byte(class)},
+		ColumnFamilies: []*pb.ColumnFamilySchema{{Name: []byte(Family)}},
+	}
+	err = await(ctx, "it", func() (done bool, err error) {
+		var started pb.CreateTableResponse
+		err = s.caller.call(ctx, master, "CreateTable", &pb.CreateTableRequest{TableSchema: schema}, &started)
+		switch {
+		case err == nil:
+			return true, s.awaitProcedure(ctx, master, started.GetProcId())
+		case threw(err, "NamespaceNotFoundException"):
+			request := &pb.CreateNamespaceRequest{NamespaceDescriptor: &pb.NamespaceDescriptor{Name: []byte(s.namespace)}}
+			err = s.caller.call(ctx, master, "CreateNamespace", request, &pb.CreateNamespaceResponse{})
+		}
+		if threw(err, "NamespaceExistException") {
+			err = nil
+		}
+		return false, err
+	})
+	if err != nil && !threw(err, "TableExistsException") {
+		return fmt.Errorf("cannot create the table %s: %w", s.tableName(class), err)
+	}
+	return nil
+}
+
+func (s *Store) awaitProcedure(ctx context.Context, master endpoint, id uint64) error {
+	return await(ctx, "it", func() (done bool, err error) {
+		var reply pb.GetProcedureResultResponse
+		if err := s.caller.call(ctx, master, "getProcedureResult", &pb.GetProcedureResultRequest{ProcId: &id}, &reply); err != nil {
+			return false, err
+		}
+		if thrown := reply.GetException().GetGenericException(); thrown != nil {
+			return false, newException(thrown.GetClassName(), thrown.GetMessage())
+		}
+		return reply.GetState() != pb.GetProcedureResultResponse_RUNNING, nil
+	})
+}
+
+// await calls poll until it is done or fails.
+func await(ctx context.Context, what string, poll func() (done bool, err error)) error {
+	deadline := time.Now().Add(tableWait)
+	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
+		if done, err := poll(); done || err != nil {
+			return err
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("%s is not ready after %v; see the log of HBase's master", what, tableWait)
+		}
+		if err := store.Pause(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
