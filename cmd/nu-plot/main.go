@@ -3,6 +3,7 @@ package main
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"github.com/deltapipe/deltapipe/internal/base/replace"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/nuplot"
@@ -112,7 +114,10 @@ func chooseOutput(c *cli.Context) (func(*nuplot.Chart) error, error) {
 		if err != nil {
 			return err
 		}
-		return replaceFile(file, image)
+		return replace.File(file, func(w io.Writer) error {
+			_, err := w.Write(image)
+			return err
+		})
 	}, cmp.Or(widthErr, heightErr)
 }
 

@@ -1,4 +1,4 @@
-package main
+package replace
 
 import (
 	"errors"
@@ -13,12 +13,27 @@ import (
 
 var must = streamtest.Must
 
+func writeNew(w io.Writer) error {
+	_, err := io.WriteString(w, "new")
+	return err
+}
+
+func TestAFailureLeavesOnlyTheOldFile(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "rows.csv")
+	must(t, os.WriteFile(file, []byte("old"), 0o600))
+	err := File(file, func(w io.Writer) error { return errors.Join(writeNew(w), syscall.ENOSPC) })
+	content, _ := os.ReadFile(file)
+	if all, _ := os.ReadDir(filepath.Dir(file)); !errors.Is(err, syscall.ENOSPC) || string(content) != "old" || len(all) != 1 {
+		t.Errorf("got %v, with %q in the file and %v in its directory", err, content, all)
+	}
+}
+
 func TestAFileIsReplacedWholeBehindItsLink(t *testing.T) {
 	file, link := filepath.Join(t.TempDir(), "chart.svg"), filepath.Join(t.TempDir(), "latest.svg")
 	must(t, errors.Join(os.WriteFile(file, []byte("old"), 0o600), os.Symlink(file, link)))
 	reader, err := os.Open(file)
 	must(t, err)
-	must(t, replaceFile(link, []byte("new")))
+	must(t, File(link, writeNew))
 	old, _ := io.ReadAll(reader)
 	must(t, reader.Close())
 	content, _ := os.ReadFile(file)
@@ -34,7 +49,7 @@ func TestAPipeIsWrittenTo(t *testing.T) {
 	must(t, syscall.Mkfifo(pipe, 0o600))
 	reader, err := os.OpenFile(pipe, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	must(t, err)
-	must(t, replaceFile(pipe, []byte("new")))
+	must(t, File(pipe, writeNew))
 	if content, _ := io.ReadAll(reader); string(content) != "new" {
 		t.Errorf("the pipe got %q", content)
 	}
