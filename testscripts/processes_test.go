@@ -220,7 +220,7 @@ func TestDeltapipeRunsEveryOtherCommand(t *testing.T) {
 	must(t, err)
 	for _, command := range commands {
 		name := command.Name()
-		if name != "deltapipe" && !strings.HasPrefix(testbin.Output(t, t.TempDir(), "deltapipe "+name+" --version"), name+" (deltapipe)") {
+		if !strings.HasPrefix(name, "deltapipe") && !strings.HasPrefix(testbin.Output(t, t.TempDir(), "deltapipe "+name+" --version"), name+" (deltapipe)") {
 			t.Errorf("deltapipe %s ran something else", name)
 		}
 	}

@@ -41,7 +41,7 @@ Each has its own --help, as have lambda, chi, mu, nu-plot, noam-partition, noam-
 noam-link, noam-entity and noam-store. "deltapipe nu …" runs ours even where nu is another
 program.`,
 		Commands: []*cli.Command{
-			sqlCommand(), runCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
+			sqlCommand(), runCommand(), exportCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
 			getCommand(), createCommand(), updateCommand(), pushCommand(), removeCommand(), deleteCommand(), incrCommand(),
 			appendCommand(), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), checkCommand(), repairCommand(),
 		},
