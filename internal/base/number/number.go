@@ -44,7 +44,22 @@ func Float(f float64) (n Number, ok bool) {
 		return n, false
 	}
 	var scratch [32]byte
-	return fromScientific(strconv.AppendFloat(scratch[:0], f, 'e', -1, 64)), true
+	text := strconv.AppendFloat(scratch[:0], math.Abs(f), 'e', -1, 64) // as in 1.25e-07
+	mark := bytes.LastIndexByte(text, 'e')
+	n.small = int64(text[0] - '0')
+	for _, digit := range text[min(2, mark):mark] {
+		n.small = n.small*10 + int64(digit-'0')
+	}
+	for _, digit := range text[mark+2:] {
+		n.exponent = n.exponent*10 + int(digit-'0')
+	}
+	if text[mark+1] == '-' {
+		n.exponent = -n.exponent
+	}
+	if n.exponent -= max(0, mark-2); f < 0 {
+		n.small = -n.small
+	}
+	return n, true
 }
 
 // fromScientific reads a float in Go's format 'e', whose exponent may be beyond what Parse takes.
@@ -59,9 +74,9 @@ func fromScientific(text []byte) Number {
 // Parse reads text that is exactly one JSON number. ok is false for anything
 // else, and for numbers with over a thousand digits or such an exponent.
 func Parse(text []byte) (n Number, ok bool) {
-	point, plain := -1, len(text) > 0 && len(text) <= 18
+	point, plain := -1, len(text) > 0 && len(text) <= 32
 	for i := 0; i < len(text) && plain; i++ {
-		if digit := text[i] - '0'; digit <= 9 {
+		if digit := text[i] - '0'; digit <= 9 && n.small < 1e17 {
 			n.small = n.small*10 + int64(digit)
 		} else if plain = text[i] == '.' && point < 0 && i > 0 && i+1 < len(text); plain {
 			point, n.exponent = i, i+1-len(text)
@@ -145,6 +160,9 @@ func align(a, b Number) (x, y int64, ok bool) {
 
 // Add returns n + m.
 func (n Number) Add(m Number) Number {
+	if sum := n.small + m.small; n.exponent == m.exponent && n.large == nil && m.large == nil && (sum > n.small) == (m.small > 0) {
+		return Scaled(sum, n.exponent)
+	}
 	exponent := min(n.exponent, m.exponent)
 	if x, y, ok := align(n, m); ok {
 		if sum := x + y; (sum > x) == (y > 0) {
@@ -212,6 +230,9 @@ func (n Number) Rounded() Number {
 
 // Cmp returns -1, 0 or +1 as n is less than, equal to or greater than m.
 func (n Number) Cmp(m Number) int {
+	if n.exponent == m.exponent && n.large == nil && m.large == nil {
+		return cmp.Compare(n.small, m.small)
+	}
 	if x, y, ok := align(n, m); ok {
 		return cmp.Compare(x, y)
 	}

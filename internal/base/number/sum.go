@@ -1,52 +1,24 @@
 package number
 
-import "math/big"
-
-// A Sum adds up numbers exactly, as Add does, but in place. Means have 17 digits, so
-// their sum outgrows an int64, and each Add would allocate. The zero value is 0.
+// A Sum adds up numbers exactly, as Add does, but without allocating. Means have 17
+// digits, so their sum outgrows an int64. The zero value is 0.
 type Sum struct {
-	small Number
-	large *largeSum // what did not fit in small
-}
-
-type largeSum struct {
-	total, term, scaled, scale big.Int
-	exponent                   int
+	wide     Wide
+	exponent int    // of wide
+	rest     Number // what did not fit there
 }
 
 // Add adds n, or subtracts it if sign is -1.
 func (s *Sum) Add(n Number, sign int) {
-	if sign < 0 && n.large != nil {
-		n = Number{}.Sub(n)
-	} else if sign < 0 {
-		n.small = -n.small
+	if n.exponent < s.exponent && n.exponent >= -2*len(powers) || max(s.wide.high, -s.wide.high) > 1<<61 {
+		s.rest, s.wide, s.exponent = s.Total(), Wide{}, min(s.exponent, n.exponent)
 	}
-	if x, y, ok := align(s.small, n); ok && (x+y > x) == (y > 0) && x+y != -1<<63 {
-		s.small = Number{small: x + y, exponent: min(s.small.exponent, n.exponent)}
-		return
-	}
-	if s.large == nil {
-		s.large = &largeSum{exponent: n.exponent}
-	}
-	s.large.add(n)
-}
-
-func (l *largeSum) add(n Number) {
-	if n.exponent < l.exponent {
-		l.total.Set(Number{large: &l.total, exponent: l.exponent}.scaledTo(n.exponent))
-		l.exponent = n.exponent
-	}
-	if shift := n.exponent - l.exponent; n.large == nil && shift < len(powers) {
-		l.total.Add(&l.total, l.scaled.Mul(l.term.SetInt64(n.small), l.scale.SetInt64(powers[shift])))
+	if shift := n.exponent - s.exponent; n.large == nil && 0 <= shift && shift < len(powers) {
+		s.wide = s.wide.Plus(int64(sign)*n.small, powers[shift])
 	} else {
-		l.total.Add(&l.total, n.scaledTo(l.exponent))
+		s.rest = s.rest.Add(n.Mul(Int(int64(sign))))
 	}
 }
 
 // Total returns the sum so far.
-func (s *Sum) Total() Number {
-	if s.large == nil {
-		return s.small
-	}
-	return s.small.Add(fromBig(new(big.Int).Set(&s.large.total), s.large.exponent))
-}
+func (s *Sum) Total() Number { return s.rest.Add(s.wide.Scaled(s.exponent)) }

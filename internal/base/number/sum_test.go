@@ -25,3 +25,18 @@ func TestASumIsWhatAddingGives(t *testing.T) {
 		}
 	}
 }
+
+func TestAWideIsWhatMultiplyingAndAddingGive(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		var wide Wide
+		var want Number
+		for range 8 {
+			n, times := (random.Int64()-1<<62)>>random.IntN(64), random.Int64N(1<<40)>>random.IntN(41)*[]int64{1, 1e6, 1e6, 1e6}[random.IntN(4)]
+			wide, want = wide.Plus(n, times), want.Add(Scaled(n, -8).Mul(Int(times)))
+			if wide.Scaled(-8).Cmp(want) != 0 || wide.Millionths(-2).Cmp(want) != 0 {
+				t.Fatalf("after %d times %d, the sum is %v or %v, not %v", n, times, wide.Scaled(-8), wide.Millionths(-2), want)
+			}
+		}
+	}
+}

@@ -86,6 +86,9 @@ func (s *summary) pool(other *summary) {
 	s.count, s.numbers = s.count+other.count, s.numbers+other.numbers
 	s.sum.Add(other.sum.Total(), 1)
 	s.squares.Add(other.squares.Total(), 1)
+	for _, bound := range other.extremes.bounds() {
+		s.extremes.insert(bound)
+	}
 	s.pooled = append(s.pooled, &other.ranked)
 	for v, n := range other.distinct {
 		s.distinct = tallied(s.distinct, v, n)

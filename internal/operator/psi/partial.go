@@ -40,7 +40,7 @@ type sums struct {
 	Extremes []exact           `json:"extremes"`
 	Distinct []json.RawMessage `json:"distinct"`
 
-	serials []uint64 // of the extremes, in the group's ranking
+	seats []uint64 // of the extremes, among those of the group
 }
 
 type exact struct{ number.Number }
@@ -111,8 +111,8 @@ func (s *summary) spell(of *source) []byte {
 	if of.squares {
 		text = s.squares.Total().Append(append(text, `,"squares":`...))
 	}
-	if of.ranks && s.numbers > 0 {
-		text = fmt.Appendf(text, `,"extremes":[%v,%v]`, s.ranked.at(0), s.ranked.at(s.ranked.size()-1))
+	if bounds := s.extremes.bounds(); bounds != nil {
+		text = fmt.Appendf(text, `,"extremes":[%v,%v]`, bounds[0], bounds[1])
 	}
 	if of.uniques {
 		text = append(append(text, `,"distinct":`...), reduction.Sorted(s.distinct)...)
@@ -193,9 +193,9 @@ func (s *summary) addSums(part *sums, sign int) {
 	}
 	for i, extreme := range part.Extremes {
 		if sign > 0 {
-			part.serials = append(part.serials, s.ranked.insert(extreme.Number))
+			part.seats = append(part.seats, s.extremes.insert(extreme.Number))
 		} else {
-			s.ranked.remove(extreme.Number, part.serials[i])
+			s.extremes.remove(part.seats[i])
 		}
 	}
 }

@@ -38,7 +38,7 @@ type summariser struct {
 	warn    fault.Warn
 
 	settler  record.Settler
-	members  map[string]*member
+	members  record.Index[member]
 	groups   map[string]*group
 	changed  []*group
 	families map[string]*family
@@ -100,7 +100,7 @@ func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error)
 func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summariser, error) {
 	o := &summariser{
 		class: cmp.Or(options.As, "group"), warn: warn,
-		members: map[string]*member{}, groups: map[string]*group{}, families: map[string]*family{},
+		groups: map[string]*group{}, families: map[string]*family{},
 		out: out, mirror: record.NewMirror(out),
 	}
 	if err := fault.CheckClass(o.class); err != nil {
@@ -181,17 +181,16 @@ func (o *summariser) take(e *stream.Event) error {
 	if e = o.watch.Narrow(e); e == nil {
 		return nil
 	}
-	m := o.members[e.Key]
+	m := o.members.Get(e.Key)
 	switch {
 	case m == nil && !e.Op.IsWhole():
 		return nil
 	case e.Op == stream.Delete:
 		o.enrol(m, -1)
-		delete(o.members, e.Key)
+		o.members.Delete(e.Key)
 		return nil
 	case m == nil:
-		m = &member{Record: record.Record{Key: e.Key}, labels: make([][]byte, len(o.by)), shares: make([]share, len(o.sources))}
-		o.members[e.Key] = m
+		m = o.members.Put(e.Key, member{Record: record.Record{Key: e.Key}, labels: make([][]byte, len(o.by)), shares: make([]share, len(o.sources))})
 	}
 	m.Apply(e)
 	if m.group == nil || slices.ContainsFunc(o.by, func(s *record.Selector) bool { return s.Touched(e) }) {

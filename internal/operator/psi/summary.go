@@ -43,18 +43,19 @@ func percentile(name string) (p int, ok bool) {
 // A source is a reduced path, with the work that its functions need.
 type source struct {
 	*reduction.Source
-	names                                  []string // of the results
-	numeric, sums, squares, ranks, uniques bool
+	names                                          []string // of the results
+	numeric, sums, squares, bounds, ranks, uniques bool
 }
 
 func newSource(s *reduction.Source) *source {
 	of := &source{Source: s, sums: s.Uses("SUM", "AVG", "STDDEV"), squares: s.Uses("STDDEV"), uniques: s.Uses("UNIQUE")}
 	for _, f := range s.Funcs {
-		_, ranked := percentile(f.Name)
+		_, ranked := reduction.Percentile(f.Name)
 		of.ranks = of.ranks || ranked
 		of.names = append(of.names, f.Result(s.Path()).String())
 	}
-	of.numeric = of.sums || of.ranks
+	of.bounds = s.Uses("MIN", "MAX") && !of.ranks // a ranking has them too
+	of.numeric = of.sums || of.bounds || of.ranks
 	return of
 }
 
@@ -63,13 +64,14 @@ type share struct {
 	value    []byte // empty when absent or null
 	number   number.Number
 	isNumber bool
-	serial   uint64 // in the ranking
+	serial   uint64 // in the ranking, or its seat among the extremes
 }
 
 // A summary reduces one path over the members of a group.
 type summary struct {
 	count, numbers int64
 	sum, squares   number.Sum
+	extremes       extremes
 	ranked         ranking
 	distinct       map[string]int
 	// pooled stands in for ranked in the summary of a family.
@@ -94,9 +96,14 @@ func (s *summary) add(of *source, part *share, sign int) {
 			s.squares.Add(part.number.Mul(part.number), sign)
 		}
 	}
-	if of.ranks && sign > 0 {
+	switch {
+	case of.bounds && sign > 0:
+		part.serial = s.extremes.insert(part.number)
+	case of.bounds:
+		s.extremes.remove(part.serial)
+	case of.ranks && sign > 0:
 		part.serial = s.ranked.insert(part.number)
-	} else if of.ranks {
+	case of.ranks:
 		s.ranked.remove(part.number, part.serial)
 	}
 }
@@ -129,6 +136,9 @@ func (s *summary) appendResult(dst []byte, function string) []byte {
 		return StandardDeviation(n, s.sum.Total(), s.squares.Total()).Append(dst)
 	}
 	p, _ := percentile(function)
+	if bounds := s.extremes.bounds(); bounds != nil {
+		return bounds[p/100].Append(dst)
+	}
 	ranked := s.pooled
 	if ranked == nil {
 		ranked = rankings{&s.ranked}
