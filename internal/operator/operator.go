@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -52,6 +54,16 @@ type Operator struct {
 	Traits
 	// Flush, if set, writes out what is complete after the input has failed.
 	Flush func() error
+	// Joining is set if it can take several updates of a record as one.
+	Joining *trail.Joining
+}
+
+// JoiningBefore returns how the operator can take updates, given how its reader can. Either may be nil.
+func (op Operator) JoiningBefore(later *trail.Joining) *trail.Joining {
+	if !op.Relays || later == nil {
+		return op.Joining
+	}
+	return later.Except(record.Affecting(op.Paths.Reads))
 }
 
 // Describe checks a call, and returns its traits.

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -26,6 +27,9 @@ type Traits struct {
 	// Partials is set if it does not, but results for shares of the records can be combined.
 	Partials    *Partials
 	WhyNotByKey string
+
+	// Relays is set if an update that touches nothing it reads is at once dropped, or passed on as the very same event.
+	Relays bool
 
 	// Reduces is set if it usually writes far less than it reads, so that a split of it pays.
 	Reduces bool
@@ -99,6 +103,15 @@ type Grid struct {
 
 // At counts from the origin, so that a short month does not move later times.
 func (g Grid) At(n int) stream.Time { return g.Length.Add(g.Origin, n, g.Zone) }
+
+// Index returns the number of the first time at or after t.
+func (g Grid) Index(t stream.Time) int {
+	limit := 1
+	for g.At(limit) < min(t, stream.MaxTime) {
+		limit *= 2
+	}
+	return sort.Search(limit, func(n int) bool { return g.At(n) >= t })
+}
 
 // Partials split a call in two: Part runs on each share, numbered from 1, and Combine on their merged output.
 type Partials struct {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -19,6 +20,12 @@ type Batch struct {
 	text     []byte
 	ends     []uint32
 	noValues bool // of attributes
+
+	// These are of the joined updates.
+	joins  []joined
+	names  []string
+	trails []trail.Trail
+	latest *trail.Update
 
 	event   stream.Event
 	stamp   []byte // a line up to the end of its time, if that is stamped
@@ -36,6 +43,9 @@ func (b *Batch) Done() bool { return b.position == len(b.rows) }
 // Peek returns the time and op of the next line.
 func (b *Batch) Peek() (stream.Time, stream.Op) {
 	row := &b.rows[b.position]
+	if row.shape == joinedForm {
+		return row.time, stream.Update
+	}
 	return row.time, b.forms[row.shape].op
 }
 
@@ -43,8 +53,15 @@ func (b *Batch) Peek() (stream.Time, stream.Op) {
 func (b *Batch) Next() *stream.Event {
 	row := &b.rows[b.position]
 	b.position++
-	f, e := &b.forms[row.shape], &b.event
-	e.Time, e.Op, e.Key, e.Unset = row.time, f.op, b.keys[row.key].text, f.unset
+	e := &b.event
+	if e.Time, e.Key = row.time, b.keys[row.key].text; row.shape == joinedForm {
+		b.nextJoined(&b.joins[row.first])
+		return e
+	} else if b.latest != nil {
+		b.latest.Event = nil
+	}
+	f := &b.forms[row.shape]
+	e.Op, e.Unset = f.op, f.unset
 	values := len(f.set)
 	if b.noValues {
 		e.Set, values = e.Set[:0], 0
@@ -71,7 +88,7 @@ func (b *Batch) attrs(attrs []stream.Attr, names []string, ends []uint32) []stre
 // enoughText stays within the processor's cache, and is worth a write of its own.
 const enoughText = 64 << 10
 
-// AppendLines takes some of the lines before until, and at least one if there are any.
+// AppendLines takes some of the lines before until, and at least one if there are any. None may be joined.
 func (b *Batch) AppendLines(dst []byte, until stream.Time) []byte {
 	for enough := len(dst) + enoughText; len(dst) < enough && !b.Done() && b.rows[b.position].time < until; b.position++ {
 		row := &b.rows[b.position]

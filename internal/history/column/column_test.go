@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -161,7 +162,7 @@ func TestASelectionGivesWhatFilteringWould(t *testing.T) {
 	})
 }
 
-func TestThinningKeepsTheStateAtTheEnd(t *testing.T) {
+func TestJoiningKeepsTheStateAtTheEnd(t *testing.T) {
 	var encoder Encoder
 	var batch Batch
 	streamtest.Check(t, func(t *rapid.T) {
@@ -171,7 +172,7 @@ func TestThinningKeepsTheStateAtTheEnd(t *testing.T) {
 		for _, e := range selected(events, Selection{To: &to}) {
 			want.Apply(e)
 		}
-		streamtest.Must(t, batch.Decode(bytes.NewReader(encoder.Encode(spell(t, events))), Selection{To: &to, Thinned: true, Unordered: true}))
+		streamtest.Must(t, batch.Decode(bytes.NewReader(encoder.Encode(spell(t, events))), Selection{To: &to, Join: &trail.Joining{}, Unordered: true}))
 		for !batch.Done() {
 			got.Apply(batch.Next())
 		}
@@ -179,6 +180,24 @@ func TestThinningKeepsTheStateAtTheEnd(t *testing.T) {
 			t.Fatalf("the states differ after:\n%s", spell(t, events))
 		}
 	})
+}
+
+func TestATrailSumsUpOnlyChanges(t *testing.T) {
+	var events []*stream.Event
+	for i := range leastOwnValues {
+		// Each round has a repeat, and a number that only its spelling sets apart from the one before.
+		events = append(events, &stream.Event{Time: stream.Time(i) * stream.Second, Op: stream.Update, Key: "s:1",
+			Set: []stream.Attr{{Name: "x", Value: []byte([]string{"1.5", "1.5", "1.50", "-2"}[i%4])}}})
+	}
+	var batch Batch
+	join := trail.Joining{Need: func(string) trail.Need { return trail.Summary }, Latest: &trail.Update{}}
+	streamtest.Must(t, batch.Decode(bytes.NewReader(new(Encoder).Encode(spell(t, events))), Selection{Join: &join}))
+	e := batch.Next()
+	x := join.Latest.Of(e, "x")
+	got := fmt.Sprintf("%s %s %d %v %v %v %v %v", e.Set, x.First, x.Count, x.From/stream.Second == 2, x.Sum.Scaled(int(x.Exponent)), x.Weighted.Millionths(int(x.Exponent)), x.Least, batch.Done())
+	if want := "[{x -2}] 1.5 35 true 10.5 29 {-200 1970-01-01T00:00:03Z} true"; got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
 }
 
 // polls is a feed whose records have a clock, a level that moves now and then, and a price.
@@ -332,7 +351,11 @@ func FuzzDecode(f *testing.F) {
 		var batch Batch
 		s := Selection{Attr: func(name string) bool { return len(name)%2 == 1 }, Key: func(key []byte) Interest { return Interest(key[len(key)-1] % 3) }}
 		if len(joined)%2 == 0 {
-			s.To, s.Thinned = new(1700003000*stream.Second), true
+			s.To = new(1700003000 * stream.Second)
+		}
+		if len(tables)%3 > 0 {
+			s.Join = &trail.Joining{Need: func(string) trail.Need { return trail.Summary }, Until: func(t stream.Time) stream.Time { return t + 900*stream.Second }}
+			s.Unordered = len(tables)%3 == 1
 		}
 		for err := batch.Decode(bytes.NewReader(block), s); err == nil && !batch.Done(); {
 			batch.Next()

@@ -26,6 +26,11 @@ type decoder struct {
 	found      []found
 	waits      []int32 // by key, how many lines are still to come before its next wanted one
 
+	// These take the place of waits if updates are joined.
+	joiner
+	sorted []uint64
+	owners []int32
+
 	// These are of one stripe. matters is 1 or 0 for each shape.
 	shapes, gaps []int64
 	matters      []uint8
@@ -91,6 +96,7 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	d := takeDecoder()
 	defer d.release()
 	b.rows, b.position, b.text, b.ends = b.rows[:0], 0, b.text[:0], append(b.ends[:0], 0)
+	b.joins, b.names, b.trails, b.latest = b.joins[:0], b.names[:0], b.trails[:0], nil
 	d.source = source
 	if err := d.readHead(); err != nil {
 		return err
@@ -102,30 +108,50 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	if wantsAny, err := d.readKeys(b, &s); !wantsAny || err != nil {
 		return err
 	}
-	lines, hasOrder := int64(d.head.lines), s.To != nil
-	if d.wanted = append(d.wanted[:0], d.counts...); hasOrder {
-		err := d.readOrder()
-		if err == nil {
-			lines, err = d.order.countBefore(*s.To, d.wanted)
-		}
-		if err != nil {
-			return err
-		}
+	lines, hasOrder := int64(d.head.lines), s.To != nil || s.Join != nil && !s.Unordered
+	d.wanted = append(d.wanted[:0], d.counts...)
+	var err error
+	if hasOrder {
+		err = d.readOrder()
 	}
-	if err := d.readStripes(b, s.Thinned); err != nil || len(d.found) == 0 {
+	if s.To != nil && err == nil {
+		lines, err = d.order.countBefore(*s.To, d.wanted)
+	}
+	if s.Join != nil && err == nil {
+		err = d.prepareJoins(b, &s)
+	}
+	if err != nil {
 		return err
 	}
-	d.nameKeys(b)
-	if s.Unordered {
+	if err := d.readStripes(b, s.Join != nil); err != nil || len(d.found) == 0 {
+		return err
+	}
+	switch d.nameKeys(b); {
+	case s.Unordered:
 		d.list(b, s.First)
 		return nil
-	}
-	if !hasOrder {
+	case s.Join != nil:
+		d.sort(b)
+		return nil
+	case !hasOrder:
 		if err := d.readOrder(); err != nil {
 			return err
 		}
 	}
 	return d.arrange(b, lines)
+}
+
+func (d *decoder) prepareJoins(b *Batch, s *Selection) error {
+	if b.latest, d.timed = s.Join.Latest, !s.Unordered; !d.timed {
+		d.planJoins(b, nil)
+		return nil
+	}
+	if err := d.timetable.load(&d.order, d.counts, d.head.lines); err != nil {
+		return err
+	}
+	d.planJoins(b, s.Join.Need)
+	d.timetable.cut(s.Join.Until)
+	return nil
 }
 
 func (d *decoder) readOrder() error {

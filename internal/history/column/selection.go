@@ -1,6 +1,7 @@
 package column
 
 import (
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -20,8 +21,8 @@ type Selection struct {
 	NoValues bool
 	// To, if set, is the first time that is not wanted.
 	To *stream.Time
-	// Thinned may leave out updates that make no difference to the state at the end.
-	Thinned bool
+	// Join, if set, may give several updates of a record as one. If Unordered is set too, it joins all that it can.
+	Join *trail.Joining
 	// Unordered keeps only the order of each record's own lines, and gives them all the time First.
 	Unordered bool
 	First     stream.Time
@@ -56,8 +57,6 @@ type form struct {
 	dropped    bool
 	set, extra []string
 	unset      []string
-	// onlySets has a bit for each column, in an update that does nothing but set names with columns of their own.
-	onlySets uint64
 	// steps take a line's values from the columns that are read.
 	steps []step
 	// literals are the text around the time, the key and the values. They are made when first needed.
@@ -86,7 +85,6 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 				d.keep(f, &d.head.fields[number], s)
 			}
 		}
-		f.onlySets = d.onlySets(shape, keeps)
 		f.dropped = s.OnlyDeletes && f.op != stream.Delete || f.op == stream.Tick && !s.Ticks || f.op == stream.Update && s.Attr != nil && len(f.set)+len(f.unset) == 0
 	}
 	for i, shape := range d.head.shapes {
@@ -97,18 +95,6 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 		}
 	}
 	return forms
-}
-
-func (d *decoder) onlySets(s shape, keeps func(stream.Op, int) bool) (sets uint64) {
-	for _, number := range s.fields {
-		f := &d.head.fields[number]
-		if s.op != stream.Update || f.role != setRole || f.column < firstOwnColumn || f.column >= 64 {
-			return 0
-		} else if keeps(s.op, number) {
-			sets |= 1 << f.column
-		}
-	}
-	return sets
 }
 
 func (d *decoder) needed(op stream.Op) *[mostColumns]bool {

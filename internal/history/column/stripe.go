@@ -27,14 +27,13 @@ func appendShapes(dst []byte, lines []line) []byte {
 // An entry is a line of a stripe that may be wanted, or that has a value to be skipped.
 type entry struct {
 	place, shape int32
-	// repeats is set if it sets nothing for the first time, and needless if all that is also set again.
-	repeats, needless bool
+	apart        bool // it cannot be joined, whatever its shape
 }
 
 // A found is a wanted line. gap counts its key's lines since the wanted one before.
 type found struct{ gap, form, first int32 }
 
-func (d *decoder) readStripes(b *Batch, thinned bool) error {
+func (d *decoder) readStripes(b *Batch, joins bool) error {
 	d.next, d.ends, d.found = resized(d.next, len(d.interests)), resized(d.ends, len(d.interests)), d.found[:0]
 	clear(d.next)
 	clear(d.ends)
@@ -43,15 +42,19 @@ func (d *decoder) readStripes(b *Batch, thinned bool) error {
 		if keys == 0 || from+keys > len(d.interests) {
 			break
 		}
+		lines := 0
+		for _, count := range d.counts[from : from+keys] {
+			lines += int(count)
+		}
 		if interest := slices.Max(d.interests[from : from+keys]); interest != Nothing {
 			part := firstStripePart + stripe*(1+d.head.columns)
-			if err := d.readEntries(b, part, d.counts[from:from+keys], interest); err != nil {
+			if err := d.readEntries(b, part, lines, interest); err != nil {
 				return err
 			}
 			if err := d.loadColumns(part+1, interest); err != nil {
 				return err
 			}
-			if err := d.walk(b, from, from+keys, thinned); err != nil {
+			if err := d.walk(b, from, from+keys, joins); err != nil {
 				return err
 			}
 		}
@@ -64,11 +67,7 @@ func (d *decoder) readStripes(b *Batch, thinned bool) error {
 }
 
 // readEntries leaves out the lines that cannot matter at the stripe's highest interest.
-func (d *decoder) readEntries(b *Batch, part int, counts []int64, interest Interest) error {
-	lines := 0
-	for _, count := range counts {
-		lines += int(count)
-	}
+func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) error {
 	d.matters = resized(d.matters, len(b.forms))
 	for i, f := range b.forms {
 		if d.matters[i] = 0; (!f.dropped || len(f.steps) > 0) && (f.op != stream.Update || interest == Everything) {
@@ -114,7 +113,7 @@ func (d *decoder) loadColumns(firstPart int, interest Interest) error {
 	room := d.head.text / len(`"":0`) // for values, in all columns together
 	for i := range d.head.columns {
 		column, needed := &d.columns[i], d.forOthers[i] || d.forUpdates[i] && interest == Everything
-		if column.kinds = column.kinds[:0]; needed && d.head.parts[firstPart+i].size > 0 {
+		if column.kinds, column.nextKind = column.kinds[:0], 0; needed && d.head.parts[firstPart+i].size > 0 {
 			r := d.open(firstPart + i)
 			if column.load(r, room, &d.scratch); r.err != nil {
 				return r.err
@@ -126,7 +125,10 @@ func (d *decoder) loadColumns(firstPart int, interest Interest) error {
 }
 
 // walk goes through a stripe's entries key by key.
-func (d *decoder) walk(b *Batch, from, to int, thinned bool) (err error) {
+func (d *decoder) walk(b *Batch, from, to int, joins bool) (err error) {
+	if joins {
+		d.markTexts(b)
+	}
 	entries, start := d.entries, int32(0)
 	for k := from; k < to && err == nil; k++ {
 		end, wantedEnd, n := start+int32(d.counts[k]), start+int32(min(d.wanted[k], d.counts[k])), 0
@@ -136,47 +138,30 @@ func (d *decoder) walk(b *Batch, from, to int, thinned bool) (err error) {
 		for n < len(entries) && entries[n].place < end {
 			n++
 		}
-		if thinned {
-			b.thin(entries[:n], wantedEnd)
+		if d.next[k] = int32(len(d.found)); joins {
+			err = d.takeJoining(b, k, entries[:n], start, wantedEnd)
+		} else {
+			d.found, err = b.take(d.found, &d.columns, entries[:n], start, wantedEnd, d.interests[k] == Everything)
 		}
-		d.next[k] = int32(len(d.found))
-		d.found, err = b.take(d.found, &d.columns, entries[:n], start, wantedEnd, d.interests[k] == Everything)
 		d.ends[k], entries, start = int32(len(d.found)), entries[n:], end
 	}
 	return err
 }
 
-// thin marks each update before end whose attributes were all set before and are all set again.
-func (b *Batch) thin(entries []entry, end int32) {
-	var before, after uint64
-	for i, e := range entries {
-		if sets := b.forms[e.shape].onlySets; sets == 0 {
-			before = 0
-		} else {
-			entries[i].repeats, before = sets&^before == 0, before|sets
-		}
-	}
-	for i, e := range slices.Backward(entries) {
-		if sets := b.forms[e.shape].onlySets; sets == 0 || e.place >= end {
-			after = 0
-		} else {
-			entries[i].needless, after = e.repeats && sets&^after == 0, after|sets
-		}
-	}
-}
+var errTooFewValues = corrupt("a column has too few values")
 
 // take goes through one key's values. It spells those of the wanted lines from start up to end, and skips the rest.
 func (b *Batch) take(into []found, columns *[mostColumns]values, entries []entry, start, end int32, wantsUpdates bool) ([]found, error) {
 	for _, e := range entries {
 		f := &b.forms[e.shape]
-		wanted := e.place < end && !f.dropped && !e.needless && (wantsUpdates || f.op != stream.Update)
+		wanted := e.place < end && !f.dropped && (wantsUpdates || f.op != stream.Update)
 		if wanted {
 			into, start = append(into, found{e.place - start, e.shape, int32(len(b.ends) - 1)}), e.place+1
 		}
 		for _, s := range f.steps {
 			switch column := &columns[s.column]; {
 			case column.done():
-				return into, corrupt("a column has too few values")
+				return into, errTooFewValues
 			case wanted && s.kept:
 				b.text = column.append(b.text)
 				b.ends = append(b.ends, uint32(len(b.text)))

@@ -144,6 +144,22 @@ func (v *values) append(dst []byte) []byte {
 	return appendDecimal(dst, v.numbers[v.nextNumber-1], v.scale, int(max(kind-1, 0)))
 }
 
+// appendNumber appends a value further on, without taking it. All up to it must be numbers.
+func (v *values) appendNumber(dst []byte, ahead int) []byte {
+	return appendDecimal(dst, v.numbers[v.nextNumber+ahead], v.scale, int(max(v.kinds[v.nextKind+ahead]-1, 0)))
+}
+
+// skipSome skips n values, or as many as there are.
+func (v *values) skipSome(n int) {
+	if n = min(n, len(v.kinds)-v.nextKind); len(v.texts) == 0 {
+		v.nextKind, v.nextNumber = v.nextKind+n, v.nextNumber+n
+		return
+	}
+	for range n {
+		v.skip()
+	}
+}
+
 func (v *values) skip() {
 	if v.nextKind++; v.kinds[v.nextKind-1] == isText {
 		v.nextText()

@@ -2,6 +2,7 @@ package db
 
 import (
 	"github.com/deltapipe/deltapipe/internal/history/column"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -58,7 +59,7 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 	if !checkpointFails {
 		g.records = 0
 	}
-	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, Thinned: true, Unordered: true}
+	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, Join: &trail.Joining{}, Unordered: true}
 	for _, b := range segment.placedBlocks() {
 		if b.offset >= segment.Length {
 			break

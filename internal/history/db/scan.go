@@ -6,6 +6,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -59,7 +60,7 @@ func (v *View) StateAt(class string, t stream.Time, scan *Scan) (*ledger.Class, 
 // ValuesAt is StateAt for a reader that needs no versions, which lets it leave out many updates.
 func (v *View) ValuesAt(class string, t stream.Time, scan *Scan) (*ledger.Class, error) {
 	quick := *scan
-	quick.Thinned, quick.Unordered = true, true
+	quick.Join, quick.Unordered = &trail.Joining{}, true
 	return v.StateAt(class, t, &quick)
 }
 

@@ -231,6 +231,13 @@ func (s *Selector) Affected(name string) bool {
 	return false
 }
 
+// Affecting returns Affected for any of some selectors.
+func Affecting(paths []*Selector) func(name string) bool {
+	return func(name string) bool {
+		return slices.ContainsFunc(paths, func(path *Selector) bool { return path.Affected(name) })
+	}
+}
+
 // Touched reports whether e may change what s reads.
 func (s *Selector) Touched(e *stream.Event) bool {
 	if e.Op != stream.Update {

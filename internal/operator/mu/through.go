@@ -15,6 +15,7 @@ var ThroughDefinition = operator.Definition{
 	New: func(call operator.Call, env operator.Env) (op operator.Operator, err error) {
 		last, err := clock.Parse(call.Value("through"), time.UTC, clock.Now())
 		op.Sink, op.Paths = Through(last, env.Out), &operator.Paths{KeepsRest: true}
+		op.Relays = true // a plan's tau stops at that time too
 		return op, err
 	},
 }

@@ -38,7 +38,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
-	op.Sink, op.ByKey = r, true
+	op.Sink, op.Joining, op.ByKey = r, r.joining(), true
 	op.Reduces = true
 	op.Paths = &operator.Paths{Reads: r.watch.Selectors(), Writes: r.fold.paths(), KeepsRest: true}
 	for _, s := range r.sources {

@@ -37,6 +37,7 @@ func checkFunc(name string) (problem string) {
 // A source is a reduced path, with the work that its functions need.
 type source struct {
 	*reduction.Source
+	attr                                                   string // the attribute that is just the path
 	numeric, extremes, sums, weighs, ranks, ends, distinct bool
 	// counts is set for any function of a counter; rises and grows are for RATE and GROWTH.
 	counts, rises, grows bool
@@ -50,6 +51,7 @@ type source struct {
 func newSource(s *reduction.Source) *source {
 	of := &source{
 		Source:   s,
+		attr:     s.Path().String(),
 		extremes: s.Uses("MIN", "MAX", "ARGMIN", "ARGMAX"),
 		sums:     s.Uses("SUM", "AVG"),
 		weighs:   s.Uses("PAVG", "INTEGRAL", "SPANAVG"),

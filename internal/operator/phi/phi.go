@@ -12,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -55,6 +56,7 @@ type reducer struct {
 	nextStart stream.Time
 	wroteSpan bool
 
+	joined   trail.Update
 	instants record.Instants
 	// resampling is set during an input instant that has a span line.
 	resampling, sawSpan bool

@@ -98,6 +98,18 @@ func (l *timeline) boundary(n int) stream.Time {
 	return math.MaxInt64
 }
 
+// pieceEnd returns the end of the piece that has t. It reads nothing that changes after begin.
+func (l *timeline) pieceEnd(t stream.Time) stream.Time {
+	end := stream.Time(math.MaxInt64)
+	if l.grid.Length != (clock.Duration{}) {
+		end = l.boundary(l.grid.Index(t + 1))
+	}
+	if l.fold != nil {
+		_, end = l.fold.visit(t, end, l.grid.Zone)
+	}
+	return end
+}
+
 func (l *timeline) next() {
 	last := l.piece
 	if last.end == l.step.end {

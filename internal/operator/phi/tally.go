@@ -35,20 +35,24 @@ func (l *life) extend(later life) {
 }
 
 func (t *tally) sampleNumber(of *source, n number.Number, at stream.Time) {
-	t.lastNumber = n
-	if t.numbers++; of.extremes {
-		if t.numbers == 1 || n.Cmp(t.least.number) < 0 {
-			t.least = extreme{n, at}
-		}
-		if t.numbers == 1 || n.Cmp(t.most.number) > 0 {
-			t.most = extreme{n, at}
-		}
+	if t.lastNumber = n; of.extremes {
+		t.stretch(extreme{n, at}, extreme{n, at})
 	}
-	if of.sums {
+	if t.numbers++; of.sums {
 		t.sum = t.sum.Add(n)
 	}
 	if of.counts {
 		t.read(of, n)
+	}
+}
+
+// stretch takes in the extremes of some numbers, before those are counted.
+func (t *tally) stretch(least, most extreme) {
+	if t.numbers == 0 || least.number.Cmp(t.least.number) < 0 {
+		t.least = least
+	}
+	if t.numbers == 0 || most.number.Cmp(t.most.number) > 0 {
+		t.most = most
 	}
 }
 
@@ -62,12 +66,7 @@ func (t *tally) join(of *source, later *tally) {
 	}
 	if later.numbers > 0 {
 		if t.lastNumber = later.lastNumber; of.extremes {
-			if t.numbers == 0 || later.least.number.Cmp(t.least.number) < 0 {
-				t.least = later.least
-			}
-			if t.numbers == 0 || later.most.number.Cmp(t.most.number) > 0 {
-				t.most = later.most
-			}
+			t.stretch(later.least, later.most)
 		}
 	}
 	t.count, t.numbers = t.count+later.count, t.numbers+later.numbers

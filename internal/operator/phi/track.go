@@ -142,20 +142,35 @@ func (o *reducer) observe(t *track, of *source, s *series, e *stream.Event) erro
 			v = nil
 		}
 	}
-	switch {
+	switch joined := o.joined.Of(e, of.attr); {
 	case e.Op == stream.State:
 		s.hold(of, t.Key(), v)
 		s.open(of, o.piece.known)
-	case !value.Equal(v, s.held):
-		if e.Time == o.piece.start {
-			s.entry.isSample = false
-		}
-		s.advance(of, e.Time)
-		if s.hold(of, t.Key(), v); !o.resampling {
-			s.sample(of, e.Time)
+	case joined == nil:
+		o.change(t, of, s, v, e.Time)
+	case value.KindOf(v) != value.Number || !slices.Equal(s.path, of.Path()): // another attribute hides the numbers
+		o.change(t, of, s, v, joined.FirstAt)
+	default:
+		if o.change(t, of, s, joined.First, joined.FirstAt); joined.Count > 0 {
+			s.entry.isSample = s.entry.isSample && joined.From != o.piece.start
+			s.follow(of, joined)
+			s.held = append(s.held[:0], v...)
 		}
 	}
 	return nil
+}
+
+func (o *reducer) change(t *track, of *source, s *series, v []byte, at stream.Time) {
+	if value.Equal(v, s.held) {
+		return
+	}
+	if at == o.piece.start {
+		s.entry.isSample = false
+	}
+	s.advance(of, at)
+	if s.hold(of, t.Key(), v); !o.resampling {
+		s.sample(of, at)
+	}
 }
 
 // finishInstant takes one sample of every live value after an input span.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
@@ -20,6 +21,8 @@ type Filter struct {
 	// Then are the traits of the operators that read tau's output in this process, in order.
 	// tau may leave out whatever they do not read.
 	Then []operator.Traits
+	// Joining, if set, is how those operators can take updates.
+	Joining *trail.Joining
 }
 
 func (f Filter) wantsClass(class string) bool {
@@ -60,6 +63,7 @@ func (o *output) prepend(definition operator.Definition, args []string) error {
 	}
 	op, err := definition.New(operator.Call{Name: definition.Name, Args: args}, operator.Env{Out: o.sink, Warn: o.warn})
 	o.sink, o.readers = op.Sink, append([]operator.Traits{op.Traits}, o.readers...)
+	o.Joining = op.JoiningBefore(o.Joining)
 	return err
 }
 

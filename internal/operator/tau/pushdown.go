@@ -35,14 +35,14 @@ func newPushdown(out *output, follows bool) (*pushdown, error) {
 		}
 	}
 	if paths, all := operator.Reads(out.readers); !all {
-		p.Attr = affecting(paths)
+		p.Attr = record.Affecting(paths)
 		p.unmatched = seekers(out.readers)
 	}
 	if _, restates := out.selection.(sigma.Restater); !restates || out.readers[0].Paths == nil || follows {
 		return p, nil
 	}
 	conditions, err := condition.ParseAll(out.Where) // a copy, whose verdicts count for no warning
-	p.Gate = &db.Gate{Reads: affecting(conditions.Selectors()), Holds: func(whole *stream.Event) (bool, error) {
+	p.Gate = &db.Gate{Reads: record.Affecting(conditions.Selectors()), Holds: func(whole *stream.Event) (bool, error) {
 		r := record.Record{Key: whole.Key}
 		r.Replace(whole.Set)
 		return conditions.Holds(&r)
@@ -64,12 +64,6 @@ func seekers(readers []operator.Traits) (paths []*record.Selector) {
 		}
 	}
 	return paths
-}
-
-func affecting(paths []*record.Selector) func(name string) bool {
-	return func(name string) bool {
-		return slices.ContainsFunc(paths, func(path *record.Selector) bool { return path.Affected(name) })
-	}
 }
 
 // Write takes a line that follows the window's checkpoint.

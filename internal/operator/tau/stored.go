@@ -8,6 +8,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -52,7 +53,11 @@ func (s *stored) play(w Window, out *output) (err error) {
 	s.scan.Ahead = min(runtime.GOMAXPROCS(0)-1, 4, 16/max(1, len(classes)))
 	if s.sources = map[string]*source{}; !s.query.Follow {
 		s.scan.To = &w.To
-		s.scan.Thinned, s.scan.Unordered = w.From == w.To, w.From == w.To // a moment needs only the state
+		if w.From == w.To { // a moment needs only the state
+			s.scan.Join, s.scan.Unordered = &trail.Joining{}, true
+		} else if out.Joining != nil {
+			s.scan.Join = out.Joining.CutAt(w.From)
+		}
 	}
 	for _, class := range classes {
 		state, err := s.seek(class, w.From)

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -70,20 +69,11 @@ func gridOf(spans *operator.Spans, source operator.Call, begin stream.Time) (g g
 	return g, err
 }
 
-// index returns the number of the first boundary at or after t.
-func (g grid) index(t stream.Time) int {
-	limit := 1
-	for g.At(limit) < min(t, stream.MaxTime) {
-		limit *= 2
-	}
-	return sort.Search(limit, func(n int) bool { return g.At(n) >= t })
-}
-
 // cuts returns the boundaries that share out evenly the part of w that has history.
 func (g grid) cuts(w Window, parts int) (cuts []stream.Time) {
-	first := g.index(min(max(w.Begin, w.First), w.End)+1) - 1
-	spans := g.index(min(w.End, w.Last+1)) - first
-	next := g.index(w.End + 1)
+	first := g.Index(min(max(w.Begin, w.First), w.End)+1) - 1
+	spans := g.Index(min(w.End, w.Last+1)) - first
+	next := g.Index(w.End + 1)
 	for i := parts - 1; i > 0; i-- {
 		n := first + spans/parts*i + spans%parts*i/parts
 		if t := g.At(n); first < n && n < next && w.Begin < t && t < w.End && g.restartsAt(n, next) {

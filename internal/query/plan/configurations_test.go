@@ -15,6 +15,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/catalog"
@@ -43,7 +44,8 @@ type unsynced struct{ db.RealDisk }
 func (unsynced) Sync(string) error { return nil }
 
 // store makes a database whose segments have at least that many events. The last one stays open.
-func store(t *rapid.T, dir string, format db.Format, events []*stream.Event, least int) *db.Writer {
+// The first half of the events is stored by the first rules, and the rest by the last.
+func store(t *rapid.T, dir string, format db.Format, events []*stream.Event, least int, rules ...partition.Rules) *db.Writer {
 	w := db.NewWriter(dir, db.Options{Create: true, Format: format, Disk: unsynced{}})
 	for from, to := 1, 2; to < len(events); to++ {
 		if to < len(events)-1 && (to-from < least || events[to].Time == events[to-1].Time) {
@@ -54,6 +56,7 @@ func store(t *rapid.T, dir string, format db.Format, events []*stream.Event, lea
 		}
 		part := slices.Concat(events[:1], events[from:to], []*stream.Event{{Time: events[to-1].Time, Op: stream.End}})
 		part[0] = stream.NewBegin(part[1].Time, "", false)
+		setRules(t, w, part, rules[from*len(rules)/len(events)])
 		in := stream.NewReader(strings.NewReader(streamtest.Text(t, part)))
 		begin, err := in.Next()
 		streamtest.Must(t, err)
@@ -61,6 +64,18 @@ func store(t *rapid.T, dir string, format db.Format, events []*stream.Event, lea
 		from = to
 	}
 	return w
+}
+
+func setRules(t *rapid.T, w *db.Writer, part []*stream.Event, rules partition.Rules) {
+	streamtest.Must(t, w.Begin())
+	for _, e := range part {
+		if name, _ := stream.SplitKey(e.Key); name != "" {
+			class, err := w.Class(name)
+			streamtest.Must(t, err)
+			streamtest.Must(t, class.SetRules(part[0].Time, rules, func(string) bool { return false }))
+		}
+	}
+	streamtest.Must(t, w.Commit())
 }
 
 // piped runs the calls after tau one by one, with JSON between them.
@@ -109,11 +124,12 @@ func TestEveryConfigurationPrintsTheSameBytes(t *testing.T) {
 		for _, e := range events {
 			e.Time = s.at(e.Time)
 		}
+		rules := []partition.Rules{streamtest.Rules(rt), streamtest.Rules(rt)}
 		t.Chdir(dir) // where chi --from looks
 		streamtest.Must(rt, os.WriteFile("history", []byte(streamtest.Text(rt, events)), 0o600))
-		store(rt, filepath.Join(dir, "rows"), db.RowFormat, events, least)
-		store(rt, filepath.Join(dir, "columns"), db.ColumnFormat, events, least)
-		streamtest.Must(rt, store(rt, filepath.Join(dir, "converted"), db.RowFormat, events, least).Convert(db.ColumnFormat, func(int, int) {}))
+		store(rt, filepath.Join(dir, "rows"), db.RowFormat, events, least, rules...)
+		store(rt, filepath.Join(dir, "columns"), db.ColumnFormat, events, least, rules...)
+		streamtest.Must(rt, store(rt, filepath.Join(dir, "converted"), db.RowFormat, events, least, rules...).Convert(db.ColumnFormat, func(int, int) {}))
 		for range 4 {
 			source, rest, _ := strings.Cut(drawPipeline(rt, s), " | ")
 			source += pick(rt, "", "", " --key "+shell.Quote(pick(rt, keyed...).Key)) + pick(rt, "", " | sigma kind=y", " | sigma kind=x 'b.n!=3'", " | sigma 'a>1'") +
@@ -121,20 +137,20 @@ func TestEveryConfigurationPrintsTheSameBytes(t *testing.T) {
 			pipeline, err := plan.Parse(source + pick(rt, " | "+rest, " | "+rest, ""))
 			streamtest.Must(rt, err)
 			if pipeline.Check() == nil {
-				compareConfigurations(rt, dir, pipeline)
+				compareConfigurations(rt, dir, pipeline, "rows", "columns", "converted")
 			}
 		}
-		// Operators would hide most of what thinning and restating can get wrong, such as the order of attributes.
+		// Operators would hide most of what joining and restating can get wrong, such as the order of attributes.
 		moment := string(pick(rt, keyed...).Time.AppendSeconds([]byte("tau --at ")))
 		for _, text := range []string{moment + pick(rt, "", " | pi a", " | sigma kind=x"), drawTau(rt, s) + " | sigma kind=y"} {
 			pipeline, err := plan.Parse(text)
 			streamtest.Must(rt, err)
-			compareConfigurations(rt, dir, pipeline)
+			compareConfigurations(rt, dir, pipeline, "rows", "columns", "converted")
 		}
 	})
 }
 
-func compareConfigurations(t *rapid.T, dir string, pipeline plan.Pipeline) {
+func compareConfigurations(t *rapid.T, dir string, pipeline plan.Pipeline, databases ...string) {
 	var warnings []string
 	warn := func(w fault.Warning) {
 		if w.Code != fault.NoKey && !strings.Contains(w.Text, "window") && !strings.Contains(w.Text, "class") { // those are about tau's own arguments
@@ -147,7 +163,7 @@ func compareConfigurations(t *rapid.T, dir string, pipeline plan.Pipeline) {
 	}
 	want := piped(t, read(t, on("rows", pipeline)[0].Without("where"), false, warn), slices.Concat(tau.Absorbed(pipeline[0]), pipeline[1:]), warn)
 	wantWarnings := slices.Sorted(slices.Values(warnings))
-	for _, name := range []string{"rows", "columns", "converted"} {
+	for _, name := range databases {
 		p := on(name, pipeline.Optimize())
 		warnings = nil
 		if got := piped(t, read(t, p[0], true, warn), p[1:], warn); got != want || !slices.Equal(slices.Sorted(slices.Values(warnings)), wantWarnings) {

@@ -11,7 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// polledSegment is enough lines of drawPolled for a and b to get columns of their own, which thinning needs.
+// polledSegment is enough lines of drawPolled for a and b to get columns of their own, which joining needs.
 const polledSegment = 130
 
 // drawPolled draws a history that gives the log much to leave out: a and b change all the

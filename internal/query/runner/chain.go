@@ -9,6 +9,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/catalog"
 	"github.com/deltapipe/deltapipe/internal/operator/mu"
@@ -29,6 +30,8 @@ type Output struct {
 type chain struct {
 	head   stream.Sink
 	traits []operator.Traits
+	// joining is how head can take updates, or nil.
+	joining *trail.Joining
 	// flush writes out what is complete, as the last command would after its input has failed.
 	flush func() error
 	// warnings are kept by stage, with the source's first.
@@ -49,7 +52,7 @@ func newChain(calls plan.Pipeline, out Output) (*chain, error) {
 			return nil, blame(call.Name, err)
 		}
 		c.head, c.traits = &stage{op.Sink, call.Name, &c.stopped}, slices.Insert(c.traits, 0, op.Traits)
-		if op.Flush != nil {
+		if c.joining = op.JoiningBefore(c.joining); op.Flush != nil {
 			c.flush = op.Flush
 		}
 	}
@@ -81,7 +84,7 @@ func fuse(ctx context.Context, pipeline, rest plan.Pipeline, out Output) ([]faul
 	}
 	return c.run(ctx, "tau", func(warn fault.Warn) error {
 		q, err := tau.QueryOf(pipeline[0], clock.Now())
-		if q.Then = append(c.traits, rest.Traits()...); err != nil {
+		if q.Then, q.Joining = append(c.traits, rest.Traits()...), c.joining; err != nil {
 			return err
 		}
 		return tau.Run(ctx, q, c.head, warn)

@@ -1,0 +1,136 @@
+package column
+
+import (
+	"math"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A moment is a row of lines that have one time and consecutive keys. Its number and a key give a line's place in the order.
+type moment struct{ firstKey, keys int32 }
+
+// A timetable finds the moments of each key's lines, without going through the lines in their order.
+type timetable struct {
+	moments []moment
+	times   []stream.Time // by moment
+	// untils says, for each moment, at which one an update that starts there must end.
+	untils []int32
+
+	// Many short moments are dealt out to the lines at once. Those of key k are dealt[starts[k]:starts[k+1]].
+	dealt, starts []int32
+	// A few long ones, as of snapshots, are swept instead. An edge is the key at which a moment
+	// starts or stops, and its number. covering has the moments of the key that the sweep is at.
+	swept    bool
+	edges    []uint64
+	covering []int32
+}
+
+func (t *timetable) load(o *order, counts []int64, lines int) error {
+	if !addsUpTo(o.counts, lines) || !addsUpTo(o.lengths, lines) || lines == 0 ||
+		stream.Time(slices.Min(o.times)) < stream.MinTime || stream.Time(slices.Max(o.times)) > stream.MaxTime {
+		return errBadOrder
+	}
+	moments, times := t.moments[:0], t.times[:0]
+	instant, key, inInstant := -1, int64(0), int64(0)
+	for run, length := range o.lengths {
+		if key += o.jumps[run]; key < 0 || key > int64(len(counts))-length {
+			return errBadOrder
+		}
+		for length > 0 {
+			if inInstant == 0 {
+				instant++
+				inInstant = o.counts[instant]
+			}
+			n := min(length, inInstant)
+			moments, times = append(moments, moment{int32(key), int32(n)}), append(times, stream.Time(o.times[instant]))
+			key, length, inInstant = key+n, length-n, inInstant-n
+		}
+	}
+	const edgeCost = 32 // in lines dealt
+	if t.moments, t.times, t.swept = moments, times, 2*len(moments)*edgeCost < lines; t.swept {
+		t.listEdges()
+		return nil
+	}
+	return t.deal(counts, lines)
+}
+
+func (t *timetable) listEdges() {
+	t.edges, t.covering = t.edges[:0], t.covering[:0]
+	for number, m := range t.moments {
+		t.edges = append(t.edges, uint64(m.firstKey)<<32|uint64(number), uint64(m.firstKey+m.keys)<<32|uint64(number))
+	}
+	slices.Sort(t.edges)
+	slices.Reverse(t.edges)
+}
+
+func (t *timetable) deal(counts []int64, lines int) error {
+	t.dealt, t.starts = resized(t.dealt, lines), append(t.starts[:0], 0)
+	sum := int32(0)
+	for _, count := range counts {
+		t.starts, sum = append(t.starts, sum), sum+int32(count)
+	}
+	dealt, next := t.dealt, t.starts[1:] // each ends up at the start of the following key
+	for number, m := range t.moments {
+		for k := m.firstKey; k < m.firstKey+m.keys; k++ {
+			if int(next[k]) == len(dealt) {
+				return errBadOrder
+			}
+			dealt[next[k]] = int32(number)
+			next[k]++
+		}
+	}
+	for k, count := range counts {
+		if t.starts[k+1]-t.starts[k] != int32(count) {
+			return errBadOrder
+		}
+	}
+	return nil
+}
+
+// of returns the moments of a key's lines, which are valid until it is asked about a later key.
+func (t *timetable) of(k int) []int32 {
+	if !t.swept {
+		return t.dealt[t.starts[k]:t.starts[k+1]]
+	}
+	for n := len(t.edges) - 1; n >= 0 && int(t.edges[n]>>32) <= k; t.edges, n = t.edges[:n], n-1 {
+		if i, stops := slices.BinarySearch(t.covering, int32(t.edges[n])); stops {
+			t.covering = slices.Delete(t.covering, i, i+1)
+		} else {
+			t.covering = slices.Insert(t.covering, i, int32(t.edges[n]))
+		}
+	}
+	return t.covering
+}
+
+// cut sets the untils.
+func (t *timetable) cut(until func(stream.Time) stream.Time) {
+	t.untils = resized(t.untils, len(t.times))
+	for from, to := 0, 0; from < len(t.times); from = to {
+		end := stream.Time(math.MaxInt64)
+		if until != nil {
+			end = until(t.times[from])
+		}
+		for to++; to < len(t.times) && t.times[to] < end; {
+			to++
+		}
+		for i := from; i < to; i++ {
+			t.untils[i] = int32(to)
+		}
+	}
+}
+
+// sort makes rows of found lines that have their moments for gaps. There are few of them, so this beats arrange.
+func (d *decoder) sort(b *Batch) {
+	d.sorted, d.owners = d.sorted[:0], resized(d.owners, len(d.found))
+	for k, start := range d.next {
+		for i := start; i < d.ends[k]; i++ {
+			d.sorted, d.owners[i] = append(d.sorted, uint64(d.found[i].gap)<<32|uint64(i)), int32(k)
+		}
+	}
+	slices.Sort(d.sorted)
+	for _, pair := range d.sorted {
+		f := d.found[uint32(pair)]
+		b.rows = append(b.rows, line{d.timetable.times[f.gap], d.owners[uint32(pair)], f.form, f.first})
+	}
+}

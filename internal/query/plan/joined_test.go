@@ -1,0 +1,82 @@
+package plan_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// drawBusy draws numbers that change all the time, so that the log has many updates to join:
+// either of a few records in any order, or of many that are polled together.
+func drawBusy(t *rapid.T) []*stream.Event {
+	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+	records, step, a := pick(t, 4, 4, 4, 4, 4, 400), pick(t, stream.Second, stream.Second/8, 1200*stream.Second), pick(t, "a", "a", "a.n")
+	usual := pick(t, []string{"0", "1", "2", "7", "-3"}, []string{"1.1", "1.10", "1", "1.00", "-0.25"}, []string{"9999999999999999", "-9999999999999998", "5"})
+	odd := []string{`"7"`, "null", "1e3", "-0", `"x"`, "0.123456789012345678901", "[1]"}
+	events, now, live := []*stream.Event{stream.NewBegin(streamtest.Start, "", false)}, streamtest.Start, map[int]bool{}
+	for line := range 600 + 6*records {
+		record := line % records
+		if records < 10 {
+			record = random.IntN(records)
+		}
+		if record == 0 {
+			now += step * stream.Time(1+random.IntN(3))
+		}
+		e := &stream.Event{Time: now, Op: stream.Update, Key: fmt.Sprint("Player:", record)}
+		for _, name := range []string{a, "b"} {
+			if random.IntN(4) > 0 {
+				e.Set = append(e.Set, stream.Attr{Name: name, Value: []byte(usual[random.IntN(len(usual))])})
+			}
+		}
+		e.Set = append(e.Set, stream.Attr{Name: "seen", Value: fmt.Append(nil, line)})
+		switch chance := random.IntN(200 + 4*records); {
+		case !live[record]:
+			e.Op, live[record] = stream.Create, true
+		case chance < 4:
+			e.Set[0].Value = []byte(odd[random.IntN(len(odd))])
+		case chance < 6:
+			e.Set = append(e.Set, stream.Attr{Name: "kind", Value: fmt.Append(nil, chance)})
+		case chance == 6:
+			e.Set = []stream.Attr{{Name: "b.hides", Value: []byte("1")}}
+		case chance < 10:
+			e.Set, e.Unset = nil, []string{[]string{a, "b", "b.hides"}[chance-7]}
+		case chance == 10:
+			e.Op, e.Set, live[record] = stream.Delete, nil, false
+		}
+		events = append(events, e)
+	}
+	return append(events, &stream.Event{Time: now, Op: stream.End})
+}
+
+func TestJoinedUpdatesGiveTheSameResults(t *testing.T) {
+	streamtest.Check(t, func(rt *rapid.T) {
+		events, dir := drawBusy(rt), t.TempDir()
+		rules, err := partition.Parse(pick(rt, "ETF", "EAV"))
+		streamtest.Must(rt, err)
+		store(rt, filepath.Join(dir, "rows"), db.RowFormat, events, len(events)/2, rules)
+		streamtest.Must(rt, store(rt, filepath.Join(dir, "columns"), db.ColumnFormat, events, len(events)/2, rules).Compact())
+		length := (events[len(events)-1].Time - streamtest.Start) / stream.Second
+		for range 3 {
+			from, span := streamtest.Start+rapid.SampledFrom([]stream.Time{0, length / 3}).Draw(rt, "from")*stream.Second, 1+length/pick[stream.Time](rt, 2, 9)
+			text := "tau " + from.String() + pick(rt, "", fmt.Sprintf(" s%d", 1+length/2)) + pick(rt, "", "", " | sigma 'kind!=4'", " | sigma 'b>0'") +
+				" | phi " + pick(rt, "all", "all --fold hour", fmt.Sprintf("s%d", span), fmt.Sprintf("s%d --every s%d", 2*span, span))
+			for range 2 {
+				text += " " + pick(rt, "a", "a", "a.n", "b", "b") + "," + pick(rt, "PAVG", "INTEGRAL", "SPANAVG", "SUM", "AVG", "MIN", "MAX", "ARGMIN", "ARGMAX", "CNT", "DUR", "LAST", "P50", "INC")
+			}
+			pipeline, err := plan.Parse(text + pick(rt, "", " | nu --format jsonl"))
+			streamtest.Must(rt, err)
+			if pipeline.Check() == nil {
+				compareConfigurations(rt, dir, pipeline, "columns")
+			}
+		}
+	})
+}
