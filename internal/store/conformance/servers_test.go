@@ -130,6 +130,8 @@ type subject struct {
 	address  string
 	options  connect.Options
 	warnings []string
+	// respell, if set, turns what was written into what the store gives back.
+	respell func(state string) string
 }
 
 func (k kind) open(t testing.TB, host string) *subject {
@@ -227,6 +229,9 @@ func (s *subject) state(t streamtest.T) string {
 
 func (s *subject) expect(t streamtest.T, want string) {
 	t.Helper()
+	if s.respell != nil {
+		want = s.respell(want)
+	}
 	if got := s.state(t); got != want {
 		t.Fatalf("the store has\n%.2000s\nwant\n%.2000s", got, want)
 	}

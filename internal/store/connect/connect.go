@@ -13,6 +13,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/store/dynamo"
 	"github.com/deltapipe/deltapipe/internal/store/hbase"
 	"github.com/deltapipe/deltapipe/internal/store/mongo"
+	"github.com/deltapipe/deltapipe/internal/store/oracle"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
 )
 
@@ -25,7 +26,8 @@ type Options struct {
 }
 
 var kinds = map[string]string{
-	"redis": "Redis", "rediss": "Redis",
+	"oracle-nosql": "Oracle NoSQL",
+	"redis":        "Redis", "rediss": "Redis",
 	"mongodb": "MongoDB", "mongodb+srv": "MongoDB",
 	"dynamodb": "DynamoDB",
 	"hbase":    "HBase",
@@ -50,6 +52,8 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 		return redis.Open(address, password, o.Ranks, o.Strings)
 	case "HBase":
 		return hbase.Open(address, password)
+	case "Oracle NoSQL":
+		return oracle.Open(address, password)
 	case "MongoDB":
 		opened, err := mongo.Open(address, password, mongo.Layout(o.Layout))
 		if err != nil {

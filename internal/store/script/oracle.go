@@ -12,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
+	nosql "github.com/deltapipe/deltapipe/internal/store/oracle"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -75,18 +76,9 @@ func minorKey(path stream.Path) (components []string) {
 	return components
 }
 
-// checkOracleKey measures a key as it is stored: a byte between components, and
-// Java's UTF-8, in which NUL takes two bytes and a character beyond U+FFFF six.
+// checkOracleKey measures a key as it is stored, with a byte between components.
 func checkOracleKey(what string, components []string) error {
-	const maxKey = 32767
-	joined := strings.Join(components, "/")
-	size := len(joined) + strings.Count(joined, "\x00")
-	for _, r := range joined {
-		if r > 0xFFFF {
-			size += 2
-		}
-	}
-	if size > maxKey {
+	if size := nosql.KeySize(strings.Join(components, "/")); size > nosql.MaxKey {
 		return tooLarge(what, size, "Oracle NoSQL's limit of 32767", idCure)
 	}
 	return nil
