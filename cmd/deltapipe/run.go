@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -118,10 +118,12 @@ func sitesOf(c *cli.Context, tau operator.Call) (sites []plan.Site, err error) {
 	}
 	for _, name := range names {
 		site := plan.Site{Dir: operator.DB(name)}
-		if err := db.CheckLocal(site.Dir); err != nil {
+		if err := bucket.Check(site.Dir); err != nil {
 			return nil, err
 		}
-		if host, dir, found := strings.Cut(site.Dir, ":/"); found && c.String("engine") == "parallel" {
+		if bucket.IsURL(site.Dir) {
+			site.Dir = strings.TrimRight(site.Dir, "/")
+		} else if host, dir, found := strings.Cut(site.Dir, ":/"); found && c.String("engine") == "parallel" {
 			site = plan.Site{Host: host, Dir: "/" + dir}
 		} else if cmp.Or(c.String("engine"), "local") != "local" {
 			if site.Dir, err = filepath.Abs(site.Dir); err != nil {

@@ -92,9 +92,6 @@ func backupCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if err := db.CheckLocal(c.Args().First()); err != nil {
-				return err
-			}
 			return w.Backup(c.Args().First())
 		},
 	}

@@ -30,7 +30,7 @@ const (
 
 // The flags that several commands take, so that they are spelled and explained alike.
 var (
-	DBFlag       = Flag{Name: "db", Kind: File, Usage: "the database `DIR` (default: $DELTAPIPE_DB, else ./deltapipe.db)"}
+	DBFlag       = Flag{Name: "db", Kind: File, Usage: "the database `DIR`, s3:// or https:// URL (default: $DELTAPIPE_DB, else ./deltapipe.db)"}
 	ZoneFlag     = Flag{Name: "tz", Kind: Text, Usage: "read and print times in `ZONE`, such as Europe/Oslo (default: that of an input stream, else $DELTAPIPE_TZ, else UTC)"}
 	ShardFlag    = Flag{Name: "shard", Kind: Text, Usage: "take only share `I/N` of the records, by a hash of their keys"}
 	FormatFlag   = Flag{Name: "format", Kind: Text, Usage: "print as `FORMAT`: tsv, table, csv, jsonl or markdown (default: table on a terminal, else tsv)"}

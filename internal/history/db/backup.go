@@ -1,16 +1,22 @@
 package db
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 // Backup copies the database as of one commit into a new directory, or into one
 // that an unfinished backup left. It only reads the database, and takes no lock on it.
 func (w *Writer) Backup(target string) error {
+	if bucket.IsURL(target) {
+		return cmp.Or(bucket.Check(target), errors.New("a backup goes into a directory"))
+	}
 	view, notes, err := readWithNotes(w.dir)
 	if err != nil {
 		return err
@@ -42,7 +48,7 @@ func readWithNotes(dir string) (*View, map[string][]byte, error) {
 		notes := map[string][]byte{}
 		for name, info := range view.manifest.Classes {
 			if err == nil {
-				notes[name], err = readNotes(dir, info)
+				notes[name], err = view.readNotes(info)
 			}
 		}
 		if err == nil {
@@ -94,6 +100,7 @@ func (w *Writer) backUp(view *View, notes map[string][]byte, target string) erro
 	if err := errors.Join(w.disk.Sync(target), w.disk.Sync(filepath.Join(target, ".."))); err != nil {
 		return err
 	}
+	view.manifest.Objects = nil
 	_, err = view.manifest.write(w.disk, target, unfinishedFile)
 	return err
 }

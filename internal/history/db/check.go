@@ -45,8 +45,10 @@ func Check(dir string, warn func(format string, args ...any)) (found []*Damage, 
 	if v.manifest.oneCopyDamaged {
 		found = append(found, oneCopyDamaged(dir))
 	}
-	if err := checkUnlisted(dir, warn); note(err) != nil {
-		return found, err
+	if _, onDisk := v.source.(directory); onDisk {
+		if err := checkUnlisted(dir, warn); note(err) != nil {
+			return found, err
+		}
 	}
 	for _, class := range v.Classes() {
 		info := v.Class(class)
@@ -64,7 +66,7 @@ func Check(dir string, warn func(format string, args ...any)) (found []*Damage, 
 
 // verifyNotes follows a writer that replaces the notes meanwhile.
 func (v *View) verifyNotes(class string) error {
-	_, err := readNotes(v.dir, v.Class(class))
+	_, err := v.readNotes(v.Class(class))
 	if err == nil {
 		return nil
 	}

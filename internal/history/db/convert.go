@@ -11,6 +11,10 @@ import (
 // Each new file has the same text as the old one, so everything else that the manifest
 // knows stays true, and readers go on across the switch. progress counts segments.
 func (w *Writer) Convert(to Format, progress func(done, total int)) error {
+	return w.Retry(func() error { return w.convert(to, progress) })
+}
+
+func (w *Writer) convert(to Format, progress func(done, total int)) error {
 	if err := w.Begin(); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package db
 
 import (
 	"fmt"
-	"path/filepath"
 
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -36,9 +35,9 @@ func (d *Damage) Cure() string {
 func (d *Damage) Error() string { return d.Describe() + "; " + d.Cure() }
 
 func manifestDamage(dir, reason string) *Damage {
-	return &Damage{filepath.Join(dir, manifestFile), reason, stream.MinTime, stream.MaxTime}
+	return &Damage{within(dir, manifestFile), reason, stream.MinTime, stream.MaxTime}
 }
 
 func oneCopyDamaged(dir string) *Damage {
-	return &Damage{filepath.Join(dir, manifestFile), "fails its checksum in one of its two copies", stream.MaxTime, stream.MaxTime}
+	return &Damage{within(dir, manifestFile), "fails its checksum in one of its two copies", stream.MaxTime, stream.MaxTime}
 }

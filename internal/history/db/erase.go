@@ -31,7 +31,15 @@ func (e *Erasure) IsEmpty() bool { return len(e.Segments)+len(e.Aside) == 0 && !
 
 // Erase removes a record from every file, or one path of it unless that is nil, in a
 // transaction of its own. With rehearse it only finds out what it would remove.
-func (w *Writer) Erase(key string, path *record.Selector, rehearse bool) (*Erasure, error) {
+func (w *Writer) Erase(key string, path *record.Selector, rehearse bool) (found *Erasure, err error) {
+	err = w.Retry(func() (err error) {
+		found, err = w.erase(key, path, rehearse)
+		return err
+	})
+	return found, err
+}
+
+func (w *Writer) erase(key string, path *record.Selector, rehearse bool) (*Erasure, error) {
 	if err := w.Begin(); err != nil {
 		return nil, err
 	}
@@ -40,10 +48,15 @@ func (w *Writer) Erase(key string, path *record.Selector, rehearse bool) (*Erasu
 	if err != nil || rehearse {
 		return found, err
 	}
-	if len(found.Segments) > 0 || found.InNotes {
-		if err := w.rewriteWithout(key, path, found.Segments); err != nil {
-			return nil, explain(err)
-		}
+	if w.upkeep = purge; len(found.Segments) > 0 || found.InNotes {
+		err = w.rewriteWithout(key, path, found.Segments)
+	} else if w.stage != nil {
+		err = w.commit() // which deletes the retired objects, since they may hold it
+	}
+	if err != nil {
+		return nil, explain(err)
+	} else if w.stage != nil {
+		return found, nil
 	}
 	if err := errors.Join(w.removeFormer(), w.remove(found.Aside)); err != nil {
 		return nil, err
@@ -193,6 +206,9 @@ func retireID(class *ledger.Class, key string) {
 
 // asideWith returns the set-aside files that may hold a record. Only a whole sealed file can be shown not to.
 func (w *Writer) asideWith(key string) (paths []string, err error) {
+	if w.stage != nil {
+		return nil, nil
+	}
 	class, _ := stream.SplitKey(key)
 	origin := newManifest(NewestFormat).newClass(class).Dir
 	if info := w.manifest.Classes[class]; info != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/stream"
@@ -100,7 +99,7 @@ type indexedSegment struct {
 
 // openSealed also checks that the file is the one that its name says. until bounds the times of any damage.
 func (v *View) openSealed(class string, file segmentFile, until stream.Time) (*openedSegment, error) {
-	damage := &Damage{File: filepath.Join(v.classDir(class), file.name), Reason: errBadIndex.Error(), From: file.begin, To: until}
+	damage := &Damage{File: within(v.classDir(class), file.name), Reason: errBadIndex.Error(), From: file.begin, To: until}
 	opened, err := openIndexed(v.source, path.Join(v.Class(class).Dir, file.name))
 	switch {
 	case errors.Is(err, errBadIndex):

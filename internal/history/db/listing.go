@@ -31,6 +31,17 @@ func (info *ClassInfo) allowsSize(number int, size int64) bool {
 	return !info.isListed() || slices.Contains([]int64{0, size}, info.Sealed[number-info.Oldest][listedSize])
 }
 
+// listedSize returns the bytes of a class's segments, as far as the manifest tells.
+func (info *ClassInfo) listedSize() (size int64) {
+	for _, l := range info.Sealed {
+		size += l[listedSize]
+	}
+	if info.Open != nil {
+		size += info.Open.Length
+	}
+	return size
+}
+
 // sealedFiles returns the committed sealed segments of a class, in order.
 func (v *View) sealedFiles(class string) (files []segmentFile, err error) {
 	if files, known := v.listings[class]; known {
@@ -51,7 +62,7 @@ func (v *View) sealedFiles(class string) (files []segmentFile, err error) {
 // each format, with the same text, and the one in the database's format counts.
 func (v *View) findSealed(class string) (found []segmentFile, err error) {
 	info := v.Class(class)
-	files, err := listSegments(v.classDir(class))
+	files, err := segmentsIn(v.source, info.Dir)
 	for _, file := range files {
 		switch last := len(found) - 1; {
 		case !file.sealed || file.number < info.Oldest || file.number >= info.Next:

@@ -207,7 +207,7 @@ func (info *ClassInfo) openName() string {
 
 // isAsLeft reports whether the open segment still ends where this writer's last commit did.
 func (l *classLog) isAsLeft() bool {
-	if l.info.Open == nil {
+	if l.info.Open == nil || l.writer.stage != nil {
 		return true
 	}
 	stat, err := os.Stat(l.openPath())

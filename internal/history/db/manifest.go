@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -37,8 +38,11 @@ type manifest struct {
 	Revisions int64                   `json:"revisions,omitempty"`
 	Classes   map[string]*ClassInfo   `json:"classes"`
 	Feeds     map[string]*ledger.Feed `json:"feeds,omitempty"`
+	// Objects is set in a bucket.
+	Objects *inventory `json:"objects,omitempty"`
 
 	oneCopyDamaged bool
+	etag           string // in a bucket
 	opening        string // the first bytes of the file, as read
 }
 
@@ -104,9 +108,13 @@ func isChecked(line []byte) bool {
 // ErrNoDatabase is wrapped by the error for a directory that is not a database yet.
 var ErrNoDatabase = errors.New("there is no database")
 
+func noDatabase(place string) error {
+	return fmt.Errorf("%w at %s; name one with --db or DELTAPIPE_DB, or start one with noam-ingest", ErrNoDatabase, place)
+}
+
 func readManifest(dir string) (*manifest, error) {
-	if err := CheckLocal(dir); err != nil {
-		return nil, err
+	if bucket.IsURL(dir) {
+		return remoteAt(dir).readManifest()
 	}
 	path := filepath.Join(dir, manifestFile)
 	m, err := readManifestFile(path)
@@ -116,7 +124,7 @@ func readManifest(dir string) (*manifest, error) {
 	case !isMissing(filepath.Join(dir, unfinishedFile)):
 		return nil, fmt.Errorf("%s is a backup that was not finished; run the same deltapipe backup again", dir)
 	case !holdsSegments(dir):
-		return nil, fmt.Errorf("%w at %s; name one with --db or DELTAPIPE_DB, or start one with noam-ingest", ErrNoDatabase, dir)
+		return nil, noDatabase(dir)
 	}
 	if _, err := os.Stat(path); err == nil {
 		return readManifest(dir) // its first writer was just then creating it
@@ -124,31 +132,35 @@ func readManifest(dir string) (*manifest, error) {
 	return nil, manifestDamage(dir, "is missing")
 }
 
-// readManifestFile takes either of the file's two copies of the manifest.
 func readManifestFile(path string) (*manifest, error) {
 	data, err := readFile(directory(filepath.Dir(path)), filepath.Base(path), math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
+	return parseManifest(data, filepath.Dir(path))
+}
+
+// parseManifest takes either of the file's two copies of the manifest.
+func parseManifest(data []byte, dir string) (*manifest, error) {
 	first := data[:bytes.IndexByte(data, '\n')+1]
 	for _, line := range [][]byte{first, data[len(first):], data[len(data)/2:]} {
 		if isChecked(line) {
-			m, err := decodeManifest(line, filepath.Dir(path))
+			m, err := decodeManifest(line, dir)
 			m.opening = string(data[:min(len(data), openingSize)])
 			m.oneCopyDamaged = !bytes.Equal(first, data[len(first):])
 			return m, err
 		}
 	}
-	return nil, manifestDamage(filepath.Dir(path), "fails its checksum")
+	return nil, manifestDamage(dir, "fails its checksum")
 }
 
 // openingSize covers a manifest's checksum and its count of commits.
 const openingSize = 64
 
 // isCurrent reports whether the file still starts as it did, which is far cheaper than reading it again.
-func (m *manifest) isCurrent(source Source) bool {
-	opening, err := readFile(source, manifestFile, openingSize)
-	return err == nil && len(opening) > 0 && string(opening) == m.opening
+func (m *manifest) isCurrent(dir string) bool {
+	now, err := opening(dir)
+	return err == nil && len(now) > 0 && string(now) == m.opening
 }
 
 func decodeManifest(line []byte, dir string) (*manifest, error) {
@@ -163,7 +175,7 @@ func decodeManifest(line []byte, dir string) (*manifest, error) {
 		}
 	}
 	if err != nil {
-		return m, fmt.Errorf("%s: %w", filepath.Join(dir, manifestFile), err)
+		return m, fmt.Errorf("%s: %w", within(dir, manifestFile), err)
 	}
 	return m, nil
 }
@@ -178,13 +190,18 @@ func holdsSegments(dir string) bool {
 	return false
 }
 
+// encode returns the file, with its two copies.
+func (m *manifest) encode() ([]byte, error) {
+	line, err := encodeChecked(m)
+	return append(line, line...), err
+}
+
 // write replaces the manifest by way of the named file, which is the moment of a commit. It returns what it wrote.
 func (m *manifest) write(disk Disk, dir, via string) ([]byte, error) {
-	line, err := encodeChecked(m)
+	content, err := m.encode()
 	if err != nil {
 		return nil, err
 	}
-	content := append(line, line...)
 	if err := writeSynced(disk, filepath.Join(dir, via), content); err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ func (r *repair) class(name string) error {
 	if err := m.finishSegment(max(m.clock, info.Clock)); err != nil {
 		return err
 	}
-	if _, err := readNotes(r.dir, info); err != nil {
+	if _, err := view.readNotes(info); err != nil {
 		damage, ok := errors.AsType[*Damage](err)
 		if info.Notes = nil; !ok {
 			return err

@@ -21,12 +21,12 @@ type notesRef struct {
 
 const notesPrefix = "notes-"
 
-func readNotes(dir string, info *ClassInfo) ([]byte, error) {
+func (v *View) readNotes(info *ClassInfo) ([]byte, error) {
 	if info.Notes == nil {
 		return []byte("{}"), nil
 	}
-	path := filepath.Join(dir, info.Dir, filepath.Base(info.Notes.File))
-	data, err := readFile(directory(dir), info.Dir+"/"+filepath.Base(info.Notes.File), math.MaxInt64)
+	path := within(v.dir, info.Dir, filepath.Base(info.Notes.File))
+	data, err := readFile(v.source, info.Dir+"/"+filepath.Base(info.Notes.File), math.MaxInt64)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, &Damage{path, "is missing", stream.MaxTime, stream.MaxTime}
@@ -37,7 +37,7 @@ func readNotes(dir string, info *ClassInfo) ([]byte, error) {
 }
 
 func (l *classLog) loadNotes() (err error) {
-	if l.notes, err = readNotes(l.writer.dir, l.info); err != nil {
+	if l.notes, err = l.writer.view().readNotes(l.info); err != nil {
 		return err
 	}
 	return json.Unmarshal(l.notes, &l.class.Notes)

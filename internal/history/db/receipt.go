@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 // A receipt is a copy of the manifest, named after its commit and written once
@@ -31,6 +33,9 @@ func commitIn(name, prefix string) (commit int64, ok bool) {
 type receipts []int64
 
 func listReceipts(dir string) (found receipts) {
+	if bucket.IsURL(dir) {
+		return nil
+	}
 	entries, _ := os.ReadDir(dir) // whoever reads the manifest reports what is wrong with dir
 	for _, entry := range entries {
 		if commit, ok := commitIn(entry.Name(), receiptPrefix); ok {

@@ -1,9 +1,13 @@
 package db
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 // A repair rewrites damaged segments so that each log is continuous again. The
@@ -24,6 +28,9 @@ type repair struct {
 // Repair mends all damage, in a transaction of its own. It deletes no damaged
 // file without keeping a copy, and reports each thing that it does.
 func (w *Writer) Repair(report func(format string, args ...any)) error {
+	if w.Races() {
+		return cmp.Or(bucket.Check(w.dir), fmt.Errorf("%s cannot be repaired where it is; deltapipe repair --into DIR makes a repaired copy, which deltapipe backup can put under a new prefix", w.dir))
+	}
 	if err := w.acquire(); err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (w *Writer) revise(name string) (*revision, error) {
 	info.Revised = Revised{max(present.HighestVersion(), old.Revised.Versions) + lostVersions, map[int]int64{}}
 	draft := &manifest{Format: w.manifest.Format, Commits: commit, Classes: map[string]*ClassInfo{name: info}}
 	r := &revision{writer: w, before: w.view(), present: present, next: old.Oldest}
-	r.log = &classLog{writer: &Writer{dir: w.dir, disk: w.disk, manifest: draft}, info: info}
+	r.log = &classLog{writer: &Writer{dir: w.dir, disk: w.disk, stage: w.stage, manifest: draft}, info: info}
 	if err := errors.Join(r.newState(), r.log.reshape()); err != nil {
 		return nil, err
 	}

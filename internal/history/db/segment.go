@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,13 +79,15 @@ func parseSegmentName(name string) (file segmentFile, ok bool) {
 func isSealedName(name string) bool { return sealedAs(name) != 0 }
 
 // listSegments returns a class's segment files in order, committed or not. Of one segment, the open file comes first.
-func listSegments(dir string) (files []segmentFile, err error) {
-	entries, err := os.ReadDir(dir)
+func listSegments(dir string) ([]segmentFile, error) { return segmentsIn(directory(dir), "") }
+
+func segmentsIn(source Source, dir string) (files []segmentFile, err error) {
+	names, err := source.List(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	for _, entry := range entries {
-		if file, ok := parseSegmentName(entry.Name()); ok {
+	for _, name := range names {
+		if file, ok := parseSegmentName(name); ok {
 			files = append(files, file)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 type Source interface {
 	// Open takes a name with slashes, below the database. A missing file is fs.ErrNotExist.
 	Open(name string) (File, error)
+	// List returns the names in a class's directory. It is needed only where the manifest does not list the segments.
+	List(dir string) ([]string, error)
 }
 
 // A File is one that is open for reading.
@@ -35,6 +37,14 @@ func (d directory) Open(name string) (File, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return localFile{file, info.Size()}, nil
+}
+
+func (d directory) List(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(filepath.Join(string(d), dir))
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
 }
 
 type localFile struct {

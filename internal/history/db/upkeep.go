@@ -8,11 +8,14 @@ import (
 )
 
 // Compact seals every open segment, in a transaction of its own.
-func (w *Writer) Compact() error {
+func (w *Writer) Compact() error { return w.Retry(w.compact) }
+
+func (w *Writer) compact() error {
 	if err := w.Begin(); err != nil {
 		return err
 	}
 	defer w.Abort()
+	w.upkeep = thorough
 	for _, name := range w.view().Classes() {
 		if w.manifest.Classes[name].Open == nil {
 			continue
@@ -30,6 +33,13 @@ func (w *Writer) Compact() error {
 // Prune drops the segments that no answer from the given time on needs, in a
 // transaction of its own. It returns how many they were.
 func (w *Writer) Prune(before stream.Time) (dropped int, err error) {
+	if w.Races() {
+		err = w.Retry(func() (err error) {
+			dropped, err = w.pruneInBucket(before)
+			return err
+		})
+		return dropped, err
+	}
 	if err := w.acquire(); err != nil {
 		return 0, err
 	}
@@ -43,29 +53,9 @@ func (w *Writer) Prune(before stream.Time) (dropped int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	view := w.view()
-	var pruned []string
-	for _, name := range view.Classes() {
-		info := view.Class(name)
-		keep, err := view.segmentBefore(name, before)
-		if err != nil {
-			return 0, err
-		}
-		if keep <= info.Oldest {
-			continue
-		}
-		// Its checkpoint is about to be the only copy of that state.
-		kept, err := view.verify(name, keep)
-		if err != nil {
-			return 0, err
-		}
-		_ = w.LearnDeletedIDs(name) // pruning is a cure for damage, and the counter can make do with what remains
-		dropped, pruned = dropped+keep-info.Oldest, append(pruned, name)
-		info.Sealed = info.Sealed[min(keep-info.Oldest, len(info.Sealed)):]
-		info.Oldest, info.Pruned, info.Changed = keep, &Pruned{kept.Begin, min(before, info.Clock)}, w.manifest.Commits+1
-	}
+	pruned, dropped, err := w.unlistBefore(before)
 	if dropped == 0 {
-		return 0, nil
+		return 0, err
 	}
 	w.manifest.Commits++
 	if err := w.publishPruned(pruned); err != nil {
@@ -75,6 +65,44 @@ func (w *Writer) Prune(before stream.Time) (dropped int, err error) {
 		err = errors.Join(err, w.sweep(name))
 	}
 	return dropped, err
+}
+
+// pruneInBucket commits even if it drops nothing, since that deletes what an earlier prune retired.
+func (w *Writer) pruneInBucket(before stream.Time) (dropped int, err error) {
+	if err := w.Begin(); err != nil {
+		return 0, err
+	}
+	defer w.Abort()
+	w.upkeep = thorough
+	if _, dropped, err = w.unlistBefore(before); err != nil {
+		return 0, err
+	}
+	return dropped, w.commit()
+}
+
+// unlistBefore takes the segments that Prune drops off the manifest. It returns their classes and their number.
+func (w *Writer) unlistBefore(before stream.Time) (pruned []string, dropped int, err error) {
+	view := w.view()
+	for _, name := range view.Classes() {
+		info := view.Class(name)
+		keep, err := view.segmentBefore(name, before)
+		if err != nil {
+			return nil, 0, err
+		}
+		if keep <= info.Oldest {
+			continue
+		}
+		// Its checkpoint is about to be the only copy of that state.
+		kept, err := view.verify(name, keep)
+		if err != nil {
+			return nil, 0, err
+		}
+		_ = w.LearnDeletedIDs(name) // pruning is a cure for damage, and the counter can make do with what remains
+		dropped, pruned = dropped+keep-info.Oldest, append(pruned, name)
+		info.Sealed = info.Sealed[min(keep-info.Oldest, len(info.Sealed)):]
+		info.Oldest, info.Pruned, info.Changed = keep, &Pruned{kept.Begin, min(before, info.Clock)}, w.manifest.Commits+1
+	}
+	return pruned, dropped, nil
 }
 
 // publishPruned makes room for the manifest if the disk is full. The receipt's

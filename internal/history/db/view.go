@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
@@ -32,7 +31,7 @@ func Read(dir string) (*View, error) {
 }
 
 func newView(dir string, m *manifest) *View {
-	return &View{dir, directory(dir), m, map[string][]segmentFile{}}
+	return &View{dir, sourceOf(dir, m), m, map[string][]segmentFile{}}
 }
 
 // exists reports whether dir holds a database, whole or not.
@@ -43,7 +42,7 @@ func exists(dir string) bool {
 
 // Newer returns the view of a later commit, or nil if there is none yet.
 func (v *View) Newer() (*View, error) {
-	if v.manifest.isCurrent(v.source) {
+	if v.manifest.isCurrent(v.dir) {
 		return nil, nil
 	}
 	m, err := readManifest(v.dir)
@@ -90,7 +89,7 @@ func (v *View) Class(name string) *ClassInfo { return v.manifest.Classes[name] }
 // Feeds returns what is remembered about the sources of snapshots, by name.
 func (v *View) Feeds() map[string]*ledger.Feed { return v.manifest.Feeds }
 
-func (v *View) classDir(class string) string { return filepath.Join(v.dir, v.Class(class).Dir) }
+func (v *View) classDir(class string) string { return within(v.dir, v.Class(class).Dir) }
 
 func (info *ClassInfo) newest() int {
 	if info.Open != nil {
@@ -184,15 +183,15 @@ func (v *View) beginAfter(class string, later []segmentFile) stream.Time {
 func (v *View) missing(class string, number int) *Damage {
 	info := v.Class(class)
 	if number == info.Next {
-		return &Damage{filepath.Join(v.classDir(class), info.Open.name(openSuffix)), "is missing", info.Open.Begin, info.Open.Last}
+		return &Damage{within(v.classDir(class), info.Open.name(openSuffix)), "is missing", info.Open.Begin, info.Open.Last}
 	}
 	files, _ := v.sealedFiles(class)
 	i, isListed := slices.BinarySearchFunc(files, number, func(f segmentFile, number int) int { return f.number - number })
 	if isListed && info.isListed() {
-		return &Damage{filepath.Join(v.classDir(class), files[i].name), "is missing", files[i].begin, stream.Time(info.Sealed[i][listedLast])}
+		return &Damage{within(v.classDir(class), files[i].name), "is missing", files[i].begin, stream.Time(info.Sealed[i][listedLast])}
 	}
 	name := fmt.Sprintf("%06d-*%s", number, v.Format().suffix())
-	damage := &Damage{filepath.Join(v.classDir(class), name), "is missing", info.First, v.beginAfter(class, files[i:])}
+	damage := &Damage{within(v.classDir(class), name), "is missing", info.First, v.beginAfter(class, files[i:])}
 	if i > 0 {
 		damage.From = files[i-1].begin
 		if before, err := v.openSealed(class, files[i-1], 0); err == nil {
@@ -203,8 +202,14 @@ func (v *View) missing(class string, number int) *Damage {
 	return damage
 }
 
-// Size returns the bytes that a class takes on disk.
+// Size returns the bytes that a class takes on disk, or in a bucket.
 func (v *View) Size(class string) (size int64, err error) {
+	switch source := v.source.(type) {
+	case objects:
+		return source.inventory.storedSize(v.Class(class).Dir), nil
+	case published:
+		return v.Class(class).listedSize(), nil
+	}
 	entries, err := os.ReadDir(v.classDir(class))
 	if newer, _ := v.Newer(); err != nil && newer != nil && newer.Class(class) != nil {
 		return newer.Size(class) // a revision has moved it

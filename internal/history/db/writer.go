@@ -45,6 +45,13 @@ type Writer struct {
 	receipts receipts
 	durable  bool // the manifest on disk is known to be synced
 	tidied   bool // this writer left the directory tidy, as of its manifest
+
+	// In a bucket there is no lock. The stage is the open transaction, and stands in for the disk.
+	stage     *stage
+	upkeep    upkeep
+	began     time.Time
+	losses    int // since the last commit
+	firstLoss time.Time
 }
 
 // NewWriter returns a Writer, without touching the disk.
@@ -58,6 +65,9 @@ func NewWriter(dir string, options Options) *Writer {
 
 // Begin waits for the lock and starts a transaction.
 func (w *Writer) Begin() error {
+	if w.Races() {
+		return w.beginInBucket()
+	}
 	if err := w.acquire(); err != nil {
 		return err
 	}
@@ -86,6 +96,14 @@ func (w *Writer) catchUp() error {
 	}
 	undisturbed := w.tidied && m.Commits == w.manifest.Commits && isMissing(filepath.Join(w.dir, markerFile))
 	w.receipts, w.tidied = known, false
+	if w.adopt(m); undisturbed {
+		return nil
+	}
+	return w.tidy(m)
+}
+
+// adopt takes the manifest as it is now, and keeps the loaded classes that nobody else has changed.
+func (w *Writer) adopt(m *manifest) {
 	for name, log := range w.logs {
 		if stored := m.Classes[name]; stored != nil && stored.Changed == log.info.Changed && m.Repairs == w.manifest.Repairs {
 			m.Classes[name] = log.info
@@ -93,10 +111,7 @@ func (w *Writer) catchUp() error {
 			delete(w.logs, name)
 		}
 	}
-	if w.manifest = m; undisturbed {
-		return nil
-	}
-	return w.tidy(m)
+	w.manifest = m
 }
 
 // IsNew reports whether there is no database yet, without making one.
@@ -106,11 +121,10 @@ func (w *Writer) IsNew() bool {
 }
 
 func (w *Writer) acquire() (err error) {
-	if err := CheckLocal(w.dir); err != nil {
-		return err
-	}
 	if w.manifest == nil {
-		if _, err := readManifest(w.dir); errors.Is(err, ErrNoDatabase) {
+		if m, err := readManifest(w.dir); err == nil && m.Objects != nil {
+			return fmt.Errorf("%s is a bucket's objects that another tool has copied, and can only be read; copy it with deltapipe backup, and write to the copy", w.dir)
+		} else if errors.Is(err, ErrNoDatabase) {
 			if !w.options.Create {
 				return err
 			}
@@ -136,12 +150,23 @@ func (w *Writer) makeDir() error {
 }
 
 func (w *Writer) release() {
+	if w.stage != nil {
+		w.stage.discard()
+		w.stage, w.upkeep = nil, routine
+		return
+	}
 	_ = w.lock.Close() // nothing was written to it
 	w.lock, w.released = nil, time.Now()
 }
 
 // view is the database as this transaction has it, for classes that it has not yet written to.
-func (w *Writer) view() *View { return newView(w.dir, w.manifest) }
+func (w *Writer) view() *View {
+	v := newView(w.dir, w.manifest)
+	if w.stage != nil {
+		v.source = w.stage
+	}
+	return v
+}
 
 // Class returns the named class, with its records loaded.
 func (w *Writer) Class(name string) (*ledger.Class, error) {
@@ -201,7 +226,7 @@ func (w *Writer) commit() error {
 		return err
 	}
 	for _, log := range used {
-		if log.reshaped {
+		if log.reshaped && w.stage == nil {
 			_ = w.sweep(log.class.Name) // the commit stands, and the next writer sweeps again
 		}
 		log.used, log.reshaped, log.committed = false, false, log.info.openName()
@@ -214,6 +239,9 @@ func (w *Writer) publish(via string) error {
 	if err := w.completeListings(); err != nil {
 		return err
 	}
+	if w.stage != nil {
+		return w.publishInBucket()
+	}
 	content, err := w.manifest.write(w.disk, w.dir, via)
 	if w.durable = err == nil; w.durable {
 		w.leaveReceipt(w.manifest.Commits, content)
@@ -223,6 +251,10 @@ func (w *Writer) publish(via string) error {
 
 // Abort ends the transaction, if one is open, and takes back what it wrote.
 func (w *Writer) Abort() {
+	if w.stage != nil {
+		clear(w.logs)
+		w.release()
+	}
 	if w.lock == nil {
 		return
 	}

@@ -31,6 +31,10 @@ func (e Editor) transact(load func() (class *ledger.Class, key string, err error
 			return err
 		}
 	}
+	return e.Book.Retry(func() error { return e.transactOnce(load, change) })
+}
+
+func (e Editor) transactOnce(load func() (class *ledger.Class, key string, err error), change func(key string, old []byte) ([]byte, error)) error {
 	if err := e.Book.Begin(); err != nil {
 		return err
 	}

@@ -1,0 +1,167 @@
+package network
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/md5"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
+)
+
+type s3Store struct {
+	client       *s3.Client
+	name, prefix string
+}
+
+// openS3 takes the AWS tools' own settings and credentials.
+func openS3(url string, p Patience) bucket.Store {
+	name, prefix, found := strings.Cut(strings.TrimPrefix(url, "s3://"), "/")
+	if found {
+		prefix += "/"
+	}
+	connect := sync.OnceValues(func() (*s3.Client, error) { return newS3Client(p) })
+	return func(r bucket.Request) (bucket.Reply, error) {
+		client, err := connect()
+		if err != nil {
+			return bucket.Reply{}, err
+		}
+		s := s3Store{client, name, prefix}
+		reply, err := s.do(context.Background(), r)
+		return reply, s.explain(r, err)
+	}
+}
+
+func newS3Client(p Patience) (*s3.Client, error) {
+	settings, err := config.LoadDefaultConfig(context.Background(), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fmt.Errorf("the AWS settings cannot be used: %s", err.Error())
+	}
+	if _, err := settings.Credentials.Retrieve(context.Background()); err != nil {
+		return nil, fmt.Errorf("there are no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or read a public bucket by its https:// address (%s)", err.Error())
+	}
+	base, ok := settings.HTTPClient.(*awshttp.BuildableClient) // which trusts AWS_CA_BUNDLE
+	if !ok {
+		base = awshttp.NewBuildableClient()
+	}
+	return s3.NewFromConfig(settings, func(o *s3.Options) {
+		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
+		o.HTTPClient = base.WithTransportOptions(p.limit).Freeze()
+		// The SDK would not repeat a read that fails in its body, and would repeat a conditional write.
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		// Many servers know only Content-MD5, and not Amazon's newer checksums.
+		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+	}), nil
+}
+
+func (s s3Store) do(ctx context.Context, r bucket.Request) (reply bucket.Reply, err error) {
+	key := new(s.prefix + r.Name)
+	switch r.Verb {
+	case bucket.Get:
+		out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.name, Key: key, Range: optional(rangeHeader(r.Range))})
+		if err != nil {
+			return reply, err
+		}
+		return readBody(out.Body, r.Range, aws.ToString(out.ContentRange), aws.ToString(out.ETag))
+	case bucket.Put:
+		_, err = s.client.PutObject(ctx, s.putInput(key, r))
+	case bucket.Delete:
+		_, err = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.name, Key: key})
+	case bucket.List:
+		return s.list(ctx, key, r.After)
+	default:
+		err = fmt.Errorf("%s is of another version; install all the commands together", bucket.Program)
+	}
+	return reply, err
+}
+
+func (s s3Store) putInput(key *string, r bucket.Request) *s3.PutObjectInput {
+	sum := md5.Sum(r.Data)
+	in := &s3.PutObjectInput{Bucket: &s.name, Key: key, Body: bytes.NewReader(r.Data), ContentMD5: new(base64.StdEncoding.EncodeToString(sum[:]))}
+	if r.If == bucket.Absent {
+		in.IfNoneMatch = new("*")
+	} else {
+		in.IfMatch = optional(r.If)
+	}
+	if r.If != "" { // only such an object ever changes, and a cache in front of the bucket must not keep it
+		in.CacheControl = new("no-cache")
+	}
+	if path.Ext(r.Name) == ".json" {
+		in.ContentType = new("application/json")
+	}
+	return in
+}
+
+func (s s3Store) list(ctx context.Context, prefix *string, after string) (reply bucket.Reply, err error) {
+	in := &s3.ListObjectsV2Input{Bucket: &s.name, Prefix: prefix}
+	if after != "" {
+		in.StartAfter = new(s.prefix + after)
+	}
+	out, err := s.client.ListObjectsV2(ctx, in)
+	if err != nil {
+		return reply, err
+	}
+	for _, object := range out.Contents {
+		reply.Names = append(reply.Names, strings.TrimPrefix(aws.ToString(object.Key), s.prefix))
+	}
+	reply.More = aws.ToBool(out.IsTruncated)
+	return reply, nil
+}
+
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+// explain turns the SDK's error into one of package bucket, with the cure where that is known.
+func (s s3Store) explain(r bucket.Request, err error) error {
+	if unsendable, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
+		return unsent(unsendable.Err)
+	}
+	response, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok {
+		return err
+	}
+	status, region := response.HTTPStatusCode(), response.Response.Header.Get("X-Amz-Bucket-Region")
+	answer, ok := errors.AsType[smithy.APIError](err)
+	if !ok { // the response broke off, or is not S3's
+		return unanswered(response.Err)
+	}
+	words := fmt.Sprintf("%s: %s", answer.ErrorCode(), strings.TrimSuffix(answer.ErrorMessage(), "."))
+	switch code := answer.ErrorCode(); {
+	case code == "NoSuchBucket":
+		return fmt.Errorf("there is no bucket %s; check its name and AWS_ENDPOINT_URL, or create it first", s.name)
+	case code == "RequestTimeout", code == "BadDigest", code == "IncompleteBody":
+		return unanswered(errors.New(words))
+	case r.If != "" && (status == http.StatusPreconditionFailed || status == http.StatusConflict || status == http.StatusNotFound):
+		return bucket.ErrCondition
+	case r.If != "" && status == http.StatusNotImplemented:
+		return fmt.Errorf("%s; the server lacks conditional writes, so upgrade it or use another", words)
+	case r.Verb == bucket.Delete && status == http.StatusNotFound:
+		return nil
+	case status == http.StatusRequestedRangeNotSatisfiable:
+		return errBeyondEnd
+	case region != "" && region != s.client.Options().Region && status < 500 && status != http.StatusNotFound:
+		return fmt.Errorf("%s; set AWS_REGION=%s", words, region)
+	case status == http.StatusForbidden:
+		return fmt.Errorf("%s; check the credentials, which need s3:GetObject and s3:ListBucket, and to write also s3:PutObject and s3:DeleteObject", words)
+	}
+	return refusal(status, words)
+}

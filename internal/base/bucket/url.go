@@ -1,0 +1,42 @@
+package bucket
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// IsURL reports whether a place is a URL of any kind. A path such as ./s3://x is none.
+func IsURL(place string) bool {
+	scheme, _, found := strings.Cut(place, "://")
+	return found && !strings.Contains(scheme, "/")
+}
+
+// IsWritable reports whether a place is the URL of a bucket, and not that of a web server.
+func IsWritable(place string) bool { return strings.HasPrefix(place, "s3://") }
+
+// Check refuses a URL that no store can have. The error shows only its scheme, since the rest may hold a password.
+func Check(place string) error {
+	if !IsURL(place) {
+		return nil
+	}
+	scheme, rest, _ := strings.Cut(place, "://")
+	switch host, _, _ := strings.Cut(rest, "/"); {
+	case scheme != "s3" && scheme != "https" && scheme != "http":
+		return fmt.Errorf("%s://… is a URL, and only s3:// and https:// are known; give one of those or a path, which starts with ./ if a directory really has that name", scheme)
+	case host == "":
+		return fmt.Errorf("%s://… has no bucket or host; is a shell variable not set?", scheme)
+	case strings.Contains(host, "@"):
+		return fmt.Errorf("%s://… holds a user's name, which messages would show; a private database needs s3:// and the AWS tools' credentials", scheme)
+	case scheme == "s3" && strings.Contains(host, ":"):
+		return fmt.Errorf("s3://… takes the name of a bucket, and not of a server; put the server's address in AWS_ENDPOINT_URL")
+	case scheme == "s3" && strings.Contains(strings.TrimRight(rest, "/"), "//"):
+		return fmt.Errorf("s3://… has an empty name between two slashes; is a shell variable not set?")
+	case scheme == "s3":
+		return nil
+	}
+	if _, err := url.Parse(place); err != nil || strings.ContainsAny(rest, "?#") {
+		return fmt.Errorf("%s://… is not the plain address of a directory; give the one that holds manifest.json, with no ? or #", scheme)
+	}
+	return nil
+}
