@@ -38,7 +38,7 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 	scheme, rest, isURL := strings.Cut(address, "://")
 	kind := kinds[scheme]
 	if kind == "" || !isURL {
-		return nil, fault.Usage("the store comes first, as redis://HOST:PORT, mongodb://HOST:PORT/DATABASE or dynamodb://REGION; for other stores see noam-store script --help")
+		return nil, fault.Usage("the store comes first, as redis://HOST:PORT, mongodb://HOST:PORT/DATABASE, dynamodb://REGION or hbase://ZOOKEEPER:PORT; for other stores see noam-store script --help")
 	}
 	if err := o.check(kind); err != nil {
 		return nil, err
