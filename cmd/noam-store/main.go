@@ -17,6 +17,7 @@ func main() {
 		Name:  "noam-store",
 		Usage: "keep Redis, MongoDB, DynamoDB and other stores in step with a stream",
 		Description: `URL is redis://HOST:PORT/DB, rediss://…, mongodb://HOST:PORT/DATABASE,
+oracle-nosql://HOST:PORT/NAMESPACE,
 mongodb+srv://…, dynamodb://REGION or hbase://ZOOKEEPER:PORT/NAMESPACE.
 A password that it leaves out is read from
 $` + store.PasswordVariable + `; DynamoDB's credentials are those of the AWS tools.
