@@ -46,7 +46,7 @@ var stores = []Store{
 		name: "dynamodb", natural: etf, attributeBytes: 16, writeUnit: 1 << 10, readUnit: 4 << 10, recordLimit: 400 << 10,
 		remark: "Rules cannot lower that bill; only smaller records can.",
 	},
-	{name: "cassandra", natural: etf, attributeBytes: 32, attributeLimit: 16 << 20},
+	{name: "cassandra", natural: etf, attributeBytes: 32, recordLimit: 16 << 20},
 	{name: "hbase", natural: etf, attributeBytes: 24, repeatsKey: true, attributeLimit: 10 << 20},
 	{
 		name: "couchbase", natural: eao, attributeBytes: 16, nested: true, writeUnit: 1, readUnit: 1, recordLimit: 20 << 20,

@@ -79,7 +79,7 @@ func bytesToAddARound(t testing.TB, k kind, ruleTexts ...string) int64 {
 }
 
 func TestARoundCostsAFiftiethOfItsGame(t *testing.T) {
-	for _, k := range []kind{redisKind, flatKind} { // for DynamoDB the size of the HTTP headers decides
+	for _, k := range []kind{redisKind, flatKind, cassandraKind} { // for DynamoDB the size of the HTTP headers decides
 		t.Run(k.name, func(t *testing.T) {
 			if round, game := bytesToAddARound(t, k, "/Game/*/rounds[*]", "ETF"), bytesToAddARound(t, k, "EAO"); 50*round > game {
 				t.Fatalf("a round took %d bytes, and the whole game %d", round, game)

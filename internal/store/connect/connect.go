@@ -10,6 +10,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/cassandra"
 	"github.com/deltapipe/deltapipe/internal/store/dynamo"
 	"github.com/deltapipe/deltapipe/internal/store/hbase"
 	"github.com/deltapipe/deltapipe/internal/store/mongo"
@@ -25,12 +26,16 @@ type Options struct {
 	Endpoint, TablePrefix string
 }
 
+// kinds names the store of each scheme.
 var kinds = map[string]string{
+	"redis":        "Redis",
+	"rediss":       "Redis",
+	"mongodb":      "MongoDB",
+	"mongodb+srv":  "MongoDB",
+	"dynamodb":     "DynamoDB",
+	"cassandra":    "Cassandra",
+	"hbase":        "HBase",
 	"oracle-nosql": "Oracle NoSQL",
-	"redis":        "Redis", "rediss": "Redis",
-	"mongodb": "MongoDB", "mongodb+srv": "MongoDB",
-	"dynamodb": "DynamoDB",
-	"hbase":    "HBase",
 }
 
 // Open returns the store at address. It need not have answered yet.
@@ -38,7 +43,7 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 	scheme, rest, isURL := strings.Cut(address, "://")
 	kind := kinds[scheme]
 	if kind == "" || !isURL {
-		return nil, fault.Usage("the store comes first, as redis://HOST:PORT, mongodb://HOST:PORT/DATABASE, dynamodb://REGION or hbase://ZOOKEEPER:PORT; for other stores see noam-store script --help")
+		return nil, fault.Usage("the store comes first, as a URL such as redis://HOST:PORT; noam-store --help lists the others")
 	}
 	if err := o.check(kind); err != nil {
 		return nil, err
@@ -54,6 +59,8 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 		return hbase.Open(address, password)
 	case "Oracle NoSQL":
 		return oracle.Open(address, password)
+	case "Cassandra":
+		return cassandra.Open(address, password)
 	case "MongoDB":
 		opened, err := mongo.Open(address, password, mongo.Layout(o.Layout))
 		if err != nil {

@@ -1,76 +1,53 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/cassandra"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// cassandra keeps a block as one row with a map of entries, which one INSERT
-// replaces atomically. A row per entry could not be: in a batch, the DELETE of
-// the old rows would share a timestamp with the new ones, and win. Every
-// name is quoted, since each version of CQL reserves more words.
-type cassandra struct {
+// cql replaces each row with one INSERT, in the layout of the package cassandra.
+type cql struct {
 	classes map[string]string // by table
 }
 
-var cqlTableName = regexp.MustCompile(`^\w{1,48}$`)
+func (cql) opening() string           { return "" }
+func (cql) closing() string           { return "" }
+func (cql) checkKey(key string) error { return cassandra.CheckKey(key) }
 
-func cqlTable(class string) string { return strings.ReplaceAll(class, "-", "_") }
-
-func (cassandra) opening() string { return "" }
-func (cassandra) closing() string { return "" }
-
-func (c cassandra) class(name string) (string, error) {
-	table := cqlTable(name)
-	if !cqlTableName.MatchString(table) {
-		return "", fmt.Errorf("a Cassandra table's name is up to 48 characters of a-z, A-Z, 0-9 and _; rename the class %.80s", name)
+func (c cql) class(name string) (string, error) {
+	if err := cassandra.CheckClass(name); err != nil {
+		return "", err
 	}
+	table := cassandra.Table(name)
 	if other, taken := c.classes[table]; taken {
-		return "", fmt.Errorf("the classes %s and %s would share the table %s; rename one", other, name, table)
+		return "", cassandra.SharedTable(other, name)
 	}
 	c.classes[table] = name
-	return fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %q ("id" text PRIMARY KEY, "attributes" map<text, text>);`+"\n", table), nil
+	return cassandra.CreateTable(strconv.Quote(table), name) + "\n", nil
 }
 
-const cqlMaxKey = 65535
-
-func (cassandra) checkKey(key string) error {
-	if _, id := stream.SplitKey(key); len(id) > cqlMaxKey {
-		return tooLarge("its id", len(id), "Cassandra's limit of 65535", idCure)
-	}
-	return nil
-}
-
-func (cassandra) put(r *record.Record) (string, error) {
-	// The limit holds both for the stored cells and for the request, which is the statement as it is spelled.
-	const maxWrite, cellOverhead, requestOverhead = 16 << 20, 32, 256
+func (cql) put(r *record.Record) (string, error) {
 	class, id := stream.SplitKey(r.Key)
-	size := len(id)
 	var pairs []string
 	for _, entry := range entries(r) {
-		name, text := store.Field(entry.Name), bare(entry.Value)
-		if len(name) > cqlMaxKey {
-			return "", tooLarge("the name "+name, len(name), "Cassandra's limit of 65535", idCure)
-		}
-		size += len(name) + len(text) + cellOverhead
-		pairs = append(pairs, cqlText(name)+": "+cqlText(text))
+		pairs = append(pairs, cqlText(store.Field(entry.Name))+": "+cqlText(bare(entry.Value)))
 	}
-	statement := fmt.Sprintf(`INSERT INTO %q ("id", "attributes") VALUES (%s, {%s});`, cqlTable(class), cqlText(id), strings.Join(pairs, ", "))
-	if size = max(size, len(statement)+requestOverhead); size > maxWrite {
-		return "", tooLarge("writing it in CQL", size, "Cassandra's default limit of 16 MiB a write", extractCure)
-	}
-	return statement + "\n", nil
+	statement := fmt.Sprintf(`INSERT INTO %q ("id", "attributes") VALUES (%s, {%s});`, cassandra.Table(class), cqlText(id), strings.Join(pairs, ", "))
+	const requestOverhead = 256 // the request is the statement as it is spelled
+	return statement + "\n", cmp.Or(cassandra.CheckRow(r), cassandra.CheckWrite(len(statement)+requestOverhead))
 }
 
-func (cassandra) remove(key string) string {
+func (cql) remove(key string) string {
 	class, id := stream.SplitKey(key)
-	return fmt.Sprintf(`DELETE FROM %q WHERE "id" = %s;`+"\n", cqlTable(class), cqlText(id))
+	return fmt.Sprintf(`DELETE FROM %q WHERE "id" = %s;`+"\n", cassandra.Table(class), cqlText(id))
 }
 
 // cqlText spells text as a term. CQL has no escapes, and cqlsh looks for lines

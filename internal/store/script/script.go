@@ -34,7 +34,7 @@ type dialect interface {
 }
 
 var dialects = map[string]func() dialect{
-	"cassandra":    func() dialect { return cassandra{classes: map[string]string{}} },
+	"cassandra":    func() dialect { return cql{classes: map[string]string{}} },
 	"hbase":        func() dialect { return hbase{} },
 	"couchbase":    func() dialect { return couchbase{} },
 	"oracle-nosql": func() dialect { return oracle{} },

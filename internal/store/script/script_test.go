@@ -85,9 +85,9 @@ func TestAKeyThatNeverFittedIsNotDeleted(t *testing.T) {
 func TestCQLLeavesNoNameUnquoted(t *testing.T) {
 	script := scriptOf(t, "cassandra", state("select:from", "entries", []byte(`"table"`)),
 		state("select:to", "a", []byte("1")), &stream.Event{Op: stream.Delete, Key: "select:to"})
-	unquoted := regexp.MustCompile(`"\w+"|'\w+'`).ReplaceAllString(script, "")
+	unquoted := regexp.MustCompile(`"\w+"|'[\w ]+'`).ReplaceAllString(script, "")
 	got := strings.Join(regexp.MustCompile(`\w+`).FindAllString(unquoted, -1), " ")
-	if want := "CREATE TABLE IF NOT EXISTS text PRIMARY KEY map text text INSERT INTO VALUES DELETE FROM WHERE"; got != want {
+	if want := "CREATE TABLE IF NOT EXISTS text PRIMARY KEY map text text WITH comment INSERT INTO VALUES DELETE FROM WHERE"; got != want {
 		t.Errorf("the bare words are %s, want %s", got, want)
 	}
 }

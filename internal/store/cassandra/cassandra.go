@@ -1,0 +1,106 @@
+// Package cassandra keeps each class as a table, and each block as one row with
+// a map of its attributes, whose values are spelled as in Redis:
+//
+//	id   | attributes
+//	mary | {'@version': '…', 'games[1]': '{"game":"Game:7"}', 'name': 'Mary'}
+//
+// A row for each attribute could not be replaced atomically. In a batch, the
+// deletion of the old rows would share a timestamp with the new ones, and win.
+package cassandra
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
+	gocql "github.com/apache/cassandra-gocql-driver/v2"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/store"
+)
+
+// A Store is one keyspace.
+type Store struct {
+	address  store.Address
+	keyspace string
+
+	connecting sync.Mutex
+	session    *gocql.Session // nil before the first request, and after a broken connection
+
+	vetted sync.Map // the classes whose tables were found to have our layout
+}
+
+// Open prepares to connect. The password counts only if the URL has none.
+func Open(address, password string) (*Store, error) {
+	const form = "cassandra://HOST:PORT/KEYSPACE"
+	parsed, err := store.ParseAddress(address, password, form)
+	if err != nil {
+		return nil, err
+	}
+	if len(parsed.Path) != 1 || !schemaName.MatchString(parsed.Path[0]) {
+		return nil, fault.Usage("write %s; a keyspace's name is %s", form, schemaNameRule)
+	}
+	return &Store{address: parsed, keyspace: parsed.Path[0]}, nil
+}
+
+// Close closes the connections.
+func (s *Store) Close() error {
+	s.connecting.Lock()
+	defer s.connecting.Unlock()
+	if s.session != nil {
+		s.session.Close()
+	}
+	return nil
+}
+
+// passingCodes are those of a cluster that is busy, or short of replicas.
+var passingCodes = []int{
+	gocql.ErrCodeUnavailable, gocql.ErrCodeOverloaded, gocql.ErrCodeBootstrapping,
+	gocql.ErrCodeWriteTimeout, gocql.ErrCodeReadTimeout, gocql.ErrCodeCASWriteUnknown,
+}
+
+// Passing reports whether err is a broken connection or a cluster that is not ready.
+func (s *Store) Passing(err error) bool {
+	return isBroken(err) || slices.Contains(passingCodes, codeOf(err)) || errors.Is(err, errNoTable) || errors.Is(err, errNotReady)
+}
+
+var brokenConnection = []error{
+	io.EOF, io.ErrUnexpectedEOF, errNoAnswer, gocql.ErrConnectionClosed, gocql.ErrNoConnections,
+	gocql.ErrTimeoutNoResponse, gocql.ErrSessionClosed,
+}
+
+func isBroken(err error) bool {
+	_, ofNetwork := errors.AsType[net.Error](err)
+	return ofNetwork || slices.ContainsFunc(brokenConnection, func(known error) bool { return errors.Is(err, known) })
+}
+
+// codeOf returns the code of an error that the server sent, or -1.
+func codeOf(err error) int {
+	if refusal, ok := errors.AsType[gocql.RequestError](err); ok {
+		return refusal.Code()
+	}
+	return -1
+}
+
+// Epoch names the node in use, the time of its start, and its tables' last truncations.
+func (s *Store) Epoch(ctx context.Context) (string, error) {
+	var node string
+	var started int
+	var truncations map[string][]byte
+	err := s.withSession(ctx, func(session *gocql.Session) error {
+		return session.Query(`SELECT host_id, gossip_generation, truncated_at FROM system.local WHERE key = 'local'`).
+			Consistency(gocql.One).ScanContext(ctx, &node, &started, &truncations)
+	})
+	var epoch strings.Builder
+	fmt.Fprint(&epoch, node, " ", started)
+	for _, table := range slices.Sorted(maps.Keys(truncations)) {
+		fmt.Fprintf(&epoch, " %x", truncations[table])
+	}
+	return epoch.String(), err
+}

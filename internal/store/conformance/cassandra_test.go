@@ -1,0 +1,209 @@
+package conformance
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path"
+	"strings"
+	"sync"
+	"testing"
+
+	gocql "github.com/apache/cassandra-gocql-driver/v2"
+
+	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/connect"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+)
+
+const cassandraVariable = "DELTAPIPE_TEST_CASSANDRA"
+
+var cassandraKind = join("cassandra", kind{name: "cassandra", variable: cassandraVariable, slow: true,
+	at: func(host string, part int) (string, connect.Options) {
+		return fmt.Sprintf("cassandra://cassandra:cassandra@%s/t%d_%d", host, os.Getpid(), part), connect.Options{}
+	},
+	prepare: func(t testing.TB, s *subject) {
+		keyspace := path.Base(s.address)
+		runCQL(t, "", "CREATE KEYSPACE "+keyspace+" WITH replication = {'class': 'NetworkTopologyStrategy', 'replication_factor': 1}")
+		// Each table holds on to some of the server's small heap.
+		t.Cleanup(func() { runCQL(t, "", "DROP KEYSPACE "+keyspace) })
+	}})
+
+// runCQL executes statements as another program would.
+func runCQL(t testing.TB, keyspace string, statements ...string) {
+	t.Helper()
+	cluster := gocql.NewCluster(strings.TrimPrefix(os.Getenv(cassandraVariable), "cassandra://"))
+	cluster.Keyspace, cluster.Authenticator = keyspace, gocql.PasswordAuthenticator{Username: "cassandra", Password: "cassandra"}
+	cluster.ProtoVersion, cluster.Metadata.CacheMode = 4, gocql.Disabled
+	session, err := cluster.CreateSession()
+	streamtest.Must(t, err)
+	defer session.Close()
+	for _, statement := range statements {
+		// In a batch the driver sends a statement as it is, as cqlsh does, and does not prepare it.
+		if strings.HasPrefix(statement, "INSERT") {
+			err = session.Batch(gocql.UnloggedBatch).Query(statement).Exec()
+		} else {
+			err = session.Query(statement).Exec()
+		}
+		if err != nil {
+			t.Fatalf("%.200s: %.500v", statement, err)
+		}
+	}
+}
+
+func (s *subject) cql(t *testing.T, statements ...string) {
+	t.Helper()
+	runCQL(t, path.Base(s.address), statements...)
+}
+
+func (s *subject) loadCQL(t *testing.T, deltas ...string) {
+	t.Helper()
+	s.cql(t, strings.Split(strings.TrimSuffix(scriptFor(t, "cassandra", lines(deltas...)), "\n"), "\n")...)
+}
+
+func openCassandra(t *testing.T) *subject { return cassandraKind.open(t, cassandraKind.host(t)) }
+
+func TestCassandraRunsItsScript(t *testing.T) {
+	s := openCassandra(t)
+	s.loadCQL(t, create("Game:gone", `{}`), create("select:from", `{"a":1}`))
+	streamtest.Must(t, s.apply(false, lines(create("Game:empty", `{"old":1}`))))
+	deltas, want := awkwardGames()
+	for range 2 {
+		s.loadCQL(t, append(deltas, create("Game:gone", `{}`), remove("Game:gone"))...)
+		s.expect(t, streamtest.Encode(want))
+	}
+	if version := s.version(t, "Game:empty"); version != store.Unversioned {
+		t.Errorf("a row that the script replaced has the version %d", version)
+	}
+	streamtest.Must(t, s.incr(t, "Game:empty"))
+	streamtest.Must(t, s.incr(t, "select:from"))
+	want["Game:empty"] = map[string]int{"n": 1}
+	s.expect(t, streamtest.Encode(want))
+}
+
+func TestCassandrasLimitsAreEnforcedAtTheirEdges(t *testing.T) {
+	const most = 16<<20 - 1024 - 2*len("Game:1") - len("a") - 16
+	long := strings.Repeat("x", 65535)
+	entries := func(n int) string {
+		fields := make([]string, n)
+		for i := range fields {
+			fields[i] = fmt.Sprintf(`"f%06d":"%s"`, i, long[:200])
+		}
+		return "{" + strings.Join(fields, ",") + "}"
+	}
+	s := openCassandra(t)
+	for _, c := range []struct{ fits, breaks, cause string }{
+		{create("Game:1", `{"a":`+filler(most)+`}`), create("Game:1", `{"a":`+filler(most+1)+`}`), "16 MiB"},
+		{create("Game:1", entries(75229)), create("Game:1", entries(75230)), "16 MiB"},
+		{create("Game:1", `{"`+long+`":1}`), create("Game:1", `{"x`+long+`":1}`), "65535"},
+		{create("Game:"+long, `{}`), create("Game:x"+long, `{}`), "65535"},
+		{create(long[:48]+":1", `{}`), create(long[:49]+":1", `{}`), "48 characters"},
+		{create("A-b:1", `{}`), create("A_b:1", `{}`), "would share the table"},
+	} {
+		streamtest.Must(t, s.applyWithin(store.Scope{Mirror: true}, lines(c.fits)))
+		expectError(t, s.apply(false, lines(c.breaks)), c.cause)
+		s.expectNoDifference(t, lines(c.fits))
+	}
+}
+
+func TestOtherProgramsRowsInCassandraCanBeEdited(t *testing.T) {
+	s := openCassandra(t)
+	s.cql(t, `CREATE TABLE "Game" (id text PRIMARY KEY, attributes map<text, text>, note int)`,
+		`INSERT INTO "Game" (id, attributes) VALUES ('1', {'Max Temp': '7', 'a b': 'x'})`,
+		`INSERT INTO "Game" (id, attributes) VALUES ('2', {'@version': 'two'})`,
+		`INSERT INTO "Game" (id, note) VALUES ('3', 3)`,
+		`INSERT INTO "Game" (id, attributes) VALUES ('4', {'a': '1'})`,
+		`CREATE TABLE "Other" (id text, at int, attributes map<text, text>, PRIMARY KEY (id, at))`)
+	streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", `["Max Temp"]`, store.Unversioned), []byte("8")))
+	streamtest.Must(t, s.incr(t, "Game:2"))
+	streamtest.Must(t, s.incr(t, "Game:3"))
+	streamtest.Must(t, s.Delete(t.Context(), store.Edit{Key: "Game:4", IfVersion: store.Unversioned}))
+	s.expect(t, `{"Game:1":{"Max Temp":8,"a b":"x"},"Game:2":{"n":1},"Game:3":{"n":1}}`)
+	expectError(t, s.incr(t, "Other:1"), "is not (id text PRIMARY KEY")
+}
+
+func TestCassandraIsFilledAgainAfterALoss(t *testing.T) {
+	for _, loss := range []string{`DROP TABLE "Game"`, `TRUNCATE "Game"`} {
+		s := openCassandra(t)
+		write, wait := s.follow(t)
+		write(begin, create("Game:1", `{}`))
+		s.await(t, `{"Game:1":{}}`)
+		s.cql(t, loss)
+		write(create("Game:2", `{}`), end)
+		streamtest.Must(t, wait())
+		s.expect(t, `{"Game:1":{},"Game:2":{}}`)
+		s.expectWarning(t, "lost records")
+	}
+}
+
+// Removing 100,000 entries one by one would leave more tombstones than Cassandra reads.
+func TestCassandraReadsARowAfterManyRemovals(t *testing.T) {
+	s := openCassandra(t)
+	for round := range 700 {
+		v := map[string]int{}
+		for i := range 150 {
+			v[fmt.Sprint("f", round, "_", i)] = i
+		}
+		streamtest.Must(t, s.Put(t.Context(), store.Edit{Key: "Game:1", IfVersion: store.AnyVersion}, []byte(streamtest.Encode(v))))
+		if round%100 == 99 {
+			s.expect(t, `{"Game:1":`+streamtest.Encode(v)+`}`)
+		}
+	}
+}
+
+// relay returns an address that leads to host until it is cut off.
+func relay(t *testing.T, host string) (address string, cut func()) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	streamtest.Must(t, err)
+	isCut := make(chan struct{})
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := net.Dial("tcp", host); err == nil {
+				go func() { _, _ = io.Copy(server, client) }() // it ends when either side closes
+				go func() { _, _ = io.Copy(client, server) }()
+				go func() { <-isCut; _, _ = client.Close(), server.Close() }()
+			}
+		}
+	}()
+	cut = sync.OnceFunc(func() { _ = listener.Close(); close(isCut) })
+	t.Cleanup(cut)
+	return listener.Addr().String(), cut
+}
+
+func TestCassandrasNextHostTakesOver(t *testing.T) {
+	first, cutFirst := relay(t, cassandraKind.host(t))
+	second, cutSecond := relay(t, cassandraKind.host(t))
+	s := cassandraKind.open(t, first+","+second)
+	write, wait := s.follow(t)
+	write(begin, create("Game:1", `{"a":1,"b":1}`))
+	s.await(t, `{"Game:1":{"a":1,"b":1}}`)
+	cutFirst()
+	write(update("Game:1", `{"a":2}`), end)
+	streamtest.Must(t, wait())
+	s.expect(t, `{"Game:1":{"a":2,"b":1}}`)
+	s.expectWarning(t, "")
+
+	cutSecond()
+	s.Patience = 0
+	expectError(t, s.apply(false, lines(create("Game:1", `{}`))), "gave up", "no line of the stream")
+}
+
+func TestCassandraWithTLSAndAPassword(t *testing.T) {
+	s, trusted := openCassandra(t), os.Getenv("DELTAPIPE_TEST_CERTIFICATE")
+	s.cql(t, "CREATE ROLE IF NOT EXISTS ann WITH LOGIN = true AND PASSWORD = '"+secret+"'")
+	_, place, _ := strings.Cut(s.address, "@")
+	asAnn := "cassandra://ann@" + place
+	for _, l := range []login{
+		{url: asAnn, password: secret},
+		{url: asAnn + "?tls=true&tlsCAFile=" + trusted, password: secret},
+		{url: s.address, password: "s3cret3"},
+		{url: asAnn, password: "s3cret3", refusal: store.PasswordVariable},
+		{url: "cassandra://" + place, refusal: store.PasswordVariable},
+		{url: asAnn + "?tls=true", password: secret, refusal: "certificate"},
+		{url: asAnn + "?tlsCAFile=" + certify(t), password: secret, refusal: "certificate"},
+		{url: asAnn + "typo", password: secret, refusal: "CREATE KEYSPACE"},
+	} {
+		l.try(t)
+	}
+}
