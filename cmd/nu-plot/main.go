@@ -30,10 +30,12 @@ sigma, or add them up with psi.
 Examples:
    tau now-1d --key host:db1 | nu-plot load1 load15
    tau now-7d | psi --by owner workers,SUM | nu-plot --top 3 workers.SUM
-   tau | phi h1 bikes,PAVG | nu-plot --title 'Bikes at hand' -o bikes.svg bikes.PAVG`,
+   tau | phi h1 bikes,PAVG | nu-plot --title 'Bikes at hand' -o bikes.svg bikes.PAVG
+   tau now-7d | nu-plot --label name -o bikes.html bikes`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write `FILE`, which ends in .svg or .png (default: text on stdout)", TakesFile: true},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write `FILE`, which ends in .svg, .png or .html (default: text on stdout)", TakesFile: true},
 			&cli.IntFlag{Name: "top", Value: 5, Usage: "for each path, draw the `N` records with the highest peaks"},
+			&cli.StringFlag{Name: "label", Usage: "name each record by its value at `PATH` (default: its key)"},
 			&cli.StringFlag{Name: "title", Usage: "put `TEXT` above the chart (default: the paths)"},
 			&cli.IntFlag{Name: "width", Usage: "make it `N` characters or pixels wide", DefaultText: "the terminal's, else 80; 960 pixels"},
 			&cli.IntFlag{Name: "height", Usage: "make it `N` rows or pixels high", DefaultText: "15 rows; 480 pixels"},
@@ -66,7 +68,11 @@ func collect(c *cli.Context, paths []string) (*nuplot.Chart, error) {
 	if top := c.Int("top"); top < 1 || top > nuplot.MostLines/len(paths) {
 		return nil, fault.Usage("a chart holds 1 to %d lines, and this asks for %d for each of %s; change --top", nuplot.MostLines, top, fault.Count(len(paths), "path"))
 	}
-	collector, err := nuplot.NewCollector(paths, c.Int("top"))
+	options := nuplot.Options{Top: c.Int("top"), Label: c.String("label")}
+	if outputFormat(c) == "html" {
+		options.Detail = nuplot.PageDetail
+	}
+	collector, err := nuplot.NewCollector(paths, options)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +99,10 @@ func collect(c *cli.Context, paths []string) (*nuplot.Chart, error) {
 	return collector.Chart(zone, command.Warner(c))
 }
 
+func outputFormat(c *cli.Context) string {
+	return strings.ToLower(strings.TrimPrefix(filepath.Ext(c.String("output")), "."))
+}
+
 // chooseOutput checks the flags before a long stream is read, and returns what draws the chart.
 func chooseOutput(c *cli.Context) (func(*nuplot.Chart) error, error) {
 	if !c.IsSet("output") {
@@ -102,14 +112,16 @@ func chooseOutput(c *cli.Context) (func(*nuplot.Chart) error, error) {
 		colored := command.IsTerminal(c.App.Writer) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		return func(chart *nuplot.Chart) error { return chart.WriteText(c.App.Writer, width, height, colored) }, cmp.Or(widthErr, heightErr)
 	}
-	file := c.String("output")
-	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), "."))
-	if format != "svg" && format != "png" {
-		return nil, fault.Usage("the name %q must end in .svg or .png; without --output the chart is text on stdout", file)
+	file, format := c.String("output"), outputFormat(c)
+	if format != "svg" && format != "png" && format != "html" {
+		return nil, fault.Usage("the name %q must end in .svg, .png or .html; without --output the chart is text on stdout", file)
 	}
 	width, widthErr := size(c, "width", "pixels", 300, 960, 8000)
 	height, heightErr := size(c, "height", "pixels", 200, 480, 8000)
 	return func(chart *nuplot.Chart) error {
+		if format == "html" {
+			return replace.File(file, func(w io.Writer) error { return chart.WritePage(w, width, height) })
+		}
 		image, err := chart.Image(format, width, height)
 		if err != nil {
 			return err

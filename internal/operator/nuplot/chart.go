@@ -1,7 +1,7 @@
 // Package nuplot draws a stream's numbers against time. A Collector turns the
-// stream into a Chart, which is then written as text or as an image:
+// stream into a Chart, which is then written as text, an image or a web page:
 //
-//	chart, err := collector.Chart(warn)
+//	chart, err := collector.Chart(zone, warn)
 //	err = chart.WriteText(os.Stdout, 80, 20, false)
 package nuplot
 
@@ -31,15 +31,25 @@ type Chart struct {
 type Line struct {
 	Label string
 	Steps []Step
+	// Thinned is set if some of its changes are not among the steps.
+	Thinned bool
 }
 
 // A Step is a value that holds until the next step. NaN starts a gap.
 type Step struct {
 	Time  stream.Time
 	Value float64
+	// Digits spells the value if it has more digits than a float64 holds.
+	Digits string
 }
 
+var gap = Step{Value: math.NaN()}
+
 func (s Step) isGap() bool { return math.IsNaN(s.Value) }
+
+func (s Step) sameValue(other Step) bool {
+	return math.Float64bits(s.Value) == math.Float64bits(other.Value) && s.Digits == other.Digits
+}
 
 // A point is a place in the chart, from 0 to 1 on both axes.
 type point struct{ x, y float64 }

@@ -17,11 +17,23 @@ import (
 // largest is the greatest magnitude that is drawn. It leaves room for arithmetic on the axis.
 const largest = 1e300
 
+// Options say what a Collector gathers.
+type Options struct {
+	// Top is the number of records to draw for each path.
+	Top int
+	// Label, if not empty, is the path whose value names a record in place of its key.
+	Label string
+	// Detail is the number of steps that the chart may hold before its lines are thinned.
+	Detail int
+}
+
 // A Collector is a stream.Sink that gathers a Chart. Which records to draw is
 // known only at the end, so every change waits on disk until then.
 type Collector struct {
-	paths []*path
-	watch *record.Watch
+	paths   []*path
+	labeler labeler
+	watch   *record.Watch
+	options Options
 
 	instants record.Instants
 	rows     map[string]*row
@@ -40,12 +52,13 @@ type path struct {
 type row struct {
 	record.Record
 	live, changed bool
-	drawn         []float64 // for each path, as of the last instant
+	drawn         []Step // for each path, as of the last instant
+	label         string
 }
 
-// NewCollector returns a Collector that draws up to top records for each path.
-func NewCollector(paths []string, top int) (*Collector, error) {
-	c := &Collector{rows: map[string]*row{}}
+// NewCollector returns a Collector that draws the given paths.
+func NewCollector(paths []string, options Options) (c *Collector, err error) {
+	c = &Collector{rows: map[string]*row{}, options: options}
 	var selectors []*record.Selector
 	for _, text := range paths {
 		selector, err := record.ParseSelector(text)
@@ -53,7 +66,13 @@ func NewCollector(paths []string, top int) (*Collector, error) {
 			return nil, err
 		}
 		selectors = append(selectors, selector)
-		c.paths = append(c.paths, &path{Source: reduction.Source{Selector: selector}, leaders: newLeaders(top)})
+		c.paths = append(c.paths, &path{Source: reduction.Source{Selector: selector}, leaders: newLeaders(options.Top)})
+	}
+	if options.Label != "" {
+		if c.labeler.selector, err = record.ParseSelector(options.Label); err != nil {
+			return nil, err
+		}
+		selectors = append(selectors, c.labeler.selector)
 	}
 	c.watch = record.NewWatch(selectors...)
 	return c, nil
@@ -79,7 +98,7 @@ func (c *Collector) Write(e *stream.Event) error {
 	if r == nil {
 		r = &row{Record: record.Record{Key: e.Key}}
 		for range c.paths {
-			r.drawn = append(r.drawn, math.NaN())
+			r.drawn = append(r.drawn, gap)
 		}
 		c.rows[e.Key] = r
 	}
@@ -96,21 +115,25 @@ func (c *Collector) Write(e *stream.Event) error {
 func (c *Collector) finishInstant() error {
 	for _, r := range c.changed {
 		for i, p := range c.paths {
-			v, err := p.read(r)
+			step, err := p.read(r)
 			if err != nil {
 				return err
 			}
-			if math.Float64bits(v) == math.Float64bits(r.drawn[i]) {
+			if step.sameValue(r.drawn[i]) {
 				continue
 			}
-			if math.IsNaN(r.drawn[i]) {
+			if r.drawn[i].isGap() {
 				p.leaders.count(r.Key)
 			}
-			r.drawn[i] = v
-			p.leaders.offer(r.Key, v)
-			if err := p.journal.add(r.Key, Step{c.instants.Time, v}); err != nil {
+			step.Time = c.instants.Time
+			r.drawn[i] = step
+			p.leaders.offer(r.Key, step.Value)
+			if err := p.journal.add(r.Key, step); err != nil {
 				return err
 			}
+		}
+		if err := c.labeler.note(r); err != nil {
+			return err
 		}
 		if r.changed = false; !r.live {
 			delete(c.rows, r.Key)
@@ -120,20 +143,25 @@ func (c *Collector) finishInstant() error {
 	return nil
 }
 
-// read returns NaN where there is no number to draw.
-func (p *path) read(r *row) (float64, error) {
+// read returns a step without a time, which is a gap where there is no number to draw.
+func (p *path) read(r *row) (Step, error) {
 	if !r.live {
-		return math.NaN(), nil
+		return gap, nil
 	}
 	v, err := p.Read(&r.Record)
 	if err != nil || value.IsMissing(v) {
-		return math.NaN(), err
+		return gap, err
 	}
-	if n, ok := value.Numeric(v); ok && math.Abs(n.Float64()) <= largest {
-		return n.Float64(), nil
+	n, ok := value.Numeric(v)
+	step := Step{Value: n.Float64()}
+	if !ok || math.Abs(step.Value) > largest {
+		p.Skip(r.Key, v)
+		return gap, nil
 	}
-	p.Skip(r.Key, v)
-	return math.NaN(), nil
+	if !n.FitsFloat() {
+		step.Digits = n.String()
+	}
+	return step, nil
 }
 
 // Chart returns the chart of a stream that has ended.
@@ -143,16 +171,23 @@ func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) 
 		return nil, errors.New("the stream covers a single moment, and a chart needs a span of time, as in: tau now-1d | nu-plot …")
 	}
 	chart := &Chart{From: c.from, To: c.to, Zone: zone}
-	var names []string
+	var names, keys []string
+	for _, p := range c.paths {
+		keys = append(keys, p.leaders.keys()...)
+	}
+	labels, err := c.labeler.of(keys)
+	if err != nil {
+		return nil, err
+	}
 	for _, p := range c.paths {
 		p.Report(warn)
 		names = append(names, p.Text)
-		lines, err := p.journal.lines(p.leaders.keys(), chart)
+		lines, err := p.journal.lines(p.leaders.keys(), chart, c.options.Detail/max(1, len(keys)))
 		if err != nil {
 			return nil, err
 		}
 		for _, line := range lines {
-			if len(c.paths) > 1 {
+			if line.Label = labels[line.Label]; len(c.paths) > 1 {
 				line.Label += " " + p.Text
 			}
 			chart.Lines = append(chart.Lines, line)

@@ -22,7 +22,7 @@ import (
 )
 
 func collected(t rapid.TB, top int, events []*stream.Event, end stream.Time) (*Chart, error) {
-	collector, err := NewCollector([]string{"x"}, top)
+	collector, err := NewCollector([]string{"x"}, Options{Top: top})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +103,7 @@ func TestThinningKeepsSpikes(t *testing.T) {
 		t.Fatal(err)
 	}
 	line := chart.Lines[0]
-	if len(line.Steps) > 4*sliversPerChart || valueAt(line, 31_415) != 99 || valueAt(line, 92_653) != -99 {
+	if !line.Thinned || len(line.Steps) > 4*sliversPerChart || valueAt(line, 31_415) != 99 || valueAt(line, 92_653) != -99 {
 		t.Errorf("%d steps, with the spikes at %v and %v", len(line.Steps), valueAt(line, 31_415), valueAt(line, 92_653))
 	}
 }
@@ -117,7 +117,7 @@ func labels(ticks []tick) string {
 }
 
 func between(low, high float64) *Chart {
-	return &Chart{To: 2, Zone: time.UTC, Lines: []Line{{"r:a", []Step{{0, low}, {1, high}}}}}
+	return &Chart{To: 2, Zone: time.UTC, Lines: []Line{{Label: "r:a", Steps: []Step{{Value: low}, {Time: 1, Value: high}}}}}
 }
 
 func TestValueLabels(t *testing.T) {
