@@ -29,6 +29,7 @@ func TestTutorialRunsAsInstalled(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			testbin.Output(t, dir, install)
+			testbin.Output(t, dir, "grep -q parquet-go usr/share/doc/deltapipe/NOTICES.txt && usr/bin/deltapipe export -o rows.csv <<END\n"+finiteBegin+`{"t":9,"op":"end"}`+"\nEND")
 			tutorial := readPage(t, filepath.Join(dir, "usr/share/doc/deltapipe/docs/tutorial.md"))
 			if len(tutorial.examples) == 0 {
 				t.Fatal("the installed tutorial has no examples")
@@ -56,6 +57,8 @@ func TestInstallLeavesOtherProgramsAlone(t *testing.T) {
 	expect(`nu; pi; deltapipe nu --version | cut -d' ' -f1,2; phi --version | cut -d' ' -f1,2`,
 		"their nu\ntheir pi\nnu (deltapipe)\nphi (deltapipe)\n")
 	expect(`cd "$PREFIX/share" && find . | grep -E '/_?(deltapipe-)?nu(\.1|\.fish)?$'`, "./man/man1/deltapipe-nu.1\n")
+
+	expect(`ls "$PREFIX/bin" | grep deltapipe; grep -c uplot/LICENSE "$PREFIX/share/doc/deltapipe/NOTICES.txt"`, "deltapipe\n1\n")
 
 	// An upgrade gives way to a program that came in between, and keeps a user's own link.
 	expect(`cp other/pi other/phi && ln -s "$PREFIX/lib/deltapipe/bin/nu" "$PREFIX/bin/dnu" &&
