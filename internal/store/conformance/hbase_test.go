@@ -66,6 +66,11 @@ func TestHBaseLimitsAreTheServers(t *testing.T) {
 	expectError(t, s.Store.Write(t.Context(), []store.Change{{Key: "Game:1", After: block}}), "exceeds limit of 10485760")
 	s.expect(t, `{"Game:1":{"a":`+fits+`}}`)
 
+	// Another program can use the longest row key, which we refuse. A mirror must still delete it.
+	s.overwrite(t, "Game:"+strings.Repeat("x", 32767), true)
+	streamtest.Must(t, s.apply(true, lines()))
+	s.expect(t, `{}`)
+
 	longest := strings.Repeat("x", 255) + ":1"
 	streamtest.Must(t, s.incr(t, longest))
 	expectError(t, s.incr(t, "x"+longest), "up to 255")

@@ -43,10 +43,10 @@ func (s *Store) Version(ctx context.Context, key string) (int64, error) {
 
 // cells returns some columns of a record's row, or all of them.
 func (s *Store) cells(ctx context.Context, key string, qualifiers ...string) (cells []*pb.Cell, err error) {
-	if err := s.checkKey(key); err != nil {
-		return nil, err
-	}
 	class, id := stream.SplitKey(key)
+	if len(id) > maxRowKey {
+		return nil, nil
+	}
 	err = s.withTable(ctx, class, func(t *table) (err error) {
 		cells, err = s.get(ctx, t.regionOf([]byte(id)), &pb.Get{Row: []byte(id), Column: columns(Family, qualifiers...)})
 		return err

@@ -1,6 +1,7 @@
 package hbase
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -72,35 +73,27 @@ func CheckCell(id string, attr stream.Attr) (size int, err error) {
 	return size, err
 }
 
-func (s *Store) checkKey(key string) error {
-	class, id := stream.SplitKey(key)
-	err := CheckClass(class)
-	if err == nil {
-		err = CheckID(s.tableName(class), id)
-	}
-	if err != nil {
-		return fmt.Errorf("%.200s does not fit: %w", key, err)
+// Check explains why r does not fit in a row, or returns nil.
+func (s *Store) Check(r *record.Record) error {
+	class, id := stream.SplitKey(r.Key)
+	if err := cmp.Or(CheckClass(class), CheckID(s.tableName(class), id), checkCells(id, r.Attrs())); err != nil {
+		return fmt.Errorf("%.200s does not fit: %w", r.Key, err)
 	}
 	return nil
 }
 
-// Check explains why r does not fit in a row, or returns nil.
-func (s *Store) Check(r *record.Record) error {
-	if err := s.checkKey(r.Key); err != nil {
-		return err
-	}
-	_, id := stream.SplitKey(r.Key)
+func checkCells(id string, attrs []stream.Attr) error {
 	total := 0
-	for _, attr := range r.Attrs() {
+	for _, attr := range attrs {
 		size, err := CheckCell(id, attr)
 		if err != nil {
-			return fmt.Errorf("%.200s does not fit: %w", r.Key, err)
+			return err
 		}
 		total += size
 	}
 	if total > maxRecord {
-		return fmt.Errorf("%.200s does not fit: its cells take %d bytes, over the 255 MiB that one request to HBase holds; "+
-			"move parts of it to records of their own with noam-link extract", r.Key, total)
+		return fmt.Errorf("its cells take %d bytes, over the 255 MiB that one request to HBase holds; "+
+			"move parts of it to records of their own with noam-link extract", total)
 	}
 	return nil
 }

@@ -56,8 +56,8 @@ func (s *Store) tableToFill(ctx context.Context, class string) (*table, error) {
 
 // overwrite makes a change whatever the row holds.
 func (s *Store) overwrite(ctx context.Context, t *table, change store.Change) error {
-	if change.After == nil && s.checkKey(change.Key) != nil {
-		return nil // it never fitted, so it is not there
+	if _, id := stream.SplitKey(change.Key); change.After == nil && len(id) > maxRowKey {
+		return nil // no row has such a key
 	}
 	const tries = 20
 	for range tries {
