@@ -57,6 +57,10 @@ func bytesToAddARound(t testing.TB, k kind, ruleTexts ...string) int64 {
 	s, wrote := k.open(t, host), make(chan []store.Change)
 	s.tapHBase(func(request []byte) bool { sent.Add(int64(len(request))); return false }) // only ZooKeeper is behind the meter
 	s.Store = inLockstep(s.Store, wrote)
+	count := sent.Load
+	if k.received != nil {
+		count = func() int64 { return k.received(t) }
+	}
 	var rounds []string
 	for i := range 501 {
 		rounds = append(rounds, fmt.Sprintf(`{"moves":["e%d","d%d"],"comments":"round %d of a long game","spell":"fire"}`, i%8+1, i%7+1, i+1))
@@ -65,13 +69,13 @@ func bytesToAddARound(t testing.TB, k kind, ruleTexts ...string) int64 {
 	streamtest.Must(t, s.Apply(t.Context(), store.Scope{}, func(sink stream.Sink) error {
 		game := partition.NewOperator(rules, sink)
 		for _, length := range []int{500, 501} {
-			before := sent.Load()
+			before := count()
 			v := `{"id":7,"firstPlayer":"Player:mary","rounds":[` + strings.Join(rounds[:length], ",") + `]}`
 			if err := game.Write(&stream.Event{Op: stream.Create, Key: "Game:7", Set: []stream.Attr{{Value: []byte(v)}}}); err != nil {
 				return err
 			}
 			<-wrote
-			cost = sent.Load() - before
+			cost = count() - before
 		}
 		return nil
 	}))

@@ -59,6 +59,8 @@ type kind struct {
 	at func(host string, part int) (string, connect.Options)
 	// prepare, if set, makes that part ready and empty before the driver connects.
 	prepare func(t testing.TB, s *subject)
+	// received, if set, asks the server how many bytes it has been sent.
+	received func(t testing.TB) int64
 }
 
 // storeVariable names the one store that scripts/with-store is serving.

@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/cassandra"
+	"github.com/deltapipe/deltapipe/internal/store/couchbase"
 	"github.com/deltapipe/deltapipe/internal/store/dynamo"
 	"github.com/deltapipe/deltapipe/internal/store/hbase"
 	"github.com/deltapipe/deltapipe/internal/store/mongo"
@@ -36,6 +37,8 @@ var kinds = map[string]string{
 	"cassandra":    "Cassandra",
 	"hbase":        "HBase",
 	"oracle-nosql": "Oracle NoSQL",
+	"couchbase":    "Couchbase",
+	"couchbases":   "Couchbase",
 }
 
 // Open returns the store at address. It need not have answered yet.
@@ -61,6 +64,8 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 		return oracle.Open(address, password)
 	case "Cassandra":
 		return cassandra.Open(address, password)
+	case "Couchbase":
+		return couchbase.Open(address, password)
 	case "MongoDB":
 		opened, err := mongo.Open(address, password, mongo.Layout(o.Layout))
 		if err != nil {

@@ -36,7 +36,7 @@ type dialect interface {
 var dialects = map[string]func() dialect{
 	"cassandra":    func() dialect { return cql{classes: map[string]string{}} },
 	"hbase":        func() dialect { return hbase{} },
-	"couchbase":    func() dialect { return couchbase{} },
+	"couchbase":    func() dialect { return cbimport{} },
 	"oracle-nosql": func() dialect { return oracle{} },
 }
 
