@@ -32,6 +32,12 @@ func TestMemoryFollowsTheJob(t *testing.T) {
 				`for (i = 0; i < 350000; i++) printf "\"k%06d\":0,", i; print "\"a\":0}}\n{\"t\":1,\"op\":\"end\"}" }' >in`,
 			`nu <in | wc -w`, "700006",
 		},
+		"an export of many versions": {
+			`awk 'BEGIN { printf "{\"t\":0,\"op\":\"begin\"}\n{\"t\":0,\"op\":\"state\",\"key\":\"r:1\",\"set\":{}}\n"; ` +
+				`for (i = 1; i <= 20000; i++) printf "{\"t\":%d,\"op\":\"update\",\"key\":\"r:1\",\"set\":{\"a\":\"%8000d\",\"b\":\"%-8000d\"}}\n", i, i, i; ` +
+				`print "{\"t\":20000,\"op\":\"end\"}" }' | gzip -1 >in`,
+			`gzip -dc <in | deltapipe export -o rows.parquet && tail -c 4 rows.parquet`, "PAR1",
+		},
 		"advice on many records": {
 			`awk 'BEGIN { for (i = 0; i < 40000; i++) printf "{\"id\":%d,\"a\":1,\"b\":{\"x\":1,\"y\":2}}\n", i }' >in; noam-ingest --id id in`,
 			`tau | noam-advise 2>&1`, "a sample, by key, of about 1 in 3 of its 40000 records",

@@ -71,6 +71,7 @@ var catalogCases = []step{
 	// Its --at leaves out the deltas at that very second, so this is the same moment.
 	{name: "one moment, deltadb_query", needs: "deltadb_query", script: `deltadb_query --db cctools --at '2013-02-14 12:00:01' --json`},
 	{name: "tau alone", script: month + " >/dev/null"},
+	{name: "export", script: month + " | deltapipe export -o export.parquet"},
 	{name: "tau into a pipe", script: month + " | cat >/dev/null"},
 	{name: "query 1, 300 days", large: true, script: `tau --db days365 2013-02-01 d300` + query1},
 	{name: "query 1, 10 times the records", large: true, script: month + " --db scale10" + query1},
