@@ -23,8 +23,8 @@ import (
 
 var must = streamtest.Must
 
-func filled(t streamtest.T, events []*stream.Event, paths ...string) *Table {
-	table, err := NewTable(paths, fault.Quiet)
+func filled(t streamtest.T, events []*stream.Event) *Table {
+	table, err := NewTable(nil, fault.Quiet)
 	must(t, err)
 	must(t, streamtest.Feed(t, table, events))
 	return table

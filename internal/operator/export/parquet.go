@@ -25,7 +25,7 @@ const (
 func (t *Table) WriteParquet(ctx context.Context, out io.Writer) error {
 	columns := t.columns()
 	w := &parquetWriter{batch: make([][]parquet.Value, len(ownColumns)+len(columns))}
-	w.file = parquet.NewWriter(out, schema(columns),
+	w.file = parquet.NewGenericWriter[any](out, schema(columns),
 		parquet.Compression(&parquet.Zstd), parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
 		parquet.KeyValueMetadata("deltapipe.from", t.from.String()), parquet.KeyValueMetadata("deltapipe.to", t.now.String()))
 	if err := eachRow(ctx, t.versions, columns, parquetCell, w.add); err != nil {
@@ -38,7 +38,7 @@ func (t *Table) WriteParquet(ctx context.Context, out io.Writer) error {
 }
 
 type parquetWriter struct {
-	file  *parquet.Writer
+	file  *parquet.GenericWriter[any]
 	batch [][]parquet.Value // by column
 
 	batchText   int // the bytes of text in the batch
