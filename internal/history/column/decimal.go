@@ -81,6 +81,30 @@ func appendDecimal(dst []byte, n int64, scale, leastPlaces int) []byte {
 	return dst[:len(dst)+end]
 }
 
+// appendDecimals is spellAll for a column that has only numbers.
+func appendDecimals(dst []byte, starts []uint32, numbers []int64, kinds []byte, scale int) []byte {
+	// Levels and counts take few values, so a short spelling is kept for the next number that is the same.
+	var known [1 << 10]struct {
+		number int32
+		kind   byte
+		text   [8]byte
+	}
+	kinds, starts = kinds[:len(numbers)], starts[:len(numbers)]
+	for i, n := range numbers {
+		slot, from := &known[uint64(n)%uint64(len(known))], len(dst)
+		if starts[i] = uint32(from); int64(slot.number) == n && slot.kind == kinds[i] && cap(dst)-from >= len(slot.text) {
+			*(*[8]byte)(dst[from : from+8]) = slot.text
+			dst = dst[:from+1+int(slot.text[0])]
+			continue
+		}
+		dst = appendDecimal(append(dst, 0), n, scale, int(kinds[i]-1))
+		if dst[from] = byte(len(dst) - from - 1); len(dst)-from <= len(slot.text) && cap(dst)-from >= len(slot.text) {
+			slot.number, slot.kind, slot.text = int32(n), kinds[i], [8]byte(dst[from:from+8])
+		}
+	}
+	return dst
+}
+
 const asciiZeros = 0x3030303030303030
 
 // eightDigits returns the digits of n, which is below 10⁸, as a byte each with the first one lowest.

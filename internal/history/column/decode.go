@@ -31,6 +31,11 @@ type decoder struct {
 	sorted []uint64
 	owners []int32
 
+	// These are for lines as text. Form i uses uses[useStarts[i]:useStarts[i+1]].
+	lineShapes []int32 // key by key
+	uses       [][lanes / 2]uint64
+	useStarts  []int32
+
 	// These are of one stripe. matters is 1 or 0 for each shape.
 	shapes, gaps []int64
 	matters      []uint8
@@ -80,7 +85,7 @@ func Text(dst []byte, source Source) ([]byte, error) {
 		return append(dst, text...), r.err
 	}
 	var b Batch
-	if err := b.Decode(source, Selection{Ticks: true}); err != nil {
+	if err := b.Decode(source, Selection{Ticks: true, AsText: true}); err != nil {
 		return nil, err
 	}
 	for from := len(dst); !b.Done(); {
@@ -101,14 +106,21 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	if err := d.readHead(); err != nil {
 		return err
 	}
-	b.forms, b.noValues = d.narrow(b.forms, &s), s.NoValues
+	b.forms, b.ops, b.noValues, b.asText = d.narrow(b.forms, &s), b.ops[:0], s.NoValues, s.AsText
+	for i := range b.forms {
+		b.ops = append(b.ops, b.forms[i].op)
+	}
 	if s.OnlyDeletes && !slices.ContainsFunc(b.forms, func(f form) bool { return !f.dropped }) {
 		return nil
 	}
 	if wantsAny, err := d.readKeys(b, &s); !wantsAny || err != nil {
 		return err
 	}
-	lines, hasOrder := int64(d.head.lines), s.To != nil || s.Join != nil && !s.Unordered
+	if s.AsText && !d.canSpell() {
+		s.AsText = false
+		return b.Decode(source, s)
+	}
+	lines, hasOrder := int64(d.head.lines), s.To != nil || s.AsText || s.Join != nil && !s.Unordered
 	d.wanted = append(d.wanted[:0], d.counts...)
 	var err error
 	if hasOrder {
@@ -122,6 +134,8 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	}
 	if err != nil {
 		return err
+	} else if s.AsText {
+		return d.spell(b, lines, s.Ticks)
 	}
 	if err := d.readStripes(b, s.Join != nil); err != nil || len(d.found) == 0 {
 		return err
@@ -205,7 +219,7 @@ func (d *decoder) nameKeys(b *Batch) {
 	b.keys = resized(b.keys, len(d.keyLengths))
 	for k, length := range d.keyLengths {
 		if d.next[k] < d.ends[k] {
-			b.keys[k] = key{text: string(text[:length])}
+			b.keys[k] = string(text[:length])
 		}
 		text = text[length:]
 	}

@@ -49,7 +49,7 @@ func (e *Encoder) Encode(text []byte) []byte {
 }
 
 func (e *Encoder) spells(block, text []byte) bool {
-	if e.check.Decode(bytes.NewReader(block), Selection{Ticks: true}) != nil {
+	if e.check.Decode(bytes.NewReader(block), Selection{Ticks: true, AsText: true}) != nil {
 		return false
 	}
 	for !e.check.Done() {

@@ -155,6 +155,29 @@ func (r *reader) integers(list []int64, limit int, plane *[]byte) []int64 {
 	return list
 }
 
+// smallIntegers is integers for a list of bytes. It is quick if they are all the same.
+func (r *reader) smallIntegers(list []byte, limit int, s *scratch) []byte {
+	whole := *r
+	count := r.count(limit)
+	if count == 0 {
+		return list[:0]
+	}
+	list = resized(list, count)
+	if _, origin, _, width := r.unsigned(), unzigzag(r.unsigned()), r.unsigned(), r.unsigned(); width == 0 {
+		list[0] = byte(origin)
+		for n := 1; n < count; n *= 2 {
+			copy(list[n:], list[:n])
+		}
+		return list
+	}
+	*r = whole
+	s.spare = r.integers(s.spare, limit, &s.plane)
+	for i, n := range s.spare {
+		list[i] = byte(n)
+	}
+	return list
+}
+
 func widen(list []int64, plane []byte) {
 	for ; len(plane) >= 8 && len(list) >= 8; list, plane = list[8:], plane[8:] {
 		list[0], list[1], list[2], list[3] = int64(plane[0]), int64(plane[1]), int64(plane[2]), int64(plane[3])

@@ -47,6 +47,26 @@ func (o *order) read(r *reader, lines int, plane *[]byte) {
 
 var errBadOrder = corrupt("its order does not match its keys")
 
+// check is for whoever walks the whole order. It leaves them only to count each key's lines.
+func (o *order) check(lines, keys int) error {
+	if !addsUpTo(o.counts, lines) || !addsUpTo(o.lengths, lines) {
+		return errBadOrder
+	}
+	for _, t := range o.times {
+		if stream.Time(t) < stream.MinTime || stream.Time(t) > stream.MaxTime {
+			return errBadOrder
+		}
+	}
+	key := int64(0)
+	for run, length := range o.lengths {
+		if key += o.jumps[run]; key < 0 || key > int64(keys)-length {
+			return errBadOrder
+		}
+		key += length
+	}
+	return nil
+}
+
 func addsUpTo(counts []int64, total int) bool {
 	rest := int64(total)
 	for _, n := range counts {

@@ -15,6 +15,8 @@ type Selection struct {
 	// NarrowWholes applies Attr to state and create lines too.
 	NarrowWholes bool
 	Ticks        bool
+	// AsText makes AppendLines quick, and rules out Next. It goes only with Ticks and To.
+	AsText bool
 	// OnlyDeletes leaves out every other line.
 	OnlyDeletes bool
 	// NoValues may give attributes without their values. Extra fields keep theirs.
@@ -59,8 +61,6 @@ type form struct {
 	unset      []string
 	// steps take a line's values from the columns that are read.
 	steps []step
-	// literals are the text around the time, the key and the values. They are made when first needed.
-	literals [][]byte
 }
 
 type step struct {
@@ -85,7 +85,7 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 				d.keep(f, &d.head.fields[number], s)
 			}
 		}
-		f.dropped = s.OnlyDeletes && f.op != stream.Delete || f.op == stream.Tick && !s.Ticks || f.op == stream.Update && s.Attr != nil && len(f.set)+len(f.unset) == 0
+		f.dropped = s.OnlyDeletes && f.op != stream.Delete || f.op == stream.Tick && !s.Ticks && !s.AsText || f.op == stream.Update && s.Attr != nil && len(f.set)+len(f.unset) == 0
 	}
 	for i, shape := range d.head.shapes {
 		for _, number := range shape.fields {

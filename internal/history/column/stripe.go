@@ -37,6 +37,11 @@ func (d *decoder) readStripes(b *Batch, joins bool) error {
 	d.next, d.ends, d.found = resized(d.next, len(d.interests)), resized(d.ends, len(d.interests)), d.found[:0]
 	clear(d.next)
 	clear(d.ends)
+	return d.eachStripe(b, func(from, to int) error { return d.walk(b, from, to, joins) })
+}
+
+// eachStripe loads each stripe that has a key of interest, and then calls use with its keys.
+func (d *decoder) eachStripe(b *Batch, use func(from, to int) error) error {
 	from := 0
 	for stripe, keys := range d.head.stripes {
 		if keys == 0 || from+keys > len(d.interests) {
@@ -54,7 +59,7 @@ func (d *decoder) readStripes(b *Batch, joins bool) error {
 			if err := d.loadColumns(part+1, interest); err != nil {
 				return err
 			}
-			if err := d.walk(b, from, from+keys, joins); err != nil {
+			if err := use(from, from+keys); err != nil {
 				return err
 			}
 		}

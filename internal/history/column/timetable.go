@@ -27,17 +27,13 @@ type timetable struct {
 }
 
 func (t *timetable) load(o *order, counts []int64, lines int) error {
-	if !addsUpTo(o.counts, lines) || !addsUpTo(o.lengths, lines) || lines == 0 ||
-		stream.Time(slices.Min(o.times)) < stream.MinTime || stream.Time(slices.Max(o.times)) > stream.MaxTime {
-		return errBadOrder
+	if err := o.check(lines, len(counts)); err != nil {
+		return err
 	}
 	moments, times := t.moments[:0], t.times[:0]
 	instant, key, inInstant := -1, int64(0), int64(0)
 	for run, length := range o.lengths {
-		if key += o.jumps[run]; key < 0 || key > int64(len(counts))-length {
-			return errBadOrder
-		}
-		for length > 0 {
+		for key += o.jumps[run]; length > 0; {
 			if inInstant == 0 {
 				instant++
 				inInstant = o.counts[instant]

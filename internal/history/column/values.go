@@ -86,16 +86,18 @@ func chain(numbers, lengths []int64) (starts, differences []int64) {
 // A values reads one column of one stripe from its start to its end, and keeps its buffers for the next.
 type values struct {
 	scale                int
-	kinds, numbers       []int64
+	kinds                []byte
+	numbers              []int64
 	texts, unpacked      []byte
 	nextKind, nextNumber int
+	starts               []uint32 // of the values, after spellAll
 }
 
 // load checks all that append and skip rely on, except that the column is long enough.
 func (v *values) load(r *reader, limit int, s *scratch) {
 	v.nextKind, v.nextNumber = 0, 0
 	v.scale = r.count(mostDigits)
-	v.kinds = r.integers(v.kinds, limit, &s.plane)
+	v.kinds = r.smallIntegers(v.kinds, limit, s)
 	v.texts = r.packed(&v.unpacked, mostText)
 	v.numbers = r.integers(v.numbers, len(v.kinds), &s.plane)
 	s.lengths = r.integers(s.lengths, len(v.kinds), &s.plane)
@@ -103,33 +105,28 @@ func (v *values) load(r *reader, limit int, s *scratch) {
 	if len(s.lengths) > 0 {
 		v.unchain(r, s)
 	}
-	numbers := 0
-	for _, kind := range v.kinds {
-		if kind != isText {
-			numbers++
-		}
-	}
-	if numbers != len(v.numbers) || len(v.kinds)-numbers != bytes.Count(v.texts, []byte("\n")) {
+	if texts := bytes.Count(v.kinds, []byte{isText}); len(v.kinds)-texts != len(v.numbers) || texts != bytes.Count(v.texts, []byte("\n")) {
 		r.fail("a column's kinds do not match its values")
 	}
 }
 
 func (v *values) unchain(r *reader, s *scratch) {
-	differences, numbers := v.numbers, s.spare[:0]
-	for i, length := range s.lengths {
-		if i >= len(s.starts) || length < 1 || length-1 > int64(len(differences)) {
-			r.fail("a column's chains do not match its numbers")
-			return
-		}
-		n := s.starts[i]
-		numbers = append(numbers, n)
-		for _, difference := range differences[:length-1] {
-			n += difference
-			numbers = append(numbers, n)
-		}
-		differences = differences[length-1:]
+	if len(s.starts) != len(s.lengths) || !addsUpTo(s.lengths, len(v.numbers)+len(s.starts)) {
+		r.fail("a column's chains do not match its numbers")
+		return
 	}
-	v.numbers, s.spare = numbers, v.numbers
+	differences, all := v.numbers, resized(s.spare, len(v.numbers)+len(s.starts))
+	numbers := all
+	for i, length := range s.lengths {
+		n, chain := s.starts[i], numbers[1:length]
+		numbers[0] = n
+		for j, difference := range differences[:len(chain)] {
+			n += difference
+			chain[j] = n
+		}
+		numbers, differences = numbers[length:], differences[len(chain):]
+	}
+	v.numbers, s.spare = all, v.numbers
 }
 
 func (v *values) done() bool { return v.nextKind >= len(v.kinds) }
@@ -141,12 +138,12 @@ func (v *values) append(dst []byte) []byte {
 		return append(dst, v.nextText()...)
 	}
 	v.nextNumber++
-	return appendDecimal(dst, v.numbers[v.nextNumber-1], v.scale, int(max(kind-1, 0)))
+	return appendDecimal(dst, v.numbers[v.nextNumber-1], v.scale, int(kind-1))
 }
 
 // appendNumber appends a value further on, without taking it. All up to it must be numbers.
 func (v *values) appendNumber(dst []byte, ahead int) []byte {
-	return appendDecimal(dst, v.numbers[v.nextNumber+ahead], v.scale, int(max(v.kinds[v.nextKind+ahead]-1, 0)))
+	return appendDecimal(dst, v.numbers[v.nextNumber+ahead], v.scale, int(v.kinds[v.nextKind+ahead]-1))
 }
 
 // skipSome skips n values, or as many as there are.

@@ -57,6 +57,8 @@ func (s *stored) play(w Window, out *output) (err error) {
 			s.scan.Join, s.scan.Unordered = &trail.Joining{}, true
 		} else if out.Joining != nil {
 			s.scan.Join = out.Joining.CutAt(w.From)
+		} else if out.direct() != nil && s.scan.Attr == nil {
+			s.scan.TextFrom = &w.From
 		}
 	}
 	for _, class := range classes {

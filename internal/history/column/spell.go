@@ -1,0 +1,209 @@
+package column
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A speller is the part of a Batch that gives whole lines as text. Each column is spelled by
+// itself, which the processor predicts well, and each key has a cursor into each column.
+type speller struct {
+	layout
+	// spelled has each value after a byte with its length. A longer one has longValue there, and a newline after it.
+	spelled []byte
+	// Key k's cursors are the k-th row of cursors, and it is quoted[quotedEnds[k]:quotedEnds[k+1]].
+	cursors    []uint32
+	columns    int
+	quoted     []byte
+	quotedEnds []uint32
+}
+
+// Values and keys up to these sizes are copied at that size, which saves a call for each.
+const (
+	shortValue = 16
+	shortKey   = 64
+	longValue  = 255
+)
+
+// canSpell reports whether the tables for each key and shape would be small enough.
+func (d *decoder) canSpell() bool {
+	return (len(d.counts)+len(d.head.shapes))*d.head.columns <= 1<<21
+}
+
+// spell prepares b to give the first lines of the block as text.
+func (d *decoder) spell(b *Batch, lines int64, ticks bool) error {
+	s := &b.speller
+	s.make(b.forms)
+	s.columns, s.spelled, s.cursors, d.lineShapes = d.head.columns, s.spelled[:0], s.cursors[:0], d.lineShapes[:0]
+	d.tabulate(b.forms)
+	err := d.eachStripe(b, func(from, to int) error { return d.spellStripe(s, d.counts[from:to]) })
+	if err != nil {
+		return err
+	}
+	s.spelled, s.quoted, s.quotedEnds = slices.Grow(s.spelled, shortValue), s.quoted[:0], append(s.quotedEnds[:0], 0)
+	text := d.keyText
+	for _, length := range d.keyLengths {
+		if length > 0 {
+			s.quoted = jsontext.AppendString(s.quoted, string(text[:length]))
+		}
+		text, s.quotedEnds = text[length:], append(s.quotedEnds, uint32(len(s.quoted)))
+	}
+	s.quoted = slices.Grow(s.quoted, shortKey)
+	return d.listAll(b, lines, ticks)
+}
+
+// lanes is how many counts are added at a time, two to a word.
+const lanes = 8
+
+// tabulate counts how many values a line of each form takes from each column, up to the last that it uses.
+func (d *decoder) tabulate(forms []form) {
+	d.uses, d.useStarts = d.uses[:0], append(d.useStarts[:0], 0)
+	for i := range forms {
+		from := len(d.uses)
+		for _, s := range forms[i].steps {
+			for len(d.uses) <= from+int(s.column/lanes) {
+				d.uses = append(d.uses, [lanes / 2]uint64{})
+			}
+			d.uses[from+int(s.column/lanes)][s.column%lanes/2] += 1 << (s.column % 2 * 32)
+		}
+		d.useStarts = append(d.useStarts, int32(len(d.uses)))
+	}
+}
+
+func (d *decoder) spellStripe(s *speller, counts []int64) error {
+	for column := range s.columns {
+		s.spelled = d.columns[column].spellAll(s.spelled)
+	}
+	var taken [mostColumns / lanes][lanes / 2]uint64
+	entries := d.entries
+	for k := 0; ; k++ {
+		for column := range s.columns {
+			n, starts := uint32(taken[column/lanes][column%lanes/2]>>(column%2*32)), d.columns[column].starts
+			if int(n) >= len(starts) {
+				return errTooFewValues
+			} else if k < len(counts) {
+				s.cursors = append(s.cursors, starts[n])
+			}
+		}
+		if k == len(counts) {
+			return nil
+		}
+		for _, e := range entries[:counts[k]] {
+			d.lineShapes = append(d.lineShapes, e.shape)
+			for i, from := int32(0), d.useStarts[e.shape]; from+i < d.useStarts[e.shape+1]; i++ {
+				sum, uses := &taken[i], &d.uses[from+i]
+				sum[0], sum[1], sum[2], sum[3] = sum[0]+uses[0], sum[1]+uses[1], sum[2]+uses[2], sum[3]+uses[3]
+			}
+		}
+		entries = entries[counts[k]:]
+	}
+}
+
+// spellAll appends every value of the column, and notes where each starts and where the last ends.
+func (v *values) spellAll(dst []byte) []byte {
+	if v.starts = resized(v.starts, len(v.kinds)+1); len(v.texts) == 0 && len(v.kinds) > 0 {
+		dst = appendDecimals(dst, v.starts, v.numbers, v.kinds, v.scale)
+	} else {
+		for i := range v.kinds {
+			from := len(dst)
+			v.starts[i], dst = uint32(from), v.append(append(dst, 0))
+			if dst[from] = byte(min(len(dst)-from-1, longValue)); dst[from] == longValue {
+				dst = append(dst, '\n')
+			}
+		}
+	}
+	v.starts[len(v.kinds)] = uint32(len(dst))
+	return dst
+}
+
+// listAll makes rows of the first lines, in their order.
+func (d *decoder) listAll(b *Batch, lines int64, ticks bool) error {
+	if err := d.order.check(d.head.lines, len(d.counts)); err != nil {
+		return err
+	}
+	d.next, d.ends = resized(d.next, len(d.counts)), resized(d.ends, len(d.counts))
+	sum := int32(0)
+	for k, count := range d.counts {
+		d.next[k], d.ends[k], sum = sum, sum+int32(count), sum+int32(count)
+	}
+	o, rows := &d.order, resized(b.rows, d.head.lines)
+	n, key := 0, int64(0)
+	for run, length := range o.lengths {
+		key += o.jumps[run]
+		for end := key + length; key < end; key, n = key+1, n+1 {
+			if d.next[key] == d.ends[key] {
+				return errBadOrder
+			}
+			rows[n] = line{key: int32(key), shape: d.lineShapes[d.next[key]]}
+			d.next[key]++
+		}
+	}
+	n = 0
+	for instant, count := range o.counts {
+		for end := n + int(count); n < end; n++ {
+			rows[n].time = stream.Time(o.times[instant])
+		}
+	}
+	if b.rows = rows[:lines]; !ticks && slices.Contains(b.ops, stream.Tick) {
+		b.rows = slices.DeleteFunc(b.rows, func(row line) bool { return b.ops[row.shape] == stream.Tick })
+	}
+	return nil
+}
+
+// enoughText stays within the processor's cache, and is worth a write of its own.
+const enoughText = 64 << 10
+
+// AppendLines takes some of the lines before until, and at least one if there are any. None may be joined.
+func (b *Batch) AppendLines(dst []byte, until stream.Time) []byte {
+	for enough := len(dst) + enoughText; len(dst) < enough && !b.Done() && b.rows[b.position].time < until; {
+		if b.asText {
+			row := &b.rows[b.position]
+			dst = b.appendLine(dst, row, b.ops[row.shape])
+			b.position++
+		} else {
+			dst, _ = stream.AppendLine(dst, b.Next()) // a block's text is far below the limit of a line
+		}
+	}
+	return dst
+}
+
+func (s *speller) appendLine(dst []byte, row *line, op stream.Op) []byte {
+	dst = appendDecimal(append(dst, beforeTime...), int64(row.time), 6, 0)
+	key, room, n := s.quoted[s.quotedEnds[row.key]:s.quotedEnds[row.key+1]], int(s.rooms[row.shape]), len(dst)
+	dst = withRoom(dst, n, room+len(key))
+	if n = s.ofOp[op].put(dst, n); len(key) <= shortKey {
+		*(*[shortKey]byte)(dst[n:]) = [shortKey]byte(key[:shortKey])
+	} else {
+		copy(dst[n:], key)
+	}
+	n += len(key)
+	pieces, cursors, spelled := s.pieces[s.starts[row.shape]:s.starts[row.shape+1]], s.cursors[int(row.key)*s.columns:], s.spelled
+	for _, p := range pieces[:len(pieces)-1] {
+		n = s.literals[p.literal].put(dst, n)
+		at := int(cursors[p.column]) + 1
+		length := int(spelled[at-1])
+		if length <= shortValue {
+			*(*[shortValue]byte)(dst[n:]) = [shortValue]byte(spelled[at : at+shortValue])
+		} else {
+			if length == longValue {
+				length = bytes.IndexByte(spelled[at:], '\n')
+				at++
+			}
+			dst = withRoom(dst, n, length+room)
+			copy(dst[n:], spelled[cursors[p.column]+1:][:length])
+		}
+		n, cursors[p.column] = n+length, uint32(at+length)
+	}
+	return dst[:s.literals[pieces[len(pieces)-1].literal].put(dst, n)]
+}
+
+// withRoom returns all of dst's memory, which has its first n bytes and that many more.
+func withRoom(dst []byte, n, room int) []byte {
+	if cap(dst)-n < room {
+		dst = slices.Grow(dst[:n], room)
+	}
+	return dst[:cap(dst)]
+}
