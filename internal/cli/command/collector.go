@@ -11,15 +11,19 @@ import (
 // lets garbage grow as large as the live heap, which doubles the cost of a huge
 // record. Text holds no pointers, so collecting it more often takes little time.
 // Any other heap keeps its pace, and so does a user who sets GOGC.
+//
+// The first collection waits for a heap of 16 MB, so that a short command has none.
 func paceCollector() {
 	if os.Getenv("GOGC") == "" {
-		afterCollection(&pacer{})
+		afterCollection(&pacer{usual: debug.SetGCPercent(firstPercent), altered: true})
 	}
 }
 
+const firstPercent, eagerPercent = 400, 10
+
 type pacer struct {
-	eager bool
-	usual int // the percentage to go back to
+	altered bool
+	usual   int // the percentage to go back to
 }
 
 func afterCollection(p *pacer) {
@@ -30,15 +34,18 @@ func afterCollection(p *pacer) {
 }
 
 func (p *pacer) adjust() {
-	const smallHeap, eagerPercent = 16 << 20, 10
+	const smallHeap = 16 << 20
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(samples)
 	live, withPointers := samples[0].Value.Uint64(), samples[1].Value.Uint64()
 	eager := live > smallHeap && 100*withPointers < eagerPercent*live
-	if eager && !p.eager {
-		p.usual = debug.SetGCPercent(eagerPercent)
-	} else if p.eager && !eager {
-		debug.SetGCPercent(p.usual)
+	if p.altered {
+		// A command may have chosen a pace of its own meanwhile.
+		if chosen := debug.SetGCPercent(p.usual); chosen != firstPercent && chosen != eagerPercent {
+			debug.SetGCPercent(chosen)
+		}
 	}
-	p.eager = eager
+	if p.altered = eager; eager {
+		p.usual = debug.SetGCPercent(eagerPercent)
+	}
 }

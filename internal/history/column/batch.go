@@ -33,6 +33,9 @@ type Batch struct {
 // Done reports whether all lines have been taken.
 func (b *Batch) Done() bool { return b.position == len(b.rows) }
 
+// Rewind lets the lines be taken again as events.
+func (b *Batch) Rewind() { b.position = 0 }
+
 // Peek returns the time and op of the next line.
 func (b *Batch) Peek() (stream.Time, stream.Op) {
 	row := &b.rows[b.position]

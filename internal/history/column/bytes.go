@@ -122,3 +122,11 @@ func (r *reader) packed(buffer *[]byte, limit int) []byte {
 
 // resized returns a slice of n elements, in s's memory if that has room. They may hold anything.
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// doubled makes room for one more. append alone grows a long slice by a quarter, which leaves four times the garbage.
+func doubled[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return slices.Grow(s, len(s))
+}

@@ -31,10 +31,8 @@ type decoder struct {
 	sorted []uint64
 	owners []int32
 
-	// These are for lines as text. Form i uses uses[useStarts[i]:useStarts[i+1]].
-	lineShapes []int32 // key by key
-	uses       [][lanes / 2]uint64
-	useStarts  []int32
+	usage      usage
+	lineShapes []int32 // key by key, for lines as text
 
 	// These are of one stripe. matters is 1 or 0 for each shape.
 	shapes, gaps []int64

@@ -107,6 +107,7 @@ type head struct {
 	columns     int
 	fields      []field
 	shapes      []shape
+	listed      []int // holds the fields of the shapes that were read
 	stripes     []int // how many keys each has
 	parts       []part
 }
@@ -179,11 +180,11 @@ func (h *head) encode(parts [][]byte) []byte {
 
 // read lets each table grow only as its entries are found, so a false count costs nothing.
 func (h *head) read(r *reader, offset int64) {
-	*h = head{lines: r.count(MostLines), text: r.count(mostText), columns: r.count(mostColumns), fields: h.fields[:0], shapes: h.shapes[:0]}
+	*h = head{lines: r.count(MostLines), text: r.count(mostText), columns: r.count(mostColumns), fields: h.fields[:0], shapes: h.shapes[:0], listed: h.listed, parts: h.parts[:0]}
 	for n := r.count(len(r.rest)); n > 0 && r.err == nil; n-- {
 		h.fields = append(h.fields, field{role(r.count(int(extraRole))), r.index(h.columns), string(r.take(r.count(len(r.rest))))})
 	}
-	var all []int
+	all := h.listed[:0]
 	for n := r.count(h.lines); n > 0 && r.err == nil; n-- {
 		op, from := stream.Op(r.count(int(stream.End))), len(all)
 		for n := r.count(len(r.rest)); n > 0 && r.err == nil; n-- {
@@ -191,6 +192,7 @@ func (h *head) read(r *reader, offset int64) {
 		}
 		h.shapes = append(h.shapes, shape{op, all[from:]})
 	}
+	h.listed = all
 	for n := r.count(h.lines); n > 0 && r.err == nil; n-- {
 		h.stripes = append(h.stripes, r.count(h.lines))
 	}

@@ -54,6 +54,7 @@ func (d *decoder) planJoins(b *Batch, need func(name string) trail.Need) {
 			joinable, d.trailed = joinable|1<<f.column, d.trailed|1<<f.column
 		}
 	}
+	d.usage.tabulate(b.forms, d.head.columns)
 	d.sets = resized(d.sets, len(b.forms))
 	for i := range b.forms {
 		d.sets[i] = b.forms[i].onlySets(joinable)
@@ -110,8 +111,10 @@ func (d *decoder) takeJoining(b *Batch, k int, entries []entry, start, end int32
 			d.found = append(d.found, found{form: joinedForm, first: int32(len(b.joins))})
 			err = d.join(b, entries[:n], columns)
 		default:
+			d.usage.reset()
+			d.usage.add(entries[:n])
 			for _, column := range columns {
-				d.columns[column].skipSome(d.count(entries[:n], column))
+				d.columns[column].skipSome(d.usage.of(int(column)))
 			}
 		}
 		if d.timed && len(d.found) > before {
@@ -147,18 +150,14 @@ func (d *decoder) joinable(b *Batch, entries []entry, columns []uint8, wanted bo
 	return len(entries), columns
 }
 
-func (d *decoder) count(entries []entry, column uint8) (n int) {
-	for _, e := range entries {
-		n += int(d.sets[e.shape] >> (column & 63) & 1)
-	}
-	return n
-}
-
 func (d *decoder) join(b *Batch, entries []entry, columns []uint8) error {
 	j := joined{from: int32(len(b.names)), fromTrail: int32(len(b.trails))}
+	if d.usage.reset(); slices.ContainsFunc(columns, func(column uint8) bool { return d.trailed>>column&1 == 0 }) {
+		d.usage.add(entries)
+	}
 	for _, column := range columns {
 		if d.trailed>>column&1 == 0 {
-			d.columns[column].skipSome(d.count(entries, column) - 1)
+			d.columns[column].skipSome(d.usage.of(int(column)) - 1)
 		} else if !d.takeTrail(b, entries, column) {
 			return errTooFewValues
 		}
@@ -169,10 +168,10 @@ func (d *decoder) join(b *Batch, entries []entry, columns []uint8) error {
 			return errTooFewValues
 		}
 		b.text = d.columns[column].append(b.text)
-		b.ends, b.names = append(b.ends, uint32(len(b.text))), append(b.names, d.names[column])
+		b.ends, b.names = append(b.ends, uint32(len(b.text))), append(doubled(b.names), d.names[column])
 	}
 	j.to, j.toTrail = int32(len(b.names)), int32(len(b.trails))
-	b.joins = append(b.joins, j)
+	b.joins = append(doubled(b.joins), j)
 	return nil
 }
 
@@ -190,7 +189,7 @@ func (d *decoder) takeTrail(b *Batch, entries []entry, column uint8) (ok bool) {
 	from := len(b.text)
 	b.text = v.appendNumber(b.text, 0)
 	b.ends = append(b.ends, uint32(len(b.text)))
-	b.trails = append(b.trails, trail.Trail{Name: d.names[column], First: b.text[from:], FirstAt: times[0], Exponent: -int32(v.scale)})
+	b.trails = append(doubled(b.trails), trail.Trail{Name: d.names[column], First: b.text[from:], FirstAt: times[0], Exponent: -int32(v.scale)})
 	if numbers := d.changes(v, n); len(numbers) > 1 {
 		b.trails[len(b.trails)-1].Summarise(numbers[1:], times[1:])
 	}

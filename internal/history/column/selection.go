@@ -14,7 +14,9 @@ type Selection struct {
 	Attr func(name string) bool
 	// NarrowWholes applies Attr to state and create lines too.
 	NarrowWholes bool
-	Ticks        bool
+	// UpdateAttr, if set, takes the place of Attr for updates in a block of columns.
+	UpdateAttr func(name string) bool
+	Ticks      bool
 	// AsText makes AppendLines quick, and rules out Next. It goes only with Ticks and To.
 	AsText bool
 	// OnlyDeletes leaves out every other line.
@@ -70,11 +72,16 @@ type step struct {
 
 // narrow makes the forms, and marks the columns that they need for updates and for the other lines.
 func (d *decoder) narrow(forms []form, s *Selection) []form {
-	wanted := make([]bool, len(d.head.fields))
-	for i, f := range d.head.fields {
-		wanted[i] = s.Attr == nil || f.role == extraRole || s.Attr(f.name)
+	inUpdates, inWholes := d.choose(s.Attr), d.choose(nil)
+	if s.NarrowWholes {
+		inWholes = inUpdates
 	}
-	keeps := func(op stream.Op, number int) bool { return !s.OnlyDeletes && (wanted[number] || !s.Narrows(op)) }
+	if s.UpdateAttr != nil {
+		inUpdates = d.choose(s.UpdateAttr)
+	}
+	keeps := func(op stream.Op, number int) bool {
+		return !s.OnlyDeletes && (op == stream.Update && inUpdates[number] || op != stream.Update && inWholes[number])
+	}
 	d.forUpdates, d.forOthers = [mostColumns]bool{}, [mostColumns]bool{}
 	forms = resized(forms, len(d.head.shapes))
 	for i, shape := range d.head.shapes {
@@ -85,7 +92,7 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 				d.keep(f, &d.head.fields[number], s)
 			}
 		}
-		f.dropped = s.OnlyDeletes && f.op != stream.Delete || f.op == stream.Tick && !s.Ticks && !s.AsText || f.op == stream.Update && s.Attr != nil && len(f.set)+len(f.unset) == 0
+		f.dropped = s.OnlyDeletes && f.op != stream.Delete || f.op == stream.Tick && !s.Ticks && !s.AsText || f.op == stream.Update && (s.Attr != nil || s.UpdateAttr != nil) && len(f.set)+len(f.unset) == 0
 	}
 	for i, shape := range d.head.shapes {
 		for _, number := range shape.fields {
@@ -95,6 +102,15 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 		}
 	}
 	return forms
+}
+
+// choose returns, for each field, whether it is wanted.
+func (d *decoder) choose(attr func(name string) bool) []bool {
+	wanted := make([]bool, len(d.head.fields))
+	for i, f := range d.head.fields {
+		wanted[i] = attr == nil || f.role == extraRole || attr(f.name)
+	}
+	return wanted
 }
 
 func (d *decoder) needed(op stream.Op) *[mostColumns]bool {

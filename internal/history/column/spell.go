@@ -38,7 +38,7 @@ func (d *decoder) spell(b *Batch, lines int64, ticks bool) error {
 	s := &b.speller
 	s.make(b.forms)
 	s.columns, s.spelled, s.cursors, d.lineShapes = d.head.columns, s.spelled[:0], s.cursors[:0], d.lineShapes[:0]
-	d.tabulate(b.forms)
+	d.usage.tabulate(b.forms, s.columns)
 	err := d.eachStripe(b, func(from, to int) error { return d.spellStripe(s, d.counts[from:to]) })
 	if err != nil {
 		return err
@@ -55,51 +55,28 @@ func (d *decoder) spell(b *Batch, lines int64, ticks bool) error {
 	return d.listAll(b, lines, ticks)
 }
 
-// lanes is how many counts are added at a time, two to a word.
-const lanes = 8
-
-// tabulate counts how many values a line of each form takes from each column, up to the last that it uses.
-func (d *decoder) tabulate(forms []form) {
-	d.uses, d.useStarts = d.uses[:0], append(d.useStarts[:0], 0)
-	for i := range forms {
-		from := len(d.uses)
-		for _, s := range forms[i].steps {
-			for len(d.uses) <= from+int(s.column/lanes) {
-				d.uses = append(d.uses, [lanes / 2]uint64{})
-			}
-			d.uses[from+int(s.column/lanes)][s.column%lanes/2] += 1 << (s.column % 2 * 32)
-		}
-		d.useStarts = append(d.useStarts, int32(len(d.uses)))
-	}
-}
-
 func (d *decoder) spellStripe(s *speller, counts []int64) error {
 	for column := range s.columns {
 		s.spelled = d.columns[column].spellAll(s.spelled)
 	}
-	var taken [mostColumns / lanes][lanes / 2]uint64
+	d.usage.reset()
 	entries := d.entries
-	for k := 0; ; k++ {
+	for _, count := range counts {
 		for column := range s.columns {
-			n, starts := uint32(taken[column/lanes][column%lanes/2]>>(column%2*32)), d.columns[column].starts
-			if int(n) >= len(starts) {
+			s.cursors = append(s.cursors, d.columns[column].starts[d.usage.of(column)])
+		}
+		d.usage.add(entries[:count])
+		for column := range s.columns {
+			if d.usage.of(column) > len(d.columns[column].kinds) {
 				return errTooFewValues
-			} else if k < len(counts) {
-				s.cursors = append(s.cursors, starts[n])
 			}
 		}
-		if k == len(counts) {
-			return nil
-		}
-		for _, e := range entries[:counts[k]] {
-			d.lineShapes = append(d.lineShapes, e.shape)
-			for i, from := int32(0), d.useStarts[e.shape]; from+i < d.useStarts[e.shape+1]; i++ {
-				sum, uses := &taken[i], &d.uses[from+i]
-				sum[0], sum[1], sum[2], sum[3] = sum[0]+uses[0], sum[1]+uses[1], sum[2]+uses[2], sum[3]+uses[3]
-			}
-		}
-		entries = entries[counts[k]:]
+		entries = entries[count:]
 	}
+	for _, e := range d.entries {
+		d.lineShapes = append(d.lineShapes, e.shape)
+	}
+	return nil
 }
 
 // spellAll appends every value of the column, and notes where each starts and where the last ends.

@@ -95,22 +95,40 @@ func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) erro
 		}
 		place = until
 	}
-	for i, shape := range d.shapes {
-		if i < len(d.gaps) {
-			if uint64(d.gaps[i]) >= uint64(int64(lines)-place) {
-				return corrupt("a stripe has too many shapes")
-			}
-			plain(place + d.gaps[i])
+	if len(d.gaps) == 0 {
+		n, place = sift(entries, d.shapes, d.matters), int64(len(d.shapes))
+	}
+	for i, gap := range d.gaps {
+		if uint64(gap) >= uint64(int64(lines)-place) {
+			return corrupt("a stripe has too many shapes")
 		}
-		if uint64(shape) >= uint64(len(d.matters)) {
-			return corrupt("a line has a shape that is not listed")
+		shape := d.shapes[i]
+		if plain(place + gap); uint64(shape) >= uint64(len(d.matters)) {
+			return errUnlistedShape
 		}
 		entries[n] = entry{place: int32(place), shape: int32(shape)}
 		place, n = place+1, n+int(d.matters[shape]) // a branch would mispredict
 	}
+	if n < 0 {
+		return errUnlistedShape
+	}
 	plain(int64(lines))
 	d.entries = entries[:n]
 	return nil
+}
+
+var errUnlistedShape = corrupt("a line has a shape that is not listed")
+
+// sift makes entries of the lines that matter, given the shape of each. It returns how many, or -1.
+func sift(entries []entry, shapes []int64, matters []uint8) (n int) {
+	for place, shape := range shapes {
+		if uint64(shape) >= uint64(len(matters)) {
+			return -1
+		}
+		entries[n] = entry{place: int32(place), shape: int32(shape)}
+		n += int(matters[shape])
+	}
+	return n
 }
 
 // loadColumns reads those that are needed, of the columns from the given part on.

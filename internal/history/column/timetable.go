@@ -30,7 +30,8 @@ func (t *timetable) load(o *order, counts []int64, lines int) error {
 	if err := o.check(lines, len(counts)); err != nil {
 		return err
 	}
-	moments, times := t.moments[:0], t.times[:0]
+	most := min(lines, len(o.lengths)+len(o.counts))
+	moments, times := slices.Grow(t.moments[:0], most), slices.Grow(t.times[:0], most)
 	instant, key, inInstant := -1, int64(0), int64(0)
 	for run, length := range o.lengths {
 		for key += o.jumps[run]; length > 0; {
@@ -118,13 +119,14 @@ func (t *timetable) cut(until func(stream.Time) stream.Time) {
 
 // sort makes rows of found lines that have their moments for gaps. There are few of them, so this beats arrange.
 func (d *decoder) sort(b *Batch) {
-	d.sorted, d.owners = d.sorted[:0], resized(d.owners, len(d.found))
+	d.sorted, d.owners = slices.Grow(d.sorted[:0], len(d.found)), resized(d.owners, len(d.found))
 	for k, start := range d.next {
 		for i := start; i < d.ends[k]; i++ {
 			d.sorted, d.owners[i] = append(d.sorted, uint64(d.found[i].gap)<<32|uint64(i)), int32(k)
 		}
 	}
 	slices.Sort(d.sorted)
+	b.rows = slices.Grow(b.rows, len(d.sorted))
 	for _, pair := range d.sorted {
 		f := d.found[uint32(pair)]
 		b.rows = append(b.rows, line{d.timetable.times[f.gap], d.owners[uint32(pair)], f.form, f.first})

@@ -76,9 +76,12 @@ func (c *Cursor) fetch() bool {
 	r.selection.AsText = c.scan.TextFrom != nil && b.First >= *c.scan.TextFrom && b.offset >= segment.Checkpoint
 	c.offset, c.last, c.file = b.offset+to, b, segment.file.Name()
 	c.leaveIfOver(segment)
-	if c.scan.Ahead > 0 && b.Packed > 0 {
+	switch {
+	case c.gate.handOver(b, c.scan.To, &r.batch):
+		segment.close()
+	case c.scan.Ahead > 0 && b.Packed > 0:
 		r.decoded.Go(func() { r.load(segment, b, from, to) })
-	} else {
+	default:
 		r.load(segment, b, from, to)
 	}
 	return true

@@ -14,7 +14,7 @@ import (
 type Gate struct {
 	// Reads reports whether an attribute can change the verdict. It may be called from any goroutine.
 	Reads func(name string) bool
-	// Holds judges a state or create line that has just those attributes.
+	// Holds judges a state or create line that has at least those attributes.
 	Holds func(whole *stream.Event) (bool, error)
 }
 
@@ -26,11 +26,13 @@ type gateState struct {
 	useless         bool
 	records         int // in the last checkpoint that was judged
 	batch           column.Batch
+	// outlined is the block that batch has all the creates and deletes of, as the scan wants them.
+	outlined blockAt
 }
 
 // enter prepares for a segment, and reports whether some of its checkpoint must be restated.
 func (g *gateState) enter(scan *Scan, segment *openedSegment, first bool) (restates bool, err error) {
-	g.passed, g.passing, g.first = g.passing, nil, first
+	g.passed, g.passing, g.first, g.outlined = g.passing, nil, first, blockAt{}
 	if scan.Gate != nil && !g.useless && segment.hasColumns() {
 		g.passing, err = g.mayMatch(scan, segment)
 	}
@@ -60,14 +62,20 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 		g.records = 0
 	}
 	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, Join: &trail.Joining{}, Unordered: true}
+	if checkpointFails { // most likely nothing matches here either, and this reading can stand in for the cursor's
+		selection.Attr, selection.NarrowWholes, selection.UpdateAttr = scan.Attr, scan.NarrowWholes, scan.Gate.Reads
+	}
 	for _, b := range segment.placedBlocks() {
 		if b.offset >= segment.Length {
 			break
 		} else if checkpointFails && b.offset+b.Text <= segment.Checkpoint {
 			continue
 		}
+		selection.First = b.First
 		if err := segment.decode(b, selection, &g.batch); err != nil {
 			return nil, err
+		} else if checkpointFails {
+			g.outlined = b
 		}
 		for !g.batch.Done() {
 			e := g.batch.Next()
@@ -94,16 +102,29 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 	return passing, nil
 }
 
+// isIdle reports whether nothing can match in a block that is read to its end.
+// Then nothing comes of its lines' order or times. Only the reader's warnings need them at all.
+func (g *gateState) isIdle(b blockAt, to *stream.Time) bool {
+	return g.passing != nil && len(g.passing) == 0 && !g.first && (to == nil || b.Last < *to)
+}
+
+// handOver swaps a batch for the one that the gate has read, if that is all a reader needs of a block.
+func (g *gateState) handOver(b blockAt, to *stream.Time, batch *column.Batch) bool {
+	if b != g.outlined || !g.isIdle(b, to) {
+		return false
+	}
+	*batch, g.batch, g.outlined = g.batch, *batch, blockAt{}
+	batch.Rewind()
+	return true
+}
+
 // narrow returns the selection for one block of the segment.
 func (g *gateState) narrow(s column.Selection, b blockAt, inCheckpoint bool) column.Selection {
 	passing, passed, restating := g.passing, g.passed, inCheckpoint && !g.first
 	if passing == nil && !restating {
 		return s
 	}
-	// If nothing can match, then nothing comes of the lines' order or times. Only the reader's warnings need them at all.
-	if passing != nil && len(passing) == 0 && !g.first && (s.To == nil || b.Last < *s.To) {
-		s.Unordered = true
-	}
+	s.Unordered = s.Unordered || g.isIdle(b, s.To)
 	chosen := s
 	s.Key = func(key []byte) column.Interest {
 		passes := passing == nil || passing[string(key)]

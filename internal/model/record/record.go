@@ -232,18 +232,18 @@ func (r *Record) get(at *place) ([]byte, error) {
 	if r.deep == 0 {
 		return value.Get(r.Attr(at.top), at.path[1:]), nil
 	}
-	var few [4]stream.Attr
-	relevant := few[:0]
-	for _, attr := range r.attrs {
-		if affects(attr.Name, at.name) {
+	isRelevant := func(attr stream.Attr) bool { return affects(attr.Name, at.name) }
+	first := slices.IndexFunc(r.attrs, isRelevant)
+	if first < 0 {
+		return nil, nil
+	} else if r.attrs[first].Name == at.name && !slices.ContainsFunc(r.attrs[first+1:], isRelevant) {
+		return r.attrs[first].Value, nil
+	}
+	var relevant []stream.Attr
+	for _, attr := range r.attrs[first:] {
+		if isRelevant(attr) {
 			relevant = append(relevant, attr)
 		}
-	}
-	switch {
-	case len(relevant) == 0:
-		return nil, nil
-	case len(relevant) == 1 && relevant[0].Name == at.name:
-		return relevant[0].Value, nil
 	}
 	whole, err := r.assemble(relevant)
 	return value.Get(whole, at.path), err

@@ -20,7 +20,12 @@ func isUnsafe(r rune) bool {
 // other unsafe one spelled \uXXXX.
 func appendEscaped(dst, text []byte, special *[utf8.RuneSelf]string) []byte {
 	dst = slices.Grow(dst, len(text)+len(" |\n")) // at once, so that a long cell is not copied as it grows
-	for i := 0; i < len(text); {
+	plain := 0
+	for plain < len(text) && text[plain]-' ' <= '~'-' ' && special[text[plain]&0x7F] == "" {
+		plain++
+	}
+	dst = append(dst, text[:plain]...)
+	for i := plain; i < len(text); {
 		r, size := rune(text[i]), 1
 		if r >= utf8.RuneSelf {
 			r, size = utf8.DecodeRune(text[i:])

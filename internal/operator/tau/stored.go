@@ -50,7 +50,9 @@ func (s *stored) play(w Window, out *output) (err error) {
 	}
 	classes := s.wanted()
 	// Decoding ahead costs memory for each class, so many classes get less of it.
-	s.scan.Ahead = min(runtime.GOMAXPROCS(0)-1, 4, 16/max(1, len(classes)))
+	if !s.query.OneCore {
+		s.scan.Ahead = min(runtime.GOMAXPROCS(0)-1, 4, 16/max(1, len(classes)))
+	}
 	if s.sources = map[string]*source{}; !s.query.Follow {
 		s.scan.To = &w.To
 		if w.From == w.To { // a moment needs only the state

@@ -22,6 +22,8 @@ type Query struct {
 	// FromNow tells that From was given relative to now.
 	FromNow bool
 	Follow  bool
+	// OneCore is set if other queries keep the other cores busy.
+	OneCore bool
 	Filter
 	Zone *time.Location
 	Now  stream.Time

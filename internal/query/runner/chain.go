@@ -75,16 +75,16 @@ func (c *chain) run(ctx context.Context, source string, write func(fault.Warn) e
 	return slices.Concat(c.warnings...), err
 }
 
-// fuse runs a pipeline that starts with tau, which then reads only what the others do,
-// and what will be read of their output by the operators in rest.
-func fuse(ctx context.Context, pipeline, rest plan.Pipeline, out Output) ([]fault.Message, error) {
-	c, err := newChain(pipeline[1:], out)
+// fuse runs a task's pipeline, whose tau then reads only what the other operators do,
+// and what the rest will read of their output.
+func fuse(ctx context.Context, task plan.Task, oneCore bool, out Output) ([]fault.Message, error) {
+	c, err := newChain(task.Pipeline[1:], out)
 	if err != nil {
 		return nil, err
 	}
 	return c.run(ctx, "tau", func(warn fault.Warn) error {
-		q, err := tau.QueryOf(pipeline[0], clock.Now())
-		if q.Then, q.Joining = append(c.traits, rest.Traits()...), c.joining; err != nil {
+		q, err := tau.QueryOf(task.Pipeline[0], clock.Now())
+		if q.Then, q.Joining, q.OneCore = append(c.traits, task.Rest.Traits()...), c.joining, oneCore; err != nil {
 			return err
 		}
 		return tau.Run(ctx, q, c.head, warn)
