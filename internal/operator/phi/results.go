@@ -65,7 +65,9 @@ func (o *reducer) writePiece(t *track, span stretch) (counts bool, err error) {
 	o.leave(t, span.end)
 	for i, of := range o.sources {
 		s, r := &t.series[i], &o.outcomes[i]
-		r.bag = s.bag
+		if of.distinct || of.ranks {
+			r.bag = s.bag
+		}
 		s.entry.start(of, &r.tally, &r.bag)
 		r.join(of, &s.tally)
 	}

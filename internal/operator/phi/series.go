@@ -16,15 +16,15 @@ type series struct {
 	since   stream.Time // up to when the time that held was held is counted
 	path    stream.Path // where it was last found
 
+	entry entry
 	// tally and bag leave out the entry, which is no sample if the piece only continues a span.
 	tally
 	bag
-	entry entry
 }
 
 // An entry is the value with which a series came into a piece.
 type entry struct {
-	text   []byte // kept only for the functions that print it
+	text   []byte // not kept for the plainest functions
 	number number.Number
 	at     stream.Time
 	// isSample is false if there was no value, or if it was replaced at the very start.
@@ -33,13 +33,11 @@ type entry struct {
 
 // open starts a piece, in which the series is known from the given time on.
 func (s *series) open(of *source, from stream.Time) {
-	first, last := s.first[:0], s.last[:0]
-	s.tally = tally{}
-	s.bag = bag{}
-	s.first, s.last, s.since = first, last, from
-	s.entry = entry{text: s.entry.text[:0], number: s.number, at: from, isSample: len(s.held) > 0, isNumber: s.isNumber}
-	if of.ends || of.distinct {
-		s.entry.text = append(s.entry.text, s.held...)
+	s.levels, s.since = levels{}, from
+	s.entry.number, s.entry.at, s.entry.isSample, s.entry.isNumber = s.number, from, len(s.held) > 0, s.isNumber
+	if of.ends || of.distinct || of.counts || of.ranks {
+		s.counter, s.bag, s.first, s.last = counter{}, bag{}, s.first[:0], s.last[:0]
+		s.entry.text = append(s.entry.text[:0], s.held...)
 	}
 }
 

@@ -8,14 +8,19 @@ import (
 // A tally sums up one path over a stretch of time, in a fixed size. The tallies
 // of successive stretches can be joined. The zero value has seen nothing.
 type tally struct {
-	count, numbers        int64 // of all samples, and of the numeric ones
-	heldTime, numericTime stream.Time
-	weighted, lastNumber  number.Number
-	least, most           extreme
-	sum                   number.Number
+	levels
+	// Few functions need these, so the others leave their memory alone.
 	counter
 	first, last []byte
+}
+
+type levels struct {
+	count, numbers        int64 // of all samples, and of the numeric ones
+	heldTime, numericTime stream.Time
 	life
+	weighted, lastNumber number.Number
+	least, most          extreme
+	sum                  number.Number
 }
 
 // An extreme is a value, and the first time at which it was seen.
@@ -58,10 +63,10 @@ func (t *tally) stretch(least, most extreme) {
 
 // join adds the tally of a later stretch.
 func (t *tally) join(of *source, later *tally) {
-	if t.count == 0 {
+	if of.ends && t.count == 0 {
 		t.first = later.first
 	}
-	if later.count > 0 {
+	if of.ends && later.count > 0 {
 		t.last = later.last
 	}
 	if later.numbers > 0 {
