@@ -46,7 +46,7 @@ Examples:
 			&cli.StringFlag{Name: "engine", Usage: "run the tasks with `ENGINE`: local, parallel or spark (default: local)"},
 			&cli.StringSliceFlag{Name: "hosts", Usage: "for parallel: the `HOSTS`, joined by commas, each as its --sshlogin takes it"},
 			&cli.StringFlag{Name: "master", Usage: "for spark: the `URL` of its master"},
-			&cli.StringSliceFlag{Name: "db", Usage: "the database `DIR`, or HOST:/DIR; repeat it for a set of shares (default: as for tau)", TakesFile: true},
+			&cli.StringSliceFlag{Name: "db", Usage: "the database `DIR`, URL or HOST:/DIR; repeat it for a set of shares (default: as for tau)", TakesFile: true},
 			command.ZoneFlag(),
 			&cli.BoolFlag{Name: "survey", Usage: "print tau's window and shares, for the machine that makes the plan", Hidden: true},
 		},

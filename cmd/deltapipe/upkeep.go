@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/ingest"
@@ -84,9 +85,15 @@ func pruneCommand() *cli.Command {
 
 func backupCommand() *cli.Command {
 	return &cli.Command{
-		Name: "backup", Usage: "copy a database that is in use, as of one commit", ArgsUsage: "DIR",
-		Description: "Every byte is verified on the way, and writers do not wait for the copy. If it fails, run\nit again: until then, no command takes the copy for a database.\n\nExample:\n   deltapipe backup \"/backups/$(date +%F).db\"",
-		Flags:       writerFlags(),
+		Name: "backup", Usage: "copy a database that is in use, as of one commit", ArgsUsage: "DIR | s3://BUCKET/PREFIX",
+		Description: `Every byte is verified on the way, and writers do not wait for the copy. Into an earlier
+backup, only what is new is copied. If it fails, run it again: no command reads half a copy.
+
+Examples:
+   deltapipe backup "/backups/$(date +%F).db"
+   deltapipe backup s3://polls/bikes
+   deltapipe backup --db s3://polls/bikes bikes.db`,
+		Flags: writerFlags(),
 		Action: func(c *cli.Context) error {
 			w, err := openWriter(c, false, 1, 1)
 			if err != nil {
@@ -129,11 +136,16 @@ lost stays on record, and a query across it warns.
 
 Example:
    deltapipe check || deltapipe repair`,
-		Flags: writerFlags(),
+		Flags: writerFlags(&cli.StringFlag{Name: "into", Usage: "leave a database at a URL as it is, and make a repaired copy in `DIR`", TakesFile: true}),
 		Action: func(c *cli.Context) error {
 			w, err := openWriter(c, false, 0, 0)
 			if err != nil {
 				return err
+			}
+			if c.IsSet("into") && !bucket.IsURL(command.DB(c)) {
+				return fault.Usage("--into is for a database at a URL; a directory is repaired where it is")
+			} else if c.IsSet("into") {
+				return w.RepairInto(c.String("into"), command.Warner(c).Printf)
 			}
 			return w.Repair(command.Warner(c).Printf)
 		},

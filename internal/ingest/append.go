@@ -28,6 +28,7 @@ type appender struct {
 
 	checked stream.Time
 	line    []byte
+	journal *journal // in a bucket
 }
 
 // Append stores the stream that begin opened and in goes on with. It commits a
@@ -35,6 +36,7 @@ type appender struct {
 func Append(book ledger.Book, begin *stream.Event, in *stream.Reader) error {
 	defer book.Abort()
 	a := &appender{book: book, classes: map[string]*ledger.Class{}, theirs: map[string]*record.Record{}, checked: stream.MinTime}
+	a.startJournal()
 	for live := begin.Live(); ; {
 		e, err := in.Next()
 		if errors.Is(err, io.EOF) {
@@ -42,7 +44,7 @@ func Append(book ledger.Book, begin *stream.Event, in *stream.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if err := a.take(e); err != nil {
+		if err := a.takeOrRedo(e); err != nil {
 			return in.Locate(err)
 		}
 		if live && e.Op == stream.Tick {
@@ -54,6 +56,11 @@ func Append(book ledger.Book, begin *stream.Event, in *stream.Reader) error {
 }
 
 func (a *appender) commit() error {
+	defer a.startJournal()
+	return a.orRedo(a.commitOnce)
+}
+
+func (a *appender) commitOnce() error {
 	if !a.open {
 		return nil
 	}

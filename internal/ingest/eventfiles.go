@@ -29,6 +29,10 @@ func (l *eventLog) storeFiles(ctx context.Context, origins []Origin) error {
 			return err
 		}
 	}
+	return l.retryBatch(func() error { return l.storeSorted(ctx, &sorted) })
+}
+
+func (l *eventLog) storeSorted(ctx context.Context, sorted *sortedEvents) error {
 	err := sorted.each(l.extractor, func(a *arrival) error {
 		if ctx.Err() != nil {
 			return errInterrupted

@@ -78,12 +78,16 @@ func (l *eventLog) storeBatch(batch []arrival) error {
 		}
 	}
 	slices.SortStableFunc(good, func(a, b arrival) int { return cmp.Compare(a.time, b.time) })
-	for i := range good {
-		if err := l.storeArrival(&good[i]); err != nil {
-			return err
+	err := l.retryBatch(func() error {
+		var a arrival // a copy, since storing changes it
+		for _, a = range good {
+			if err := l.storeArrival(&a); err != nil {
+				return err
+			}
 		}
-	}
-	if err := l.endBatch(); err != nil || stop == nil {
+		return l.endBatch()
+	})
+	if err != nil || stop == nil {
 		return err
 	}
 	return l.refuse(stop.origin, stop.err)

@@ -24,6 +24,16 @@ type Job struct {
 
 	began    time.Time // of the open transaction; zero if there is none
 	expiries map[string]*expiry
+	late     lateness
+
+	tally
+	// settled is the tally before the snapshot that is being stored, and committed is that as of the last commit.
+	settled, committed tally
+}
+
+// A tally is how far a run has come.
+type tally struct {
+	done     int // origins
 	skipped  int
 	behind   []string // the snapshots that were skipped for their age
 	stored   int
@@ -31,7 +41,6 @@ type Job struct {
 		name string
 		time *stream.Time
 	}
-	late lateness
 }
 
 // A fatal error is not the input's fault, so skipping that input is no cure.
@@ -79,7 +88,11 @@ func (j *Job) commit() error {
 	}
 	j.began = time.Time{}
 	j.notices.tell(j.warn)
-	return fatally(j.commitBook())
+	if err := j.commitBook(); err != nil {
+		return fatal{err}
+	}
+	j.committed = j.settled
+	return nil
 }
 
 // Run stores the origins. Events from a pipe are taken until it closes or ctx is done.
@@ -102,17 +115,34 @@ func (j *Job) Run(ctx context.Context, origins []Origin) error {
 }
 
 func (j *Job) runSnapshots(origins []Origin) error {
-	origins, err := j.afterLastCommit(origins)
-	if err != nil {
-		return err
+	if racer(j.book) != nil {
+		var done func()
+		origins, done = rereadable(origins)
+		defer done()
 	}
 	if len(origins) > 1 && origins[0].commit == nil && j.TimeFrom == "" && !j.isPartial() {
 		j.warn.Printf("each of the %d files is a full snapshot, and none is dated; use --time-from for a backfill, or cat to make them one snapshot", len(origins))
 	}
 	origins = j.inTimeOrder(origins)
-	reader := j.readAhead(origins)
+	if err := j.retry(func() error { return j.storeRemaining(origins) }); err != nil {
+		return err
+	}
+	j.report("snapshot")
+	return nil
+}
+
+// storeRemaining stores the origins that are not done yet.
+func (j *Job) storeRemaining(origins []Origin) error {
+	if len(origins) > 0 && origins[0].commit != nil {
+		j.done = 0 // the database tells which commits it has, and another writer may have added some
+	}
+	origins, err := j.afterLastCommit(origins)
+	if err != nil {
+		return err
+	}
+	reader := j.readAhead(origins[j.done:])
 	defer reader.stop()
-	for i, o := range origins {
+	for _, o := range origins[j.done:] {
 		if o.pipe || time.Since(j.began) > commitEvery && j.late.past == nil {
 			if err := j.commit(); err != nil {
 				return err
@@ -122,15 +152,12 @@ func (j *Job) runSnapshots(origins []Origin) error {
 		if err := j.take(o, s, err); err != nil {
 			return err
 		}
-		if j.Progress != nil {
-			j.Progress(i+1, len(origins))
+		j.done++
+		if j.settled = j.tally; j.Progress != nil {
+			j.Progress(j.done, len(origins))
 		}
 	}
-	if err := j.commit(); err != nil {
-		return err
-	}
-	j.report("snapshot")
-	return nil
+	return j.commit()
 }
 
 // take stores a snapshot, or deals with the error that reading it gave.

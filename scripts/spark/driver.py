@@ -21,9 +21,10 @@ BLOCK = 1 << 20
 def run(task):
     """Yields (file name, bytes). RDD.pipe would lose the script's stderr."""
     number, script = task
-    with tempfile.TemporaryFile() as stderr:
-        command = ["sh", "-c", base64.b64decode(script)]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr) as shell:
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
+        stdin.write(base64.b64decode(script))  # it may be too long for an argument
+        stdin.seek(0)
+        with subprocess.Popen(["sh"], stdin=stdin, stdout=subprocess.PIPE, stderr=stderr) as shell:
             while block := shell.stdout.read(BLOCK):
                 yield str(number), block
         stderr.seek(0)

@@ -74,7 +74,7 @@ func (s *Sorter) eachInMemory(visit func(key int64, data []byte) error) error {
 }
 
 // Each visits the entries by key, and those with one key in the order in which
-// they were added. data is valid until visit returns. Call Each once, after the last Add.
+// they were added. data is valid until visit returns. Call Each after the last Add, as often as need be.
 func (s *Sorter) Each(visit func(key int64, data []byte) error) error {
 	if s.runs == nil {
 		return s.eachInMemory(visit)

@@ -119,6 +119,7 @@ func (b *Batch) Decode(source Source, s Selection) error {
 		return b.Decode(source, s)
 	}
 	lines, hasOrder := int64(d.head.lines), s.To != nil || s.AsText || s.Join != nil && !s.Unordered
+	d.expect(hasOrder || !s.Unordered)
 	d.wanted = append(d.wanted[:0], d.counts...)
 	var err error
 	if hasOrder {

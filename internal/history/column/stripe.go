@@ -135,7 +135,7 @@ func sift(entries []entry, shapes []int64, matters []uint8) (n int) {
 func (d *decoder) loadColumns(firstPart int, interest Interest) error {
 	room := d.head.text / len(`"":0`) // for values, in all columns together
 	for i := range d.head.columns {
-		column, needed := &d.columns[i], d.forOthers[i] || d.forUpdates[i] && interest == Everything
+		column, needed := &d.columns[i], d.needsColumn(i, interest)
 		if column.kinds, column.nextKind = column.kinds[:0], 0; needed && d.head.parts[firstPart+i].size > 0 {
 			r := d.open(firstPart + i)
 			if column.load(r, room, &d.scratch); r.err != nil {

@@ -1,175 +1,221 @@
 package db
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-
-	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
-// Backup copies the database as of one commit into a new directory, or into one
-// that an unfinished backup left. It only reads the database, and takes no lock on it.
+// A backup copies one commit of a database.
+type backup struct {
+	from  *View
+	notes map[string][]byte // by class
+	to    *Writer
+	// earlier is what the target holds already.
+	earlier *earlierBackup
+}
+
+// Backup copies the database as of one commit into a directory or a bucket. If that holds an earlier
+// state of it, only what is new is copied. It only reads the database, and takes no lock on it.
 func (w *Writer) Backup(target string) error {
-	if bucket.IsURL(target) {
-		return cmp.Or(bucket.Check(target), errors.New("a backup goes into a directory"))
+	if fingerprint(target) == fingerprint(w.dir) {
+		return fmt.Errorf("%s is the database itself; name another place for the copy", target)
 	}
-	view, notes, err := readWithNotes(w.dir)
+	b := &backup{}
+	if err := b.read(w.dir); err != nil {
+		return err
+	}
+	options := w.options
+	options.Create, options.Format = true, b.from.Format()
+	if b.to = NewWriter(target, options); b.to.Races() {
+		return b.to.Retry(b.intoBucket)
+	}
+	return b.intoDirectory()
+}
+
+// read takes the notes at once, since the next commit may replace them.
+func (b *backup) read(place string) (err error) {
+	for b.from, err = Read(place); err == nil; {
+		b.notes = map[string][]byte{}
+		for name, info := range b.from.manifest.Classes {
+			if err == nil {
+				b.notes[name], err = b.from.readNotes(info)
+			}
+		}
+		if err == nil {
+			return nil
+		}
+		if newer, _ := b.from.Newer(); newer != nil {
+			b.from, err = newer, nil
+		}
+	}
+	return err
+}
+
+// compare finds out what the target lacks, and refuses it if it holds anything that the copy would lose.
+func (b *backup) compare(target *View) (err error) {
+	if target.manifest.Commits > b.from.manifest.Commits { // another backup may have come between
+		if err := b.read(b.from.dir); err != nil {
+			return err
+		}
+	}
+	b.earlier, err = compareBackup(target, b.from)
+	return err
+}
+
+func (b *backup) intoBucket() error {
+	if err := b.to.Begin(); err != nil {
+		return err
+	}
+	defer b.to.Abort()
+	if err := b.compare(b.to.view()); err != nil {
+		return err
+	}
+	if b.to.upkeep = thorough; b.from.manifest.Revisions > b.to.manifest.Revisions {
+		b.to.upkeep = purge // something may have been erased
+	}
+	m, err := b.copy()
 	if err != nil {
 		return err
 	}
-	if err := checkTarget(target); err != nil {
+	b.to.manifest = m
+	return b.to.publishInBucket()
+}
+
+func (b *backup) intoDirectory() error {
+	w := b.to
+	if err := checkTarget(w.dir); err != nil {
 		return err
 	}
-	if err := w.disk.Mkdir(target); err != nil {
+	if err := w.disk.Mkdir(w.dir); err != nil {
 		return explain(err)
 	}
-	held, err := lock(target, w.options.Wait)
+	held, err := lock(w.dir, w.options.Wait)
 	if err != nil {
 		return explain(err)
 	}
-	defer func() { _ = held.Close() }()         // nothing was written to it
-	if err := checkTarget(target); err != nil { // another backup may have finished meanwhile
+	defer func() { _ = held.Close() }() // nothing was written to it
+	m := newManifest(NewestFormat)
+	if !isMissing(filepath.Join(w.dir, manifestFile)) {
+		if m, w.receipts, err = readCurrent(w.dir); err != nil {
+			return err
+		} else if m.Objects != nil {
+			return notEmpty(w.dir)
+		}
+	}
+	if err := b.compare(newView(w.dir, m)); err != nil {
 		return err
 	}
-	if err := w.backUp(view, notes, target); err != nil {
-		return fmt.Errorf("%w; the backup in %s is not finished until you run this again", err, target)
+	if err := b.replace(m); err != nil {
+		return fmt.Errorf("%w; the backup in %s is not finished until you run this again", err, w.dir)
 	}
 	return nil
 }
 
-// readWithNotes reads the notes at once, since the next commit may replace them.
-func readWithNotes(dir string) (*View, map[string][]byte, error) {
-	view, err := Read(dir)
-	for err == nil {
-		notes := map[string][]byte{}
-		for name, info := range view.manifest.Classes {
-			if err == nil {
-				notes[name], err = view.readNotes(info)
-			}
-		}
-		if err == nil {
-			return view, notes, nil
-		}
-		if newer, _ := view.Newer(); newer != nil {
-			view, err = newer, nil
-		}
-	}
-	return nil, nil, err
+func notEmpty(target string) error {
+	return fmt.Errorf("%s is not empty; name a new directory", target)
 }
 
 func checkTarget(target string) error {
-	if isMissing(filepath.Join(target, manifestFile)) && !isMissing(filepath.Join(target, unfinishedFile)) {
+	if !isMissing(filepath.Join(target, manifestFile)) || !isMissing(filepath.Join(target, unfinishedFile)) {
 		return nil
 	}
 	entries, _ := os.ReadDir(target)
 	for _, entry := range entries {
 		if entry.Name() != lockFile {
-			return fmt.Errorf("%s is not empty; name a new directory", target)
+			return notEmpty(target)
 		}
 	}
 	return nil
 }
 
-func (w *Writer) backUp(view *View, notes map[string][]byte, target string) error {
-	if err := errors.Join(writeSynced(w.disk, filepath.Join(target, unfinishedFile), nil), w.disk.Sync(target)); err != nil {
+// replace takes a directory from its manifest, which may be an empty one that is not on disk, to that of the copy.
+func (b *backup) replace(old *manifest) error {
+	w := b.to
+	if isMissing(filepath.Join(w.dir, unfinishedFile)) {
+		if err := w.tidy(old); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(writeSynced(w.disk, filepath.Join(w.dir, unfinishedFile), nil), w.disk.Sync(w.dir)); err != nil {
 		return err
 	}
-	// The database may have moved on since an earlier attempt, so none of its files is trusted.
-	earlier, err := newView(target, newManifest(NewestFormat)).survey()
+	// The database may have moved on since an earlier attempt, so nothing that it left is trusted.
+	left, err := newView(w.dir, old).survey()
 	if err != nil {
 		return err
 	}
-	for _, l := range earlier.unknown {
-		if err := w.disk.Remove(l.path); err != nil {
-			return err
-		}
+	if err := w.cut(left.unknown); err != nil {
+		return err
 	}
-	for _, name := range view.Classes() {
-		if err := w.backUpClass(view, name, notes[name], target); err != nil {
-			return err
+	m, err := b.copy()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(w.disk.Sync(w.dir), w.disk.Sync(filepath.Join(w.dir, ".."))); err != nil {
+		return err
+	}
+	content, err := m.write(w.disk, w.dir, unfinishedFile)
+	if err != nil {
+		return err
+	}
+	if w.durable = true; len(w.receipts) > 0 {
+		w.leaveReceipt(m.Commits, content)
+	}
+	return w.tidy(m)
+}
+
+// copy writes the files that the target lacks, and returns its new manifest.
+func (b *backup) copy() (*manifest, error) {
+	for _, class := range b.from.Classes() {
+		if err := b.copyClass(class); err != nil {
+			return nil, err
 		}
 	}
 	// The files that were copied may then not be those that the manifest describes.
-	if newer, err := view.Newer(); errors.Is(err, errReplaced) || newer != nil && newer.Format() != view.Format() {
-		return fmt.Errorf("%s was repaired or converted while it was being copied", w.dir)
+	if newer, err := b.from.Newer(); errors.Is(err, errReplaced) || newer != nil && newer.Format() != b.from.Format() {
+		return nil, fmt.Errorf("%s was repaired or converted while it was being copied", b.from.dir)
 	}
-	if err := errors.Join(w.disk.Sync(target), w.disk.Sync(filepath.Join(target, ".."))); err != nil {
-		return err
-	}
-	view.manifest.Objects = nil
-	_, err = view.manifest.write(w.disk, target, unfinishedFile)
-	return err
+	m := *b.from.manifest
+	m.Objects, m.BackupOf = nil, fingerprint(b.from.dir)
+	return &m, nil
 }
 
-func (w *Writer) backUpClass(view *View, name string, notes []byte, target string) error {
-	info := view.Class(name)
-	dir := filepath.Join(target, info.Dir)
+func (b *backup) copyClass(class string) error {
+	w, info := b.to, b.from.Class(class)
+	dir := filepath.Join(w.dir, info.Dir)
 	if err := w.disk.Mkdir(dir); err != nil {
 		return err
 	}
 	for number := info.Oldest; number <= info.newest(); number++ {
-		source, err := view.open(name, number)
-		if err != nil {
-			return err
-		}
-		if number == info.Next {
-			err = w.copyText(source, filepath.Join(dir, source.name(openSuffix)))
-		} else {
-			err = w.copySealed(source, filepath.Join(dir, filepath.Base(source.file.Name())))
-		}
-		if source.close(); err != nil {
+		if err := b.copySegment(class, number, dir); err != nil {
 			return err
 		}
 	}
-	if info.Notes != nil {
-		if err := writeSynced(w.disk, filepath.Join(dir, info.Notes.File), notes); err != nil {
+	if info.Notes != nil && !b.earlier.hasNotes(class, info) {
+		if err := writeSynced(w.disk, filepath.Join(dir, info.Notes.File), b.notes[class]); err != nil {
 			return err
 		}
 	}
 	return w.disk.Sync(dir)
 }
 
-// copyText writes an open segment's committed text, even if it has been sealed since.
-func (w *Writer) copyText(source *openedSegment, path string) error {
-	var scratch buffer
-	for _, b := range source.placedBlocks() {
-		if b.offset >= source.Length {
-			break
-		}
-		text, err := source.read(b, &scratch)
-		if err != nil {
-			return err
-		}
-		if err := w.disk.WriteAt(path, b.offset, text[:min(b.Text, source.Length-b.offset)]); err != nil {
-			return err
+func (b *backup) copySegment(class string, number int, dir string) error {
+	w, held := b.to, b.earlier.segments[segmentID{class, number}]
+	if held.sealed != "" {
+		path := filepath.Join(dir, filepath.Base(held.sealed))
+		if path == filepath.Clean(held.sealed) || w.disk.Link(held.sealed, path) == nil { // not every file system has links
+			return nil
 		}
 	}
-	return w.disk.Sync(path)
-}
-
-func (w *Writer) copySealed(source *openedSegment, path string) error {
-	if err := source.verify(); err != nil {
+	source, err := b.from.open(class, number)
+	if err != nil {
 		return err
 	}
-	return w.copyFile(source.file, path)
-}
-
-func (w *Writer) copyFile(source io.ReaderAt, path string) error {
-	chunk := make([]byte, 1<<20)
-	for offset := int64(0); ; {
-		n, readErr := source.ReadAt(chunk, offset)
-		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return readErr
-		}
-		if err := w.disk.WriteAt(path, offset, chunk[:n]); err != nil {
-			return err
-		}
-		if offset += int64(n); readErr != nil {
-			return w.disk.Sync(path)
-		}
+	defer source.close()
+	if number == b.from.Class(class).Next {
+		return w.copyText(source, filepath.Join(dir, source.name(openSuffix)), held.length)
 	}
+	return w.copySealed(source, filepath.Join(dir, filepath.Base(source.file.Name())))
 }

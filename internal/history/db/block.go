@@ -116,7 +116,7 @@ func (s *segment) hasColumns() bool {
 
 // decode reads and verifies what a selection needs of a block of columns.
 func (s *openedSegment) decode(b blockAt, selection column.Selection, into *column.Batch) error {
-	return s.asDamage(b, into.Decode(io.NewSectionReader(s.file, b.position, b.Packed), selection))
+	return s.asDamage(b, into.Decode(sectionOf(s.file, b.position, b.Packed), selection))
 }
 
 func (s *openedSegment) asDamage(b blockAt, err error) error {

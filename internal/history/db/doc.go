@@ -20,5 +20,9 @@
 //   - No byte is handed to a reader before its checksum has been verified.
 //   - Only the holder of the lock writes. Readers take none.
 //
+// A database may also be in a bucket, where there is no lock. A transaction there
+// uploads objects under names of its own, and commits only if the manifest is still
+// the one that it started from. Otherwise it ends with ErrLost; see Writer.Retry.
+//
 // docs/storage.md describes the files.
 package db

@@ -38,6 +38,8 @@ type manifest struct {
 	Revisions int64                   `json:"revisions,omitempty"`
 	Classes   map[string]*ClassInfo   `json:"classes"`
 	Feeds     map[string]*ledger.Feed `json:"feeds,omitempty"`
+	// BackupOf is the fingerprint of the database that this is a backup of, until it gets a commit of its own.
+	BackupOf string `json:"backupOf,omitempty"`
 	// Objects is set in a bucket.
 	Objects *inventory `json:"objects,omitempty"`
 

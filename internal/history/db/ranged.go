@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
+	"github.com/deltapipe/deltapipe/internal/history/column"
 )
 
 const (
@@ -76,6 +77,43 @@ func (f *ranged) ReadAt(data []byte, offset int64) (int, error) {
 		return n, io.EOF
 	}
 	return n, nil
+}
+
+// A distantBlock is one block of a ranged file.
+type distantBlock struct {
+	*io.SectionReader
+	file     *ranged
+	position int64
+}
+
+// sectionOf returns one block of a file.
+func sectionOf(file File, position, size int64) column.Source {
+	section := io.NewSectionReader(file, position, size)
+	if distant, ok := file.(*ranged); ok {
+		return distantBlock{section, distant, position}
+	}
+	return section
+}
+
+// Expect fetches the ranges side by side, and those with little between them as one.
+func (b distantBlock) Expect(ranges []column.Range) {
+	var requests []column.Range
+	for _, r := range ranges {
+		from, to := b.position+r.From, b.position+min(r.To, b.Size())
+		if _, ok := b.file.find(from, to); ok || from >= to {
+			continue
+		}
+		if last := len(requests) - 1; last >= 0 && from-requests[last].To <= leastFetched {
+			requests[last].To = to
+		} else {
+			requests = append(requests, column.Range{From: from, To: to})
+		}
+	}
+	var group sync.WaitGroup
+	for _, r := range requests {
+		group.Go(func() { _, _ = b.file.fetch(r.From, r.To) }) // the read that follows asks again, and reports a failure
+	}
+	group.Wait()
 }
 
 func (f *fetched) find(from, to int64) (bucket.Reply, bool) {

@@ -89,7 +89,7 @@ func (r *revision) keep(source *openedSegment) error {
 	format := sealedAs(source.file.Name())
 	if format == 0 {
 		info.Open = &kept
-		return r.writer.copyText(source, r.path(kept.name(openSuffix)))
+		return r.writer.copyText(source, r.path(kept.name(openSuffix)), 0)
 	}
 	info.Next++
 	// A better copy of a damaged file may lie beside it, and is about to go with the directory.

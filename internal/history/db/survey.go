@@ -20,6 +20,8 @@ type survey struct {
 	former []string
 	// proof is set if no single torn commit could have left the directory like this.
 	proof string
+	// ofBackup tells that all that is unknown comes from a backup into the directory that was not finished.
+	ofBackup bool
 }
 
 // A leftover is a file, from an offset on.
@@ -74,6 +76,9 @@ func (v *View) survey() (*survey, error) {
 	}
 	if next, err := readManifestFile(filepath.Join(v.dir, markerFile)); err == nil && next.Commits > v.manifest.Commits+1 {
 		s.proof = fmt.Sprintf("%s is of commit %d", markerFile, next.Commits)
+	}
+	if s.ofBackup = !isMissing(filepath.Join(v.dir, unfinishedFile)); s.ofBackup {
+		s.proof = ""
 	}
 	return s, err
 }
@@ -155,5 +160,5 @@ func isMissing(path string) bool {
 // isTorn reports whether all that is unknown surely comes from one transaction that never committed.
 // The marker shows that the last one did not, and the receipt that it started from this manifest.
 func (s *survey) isTorn(v *View, known receipts) bool {
-	return s.proof == "" && known.last() == v.manifest.Commits && !isMissing(filepath.Join(v.dir, markerFile))
+	return s.ofBackup || s.proof == "" && known.last() == v.manifest.Commits && !isMissing(filepath.Join(v.dir, markerFile))
 }

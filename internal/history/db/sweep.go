@@ -109,8 +109,12 @@ func (w *Writer) mark() error {
 }
 
 func (w *Writer) unmark() error {
-	if path := filepath.Join(w.dir, markerFile); !isMissing(path) {
-		return w.disk.Remove(path)
+	for _, name := range []string{markerFile, unfinishedFile} {
+		if path := filepath.Join(w.dir, name); !isMissing(path) {
+			if err := w.disk.Remove(path); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

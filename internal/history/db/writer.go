@@ -239,7 +239,7 @@ func (w *Writer) publish(via string) error {
 	if err := w.completeListings(); err != nil {
 		return err
 	}
-	if w.stage != nil {
+	if w.manifest.BackupOf = ""; w.stage != nil {
 		return w.publishInBucket()
 	}
 	content, err := w.manifest.write(w.disk, w.dir, via)

@@ -6,13 +6,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // followEvery is how often the manifest is read. Unlike notifications, that also works over NFS.
-const followEvery = 100 * time.Millisecond
+// At a URL each look is a request, which may be billed.
+const (
+	followEvery    = 100 * time.Millisecond
+	followURLEvery = time.Second
+)
 
 // looksForHoles spaces out the search for silences, which goes through every class.
 const looksForHoles = 20
@@ -29,8 +34,12 @@ type follower struct {
 type pace func() (last bool)
 
 // steadily looks at a fixed rate, and once more when ctx is done.
-func steadily(ctx context.Context) pace {
-	ticks := time.Tick(followEvery)
+func steadily(ctx context.Context, place string) pace {
+	every := followEvery
+	if bucket.IsURL(place) {
+		every = followURLEvery
+	}
+	ticks := time.Tick(every)
 	return func() bool {
 		select {
 		case <-ctx.Done():

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -50,7 +51,9 @@ func (s *stored) play(w Window, out *output) (err error) {
 	}
 	classes := s.wanted()
 	// Decoding ahead costs memory for each class, so many classes get less of it.
-	if !s.query.OneCore {
+	if bucket.IsURL(s.query.Dir) { // a block then waits for the network, and not for a core
+		s.scan.Ahead = min(8, 32/max(1, len(classes)))
+	} else if !s.query.OneCore {
 		s.scan.Ahead = min(runtime.GOMAXPROCS(0)-1, 4, 16/max(1, len(classes)))
 	}
 	if s.sources = map[string]*source{}; !s.query.Follow {

@@ -133,7 +133,7 @@ func (q Query) settle(h history) (w Window, err error) {
 // Run writes the stream that q asks for. A followed one ends when ctx does.
 func Run(ctx context.Context, q Query, sink stream.Sink, warn fault.Warn) error {
 	warn = WithoutEchoes(warn)
-	return run(steadily(ctx), q, sink, warn)
+	return run(steadily(ctx, q.Dir), q, sink, warn)
 }
 
 func run(wait pace, q Query, sink stream.Sink, warn fault.Warn) error {

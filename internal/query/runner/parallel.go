@@ -45,26 +45,32 @@ func (p Parallel) start(ctx context.Context, tasks []plan.Task, dir string) erro
 	return group.Wait()
 }
 
-// runJobs runs the scripts with the given numbers. They travel as base64, which
-// neither parallel's replacement strings nor any login shell can misread.
+// runJobs runs the scripts with the given numbers. Each goes to its job's stdin, since it
+// may be too long for a command line, and as base64, so that it is one line.
 func runJobs(ctx context.Context, hosts []string, numbers []int, scripts []string, dir string) error {
-	joblog := fmt.Sprintf("%d.joblog", numbers[0])
-	args := []string{"--plain", "--retries", "3", "--halt", "now,fail=1", "--joblog", joblog, "--colsep", " ", "--results", "{1}"}
+	jobs := fmt.Sprintf("jobs%d-", numbers[0])
+	joblog := jobs + "log"
+	args := []string{"--plain", "--retries", "3", "--halt", "now,fail=1", "--joblog", joblog, "--pipe", "-N1", "--block", "4M", "--results", jobs + "{#}"}
 	for _, host := range hosts {
 		args = append(args, "--sshlogin", host)
 	}
-	cmd, err := outside(ctx, "parallel", "install GNU parallel", append(args, "echo {2} | base64 -d | sh")...)
+	cmd, err := outside(ctx, "parallel", "install GNU parallel", append(args, "base64 -d | sh")...)
 	if err != nil {
 		return err
 	}
-	var jobs, log strings.Builder
+	var lines, log strings.Builder
 	for _, n := range numbers {
-		fmt.Fprintln(&jobs, n, base64.StdEncoding.EncodeToString([]byte(scripts[n])))
+		fmt.Fprintln(&lines, base64.StdEncoding.EncodeToString([]byte(scripts[n])))
 	}
 	// With relative names, no text of the directory's meets a replacement string or a shell.
 	cmd.Dir, cmd.Env = dir, append(cmd.Environ(), "TMPDIR=.")
-	cmd.Stdin, cmd.Stderr = strings.NewReader(jobs.String()), &log
-	if err := cmd.Run(); err != nil {
+	cmd.Stdin, cmd.Stderr = strings.NewReader(lines.String()), &log
+	err = cmd.Run()
+	for i, n := range numbers { // a job that never started has no files, which whoever looks for them reports
+		results := filepath.Join(dir, jobs+strconv.Itoa(i+1))
+		_, _ = os.Rename(results, outputOf(dir, n)), os.Rename(results+".err", messagesOf(dir, n))
+	}
+	if err != nil {
 		if job, host, how := firstFailure(filepath.Join(dir, joblog)); 0 < job && job <= len(numbers) {
 			return failureOf(dir, numbers[job-1], host, how)
 		}

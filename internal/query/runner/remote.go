@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
@@ -72,7 +73,6 @@ func isWhole(file *os.File) bool {
 	return err == nil && last.Op == stream.End
 }
 
-// The names are those that GNU parallel's --results gives.
 func outputOf(dir string, task int) string   { return filepath.Join(dir, strconv.Itoa(task)) }
 func messagesOf(dir string, task int) string { return outputOf(dir, task) + ".err" }
 
@@ -101,9 +101,19 @@ func scriptsOf(tasks []plan.Task) ([]string, error) {
 		for n, stage := range task.Pipeline {
 			stages[n] = "deltapipe " + stage.String()
 		}
-		scripts[i] = setup + strings.Join(stages, " | ")
+		scripts[i] = setup + serverOf(task.Pipeline[0].Value("db")) + strings.Join(stages, " | ")
 	}
 	return scripts, nil
+}
+
+// serverOf tells a worker where a bucket is, unless it has a setting of its own. Credentials never travel.
+func serverOf(db string) (setup string) {
+	for _, name := range []string{"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_DEFAULT_REGION"} {
+		if value := os.Getenv(name); value != "" && bucket.IsWritable(db) {
+			setup += fmt.Sprintf(`[ -n "$%s" ] || export %[1]s=%s; `, name, shell.Quote(value))
+		}
+	}
+	return setup
 }
 
 // outside prepares another program, which gets the chance to stop its own workers if ctx ends.

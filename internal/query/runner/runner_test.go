@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/testkit/buckettest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
@@ -92,11 +93,28 @@ func (c *cluster) survivesAKill(flags string) {
 	}
 }
 
+// answersFromABucket asks with a filter that is too long for a command line.
+func (c *cluster) answersFromABucket(flags string) {
+	c.Helper()
+	buckettest.Use(c.T, &buckettest.Memory{})
+	url := shell.Quote(buckettest.URL + "/" + awkward)
+	testbin.Output(c.T, c.dir, "deltapipe backup --db "+c.db+" "+url)
+	var filters strings.Builder
+	for n := range 1000 {
+		fmt.Fprintf(&filters, " owner!=%0150d", n)
+	}
+	write(c.T, c.path("query"), strings.Replace(query1, "sigma", "sigma"+filters.String(), 1))
+	if got := testbin.Output(c.T, c.dir, "HOME=$PWD deltapipe run "+flags+" --parts 2 --db "+url+" - <query"); got != c.want {
+		c.Fatalf("%s: %d bytes from a bucket, for %d", flags, len(got), len(c.want))
+	}
+}
+
 func TestLocal(t *testing.T) {
 	c := newCluster(t)
 	c.answers("--parts 7 --db " + c.db)
 	c.answers("--split key --parts 3 --db " + c.db)
 	c.answers("--db 1.db --db 2.db")
+	c.answersFromABucket("")
 	c.fails("--db 1.db --db ./1.db", "hold the same records")
 }
 
@@ -106,6 +124,7 @@ func TestParallel(t *testing.T) {
 	flags := "--engine parallel --hosts " + shell.Quote(strings.Join(hosts, ",")) + " --db " + c.db
 	c.survivesAKill(flags)
 	c.answers(flags + " --split key --parts 2")
+	c.answersFromABucket("--engine parallel --hosts " + shell.Quote(strings.Join(hosts, ",")))
 
 	streamtest.Must(t, os.Remove(c.path("ran")))
 	share := func(host, db string) string { return " --db " + shell.Quote(host+":"+c.path(db)) }
@@ -124,6 +143,7 @@ func TestSpark(t *testing.T) {
 	c := newCluster(t)
 	setUpSpark(t, c.dir)
 	c.survivesAKill("--engine spark --master 'local-cluster[2,1,1024]' --db " + c.db)
+	c.answersFromABucket("--engine spark --master 'local[2]'")
 
 	write(t, c.path("kill"), "always")
 	c.fails("--engine spark --master 'local[1]' --db "+c.db, "task 1 of 8 failed")

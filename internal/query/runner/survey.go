@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -58,7 +59,7 @@ func (q Query) settle(ctx context.Context, tau operator.Call) (window plan.Windo
 // copiesOf returns the places where a task might read a database.
 func (q Query) copiesOf(site plan.Site) (copies []plan.Site) {
 	parallel, hasHosts := q.Engine.(Parallel)
-	if !hasHosts || site.Host != "" || q.Explaining && exists(site.Dir) {
+	if !hasHosts || site.Host != "" || bucket.IsURL(site.Dir) || q.Explaining && exists(site.Dir) {
 		return []plan.Site{site}
 	}
 	for _, host := range parallel.Hosts {
@@ -67,9 +68,10 @@ func (q Query) copiesOf(site plan.Site) (copies []plan.Site) {
 	return copies
 }
 
+// exists reports whether this machine can look at a database for itself.
 func exists(dir string) bool {
 	_, err := os.Stat(dir)
-	return err == nil
+	return err == nil || bucket.IsURL(dir)
 }
 
 // agreed returns the survey of the copy that is furthest behind, since any of them may get the last task.

@@ -20,19 +20,16 @@ import (
 // removes that file unless it says "always".
 const saboteur = `#!/bin/sh
 dir=${0%/*}
-case $#$1 in
-0) script=$(cat) ;;
-2-c) script=$2 ;;
-*) exec /bin/sh "$@" ;;
-esac
+[ $# = 0 ] || exec /bin/sh "$@"
+script=$(cat)
 case $script in *"deltapipe phi"*)
 	echo "${WORKER:-$SPARK_LOCAL_DIRS}" >>"$dir/ran"
 	if grep -qs always "$dir/kill" || rm "$dir/kill" 2>/dev/null; then
-		/bin/sh -c "$script" | head -n 5
+		printf '%s\n' "$script" | /bin/sh | head -n 5
 		kill -9 $$
 	fi
 esac
-exec /bin/sh -c "$script"
+printf '%s\n' "$script" | /bin/sh
 `
 
 func write(t *testing.T, path, text string) {
@@ -68,7 +65,7 @@ func startServer(t *testing.T, dir, name string) (port int) {
 	streamtest.Must(t, listener.Close())
 	config := filepath.Join(dir, name+".conf")
 	write(t, config, fmt.Sprintf("ListenAddress 127.0.0.1:%d\nHostKey %s/key\nAuthorizedKeysFile %[2]s/key.pub\nPidFile none\nStrictModes no\n"+
-		"PasswordAuthentication no\nKbdInteractiveAuthentication no\nPermitUserRC no\nSetEnv HOME=%[2]s PATH=%[2]s:/usr/bin:/bin WORKER=%s\n", port, dir, name))
+		"PasswordAuthentication no\nKbdInteractiveAuthentication no\nPermitUserRC no\nSetEnv AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_EC2_METADATA_DISABLED=true HOME=%[2]s PATH=%[2]s:/usr/bin:/bin WORKER=%s\n", port, dir, name))
 	sshd, err := exec.LookPath("sshd")
 	streamtest.Must(t, err)
 	server := exec.Command(sshd, "-D", "-e", "-f", config)
