@@ -10,7 +10,7 @@ build:
 # The end-to-end tests run the binaries, which Go's test cache cannot see.
 test: build
 	go test -count=1 ./...
-	@[ -n "$$DELTAPIPE_TEST_REDIS" ] || echo 'Skipped the tests against Redis, MongoDB and DynamoDB. To run them: .ci/run, or scripts/with-stores make test'
+	@[ -n "$$DELTAPIPE_TEST_REDIS" ] || echo 'Skipped the tests against live stores. To run them: .ci/run, or see docs/stores.md'
 
 lint:
 	scripts/lint

@@ -15,12 +15,18 @@ import (
 func main() {
 	app := &cli.App{
 		Name:  "noam-store",
-		Usage: "keep Redis, MongoDB, DynamoDB and other stores in step with a stream",
-		Description: `URL is redis://HOST:PORT/DB, rediss://…, mongodb://HOST:PORT/DATABASE,
-oracle-nosql://HOST:PORT/NAMESPACE,
-mongodb+srv://…, dynamodb://REGION or hbase://ZOOKEEPER:PORT/NAMESPACE.
-A password that it leaves out is read from
-$` + store.PasswordVariable + `; DynamoDB's credentials are those of the AWS tools.
+		Usage: "keep Redis, MongoDB, Cassandra and other stores in step with a stream",
+		Description: `URL is one of
+   redis://HOST:PORT/DB, rediss://…
+   mongodb://HOST:PORT/DATABASE, mongodb+srv://…
+   dynamodb://REGION
+   cassandra://HOST:PORT/KEYSPACE
+   hbase://ZOOKEEPER:PORT/NAMESPACE
+   oracle-nosql://HOST:PORT/NAMESPACE
+   couchbase://USER@HOST/BUCKET, couchbases://…
+
+A password that it leaves out is read from $` + store.PasswordVariable + `.
+DynamoDB's credentials are those of the AWS tools.
 
 Examples:
    tau --follow | noam-partition --rules game.rules | noam-store apply redis://localhost:6379 --state game.state

@@ -57,8 +57,8 @@ func scriptCommand() *cli.Command {
 		Usage:     "write the stream on stdin as input for a store's own loader",
 		ArgsUsage: "cassandra|hbase|couchbase|oracle-nosql",
 		Description: `The script holds each record as it is at the stream's end, and deletes those that
-the stream deleted. It follows the vendor's documentation, but is not tested
-against a server.
+the stream deleted. Servers have run those for Cassandra and HBase. The other two
+only follow their vendors' documentation.
 
 Examples:
    tau --at now | noam-store script cassandra > games.cql    # cqlsh -k games -f games.cql

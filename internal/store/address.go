@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"slices"
@@ -47,6 +48,12 @@ func ParseAddress(address, password, form string, options ...string) (Address, e
 		a.Path = strings.FieldsFunc(parsed.Path, func(r rune) bool { return r == '/' })
 	}
 	return a, a.readOptions(query, slices.Concat([]string{"tls", "tlsCAFile"}, options))
+}
+
+// WithPort returns one of an Address's Hosts with a port, which is usual unless it has its own.
+func WithPort(host, usual string) string {
+	parts := url.URL{Host: host}
+	return net.JoinHostPort(parts.Hostname(), cmp.Or(parts.Port(), usual))
 }
 
 func (a *Address) readOptions(query string, known []string) (err error) {

@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +58,12 @@ func (c *Client) retry(ctx context.Context, try func() (progress bool, err error
 			return err
 		}
 	}
+}
+
+// IsBroken reports whether err is a connection that could not be made, or that ended early.
+func IsBroken(err error) bool {
+	_, ofNetwork := errors.AsType[net.Error](err)
+	return ofNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func newBackOff(first, longest time.Duration) backoff.BackOff {

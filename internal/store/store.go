@@ -50,6 +50,9 @@ type Limited interface {
 	Check(r *record.Record) error
 }
 
+// ExtractCure ends the message about a record that is too large.
+const ExtractCure = "move parts of it to records of their own with noam-link extract"
+
 // Durable is a Store that never goes back in time, short of a loss that its
 // Write notices. It need not be read before each write to find out.
 type Durable interface {

@@ -12,14 +12,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 	"sync"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
@@ -33,7 +32,8 @@ type Store struct {
 	connecting sync.Mutex
 	session    *gocql.Session // nil before the first request, and after a broken connection
 
-	vetted sync.Map // the classes whose tables were found to have our layout
+	creating singleflight.Group // by class
+	vetted   sync.Map           // the classes whose tables were found to have our layout
 }
 
 // Open prepares to connect. The password counts only if the URL has none.
@@ -71,13 +71,12 @@ func (s *Store) Passing(err error) bool {
 }
 
 var brokenConnection = []error{
-	io.EOF, io.ErrUnexpectedEOF, errNoAnswer, gocql.ErrConnectionClosed, gocql.ErrNoConnections,
+	errNoAnswer, gocql.ErrConnectionClosed, gocql.ErrNoConnections,
 	gocql.ErrTimeoutNoResponse, gocql.ErrSessionClosed,
 }
 
 func isBroken(err error) bool {
-	_, ofNetwork := errors.AsType[net.Error](err)
-	return ofNetwork || slices.ContainsFunc(brokenConnection, func(known error) bool { return errors.Is(err, known) })
+	return store.IsBroken(err) || slices.ContainsFunc(brokenConnection, func(known error) bool { return errors.Is(err, known) })
 }
 
 // codeOf returns the code of an error that the server sent, or -1.

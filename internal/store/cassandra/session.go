@@ -1,13 +1,11 @@
 package cassandra
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +20,7 @@ const (
 	requestTimeout = 30 * time.Second
 )
 
-var errNoAnswer = errors.New("Cassandra does not answer")
+var errNoAnswer = errors.New("the node does not answer")
 
 // withSession runs use, and connects first if need be. It drops a session whose
 // connection broke, so that the next try may turn to another host.
@@ -58,8 +56,7 @@ func (s *Store) connected(ctx context.Context) (_ *gocql.Session, err error) {
 // driver would otherwise log in to each node of the cluster, at addresses that
 // may be out of reach or missing from their certificates.
 func (s *Store) connect(ctx context.Context, host string) (*gocql.Session, error) {
-	parts := url.URL{Host: host}
-	only := &node{address: net.JoinHostPort(parts.Hostname(), cmp.Or(parts.Port(), defaultPort)), tls: s.address.TLS}
+	only := &node{address: store.WithPort(host, defaultPort), tls: s.address.TLS}
 	cluster := gocql.NewCluster(only.address)
 	cluster.HostDialer, cluster.ConnectObserver = only, only
 	cluster.Authenticator = gocql.PasswordAuthenticator{Username: s.address.User, Password: s.address.Password}
@@ -76,7 +73,7 @@ func (s *Store) connect(ctx context.Context, host string) (*gocql.Session, error
 	}
 	err = session.Query(`SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?`, s.keyspace).ScanContext(ctx, new(string))
 	if errors.Is(err, gocql.ErrNotFound) {
-		err = fmt.Errorf("Cassandra has no keyspace %[1]q; create it with the replication that you want, such as\n"+
+		err = fmt.Errorf("there is no keyspace %[1]q; create it with the replication that you want, such as\n"+
 			"CREATE KEYSPACE %[1]q WITH replication = {'class': 'NetworkTopologyStrategy', 'replication_factor': 3};", s.keyspace)
 	}
 	if err != nil {

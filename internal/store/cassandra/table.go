@@ -96,8 +96,10 @@ func (s *Store) withNewTable(ctx context.Context, class string, use func(table) 
 		return err
 	}
 	// This also waits for a creation that is under way, and until the nodes agree on the schema.
-	err := s.withSession(ctx, func(session *gocql.Session) error {
-		return session.Query(CreateTable(s.qualified(class), class)).ExecContext(ctx)
+	_, err, _ := s.creating.Do(class, func() (any, error) {
+		return nil, s.withSession(ctx, func(session *gocql.Session) error {
+			return session.Query(CreateTable(s.qualified(class), class)).ExecContext(ctx)
+		})
 	})
 	if err != nil {
 		return err

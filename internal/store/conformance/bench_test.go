@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -28,25 +29,37 @@ func (c *byteCount) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// meter returns an address that leads to host, and counts the bytes sent to it.
-func meter(t testing.TB, host string) (string, *byteCount) {
+// relay returns an address that leads to host until it is cut off, and copies to tap what is sent there.
+func relay(t testing.TB, host string, tap io.Writer) (address string, cut func()) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	streamtest.Must(t, err)
-	t.Cleanup(func() { streamtest.Must(t, listener.Close()) })
-	var sent byteCount
-	relay := func(to net.Conn, from io.Reader) {
+	open, cancel := context.WithCancel(context.Background())
+	cut = func() {
+		_ = listener.Close() // it may be closed already
+		cancel()
+	}
+	t.Cleanup(cut)
+	pass := func(to net.Conn, from io.Reader) {
+		context.AfterFunc(open, func() { _ = to.Close() })
 		_, _ = io.Copy(to, from) // it ends when either side closes
 		_ = to.Close()
 	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			if server, err := net.Dial("tcp", host); err == nil {
-				go relay(server, io.TeeReader(client, &sent))
-				go relay(client, server)
+				go pass(server, io.TeeReader(client, tap))
+				go pass(client, server)
 			}
 		}
 	}()
-	return listener.Addr().String(), &sent
+	return listener.Addr().String(), cut
+}
+
+// meter returns an address that leads to host, and counts the bytes sent to it.
+func meter(t testing.TB, host string) (string, *byteCount) {
+	var sent byteCount
+	address, _ := relay(t, host, &sent)
+	return address, &sent
 }
 
 // bytesToAddARound counts all that apply sends for the 501st round of a game.

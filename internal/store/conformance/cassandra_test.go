@@ -3,11 +3,9 @@ package conformance
 import (
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"path"
 	"strings"
-	"sync"
 	"testing"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
@@ -152,28 +150,9 @@ func TestCassandraReadsARowAfterManyRemovals(t *testing.T) {
 	}
 }
 
-// relay returns an address that leads to host until it is cut off.
-func relay(t *testing.T, host string) (address string, cut func()) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	streamtest.Must(t, err)
-	isCut := make(chan struct{})
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			if server, err := net.Dial("tcp", host); err == nil {
-				go func() { _, _ = io.Copy(server, client) }() // it ends when either side closes
-				go func() { _, _ = io.Copy(client, server) }()
-				go func() { <-isCut; _, _ = client.Close(), server.Close() }()
-			}
-		}
-	}()
-	cut = sync.OnceFunc(func() { _ = listener.Close(); close(isCut) })
-	t.Cleanup(cut)
-	return listener.Addr().String(), cut
-}
-
 func TestCassandrasNextHostTakesOver(t *testing.T) {
-	first, cutFirst := relay(t, cassandraKind.host(t))
-	second, cutSecond := relay(t, cassandraKind.host(t))
+	first, cutFirst := relay(t, cassandraKind.host(t), io.Discard)
+	second, cutSecond := relay(t, cassandraKind.host(t), io.Discard)
 	s := cassandraKind.open(t, first+","+second)
 	write, wait := s.follow(t)
 	write(begin, create("Game:1", `{"a":1,"b":1}`))

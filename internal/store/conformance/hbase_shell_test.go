@@ -10,9 +10,7 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/store/script"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -38,11 +36,7 @@ func (s *subject) inHBaseShell(t *testing.T, commands string) string {
 
 func hbaseScript(t *testing.T, deltas ...string) string {
 	t.Helper()
-	var text strings.Builder
-	w, err := script.New("hbase", &text, func(w fault.Warning) { t.Error(w.Text) })
-	streamtest.Must(t, err)
-	streamtest.Must(t, feed(lines(deltas...))(w))
-	return text.String()
+	return scriptFor(t, "hbase", lines(deltas...))
 }
 
 func TestTheHBaseShellLoadsTheScript(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 func scriptFor(t *testing.T, target string, in io.Reader) string {
 	t.Helper()
 	var text strings.Builder
-	w, err := script.New(target, &text, fault.Quiet)
+	w, err := script.New(target, &text, func(w fault.Warning) { t.Error(w.Text) })
 	streamtest.Must(t, err)
 	streamtest.Must(t, feed(in)(w))
 	return text.String()

@@ -68,7 +68,7 @@ func (s *Store) connect(ctx context.Context) (*gocbcore.Agent, error) {
 		}, done)
 	})
 	if err != nil {
-		_ = agent.Close() // nothing was sent
+		go func() { _ = agent.Close() }() // which waits for the next try to connect
 		return nil, s.explain(err)
 	}
 	return agent, nil

@@ -12,8 +12,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,7 +68,7 @@ func (s *Store) explain(err error) error {
 			err, s.bucket, s.address.User, store.PasswordVariable)
 	// The driver waits for a missing collection, since it may be new.
 	case timedOut && slices.Contains(timeout.RetryReasons, gocbcore.RetryReason(gocbcore.KVCollectionOutdatedRetryReason)):
-		return fmt.Errorf("Couchbase has no collection %[1]s; run CREATE COLLECTION %[1]s", s.keyspace())
+		return fmt.Errorf("there is no collection %[1]s; run CREATE COLLECTION %[1]s", s.keyspace())
 	case errors.Is(err, gocbcore.ErrServiceNotAvailable):
 		return fmt.Errorf("%w; to list a class, a node must run the query service", err)
 	case errors.Is(err, gocbcore.ErrPlanningFailure):
@@ -86,13 +84,12 @@ func (s *Store) keyspace() string {
 
 var passing = []error{
 	gocbcore.ErrTimeout, gocbcore.ErrTemporaryFailure, gocbcore.ErrOverload, gocbcore.ErrRequestCanceled, gocbcore.ErrDocumentLocked,
-	gocbcore.ErrDurabilityAmbiguous, gocbcore.ErrDurableWriteInProgress, gocbcore.ErrSocketClosed, io.EOF, io.ErrUnexpectedEOF,
+	gocbcore.ErrDurabilityAmbiguous, gocbcore.ErrDurableWriteInProgress, gocbcore.ErrSocketClosed,
 }
 
 // Passing reports whether err is a broken connection or a cluster that is not ready.
 func (s *Store) Passing(err error) bool {
-	_, ofNetwork := errors.AsType[net.Error](err)
-	return ofNetwork || slices.ContainsFunc(passing, func(known error) bool { return errors.Is(err, known) })
+	return store.IsBroken(err) || slices.ContainsFunc(passing, func(known error) bool { return errors.Is(err, known) })
 }
 
 // Epoch names the bucket and the revision of its cluster map, which a failover changes.

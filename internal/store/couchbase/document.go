@@ -83,8 +83,7 @@ func document(r *record.Record, ours value.Member) ([]byte, error) {
 	}
 	text := value.Join(value.Object, members)
 	if len(text) > maxDocument {
-		return nil, fmt.Errorf("it takes %d bytes, over Couchbase's limit of 20 MiB a document; "+
-			"move parts of it to records of their own with noam-link extract", len(text))
+		return nil, fmt.Errorf("it takes %d bytes, over Couchbase's limit of 20 MiB a document; "+store.ExtractCure, len(text))
 	}
 	return text, nil
 }

@@ -58,7 +58,7 @@ func encode(b *store.Block) (item, error) {
 		fields[name] = v
 	}
 	if e.size > maxItem {
-		return nil, fmt.Errorf("%.200s takes %d bytes, over DynamoDB's limit of 400 KB an item; move parts of it to records of their own with noam-link extract",
+		return nil, fmt.Errorf("%.200s takes %d bytes, over DynamoDB's limit of 400 KB an item; "+store.ExtractCure,
 			b.Key, e.size)
 	}
 	return fields, nil

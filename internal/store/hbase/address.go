@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"os/user"
 	"regexp"
@@ -35,8 +33,7 @@ func (s *Store) configure(address, password string) error {
 		s.caller.user = loginName()
 	}
 	for _, host := range a.Hosts {
-		parts := url.URL{Host: host}
-		s.registry.hosts = append(s.registry.hosts, net.JoinHostPort(parts.Hostname(), cmp.Or(parts.Port(), "2181")))
+		s.registry.hosts = append(s.registry.hosts, store.WithPort(host, "2181"))
 	}
 	if s.registry.parent = cmp.Or(a.Options.Get(znodeOption), "/hbase"); !strings.HasPrefix(s.registry.parent, "/") {
 		return fault.Usage("%s is a path in ZooKeeper, such as /hbase", znodeOption)

@@ -10,8 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -110,10 +108,8 @@ func (s *Store) Passing(err error) bool {
 		}
 	}
 	// A failure to get a connection has no label.
-	_, unreachable := errors.AsType[net.Error](err)
 	pool, ofPool := errors.AsType[poolError](err)
-	return driver.IsNetworkError(err) || driver.IsTimeout(err) || unreachable || ofPool && pool.Retryable() ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	return driver.IsNetworkError(err) || driver.IsTimeout(err) || store.IsBroken(err) || ofPool && pool.Retryable()
 }
 
 type poolError interface {

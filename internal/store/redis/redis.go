@@ -10,8 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/url"
 	"slices"
 	"sync/atomic"
@@ -69,7 +67,7 @@ func (s *Store) Close() error { return s.client.Close() }
 
 // Passing reports whether err is a broken connection or a server that is not ready.
 func (s *Store) Passing(err error) bool {
-	if _, ok := errors.AsType[net.Error](err); ok || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if store.IsBroken(err) {
 		return true
 	}
 	return slices.ContainsFunc([]string{"LOADING ", "BUSY ", "TRYAGAIN ", "MASTERDOWN ", "READONLY ", "max number of clients"},

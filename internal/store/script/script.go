@@ -142,7 +142,4 @@ func tooLarge(what string, size int, limit, cure string) error {
 	return fmt.Errorf("%.100s takes %d bytes, over %s; %s", what, size, limit, cure)
 }
 
-const (
-	extractCure = "move parts of it to records of their own with noam-link extract"
-	idCure      = "choose a shorter one"
-)
+const idCure = "choose a shorter one"
