@@ -7,24 +7,20 @@ import (
 	"runtime/metrics"
 )
 
-// paceCollector collects garbage sooner while the heap is mostly long text. Go
-// lets garbage grow as large as the live heap, which doubles the cost of a huge
-// record. Text holds no pointers, so collecting it more often takes little time.
-// Any other heap keeps its pace, and so does a user who sets GOGC.
+// paceCollector collects garbage sooner while the heap is large and mostly text. Go lets
+// garbage grow as large as the live heap, which doubles the cost of a huge record or class.
+// Text holds no pointers, so collecting it more often takes little time. Any other heap
+// keeps its pace, and so does a user who sets GOGC.
 //
 // The first collection waits for a heap of 16 MB, so that a short command has none.
 func paceCollector() {
+	const firstPercent = 400
 	if os.Getenv("GOGC") == "" {
-		afterCollection(&pacer{usual: debug.SetGCPercent(firstPercent), altered: true})
+		afterCollection(&pacer{usual: debug.SetGCPercent(firstPercent), current: firstPercent})
 	}
 }
 
-const firstPercent, eagerPercent = 400, 10
-
-type pacer struct {
-	altered bool
-	usual   int // the percentage to go back to
-}
+type pacer struct{ usual, current int }
 
 func afterCollection(p *pacer) {
 	runtime.AddCleanup(new(*int), func(p *pacer) {
@@ -34,18 +30,21 @@ func afterCollection(p *pacer) {
 }
 
 func (p *pacer) adjust() {
-	const smallHeap = 16 << 20
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	const smallHeap, largeHeap, eagerPercent = 16 << 20, 128 << 20, 10
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/gogc:percent"}}
 	metrics.Read(samples)
-	live, withPointers := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	eager := live > smallHeap && 100*withPointers < eagerPercent*live
-	if p.altered {
-		// A command may have chosen a pace of its own meanwhile.
-		if chosen := debug.SetGCPercent(p.usual); chosen != firstPercent && chosen != eagerPercent {
-			debug.SetGCPercent(chosen)
-		}
+	if percent := int(samples[2].Value.Uint64()); percent != p.current { // the command has chosen a pace of its own
+		p.usual, p.current = percent, percent
 	}
-	if p.altered = eager; eager {
-		p.usual = debug.SetGCPercent(eagerPercent)
+	live, percent := samples[0].Value.Uint64(), p.usual
+	switch withPointers := int(100 * samples[1].Value.Uint64() / max(live, 1)); {
+	case live > smallHeap && withPointers < eagerPercent:
+		percent = eagerPercent
+	case live > largeHeap:
+		percent = max(eagerPercent, percent*withPointers/100)
+	}
+	if percent != p.current {
+		debug.SetGCPercent(percent)
+		p.current = percent
 	}
 }

@@ -33,6 +33,10 @@ type classLog struct {
 // the text that a poll must replay.
 const checkpointRatio = 4
 
+// longReplay is so much text that a poll's time counts for more than the disk. Deltas
+// of that size need only equal their checkpoint, which columns store in little room.
+const longReplay = 64 << 20
+
 func (w *Writer) load(name string, scan *Scan) (*classLog, error) {
 	if w.manifest.Classes[name] == nil {
 		w.manifest.Classes[name] = w.manifest.newClass(name)
@@ -78,7 +82,11 @@ func (l *classLog) noteSnapshot(next *stream.Event) {
 
 func (w *Writer) isFull(open *segment) bool {
 	start := max(open.Checkpoint, open.Snapshot)
-	return open.Length-start >= max(cmp.Or(w.options.SealAfter, w.manifest.Format.sealAfter()), checkpointRatio*start)
+	due := checkpointRatio * start
+	if w.manifest.Format == ColumnFormat {
+		due = min(due, max(longReplay, start))
+	}
+	return open.Length-start >= max(cmp.Or(w.options.SealAfter, w.manifest.Format.sealAfter()), due)
 }
 
 // makeRoom seals only between instants, so that each file can be read alone.

@@ -150,6 +150,9 @@ func (l *live) pack(e *entry, attrs []stream.Attr) bool {
 	for _, attr := range attrs {
 		packed = append(binary.AppendUvarint(packed, uint64(len(attr.Value))), attr.Value...)
 	}
+	if len(packed) > cap(e.packed) {
+		e.packed = nil // append would double it
+	}
 	l.buffer, e.packed = packed, append(e.packed[:0], packed...)
 	return true
 }
