@@ -83,7 +83,10 @@ func appendDecimal(dst []byte, n int64, scale, leastPlaces int) []byte {
 
 // appendDecimals is spellAll for a column that has only numbers.
 func appendDecimals(dst []byte, starts []uint32, numbers []int64, kinds []byte, scale int) []byte {
-	// Levels and counts take few values, so a short spelling is kept for the next number that is the same.
+	if scale == 0 {
+		return appendWholes(dst, starts, numbers)
+	}
+	// Levels take few values, so a short spelling is kept for the next number that is the same.
 	var known [1 << 10]struct {
 		number int32
 		kind   byte
@@ -103,6 +106,28 @@ func appendDecimals(dst []byte, starts []uint32, numbers []int64, kinds []byte, 
 		}
 	}
 	return dst
+}
+
+// appendWholes is appendDecimals for integers, with no call and no branch on a number's length in its loop.
+func appendWholes(dst []byte, starts []uint32, numbers []int64) []byte {
+	const longest = 1 + len("-9223372036854775808")
+	end := len(dst)
+	dst = withRoom(dst, end, len(numbers)*longest+32)
+	for i, n := range numbers {
+		if starts[i] = uint32(end); uint64(n) >= 1e16 {
+			dst[end] = byte(len(strconv.AppendInt(dst[end+1:end+1], n, 10)))
+			end += 1 + int(dst[end])
+			continue
+		}
+		room, high, low := (*[32]byte)(dst[end:]), eightDigits(uint64(n)/1e8), eightDigits(uint64(n)%1e8)
+		highZeros := bits.TrailingZeros64(high) / 8
+		lowZeros := bits.TrailingZeros64(low|1<<56) / 8 * (highZeros / 8)
+		binary.LittleEndian.PutUint64(room[1:], (high|asciiZeros)>>(8*highZeros&63))
+		binary.LittleEndian.PutUint64(room[(9-highZeros)&15:], (low|asciiZeros)>>(8*lowZeros&63))
+		room[0] = byte(16 - highZeros - lowZeros)
+		end += 17 - highZeros - lowZeros
+	}
+	return dst[:end]
 }
 
 const asciiZeros = 0x3030303030303030

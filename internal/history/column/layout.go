@@ -76,7 +76,7 @@ func (l *layout) make(forms []form) {
 			}
 		}
 		l.starts = append(l.starts, int32(len(l.pieces)))
-		l.rooms = append(l.rooms, int32(len(l.line)+2*len(literal{}.short)+shortKey+shortValue*len(f.steps)))
+		l.rooms = append(l.rooms, int32(len(l.line)+3*len(literal{}.short)+shortKey+shortValue*len(f.steps)))
 	}
 }
 

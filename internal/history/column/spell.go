@@ -19,6 +19,10 @@ type speller struct {
 	columns    int
 	quoted     []byte
 	quotedEnds []uint32
+
+	// stamp is a line up to the end of its time, for the hundred seconds from stamped on.
+	stamp   literal
+	stamped stream.Time
 }
 
 // Values and keys up to these sizes are copied at that size, which saves a call for each.
@@ -148,10 +152,9 @@ func (b *Batch) AppendLines(dst []byte, until stream.Time) []byte {
 }
 
 func (s *speller) appendLine(dst []byte, row *line, op stream.Op) []byte {
-	dst = appendDecimal(append(dst, beforeTime...), int64(row.time), 6, 0)
 	key, room, n := s.quoted[s.quotedEnds[row.key]:s.quotedEnds[row.key+1]], int(s.rooms[row.shape]), len(dst)
 	dst = withRoom(dst, n, room+len(key))
-	if n = s.ofOp[op].put(dst, n); len(key) <= shortKey {
+	if n = s.ofOp[op].put(dst, s.putTime(dst, n, row.time)); len(key) <= shortKey {
 		*(*[shortKey]byte)(dst[n:]) = [shortKey]byte(key[:shortKey])
 	} else {
 		copy(dst[n:], key)
@@ -175,6 +178,20 @@ func (s *speller) appendLine(dst []byte, row *line, op stream.Op) []byte {
 		n, cursors[p.column] = n+length, uint32(at+length)
 	}
 	return dst[:s.literals[pieces[len(pieces)-1].literal].put(dst, n)]
+}
+
+// putTime is literal.put for the start of a line. Most times differ from the one before in just two digits.
+func (s *speller) putTime(dst []byte, n int, t stream.Time) int {
+	seconds := uint64(t-s.stamped) / uint64(stream.Second)
+	if t%stream.Second != 0 || t < 100*stream.Second {
+		return len(t.AppendSeconds(append(dst[:n], beforeTime...)))
+	} else if seconds >= 100 {
+		s.stamped, seconds = t-t%(100*stream.Second), uint64(t/stream.Second%100)
+		s.stamp.set(t.AppendSeconds(append(dst[n:n], beforeTime...)))
+	}
+	n = s.stamp.put(dst, n)
+	dst[n-2], dst[n-1] = '0'+byte(seconds/10), '0'+byte(seconds%10)
+	return n
 }
 
 // withRoom returns all of dst's memory, which has its first n bytes and that many more.

@@ -19,10 +19,10 @@ import (
 // A Record is the attributes of one key. It owns their bytes and overwrites
 // them in place, so what it returns is valid only until it next changes.
 type Record struct {
+	deep  int // attributes that are not top-level fields
 	Key   string
 	attrs []stream.Attr
 	index *positions // only for long records
-	deep  int        // attributes that are not top-level fields
 	// guesses holds, by a cheap hash of a name, where that attribute was last found.
 	guesses [64]uint8
 }

@@ -8,7 +8,10 @@ import (
 
 // A series follows one path of one record through the current piece of time.
 type series struct {
-	held     []byte // empty when absent or null
+	entry entry
+
+	held     []byte   // empty when absent or null
+	room     [16]byte // for a short held, which is then in the cache with the rest
 	number   number.Number
 	isNumber bool
 	// covered tells whether the record's last result counted towards its source's coverage.
@@ -16,10 +19,17 @@ type series struct {
 	since   stream.Time // up to when the time that held was held is counted
 	path    stream.Path // where it was last found
 
-	entry entry
 	// tally and bag leave out the entry, which is no sample if the piece only continues a span.
 	tally
 	bag
+}
+
+func newSeries(n int) []series {
+	all := make([]series, n)
+	for i := range all {
+		all[i].held = all[i].room[:0]
+	}
+	return all
 }
 
 // An entry is the value with which a series came into a piece.

@@ -105,7 +105,7 @@ func (o *reducer) take(e *stream.Event) error {
 		return nil
 	}
 	if t == nil {
-		t = o.tracks.Put(e.Key, track{Lazy: record.NewLazy(e.Key), series: make([]series, len(o.sources)), piece: -1})
+		t = o.tracks.Put(e.Key, track{Lazy: record.NewLazy(e.Key), series: newSeries(len(o.sources)), piece: -1})
 	}
 	if t.piece != o.piece.number || !t.active { // the test saves most deltas a call
 		o.open(t)
