@@ -146,6 +146,7 @@ func TestASelectionGivesWhatFilteringWould(t *testing.T) {
 		}
 		block, want := encoder.Encode(spell(t, events)), spell(t, selected(events, s))
 		for _, asText := range []bool{true, false} {
+			s.AsText = asText && s.Key == nil && s.Attr == nil
 			streamtest.Must(t, batch.Decode(bytes.NewReader(block), s))
 			var got []byte
 			for !batch.Done() {
@@ -160,6 +161,26 @@ func TestASelectionGivesWhatFilteringWould(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestLinesOfAnyLengthAndWidthAreSpelled(t *testing.T) {
+	var long, wide []*stream.Event
+	for n := range 2 * longValue {
+		text := strings.Repeat("x", n)
+		long = append(long, &stream.Event{Time: stream.Time(70+n) * stream.Second, Op: stream.Update, Key: "s:1" + text[:n%(2*shortKey)], Set: []stream.Attr{
+			{Name: "a", Value: []byte(`"` + text + `"`)}, {Name: "b" + text[:n%50], Value: fmt.Append(nil, int64(1)<<(n%56)*int64(1-n%3))},
+		}})
+	}
+	for n := range leastOwnValues * mostColumns { // too many keys and columns for a table of cursors
+		wide = append(wide, &stream.Event{Op: stream.Create, Key: fmt.Sprint("s:", n), Set: []stream.Attr{{Name: fmt.Sprint("a", n%mostColumns), Value: []byte("1")}}})
+	}
+	for _, events := range [][]*stream.Event{long, wide} {
+		want := spell(t, events)
+		block := new(Encoder).Encode(want)
+		if got, err := Text(nil, bytes.NewReader(block)); err != nil || EncodingOf(block) != Columns || !bytes.Equal(got, want) {
+			t.Fatalf("%d lines have the encoding %s, and come back as %.300s: %v", len(events), EncodingOf(block), got, err)
+		}
+	}
 }
 
 func TestJoiningKeepsTheStateAtTheEnd(t *testing.T) {

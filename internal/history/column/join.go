@@ -54,11 +54,11 @@ func (d *decoder) planJoins(b *Batch, need func(name string) trail.Need) {
 			joinable, d.trailed = joinable|1<<f.column, d.trailed|1<<f.column
 		}
 	}
-	d.usage.tabulate(b.forms, d.head.columns)
 	d.sets = resized(d.sets, len(b.forms))
 	for i := range b.forms {
 		d.sets[i] = b.forms[i].onlySets(joinable)
 	}
+	d.usage.tabulate(b.forms, d.head.columns, d.sets)
 }
 
 func (f *form) onlySets(joinable uint64) (sets uint64) {

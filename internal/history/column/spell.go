@@ -42,7 +42,7 @@ func (d *decoder) spell(b *Batch, lines int64, ticks bool) error {
 	s := &b.speller
 	s.make(b.forms)
 	s.columns, s.spelled, s.cursors, d.lineShapes = d.head.columns, s.spelled[:0], s.cursors[:0], d.lineShapes[:0]
-	d.usage.tabulate(b.forms, s.columns)
+	d.usage.tabulate(b.forms, s.columns, nil)
 	err := d.eachStripe(b, func(from, to int) error { return d.spellStripe(s, d.counts[from:to]) })
 	if err != nil {
 		return err
@@ -61,7 +61,9 @@ func (d *decoder) spell(b *Batch, lines int64, ticks bool) error {
 
 func (d *decoder) spellStripe(s *speller, counts []int64) error {
 	for column := range s.columns {
-		s.spelled = d.columns[column].spellAll(s.spelled)
+		if s.spelled = d.columns[column].spellAll(s.spelled); len(s.spelled) > d.head.text {
+			return corrupt("its values are longer than its text")
+		}
 	}
 	d.usage.reset()
 	entries := d.entries

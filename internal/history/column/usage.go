@@ -13,11 +13,15 @@ type counts [lanes / 2]uint64
 
 const lanes = 8
 
-func (u *usage) tabulate(forms []form, columns int) {
+// tabulate leaves out the forms that will not be added, if sets is there to tell them by a 0.
+func (u *usage) tabulate(forms []form, columns int, sets []uint64) {
 	u.byForm, u.starts, u.total = u.byForm[:0], append(u.starts[:0], 0), resized(u.total, columns/lanes+1)
 	for i := range forms {
 		from := len(u.byForm)
 		for _, s := range forms[i].steps {
+			if sets != nil && sets[i] == 0 {
+				break
+			}
 			for len(u.byForm) <= from+int(s.column/lanes) {
 				u.byForm = append(u.byForm, counts{})
 			}

@@ -1,16 +1,24 @@
 package phi
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // A queue holds what one series did in each step of the open spans. It gives
 // their total in constant time on average, however many they are: the older panes
 // each hold the total from there to the last of them, and the newer have one
 // running total. When the older are used up, the newer take their place.
 type queue struct {
-	panes []pane
-	older int
-	newer tally
+	// The panes are a ring, since they are most of phi's memory and a sliding slice would take twice that.
+	ring        []pane
+	start, size int
+	older       int
+	newer       tally
 }
+
+// pane counts from the oldest.
+func (q *queue) pane(i int) *pane { return &q.ring[(q.start+i)%len(q.ring)] }
 
 // A pane is what a series did in one step, in one slot.
 type pane struct {
@@ -23,10 +31,14 @@ type pane struct {
 
 // push takes over what a series did in a piece that has ended.
 func (q *queue) push(of *source, s *series, p *piece) {
-	if n := len(q.panes); n == 0 || q.panes[n-1].step != p.step {
-		q.panes = append(q.panes, pane{step: p.step})
+	if q.size == 0 || q.pane(q.size-1).step != p.step {
+		if q.size == len(q.ring) {
+			q.ring, q.start = slices.Concat(q.ring[q.start:], q.ring[:q.start], make([]pane, q.size/4+1)), 0
+		}
+		q.pane(q.size).step = p.step
+		q.size++
 	}
-	to, came := &q.panes[len(q.panes)-1], s.entry
+	to, came := q.pane(q.size-1), s.entry
 	came.text = bytes.Clone(came.text)
 	var added tally
 	if p.continues {
@@ -43,30 +55,30 @@ func (q *queue) push(of *source, s *series, p *piece) {
 
 // dropBefore forgets the steps before the given one.
 func (q *queue) dropBefore(of *source, step int) {
-	for len(q.panes) > 0 && q.panes[0].step < step {
+	for q.size > 0 && q.pane(0).step < step {
 		if q.older == 0 {
-			for i := len(q.panes) - 2; i > 0; i-- {
-				q.panes[i].tally.join(of, &q.panes[i+1].tally)
+			for i := q.size - 2; i > 0; i-- {
+				q.pane(i).tally.join(of, &q.pane(i+1).tally)
 			}
-			q.older, q.newer = len(q.panes), tally{}
+			q.older, q.newer = q.size, tally{}
 		}
-		q.panes[0] = pane{}
-		q.panes, q.older = q.panes[1:], q.older-1
+		*q.pane(0) = pane{}
+		q.start, q.size, q.older = (q.start+1)%len(q.ring), q.size-1, q.older-1
 	}
 }
 
 // total sets r to what the series did in all the panes, of which there must be one.
 func (q *queue) total(of *source, r *outcome) {
 	r.tally, r.bag = tally{}, bag{stays: r.stays[:0]}
-	if first := q.panes[0].entry; first != nil {
+	if first := q.pane(0).entry; first != nil {
 		first.start(of, &r.tally, &r.bag)
 	}
 	if q.older > 0 {
-		r.join(of, &q.panes[0].tally)
+		r.join(of, &q.pane(0).tally)
 	}
 	if r.join(of, &q.newer); of.distinct || of.ranks {
-		for i := range q.panes {
-			r.addAll(&q.panes[i].bag)
+		for i := range q.size {
+			r.addAll(&q.pane(i).bag)
 		}
 	}
 }
