@@ -54,6 +54,33 @@ func (r *remote) openRanged(store bucket.Store, name, object, key string) (File,
 	return file, nil
 }
 
+// A walk is a run of a class's segments, from first up to next, whose indexes a view has fetched.
+type walk struct{ first, next int }
+
+const mostOpenedAhead = 16
+
+// openAhead fetches the indexes of some segments side by side, if a reader has walked up to the first of them.
+// It takes half as many as that has passed, so a short query fetches few in vain.
+func (v *View) openAhead(class string, files []segmentFile) {
+	w, number := v.walks[class], files[0].number
+	if _, isStage := v.source.(*stage); isStage || !bucket.IsURL(v.dir) || w.first <= number && number < w.next {
+		return
+	}
+	if number != w.next {
+		w.first = number
+	}
+	files = files[:min(len(files), mostOpenedAhead, 1+(number-w.first)/2)]
+	v.walks[class] = walk{w.first, number + len(files)}
+	if len(files) == 1 {
+		return
+	}
+	var group sync.WaitGroup
+	for _, file := range files {
+		group.Go(func() { _, _ = v.source.Open(v.Class(class).Dir + "/" + file.name) }) // a failure comes again in its turn
+	}
+	group.Wait()
+}
+
 func (f *ranged) Name() string { return f.name }
 
 func (f *ranged) Size() int64 { return f.size }

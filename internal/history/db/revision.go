@@ -92,9 +92,11 @@ func (r *revision) keep(source *openedSegment) error {
 		return r.writer.copyText(source, r.path(kept.name(openSuffix)), 0)
 	}
 	info.Next++
-	// A better copy of a damaged file may lie beside it, and is about to go with the directory.
-	if err := source.verify(); err != nil {
-		return err
+	// A better copy of a damaged file may lie beside it, and is about to go with the directory. A bucket has none.
+	if r.writer.stage == nil {
+		if err := source.verify(); err != nil {
+			return err
+		}
 	}
 	path := r.path(kept.name(format.suffix()))
 	if kept.Number != source.Number {

@@ -19,6 +19,7 @@ type View struct {
 	source   Source
 	manifest *manifest
 	listings map[string][]segmentFile // the committed sealed segments of each class
+	walks    map[string]walk
 }
 
 // Read returns the view of the last commit.
@@ -31,7 +32,7 @@ func Read(dir string) (*View, error) {
 }
 
 func newView(dir string, m *manifest) *View {
-	return &View{dir, sourceOf(dir, m), m, map[string][]segmentFile{}}
+	return &View{dir, sourceOf(dir, m), m, map[string][]segmentFile{}, map[string]walk{}}
 }
 
 // exists reports whether dir holds a database, whole or not.
@@ -151,6 +152,7 @@ func (v *View) openAsCommitted(class string, number int) (*openedSegment, error)
 	if !found {
 		return nil, fs.ErrNotExist
 	}
+	v.openAhead(class, files[i:])
 	until := v.beginAfter(class, files[i+1:])
 	opened, err := v.openSealed(class, files[i], until)
 	if err != nil {
