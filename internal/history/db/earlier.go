@@ -66,22 +66,35 @@ func (e *earlierBackup) compareClass(class string) error {
 	// A repair may have lost what only the backup still has.
 	follows := was.BackupOf == fingerprint(e.source.dir) && was.Repairs-was.Revisions == is.Repairs-is.Revisions
 	revised := now.Dir != old.Dir
-	if revised && !(follows && is.Revisions > was.Revisions) || now.Oldest > old.Oldest && !follows || !revised && (now.First != old.First || now.newest() < old.newest()) {
+	switch {
+	case !follows && (revised || now.Oldest > old.Oldest),
+		revised && is.Revisions <= was.Revisions,
+		!revised && (now.First != old.First || now.newest() < old.newest()):
 		return errNotInSource
 	}
 	for number := max(old.Oldest, now.Oldest); number <= min(old.newest(), now.newest()); number++ {
-		if err := e.compareSegment(class, number, follows); err != nil && !(revised && errors.Is(err, errNotInSource)) {
+		err := e.compareSegment(class, number, follows)
+		if _, damaged := errors.AsType[*Damage](err); damaged && follows || revised && errors.Is(err, errNotInSource) {
+			continue // it is copied anew
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// compareSegment notes a file that can stay. With trust, it reads no sealed segment that both manifests list alike.
+// compareSegment notes a file that can stay. With trust, it fetches no sealed segment that both manifests list alike.
 func (e *earlierBackup) compareSegment(class string, number int, trust bool) error {
 	old, now, id := e.view.Class(class), e.source.Class(class), segmentID{class, number}
 	if trust && number < min(old.Next, now.Next) && old.isListed() && now.isListed() &&
 		old.Sealed[number-old.Oldest] == now.Sealed[number-now.Oldest] && old.Revised.Segments[number] == now.Revised.Segments[number] {
+		if !bucket.IsURL(e.view.dir) { // on a disk it costs little to see that the file is still there
+			held, err := e.view.open(class, number)
+			if err != nil {
+				return err
+			}
+			held.close()
+		}
 		e.segments[id] = heldSegment{sealed: within(e.view.classDir(class), old.Sealed[number-old.Oldest].file(number).name)}
 		return nil
 	}
@@ -132,5 +145,9 @@ func checkBeginsWith(whole, start *openedSegment) error {
 
 func (e *earlierBackup) hasNotes(class string, now *ClassInfo) bool {
 	old := e.view.Class(class)
-	return old != nil && old.Dir == now.Dir && old.Notes != nil && *old.Notes == *now.Notes
+	if old == nil || old.Dir != now.Dir || old.Notes == nil || *old.Notes != *now.Notes {
+		return false
+	}
+	_, err := e.view.readNotes(old)
+	return err == nil
 }

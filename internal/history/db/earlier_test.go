@@ -1,7 +1,9 @@
 package db_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -160,5 +162,27 @@ func TestAnInterruptedBackupLeavesTheEarlierOne(t *testing.T) {
 		if check(urlOf(memory), failAt); len(unlisted(t, memory)) > 0 {
 			t.Fatalf("request %d left %v", failAt, unlisted(t, memory))
 		}
+	}
+}
+
+func TestABackupReplacesTheFilesThatItHasLost(t *testing.T) {
+	source, target := polled(t, 9), filepath.Join(t.TempDir(), "backup")
+	must(t, small(source, quickDisk{}).Backup(target))
+	for name := range files(t, target) {
+		if filepath.Dir(name) != "." {
+			must(t, os.Remove(filepath.Join(target, name)))
+			must(t, small(source, quickDisk{}).Backup(target))
+			checkClean(t, target)
+		}
+	}
+}
+
+func TestABackupKeepsWhatARepairHasLost(t *testing.T) {
+	source, target := polled(t, 20), filepath.Join(t.TempDir(), "backup")
+	must(t, small(source, quickDisk{}).Backup(target))
+	second, err := filepath.Glob(filepath.Join(source, "a", "000002-*"))
+	must(t, errors.Join(err, os.Remove(second[0]), small(source, quickDisk{}).Repair(quiet)))
+	if err := small(source, quickDisk{}).Backup(target); !strings.Contains(fmt.Sprint(err), "a backup never overwrites that") || history(t, target) != expected(0, 20) {
+		t.Errorf("got %v", err)
 	}
 }

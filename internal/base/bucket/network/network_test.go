@@ -24,7 +24,9 @@ var faults = map[string]http.HandlerFunc{
 	"silence":   func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	"hangs up":  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	"slow down": func(w http.ResponseWriter, _ *http.Request) { buckettest.Refuse(w, 503, "SlowDown") },
-	"a proxy":   func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>Bad Gateway<br>", 502) },
+	"a proxy": func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "<html>Bad Gateway<br>", http.StatusBadGateway)
+	},
 	"half a body, and silence": func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Length", "4")
 		_, _ = fmt.Fprint(w, "23")
