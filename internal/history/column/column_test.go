@@ -35,6 +35,9 @@ func drawEvents(t *rapid.T) (events []*stream.Event) {
 	count := rapid.SampledFrom([]int{1, 5, 60, 400, 400, 3000}).Draw(t, "lines")
 	keys := rapid.SampledFrom([]int{1, 3, 200}).Draw(t, "keys")
 	oddity := rapid.SampledFrom([]float64{0, 0.01, 0.5}).Draw(t, "oddity")
+	if rapid.IntRange(0, 2).Draw(t, "kind") == 0 {
+		return heartbeats(random, 12+keys/4, count, oddity)
+	}
 	names := []string{"a", "b", "l[2].n", `["x\"y"]`, "", "é"}
 	now, level := stream.Time(-5), 0
 	for range count {
@@ -63,6 +66,38 @@ func drawEvents(t *rapid.T) (events []*stream.Event) {
 		events = append(events, e)
 	}
 	return events
+}
+
+// heartbeats are records that each report at a pace of their own, with some of a few attributes. That makes a rhythm and flags.
+func heartbeats(random *rand.Rand, records, count int, oddity float64) (events []*stream.Event) {
+	for second := 0; len(events) < count; second++ {
+		for n := range records {
+			if (second+n*n)%(2*records+3*n) != 0 {
+				continue
+			}
+			e := &stream.Event{Time: stream.Time(1700000000+second) * stream.Second, Op: stream.Update, Key: fmt.Sprint("s:", n)}
+			for _, name := range []string{"a", "b", "l[2].n", "al", "é"} {
+				if random.IntN(2) == 0 || name == "é" && e.Set == nil {
+					e.Set = append(e.Set, stream.Attr{Name: name, Value: fmt.Append(nil, random.IntN(9))})
+				}
+			}
+			if random.Float64() < oddity {
+				e.Op = stream.Create + stream.Op(random.IntN(2))
+				slices.Reverse(e.Set)
+			}
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+func TestHeartbeatsLetAReaderOfOneAttributeSkipMostBytes(t *testing.T) {
+	block := new(Encoder).Encode(spell(t, heartbeats(rand.New(rand.NewPCG(1, 2)), 100, 20_000, 0.001)))
+	source := &countingSource{Reader: bytes.NewReader(block)}
+	streamtest.Must(t, new(Batch).Decode(source, Selection{Attr: func(name string) bool { return name == "a" }, NarrowWholes: true}))
+	if source.read > len(block)/3 { // it is one attribute of five
+		t.Errorf("read %d of %d bytes", source.read, len(block))
+	}
 }
 
 func spell(t streamtest.T, events []*stream.Event) []byte { return []byte(streamtest.Text(t, events)) }
@@ -281,7 +316,7 @@ func TestOneAttributeOfOneRecordReadsLittle(t *testing.T) {
 
 // The golden blocks pin the encodings: every later version must read them. They are never written again.
 func TestGoldenBlocks(t *testing.T) {
-	for name, encoding := range map[string]Encoding{"polls": Columns, "awkward": Columns, "quiet": Columns, "spaced": Lines} {
+	for name, encoding := range map[string]Encoding{"polls": Columns, "awkward": Columns, "quiet": Columns, "heartbeats": Columns, "spaced": Lines} {
 		text, err := os.ReadFile("testdata/" + name + ".jsonl")
 		streamtest.Must(t, err)
 		block, err := os.ReadFile("testdata/" + name + ".block")
@@ -351,7 +386,7 @@ func TestLiesAboutSizesAllocateNothing(t *testing.T) {
 
 // FuzzDecode mends the checksums, so that the fuzzer gets past them.
 func FuzzDecode(f *testing.F) {
-	for _, name := range []string{"polls", "awkward", "quiet"} {
+	for _, name := range []string{"polls", "awkward", "quiet", "heartbeats"} {
 		block, err := os.ReadFile("testdata/" + name + ".block")
 		streamtest.Must(f, err)
 		d := decoder{source: bytes.NewReader(block)}

@@ -1,7 +1,7 @@
 package column
 
 import (
-	"math"
+	"bytes"
 	"runtime"
 	"slices"
 
@@ -13,6 +13,8 @@ type decoder struct {
 	source Source
 	head   head
 	order  order
+	rhythm rhythm
+	byKey  bool // the order is in rhythm
 	scratch
 
 	interests []Interest // by key
@@ -38,6 +40,7 @@ type decoder struct {
 	shapes, gaps []int64
 	matters      []uint8
 	entries      []entry
+	flagReader
 
 	columns               [mostColumns]values
 	forUpdates, forOthers [mostColumns]bool
@@ -123,10 +126,10 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	d.wanted = append(d.wanted[:0], d.counts...)
 	var err error
 	if hasOrder {
-		err = d.readOrder()
+		err = d.readOrder(&s)
 	}
 	if s.To != nil && err == nil {
-		lines, err = d.order.countBefore(*s.To, d.wanted)
+		lines, err = d.countBefore(*s.To)
 	}
 	if s.Join != nil && err == nil {
 		err = d.prepareJoins(b, &s)
@@ -147,7 +150,7 @@ func (b *Batch) Decode(source Source, s Selection) error {
 		d.sort(b)
 		return nil
 	case !hasOrder:
-		if err := d.readOrder(); err != nil {
+		if err := d.readOrder(&s); err != nil {
 			return err
 		}
 	}
@@ -159,7 +162,9 @@ func (d *decoder) prepareJoins(b *Batch, s *Selection) error {
 		d.planJoins(b, nil)
 		return nil
 	}
-	if err := d.timetable.load(&d.order, d.counts, d.head.lines); err != nil {
+	if d.byKey {
+		d.timetable.follow(&d.rhythm, d.counts)
+	} else if err := d.timetable.load(&d.order, d.counts, d.head.lines); err != nil {
 		return err
 	}
 	d.planJoins(b, s.Join.Need)
@@ -167,10 +172,23 @@ func (d *decoder) prepareJoins(b *Batch, s *Selection) error {
 	return nil
 }
 
-func (d *decoder) readOrder() error {
+// readOrder may leave out all but the times, if the order is not wanted.
+func (d *decoder) readOrder(s *Selection) error {
 	r := d.open(orderPart)
-	d.order.read(r, d.head.lines, &d.plane)
+	if d.byKey = bytes.HasPrefix(r.rest, []byte{0}); d.byKey {
+		d.rhythm.read(r, d.counts, d.head.lines, !s.Unordered, &d.scratch)
+	} else {
+		d.order.read(r, d.head.lines, &d.plane)
+	}
 	return r.err
+}
+
+// countBefore returns how many lines are earlier than t, and makes those the wanted ones.
+func (d *decoder) countBefore(t stream.Time) (int64, error) {
+	if d.byKey {
+		return d.rhythm.countBefore(t, d.wanted), nil
+	}
+	return d.order.countBefore(t, d.wanted)
 }
 
 func (d *decoder) open(part int) *reader { return d.head.parts[part].open(d.source, &d.stored) }
@@ -222,63 +240,4 @@ func (d *decoder) nameKeys(b *Batch) {
 		}
 		text = text[length:]
 	}
-}
-
-// list makes rows of the found lines, key by key.
-func (d *decoder) list(b *Batch, t stream.Time) {
-	for k, start := range d.next {
-		for _, f := range d.found[start:d.ends[k]] {
-			b.rows = append(b.rows, line{t, int32(k), f.form, f.first})
-		}
-	}
-}
-
-// arrange makes rows of the found ones of the first lines, in their order.
-func (d *decoder) arrange(b *Batch, lines int64) error {
-	from, to := d.awaitFirst()
-	o, waits, rows := &d.order, d.waits, slices.Grow(b.rows, len(d.found))
-	var start, first, instantEnd int64
-	instant := -1
-	for run := 0; start < lines && run < len(o.jumps); run++ {
-		first += o.jumps[run]
-		length := min(o.lengths[run], lines-start)
-		for k, end := max(first, from), min(first+length, to); k < end; k++ {
-			if waits[k]--; waits[k] >= 0 {
-				continue
-			}
-			for ; start+k-first >= instantEnd && instant+1 < len(o.counts); instant++ {
-				instantEnd += o.counts[instant+1]
-			}
-			if instant < 0 || stream.Time(o.times[instant]) < stream.MinTime || stream.Time(o.times[instant]) > stream.MaxTime {
-				return errBadOrder
-			}
-			f := &d.found[d.next[k]]
-			rows = append(rows, line{stream.Time(o.times[instant]), int32(k), f.form, f.first})
-			d.next[k]++
-			waits[k] = d.wait(int(k))
-		}
-		start, first = start+length, first+length
-	}
-	if b.rows = rows; len(rows) != len(d.found) {
-		return errBadOrder
-	}
-	return nil
-}
-
-// awaitFirst sets the waits, and returns the range of keys outside which no line is wanted.
-func (d *decoder) awaitFirst() (from, to int64) {
-	d.waits, from = resized(d.waits, len(d.next)), int64(len(d.next))
-	for k := range d.waits {
-		if d.waits[k] = d.wait(k); d.next[k] < d.ends[k] {
-			from, to = min(from, int64(k)), int64(k)+1
-		}
-	}
-	return from, to
-}
-
-func (d *decoder) wait(k int) int32 {
-	if d.next[k] == d.ends[k] {
-		return math.MaxInt32
-	}
-	return d.found[d.next[k]].gap
 }

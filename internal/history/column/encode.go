@@ -26,6 +26,9 @@ type Encoder struct {
 	// uses counts the values of each field, and wholes marks the fields of whole records.
 	uses   []int
 	wholes []bool
+	// masks has, for each shape, the flags that can stand for it.
+	flags []int64
+	masks []uint16
 
 	check   Batch
 	spelled []byte
@@ -175,8 +178,17 @@ func (e *Encoder) sortShapes() {
 func (e *Encoder) block() []byte {
 	e.assignColumns()
 	e.sortShapes()
+	e.flags, e.masks = e.chooseFlags(), e.masks[:0]
+	for _, s := range e.head.shapes {
+		e.masks = append(e.masks, maskOf(s, e.flags))
+	}
 	grouped, starts := groupByKey(e.lines, len(e.keys))
 	parts := [][]byte{keysPart: appendKeys(nil, e.keys, starts), orderPart: appendOrder(nil, e.lines)}
+	if size := len(parts[orderPart]); isCostly(size, len(e.lines)) {
+		if byKey := appendRhythm(e.lines, starts); byKey != nil && len(byKey) < size/2 { // it is slower to read
+			parts[orderPart] = byKey
+		}
+	}
 	columns := make([][]cell, e.head.columns)
 	for from, to := 0, 1; to <= len(e.keys); to++ {
 		if starts[to]-starts[from] >= stripeLines || to == len(e.keys) {
@@ -214,14 +226,28 @@ func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [
 			}
 		}
 	}
+	shapes := len(parts)
 	parts = append(parts, appendShapes(nil, lines))
 	for i, cells := range columns {
 		if parts, columns[i] = append(parts, nil), cells[:0]; len(cells) > 0 {
 			parts[len(parts)-1] = appendColumn(nil, cells)
 		}
 	}
+	if size := len(parts[shapes]); isCostly(size, len(lines)) {
+		// A little more room is worth it, since most readers then need far less.
+		if flagged, bitmaps, total := e.flagged(lines); flagged != nil && total < size+size/4 {
+			parts[shapes] = flagged
+			for i, number := range e.flags {
+				column := &parts[shapes+1+e.head.fields[number].column]
+				*column = append(*column, bitmaps[i]...)
+			}
+		}
+	}
 	return parts
 }
+
+// isCostly reports whether a part takes so much for each line that another way to store it is worth trying.
+func isCostly(size, lines int) bool { return size > lines/4 && lines >= leastOwnValues }
 
 func appendKeys(dst []byte, keys []string, starts []int) []byte {
 	var text []byte

@@ -12,6 +12,8 @@ import (
 // is such a stretch, and its jump leads from the end of the last run to its first key.
 type order struct {
 	times, counts, jumps, lengths []int64
+
+	rest [][]int32 // for list: by key, the shapes of the lines to come
 }
 
 func appendOrder(dst []byte, lines []line) []byte {
@@ -63,6 +65,34 @@ func (o *order) check(lines, keys int) error {
 			return errBadOrder
 		}
 		key += length
+	}
+	return nil
+}
+
+// list makes a row of each line, given how many each key has, and their shapes key by key.
+func (o *order) list(rows []line, counts []int64, shapes []int32) error {
+	if err := o.check(len(rows), len(counts)); err != nil {
+		return err
+	}
+	o.rest = o.rest[:0]
+	for _, count := range counts {
+		o.rest, shapes = append(o.rest, shapes[:count]), shapes[count:]
+	}
+	n, key := 0, int64(0)
+	for run, length := range o.lengths {
+		key += o.jumps[run]
+		for end := key + length; key < end; key, n = key+1, n+1 {
+			if len(o.rest[key]) == 0 {
+				return errBadOrder
+			}
+			rows[n], o.rest[key] = line{key: int32(key), shape: o.rest[key][0]}, o.rest[key][1:]
+		}
+	}
+	n = 0
+	for instant, count := range o.counts {
+		for end := n + int(count); n < end; n++ {
+			rows[n].time = stream.Time(o.times[instant])
+		}
 	}
 	return nil
 }

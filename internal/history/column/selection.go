@@ -126,7 +126,7 @@ func (d *decoder) keep(into *form, f *field, s *Selection) {
 		into.unset = append(into.unset, f.name)
 		return
 	case setRole:
-		if into.set = append(into.set, f.name); s.NoValues {
+		if into.set = append(into.set, f.name); s.NoValues && into.op != stream.Update { // an update's column may have its flag
 			return
 		}
 	default:

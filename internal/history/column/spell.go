@@ -104,31 +104,11 @@ func (v *values) spellAll(dst []byte) []byte {
 
 // listAll makes rows of the first lines, in their order.
 func (d *decoder) listAll(b *Batch, lines int64, ticks bool) error {
-	if err := d.order.check(d.head.lines, len(d.counts)); err != nil {
+	rows := resized(b.rows, d.head.lines)
+	if d.byKey {
+		d.rhythm.list(rows, d.counts, d.lineShapes)
+	} else if err := d.order.list(rows, d.counts, d.lineShapes); err != nil {
 		return err
-	}
-	d.next, d.ends = resized(d.next, len(d.counts)), resized(d.ends, len(d.counts))
-	sum := int32(0)
-	for k, count := range d.counts {
-		d.next[k], d.ends[k], sum = sum, sum+int32(count), sum+int32(count)
-	}
-	o, rows := &d.order, resized(b.rows, d.head.lines)
-	n, key := 0, int64(0)
-	for run, length := range o.lengths {
-		key += o.jumps[run]
-		for end := key + length; key < end; key, n = key+1, n+1 {
-			if d.next[key] == d.ends[key] {
-				return errBadOrder
-			}
-			rows[n] = line{key: int32(key), shape: d.lineShapes[d.next[key]]}
-			d.next[key]++
-		}
-	}
-	n = 0
-	for instant, count := range o.counts {
-		for end := n + int(count); n < end; n++ {
-			rows[n].time = stream.Time(o.times[instant])
-		}
 	}
 	if b.rows = rows[:lines]; !ticks && slices.Contains(b.ops, stream.Tick) {
 		b.rows = slices.DeleteFunc(b.rows, func(row line) bool { return b.ops[row.shape] == stream.Tick })

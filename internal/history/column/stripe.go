@@ -53,10 +53,10 @@ func (d *decoder) eachStripe(b *Batch, use func(from, to int) error) error {
 		}
 		if interest := slices.Max(d.interests[from : from+keys]); interest != Nothing {
 			part := firstStripePart + stripe*(1+d.head.columns)
-			if err := d.readEntries(b, part, lines, interest); err != nil {
+			if err := d.loadColumns(part+1, interest); err != nil {
 				return err
 			}
-			if err := d.loadColumns(part+1, interest); err != nil {
+			if err := d.readEntries(b, part, lines, interest); err != nil {
 				return err
 			}
 			if err := use(from, from+keys); err != nil {
@@ -85,12 +85,18 @@ func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) erro
 			r.fail("a stripe's shapes do not match their gaps")
 		}
 	}
+	isFlagged := len(r.rest) > 0
+	if isFlagged {
+		if read := d.readFlags(r, interest); read != 0 && r.err == nil {
+			r.err = d.unflag(read, lines)
+		}
+	}
 	if r.err != nil {
 		return r.err
 	}
 	entries, n, place := resized(d.entries, lines+1), 0, int64(0)
 	plain := func(until int64) { // the lines of shape 0
-		for ; d.matters[0] == 1 && place < until; place, n = place+1, n+1 {
+		for ; !isFlagged && d.matters[0] == 1 && place < until; place, n = place+1, n+1 {
 			entries[n] = entry{place: int32(place)}
 		}
 		place = until
@@ -100,7 +106,7 @@ func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) erro
 	}
 	for i, gap := range d.gaps {
 		if uint64(gap) >= uint64(int64(lines)-place) {
-			return corrupt("a stripe has too many shapes")
+			return errTooManyShapes
 		}
 		shape := d.shapes[i]
 		if plain(place + gap); uint64(shape) >= uint64(len(d.matters)) {
@@ -117,7 +123,10 @@ func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) erro
 	return nil
 }
 
-var errUnlistedShape = corrupt("a line has a shape that is not listed")
+var (
+	errUnlistedShape = corrupt("a line has a shape that is not listed")
+	errTooManyShapes = corrupt("a stripe has too many shapes")
+)
 
 // sift makes entries of the lines that matter, given the shape of each. It returns how many, or -1.
 func sift(entries []entry, shapes []int64, matters []uint8) (n int) {
@@ -136,7 +145,7 @@ func (d *decoder) loadColumns(firstPart int, interest Interest) error {
 	room := d.head.text / len(`"":0`) // for values, in all columns together
 	for i := range d.head.columns {
 		column, needed := &d.columns[i], d.needsColumn(i, interest)
-		if column.kinds, column.nextKind = column.kinds[:0], 0; needed && d.head.parts[firstPart+i].size > 0 {
+		if column.kinds, column.nextKind, column.bitmap = column.kinds[:0], 0, column.bitmap[:0]; needed && d.head.parts[firstPart+i].size > 0 {
 			r := d.open(firstPart + i)
 			if column.load(r, room, &d.scratch); r.err != nil {
 				return r.err

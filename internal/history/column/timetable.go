@@ -52,6 +52,17 @@ func (t *timetable) load(o *order, counts []int64, lines int) error {
 	return t.deal(counts, lines)
 }
 
+// follow is load for a rhythm. Each line is a moment of its own.
+func (t *timetable) follow(y *rhythm, counts []int64) {
+	t.swept, t.dealt, t.times, t.starts = false, append(t.dealt[:0], y.lines...), resized(t.times, len(y.lines)), append(t.starts[:0], 0)
+	for k, count := range counts {
+		t.starts = append(t.starts, t.starts[k]+int32(count))
+	}
+	for i, n := range y.lines {
+		t.times[n] = y.time(i)
+	}
+}
+
 func (t *timetable) listEdges() {
 	t.edges, t.covering = t.edges[:0], t.covering[:0]
 	for number, m := range t.moments {
@@ -114,21 +125,5 @@ func (t *timetable) cut(until func(stream.Time) stream.Time) {
 		for i := from; i < to; i++ {
 			t.untils[i] = int32(to)
 		}
-	}
-}
-
-// sort makes rows of found lines that have their moments for gaps. There are few of them, so this beats arrange.
-func (d *decoder) sort(b *Batch) {
-	d.sorted, d.owners = slices.Grow(d.sorted[:0], len(d.found)), resized(d.owners, len(d.found))
-	for k, start := range d.next {
-		for i := start; i < d.ends[k]; i++ {
-			d.sorted, d.owners[i] = append(d.sorted, uint64(d.found[i].gap)<<32|uint64(i)), int32(k)
-		}
-	}
-	slices.Sort(d.sorted)
-	b.rows = slices.Grow(b.rows, len(d.sorted))
-	for _, pair := range d.sorted {
-		f := d.found[uint32(pair)]
-		b.rows = append(b.rows, line{d.timetable.times[f.gap], d.owners[uint32(pair)], f.form, f.first})
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 // One column of one stripe holds values of any kind, record after record:
 //
-//	scale  kinds  texts  numbers  chain lengths  chain starts
+//	scale  kinds  texts  numbers  chain lengths  chain starts  [flags]
 //
 // A kind is isText, or one more than the least places that a number is spelled with.
 // texts has a line for each value that is not stored as a number. If there are
@@ -83,6 +83,22 @@ func chain(numbers, lengths []int64) (starts, differences []int64) {
 	return starts, differences
 }
 
+// unchain undoes chain, into the memory of dst. The lengths must add up.
+func unchain(dst, starts, differences, lengths []int64) []int64 {
+	dst = resized(dst, len(starts)+len(differences))
+	numbers := dst
+	for i, length := range lengths {
+		n, chain := starts[i], numbers[1:length]
+		numbers[0] = n
+		for j, difference := range differences[:len(chain)] {
+			n += difference
+			chain[j] = n
+		}
+		numbers, differences = numbers[length:], differences[len(chain):]
+	}
+	return dst
+}
+
 // A values reads one column of one stripe from its start to its end, and keeps its buffers for the next.
 type values struct {
 	scale                int
@@ -90,6 +106,7 @@ type values struct {
 	numbers              []int64
 	texts, unpacked      []byte
 	nextKind, nextNumber int
+	bitmap               []byte   // if its field is flagged
 	starts               []uint32 // of the values, after spellAll
 }
 
@@ -102,6 +119,9 @@ func (v *values) load(r *reader, limit int, s *scratch) {
 	v.numbers = r.integers(v.numbers, len(v.kinds), &s.plane)
 	s.lengths = r.integers(s.lengths, len(v.kinds), &s.plane)
 	s.starts = r.integers(s.starts, len(s.lengths), &s.plane)
+	if len(r.rest) > 0 {
+		v.bitmap = r.packed(&v.bitmap, MostLines/8)
+	}
 	if len(s.lengths) > 0 {
 		v.unchain(r, s)
 	}
@@ -115,18 +135,7 @@ func (v *values) unchain(r *reader, s *scratch) {
 		r.fail("a column's chains do not match its numbers")
 		return
 	}
-	differences, all := v.numbers, resized(s.spare, len(v.numbers)+len(s.starts))
-	numbers := all
-	for i, length := range s.lengths {
-		n, chain := s.starts[i], numbers[1:length]
-		numbers[0] = n
-		for j, difference := range differences[:len(chain)] {
-			n += difference
-			chain[j] = n
-		}
-		numbers, differences = numbers[length:], differences[len(chain):]
-	}
-	v.numbers, s.spare = all, v.numbers
+	v.numbers, s.spare = unchain(s.spare, s.starts, v.numbers, s.lengths), v.numbers
 }
 
 func (v *values) done() bool { return v.nextKind >= len(v.kinds) }

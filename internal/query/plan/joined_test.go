@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -16,24 +17,29 @@ import (
 )
 
 // drawBusy draws numbers that change all the time, so that the log has many updates to join:
-// either of a few records in any order, or of many that are polled together.
+// of a few records in any order, of some that each have their own pace, or of many that are polled together.
 func drawBusy(t *rapid.T) []*stream.Event {
+	const paced = 12
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-	records, step, a := pick(t, 4, 4, 4, 4, 4, 400), pick(t, stream.Second, stream.Second/8, 1200*stream.Second), pick(t, "a", "a", "a.n")
+	records, step, a := pick(t, 4, 4, 4, paced, paced, 400), pick(t, stream.Second, stream.Second/8, 1200*stream.Second), pick(t, "a", "a", "a.n")
 	usual := pick(t, []string{"0", "1", "2", "7", "-3"}, []string{"1.1", "1.10", "1", "1.00", "-0.25"}, []string{"9999999999999999", "-9999999999999998", "5"})
 	odd := []string{`"7"`, "null", "1e3", "-0", `"x"`, "0.123456789012345678901", "[1]"}
 	events, now, live := []*stream.Event{stream.NewBegin(streamtest.Start, "", false)}, streamtest.Start, map[int]bool{}
+	due := random.Perm(paced)
 	for line := range 600 + 6*records {
 		record := line % records
-		if records < 10 {
+		if records < paced {
 			record = random.IntN(records)
 		}
-		if record == 0 {
+		if records == paced {
+			record = slices.Index(due, slices.Min(due))
+			now, due[record] = streamtest.Start+step*stream.Time(1+due[record]), due[record]+paced+record
+		} else if record == 0 {
 			now += step * stream.Time(1+random.IntN(3))
 		}
 		e := &stream.Event{Time: now, Op: stream.Update, Key: fmt.Sprint("Player:", record)}
-		for _, name := range []string{a, "b"} {
-			if random.IntN(4) > 0 {
+		for _, name := range []string{a, "b", "c", "d"} {
+			if random.IntN(3) > 0 {
 				e.Set = append(e.Set, stream.Attr{Name: name, Value: []byte(usual[random.IntN(len(usual))])})
 			}
 		}

@@ -1,0 +1,153 @@
+package column
+
+import (
+	"encoding/binary"
+	"slices"
+	"sort"
+
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// Records that each report at a pace of their own come in an order that looks random, though each one's
+// times are easy to foresee. Such an order is stored by key instead, after a 0 that no list of times has:
+//
+//	0  first time  unit  starts  gaps  places
+//
+// A key's first line is so many units from the first time, and each later one so many from the line
+// before. A place counts the lines that have the same time and come earlier.
+
+// mostUnits bounds the table that sorts the lines again.
+func mostUnits(lines int) int64 { return min(32*int64(lines), 1<<20) }
+
+// appendRhythm returns nil if the times do not allow it. The lines of key k start at starts[k] in the stripes.
+func appendRhythm(lines []line, starts []int) []byte {
+	times := make([]int64, len(lines))
+	for i, l := range lines {
+		times[i] = int64(l.time)
+	}
+	unit := commonUnit(times)
+	if !slices.IsSorted(times) || (times[len(times)-1]-times[0])/unit >= mostUnits(len(lines)) {
+		return nil
+	}
+	units, places, counts := make([]int64, len(lines)), make([]int64, len(lines)), make([]int64, len(starts)-2)
+	instant := 0
+	for i, l := range lines {
+		if times[i] != times[instant] {
+			instant = i
+		}
+		at := starts[l.key] + int(counts[l.key])
+		units[at], places[at] = (times[i]-times[0])/unit, int64(i-instant)
+		counts[l.key]++
+	}
+	firsts, gaps := chain(units, counts)
+	dst := binary.AppendUvarint(binary.AppendUvarint([]byte{0}, zigzag(times[0])), uint64(unit))
+	return appendIntegers(appendIntegers(appendIntegers(dst, firsts), gaps), places)
+}
+
+// A rhythm is such an order, once it is read. Its lists go through the lines key by key.
+type rhythm struct {
+	first, unit int64
+	units       []int64
+	lines       []int32 // each one's number in the block
+
+	before []int32 // by unit, how many lines are earlier
+	taken  []bool  // by number
+}
+
+// read takes the times, and the lines' numbers too if they are wanted. counts are each key's lines.
+func (y *rhythm) read(r *reader, counts []int64, lines int, numbered bool, s *scratch) {
+	_, y.first, y.unit = r.unsigned(), unzigzag(r.unsigned()), int64(r.count(int(stream.MaxTime-stream.MinTime)))
+	s.starts = r.integers(s.starts, len(counts), &s.plane)
+	if s.spare = r.integers(s.spare, lines, &s.plane); len(s.starts) != len(counts) || len(s.starts)+len(s.spare) != lines || y.unit == 0 {
+		r.fail("the lists of its order do not match its keys")
+		return
+	}
+	if y.units = unchain(y.units, s.starts, s.spare, counts); !numbered {
+		return
+	}
+	if s.spare = r.integers(s.spare, lines, &s.plane); r.err == nil && (len(s.spare) != lines || !y.countUnits() || !y.number(s.spare)) {
+		r.err = errBadOrder
+	}
+}
+
+func (y *rhythm) time(i int) stream.Time { return stream.Time(y.first + y.units[i]*y.unit) }
+
+// countBefore returns how many lines are earlier than t. It cuts each key's count down to those.
+func (y *rhythm) countBefore(t stream.Time, counts []int64) (lines int64) {
+	start := 0
+	for k, count := range counts {
+		counts[k] = int64(sort.Search(int(count), func(i int) bool { return y.time(start+i) >= t }))
+		start, lines = start+int(count), lines+counts[k]
+	}
+	return lines
+}
+
+func (y *rhythm) countUnits() (ok bool) {
+	var last uint64
+	for _, unit := range y.units {
+		last = max(last, uint64(unit))
+	}
+	if first := stream.Time(y.first); last >= uint64(mostUnits(len(y.units))) ||
+		first < stream.MinTime || first > stream.MaxTime || int64(last) > int64(stream.MaxTime-first)/y.unit {
+		return false
+	}
+	before := resized(y.before, int(last)+2)
+	clear(before)
+	for _, unit := range y.units {
+		before[unit+1]++
+	}
+	sum := int32(0)
+	for i, n := range before {
+		sum += n
+		before[i] = sum
+	}
+	y.before = before
+	return true
+}
+
+// number also checks that each line has a number of its own.
+func (y *rhythm) number(places []int64) (ok bool) {
+	y.lines, y.taken = resized(y.lines, len(y.units)), resized(y.taken, len(y.units))
+	lines, before, taken := y.lines, y.before, y.taken
+	clear(taken)
+	for i, unit := range y.units {
+		n := uint64(before[unit]) + uint64(places[i])
+		if places[i] < 0 || n >= uint64(before[unit+1]) || taken[n] {
+			return false
+		}
+		lines[i], taken[n] = int32(n), true
+	}
+	return true
+}
+
+// list makes a row of each line, given their shapes.
+func (y *rhythm) list(rows []line, counts []int64, shapes []int32) {
+	i := 0
+	for k, count := range counts {
+		for end := i + int(count); i < end; i++ {
+			rows[y.lines[i]] = line{time: y.time(i), key: int32(k), shape: shapes[i]}
+		}
+	}
+}
+
+// spellOut fills o as if it had been stored line by line, with each line a run of its own.
+func (y *rhythm) spellOut(o *order, counts []int64) {
+	o.times, o.counts = resized(o.times, len(y.lines)+1), resized(o.counts, len(y.lines)+1)
+	n := 0
+	for unit, after := range y.before[1:] {
+		o.times[n], o.counts[n] = y.first+int64(unit)*y.unit, int64(after-y.before[unit])
+		n += int(min(after-y.before[unit], 1)) // a branch would mispredict
+	}
+	o.times, o.counts, o.jumps, o.lengths = o.times[:n], o.counts[:n], resized(o.jumps, len(y.lines)), resized(o.lengths, len(y.lines))
+	lines := y.lines
+	for k, count := range counts {
+		for _, n := range lines[:count] {
+			o.jumps[n] = int64(k)
+		}
+		lines = lines[count:]
+	}
+	next := int64(0)
+	for n, k := range o.jumps {
+		o.jumps[n], o.lengths[n], next = k-next, 1, k+1
+	}
+}
