@@ -3,6 +3,7 @@ package testscripts
 import (
 	"bytes"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -192,29 +193,36 @@ func TestEachRequestOfAPollFailsInTurn(t *testing.T) {
 	})
 }
 
+var bucketDays = flag.Int("bucket-days", 2, "the days of the workload that are queried in a bucket")
+
 func TestAQueryOfABucketFetchesOnlyItsColumns(t *testing.T) {
-	var fetched atomic.Int64
+	var fetched, asked atomic.Int64
 	var requests sync.WaitGroup
 	memory, dir, url := &buckettest.Memory{}, t.TempDir(), newPrefix()
 	buckettest.Use(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		defer requests.Done()
+		asked.Add(1)
 		fetched.Add(int64(relay(memory, w, r).Body.Len()))
 	}))
 	var day bytes.Buffer
-	streamtest.Must(t, workload.Generate(1, 1, stream.NewWriter(&day)))
+	streamtest.Must(t, workload.Generate(*bucketDays, 1, stream.NewWriter(&day)))
 	streamtest.Must(t, os.WriteFile(filepath.Join(dir, "day.jsonl"), day.Bytes(), 0o600))
 	testbin.Output(t, dir, "deltapipe append <day.jsonl && deltapipe compact && deltapipe backup "+url)
 	stored := 0
 	for _, object := range memory.Objects() {
 		stored += len(object)
 	}
-	// The order and the shapes of the file servers' lines, which any of their attributes needs, are 28% of the bytes.
-	for query, percent := range map[string]int{"tau --attrs avail": 45, "tau --attrs clients": 35, "tau --class queue --attrs workers": 2} {
+	for query, percent := range map[string]int{
+		"tau --attrs workers": 12, "tau --attrs clients": 15, "tau --attrs load1": 25, "tau --attrs avail": 25,
+		"tau --attrs memory_avail": 33, // its column alone is over a fifth
+	} {
 		requests.Wait()
 		fetched.Store(0)
+		asked.Store(0)
 		got := testbin.Output(t, dir, query+" --db "+url)
 		requests.Wait()
+		t.Logf("%s: %d requests for %d bytes, which is %.1f%% of %d", query, asked.Load(), fetched.Load(), 100*float64(fetched.Load())/float64(stored), stored)
 		if want := testbin.Output(t, dir, query); got != want || strings.Count(got, "\n") < 1000 || fetched.Load() > int64(stored*percent/100) {
 			t.Errorf("%s fetched %d bytes of %d, for %d bytes of output where there are %d", query, fetched.Load(), stored, len(got), len(want))
 		}
