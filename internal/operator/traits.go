@@ -28,7 +28,7 @@ type Traits struct {
 	Partials    *Partials
 	WhyNotByKey string
 
-	// Relays is set if an update that touches nothing it reads is at once dropped, or passed on as the very same event.
+	// Relays is set if it never delays or copies an update that touches nothing it reads. It drops it, or passes on the same *Event.
 	Relays bool
 
 	// Reduces is set if it usually writes far less than it reads, so that a split of it pays.

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// A Wide is a signed integer of 128 bits, for sums that must not allocate. Its user keeps it within that.
+// A Wide is a signed integer of 128 bits, for sums that must not allocate. Callers must keep it from overflowing.
 type Wide struct {
 	high int64
 	low  uint64

@@ -9,8 +9,8 @@ import (
 
 // paceCollector collects garbage sooner while the heap is large and mostly text. Go lets
 // garbage grow as large as the live heap, which doubles the cost of a huge record or class.
-// Text holds no pointers, so collecting it more often takes little time. Any other heap
-// keeps its pace, and so does a user who sets GOGC.
+// Text holds no pointers, so collecting it more often takes little time. A very large heap
+// is paced by the share of it that has pointers. A user who sets GOGC keeps that pace.
 //
 // The first collection waits for a heap of 16 MB, so that a short command has none.
 func paceCollector() {

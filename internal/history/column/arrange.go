@@ -71,7 +71,7 @@ func (d *decoder) wait(k int) int32 {
 	return d.found[d.next[k]].gap
 }
 
-// sort makes rows of found lines that have their moments for gaps. There are few of them, so this beats arrange.
+// sort is arrange for the lines that takeJoining found. They are usually few, so sorting beats a walk through the whole order.
 func (d *decoder) sort(b *Batch) {
 	d.sorted, d.owners = slices.Grow(d.sorted[:0], len(d.found)), resized(d.owners, len(d.found))
 	for k, start := range d.next {

@@ -256,6 +256,28 @@ func TestATrailSumsUpOnlyChanges(t *testing.T) {
 	}
 }
 
+func TestShortSpansGetNoTrailsAndNoQuestionsBeyondTheEnd(t *testing.T) {
+	var events []*stream.Event
+	for i := range 4 * leastOwnValues {
+		events = append(events, &stream.Event{Time: stream.Time(i), Op: stream.Update, Key: "s:1", Set: []stream.Attr{{Name: "x", Value: fmt.Append(nil, i)}}})
+	}
+	block, to := new(Encoder).Encode(spell(t, events)), stream.Time(24)
+	for span, wantLines := range map[stream.Time]int{1: 24, 3: 24, 4: 6, 12: 2} {
+		var batch Batch
+		var asked stream.Time
+		streamtest.Must(t, batch.Decode(bytes.NewReader(block), Selection{To: &to, Join: &trail.Joining{
+			Need:  func(string) trail.Need { return trail.Summary },
+			Until: func(at stream.Time) stream.Time { asked = at; return at + span },
+		}}))
+		if len(batch.rows) != wantLines || asked >= to {
+			t.Fatalf("spans of %d give %d lines, want %d; the last that was asked about starts at %d", span, len(batch.rows), wantLines, asked)
+		}
+		if got := batch.AppendLines(nil, to); wantLines == 24 && (len(batch.trails) > 0 || !bytes.Equal(got, spell(t, events[:24]))) {
+			t.Fatalf("spans of %d give %d trails, and the lines %s", span, len(batch.trails), got)
+		}
+	}
+}
+
 // polls is a feed whose records have a clock, a level that moves now and then, and a price.
 func polls(t streamtest.T, records, count int) []byte {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -168,7 +168,7 @@ func (d *decoder) prepareJoins(b *Batch, s *Selection) error {
 		return err
 	}
 	d.planJoins(b, s.Join.Need)
-	d.timetable.cut(s.Join.Until)
+	d.timetable.cut(s.Join.Until, s.To)
 	return nil
 }
 

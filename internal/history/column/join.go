@@ -3,18 +3,19 @@ package column
 import (
 	"bytes"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A joiner is the part of a decoder that makes one update of several. It joins only
-// those that do nothing but set names which have one of the first 64 columns to themselves.
+// A joiner is the part of a decoder that makes one update of several. An update can be joined
+// if it only sets attributes, and each of those has one of the first 64 columns to itself.
 type joiner struct {
 	// sets has a bit for each column that a shape's lines are read from, or is 0 if they cannot be joined.
 	sets    []uint64
-	trailed uint64
+	trailed uint64 // has a bit for each column whose numbers go into trails
 	names   [64]string
 	// timed is set unless the order of the lines does not matter.
 	timed     bool
@@ -74,7 +75,7 @@ func (f *form) onlySets(joinable uint64) (sets uint64) {
 	return sets
 }
 
-// markTexts keeps apart the lines of a stripe that have no number for a trail.
+// markTexts keeps apart the lines of a stripe that have text where a trail needs a number.
 func (d *decoder) markTexts(b *Batch) {
 	for column := range d.names {
 		if d.trailed>>column&1 == 0 || len(d.columns[column].texts) == 0 {
@@ -91,7 +92,7 @@ func (d *decoder) markTexts(b *Batch) {
 	}
 }
 
-// takeJoining is take with joins, for key k. Each found has its moment for a gap.
+// takeJoining is take with joins, for key k. If times matter, the gap of each found holds its moment instead.
 func (d *decoder) takeJoining(b *Batch, k int, entries []entry, start, end int32) (err error) {
 	wantsUpdates := d.interests[k] == Everything
 	if d.start = start; d.timed && start < end {
@@ -104,9 +105,9 @@ func (d *decoder) takeJoining(b *Batch, k int, entries []entry, start, end int32
 		var columns []uint8
 		wanted, before := wantsUpdates && entries[0].place < end, len(d.found)
 		switch n, columns = d.joinable(b, entries, few[:0], wanted, end); {
-		case n == 0:
-			d.found, err = b.take(d.found, &d.columns, entries[:1], start, end, wantsUpdates)
-			n = 1
+		case n == 0 || wanted && !d.paysToJoin(entries[:n], columns):
+			n = max(n, 1)
+			d.found, err = b.take(d.found, &d.columns, entries[:n], start, end, wantsUpdates)
 		case wanted:
 			d.found = append(d.found, found{form: joinedForm, first: int32(len(b.joins))})
 			err = d.join(b, entries[:n], columns)
@@ -117,14 +118,14 @@ func (d *decoder) takeJoining(b *Batch, k int, entries []entry, start, end int32
 				d.columns[column].skipSome(d.usage.of(int(column)))
 			}
 		}
-		if d.timed && len(d.found) > before {
-			d.found[before].gap = d.moments[entries[0].place-start]
+		for i := 0; d.timed && before+i < len(d.found); i++ {
+			d.found[before+i].gap = d.moments[entries[i].place-start]
 		}
 	}
 	return err
 }
 
-// joinable returns how many entries make the next update, and their columns as they first come.
+// joinable returns how many of the first entries could be joined, and their columns in the order of first use.
 func (d *decoder) joinable(b *Batch, entries []entry, columns []uint8, wanted bool, end int32) (n int, _ []uint8) {
 	if !wanted {
 		end = math.MaxInt32
@@ -148,6 +149,21 @@ func (d *decoder) joinable(b *Batch, entries []entry, columns []uint8, wanted bo
 		}
 	}
 	return len(entries), columns
+}
+
+// leastInTrail is how many numbers a joined update must have for each of its trails.
+// A trail is large, so spans that are hardly longer than a poll would otherwise multiply a block's memory.
+const leastInTrail = 4
+
+func (d *decoder) paysToJoin(entries []entry, columns []uint8) bool {
+	lacking := 0
+	for _, column := range columns {
+		lacking += leastInTrail * int(d.trailed>>column&1)
+	}
+	for i := 0; i < len(entries) && lacking > 0; i++ {
+		lacking -= bits.OnesCount64(d.sets[entries[i].shape] & d.trailed)
+	}
+	return len(entries) > 1 && lacking <= 0
 }
 
 func (d *decoder) join(b *Batch, entries []entry, columns []uint8) error {
@@ -175,7 +191,7 @@ func (d *decoder) join(b *Batch, entries []entry, columns []uint8) error {
 	return nil
 }
 
-// takeTrail leaves the column at the trail's last value.
+// takeTrail sums up the entries' numbers in one column. It leaves the last of them to be taken as the update's value.
 func (d *decoder) takeTrail(b *Batch, entries []entry, column uint8) (ok bool) {
 	d.times = resized(d.times, len(entries))
 	times, n, v := d.times, 0, &d.columns[column]

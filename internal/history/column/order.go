@@ -49,7 +49,7 @@ func (o *order) read(r *reader, lines int, plane *[]byte) {
 
 var errBadOrder = corrupt("its order does not match its keys")
 
-// check is for whoever walks the whole order. It leaves them only to count each key's lines.
+// check verifies the whole order, except that each key has the right number of lines.
 func (o *order) check(lines, keys int) error {
 	if !addsUpTo(o.counts, lines) || !addsUpTo(o.lengths, lines) {
 		return errBadOrder

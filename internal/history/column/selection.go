@@ -17,7 +17,7 @@ type Selection struct {
 	// UpdateAttr, if set, takes the place of Attr for updates in a block of columns.
 	UpdateAttr func(name string) bool
 	Ticks      bool
-	// AsText makes AppendLines quick, and rules out Next. It goes only with Ticks and To.
+	// AsText makes AppendLines quick, and rules out Next. Of the other fields, only Ticks and To may be set with it.
 	AsText bool
 	// OnlyDeletes leaves out every other line.
 	OnlyDeletes bool

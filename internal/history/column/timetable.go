@@ -7,20 +7,20 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A moment is a row of lines that have one time and consecutive keys. Its number and a key give a line's place in the order.
+// A moment is successive lines that have one time and consecutive keys. Sorting lines by moment and then by key restores their order.
 type moment struct{ firstKey, keys int32 }
 
 // A timetable finds the moments of each key's lines, without going through the lines in their order.
 type timetable struct {
 	moments []moment
 	times   []stream.Time // by moment
-	// untils says, for each moment, at which one an update that starts there must end.
+	// untils has, for each moment, the first later one whose updates must not be joined to its own.
 	untils []int32
 
-	// Many short moments are dealt out to the lines at once. Those of key k are dealt[starts[k]:starts[k+1]].
+	// If the moments are many and short, each key gets a list. That of key k is dealt[starts[k]:starts[k+1]].
 	dealt, starts []int32
-	// A few long ones, as of snapshots, are swept instead. An edge is the key at which a moment
-	// starts or stops, and its number. covering has the moments of the key that the sweep is at.
+	// If they are few and long, as with snapshots, one list, covering, is kept up to date in a sweep over
+	// the keys. An edge packs the key at which a moment starts or stops with that moment's number.
 	swept    bool
 	edges    []uint64
 	covering []int32
@@ -111,12 +111,12 @@ func (t *timetable) of(k int) []int32 {
 	return t.covering
 }
 
-// cut sets the untils.
-func (t *timetable) cut(until func(stream.Time) stream.Time) {
+// cut sets the untils. It does not ask about the moments from unwanted on, which may be most of a block.
+func (t *timetable) cut(until func(stream.Time) stream.Time, unwanted *stream.Time) {
 	t.untils = resized(t.untils, len(t.times))
 	for from, to := 0, 0; from < len(t.times); from = to {
 		end := stream.Time(math.MaxInt64)
-		if until != nil {
+		if until != nil && (unwanted == nil || t.times[from] < *unwanted) {
 			end = until(t.times[from])
 		}
 		for to++; to < len(t.times) && t.times[to] < end; {

@@ -13,7 +13,7 @@ type counts [lanes / 2]uint64
 
 const lanes = 8
 
-// tabulate leaves out the forms that will not be added, if sets is there to tell them by a 0.
+// tabulate notes which columns each form uses. If sets is given, it skips the forms that have a 0 there.
 func (u *usage) tabulate(forms []form, columns int, sets []uint64) {
 	u.byForm, u.starts, u.total = u.byForm[:0], append(u.starts[:0], 0), resized(u.total, columns/lanes+1)
 	for i := range forms {

@@ -73,7 +73,7 @@ func (c *Cursor) fetch() bool {
 	b := blocks[slices.IndexFunc(blocks, func(b blockAt) bool { return c.offset < b.offset+b.Text })]
 	from, to := c.offset-b.offset, min(b.Text, segment.Length-b.offset)
 	r.selection = c.gate.narrow(c.scan.Selection, b, b.offset < segment.Checkpoint)
-	r.selection.AsText = c.scan.TextFrom != nil && b.First >= *c.scan.TextFrom && b.offset >= segment.Checkpoint
+	r.selection.AsText = b.offset >= segment.Checkpoint && c.scan.wantsAsText(b)
 	c.offset, c.last, c.file = b.offset+to, b, segment.file.Name()
 	c.leaveIfOver(segment)
 	switch {

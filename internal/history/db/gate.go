@@ -26,7 +26,7 @@ type gateState struct {
 	useless         bool
 	records         int // in the last checkpoint that was judged
 	batch           column.Batch
-	// outlined is the block that batch has all the creates and deletes of, as the scan wants them.
+	// outlined, if set, is the block in batch, which was read with all the attributes that the scan wants of whole records.
 	outlined blockAt
 }
 
@@ -108,7 +108,7 @@ func (g *gateState) isIdle(b blockAt, to *stream.Time) bool {
 	return g.passing != nil && len(g.passing) == 0 && !g.first && (to == nil || b.Last < *to)
 }
 
-// handOver swaps a batch for the one that the gate has read, if that is all a reader needs of a block.
+// handOver saves decoding a block twice: if the gate's batch has all that the reader needs of it, the two swap batches.
 func (g *gateState) handOver(b blockAt, to *stream.Time, batch *column.Batch) bool {
 	if b != g.outlined || !g.isIdle(b, to) {
 		return false

@@ -33,8 +33,8 @@ type classLog struct {
 // the text that a poll must replay.
 const checkpointRatio = 4
 
-// longReplay is so much text that a poll's time counts for more than the disk. Deltas
-// of that size need only equal their checkpoint, which columns store in little room.
+// longReplay is enough deltas to slow a poll down. From that size on, a segment of columns is full
+// as soon as its deltas are as long as its checkpoint, since columns store a checkpoint in little room.
 const longReplay = 64 << 20
 
 func (w *Writer) load(name string, scan *Scan) (*classLog, error) {

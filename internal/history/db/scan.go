@@ -27,6 +27,12 @@ type Scan struct {
 	narrowed stream.Event
 }
 
+// wantsAsText reports whether a block of deltas should be decoded as text.
+// That spells all its values, which does not pay if the scan ends early in it.
+func (s *Scan) wantsAsText(b blockAt) bool {
+	return s.TextFrom != nil && b.First >= *s.TextFrom && (s.To == nil || *s.To-b.First > (b.Last-b.First)/4)
+}
+
 // OfKeys returns the scan of some records.
 func OfKeys(keys ...string) *Scan {
 	interests := map[string]column.Interest{}

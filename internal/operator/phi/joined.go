@@ -23,7 +23,7 @@ func (o *reducer) need(name string) (need trail.Need) {
 	return need
 }
 
-// follow takes the changes in a trail whose first number the series holds.
+// follow takes in the changes after a trail's first number, which the series must already hold.
 func (s *series) follow(of *source, t *trail.Trail) {
 	exponent, length := int(t.Exponent), t.Last.At-t.From
 	s.advance(of, t.From)

@@ -34,7 +34,7 @@ func newSeries(n int) []series {
 
 // An entry is the value with which a series came into a piece.
 type entry struct {
-	text   []byte // not kept for the plainest functions
+	text   []byte // not kept if MIN, MAX, sums and means are all that is asked for
 	number number.Number
 	at     stream.Time
 	// isSample is false if there was no value, or if it was replaced at the very start.
