@@ -2,7 +2,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -67,8 +66,5 @@ func checkOutput(file string) (string, error) {
 	if format != ".parquet" && format != ".csv" {
 		return "", fault.Usage("name a file that ends in .parquet or .csv, as in: tau | deltapipe export -o history.parquet")
 	}
-	if _, err := os.Stat(filepath.Dir(file)); err != nil {
-		return "", fmt.Errorf("cannot write %s: %w", file, err)
-	}
-	return format, nil
+	return format, replace.Check(file)
 }

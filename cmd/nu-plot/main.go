@@ -130,7 +130,7 @@ func chooseOutput(c *cli.Context) (func(*nuplot.Chart) error, error) {
 			_, err := w.Write(image)
 			return err
 		})
-	}, cmp.Or(widthErr, heightErr)
+	}, cmp.Or(widthErr, heightErr, replace.Check(file))
 }
 
 func size(c *cli.Context, flag, unit string, least, usual, most int) (int, error) {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 )
@@ -15,16 +16,62 @@ import (
 // File puts what write produces at path. The old file stays as it is unless
 // write succeeds. The file keeps its mode, and symbolic links to it.
 func File(path string, write func(io.Writer) error) error {
-	target, err := filepath.EvalSymlinks(path)
-	if _, linkErr := os.Lstat(path); errors.Is(linkErr, fs.ErrNotExist) {
-		target = path
-	} else if stat, statErr := os.Stat(target); err != nil || statErr != nil || !stat.Mode().IsRegular() {
-		return inPlace(path, write) // a pipe, a device or a link to nothing has no old content to lose
+	target, ok := renameTarget(path)
+	if !ok {
+		return explain(path, inPlace(path, write))
 	}
-	err = byRenaming(target, write)
-	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("cannot write %s: %w; it is replaced whole, which needs write permission on its directory", path, fs.ErrPermission)
-	} else if err != nil {
+	file, err := pending(target)
+	if err != nil {
+		return explain(path, err)
+	}
+	if err = write(file); err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	return explain(path, errors.Join(err, file.Cleanup()))
+}
+
+// Check reports, before any long work is done, what would keep File from starting. It leaves nothing behind.
+func Check(path string) error {
+	if stat, err := os.Stat(path); err == nil && stat.IsDir() {
+		return explain(path, syscall.EISDIR)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return explain(path, errors.Unwrap(err))
+	}
+	target, ok := renameTarget(path)
+	if !ok {
+		return nil // opening a pipe would wait for its reader, and closing it would end the reader's input
+	}
+	file, err := pending(target)
+	if err == nil {
+		err = file.Cleanup()
+	}
+	return explain(path, err)
+}
+
+// renameTarget follows links. It is not ok for a pipe, a device or a link to nothing, which have no old content to lose.
+func renameTarget(path string) (target string, ok bool) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return path, true
+	}
+	target, err := filepath.EvalSymlinks(path)
+	stat, statErr := os.Stat(target)
+	return target, err == nil && statErr == nil && stat.Mode().IsRegular()
+}
+
+func pending(target string) (*renameio.PendingFile, error) {
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	var failed *fs.PathError
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("%w; it is replaced whole, which needs write permission on its directory", fs.ErrPermission)
+	case errors.As(err, &failed):
+		return nil, fmt.Errorf("%s: %w", filepath.Dir(target), failed.Err) // the temporary name means nothing to the user
+	}
+	return file, err
+}
+
+func explain(path string, err error) error {
+	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
@@ -36,15 +83,4 @@ func inPlace(path string, write func(io.Writer) error) error {
 		return err
 	}
 	return errors.Join(write(file), file.Close())
-}
-
-func byRenaming(path string, write func(io.Writer) error) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if err != nil {
-		return err
-	}
-	if err = write(file); err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	return errors.Join(err, file.Cleanup())
 }

@@ -55,3 +55,19 @@ func TestAPipeIsWrittenTo(t *testing.T) {
 	}
 	must(t, reader.Close())
 }
+
+func TestCheckFindsWhatCannotBeWrittenAndChangesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must(t, errors.Join(os.WriteFile("old", []byte("old"), 0o600), os.Mkdir("dir", 0o700), syscall.Mkfifo("pipe", 0o600)))
+	for path, want := range map[string]error{
+		"new": nil, "old": nil, "pipe": nil, "dir": syscall.EISDIR, "nowhere/new": syscall.ENOENT, "old/new": syscall.ENOTDIR,
+	} {
+		if err := Check(path); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", path, err, want)
+		}
+	}
+	content, _ := os.ReadFile("old")
+	if all, _ := os.ReadDir("."); string(content) != "old" || len(all) != 3 {
+		t.Errorf("the file has %q, and its directory %v", content, all)
+	}
+}
