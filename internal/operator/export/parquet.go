@@ -17,14 +17,15 @@ const (
 	groupRows  = 122_880 // as DuckDB has it
 	groupBytes = 24 << 20
 	// Rows are handed over in batches, a column at a time, which is much faster than one by one.
-	batchRows  = 128
+	// Their size is not a round number, at which a row's cells would all compete for the same few places in the processor's cache.
+	batchRows  = 120
 	batchBytes = 1 << 20
 )
 
 // WriteParquet writes the table, with the stream's window in the file's metadata.
 func (t *Table) WriteParquet(ctx context.Context, out io.Writer) error {
 	columns := t.columns()
-	w := &parquetWriter{batch: make([][]parquet.Value, len(ownColumns)+len(columns))}
+	w := &parquetWriter{batch: make([][batchRows]parquet.Value, len(ownColumns)+len(columns))}
 	w.file = parquet.NewGenericWriter[any](out, schema(columns),
 		parquet.Compression(&parquet.Zstd), parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
 		parquet.KeyValueMetadata("deltapipe.from", t.from.String()), parquet.KeyValueMetadata("deltapipe.to", t.now.String()))
@@ -39,8 +40,9 @@ func (t *Table) WriteParquet(ctx context.Context, out io.Writer) error {
 
 type parquetWriter struct {
 	file  *parquet.GenericWriter[any]
-	batch [][]parquet.Value // by column
+	batch [][batchRows]parquet.Value // by column; the zero Value is null
 
+	rowsInBatch int
 	batchText   int // the bytes of text in the batch
 	rowsInGroup int
 	groupStart  int64
@@ -50,10 +52,8 @@ type parquetWriter struct {
 func present(v parquet.Value) parquet.Value { return v.Level(0, 1, 0) }
 
 func (w *parquetWriter) add(r *row[parquet.Value]) error {
-	n := len(w.batch[0])
-	for i := range w.batch {
-		w.batch[i] = append(w.batch[i], parquet.NullValue())
-	}
+	n := w.rowsInBatch
+	w.rowsInBatch++
 	w.batch[0][n], w.batch[1][n] = parquet.ByteArrayValue([]byte(r.key)), parquet.Int64Value(int64(r.from))
 	if r.to != lasting {
 		w.batch[2][n] = present(parquet.Int64Value(int64(r.to)))
@@ -63,20 +63,20 @@ func (w *parquetWriter) add(r *row[parquet.Value]) error {
 			w.batchText += len(c.value.ByteArray())
 		}
 	}
-	if n+1 < batchRows && w.batchText < batchBytes {
+	if w.rowsInBatch < batchRows && w.batchText < batchBytes {
 		return nil
 	}
 	return w.writeBatch()
 }
 
 func (w *parquetWriter) writeBatch() error {
-	w.rowsInGroup, w.batchText = w.rowsInGroup+len(w.batch[0]), 0
 	for i, column := range w.file.ColumnWriters() {
-		if _, err := column.WriteRowValues(w.batch[i]); err != nil {
+		if _, err := column.WriteRowValues(w.batch[i][:w.rowsInBatch]); err != nil {
 			return err
 		}
-		w.batch[i] = w.batch[i][:0]
+		clear(w.batch[i][:w.rowsInBatch])
 	}
+	w.rowsInGroup, w.rowsInBatch, w.batchText = w.rowsInGroup+w.rowsInBatch, 0, 0
 	if w.rowsInGroup < groupRows && w.file.Size()-w.groupStart < groupBytes {
 		return nil
 	}
