@@ -1,15 +1,20 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/operator/nuplot"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 const begin = `{"t":0,"op":"begin","v":1}`
@@ -24,6 +29,7 @@ func TestThePageInABrowser(t *testing.T) {
 	tab := newBrowser(t).tab
 	for name, test := range map[string]func(browser){
 		"reading": testReading, "awkward text": testAwkwardText, "awkward numbers": testAwkwardNumbers, "many changes": testManyChanges,
+		"one line of many": testOneLineOfMany, "unknown zone": testUnknownZone, "phone": testPhone,
 	} {
 		t.Run(name, func(t *testing.T) { test(browser{t, tab}) })
 	}
@@ -134,5 +140,34 @@ func testManyChanges(b browser) {
 	b.open("x", changing(nuplot.PageDetail+1)...)
 	if !evaluate[bool](b, `document.getElementById("thinned") !== null`) {
 		b.Error("the page does not say that it was thinned")
+	}
+}
+
+func testOneLineOfMany(b browser) {
+	b.open("n", begin, create(0, "s:a", `"n":1`), create(0, "s:b", `"n":2`), create(0, "s:c", `"n":3`), end(60))
+	b.click("#all-lines")
+	b.expect("#legend output", "", "", "")
+	b.click("#legend label:nth-child(2)")
+	b.expect("#legend output", "", "2", "")
+	b.click("#all-lines")
+	b.expect("#legend output", "1", "2", "3")
+}
+
+func testUnknownZone(b browser) {
+	chart := nuplot.Chart{To: stream.Second, Zone: time.FixedZone("Europe/Newtown", 3600), Lines: []nuplot.Line{{Steps: []nuplot.Step{{Value: 7}}}}}
+	var page bytes.Buffer
+	must(b, chart.WritePage(&page, 960, 480))
+	file := filepath.Join(b.TempDir(), "chart.html")
+	must(b, os.WriteFile(file, page.Bytes(), 0o600))
+	b.do(chromedp.Navigate("file://" + file))
+	b.expect("#period, #legend output", "1970-01-01 00:00:00 to 1970-01-01 00:00:01, UTC", "7")
+}
+
+// testPhone checks that a narrow table breaks no name in the middle, where station:392 would read as station:3 and 92.
+func testPhone(b browser) {
+	b.open("--width 320 n", begin, create(0, "station:392", `"n":1`), create(0, "station:393", `"n":2`), end(60))
+	b.click("summary")
+	if lines := evaluate[int](b, `{ const text = new Range(); text.selectNodeContents(document.querySelector("th + th")); return text.getClientRects().length }`); lines != 1 {
+		b.Errorf("the name takes %d lines", lines)
 	}
 }

@@ -32,6 +32,13 @@ function countUpTo(times, t) {
 // textAt returns the value that held at t, or "" if there was none.
 const textAt = (line, t) => line.values[countUpTo(line.times, t) - 1] ?? "";
 
+// The reader's browser may be older than the zone's name. The page says which zone it shows.
+try {
+  new Intl.DateTimeFormat("en", { timeZone: data.zone });
+} catch {
+  data.zone = "UTC";
+}
+
 const wallClock = new Intl.DateTimeFormat("sv-SE", {
   timeZone: data.zone, timeZoneName: "longOffset",
   year: "numeric", month: "2-digit", day: "2-digit", hour: "2-digit", minute: "2-digit", second: "2-digit",
@@ -208,8 +215,21 @@ function swatch(line) {
   return canvas;
 }
 
+const allLines = document.querySelector("#all-lines input"); // a page with one line has none
+
+function showChosenLines() {
+  const count = shownLines().length;
+  if (allLines) Object.assign(allLines, { checked: count === data.lines.length, indeterminate: count > 0 && count < data.lines.length });
+  show(view.from, view.to);
+}
+
+allLines?.addEventListener("change", () => {
+  for (const line of data.lines) line.box.checked = allLines.checked;
+  showChosenLines();
+});
+
 for (const line of data.lines) {
-  line.box = Object.assign(element("input"), { type: "checkbox", checked: true, onchange: () => show(view.from, view.to) });
+  line.box = Object.assign(element("input"), { type: "checkbox", checked: true, onchange: showChosenLines });
   line.output = Object.assign(element("output"), { ariaLive: "off" });
   byId("legend").append(element("label", line.box, swatch(line), element("bdi", line.label), line.output));
 }
