@@ -17,7 +17,6 @@ const (
 	groupRows  = 122_880 // as DuckDB has it
 	groupBytes = 24 << 20
 	// Rows are handed over in batches, a column at a time, which is much faster than one by one.
-	// Their size is not a round number, at which a row's cells would all compete for the same few places in the processor's cache.
 	batchRows  = 120
 	batchBytes = 1 << 20
 )
