@@ -15,6 +15,8 @@ const (
 	// MaxKey holds in the default collection. In any other, the collection's id takes four of the bytes.
 	MaxKey      = 250
 	maxDocument = 20 << 20
+	// leastVersion is the clock in 2001. It has as many digits as any later version.
+	leastVersion = 1e15
 )
 
 // CheckKey explains why a key is too long, or returns nil.
@@ -45,12 +47,16 @@ func (s *Store) Check(r *record.Record) error {
 	if err := s.checkKey(r.Key); err != nil {
 		return err
 	}
-	_, err := versioned(&store.Block{Record: r, Version: 1e15}) // as long as any version
+	_, err := versioned(&store.Block{Record: r, Version: leastVersion})
 	return err
 }
 
 func versioned(b *store.Block) ([]byte, error) {
-	text, err := document(b.Record, member(store.VersionField, strconv.AppendInt(nil, b.Version, 10)))
+	ours := member(store.VersionField, strconv.AppendInt(nil, b.Version, 10))
+	if b.Version == store.Unversioned { // a @version of 1 would read as the record's own
+		ours = member(store.IDField, jsontext.Quote(b.Key))
+	}
+	text, err := document(b.Record, ours)
 	return text, misfit(b.Key, err)
 }
 
@@ -69,16 +75,12 @@ func document(r *record.Record, ours value.Member) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	members := []value.Member{ours}
+	members, l := []value.Member{ours}, layout{key: r.Key, imported: ours.Step.Field == store.IDField}
 	if value.KindOf(whole) != value.Object {
 		members = append(members, member(store.ValueField, whole))
 	} else {
 		for step, v := range value.Distinct(whole) {
-			name := step.Field
-			if name == ours.Step.Field || isOurs(r.Key, name, v) || unwrap(name) != name {
-				name = stream.Path{step}.String()
-			}
-			members = append(members, member(name, v))
+			members = append(members, member(l.wrap(step.Field, v), v))
 		}
 	}
 	text := value.Join(value.Object, members)
@@ -88,21 +90,42 @@ func document(r *record.Record, ours value.Member) ([]byte, error) {
 	return text, nil
 }
 
-// isOurs reports whether a field of a document is no field of the record. An
-// @id that is not the key is the record's own, as in JSON-LD.
-func isOurs(key, name string, v []byte) bool {
-	return name == store.VersionField || name == store.ValueField || name == store.IDField && value.Equal(v, jsontext.Quote(key))
+// A layout tells our fields in one document from the record's own, which may
+// have the same names: Logstash's events have a @version, and JSON-LD has all three.
+type layout struct {
+	key string
+	// imported is set if a load script made the document. It then has its key in @id, and no version.
+	imported bool
 }
 
-// unwrap undoes the renaming of a record's own field: ["@id"] stands for @id,
-// and ["[\"@id\"]"] for ["@id"]. Any other name stands for itself.
-func unwrap(name string) string {
+func (l layout) isKey(name string, v []byte) bool {
+	return name == store.IDField && value.Equal(v, jsontext.Quote(l.key))
+}
+
+func (l layout) isVersion(name string, v []byte) bool {
+	return name == store.VersionField && !l.imported && store.ParseVersion(string(v)) >= leastVersion
+}
+
+// wrap returns the name under which a record's own field is stored.
+func (l layout) wrap(name string, v []byte) string {
+	ours := store.VersionField
+	if l.imported {
+		ours = store.IDField
+	}
+	if name == ours || name == store.ValueField || l.isKey(name, v) || l.unwrap(name) != name {
+		return stream.Path{{Field: name}}.String()
+	}
+	return name
+}
+
+// unwrap undoes wrap: ["@id"] stands for @id, and ["[\"@id\"]"] for ["@id"]. Any other name stands for itself.
+func (l layout) unwrap(name string) string {
 	path := store.PathOf(name)
 	if len(path) != 1 || path[0].Field == name {
 		return name
 	}
 	inner := path[0].Field
-	if inner == store.IDField || inner == store.VersionField || inner == store.ValueField || unwrap(inner) != inner {
+	if inner == store.IDField || inner == store.ValueField || inner == store.VersionField && !l.imported || l.unwrap(inner) != inner {
 		return inner
 	}
 	return name
@@ -116,13 +139,25 @@ func blockOf(key string, text []byte) (*store.Block, error) {
 	if value.KindOf(whole) != value.Object {
 		return store.NewBlock(key, []stream.Attr{{Name: store.ValueField, Value: whole}})
 	}
-	var fields []stream.Attr
+	l := layout{key: key}
 	for step, v := range value.Distinct(whole) {
-		if name := step.Field; !isOurs(key, name, v) {
-			fields = append(fields, stream.Attr{Name: stream.Path{{Field: unwrap(name)}}.String(), Value: v})
-		} else if name != store.IDField {
-			fields = append(fields, stream.Attr{Name: name, Value: v})
+		l.imported = l.imported || l.isKey(step.Field, v)
+	}
+	var version, own []stream.Attr
+	storedAs := map[string]string{}
+	for step, v := range value.Distinct(whole) {
+		if l.isVersion(step.Field, v) {
+			version = append(version, stream.Attr{Name: store.VersionField, Value: v})
+		} else if !l.isKey(step.Field, v) {
+			name := l.unwrap(step.Field)
+			if other, taken := storedAs[name]; taken {
+				return nil, fmt.Errorf("%.300s has both %.80s and %.80s, which stand for the same field; rename one", key, other, step.Field)
+			}
+			storedAs[name], own = step.Field, append(own, stream.Attr{Name: stream.Path{{Field: name}}.String(), Value: v})
 		}
 	}
-	return store.NewBlock(key, fields)
+	if len(own) == 1 && storedAs[store.ValueField] == store.ValueField && value.KindOf(own[0].Value) != value.Object {
+		own[0].Name = store.ValueField
+	}
+	return store.NewBlock(key, append(own, version...))
 }
