@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"slices"
@@ -54,6 +56,22 @@ func ParseAddress(address, password, form string, options ...string) (Address, e
 func WithPort(host, usual string) string {
 	parts := url.URL{Host: host}
 	return net.JoinHostPort(parts.Hostname(), cmp.Or(parts.Port(), usual))
+}
+
+// ExplainTLS adds the cure to an error that an Address's TLS options cause. It returns any other as it is.
+func ExplainTLS(err error) error {
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	_, misnamed := errors.AsType[x509.HostnameError](err)
+	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	switch {
+	case untrusted:
+		return fmt.Errorf("%w; name its authority's certificate in the URL's tlsCAFile", err)
+	case misnamed:
+		return fmt.Errorf("%w; reach the server by a name that its certificate has", err)
+	case plain || errors.Is(err, http.ErrSchemeMismatch):
+		return fmt.Errorf("%w; give the server's port for TLS, or leave the URL's TLS options out", err)
+	}
+	return err
 }
 
 func (a *Address) readOptions(query string, known []string) (err error) {

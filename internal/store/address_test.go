@@ -1,7 +1,11 @@
 package store
 
 import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 )
@@ -28,6 +32,19 @@ func TestParseAddress(t *testing.T) {
 			t.Errorf("%s: got the error %v, want %s", address, err, want)
 		} else if got := fmt.Sprintf("%s %s %s %s %t", a.User, a.Password, a.Hosts, a.Path, a.TLS != nil); err == nil && got != want {
 			t.Errorf("%s: got %s, want %s", address, got, want)
+		}
+	}
+}
+
+func TestTLSFaultsNameTheirCure(t *testing.T) {
+	for cure, cause := range map[string]error{
+		"tlsCAFile":       &tls.CertificateVerificationError{Err: x509.UnknownAuthorityError{}},
+		"by a name":       &tls.CertificateVerificationError{Err: x509.HostnameError{Certificate: &x509.Certificate{}, Host: "db"}},
+		"port for TLS":    tls.RecordHeaderError{},
+		"TLS options out": http.ErrSchemeMismatch,
+	} {
+		if err := ExplainTLS(cause); !strings.Contains(err.Error(), cure) || !errors.Is(err, cause) {
+			t.Errorf("got %v, want %s", err, cure)
 		}
 	}
 }

@@ -115,5 +115,5 @@ func (n *node) explain(err error) error {
 	case codeOf(*failure) == gocql.ErrCodeCredentials:
 		return fmt.Errorf("%w; name the user in the URL, and give the password in %s", *failure, store.PasswordVariable)
 	}
-	return fmt.Errorf("connecting to %s: %w", n.address, *failure)
+	return fmt.Errorf("connecting to %s: %w", n.address, store.ExplainTLS(*failure))
 }

@@ -179,8 +179,8 @@ func TestCassandraWithTLSAndAPassword(t *testing.T) {
 		{url: s.address, password: "s3cret3"},
 		{url: asAnn, password: "s3cret3", refusal: store.PasswordVariable},
 		{url: "cassandra://" + place, refusal: store.PasswordVariable},
-		{url: asAnn + "?tls=true", password: secret, refusal: "certificate"},
-		{url: asAnn + "?tlsCAFile=" + certify(t), password: secret, refusal: "certificate"},
+		{url: asAnn + "?tls=true", password: secret, refusal: "tlsCAFile"},
+		{url: asAnn + "?tlsCAFile=" + certify(t), password: secret, refusal: "tlsCAFile"},
 		{url: asAnn + "typo", password: secret, refusal: "CREATE KEYSPACE"},
 	} {
 		l.try(t)

@@ -182,7 +182,9 @@ func TestCouchbaseWithTLSAndAPassword(t *testing.T) {
 		{url: s.address, password: "s3cret3"},
 		{url: plain, password: "s3cret3", refusal: store.PasswordVariable},
 		{url: plain + "typo", password: secret, refusal: "see that the bucket"},
-		{url: secure, password: secret, trusted: certify(t), refusal: "certificate"},
+		{url: secure, password: secret, trusted: certify(t), refusal: "tlsCAFile"},
+		{url: "couchbase://ann@127.0.0.1:11207" + bucket, password: secret, refusal: "11207 for couchbases://"},
+		{url: plain, password: "s3cret3", refusal: "hibernated; see that"}, // with none of the driver's JSON between
 		{url: "couchbase://ann@127.0.0.1:1" + bucket, password: secret, refusal: "gave up"},
 	} {
 		l.try(t)

@@ -146,7 +146,7 @@ func TestOracleGetsOnlyTheRoundWhateverTheRules(t *testing.T) {
 }
 
 func TestOracleWithTLSAndAPassword(t *testing.T) {
-	oracleKind.host(t) // skips with the other tests
+	plain := oracleKind.host(t)
 	file := certify(t)
 	certificate, err := tls.LoadX509KeyPair(file, file)
 	streamtest.Must(t, err)
@@ -165,7 +165,8 @@ func TestOracleWithTLSAndAPassword(t *testing.T) {
 		{url: asAnn, refusal: store.PasswordVariable},
 		{url: "oracle-nosql://" + host + "?tlsCAFile=" + file, password: secret, refusal: "name the user"},
 		{url: "oracle-nosql://ann@" + host, password: secret, refusal: "only over TLS"},
-		{url: "oracle-nosql://ann@" + host + "?tlsCAFile=" + certify(t), password: secret, refusal: "certificate"},
+		{url: "oracle-nosql://ann@" + host + "?tlsCAFile=" + certify(t), password: secret, refusal: "the URL's tlsCAFile"},
+		{url: "oracle-nosql://" + plain + "?tls=true", refusal: "port for TLS"},
 	} {
 		l.try(t)
 	}

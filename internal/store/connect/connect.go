@@ -46,7 +46,8 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 	scheme, rest, isURL := strings.Cut(address, "://")
 	kind := kinds[scheme]
 	if kind == "" || !isURL {
-		return nil, fault.Usage("the store comes first, as a URL such as redis://HOST:PORT; noam-store --help lists the others")
+		return nil, fault.Usage("the store comes first, as a URL that starts with redis://, mongodb://, dynamodb://, " +
+			"cassandra://, hbase://, oracle-nosql:// or couchbase://; noam-store --help has their forms")
 	}
 	if err := o.check(kind); err != nil {
 		return nil, err

@@ -69,7 +69,10 @@ func (s *Store) connect(ctx context.Context) (*gocbcore.Agent, error) {
 	})
 	if err != nil {
 		go func() { _ = agent.Close() }() // which waits for the next try to connect
-		return nil, s.explain(err)
+		if err = s.explain(err); s.Passing(err) {
+			err = fmt.Errorf("%w (the data service usually has port 11210 for couchbase://, and 11207 for couchbases://)", err)
+		}
+		return nil, err
 	}
 	return agent, nil
 }

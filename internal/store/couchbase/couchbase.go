@@ -47,6 +47,9 @@ func Open(address, password string) (*Store, error) {
 		return nil, err
 	}
 	if strings.HasPrefix(address, "couchbases:") && parsed.TLS == nil {
+		if parsed.Options.Has("tls") {
+			return nil, fault.Usage("the URL has couchbases:// and tls=false; for a plain connection, write couchbase://")
+		}
 		parsed.TLS = &tls.Config{}
 	}
 	names := parsed.Path
@@ -61,7 +64,13 @@ func Open(address, password string) (*Store, error) {
 
 // explain adds the cure to the errors that a user can mend.
 func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
 	timeout, timedOut := errors.AsType[*gocbcore.TimeoutError](err)
+	if _, ofData := errors.AsType[*gocbcore.KeyValueError](err); ofData || timedOut {
+		err = terse{err}
+	}
 	switch {
 	case errors.Is(err, gocbcore.ErrAuthenticationFailure), errors.Is(err, gocbcore.ErrBucketNotFound):
 		return fmt.Errorf("%w; see that the bucket %s exists, that %s may use it, and that the password is in %s",
@@ -74,7 +83,20 @@ func (s *Store) explain(err error) error {
 	case errors.Is(err, gocbcore.ErrPlanningFailure):
 		return fmt.Errorf("%w; to list a class, Couchbase needs an index: CREATE PRIMARY INDEX ON %s", err, s.keyspace())
 	}
-	return err
+	return store.ExplainTLS(err)
+}
+
+// terse leaves out the state of the connection, which the driver appends to a message as JSON.
+type terse struct{ error }
+
+func (t terse) Unwrap() error { return t.error }
+
+func (t terse) Error() string {
+	message, _, _ := strings.Cut(t.error.Error(), " | {")
+	if refusal, ok := errors.AsType[*gocbcore.KeyValueError](t.error); ok && refusal.Context != "" {
+		return message + ": " + refusal.Context
+	}
+	return message
 }
 
 // keyspace names the collection in SQL++.
@@ -84,7 +106,7 @@ func (s *Store) keyspace() string {
 
 var passing = []error{
 	gocbcore.ErrTimeout, gocbcore.ErrTemporaryFailure, gocbcore.ErrOverload, gocbcore.ErrRequestCanceled, gocbcore.ErrDocumentLocked,
-	gocbcore.ErrDurabilityAmbiguous, gocbcore.ErrDurableWriteInProgress, gocbcore.ErrSocketClosed,
+	gocbcore.ErrDurabilityAmbiguous, gocbcore.ErrDurableWriteInProgress, gocbcore.ErrSocketClosed, gocbcore.ErrMemdClientClosed,
 }
 
 // Passing reports whether err is a broken connection or a cluster that is not ready.

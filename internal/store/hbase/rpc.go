@@ -17,6 +17,8 @@ import (
 	"github.com/tsuna/gohbase/pb"
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/deltapipe/deltapipe/internal/store"
 )
 
 const (
@@ -77,7 +79,7 @@ func (c *caller) explain(to endpoint, err error) error {
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
 	switch {
 	case untrusted:
-		return fmt.Errorf("%s: %w; name its authority's certificate in the URL's tlsCAFile", to.address, err)
+		return fmt.Errorf("%s: %w", to.address, store.ExplainTLS(err))
 	case plain:
 		return fmt.Errorf("%s has no TLS; set hbase.server.netty.tls.enabled there, or leave the URL's TLS options out", to.address)
 	case network != nil && network.Op == "remote error":

@@ -151,7 +151,7 @@ func (s *Store) explain(err error) error {
 		nosqlerr.IsIllegalArgument(err) && strings.Contains(err.Error(), "Missing authentication information"):
 		return fmt.Errorf("%w; name the user in the URL, and give the password in %s", err, store.PasswordVariable)
 	}
-	return err
+	return store.ExplainTLS(err)
 }
 
 // Passing reports whether err is a broken connection, a lapsed login, a table
