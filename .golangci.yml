@@ -23,6 +23,9 @@ linters:
         below-store:
           files: ["${config-path}/{internal/noam,internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/store, desc: imports point down}]
+        drivers-in-noam-store:
+          files: ["${config-path}/{cmd,internal/cli,internal/query}/**", "!${config-path}/cmd/noam-store/**", "!$test"]
+          deny: [{pkg: github.com/deltapipe/deltapipe/internal/store, desc: the drivers link into noam-store alone}]
         below-noam:
           files: ["${config-path}/{internal/ingest,internal/operator,internal/history,internal/model,stream,internal/base}/**", "!$test"]
           deny: [{pkg: github.com/deltapipe/deltapipe/internal/noam, desc: imports point down}]

@@ -58,7 +58,7 @@ func run() error {
 	data := &relay{to: fmt.Sprint("127.0.0.1:", node.KvService().ListenPort())}
 	web := http.NewServeMux()
 	web.Handle("POST /query/service", queries{cluster})
-	web.HandleFunc("GET /received", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, data.received.Load()) })
+	web.HandleFunc("GET /received", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, data.received.Load()) })
 	web.HandleFunc("POST /lose-an-answer", func(http.ResponseWriter, *http.Request) { data.hangUp.Store(true) })
 	secure, err := certify(os.Args[1])
 	if err != nil {
