@@ -15,18 +15,19 @@ import (
 func main() {
 	app := &cli.App{
 		Name:  "noam-store",
-		Usage: "keep Redis, MongoDB, Cassandra and other stores in step with a stream",
+		Usage: "keep one of seven NoSQL stores in step with a stream",
 		Description: `URL is one of
-   redis://HOST:PORT/DB, rediss://…
-   mongodb://HOST:PORT/DATABASE, mongodb+srv://…
-   dynamodb://REGION
-   cassandra://HOST:PORT/KEYSPACE
-   hbase://ZOOKEEPER:PORT/NAMESPACE
-   oracle-nosql://HOST:PORT/NAMESPACE
-   couchbase://USER@HOST/BUCKET, couchbases://…
+   Redis         redis://HOST:PORT/DB, rediss://…
+   MongoDB       mongodb://HOST:PORT/DATABASE, mongodb+srv://…
+   DynamoDB      dynamodb://REGION
+   Cassandra     cassandra://HOST:PORT/KEYSPACE
+   HBase         hbase://ZOOKEEPER:PORT/NAMESPACE
+   Oracle NoSQL  oracle-nosql://HOST:PORT/NAMESPACE
+   Couchbase     couchbase://USER@HOST/BUCKET, couchbases://…
 
 A password that it leaves out is read from $` + store.PasswordVariable + `.
-DynamoDB's credentials are those of the AWS tools.
+DynamoDB's credentials are those of the AWS tools. DynamoDB, Oracle NoSQL and
+Couchbase are tested only against stand-ins, so try them on a spare store first.
 
 Examples:
    tau --follow | noam-partition --rules game.rules | noam-store apply redis://localhost:6379 --state game.state

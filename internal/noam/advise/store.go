@@ -52,7 +52,10 @@ var stores = []Store{
 		name: "couchbase", natural: eao, attributeBytes: 16, nested: true, writeUnit: 1, readUnit: 1, recordLimit: 20 << 20,
 		remark: "Its layout ignores rules: a record is always one document.",
 	},
-	{name: "oracle-nosql", natural: eao, attributeBytes: 64, repeatsKey: true},
+	{
+		name: "oracle-nosql", natural: eao, attributeBytes: 64, repeatsKey: true,
+		remark: "oracle-nosql:// ignores rules and sends only the values that changed. This advice is for noam-store script.",
+	},
 }
 
 // StoreNames lists the stores that FindStore knows.
