@@ -29,9 +29,9 @@ func runCommand() *cli.Command {
 		Description: `The pipeline is tau and then any of sigma, pi, phi, psi, lambda, chi and nu. The
 answer is the one that it gives by itself. What cannot be split runs after the merge.
 
-Other machines need deltapipe, and the database at the same path. If the records were
-dealt out with noam-ingest --shard, give --db once for each share; a set that lacks one
-is refused.
+Other machines need deltapipe, and the database at the same path or at a URL. For s3://
+they need credentials of their own. If the records were dealt out with noam-ingest
+--shard, give --db once for each share; a set that lacks one is refused.
 
 Examples:
    deltapipe run 'tau 2013-02-01 d365 | phi h1 load,MAX | psi load.MAX,AVG | nu time load.MAX.AVG'

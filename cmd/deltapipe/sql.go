@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -67,6 +68,9 @@ func runSQL(c *cli.Context) error {
 		pipeline[i] = command.PassOn(c, pipeline[i], alignFlag)
 	} else if c.Bool("align") {
 		return fault.Usage("--align moves the spans, and this query has none; add BY SPANS OF")
+	}
+	if err := bucket.Check(command.DB(c)); err != nil { // before --explain shows a password
+		return err
 	}
 	setZone(c, pipeline)
 	if c.Bool("explain") {

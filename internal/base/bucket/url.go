@@ -32,6 +32,8 @@ func Check(place string) error {
 		return fmt.Errorf("s3://… takes the name of a bucket, and not of a server; put the server's address in AWS_ENDPOINT_URL")
 	case scheme == "s3" && strings.Contains(strings.TrimRight(rest, "/"), "//"):
 		return fmt.Errorf("s3://… has an empty name between two slashes; is a shell variable not set?")
+	case scheme == "s3" && (strings.Contains(rest+"/", "/./") || strings.Contains(rest+"/", "/../")):
+		return fmt.Errorf("s3://… has . or .. for a name, which some servers follow and others do not; write the prefix without them")
 	case scheme == "s3":
 		return nil
 	}

@@ -1,10 +1,13 @@
 package db
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 // A backup copies one commit of a database.
@@ -19,7 +22,9 @@ type backup struct {
 // Backup copies the database as of one commit into a directory or a bucket. If that holds an earlier
 // state of it, only what is new is copied. It only reads the database, and takes no lock on it.
 func (w *Writer) Backup(target string) error {
-	if fingerprint(target) == fingerprint(w.dir) {
+	if err := cmp.Or(bucket.Check(w.dir), bucket.Check(target)); err != nil {
+		return err
+	} else if isSamePlace(w.dir, target) {
 		return fmt.Errorf("%s is the database itself; name another place for the copy", target)
 	}
 	b := &backup{}
@@ -28,10 +33,17 @@ func (w *Writer) Backup(target string) error {
 	}
 	options := w.options
 	options.Create, options.Format = true, b.from.Format()
-	if b.to = NewWriter(target, options); b.to.Races() {
+	b.to = NewWriter(target, options)
+	if b.to.isBackup = true; b.to.Races() {
 		return b.to.Retry(b.intoBucket)
 	}
 	return b.intoDirectory()
+}
+
+func isSamePlace(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return fingerprint(a) == fingerprint(b) || firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // read takes the notes at once, since the next commit may replace them.
@@ -46,7 +58,9 @@ func (b *backup) read(place string) (err error) {
 		if err == nil {
 			return nil
 		}
-		if newer, _ := b.from.Newer(); newer != nil {
+		if newer, newerErr := b.from.Newer(); errors.Is(newerErr, bucket.ErrUnanswered) {
+			return newerErr
+		} else if newer != nil {
 			b.from, err = newer, nil
 		}
 	}
@@ -176,6 +190,8 @@ func (b *backup) copy() (*manifest, error) {
 	// The files that were copied may then not be those that the manifest describes.
 	if newer, err := b.from.Newer(); errors.Is(err, errReplaced) || newer != nil && newer.Format() != b.from.Format() {
 		return nil, fmt.Errorf("%s was repaired or converted while it was being copied", b.from.dir)
+	} else if errors.Is(err, bucket.ErrUnanswered) {
+		return nil, err
 	}
 	m := *b.from.manifest
 	m.Objects, m.BackupOf = nil, fingerprint(b.from.dir)

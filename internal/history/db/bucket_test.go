@@ -299,6 +299,8 @@ func TestEachObjectIsDamagedInTurn(t *testing.T) {
 			}
 			if found, err := db.Check(urlOf(memory), t.Fatalf); len(found) != 1 || !strings.HasPrefix(found[0].File, "s3://test/") {
 				t.Fatalf("%s: check found %v, %v", name, found, err)
+			} else if said := found[0].Error(); !strings.Contains(said, "repair --into") || damaged == nil && !strings.Contains(said, name) {
+				t.Fatalf("%s: %s", name, said)
 			}
 			dir := t.TempDir()
 			must(t, small(urlOf(memory), quickDisk{}).RepairInto(dir, quiet))

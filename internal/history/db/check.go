@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 func (s *openedSegment) verify() error {
@@ -70,7 +72,9 @@ func (v *View) verifyNotes(class string) error {
 	if err == nil {
 		return nil
 	}
-	if newer, _ := v.Newer(); newer != nil && newer.Class(class) != nil {
+	if newer, newerErr := v.Newer(); errors.Is(newerErr, bucket.ErrUnanswered) {
+		return newerErr
+	} else if newer != nil && newer.Class(class) != nil {
 		return newer.verifyNotes(class)
 	}
 	return err

@@ -59,15 +59,17 @@ func (w *Writer) convertSegment(view *View, class string, number int, to Format)
 	}
 	written, err := openIndexed(view.source, name+tempSuffix)
 	if err != nil {
-		return fmt.Errorf("%s %w", target+tempSuffix, err)
+		return fmt.Errorf("%s %w", within(w.dir, name+tempSuffix), err)
 	}
 	defer written.close()
 	want, err := source.digest()
 	if err != nil {
 		return err
 	}
-	if got, err := written.digest(); err != nil || got != want {
-		return fmt.Errorf("%s did not read back as it was written, so the database is left as it was; check the disk", target+tempSuffix)
+	if got, err := written.digest(); err != nil && !isDamage(err) {
+		return err
+	} else if err != nil || got != want {
+		return fmt.Errorf("%s did not read back as it was written, so the database is left as it was; check the disk", within(w.dir, name+tempSuffix))
 	}
 	return w.disk.Rename(target+tempSuffix, target)
 }

@@ -1,8 +1,10 @@
 package db
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -26,13 +28,23 @@ func (d *Damage) Describe() string {
 
 // Cure says what to do. Only a sealed file is the same in a backup: any other would bring back an earlier state.
 func (d *Damage) Cure() string {
-	if isSealedName(d.File) {
+	switch {
+	case bucket.IsWritable(d.File):
+		return "use a backup, or make a repaired copy with deltapipe repair --into DIR"
+	case bucket.IsURL(d.File):
+		return "run deltapipe check on the original, and if that passes, publish all of it again and clear any cache"
+	case isSealedName(d.File):
 		return "move what is damaged elsewhere and copy it from a backup that has the same file, or run deltapipe repair"
 	}
 	return "run deltapipe repair, and do not copy single files from a backup"
 }
 
 func (d *Damage) Error() string { return d.Describe() + "; " + d.Cure() }
+
+func isDamage(err error) bool {
+	_, ok := errors.AsType[*Damage](err)
+	return ok
+}
 
 func manifestDamage(dir, reason string) *Damage {
 	return &Damage{within(dir, manifestFile), reason, stream.MinTime, stream.MaxTime}

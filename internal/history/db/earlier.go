@@ -16,6 +16,8 @@ import (
 type earlierBackup struct {
 	view, source *View
 	segments     map[segmentID]heldSegment
+	// listed are the objects that a target in a bucket really has.
+	listed map[string]bool
 }
 
 type segmentID struct {
@@ -42,7 +44,16 @@ var errNotInSource = errors.New("holds history that the database lacks")
 // compareBackup accepts a target whose history the source begins with. If the target is a backup of
 // that source that nobody has written to, the source may also have been pruned or revised since.
 func compareBackup(target, source *View) (e *earlierBackup, err error) {
-	e = &earlierBackup{target, source, map[segmentID]heldSegment{}}
+	e = &earlierBackup{target, source, map[segmentID]heldSegment{}, map[string]bool{}}
+	if s, inBucket := target.source.(*stage); inBucket {
+		names, err := s.listAll()
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			e.listed[name] = true
+		}
+	}
 	if target.manifest.Commits > source.manifest.Commits {
 		err = errNotInSource
 	}
@@ -68,13 +79,14 @@ func (e *earlierBackup) compareClass(class string) error {
 	revised := now.Dir != old.Dir
 	switch {
 	case !follows && (revised || now.Oldest > old.Oldest),
-		revised && is.Revisions <= was.Revisions,
+		revised && (is.Revisions <= was.Revisions || now.First > old.First),
 		!revised && (now.First != old.First || now.newest() < old.newest()):
 		return errNotInSource
 	}
 	for number := max(old.Oldest, now.Oldest); number <= min(old.newest(), now.newest()); number++ {
 		err := e.compareSegment(class, number, follows)
-		if _, damaged := errors.AsType[*Damage](err); damaged && follows || revised && errors.Is(err, errNotInSource) {
+		rewritten := revised && now.Revised.Segments[number] > old.Revised.Segments[number]
+		if isDamage(err) && follows || rewritten && errors.Is(err, errNotInSource) {
 			continue // it is copied anew
 		} else if err != nil {
 			return err
@@ -86,17 +98,13 @@ func (e *earlierBackup) compareClass(class string) error {
 // compareSegment notes a file that can stay. With trust, it fetches no sealed segment that both manifests list alike.
 func (e *earlierBackup) compareSegment(class string, number int, trust bool) error {
 	old, now, id := e.view.Class(class), e.source.Class(class), segmentID{class, number}
-	if trust && number < min(old.Next, now.Next) && old.isListed() && now.isListed() &&
-		old.Sealed[number-old.Oldest] == now.Sealed[number-now.Oldest] && old.Revised.Segments[number] == now.Revised.Segments[number] {
-		if !bucket.IsURL(e.view.dir) { // on a disk it costs little to see that the file is still there
-			held, err := e.view.open(class, number)
-			if err != nil {
-				return err
-			}
-			held.close()
+	if trust && areListedAlike(old, now, number) {
+		name := old.Sealed[number-old.Oldest].file(number).name
+		err := e.checkStillThere(class, number, name)
+		if err == nil {
+			e.segments[id] = heldSegment{sealed: within(e.view.classDir(class), name)}
 		}
-		e.segments[id] = heldSegment{sealed: within(e.view.classDir(class), old.Sealed[number-old.Oldest].file(number).name)}
-		return nil
+		return err
 	}
 	held, err := e.view.open(class, number)
 	if err != nil {
@@ -123,6 +131,25 @@ func (e *earlierBackup) compareSegment(class string, number int, trust bool) err
 		e.segments[id] = heldSegment{length: held.Length}
 	}
 	return nil
+}
+
+func areListedAlike(old, now *ClassInfo, number int) bool {
+	return number < min(old.Next, now.Next) && old.isListed() && now.isListed() &&
+		old.Sealed[number-old.Oldest] == now.Sealed[number-now.Oldest] && old.Revised.Segments[number] == now.Revised.Segments[number]
+}
+
+// checkStillThere opens a sealed file of the target, unless a bucket's listing has shown it.
+func (e *earlierBackup) checkStillThere(class string, number int, name string) error {
+	if objects := e.view.manifest.Objects; objects != nil {
+		if pieces := objects.Files[e.view.Class(class).Dir+"/"+name]; len(pieces) == 1 && e.listed[objectsDir+pieces[0].Object] {
+			return nil
+		}
+	}
+	held, err := e.view.open(class, number)
+	if err == nil {
+		held.close()
+	}
+	return err
 }
 
 func checkBeginsWith(whole, start *openedSegment) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/internal/testkit/buckettest"
 )
 
@@ -173,6 +174,75 @@ func TestABackupReplacesTheFilesThatItHasLost(t *testing.T) {
 			must(t, os.Remove(filepath.Join(target, name)))
 			must(t, small(source, quickDisk{}).Backup(target))
 			checkClean(t, target)
+		}
+	}
+}
+
+func TestABackupInABucketReplacesTheObjectsThatItHasLost(t *testing.T) {
+	source, memory := polled(t, 9), &buckettest.Memory{}
+	must(t, small(source, quickDisk{}).Backup(urlOf(memory)))
+	for name := range memory.Objects() {
+		if strings.HasPrefix(name, "objects.d/") {
+			must(t, bucket.Store(memory.Do).Delete(name))
+			must(t, small(source, quickDisk{}).Backup(urlOf(memory)))
+			checkClean(t, urlOf(memory))
+		}
+	}
+}
+
+func TestHalfAFirstBackupInABucketIsNoDatabase(t *testing.T) {
+	t.Parallel()
+	source, refused := polled(t, 6), 0
+	for failAt, done := int64(1), false; !done; failAt++ {
+		memory := &buckettest.Memory{}
+		url, _ := mishap{takesEffect: true, fatal: true}.at(failAt, memory)
+		done = small(source, nil).Backup(url) == nil
+		if got, _, err := tauOutput(tau.Query{Dir: urlOf(memory)}); err == nil && got != expected(0, 6) {
+			t.Fatalf("request %d left\n%s", failAt, got)
+		} else if err != nil && !errors.Is(err, db.ErrNoDatabase) {
+			refused++
+			for _, err := range []error{err, poll(small(urlOf(memory), nil), 6)} {
+				if !strings.Contains(fmt.Sprint(err), "a backup that was not finished") {
+					t.Fatalf("request %d: %v", failAt, err)
+				}
+			}
+		}
+		if must(t, small(source, nil).Backup(urlOf(memory))); history(t, urlOf(memory)) != expected(0, 6) {
+			t.Fatalf("after request %d, the rerun left\n%s", failAt, history(t, urlOf(memory)))
+		}
+	}
+	if refused == 0 {
+		t.Error("no backup was left half made")
+	}
+}
+
+// Another history at the database's path has an erasure, which must not pass for the reason that the two differ.
+func TestAnErasureExcusesOnlyWhatItRewrote(t *testing.T) {
+	for name, c := range map[string]struct {
+		shared int // how many polls the two begin with
+		erased string
+	}{"started anew": {0, "a:1"}, "put back to an earlier state": {3, "a:secret"}} {
+		source, target := filepath.Join(t.TempDir(), "db"), filepath.Join(t.TempDir(), "backup")
+		put := func(key string, from, to int) {
+			for n := from; n < to; n++ {
+				w := small(source, quickDisk{})
+				must(t, w.Begin())
+				class, err := w.Class("a")
+				must(t, err)
+				must(t, errors.Join(class.Put(at(n), key, fmt.Appendf(nil, `{"n":%d}`, n)), class.Poll(at(n)), w.Commit()))
+			}
+		}
+		put("a:1", 0, 9)
+		must(t, small(source, quickDisk{}).Backup(target))
+		before := history(t, target)
+		must(t, os.RemoveAll(source))
+		put("a:1", 0, c.shared)
+		put("a:1", 20, 50)
+		put("a:secret", 50, 51)
+		_, err := small(source, quickDisk{}).Erase(c.erased, nil, false)
+		must(t, err)
+		if err := small(source, quickDisk{}).Backup(target); !strings.Contains(fmt.Sprint(err), "a backup never overwrites that") || history(t, target) != before {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }

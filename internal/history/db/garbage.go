@@ -59,7 +59,7 @@ func (i *inventory) orphans(listed []string) (objects []string) {
 	kept := i.kept()
 	for _, name := range listed {
 		object := strings.TrimPrefix(name, objectsDir)
-		if write, ours := writeOf(object); ours && write <= i.Writes && !kept[object] {
+		if write, ours := writeOf(name); ours && write <= i.Writes && !kept[object] {
 			objects = append(objects, object)
 		}
 	}
@@ -82,13 +82,19 @@ func (r *remote) somewhereLeft(i *inventory) []string {
 
 // sweepAll deletes every orphan.
 func (r *remote) sweepAll(i *inventory) error {
+	listed, err := r.listAll()
+	if err != nil {
+		return err
+	}
+	return r.deleteAll(i.orphans(listed))
+}
+
+// listAll returns the name of every object, with its directory.
+func (r *remote) listAll() (names []string, err error) {
 	for after := ""; ; {
 		page, err := r.store.List(objectsDir, after)
-		if err == nil {
-			err = r.deleteAll(i.orphans(page.Names))
-		}
-		if err != nil || !page.More || len(page.Names) == 0 {
-			return err
+		if names = append(names, page.Names...); err != nil || !page.More || len(page.Names) == 0 {
+			return names, err
 		}
 		after = page.Names[len(page.Names)-1]
 	}

@@ -22,6 +22,8 @@ type inventory struct {
 	Files  map[string][]piece `json:"files"`
 	// Retired are the objects that only readers of an earlier manifest need, oldest first.
 	Retired []retirement `json:"retired,omitempty"`
+	// Unfinished marks the empty manifest that a first backup starts with, which must not pass for the copy.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // A piece is an object with a run of a file's bytes. A sealed segment is one piece, as it is. Any other is packed with zstd.
@@ -49,11 +51,20 @@ func objectName(write int64, token string, n int, file string) string {
 	return fmt.Sprintf("%d-%s-%d%s", write, token, n, suffix)
 }
 
-// writeOf returns the write that an object was meant for. ok is false for a name that is not ours.
-func writeOf(object string) (write int64, ok bool) {
-	parts := strings.Split(object, "-")
+// writeOf returns the write that a listed object was meant for. ok is false for a name that is not ours.
+func writeOf(listed string) (write int64, ok bool) {
+	parts := strings.Split(strings.TrimPrefix(listed, objectsDir), "-")
+	if len(parts) != 3 || len(parts[1]) != tokenLength || strings.Contains(parts[1], "/") {
+		return 0, false
+	}
+	suffix := strings.TrimLeft(parts[2], "0123456789")
 	write, err := strconv.ParseInt(parts[0], 10, 64)
-	return write, err == nil && len(parts) == 3 && len(parts[1]) == tokenLength && !strings.Contains(object, "/")
+	return write, err == nil && slices.Contains([]string{ColumnFormat.suffix(), RowFormat.suffix(), openSuffix + ".zst", ".json.zst"}, suffix)
+}
+
+func isOurs(listed string) bool {
+	_, ok := writeOf(listed)
+	return ok
 }
 
 // inUse returns the objects that hold a file.

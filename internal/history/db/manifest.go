@@ -111,25 +111,41 @@ func isChecked(line []byte) bool {
 var ErrNoDatabase = errors.New("there is no database")
 
 func noDatabase(place string) error {
+	if bucket.IsURL(place) && !bucket.IsWritable(place) {
+		return fmt.Errorf("%w at %s; give the address of the directory that holds %s", ErrNoDatabase, place, manifestFile)
+	}
 	return fmt.Errorf("%w at %s; name one with --db or DELTAPIPE_DB, or start one with noam-ingest", ErrNoDatabase, place)
 }
 
-func readManifest(dir string) (*manifest, error) {
-	if bucket.IsURL(dir) {
-		return remoteAt(dir).readManifest()
+func unfinishedBackup(place string) error {
+	return fmt.Errorf("%s is a backup that was not finished; run the same deltapipe backup again", place)
+}
+
+func readManifest(place string) (m *manifest, err error) {
+	if bucket.IsURL(place) {
+		m, err = remoteAt(place).readManifest()
+	} else {
+		m, err = readManifestIn(place)
 	}
+	if err == nil && m.Objects != nil && m.Objects.Unfinished {
+		return nil, unfinishedBackup(place)
+	}
+	return m, err
+}
+
+func readManifestIn(dir string) (*manifest, error) {
 	path := filepath.Join(dir, manifestFile)
 	m, err := readManifestFile(path)
 	switch {
 	case !errors.Is(err, fs.ErrNotExist):
 		return m, err
 	case !isMissing(filepath.Join(dir, unfinishedFile)):
-		return nil, fmt.Errorf("%s is a backup that was not finished; run the same deltapipe backup again", dir)
+		return nil, unfinishedBackup(dir)
 	case !holdsSegments(dir):
 		return nil, noDatabase(dir)
 	}
 	if _, err := os.Stat(path); err == nil {
-		return readManifest(dir) // its first writer was just then creating it
+		return readManifestIn(dir) // its first writer was just then creating it
 	}
 	return nil, manifestDamage(dir, "is missing")
 }

@@ -29,7 +29,7 @@ func (v *View) readNotes(info *ClassInfo) ([]byte, error) {
 	data, err := readFile(v.source, info.Dir+"/"+filepath.Base(info.Notes.File), math.MaxInt64)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, &Damage{path, "is missing", stream.MaxTime, stream.MaxTime}
+		return nil, &Damage{path, v.absence(info, info.Notes.File), stream.MaxTime, stream.MaxTime}
 	case err == nil && checksum(data) != info.Notes.CRC:
 		return nil, &Damage{path, "fails its checksum", stream.MaxTime, stream.MaxTime}
 	}

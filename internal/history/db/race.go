@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
@@ -51,6 +52,8 @@ func (w *Writer) beginInBucket() error {
 		return err
 	case m.Objects == nil:
 		return fmt.Errorf("%s is a directory that another tool has copied, and can only be read; copy it to a new prefix with deltapipe backup, and write to that", w.dir)
+	case m.Objects.Unfinished && !w.isBackup:
+		return unfinishedBackup(w.dir)
 	case m.etag == "":
 		return ignoresConditions(w.dir)
 	}
@@ -65,15 +68,16 @@ func (w *Writer) beginInBucket() error {
 
 // createInBucket writes an empty manifest before any object, so that objects without one always mean that it was lost.
 func (w *Writer) createInBucket(r *remote) (*manifest, error) {
-	page, err := r.store.List(objectsDir, "")
+	listed, err := r.listAll()
 	if err != nil {
 		return nil, err
 	}
-	if len(page.Names) == 0 {
+	if !slices.ContainsFunc(listed, isOurs) {
 		m := newManifest(w.options.Format)
 		m.Objects, m.etag = &inventory{}, bucket.Absent
 		s := newStage(r, m)
 		m.Objects = s.nextInventory(nil)
+		m.Objects.Unfinished = w.isBackup
 		if err := r.checkCondition(bucket.Absent); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,8 @@
 package db
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -82,6 +84,9 @@ func (r *remote) readManifest() (*manifest, error) {
 	}
 	if !bucket.IsWritable(r.place) && strings.HasPrefix(strings.TrimSpace(string(reply.Data[:min(len(reply.Data), openingSize)])), "<") {
 		return nil, fmt.Errorf("%s is a web page; give the address of the files themselves, which must need no login", within(r.place, manifestFile))
+	}
+	if json.Valid(reply.Data) && !bytes.Contains(reply.Data, []byte(`"crc":`)) {
+		return nil, fmt.Errorf("%s belongs to another program; give a URL that is the database's alone", within(r.place, manifestFile))
 	}
 	m, err := parseManifest(reply.Data, r.place)
 	if err != nil {

@@ -94,7 +94,9 @@ func (s *stage) replace(m *manifest) error {
 				pause(attempt)
 				continue
 			} else if !unsure || attempt == 0 { // the server has said no to every request
-				s.uploaded = uploaded
+				if s.uploaded = uploaded; turnedDown {
+					return fmt.Errorf("the server of %s turns down a write whose condition holds; upgrade it, or see that no cache or proxy stands before it", s.place)
+				}
 				return err
 			}
 		case readErr != nil:

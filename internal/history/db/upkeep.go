@@ -97,7 +97,10 @@ func (w *Writer) unlistBefore(before stream.Time) (pruned []string, dropped int,
 		if err != nil {
 			return nil, 0, err
 		}
-		_ = w.LearnDeletedIDs(name) // pruning is a cure for damage, and the counter can make do with what remains
+		// Pruning is a cure for damage, and the counter can make do with what remains. A failed request may pass.
+		if err := w.LearnDeletedIDs(name); err != nil && w.Races() && !isDamage(err) {
+			return nil, 0, err
+		}
 		dropped, pruned = dropped+keep-info.Oldest, append(pruned, name)
 		info.Sealed = info.Sealed[min(keep-info.Oldest, len(info.Sealed)):]
 		info.Oldest, info.Pruned, info.Changed = keep, &Pruned{kept.Begin, min(before, info.Clock)}, w.manifest.Commits+1

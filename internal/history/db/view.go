@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/stream"
@@ -185,12 +186,14 @@ func (v *View) beginAfter(class string, later []segmentFile) stream.Time {
 func (v *View) missing(class string, number int) *Damage {
 	info := v.Class(class)
 	if number == info.Next {
-		return &Damage{within(v.classDir(class), info.Open.name(openSuffix)), "is missing", info.Open.Begin, info.Open.Last}
+		return &Damage{within(v.classDir(class), info.Open.name(openSuffix)), v.absence(info, info.openName()), info.Open.Begin, info.Open.Last}
 	}
 	files, _ := v.sealedFiles(class)
 	i, isListed := slices.BinarySearchFunc(files, number, func(f segmentFile, number int) int { return f.number - number })
 	if isListed && info.isListed() {
-		return &Damage{within(v.classDir(class), files[i].name), "is missing", files[i].begin, stream.Time(info.Sealed[i][listedLast])}
+		return &Damage{within(v.classDir(class), files[i].name), v.absence(info, files[i].name), files[i].begin, stream.Time(info.Sealed[i][listedLast])}
+	} else if isListed && v.manifest.Objects != nil {
+		return &Damage{within(v.classDir(class), files[i].name), v.absence(info, files[i].name), files[i].begin, v.beginAfter(class, files[i+1:])}
 	}
 	name := fmt.Sprintf("%06d-*%s", number, v.Format().suffix())
 	damage := &Damage{within(v.classDir(class), name), "is missing", info.First, v.beginAfter(class, files[i:])}
@@ -202,6 +205,18 @@ func (v *View) missing(class string, number int) *Damage {
 		}
 	}
 	return damage
+}
+
+// absence says that a file is missing, and in a bucket which objects to restore.
+func (v *View) absence(info *ClassInfo, name string) string {
+	if v.manifest.Objects == nil {
+		return "is missing"
+	}
+	var names []string
+	for _, p := range v.manifest.Objects.Files[path.Join(info.Dir, name)] {
+		names = append(names, objectsDir+p.Object)
+	}
+	return fmt.Sprintf("is missing (it was kept in %s)", strings.Join(names, " and "))
 }
 
 // Size returns the bytes that a class takes on disk, or in a bucket.

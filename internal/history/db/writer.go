@@ -49,6 +49,7 @@ type Writer struct {
 	// In a bucket there is no lock. The stage is the open transaction, and stands in for the disk.
 	stage     *stage
 	upkeep    upkeep
+	isBackup  bool // this writer makes one
 	began     time.Time
 	losses    int // since the last commit
 	firstLoss time.Time

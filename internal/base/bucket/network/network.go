@@ -102,8 +102,10 @@ func unanswered(cause error) error { return fmt.Errorf("%w (%s)", bucket.ErrUnan
 
 // unsent judges the error of a request that got no response. A bad certificate and an unknown host will not pass.
 func unsent(err error) error {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if lookup, ok := errors.AsType[*net.DNSError](err); untrusted || ok && lookup.IsNotFound {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("%s; if the server has a certificate of its own making, name that file in SSL_CERT_FILE", err.Error())
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
 		return errors.New(err.Error())
 	}
 	return unanswered(err)

@@ -129,10 +129,22 @@ func TestARefusalNamesItsCure(t *testing.T) {
 	}
 }
 
+func TestAWebServersRefusalNamesItsCure(t *testing.T) {
+	for status, want := range map[int]string{401: "need no login", 403: "need no login", 200: "compressed with gzip"} {
+		store := stores(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Encoding", "gzip")
+			w.WriteHeader(status)
+		})["http"]
+		if _, err := store.Get("x", bucket.Whole); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%d: %v", status, err)
+		}
+	}
+}
+
 func TestAnUntrustedCertificateIsRefused(t *testing.T) {
 	server := httptest.NewTLSServer(digits(t))
 	defer server.Close()
-	if _, err := network.Open(server.URL, hasty).Get("x", bucket.Whole); !strings.Contains(fmt.Sprint(err), "certificate") || errors.Is(err, bucket.ErrUnanswered) {
+	if _, err := network.Open(server.URL, hasty).Get("x", bucket.Whole); !strings.Contains(fmt.Sprint(err), "SSL_CERT_FILE") || errors.Is(err, bucket.ErrUnanswered) {
 		t.Errorf("got %v", err)
 	}
 }

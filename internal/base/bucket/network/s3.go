@@ -52,6 +52,9 @@ func newS3Client(p Patience) (*s3.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the AWS settings cannot be used: %s", err.Error())
 	}
+	if settings.BaseEndpoint != nil && !bucket.IsURL(*settings.BaseEndpoint) {
+		return nil, errors.New("AWS_ENDPOINT_URL is not a URL; start it with https:// or http://")
+	}
 	if _, err := settings.Credentials.Retrieve(context.Background()); err != nil {
 		return nil, fmt.Errorf("there are no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or read a public bucket by its https:// address (%s)", err.Error())
 	}

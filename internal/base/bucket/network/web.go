@@ -2,8 +2,10 @@ package network
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
@@ -29,13 +31,26 @@ func openWeb(root string, p Patience) bucket.Store {
 		if err != nil {
 			return bucket.Reply{}, unsent(errors.Unwrap(err))
 		}
-		if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusPartialContent {
-			return readBody(response.Body, r.Range, response.Header.Get("Content-Range"), "")
+		if err := checkResponse(response); err != nil {
+			_ = response.Body.Close() // its head says enough
+			return bucket.Reply{}, err
 		}
-		_ = response.Body.Close() // its status says enough
-		if response.StatusCode == http.StatusRequestedRangeNotSatisfiable {
-			return bucket.Reply{}, errBeyondEnd
-		}
-		return bucket.Reply{}, refusal(response.StatusCode, response.Status)
+		return readBody(response.Body, r.Range, response.Header.Get("Content-Range"), "")
 	}
+}
+
+// checkResponse accepts a response whose body is the file's own bytes.
+func checkResponse(response *http.Response) error {
+	switch response.StatusCode {
+	case http.StatusOK, http.StatusPartialContent:
+		if encoding := response.Header.Get("Content-Encoding"); slices.Contains([]string{"gzip", "deflate", "br", "zstd"}, encoding) {
+			return fmt.Errorf("the server sends it compressed with %s; publish the files as they are, with no Content-Encoding", encoding)
+		}
+		return nil
+	case http.StatusRequestedRangeNotSatisfiable:
+		return errBeyondEnd
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return fmt.Errorf("%s; check the address, and that the files need no login, or read a private bucket as s3://", response.Status)
+	}
+	return refusal(response.StatusCode, response.Status)
 }
