@@ -29,7 +29,7 @@ func (s *Store) withSession(ctx context.Context, use func(*gocql.Session) error)
 	if err != nil {
 		return err
 	}
-	if err = use(session); isBroken(err) {
+	if err = blameConnection(ctx, use(session)); isBroken(err) {
 		s.connecting.Lock()
 		defer s.connecting.Unlock()
 		if s.session == session {
@@ -40,12 +40,22 @@ func (s *Store) withSession(ctx context.Context, use func(*gocql.Session) error)
 	return err
 }
 
+// blameConnection renames a cancellation that is not ctx's. The driver has
+// contexts of its own, which it cancels when a connection or a session closes.
+func blameConnection(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return gocql.ErrConnectionClosed
+	}
+	return err
+}
+
 // connected returns a session with the first of the URL's hosts that answers.
 func (s *Store) connected(ctx context.Context) (_ *gocql.Session, err error) {
 	s.connecting.Lock()
 	defer s.connecting.Unlock()
 	for i := 0; s.session == nil && i < len(s.address.Hosts); i++ {
-		if s.session, err = s.connect(ctx, s.address.Hosts[i]); !s.Passing(err) {
+		s.session, err = s.connect(ctx, s.address.Hosts[i])
+		if err = blameConnection(ctx, err); !s.Passing(err) {
 			break
 		}
 	}
