@@ -83,6 +83,7 @@ type writer struct {
 	*Client
 	backlog *backlog
 	watch   watch
+	recent  recentWrites
 	sizes   map[string]int // of the classes to be swept, before they were first written
 }
 
@@ -95,11 +96,13 @@ func (w *writer) longestWait() time.Duration {
 }
 
 func (w *writer) startOver(ctx context.Context, dropped batch) error {
+	written := len(w.recent.writes) > 0
+	w.recent = recentWrites{}
 	if w.backlog.scope.State != nil {
 		return w.mend(ctx, dropped)
 	}
 	// With no witness, this is the last loss again, which the store noticed too.
-	if w.watch.hasWitness() {
+	if written || w.watch.hasWitness() {
 		w.Warn.Printf("%s has restarted or lost records; writing them all again", w.Name)
 	}
 	w.watch = watch{}

@@ -71,16 +71,26 @@ func (w *writer) send(ctx context.Context, next batch) (batch, error) {
 		write = indexed.Untangle
 	}
 	_, durable := w.Store.(Durable)
-	left := next.changes
+	_, unordered := w.Store.(Unordered)
+	left, retrying := next.changes, false
 	err := w.retry(ctx, func() (progress bool, err error) {
 		if !durable || next.last {
 			if err := w.watch.check(ctx, w.Store); err != nil {
 				return false, err
 			}
 		}
-		err = write(ctx, left)
+		if unordered {
+			if err := w.recent.check(ctx, w.Client, retrying || next.last); err != nil {
+				return false, err
+			}
+			w.recent.add(left, next.version)
+		}
+		retrying, err = true, write(ctx, left)
 		if unwritten, ok := errors.AsType[*Unwritten](err); ok {
 			progress, left = len(unwritten.Changes) < len(left), unwritten.Changes
+		}
+		if err != nil {
+			w.recent.remove(left)
 		}
 		return progress, err
 	})

@@ -59,6 +59,12 @@ type Durable interface {
 	NoticesLoss()
 }
 
+// Unordered is a Store that may lose any of its recent writes and keep later
+// ones, since it takes them side by side or on several nodes.
+type Unordered interface {
+	WritesInAnyOrder()
+}
+
 // Keyspace is a Store that keeps more than records: other programs' values of
 // any type, and rankings, in which a record's place may outlast the record.
 type Keyspace interface {

@@ -26,6 +26,9 @@ const (
 	always = ` IF ` + versionCell + ` != 'never'`
 )
 
+// WritesInAnyOrder marks s as a store.Unordered.
+func (s *Store) WritesInAnyOrder() {}
+
 // Write sends a request for each change, several at a time.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 	if len(changes) == 0 {

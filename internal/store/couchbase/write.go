@@ -15,6 +15,9 @@ import (
 // asJSON tells Couchbase's SDKs how to decode a document.
 var asJSON = gocbcore.EncodeCommonFlags(gocbcore.JSONType, gocbcore.NoCompression)
 
+// WritesInAnyOrder marks s as a store.Unordered.
+func (s *Store) WritesInAnyOrder() {}
+
 // Write sends each document whole, several at a time.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 	if _, err := s.connected(ctx); err != nil {

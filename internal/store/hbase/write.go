@@ -12,6 +12,9 @@ import (
 // inFlight rows are written at once. They share the syncs of the server's log.
 const inFlight = 16
 
+// WritesInAnyOrder marks s as a store.Unordered.
+func (s *Store) WritesInAnyOrder() {}
+
 // Write changes each row atomically. If it fails, it may tell which changes are left.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 	tables := map[string]*table{}
