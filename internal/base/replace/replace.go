@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 // File puts what write produces at path. The old file stays as it is unless
@@ -64,6 +66,8 @@ func pending(target string) (*renameio.PendingFile, error) {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("%w; it is replaced whole, which needs write permission on its directory", fs.ErrPermission)
+	case errors.Is(err, fs.ErrNotExist) && bucket.IsURL(target):
+		return nil, errors.New("it is a URL; write a file on this machine, and then upload it")
 	case errors.As(err, &failed):
 		return nil, fmt.Errorf("%s: %w", filepath.Dir(target), failed.Err) // the temporary name means nothing to the user
 	}

@@ -183,6 +183,11 @@ func (s *Source) decompress(in *bufio.Reader) (io.Reader, error) {
 		return bzip2.NewReader(in), nil
 	case string(magic) == "\xfd7zX" || string(magic) == "PK\x03\x04":
 		return nil, errors.New("it is an xz, zip or xlsx file; unpack it or save it as CSV first (gzip, bzip2 and zstd are read as they are)")
+	case string(magic) == "PAR1":
+		// A table may have a column of that name. In Parquet, the first field of a Thrift structure follows.
+		if start, _ := in.Peek(5); string(start) == "PAR1\x15" {
+			return nil, errors.New(`it is a Parquet file, not JSON or CSV; convert it first, as with duckdb -json -c "FROM 'FILE'"`)
+		}
 	}
 	return in, nil
 }

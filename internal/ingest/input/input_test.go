@@ -140,6 +140,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n": "git lfs pull", bzipped[:30]: "cut short",
 		long + "{'id':1}": "line 50001, column 2", zipped(long)[:200]: "the compressed data is cut short", "PK\x03\x04": "xlsx",
 		"{\"id\":\"\xf8\"}": "not UTF-8", strings.Repeat("[", 1000): "limit of 256 levels",
+		"PAR1\x15\x06\x15\xcb\n": "it is a Parquet file", "PAR1,PAR2\n1,2\n": "no column id",
 	} {
 		if got := read(text, byID); !strings.HasPrefix(got, "error") || !strings.Contains(got, want) {
 			t.Errorf("%.40q: got %.200s, want %s", text, got, want)

@@ -17,10 +17,14 @@ import (
 
 // CheckFormat returns a usage error for a format that a Printer does not know.
 func CheckFormat(format string) error {
-	if !slices.Contains([]string{"", "tsv", "table", "csv", "jsonl", "markdown"}, format) {
-		return fault.Usage("there is no format %q; use tsv, table, csv, jsonl or markdown", format)
+	if slices.Contains([]string{"", "tsv", "table", "csv", "jsonl", "markdown"}, format) {
+		return nil
 	}
-	return nil
+	elsewhere := map[string]string{
+		"parquet": ", or pipe a stream into deltapipe export -o FILE.parquet",
+		"html":    ", or pipe a stream into nu-plot -o FILE.html for a chart with its table",
+	}
+	return fault.Usage("there is no format %q; use tsv, table, csv, jsonl or markdown%s", format, elsewhere[format])
 }
 
 // Choose returns the options for the flags --format and --no-header. A terminal gets a table by default.
