@@ -2,8 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/behind"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -46,6 +49,16 @@ func run(c *cli.Context) error {
 		context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, stop) })
 		command.DieWithReader(func() bool { return ctx.Err() == nil })
 	}
-	out := stream.NewWriter(c.App.Writer)
+	if !q.IsBulky() || !command.IsPipe(c.App.Writer) {
+		return write(ctx, c, q, c.App.Writer)
+	}
+	// The reader needs a core, and should not run dry while a block is being decoded.
+	q.BusyCores = 1
+	out := behind.NewWriter(c.App.Writer)
+	return cmp.Or(write(ctx, c, q, out), out.Close())
+}
+
+func write(ctx context.Context, c *cli.Context, q tau.Query, text io.Writer) error {
+	out := stream.NewWriter(text)
 	return errors.Join(tau.Run(ctx, q, out, command.Warner(c)), out.Flush())
 }

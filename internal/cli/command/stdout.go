@@ -42,9 +42,19 @@ func DieWithReader(unfinished func() bool) {
 	})
 }
 
+// IsPipe reports whether out is a pipe, and so has a reader at work.
+func IsPipe(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
+}
+
 // awaitNoReader sleeps in the kernel until a pipe has lost its last reader. It returns false if it cannot tell.
 func awaitNoReader(pipe *os.File) bool {
-	if info, err := pipe.Stat(); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+	if !IsPipe(pipe) {
 		return false
 	}
 	// macOS watches a descriptor only if some event is asked for, so this asks for one that no pipe ever has.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -21,7 +22,7 @@ func corrupt(format string, args ...any) error {
 var (
 	packer = sync.OnceValue(func() *zstd.Encoder {
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderCRC(false),
-			zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20), zstd.WithSingleSegment(true)) // fails only for bad options
+			zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), 4)), zstd.WithWindowSize(2<<20), zstd.WithSingleSegment(true)) // fails only for bad options
 		return encoder
 	})
 	unpacker = sync.OnceValue(func() *zstd.Decoder {

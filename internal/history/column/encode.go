@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -21,7 +22,7 @@ type Encoder struct {
 	decoder stream.Decoder
 	head    head
 	lines   []line
-	values  [][]byte
+	values  []cell
 	keys    []string
 	// uses counts the values of each field, and wholes marks the fields of whole records.
 	uses   []int
@@ -128,7 +129,7 @@ func (e *Encoder) list(n *numbering, r role, op stream.Op, attr stream.Attr) {
 		e.uses, e.wholes = append(e.uses, 0), append(e.wholes, op != stream.Update)
 	}
 	if r != unsetRole {
-		e.values = append(e.values, attr.Value)
+		e.values = append(e.values, cell{text: attr.Value, decimal: parseDecimal(attr.Value)})
 		e.uses[number]++
 	}
 	n.signature, n.listed = binary.AppendUvarint(n.signature, uint64(number)), append(n.listed, number)
@@ -221,18 +222,22 @@ func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [
 		next := l.first
 		for _, number := range e.head.shapes[l.shape].fields {
 			if f := &e.head.fields[number]; f.role != unsetRole {
-				columns[f.column] = append(columns[f.column], cell{e.values[next], l.key})
+				e.values[next].key = l.key
+				columns[f.column] = append(columns[f.column], e.values[next])
 				next++
 			}
 		}
 	}
 	shapes := len(parts)
-	parts = append(parts, appendShapes(nil, lines))
+	parts = append(parts, make([][]byte, 1+len(columns))...)
+	var encoding sync.WaitGroup
 	for i, cells := range columns {
-		if parts, columns[i] = append(parts, nil), cells[:0]; len(cells) > 0 {
-			parts[len(parts)-1] = appendColumn(nil, cells)
+		if columns[i] = cells[:0]; len(cells) > 0 {
+			encoding.Go(func() { parts[shapes+1+i] = appendColumn(nil, cells) })
 		}
 	}
+	parts[shapes] = appendShapes(nil, lines)
+	encoding.Wait()
 	if size := len(parts[shapes]); isCostly(size, len(lines)) {
 		// A little more room is worth it, since most readers then need far less.
 		if flagged, bitmaps, total := e.flagged(lines); flagged != nil && total < size+size/4 {

@@ -16,19 +16,18 @@ const isText = 0
 // A cell is a value on its way into a column.
 type cell struct {
 	text []byte
-	key  int32
+	// decimal is parsed with the line, since by now the text has left the processor's cache.
+	decimal
+	key int32
 }
 
 func appendColumn(dst []byte, cells []cell) []byte {
-	decimals := make([]decimal, len(cells))
-	for i, c := range cells {
-		decimals[i] = parseDecimal(c.text)
-	}
-	scale := bestScale(decimals)
+	scale := bestScale(cells)
 	var texts []byte
 	var numbers, lengths []int64
 	kinds, leastPlaces, key := make([]int64, len(cells)), int8(0), int32(-1)
-	for i, d := range decimals {
+	for i := range cells {
+		d := cells[i].decimal
 		if !d.fits(scale) {
 			texts = append(append(texts, cells[i].text...), '\n')
 			continue
@@ -56,16 +55,16 @@ func estimate(list []int64) float64 {
 }
 
 // bestScale lets a few long fractions be text, so that they do not widen all the other numbers.
-func bestScale(decimals []decimal) (scale int8) {
+func bestScale(cells []cell) (scale int8) {
 	var withPlaces [mostDigits + 1]int
-	for _, d := range decimals {
+	for _, d := range cells {
 		if d.places >= 0 {
 			withPlaces[d.places]++
 		}
 	}
 	beyond := 0
 	for scale = mostDigits; scale > 0; scale-- {
-		if beyond += withPlaces[scale]; beyond > len(decimals)/32 {
+		if beyond += withPlaces[scale]; beyond > len(cells)/32 {
 			break
 		}
 	}

@@ -40,7 +40,7 @@ func (r *run) done() bool { return len(r.lines) == 0 && r.batch.Done() }
 // NoMore is the time that Peek gives at the end of a view.
 const NoMore = stream.MaxTime + 2
 
-// Peek returns the time and op of the next line. It must come before each call of Next or Lines.
+// Peek returns the time and op of the next line. It must come before each call of Next or AppendLines.
 func (c *Cursor) Peek() (stream.Time, stream.Op, error) {
 	if c.current == nil || c.current.done() {
 		if err := c.nextRun(); err != nil || c.current == nil {
@@ -98,13 +98,11 @@ func isUnwanted(lines []byte, selection *column.Selection) bool {
 	return ok && bytes.IndexByte(key, '\\') < 0 && selection.InterestIn(key) == column.Nothing
 }
 
-// Lines takes some of the lines before until, as text that is valid until the next call.
-// It is for a scan that wants every delta, and leaves out the ticks.
-func (c *Cursor) Lines(until stream.Time) []byte {
+// AppendLines takes some of the lines before until. It is for a scan that wants every delta, and leaves out the ticks.
+func (c *Cursor) AppendLines(dst []byte, until stream.Time) []byte {
 	r := c.current
 	if len(r.lines) == 0 {
-		r.text = r.batch.AppendLines(r.text[:0], until)
-		return r.text
+		return r.batch.AppendLines(dst, until)
 	}
 	lines, end := r.lines, 0
 	for end < len(lines) {
@@ -115,12 +113,12 @@ func (c *Cursor) Lines(until stream.Time) []byte {
 		length := bytes.IndexByte(lines[end:], '\n') + 1
 		if op == stream.Tick {
 			r.lines = lines[end+length:]
-			return lines[:end]
+			return append(dst, lines[:end]...)
 		}
 		end += length
 	}
 	r.lines = lines[end:]
-	return lines[:end]
+	return append(dst, lines[:end]...)
 }
 
 // filter does to a line of text what decoding does to a block of columns.

@@ -17,7 +17,7 @@ type Scan struct {
 	column.Selection
 	// Gate, if set, lets the scan leave out the updates of records that cannot match a condition.
 	Gate *Gate
-	// TextFrom, if set, promises that the deltas from that time on are taken only with Lines.
+	// TextFrom, if set, promises that the deltas from that time on are taken only with AppendLines.
 	TextFrom *stream.Time
 	// Ahead is how many blocks each cursor decodes on other cores, beyond the one that is needed.
 	Ahead int

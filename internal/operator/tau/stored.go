@@ -1,6 +1,7 @@
 package tau
 
 import (
+	"cmp"
 	"maps"
 	"runtime"
 	"slices"
@@ -53,8 +54,8 @@ func (s *stored) play(w Window, out *output) (err error) {
 	// Decoding ahead costs memory for each class, so many classes get less of it.
 	if bucket.IsURL(s.query.Dir) { // a block then waits for the network, and not for a core
 		s.scan.Ahead = min(8, 32/max(1, len(classes)))
-	} else if !s.query.OneCore {
-		s.scan.Ahead = min(runtime.GOMAXPROCS(0)-1, 4, 16/max(1, len(classes)))
+	} else {
+		s.scan.Ahead = max(0, min(runtime.GOMAXPROCS(0)-1-s.query.BusyCores, 4, 16/max(1, len(classes))))
 	}
 	if s.sources = map[string]*source{}; !s.query.Follow {
 		s.scan.To = &w.To
@@ -80,11 +81,24 @@ func (s *stored) play(w Window, out *output) (err error) {
 	if w.From == w.To {
 		return nil
 	}
-	take := func(src *source, until stream.Time) error { return src.Each(until, s.scan) }
+	sources := slices.Collect(maps.Values(s.sources))
 	if writer := out.direct(); writer != nil {
-		take = func(src *source, until stream.Time) error { return writer.WriteLines(src.Lines(until)) }
+		return copyLines(sources, w.To, writer)
 	}
-	return merge(slices.Collect(maps.Values(s.sources)), w.To, take)
+	return merge(sources, w.To, func(src *source, until stream.Time) error { return src.Each(until, s.scan) })
+}
+
+// copyLines gathers the sources' lines into pieces so large that the writer need not copy them again.
+func copyLines(sources []*source, to stream.Time, writer *stream.Writer) error {
+	const largePiece = 96 << 10
+	var text []byte
+	err := merge(sources, to, func(src *source, until stream.Time) (err error) {
+		if text = src.AppendLines(text, until); len(text) >= largePiece {
+			text, err = text[:0], writer.WriteLines(text)
+		}
+		return err
+	})
+	return cmp.Or(err, writer.WriteLines(text))
 }
 
 // seek adds a class to the sources, and returns its state just before t.

@@ -22,8 +22,8 @@ type Query struct {
 	// FromNow tells that From was given relative to now.
 	FromNow bool
 	Follow  bool
-	// OneCore is set if other queries keep the other cores busy.
-	OneCore bool
+	// BusyCores is how many cores other work needs meanwhile.
+	BusyCores int
 	Filter
 	Zone *time.Location
 	Now  stream.Time
@@ -46,6 +46,11 @@ func (q *Query) ParseTimes(args []string) error {
 		return fault.Usage("the window would end at %s, before it starts at %s; give the earlier time first", clock.Format(to, q.Zone), clock.Format(from, q.Zone))
 	}
 	return nil
+}
+
+// IsBulky reports whether q asks for a span of whole classes, which is much text for whoever reads it.
+func (q Query) IsBulky() bool {
+	return q.At == nil && !q.Follow && len(q.Keys)+len(q.Where)+len(q.Attrs) == 0 && q.Shard.IsWhole()
 }
 
 // A Window is a Query's times, settled against a history.

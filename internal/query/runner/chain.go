@@ -77,14 +77,14 @@ func (c *chain) run(ctx context.Context, source string, write func(fault.Warn) e
 
 // fuse runs a task's pipeline, whose tau then reads only what the other operators do,
 // and what the rest will read of their output.
-func fuse(ctx context.Context, task plan.Task, oneCore bool, out Output) ([]fault.Message, error) {
+func fuse(ctx context.Context, task plan.Task, busyCores int, out Output) ([]fault.Message, error) {
 	c, err := newChain(task.Pipeline[1:], out)
 	if err != nil {
 		return nil, err
 	}
 	return c.run(ctx, "tau", func(warn fault.Warn) error {
 		q, err := tau.QueryOf(task.Pipeline[0], clock.Now())
-		if q.Then, q.Joining, q.OneCore = append(c.traits, task.Rest.Traits()...), c.joining, oneCore; err != nil {
+		if q.Then, q.Joining, q.BusyCores = append(c.traits, task.Rest.Traits()...), c.joining, busyCores; err != nil {
 			return err
 		}
 		return tau.Run(ctx, q, c.head, warn)

@@ -82,7 +82,7 @@ func Run(ctx context.Context, engine Engine, p plan.Plan, out Output, stderr io.
 
 // runWhole runs a pipeline in this process without splitting it, and prints each row as it comes.
 func runWhole(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.Writer) error {
-	warnings, err := fuse(ctx, plan.Task{Pipeline: pipeline}, false, out)
+	warnings, err := fuse(ctx, plan.Task{Pipeline: pipeline}, 0, out)
 	if err != nil {
 		return err
 	}
