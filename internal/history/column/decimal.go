@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+	"sync"
 )
 
 // mostDigits keeps a decimal, and the differences between decimals, well within an int64.
@@ -111,7 +112,7 @@ func appendDecimals(dst []byte, starts []uint32, numbers []int64, kinds []byte, 
 // appendWholes is appendDecimals for integers, with no call and no branch on a number's length in its loop.
 func appendWholes(dst []byte, starts []uint32, numbers []int64) []byte {
 	const longest = 1 + len("-9223372036854775808")
-	end := len(dst)
+	end, four := len(dst), fourDigits()
 	dst = withRoom(dst, end, len(numbers)*longest+32)
 	for i, n := range numbers {
 		if starts[i] = uint32(end); uint64(n) >= 1e16 {
@@ -119,7 +120,7 @@ func appendWholes(dst []byte, starts []uint32, numbers []int64) []byte {
 			end += 1 + int(dst[end])
 			continue
 		}
-		room, high, low := (*[32]byte)(dst[end:]), eightDigits(uint64(n)/1e8), eightDigits(uint64(n)%1e8)
+		room, high, low := (*[32]byte)(dst[end:]), four.eight(uint32(uint64(n)/1e8)), four.eight(uint32(uint64(n)%1e8))
 		highZeros := bits.TrailingZeros64(high) / 8
 		lowZeros := bits.TrailingZeros64(low|1<<56) / 8 * (highZeros / 8)
 		binary.LittleEndian.PutUint64(room[1:], (high|asciiZeros)>>(8*highZeros&63))
@@ -129,6 +130,19 @@ func appendWholes(dst []byte, starts []uint32, numbers []int64) []byte {
 	}
 	return dst[:end]
 }
+
+// A digitTable has eightDigits for the numbers below 10⁴, which is quicker where many are spelled in a row.
+type digitTable [1e4]uint32
+
+var fourDigits = sync.OnceValue(func() *digitTable {
+	var table digitTable
+	for n := range table {
+		table[n] = uint32(eightDigits(uint64(n)) >> 32)
+	}
+	return &table
+})
+
+func (t *digitTable) eight(n uint32) uint64 { return uint64(t[n/1e4]) | uint64(t[n%1e4])<<32 }
 
 const asciiZeros = 0x3030303030303030
 
