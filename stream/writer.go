@@ -13,6 +13,33 @@ import (
 type Writer struct {
 	out    io.Writer
 	buffer []byte
+	head   head
+}
+
+// A head is a line up to its key, which the next line mostly has too.
+type head struct {
+	time Time
+	op   Op
+	text []byte
+}
+
+func (h *head) append(dst []byte, e *Event) []byte {
+	if h != nil && h.time == e.Time && h.op == e.Op && h.text != nil {
+		return append(dst, h.text...)
+	}
+	start := len(dst)
+	dst = e.Time.AppendSeconds(append(dst, `{"t":`...))
+	dst = append(append(append(dst, `,"op":"`...), e.Op.String()...), '"')
+	if e.Op == Begin {
+		dst = strconv.AppendInt(append(dst, `,"v":`...), Version, 10)
+	}
+	if e.Op.HasKey() {
+		dst = append(dst, `,"key":`...)
+	}
+	if h != nil {
+		h.time, h.op, h.text = e.Time, e.Op, append(h.text[:0], dst[start:]...)
+	}
+	return dst
 }
 
 const bufferSize = 128 << 10
@@ -22,7 +49,7 @@ func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 
 // Write adds one line. It trusts the event's key, names and values to be valid.
 func (w *Writer) Write(e *Event) error {
-	buffer, err := AppendLine(w.buffer, e)
+	buffer, err := appendLine(w.buffer, e, &w.head)
 	if err != nil {
 		return err
 	}
@@ -60,18 +87,15 @@ func (w *Writer) Flush() error {
 
 // AppendLine appends e's line, with its newline. It fails if the line would be
 // longer than MaxLine.
-func AppendLine(dst []byte, e *Event) ([]byte, error) {
+func AppendLine(dst []byte, e *Event) ([]byte, error) { return appendLine(dst, e, nil) }
+
+func appendLine(dst []byte, e *Event, last *head) ([]byte, error) {
 	if e.verbatim && e.isUnchanged() {
 		return append(append(dst, e.source.line...), '\n'), nil
 	}
 	start := len(dst)
-	dst = e.Time.AppendSeconds(append(dst, `{"t":`...))
-	dst = append(append(append(dst, `,"op":"`...), e.Op.String()...), '"')
-	if e.Op == Begin {
-		dst = strconv.AppendInt(append(dst, `,"v":`...), Version, 10)
-	}
-	if e.Op.HasKey() {
-		dst = jsontext.AppendString(append(dst, `,"key":`...), e.Key)
+	if dst = last.append(dst, e); e.Op.HasKey() {
+		dst = jsontext.AppendString(dst, e.Key)
 	}
 	if e.Op.IsWhole() || e.Op == Update && len(e.Set) > 0 {
 		dst = append(appendMembers(append(dst, `,"set":{`...), e.Set), '}')

@@ -18,11 +18,8 @@ func (d *decoder) list(b *Batch, t stream.Time) {
 	}
 }
 
-// arrange makes rows of the found ones of the first lines, in their order.
-func (d *decoder) arrange(b *Batch, lines int64) error {
-	if d.byKey {
-		d.rhythm.spellOut(&d.order, d.counts)
-	}
+// walkOrder is arrange by a walk through all the first lines.
+func (d *decoder) walkOrder(b *Batch, lines int64) error {
 	from, to := d.awaitFirst()
 	o, waits, rows := &d.order, d.waits, slices.Grow(b.rows, len(d.found))
 	var start, first, instantEnd int64
@@ -71,18 +68,55 @@ func (d *decoder) wait(k int) int32 {
 	return d.found[d.next[k]].gap
 }
 
-// sort is arrange for the lines that takeJoining found. They are usually few, so sorting beats a walk through the whole order.
+// sort makes rows of found lines whose gaps hold their moments. They are key by key, and so in order within each moment.
 func (d *decoder) sort(b *Batch) {
-	d.sorted, d.owners = slices.Grow(d.sorted[:0], len(d.found)), resized(d.owners, len(d.found))
+	times := d.timetable.times
+	d.places, b.rows = resized(d.places, len(times)+1), resized(b.rows, len(d.found))
+	places := d.places
+	clear(places)
+	for _, f := range d.found {
+		places[f.gap+1]++
+	}
+	for i := range times {
+		places[i+1] += places[i]
+	}
 	for k, start := range d.next {
-		for i := start; i < d.ends[k]; i++ {
-			d.sorted, d.owners[i] = append(d.sorted, uint64(d.found[i].gap)<<32|uint64(i)), int32(k)
+		for _, f := range d.found[start:d.ends[k]] {
+			b.rows[places[f.gap]] = line{times[f.gap], int32(k), f.form, f.first}
+			places[f.gap]++
 		}
 	}
-	slices.Sort(d.sorted)
-	b.rows = slices.Grow(b.rows, len(d.sorted))
-	for _, pair := range d.sorted {
-		f := d.found[uint32(pair)]
-		b.rows = append(b.rows, line{d.timetable.times[f.gap], d.owners[uint32(pair)], f.form, f.first})
+}
+
+// arrange makes rows of the found ones of the first lines, in their order. It takes the quicker of two ways.
+func (d *decoder) arrange(b *Batch, lines int64) error {
+	if !d.byKey && !isSweepable(len(d.order.jumps)+len(d.order.times), d.head.lines) {
+		return d.walkOrder(b, lines)
 	}
+	if err := d.loadTimetable(); err != nil {
+		return err
+	}
+	for k, start := range d.next {
+		if start == d.ends[k] {
+			continue
+		}
+		moments, n := d.timetable.of(k), int32(-1)
+		if int64(len(moments)) != d.counts[k] {
+			return errBadOrder
+		}
+		for i := start; i < d.ends[k]; i++ {
+			n += 1 + d.found[i].gap
+			d.found[i].gap = moments[n]
+		}
+	}
+	d.sort(b)
+	return nil
+}
+
+func (d *decoder) loadTimetable() error {
+	if d.byKey {
+		d.timetable.follow(&d.rhythm, d.counts)
+		return nil
+	}
+	return d.timetable.load(&d.order, d.counts, d.head.lines)
 }

@@ -28,10 +28,8 @@ type decoder struct {
 	found      []found
 	waits      []int32 // by key, how many lines are still to come before its next wanted one
 
-	// These take the place of waits if updates are joined.
 	joiner
-	sorted []uint64
-	owners []int32
+	places []int32 // for sort: by moment, that of its next row
 
 	usage      usage
 	lineShapes []int32 // key by key, for lines as text
@@ -162,9 +160,7 @@ func (d *decoder) prepareJoins(b *Batch, s *Selection) error {
 		d.planJoins(b, nil)
 		return nil
 	}
-	if d.byKey {
-		d.timetable.follow(&d.rhythm, d.counts)
-	} else if err := d.timetable.load(&d.order, d.counts, d.head.lines); err != nil {
+	if err := d.loadTimetable(); err != nil {
 		return err
 	}
 	d.planJoins(b, s.Join.Need)

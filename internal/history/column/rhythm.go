@@ -129,25 +129,3 @@ func (y *rhythm) list(rows []line, counts []int64, shapes []int32) {
 		}
 	}
 }
-
-// spellOut fills o as if it had been stored line by line, with each line a run of its own.
-func (y *rhythm) spellOut(o *order, counts []int64) {
-	o.times, o.counts = resized(o.times, len(y.lines)+1), resized(o.counts, len(y.lines)+1)
-	n := 0
-	for unit, after := range y.before[1:] {
-		o.times[n], o.counts[n] = y.first+int64(unit)*y.unit, int64(after-y.before[unit])
-		n += int(min(after-y.before[unit], 1)) // a branch would mispredict
-	}
-	o.times, o.counts, o.jumps, o.lengths = o.times[:n], o.counts[:n], resized(o.jumps, len(y.lines)), resized(o.lengths, len(y.lines))
-	lines := y.lines
-	for k, count := range counts {
-		for _, n := range lines[:count] {
-			o.jumps[n] = int64(k)
-		}
-		lines = lines[count:]
-	}
-	next := int64(0)
-	for n, k := range o.jumps {
-		o.jumps[n], o.lengths[n], next = k-next, 1, k+1
-	}
-}

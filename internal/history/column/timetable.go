@@ -44,13 +44,15 @@ func (t *timetable) load(o *order, counts []int64, lines int) error {
 			key, length, inInstant = key+n, length-n, inInstant-n
 		}
 	}
-	const edgeCost = 32 // in lines dealt
-	if t.moments, t.times, t.swept = moments, times, 2*len(moments)*edgeCost < lines; t.swept {
+	if t.moments, t.times, t.swept = moments, times, isSweepable(len(moments), lines); t.swept {
 		t.listEdges()
 		return nil
 	}
 	return t.deal(counts, lines)
 }
+
+// isSweepable reports whether moments are so long that sweeping over them beats going through the lines.
+func isSweepable(moments, lines int) bool { return 64*moments < lines }
 
 // follow is load for a rhythm. Each line is a moment of its own.
 func (t *timetable) follow(y *rhythm, counts []int64) {

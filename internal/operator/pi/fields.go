@@ -20,7 +20,7 @@ type fieldPicker struct {
 // A picked is a record as it came in and as it went out. The fast path updates only out, and in then lags.
 type picked struct {
 	in, out *record.Record
-	lags    bool
+	lags    bool // which also shows that in is still by field, without a look at it
 }
 
 // newFieldPicker returns nil unless all paths are distinct top-level fields.
@@ -36,26 +36,39 @@ func newFieldPicker(kept []*record.Selector) *fieldPicker {
 	return p
 }
 
+// keepsAll reports whether e is an update that needs no narrowing. p may be nil.
+func (p *fieldPicker) keepsAll(e *stream.Event) bool {
+	if p == nil || e.Op != stream.Update || len(e.Unset) > 0 {
+		return false
+	}
+	for i := range e.Set {
+		if !slices.Contains(p.names, e.Set[i].Name) {
+			return false
+		}
+	}
+	return len(e.Set) > 0
+}
+
 // pick returns the update to write for a narrowed one, which has no attributes if nothing changed.
 // It returns nil, and changes nothing, for any event that it cannot take.
 func (p *fieldPicker) pick(e *stream.Event) *stream.Event {
 	const mostAttrs = 8 // beyond which the search below is no longer quick
 	r := p.records.Get(e.Key)
-	if r == nil || e.Op != stream.Update || len(e.Unset) > 0 || len(e.Set) > mostAttrs || !r.in.IsByField() {
+	if r == nil || e.Op != stream.Update || len(e.Unset) > 0 || len(e.Set) > mostAttrs || !r.lags && !r.in.IsByField() {
 		return nil
 	}
 	out, found := &p.event, 0
 	out.Time, out.Op, out.Key, out.Set = e.Time, e.Op, e.Key, out.Set[:0]
 	for _, name := range p.names {
-		if i := slices.IndexFunc(e.Set, func(attr stream.Attr) bool { return attr.Name == name }); i >= 0 {
-			attr, old := e.Set[i], r.out.Attr(name)
+		if attr := find(e.Set, name); attr != nil {
+			old := r.out.Attr(name)
 			switch found++; {
 			case old == nil:
 				return nil // only the general path notes that some record has the field
 			case value.KindOf(attr.Value) >= value.String && value.Equal(old, attr.Value):
 				return nil // it may be spelled anew, which in must remember
 			case !bytes.Equal(old, attr.Value):
-				out.Set = append(out.Set, attr)
+				out.Set = append(out.Set, stream.Attr{Name: name, Value: attr.Value})
 			}
 		}
 	}
@@ -65,6 +78,15 @@ func (p *fieldPicker) pick(e *stream.Event) *stream.Event {
 	r.out.Update(out.Set, nil)
 	r.lags = true
 	return out
+}
+
+func find(attrs []stream.Attr, name string) *stream.Attr {
+	for i := range attrs {
+		if attrs[i].Name == name {
+			return &attrs[i]
+		}
+	}
+	return nil
 }
 
 // catchUp comes before the general path takes an event.

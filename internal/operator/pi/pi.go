@@ -127,8 +127,10 @@ func (o *projector) Write(e *stream.Event) error {
 	}
 	if o.keepRest {
 		o.watch.Touched(e)
-	} else if e = o.watch.Narrow(e); e == nil {
-		return nil
+	} else if !o.picker.keepsAll(e) {
+		if e = o.watch.Narrow(e); e == nil {
+			return nil
+		}
 	}
 	if o.picker == nil {
 		return o.take(e)
