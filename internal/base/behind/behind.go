@@ -16,10 +16,10 @@ type Writer struct {
 
 const (
 	chunkSize = 128 << 10
-	chunks    = 24
+	chunks    = 48
 )
 
-// NewWriter returns a Writer that is at most 3 MiB ahead of out.
+// NewWriter returns a Writer that is at most 6 MiB ahead of out.
 func NewWriter(out io.Writer) *Writer {
 	w := &Writer{queue: make(chan []byte, chunks), spare: make(chan []byte, chunks+2), done: make(chan struct{})}
 	go func() {
