@@ -23,6 +23,7 @@ type Encoder struct {
 	head    head
 	lines   []line
 	values  []cell
+	texts   [][]byte
 	keys    []string
 	// uses counts the values of each field, and wholes marks the fields of whole records.
 	uses   []int
@@ -76,6 +77,7 @@ type numbering struct {
 
 func (e *Encoder) parse(text []byte) (ok bool) {
 	e.head, e.lines, e.values, e.keys, e.uses, e.wholes = head{text: len(text)}, e.lines[:0], e.values[:0], nil, nil, nil
+	e.texts = e.texts[:0]
 	n := numbering{keys: map[string]int32{}, shapes: map[string]int32{}}
 	for len(text) > 0 {
 		event, rest, err := e.decoder.DecodeFirst(text)
@@ -87,7 +89,7 @@ func (e *Encoder) parse(text []byte) (ok bool) {
 			key, n.keys[event.Key], e.keys = int32(len(e.keys)), int32(len(e.keys)), append(e.keys, event.Key)
 		}
 		first := int32(len(e.values))
-		e.lines, text = append(e.lines, line{event.Time, key, e.shapeOf(event, &n), first}), rest
+		e.lines, text = append(doubled(e.lines), line{event.Time, key, e.shapeOf(event, &n), first}), rest
 	}
 	e.head.lines = len(e.lines)
 	return len(e.lines) > 0
@@ -129,7 +131,11 @@ func (e *Encoder) list(n *numbering, r role, op stream.Op, attr stream.Attr) {
 		e.uses, e.wholes = append(e.uses, 0), append(e.wholes, op != stream.Update)
 	}
 	if r != unsetRole {
-		e.values = append(e.values, cell{text: attr.Value, decimal: parseDecimal(attr.Value)})
+		d := parseDecimal(attr.Value) // now, while the text is in the processor's cache
+		if d.places < 0 {
+			d.digits, e.texts = int64(len(e.texts)), append(doubled(e.texts), attr.Value)
+		}
+		e.values = append(doubled(e.values), cell{digits: d.digits, places: d.places})
 		e.uses[number]++
 	}
 	n.signature, n.listed = binary.AppendUvarint(n.signature, uint64(number)), append(n.listed, number)
@@ -184,12 +190,8 @@ func (e *Encoder) block() []byte {
 		e.masks = append(e.masks, maskOf(s, e.flags))
 	}
 	grouped, starts := groupByKey(e.lines, len(e.keys))
-	parts := [][]byte{keysPart: appendKeys(nil, e.keys, starts), orderPart: appendOrder(nil, e.lines)}
-	if size := len(parts[orderPart]); isCostly(size, len(e.lines)) {
-		if byKey := appendRhythm(e.lines, starts); byKey != nil && len(byKey) < size/2 { // it is slower to read
-			parts[orderPart] = byKey
-		}
-	}
+	parts, order := [][]byte{keysPart: appendKeys(nil, e.keys, starts), orderPart: nil}, make(chan []byte, 1)
+	go func() { order <- smallerOrder(e.lines, starts) }()
 	columns := make([][]cell, e.head.columns)
 	for from, to := 0, 1; to <= len(e.keys); to++ {
 		if starts[to]-starts[from] >= stripeLines || to == len(e.keys) {
@@ -197,7 +199,18 @@ func (e *Encoder) block() []byte {
 			e.head.stripes, from = append(e.head.stripes, to-from), to
 		}
 	}
+	parts[orderPart] = <-order
 	return frame(Columns, appendPacked(nil, e.head.encode(parts)), parts)
+}
+
+func smallerOrder(lines []line, starts []int) []byte {
+	byLine := appendOrder(nil, lines)
+	if isCostly(len(byLine), len(lines)) {
+		if byKey := appendRhythm(lines, starts); byKey != nil && len(byKey) < len(byLine)/2 { // it is slower to read
+			return byKey
+		}
+	}
+	return byLine
 }
 
 // groupByKey keeps each key's lines in their order. Those of key k are from starts[k] up to starts[k+1].
@@ -233,7 +246,7 @@ func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [
 	var encoding sync.WaitGroup
 	for i, cells := range columns {
 		if columns[i] = cells[:0]; len(cells) > 0 {
-			encoding.Go(func() { parts[shapes+1+i] = appendColumn(nil, cells) })
+			encoding.Go(func() { parts[shapes+1+i] = appendColumn(nil, cells, e.texts) })
 		}
 	}
 	parts[shapes] = appendShapes(nil, lines)

@@ -13,30 +13,33 @@ import (
 // chains, each is one record's numbers: its start, and then differences from numbers.
 const isText = 0
 
-// A cell is a value on its way into a column.
+// A cell is a value on its way into a column. If it is no decimal, digits is its place among the block's texts.
 type cell struct {
-	text []byte
-	// decimal is parsed with the line, since by now the text has left the processor's cache.
-	decimal
-	key int32
+	digits int64
+	key    int32
+	places int8
 }
 
-func appendColumn(dst []byte, cells []cell) []byte {
+func appendColumn(dst []byte, cells []cell, blockTexts [][]byte) []byte {
 	scale := bestScale(cells)
 	var texts []byte
-	var numbers, lengths []int64
+	var lengths []int64
+	numbers := make([]int64, 0, len(cells))
 	kinds, leastPlaces, key := make([]int64, len(cells)), int8(0), int32(-1)
-	for i := range cells {
-		d := cells[i].decimal
-		if !d.fits(scale) {
-			texts = append(append(texts, cells[i].text...), '\n')
+	for i, c := range cells {
+		d := decimal{c.digits, c.places}
+		if d.places < 0 {
+			texts = append(append(texts, blockTexts[c.digits]...), '\n')
+			continue
+		} else if !d.fits(scale) {
+			texts = append(appendDecimal(texts, d.digits, int(d.places), int(d.places)), '\n')
 			continue
 		}
 		if !d.spelledWith(leastPlaces) {
 			leastPlaces = d.places
 		}
-		if cells[i].key != key {
-			key, lengths = cells[i].key, append(lengths, 0)
+		if c.key != key {
+			key, lengths = c.key, append(lengths, 0)
 		}
 		kinds[i], numbers = int64(leastPlaces)+1, append(numbers, d.digits*powers[scale-d.places])
 		lengths[len(lengths)-1]++
@@ -72,6 +75,7 @@ func bestScale(cells []cell) (scale int8) {
 }
 
 func chain(numbers, lengths []int64) (starts, differences []int64) {
+	differences = make([]int64, 0, len(numbers))
 	for _, length := range lengths {
 		starts = append(starts, numbers[0])
 		for i := range length - 1 {
