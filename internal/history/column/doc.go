@@ -8,7 +8,7 @@
 //		event := batch.Next()
 //	}
 //
-// Only the times and the keys are kept in line order. Everything else is grouped
+// Only the order of the times and keys spans a whole block. Everything else is grouped
 // by record, and the records are grouped into stripes:
 //
 //	+--------+------+------+-------+----------------------+----------------------+
