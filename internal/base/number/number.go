@@ -44,7 +44,12 @@ func Float(f float64) (n Number, ok bool) {
 		return n, false
 	}
 	var scratch [32]byte
-	text := strconv.AppendFloat(scratch[:0], math.Abs(f), 'e', -1, 64) // as in 1.25e-07
+	return fromScientific(strconv.AppendFloat(scratch[:0], f, 'e', -1, 64)), true
+}
+
+// fromScientific reads a float of 53 bits in Go's format 'e', such as -1.25e-07. Its exponent may be beyond what Parse takes.
+func fromScientific(text []byte) (n Number) {
+	text, negative := bytes.CutPrefix(text, []byte("-"))
 	mark := bytes.LastIndexByte(text, 'e')
 	n.small = int64(text[0] - '0')
 	for _, digit := range text[min(2, mark):mark] {
@@ -56,18 +61,9 @@ func Float(f float64) (n Number, ok bool) {
 	if text[mark+1] == '-' {
 		n.exponent = -n.exponent
 	}
-	if n.exponent -= max(0, mark-2); f < 0 {
+	if n.exponent -= max(0, mark-2); negative {
 		n.small = -n.small
 	}
-	return n, true
-}
-
-// fromScientific reads a float in Go's format 'e', whose exponent may be beyond what Parse takes.
-func fromScientific(text []byte) Number {
-	digits, power, _ := bytes.Cut(text, []byte("e"))
-	n, _ := Parse(digits)
-	shift, _ := strconv.Atoi(string(power))
-	n.exponent += shift
 	return n
 }
 
