@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/base/replace"
+	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/cli/exporthelp"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -52,7 +52,7 @@ func run(c *cli.Context) error {
 	// From here on there is an unfinished file, which a signal must not leave behind.
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return replace.File(file, func(out io.Writer) error {
+	return atomicfile.File(file, func(out io.Writer) error {
 		if format == ".csv" {
 			return table.WriteCSV(ctx, out, zone, c.Bool("raw"))
 		}
@@ -66,5 +66,5 @@ func checkOutput(file string) (string, error) {
 	if format != ".parquet" && format != ".csv" {
 		return "", fault.Usage("name a file that ends in .parquet or .csv, as in: tau | deltapipe export -o history.parquet")
 	}
-	return format, replace.Check(file)
+	return format, atomicfile.Check(file)
 }

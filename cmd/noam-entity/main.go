@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/base/state"
+	"github.com/deltapipe/deltapipe/internal/base/statefile"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/noam/entity"
@@ -119,7 +119,7 @@ func wrap(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := state.Open(dir, "wrap")
+	file, err := statefile.Open(dir, "wrap")
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/drop"
+	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
@@ -130,7 +130,7 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 		}
 	}
 	if c.IsSet("max-drop") {
-		if o.MaxDrop, err = drop.ParseLimit(c.String("max-drop")); err != nil {
+		if o.MaxDrop, err = droplimit.ParseLimit(c.String("max-drop")); err != nil {
 			return o, err
 		}
 	}

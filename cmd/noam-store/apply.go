@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/model/drop"
+	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
@@ -98,7 +98,7 @@ func applyScope(c *cli.Context) (scope store.Scope, err error) {
 	case c.IsSet("max-drop") && !scope.Mirror && !c.IsSet("state"):
 		err = fault.Usage("--max-drop limits what --mirror or --state deletes; add one of them, or leave it out")
 	case c.IsSet("max-drop"):
-		scope.MaxDrop, err = drop.ParseLimit(c.String("max-drop"))
+		scope.MaxDrop, err = droplimit.ParseLimit(c.String("max-drop"))
 	}
 	return scope, err
 }

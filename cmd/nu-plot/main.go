@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/deltapipe/deltapipe/internal/base/replace"
+	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/nuplot"
@@ -120,17 +120,17 @@ func chooseOutput(c *cli.Context) (func(*nuplot.Chart) error, error) {
 	height, heightErr := size(c, "height", "pixels", 200, 480, 8000)
 	return func(chart *nuplot.Chart) error {
 		if format == "html" {
-			return replace.File(file, func(w io.Writer) error { return chart.WritePage(w, width, height) })
+			return atomicfile.File(file, func(w io.Writer) error { return chart.WritePage(w, width, height) })
 		}
 		image, err := chart.Image(format, width, height)
 		if err != nil {
 			return err
 		}
-		return replace.File(file, func(w io.Writer) error {
+		return atomicfile.File(file, func(w io.Writer) error {
 			_, err := w.Write(image)
 			return err
 		})
-	}, cmp.Or(widthErr, heightErr, replace.Check(file))
+	}, cmp.Or(widthErr, heightErr, atomicfile.Check(file))
 }
 
 func size(c *cli.Context, flag, unit string, least, usual, most int) (int, error) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/base/behind"
+	"github.com/deltapipe/deltapipe/internal/base/asyncwriter"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -54,7 +54,7 @@ func run(c *cli.Context) error {
 	}
 	// The reader needs a core, and should not run dry while a block is being decoded.
 	q.BusyCores = 1
-	out := behind.NewWriter(c.App.Writer)
+	out := asyncwriter.NewWriter(c.App.Writer)
 	return cmp.Or(write(ctx, c, q, out), out.Close())
 }
 

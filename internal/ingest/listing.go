@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/deltapipe/deltapipe/internal/base/keyed"
+	"github.com/deltapipe/deltapipe/internal/base/orderedmap"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A listing holds the records of a snapshot, in their order, in far less memory than a list of items.
 type listing struct {
 	// rows has them by key. One whose class will make up its key is under a number, which no key can be.
-	rows keyed.Table[row]
+	rows orderedmap.Table[row]
 	// byClass is nil if they all have the same class.
 	byClass map[string][]keyedRow
 	last    *group

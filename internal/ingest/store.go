@@ -7,7 +7,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/drop"
+	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -152,8 +152,8 @@ func (j *Job) plan(class *ledger.Class, s *snapshot, t stream.Time) (c *change, 
 	return c, nil
 }
 
-func (c *change) dropped() drop.Share {
-	return drop.Share{Class: c.class.Name, Absent: len(c.absent), Of: c.class.Len()}
+func (c *change) dropped() droplimit.Share {
+	return droplimit.Share{Class: c.class.Name, Absent: len(c.absent), Of: c.class.Len()}
 }
 
 // prepare settles a row's value, and makes sure that it can be split.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/model/drop"
+	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -18,12 +18,12 @@ type plan struct {
 	*snapshot
 	review
 	deletes, writes []string // keys, in order
-	shares          map[string]*drop.Share
+	shares          map[string]*droplimit.Share
 }
 
 // plan reads the store, and writes nothing to it.
 func (c *Client) plan(ctx context.Context, from *snapshot) (p *plan, err error) {
-	p = &plan{snapshot: from, shares: map[string]*drop.Share{}}
+	p = &plan{snapshot: from, shares: map[string]*droplimit.Share{}}
 	s := p.scope.State
 	if s != nil {
 		if p.review, err = c.review(ctx, s, from, false); err != nil {
@@ -62,9 +62,9 @@ func (c *Client) plan(ctx context.Context, from *snapshot) (p *plan, err error) 
 	return p, nil
 }
 
-func (p *plan) share(class string) *drop.Share {
+func (p *plan) share(class string) *droplimit.Share {
 	if p.shares[class] == nil {
-		p.shares[class] = &drop.Share{Class: class}
+		p.shares[class] = &droplimit.Share{Class: class}
 	}
 	return p.shares[class]
 }
@@ -155,7 +155,7 @@ func (c *Client) guard(p *plan) error {
 	return nil
 }
 
-func (c *Client) guardShare(share drop.Share, scope Scope) error {
+func (c *Client) guardShare(share droplimit.Share, scope Scope) error {
 	if err := share.Check(scope.MaxDrop); err != nil {
 		return fmt.Errorf("the stream is refused: %w", err)
 	}

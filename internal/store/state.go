@@ -13,7 +13,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/google/renameio/v2"
 
-	"github.com/deltapipe/deltapipe/internal/base/state"
+	"github.com/deltapipe/deltapipe/internal/base/statefile"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
@@ -38,7 +38,7 @@ const (
 // its records are in doubt: the next run writes them again, whether or not they
 // have changed.
 type State struct {
-	file     *state.File
+	file     *statefile.File
 	dir      string
 	readOnly bool
 	settings uint64 // hashed into each digest
@@ -46,7 +46,7 @@ type State struct {
 	confirmed  int64  // the version of the last batch that the store acknowledged
 	epoch      string // the store's, from before it was last found to agree with the state
 	lastDelete string
-	edits      state.Edits // not yet committed
+	edits      statefile.Edits // not yet committed
 	// Skipped counts the records that the store already had.
 	Skipped int
 }
@@ -63,10 +63,10 @@ type StateOptions struct {
 
 // OpenState refuses a directory that belongs to another store, or that another Apply has.
 func OpenState(dir string, o StateOptions) (_ *State, err error) {
-	s := &State{dir: dir, readOnly: o.ReadOnly, settings: xxhash.Sum64String(o.Settings), edits: state.Edits{}}
+	s := &State{dir: dir, readOnly: o.ReadOnly, settings: xxhash.Sum64String(o.Settings), edits: statefile.Edits{}}
 	if o.ReadOnly {
-		s.file = state.Look(dir, "apply")
-	} else if s.file, err = state.Open(dir, "apply"); err != nil {
+		s.file = statefile.Look(dir, "apply")
+	} else if s.file, err = statefile.Open(dir, "apply"); err != nil {
 		return nil, err
 	}
 	if err := s.claim(o.Store); err != nil {
@@ -175,7 +175,7 @@ func (s *State) load(into *snapshot, tables ...string) error {
 }
 
 func (s *State) explain(err error) error {
-	if errors.Is(err, state.ErrDamaged) {
+	if errors.Is(err, statefile.ErrDamaged) {
 		return fmt.Errorf("%w; remove that file and apply again, which writes every record anew; those that are gone meanwhile stay in the store, unless you add --mirror", err)
 	}
 	return err
@@ -186,7 +186,7 @@ func (s *State) commit() error {
 		return nil
 	}
 	err := s.file.Commit(s.edits)
-	s.edits = state.Edits{}
+	s.edits = statefile.Edits{}
 	return s.explain(err)
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/model/drop"
+	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 )
 
 // sweep queues the deletion of what a mirror's classes have and the stream has not.
@@ -20,7 +20,7 @@ func (w *writer) sweep(ctx context.Context, classes []string) error {
 		}
 		delete(w.sizes, class)
 		strays := w.backlog.strays(keys)
-		if err := w.guardShare(drop.Share{Class: class, Absent: len(strays), Of: max(size, len(strays))}, w.backlog.scope); err != nil {
+		if err := w.guardShare(droplimit.Share{Class: class, Absent: len(strays), Of: max(size, len(strays))}, w.backlog.scope); err != nil {
 			return err
 		}
 		w.backlog.deleteStrays(strays)

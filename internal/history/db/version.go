@@ -1,7 +1,7 @@
 package db
 
 import (
-	"github.com/deltapipe/deltapipe/internal/base/keyed"
+	"github.com/deltapipe/deltapipe/internal/base/orderedmap"
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/stream"
@@ -50,8 +50,8 @@ func (v *View) replayVersion(key string, t stream.Time, scan *Scan) (version int
 }
 
 // deletedBy returns the keys that were deleted between the last checkpoint and t.
-func (v *View) deletedBy(class string, t stream.Time) (*keyed.Table[struct{}], error) {
-	deleted := &keyed.Table[struct{}]{}
+func (v *View) deletedBy(class string, t stream.Time) (*orderedmap.Table[struct{}], error) {
+	deleted := &orderedmap.Table[struct{}]{}
 	scan := &Scan{Selection: column.Selection{To: new(t + 1), OnlyDeletes: true, Unordered: true}}
 	_, err := v.replay(class, t+1, scan, func(e *stream.Event) { deleted.Add(e.Key) })
 	return deleted, err

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/base/keyed"
+	"github.com/deltapipe/deltapipe/internal/base/orderedmap"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -35,7 +35,7 @@ const (
 
 // live holds the records of a class.
 type live struct {
-	entries keyed.Table[entry]
+	entries orderedmap.Table[entry]
 	weight  int // of the records that were unpacked for speed
 
 	shapes    [][]string // lists of attribute names

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/deltapipe/deltapipe/internal/base/state"
+	"github.com/deltapipe/deltapipe/internal/base/statefile"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -25,8 +25,8 @@ const partSeparator = "\xff"
 
 // A memory keeps a Wrap's entities from one run to the next.
 type memory struct {
-	file  *state.File
-	edits state.Edits
+	file  *statefile.File
+	edits statefile.Edits
 }
 
 // A savedClock says when the entities last changed.
@@ -67,7 +67,7 @@ func (m *memory) save(at savedClock) error {
 	}
 	m.edits.Set(clockTable, clockTable, row)
 	edits := m.edits
-	m.edits = state.Edits{}
+	m.edits = statefile.Edits{}
 	return explain(m.file.Commit(edits))
 }
 
@@ -128,7 +128,7 @@ func restore(key string, parts, data []stream.Attr) (*node, error) {
 }
 
 func explain(err error) error {
-	if errors.Is(err, state.ErrDamaged) {
+	if errors.Is(err, statefile.ErrDamaged) {
 		return fmt.Errorf("%w; restore that file, or remove it and wrap the whole history once with this --state", err)
 	}
 	return err

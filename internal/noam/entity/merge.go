@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/model/peek"
+	"github.com/deltapipe/deltapipe/internal/model/lookahead"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
@@ -17,7 +17,7 @@ import (
 func Merge(out stream.Sink, inputs ...*stream.Reader) error {
 	m := &merger{out: out, mirror: record.NewMirror(out), entities: map[string]*entity{}, changed: map[string]bool{}}
 	for _, in := range inputs {
-		m.replicas = append(m.replicas, &replica{Reader: peek.Reader{Reader: in}, live: record.Table{}, touched: map[string]*record.Record{}})
+		m.replicas = append(m.replicas, &replica{Reader: lookahead.Reader{Reader: in}, live: record.Table{}, touched: map[string]*record.Record{}})
 	}
 	if err := m.begin(); err != nil {
 		return err
@@ -45,7 +45,7 @@ type merger struct {
 }
 
 type replica struct {
-	peek.Reader
+	lookahead.Reader
 	ended   bool
 	live    record.Table
 	touched map[string]*record.Record

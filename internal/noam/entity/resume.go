@@ -3,13 +3,13 @@ package entity
 import (
 	"fmt"
 
-	"github.com/deltapipe/deltapipe/internal/base/state"
+	"github.com/deltapipe/deltapipe/internal/base/statefile"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // Remember makes w go on from the entities in file, and keep them there. Call it before the first Write.
-func (w *Wrap) Remember(file *state.File) error {
-	w.memory = &memory{file: file, edits: state.Edits{}}
+func (w *Wrap) Remember(file *statefile.File) error {
+	w.memory = &memory{file: file, edits: statefile.Edits{}}
 	nodes, at, err := w.memory.load()
 	if err == nil && at != nil {
 		w.nodes, w.changedAt, w.now, w.resuming = nodes, at.Stream, stamp(at.Stamp), &stream.Event{}

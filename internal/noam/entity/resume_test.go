@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/deltapipe/deltapipe/internal/base/state"
+	"github.com/deltapipe/deltapipe/internal/base/statefile"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/noam/entity"
@@ -16,7 +16,7 @@ import (
 )
 
 func wrapWithState(t *rapid.T, dir string, events []*stream.Event) []*stream.Event {
-	file, err := state.Open(dir, "wrap")
+	file, err := statefile.Open(dir, "wrap")
 	streamtest.Must(t, err)
 	defer func() { streamtest.Must(t, file.Close()) }()
 	return streamtest.Run(t, events, func(out stream.Sink) (stream.Sink, error) {

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/model/peek"
+	"github.com/deltapipe/deltapipe/internal/model/lookahead"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // An input is a stream whose begin line has been read.
 type input struct {
-	peek.Reader
+	lookahead.Reader
 	begin *stream.Event
 	// waiting is set while another input must delete a key before this one can create it.
 	waiting bool
@@ -54,7 +54,7 @@ func open(readers []*stream.Reader) (windows [][]*input, err error) {
 		if err != nil {
 			return nil, err
 		}
-		inputs[i] = &input{Reader: peek.Reader{Reader: reader}, begin: begin.Clone()}
+		inputs[i] = &input{Reader: lookahead.Reader{Reader: reader}, begin: begin.Clone()}
 	}
 	slices.SortStableFunc(inputs, func(a, b *input) int { return cmp.Compare(a.begin.Time, b.begin.Time) })
 	last := inputs[len(inputs)-1]

@@ -1,4 +1,4 @@
-package keyed
+package orderedmap
 
 import (
 	"maps"

@@ -1,5 +1,5 @@
-// Package peek reads a stream one line ahead, for commands that merge several.
-package peek
+// Package lookahead reads a stream one line ahead, for commands that merge several.
+package lookahead
 
 import "github.com/deltapipe/deltapipe/stream"
 

@@ -1,6 +1,6 @@
-// Package behind writes in the background, so that a program that works in
+// Package asyncwriter writes in the background, so that a program that works in
 // bursts can keep a reader busy for longer than a pipe's own buffer lasts.
-package behind
+package asyncwriter
 
 import (
 	"io"

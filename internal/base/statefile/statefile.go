@@ -1,13 +1,13 @@
-// Package state keeps what a command must remember between runs, as tables of
+// Package statefile keeps what a command must remember between runs, as tables of
 // keys and values in a directory:
 //
-//	file, err := state.Open(dir, "apply")
+//	file, err := statefile.Open(dir, "apply")
 //	err = file.Each(func(table string, key, value []byte) error { … }, "records")
 //	err = file.Commit(state.Edits{"records": {"User:1": value, "User:2": nil}})
 //
 // bbolt makes a commit atomic and durable. It has no checksums over its data,
 // so each table has one here.
-package state
+package statefile
 
 import (
 	"context"

@@ -1,5 +1,5 @@
-// Package replace writes an output file whole or not at all.
-package replace
+// Package atomicfile writes an output file whole or not at all.
+package atomicfile
 
 import (
 	"errors"

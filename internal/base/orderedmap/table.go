@@ -1,6 +1,6 @@
-// Package keyed has a hash table for millions of keys that are mostly visited in the order
+// Package orderedmap has a hash table for millions of keys that are mostly visited in the order
 // in which they came. Unlike a map it keeps that order, and growing it moves no key or value.
-package keyed
+package orderedmap
 
 import (
 	"hash/maphash"

@@ -1,6 +1,6 @@
-// Package drop is --max-drop. Input that is incomplete can look whole, and then
+// Package droplimit is --max-drop. Input that is incomplete can look whole, and then
 // all the records that it lacks would be deleted.
-package drop
+package droplimit
 
 import (
 	"fmt"
