@@ -14,18 +14,14 @@ import (
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
-// TestDocs runs the manual's examples. To rewrite one page's outputs:
+// TestDocs runs the examples of the manual, and the longer sessions that try each flag. To rewrite one page's outputs:
 //
-//	go test ./testscripts -run TestDocs/tutorial -update
+//	go test ./testscripts -run TestDocs/docs/tutorial -update
 func TestDocs(t *testing.T) {
-	paths, err := filepath.Glob("../docs/*.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	paths = append(paths, "../README.md")
+	paths := slices.Concat(glob(t, "../docs/*.md"), glob(t, "sessions/*.md"), []string{"../README.md"})
 	programs := definitions(t)
 	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
+		t.Run(strings.TrimPrefix(path, "../"), func(t *testing.T) {
 			t.Parallel()
 			p := readPage(t, path)
 			for _, sketch := range p.sketches {
@@ -43,6 +39,15 @@ func TestDocs(t *testing.T) {
 			}
 		})
 	}
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(pattern)
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("nothing matches %s (%v)", pattern, err)
+	}
+	return paths
 }
 
 // optional are the programs that examples may use and a machine may lack.
@@ -64,7 +69,7 @@ func runPage(t *testing.T, p *page, path string) (outputs [][]string) {
 	}
 	shell := exec.CommandContext(t.Context(), "bash", "-c", script)
 	shell.Dir = t.TempDir()
-	shell.Env = []string{"PATH=" + path, "HOME=" + t.TempDir(), "TZ=Asia/Kathmandu", "LC_ALL=C"}
+	shell.Env = []string{"PATH=" + path, "HOME=" + t.TempDir(), "ROOT=" + testbin.Root(), "TZ=Asia/Kathmandu", "LC_ALL=C"}
 	shell.WaitDelay = time.Second       // for an example that leaves a job running
 	text, err := shell.CombinedOutput() // the last example may fail on purpose
 	parts := strings.Split(string(text), separator)
