@@ -1,6 +1,8 @@
 export CGO_ENABLED = 0
 
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# .ci/run empties this, to run the long property tests too.
+TESTFLAGS = -short
 
 .PHONY: build test lint demo bench tree install uninstall dist clean
 
@@ -9,7 +11,7 @@ build:
 
 # The end-to-end tests run the binaries, which Go's test cache cannot see.
 test: build
-	go test -count=1 ./...
+	go test -count=1 $(TESTFLAGS) ./...
 	@[ -n "$$DELTAPIPE_TEST_REDIS" ] || echo 'Skipped the tests against live stores. To run them: .ci/run, or see docs/stores.md'
 
 lint:
