@@ -56,11 +56,15 @@ var (
 // appendPrintable appends JSON, which stays the same value.
 func appendPrintable(dst, v []byte) []byte { return appendEscaped(dst, v, &noEscapes) }
 
-func appendTSV(dst, v []byte) []byte {
-	if value.KindOf(v) == value.String {
-		return appendEscaped(dst, jsontext.Unquote(v), &tsvEscapes)
+func appendTSV(dst, v []byte, raw bool) []byte {
+	if value.KindOf(v) != value.String {
+		return appendPrintable(dst, v)
 	}
-	return appendPrintable(dst, v)
+	text := jsontext.Unquote(v)
+	if !raw && runsAsFormula(text) {
+		dst = append(dst, '\'')
+	}
+	return appendEscaped(dst, text, &tsvEscapes)
 }
 
 func appendMarkdown(dst, v []byte) []byte {
@@ -77,7 +81,7 @@ func appendMarkdown(dst, v []byte) []byte {
 func appendCSV(dst, v []byte, raw bool) []byte {
 	text := v
 	if value.KindOf(v) == value.String {
-		if text = jsontext.Unquote(v); !raw && isFormula(text) {
+		if text = jsontext.Unquote(v); !raw && startsLikeFormula(text) {
 			text = append([]byte{'\''}, text...)
 		}
 	}
@@ -95,12 +99,4 @@ func appendCSV(dst, v []byte, raw bool) []byte {
 		}
 	}
 	return append(dst, '"')
-}
-
-func isFormula(text []byte) bool {
-	if len(text) > 0 && (text[0] == '\t' || text[0] == '\r') {
-		return true
-	}
-	text = bytes.TrimLeft(text, " \n")
-	return len(text) > 0 && bytes.IndexByte([]byte("=+-@"), text[0]) >= 0 && !jsontext.IsNumber(text)
 }

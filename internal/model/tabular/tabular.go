@@ -40,7 +40,7 @@ type Options struct {
 	// Format is one that CheckFormat accepts. Empty means tsv.
 	Format   string
 	NoHeader bool
-	// Raw leaves text in csv as it is, even if a spreadsheet would run it.
+	// Raw leaves text in csv and tsv as it is, even if a spreadsheet would run it.
 	Raw bool
 	// Null, if set, is printed for null in every format but jsonl.
 	Null *string
@@ -143,7 +143,7 @@ func (p *Printer) print(cells []stream.Attr, header bool) error {
 			if isNull(cell) {
 				line = append(append(line, p.null...), '\t')
 			} else {
-				line = append(appendTSV(line, cell.Value), '\t')
+				line = append(appendTSV(line, cell.Value, p.options.Raw || p.aligner != nil), '\t')
 			}
 		}
 		line[len(line)-1] = '\n'

@@ -13,7 +13,7 @@ var TableFlags = []operator.Flag{
 	operator.FormatFlag,
 	operator.NoHeaderFlag,
 	{Name: "epoch", Usage: "print times as Unix seconds"},
-	{Name: "raw", Usage: "in csv, leave text as it is even if a spreadsheet would run it"},
+	{Name: "raw", Usage: "in csv and tsv, leave text as it is even if a spreadsheet would run it"},
 	{Name: "null", Kind: operator.Text, Usage: "print null as `TEXT`, except in jsonl; '' gives an empty cell"},
 	{Name: "last", Usage: "print only the records that are live at the end"},
 	{Name: "all", Usage: "print a row for each delta that changes a column, not one for each instant"},
