@@ -31,7 +31,7 @@ func logRecord(c *cli.Context) error {
 		return err
 	}
 	call := operator.Call{Name: "tau", Args: args[1:]}.With("key", args[0])
-	q, err := tau.QueryOf(command.PassOn(c, call, operator.DBFlag, operator.ZoneFlag), clock.Now())
+	q, err := tau.QueryOf(call.WithFlagsOf(c, operator.DBFlag, operator.ZoneFlag), clock.Now())
 	if err != nil {
 		return err
 	}

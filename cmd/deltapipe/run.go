@@ -118,13 +118,12 @@ func sitesOf(c *cli.Context, tau operator.Call) (sites []plan.Site, err error) {
 	}
 	for _, name := range names {
 		site := plan.Site{Dir: operator.DB(name)}
-		if err := bucket.Check(site.Dir); err != nil {
-			return nil, err
-		}
-		if bucket.IsURL(site.Dir) {
-			site.Dir = strings.TrimRight(site.Dir, "/")
-		} else if host, dir, found := strings.Cut(site.Dir, ":/"); found && c.String("engine") == "parallel" {
+		if host, dir, found := strings.Cut(site.Dir, ":/"); found && c.String("engine") == "parallel" && !bucket.IsURL(site.Dir) {
 			site = plan.Site{Host: host, Dir: "/" + dir}
+		} else if err := bucket.Check(site.Dir); err != nil {
+			return nil, err
+		} else if bucket.IsURL(site.Dir) {
+			site.Dir = strings.TrimRight(site.Dir, "/")
 		} else if cmp.Or(c.String("engine"), "local") != "local" {
 			if site.Dir, err = filepath.Abs(site.Dir); err != nil {
 				return nil, err

@@ -62,10 +62,10 @@ func runSQL(c *cli.Context) error {
 	}
 	pipeline := compiled.Pipeline
 	last := len(pipeline) - 1
-	pipeline[0] = command.PassOn(c, pipeline[0], operator.DBFlag)
-	pipeline[last] = command.PassOn(c, pipeline[last], nu.TableFlags...)
+	pipeline[0] = pipeline[0].WithFlagsOf(c, operator.DBFlag)
+	pipeline[last] = pipeline[last].WithFlagsOf(c, nu.TableFlags...)
 	if i := slices.IndexFunc(pipeline, func(s operator.Call) bool { return s.Name == "phi" && s.Args[0] != "all" }); i >= 0 {
-		pipeline[i] = command.PassOn(c, pipeline[i], alignFlag)
+		pipeline[i] = pipeline[i].WithFlagsOf(c, alignFlag)
 	} else if c.Bool("align") {
 		return fault.Usage("--align moves the spans, and this query has none; add BY SPANS OF")
 	}
@@ -90,7 +90,7 @@ func runGuard(ctx context.Context, c *cli.Context, guard *sql.Guard) error {
 	if guard == nil {
 		return nil
 	}
-	guard.Pipeline[0] = command.PassOn(c, guard.Pipeline[0], operator.DBFlag, operator.ZoneFlag)
+	guard.Pipeline[0] = guard.Pipeline[0].WithFlagsOf(c, operator.DBFlag, operator.ZoneFlag)
 	var found strings.Builder
 	if err := runner.RunHere(ctx, guard.Pipeline, runner.Output{Text: &found}, io.Discard); err != nil { // the query itself gives the warnings
 		return err
@@ -118,7 +118,7 @@ func setZone(c *cli.Context, pipeline plan.Pipeline) {
 	for i, call := range pipeline {
 		definition, _ := catalog.Find(call.Name)
 		if _, takesZone := definition.Flag("tz"); i == 0 || everywhere && takesZone {
-			pipeline[i] = command.PassOn(c, call, operator.ZoneFlag)
+			pipeline[i] = call.WithFlagsOf(c, operator.ZoneFlag)
 		}
 	}
 }

@@ -38,7 +38,7 @@ Examples:
 			applyCommand(), verifyCommand(), dumpCommand(), getCommand(), putCommand(), pushCommand(), deleteCommand(), incrCommand(), topCommand(), scriptCommand(),
 		},
 	}
-	os.Exit(command.Run(app, os.Args, os.Stdin, os.Stdout, connect.Redact(os.Stderr, os.Args)))
+	os.Exit(command.Run(app, os.Args, os.Stdin, os.Stdout, os.Stderr))
 }
 
 func retryFlag(patience string) cli.Flag {

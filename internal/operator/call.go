@@ -5,7 +5,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/urfave/cli/v2"
+
 	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/model/argv"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -71,6 +74,26 @@ func (c Call) WithSwitch(name string) Call {
 	return c
 }
 
+// WithFlagsOf returns the call with those of the flags that were given and that it lacks.
+func (c Call) WithFlagsOf(given *cli.Context, flags ...Flag) Call {
+	for _, f := range flags {
+		switch {
+		case !given.IsSet(f.Name) || c.Has(f.Name):
+		case f.Kind == List:
+			for _, value := range given.StringSlice(f.Name) {
+				c = c.With(f.Name, value)
+			}
+		case f.Kind == Number:
+			c = c.With(f.Name, strconv.Itoa(given.Int(f.Name)))
+		case f.Kind != Switch:
+			c = c.With(f.Name, given.String(f.Name))
+		case given.Bool(f.Name):
+			c = c.WithSwitch(f.Name)
+		}
+	}
+	return c
+}
+
 // Without returns the call less a flag.
 func (c Call) Without(name string) Call {
 	c.Flags = slices.DeleteFunc(slices.Clone(c.Flags), func(f Setting) bool { return f.Name == name })
@@ -85,17 +108,12 @@ func (c Call) Words() (words []string) {
 		}
 	}
 	switch {
-	case slices.ContainsFunc(c.Args, LooksLikeFlag):
+	case slices.ContainsFunc(c.Args, argv.LooksLikeFlag):
 		return slices.Concat(words, []string{"--"}, c.Args)
 	case c.Name == "tau": // the window reads best first, as in the paper
 		return slices.Concat(c.Args, words)
 	}
 	return append(words, c.Args...)
-}
-
-// LooksLikeFlag lets "-" and negative numbers through as arguments.
-func LooksLikeFlag(word string) bool {
-	return len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9')
 }
 
 // String spells the call for a POSIX shell.

@@ -3,6 +3,8 @@ package operator
 import (
 	"cmp"
 	"os"
+
+	"github.com/urfave/cli/v2"
 )
 
 // A Flag is one that an operator takes. In Usage, backquotes mark the name of its value.
@@ -27,6 +29,23 @@ const (
 	Number
 	List // is Text, and may be repeated
 )
+
+// CLI returns the flag as the library takes it.
+func (f Flag) CLI() cli.Flag {
+	var aliases []string
+	if f.Alias != "" {
+		aliases = []string{f.Alias}
+	}
+	switch f.Kind {
+	case Switch:
+		return &cli.BoolFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage}
+	case Number:
+		return &cli.IntFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage, DefaultText: f.Default}
+	case List:
+		return &cli.StringSliceFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage, KeepSpace: true}
+	}
+	return &cli.StringFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage, TakesFile: f.Kind == File}
+}
 
 // The flags that several commands take, so that they are spelled and explained alike.
 var (

@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -15,11 +16,39 @@ func IsURL(place string) bool {
 // IsWritable reports whether a place is the URL of a bucket, and not that of a web server.
 func IsWritable(place string) bool { return strings.HasPrefix(place, "s3://") }
 
-// Check refuses a URL that no store can have. The error shows only its scheme, since the rest may hold a password.
+// A PlaceError is a place that is spelled wrongly, which is bad usage.
+type PlaceError struct{ error }
+
+// Check refuses a place that is neither a URL that a store can have, nor plainly a local path.
 func Check(place string) error {
-	if !IsURL(place) {
-		return nil
+	check := checkPath
+	if IsURL(place) {
+		check = checkURL
 	}
+	if err := check(place); err != nil {
+		return PlaceError{err}
+	}
+	return nil
+}
+
+// checkPath refuses what was meant for somewhere else, and would become a folder with an odd name.
+func checkPath(path string) error {
+	first, _, _ := strings.Cut(path, "/")
+	_, afterColon, hasColon := strings.Cut(first, ":")
+	isClockTime := afterColon != "" && '0' <= afterColon[0] && afterColon[0] <= '9'
+	switch {
+	case path == "":
+		return errors.New("the path is empty; is a shell variable not set?")
+	case strings.HasPrefix(first, "~"):
+		return fmt.Errorf("%s starts with a ~ that no shell has expanded; write the whole path, or start it with ./ if a directory really has that name", path)
+	case hasColon && !isClockTime:
+		return fmt.Errorf("%s looks like a place on another machine; give s3://BUCKET/PREFIX or a local path, which starts with ./ if a directory really has that name", first)
+	}
+	return nil
+}
+
+// checkURL shows only the scheme in its errors, since the rest may hold a password.
+func checkURL(place string) error {
 	scheme, rest, _ := strings.Cut(place, "://")
 	switch host, _, _ := strings.Cut(rest, "/"); {
 	case scheme != "s3" && scheme != "https" && scheme != "http":

@@ -14,7 +14,6 @@ import (
 	"os"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -60,13 +59,12 @@ func configure(app *cli.App) {
 	app.HideHelpCommand, app.DisableSliceFlagSeparator = true, true
 	app.CustomAppHelpTemplate = helpTemplate
 	app.ExitErrHandler = func(*cli.Context, error) {}
-	app.OnUsageError = usageError
 	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "print the version", DisableDefaultText: true}
 	cli.VersionPrinter = func(c *cli.Context) { _, _ = fmt.Fprintln(c.App.Writer, c.App.Name, "(deltapipe)", Version) }
 	cli.FlagStringer = describeFlag
 	tidyFlags(app.Flags)
 	for _, sub := range app.Commands {
-		sub.HideHelpCommand, sub.CustomHelpTemplate, sub.OnUsageError = true, helpTemplate, usageError
+		sub.HideHelpCommand, sub.CustomHelpTemplate = true, helpTemplate
 		tidyFlags(sub.Flags)
 	}
 	if len(app.Commands) > 0 && app.Action == nil {
@@ -98,10 +96,6 @@ func tidyFlags(flags []cli.Flag) {
 	}
 }
 
-func usageError(c *cli.Context, err error, _ bool) error {
-	return fault.Usage("%s; see %s --help", strings.Replace(err.Error(), "flag -", "--", 1), c.Command.HelpName)
-}
-
 // helpTemplate serves programs and their subcommands alike.
 const helpTemplate = `{{.HelpName}} - {{.Usage}}
 
@@ -127,16 +121,6 @@ func Warner(c *cli.Context) fault.Warn {
 			_, _ = fmt.Fprintln(c.App.ErrWriter, message)
 		}
 	}
-}
-
-// printable keeps data that is quoted in a message from driving the terminal.
-func printable(message string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, message)
 }
 
 // IsTerminal reports whether one of a command's streams is a terminal.

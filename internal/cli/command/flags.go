@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -15,13 +16,13 @@ import (
 // spelled and explained alike.
 
 // DBFlag names the database; read it with DB.
-func DBFlag() cli.Flag { return flagOf(operator.DBFlag) }
+func DBFlag() cli.Flag { return operator.DBFlag.CLI() }
 
 // DB returns the database's directory.
 func DB(c *cli.Context) string { return operator.DB(c.String("db")) }
 
 // ZoneFlag names the time zone; read it with Zone or StreamZone.
-func ZoneFlag() cli.Flag { return flagOf(operator.ZoneFlag) }
+func ZoneFlag() cli.Flag { return operator.ZoneFlag.CLI() }
 
 // Zone returns the zone of a command that reads no stream.
 func Zone(c *cli.Context) (*time.Location, error) { return StreamZone(c, &stream.Event{}) }
@@ -74,16 +75,17 @@ func Patience(text string) (time.Duration, error) {
 	return time.Duration(min(d.Add(0, 1, time.UTC), 36500*clock.Day)) * time.Microsecond, err
 }
 
-// StateDir reads --state. An unset shell variable must not turn it off.
+// StateDir reads --state, which must be a folder on this machine.
 func StateDir(c *cli.Context) (string, error) {
-	if c.String("state") == "" {
-		return "", fault.Usage("--state takes a directory, such as game.state")
+	dir := c.String("state")
+	if bucket.IsURL(dir) {
+		return "", fault.Usage("--state takes a directory on this machine, such as game.state")
 	}
-	return c.String("state"), nil
+	return dir, bucket.Check(dir)
 }
 
 // ShardFlag names a share of the records; read it with shard.Parse.
-func ShardFlag() cli.Flag { return flagOf(operator.ShardFlag) }
+func ShardFlag() cli.Flag { return operator.ShardFlag.CLI() }
 
 // RuleFlags are --rule and --rules; read them with partition.Load.
 func RuleFlags() []cli.Flag {
@@ -99,7 +101,7 @@ func RulesFileFlag() cli.Flag {
 }
 
 // FormatFlag chooses how a table is printed.
-func FormatFlag() cli.Flag { return flagOf(operator.FormatFlag) }
+func FormatFlag() cli.Flag { return operator.FormatFlag.CLI() }
 
 // NoHeaderFlag leaves out a table's header.
-func NoHeaderFlag() cli.Flag { return flagOf(operator.NoHeaderFlag) }
+func NoHeaderFlag() cli.Flag { return operator.NoHeaderFlag.CLI() }

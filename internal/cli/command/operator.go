@@ -2,7 +2,6 @@ package command
 
 import (
 	"errors"
-	"strconv"
 
 	"github.com/urfave/cli/v2"
 
@@ -38,48 +37,12 @@ func operate(c *cli.Context, definition operator.Definition) error {
 // Flags returns an operator's flags as the library takes them.
 func Flags(flags ...operator.Flag) (converted []cli.Flag) {
 	for _, f := range flags {
-		converted = append(converted, flagOf(f))
+		converted = append(converted, f.CLI())
 	}
 	return converted
 }
 
-func flagOf(f operator.Flag) cli.Flag {
-	var aliases []string
-	if f.Alias != "" {
-		aliases = []string{f.Alias}
-	}
-	switch f.Kind {
-	case operator.Switch:
-		return &cli.BoolFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage}
-	case operator.Number:
-		return &cli.IntFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage, DefaultText: f.Default}
-	case operator.List:
-		return &cli.StringSliceFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage}
-	}
-	return &cli.StringFlag{Name: f.Name, Aliases: aliases, Usage: f.Usage, TakesFile: f.Kind == operator.File}
-}
-
 // Call returns c's arguments, with those of the flags that it was given.
 func Call(c *cli.Context, flags ...operator.Flag) operator.Call {
-	return PassOn(c, operator.Call{Name: c.App.Name, Args: c.Args().Slice()}, flags...)
-}
-
-// PassOn adds to a call those of the flags that c was given and that the call lacks.
-func PassOn(c *cli.Context, call operator.Call, flags ...operator.Flag) operator.Call {
-	for _, f := range flags {
-		switch {
-		case !c.IsSet(f.Name) || call.Has(f.Name):
-		case f.Kind == operator.List:
-			for _, value := range c.StringSlice(f.Name) {
-				call = call.With(f.Name, value)
-			}
-		case f.Kind == operator.Number:
-			call = call.With(f.Name, strconv.Itoa(c.Int(f.Name)))
-		case f.Kind != operator.Switch:
-			call = call.With(f.Name, c.String(f.Name))
-		case c.Bool(f.Name):
-			call = call.WithSwitch(f.Name)
-		}
-	}
-	return call
+	return operator.Call{Name: c.App.Name, Args: c.Args().Slice()}.WithFlagsOf(c, flags...)
 }

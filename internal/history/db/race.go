@@ -37,9 +37,7 @@ func (w *Writer) Retry(transactions func() error) error {
 
 // beginInBucket starts from the manifest as it is now.
 func (w *Writer) beginInBucket() error {
-	if err := bucket.Check(w.dir); err != nil {
-		return err
-	} else if !bucket.IsWritable(w.dir) {
+	if !bucket.IsWritable(w.dir) {
 		return fmt.Errorf("%s can only be read; write to the database that it was published from, or to a copy made with deltapipe backup", w.dir)
 	}
 	r := remoteAt(w.dir)

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 )
 
@@ -66,6 +67,9 @@ func NewWriter(dir string, options Options) *Writer {
 
 // Begin waits for the lock and starts a transaction.
 func (w *Writer) Begin() error {
+	if err := bucket.Check(w.dir); err != nil {
+		return err
+	}
 	if w.Races() {
 		return w.beginInBucket()
 	}

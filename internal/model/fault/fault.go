@@ -12,6 +12,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -33,6 +34,9 @@ func (e *statusError) Unwrap() error { return e.error }
 func Status(err error) int {
 	if marked, ok := errors.AsType[*statusError](err); ok {
 		return marked.status
+	}
+	if errors.As(err, new(bucket.PlaceError)) {
+		return StatusUsage
 	}
 	return StatusFailed
 }

@@ -2,11 +2,12 @@ package plan
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 
+	"github.com/urfave/cli/v2"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/deltapipe/deltapipe/internal/model/argv"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/catalog"
@@ -86,21 +87,9 @@ func (p *parser) command(words []*syntax.Word) (err error) {
 	if p.last, err = p.find(texts[0], words[0].Pos()); err != nil {
 		return err
 	}
-	call := operator.Call{Name: texts[0]}
-	for i := 1; i < len(texts); i++ {
-		if texts[i] == "--" {
-			call.Args = append(call.Args, texts[i+1:]...)
-			break
-		}
-		if !operator.LooksLikeFlag(texts[i]) {
-			call.Args = append(call.Args, texts[i])
-			continue
-		}
-		var used int
-		if call, used, err = p.flag(call, texts[i:], words[i].Pos()); err != nil {
-			return err
-		}
-		i += used - 1
+	call, err := p.call(texts[1:], words[1:])
+	if err != nil {
+		return err
 	}
 	p.pipeline = append(p.pipeline, call)
 	return nil
@@ -122,39 +111,32 @@ func (p *parser) find(name string, at syntax.Pos) (operator.Definition, error) {
 	return definition, nil
 }
 
-// flag adds the flag that words start with, and returns how many of them it took.
-func (p *parser) flag(call operator.Call, words []string, at syntax.Pos) (_ operator.Call, used int, err error) {
-	name, value, attached := strings.Cut(strings.TrimPrefix(words[0][1:], "-"), "=")
-	flag, found := p.last.Flag(name)
-	switch used = 1; {
-	case !found:
-		return call, 0, p.fail(at, "%s has no flag --%.50s; see %[1]s --help", call.Name, name)
-	case flag.Unplannable != "":
-		return call, 0, p.fail(at, "%s", flag.Unplannable)
-	case attached:
-	case flag.Kind == operator.Switch:
-		value = "true"
-	case len(words) == 1:
-		return call, 0, p.fail(at, "--%s needs a value", name)
-	default:
-		value, used = words[1], 2
+// call reads the words after the latest command's name, as that command would.
+func (p *parser) call(texts []string, words []*syntax.Word) (operator.Call, error) {
+	var known []cli.Flag
+	for _, flag := range p.last.Flags {
+		known = append(known, flag.CLI())
 	}
-	switch flag.Kind {
-	case operator.Switch:
-		if on, err := strconv.ParseBool(value); err != nil {
-			return call, 0, p.fail(at, "--%s takes no value", name)
-		} else if on {
-			return call.WithSwitch(flag.Name), used, nil
-		}
-		return call.Without(flag.Name), used, nil
-	case operator.Number:
-		n, err := strconv.ParseInt(value, 0, strconv.IntSize) // as the command would read it
-		if err != nil {
-			return call, 0, p.fail(at, "--%s takes a whole number", name)
-		}
-		value = strconv.FormatInt(n, 10)
+	line, err := argv.Parse(p.last.Name, known, texts)
+	if bad, ok := errors.AsType[*argv.Error](err); ok {
+		err = p.fail(words[bad.Word].Pos(), "%s: %s", p.last.Name, bad.Text)
 	}
-	return call.With(flag.Name, value), used, nil
+	if err != nil {
+		return operator.Call{}, err
+	}
+	values, err := line.Values(known)
+	if err != nil {
+		return operator.Call{}, err
+	}
+	call := operator.Call{Name: p.last.Name, Args: line.Args}
+	for _, setting := range line.Settings {
+		flag, _ := p.last.Flag(setting.Name())
+		if flag.Unplannable != "" {
+			return call, p.fail(words[setting.Word].Pos(), "%s", flag.Unplannable)
+		}
+		call = call.WithFlagsOf(values, flag)
+	}
+	return call, nil
 }
 
 // literal removes the quotes from a word, and refuses what a shell would expand.

@@ -23,6 +23,7 @@ func TestOptimize(t *testing.T) {
 		"tau | sigma --static a=1 | pi a":                     "tau | sigma --static a=1 | pi a",
 		"tau | sigma --static=false a=1":                      "tau --where a=1",
 		"tau | pi a b=a+1":                                    "tau | pi a b=a+1",
+		"tau --where 'a=1,2' --where ' b'":                    "tau --where a=1,2 --where ' b'",
 		"tau | pi 'a,b'":                                      "tau | pi a,b",
 		"tau | pi --keep a":                                   "tau | pi --keep a",
 		"tau | phi h1 a,MAX | sigma a.MAX=1":                  "tau | phi h1 a,MAX | sigma a.MAX=1",
@@ -52,7 +53,9 @@ func TestParseRefuses(t *testing.T) {
 		"^X=1 tau":                    "expected an operator",
 		"tau ^--follow":               "has no end",
 		"tau ^--db":                   "needs a value",
-		"tau | phi ^--alig h1":        "phi has no flag --alig",
+		"tau | phi ^--alig h1":        "phi: there is no flag --alig; did you mean --align?",
+		"tau ^--db ''":                "--db is empty",
+		"tau --db a ^--db b":          "--db is given twice",
 		"tau | nu ^--top few":         "takes a whole number",
 		"tau | nu ^'a":                "quote",
 	} {

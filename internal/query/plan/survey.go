@@ -43,7 +43,8 @@ func TakeSurvey(call operator.Call, now stream.Time, compared bool) (s Survey, e
 		return s, err
 	}
 	if view, err := db.Read(q.Dir); err == nil {
-		if s.noteShares(view, call.Values("class")); len(view.Classes()) == 0 {
+		s = SurveyShards(view, call.Values("class"))
+		if len(view.Classes()) == 0 {
 			s.Empty = true
 			return s, nil
 		}
@@ -80,7 +81,8 @@ func hashOpening(q tau.Query, first stream.Time) (string, error) {
 	return "", nil
 }
 
-func (s *Survey) noteShares(view *db.View, wanted []string) {
+// SurveyShards returns a Survey with only the shards of the wanted classes, or of all.
+func SurveyShards(view *db.View, wanted []string) (s Survey) {
 	s.Shares, s.Feeds = map[string]shard.Shard{}, map[string]Feed{}
 	for _, class := range view.Classes() {
 		if len(wanted) == 0 || slices.Contains(wanted, class) {
@@ -92,4 +94,5 @@ func (s *Survey) noteShares(view *db.View, wanted []string) {
 			s.Feeds[name] = Feed{feed.Share, feed.Classes}
 		}
 	}
+	return s
 }

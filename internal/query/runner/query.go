@@ -69,6 +69,9 @@ func watchPast(site plan.Site, classes []string) func() error {
 // RunHere runs a pipeline on this machine. It splits it over the cores only if the tasks
 // would reduce their streams, since merging whole ones costs more than the split saves.
 func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.Writer) error {
+	if err := checkWhole(pipeline[0]); err != nil {
+		return err
+	}
 	engine := Local{}
 	// chi would warn of a field that both classes have, though the projection drops it.
 	joins := slices.ContainsFunc(pipeline, func(call operator.Call) bool { return call.Name == "chi" })

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
@@ -14,6 +16,15 @@ import (
 type member struct {
 	site plan.Site
 	plan.Survey
+}
+
+// checkWhole refuses a query of one database that holds only a shard of a class.
+func checkWhole(tau operator.Call) error {
+	view, err := db.Read(operator.DB(tau.Value("db")))
+	if err != nil {
+		return nil //nolint:nilerr // tau reports it, or finds a cctools history there
+	}
+	return checkShares([]member{{Survey: plan.SurveyShards(view, tau.Values("class"))}})
 }
 
 // checkShares refuses a set unless it holds each record of a shared class exactly once.
@@ -52,7 +63,7 @@ func checkClass(class string, set []member) error {
 		sites, shares = append(sites, m.site), append(shares, share)
 	}
 	if missing := shard.Missing(shares); missing != nil {
-		return fault.Usage("these databases lack share %s of class %s, so the answer would be partial; name every share with --db", strings.Join(missing, ", "), class)
+		return fault.Usage("shard %s of class %s is missing, so the answer would be partial; give deltapipe run a --db for each shard, or read one shard alone with tau", strings.Join(missing, ", "), class)
 	}
 	return nil
 }

@@ -32,10 +32,8 @@ func (q Query) settle(ctx context.Context, tau operator.Call) (window plan.Windo
 		}
 		set[i] = member{site, s}
 	}
-	if len(set) > 1 { // one share by itself answers as it does to tau
-		if err := checkShares(set); err != nil {
-			return window, err
-		}
+	if err := checkShares(set); err != nil {
+		return window, err
 	}
 	found, owners := false, map[string]plan.Site{}
 	for _, m := range set {
