@@ -12,7 +12,7 @@ build:
 # The end-to-end tests run the binaries, which Go's test cache cannot see.
 test: build
 	go test -count=1 $(TESTFLAGS) ./...
-	@[ -n "$$DELTAPIPE_TEST_REDIS" ] || echo 'Skipped the tests against live stores. To run them: .ci/run, or see docs/stores.md'
+	@[ -n "$$DELTAPIPE_TEST_REDIS" ] || echo 'Skipped the tests against live stores. To run them: .ci/run, or see docs/architecture.md'
 
 lint:
 	scripts/lint

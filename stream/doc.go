@@ -10,5 +10,5 @@
 //	}), stream.NewReader(os.Stdin))
 //
 // A stream is one begin, a checkpoint of state lines, deltas in time order,
-// and one end. The format is described in docs/stream.md.
+// and one end. The format is described in docs/concepts.md.
 package stream
