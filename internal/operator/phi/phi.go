@@ -55,6 +55,7 @@ type reducer struct {
 	// nextStart is the start of the first span that is still to be written.
 	nextStart stream.Time
 	wroteSpan bool
+	live      bool
 
 	joined   trail.Update
 	instants record.Instants
@@ -113,6 +114,11 @@ func (o *reducer) Write(e *stream.Event) error {
 	if e.Op == stream.Begin {
 		return o.begin(e)
 	}
+	if o.step.isOver(e) {
+		if err := o.checkCount(e.Time); err != nil {
+			return err
+		}
+	}
 	for o.piece.isOver(e) {
 		if err := o.finishPiece(o.piece.end, o.piece.end == o.step.end); err != nil {
 			return err
@@ -136,7 +142,7 @@ func (o *reducer) begin(e *stream.Event) error {
 		return err
 	}
 	o.timeline.begin(e.Time, grid)
-	o.heldBegin = e.Clone()
+	o.heldBegin, o.live = e.Clone(), e.Live()
 	if name := clock.ZoneName(grid.Zone); name != e.Zone() {
 		extra := slices.DeleteFunc(o.heldBegin.Extra, func(field stream.Attr) bool { return field.Name == "tz" })
 		o.heldBegin.Extra = append(stream.NewBegin(0, grid.Zone.String(), false).Extra, extra...)

@@ -1,6 +1,7 @@
 package phi
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -12,6 +13,22 @@ import (
 
 // mostOverlap limits the spans that are open at once, since each takes memory for every record.
 const mostOverlap = 100_000
+
+// mostSpans limits the spans of one stream. More are a slip, such as 1ms for 1mo, and would fill a disk.
+const mostSpans = 10_000_000
+
+// checkCount refuses to go on to a time that lies too many spans ahead.
+func (o *reducer) checkCount(t stream.Time) error {
+	count := o.grid.Index(t)
+	if o.live { // it may run for ever
+		count -= o.step.number
+	}
+	if count <= mostSpans {
+		return nil
+	}
+	return fault.Usage("a span every %s makes %d spans by %s, and the limit is %d; lengthen the span or shorten the window",
+		cmp.Or(o.options.Every, o.options.Duration), count, clock.Format(t, o.grid.Zone), mostSpans)
+}
 
 // parseSpans returns the time from the start of one span to that of the next,
 // which is zero for one span, and how many such steps make a span.
