@@ -254,6 +254,11 @@ func (n Number) InRange() bool {
 	return ok
 }
 
+// Parts returns the arguments of Scaled that give n, if it is that small.
+func (n Number) Parts() (digits int64, exponent int, ok bool) {
+	return n.small, n.exponent, n.large == nil
+}
+
 // IsZero reports whether n is 0.
 func (n Number) IsZero() bool { return n.large == nil && n.small == 0 }
 

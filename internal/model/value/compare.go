@@ -50,9 +50,9 @@ func sortedFields(object []byte) []Member {
 	return fields
 }
 
-// Compare is the one order of values: by Kind, then false before true, numbers
+// Compare orders values as they are stored: by Kind, then false before true, numbers
 // by size, text by code point, and containers member by member. It is 0 only
-// for values that are Equal.
+// for values that are Equal. Queries use Value.Compare.
 func Compare(a, b []byte) int {
 	kind := KindOf(a)
 	if order := cmp.Compare(kind, KindOf(b)); order != 0 {

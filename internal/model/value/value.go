@@ -5,6 +5,8 @@
 // Every []byte here is valid JSON with no white space outside strings, or nil
 // for a value that is absent. Results may share the memory of arguments. Where
 // an object repeats a name, the last one counts, as in jq.
+//
+// Queries pass a [Value], which holds a number without its text, and has their one equality and order.
 package value
 
 import (

@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
@@ -19,6 +20,27 @@ func WrappedNumber(v []byte) []byte {
 		}
 	}
 	return nil
+}
+
+// Unwrapped returns the number that v wraps, the text of an ObjectId or a UUID, or
+// a wrapped date as ISO text. It returns any other value as it is.
+func (v Value) Unwrapped() Value {
+	if v.kind != Object {
+		return v
+	}
+	if digits := WrappedNumber(v.raw()); digits != nil {
+		return Of(digits)
+	}
+	name, inner := unwrap(v.raw())
+	if (name == "$oid" || name == "$uuid" || name == "$date") && KindOf(inner) == String {
+		return Of(inner)
+	}
+	if n, isNumber := Numeric(inner); isNumber && name == "$date" {
+		if millis, whole := n.Int64(); whole {
+			return FromText(time.UnixMilli(millis).UTC().Format(time.RFC3339Nano))
+		}
+	}
+	return v
 }
 
 // IsWrappedDate reports whether v has the form {"$date":…}.

@@ -1,0 +1,194 @@
+package value
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"unsafe"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+)
+
+// A Value is a JSON value inside the process: an integer with a scale, or else
+// JSON text. It is three words, passed by value, and the zero Value is absent.
+// A number keeps the digits that it was stored with, so 1.50 stays 1.50.
+//
+// Compare two Values with Same, Equals or Compare, and never with ==.
+type Value struct {
+	text  *byte // nil for a decimal, and for absent
+	n     int64 // the length of text, or a decimal's digits
+	scale int32 // how many of those digits follow the point
+	kind  Kind
+}
+
+// The values that JSON spells as words.
+var (
+	NullValue = Of([]byte("null"))
+	True      = Of([]byte("true"))
+	False     = Of([]byte("false"))
+)
+
+// Of returns compact JSON as a Value, which may share its memory: see Clone.
+func Of(json []byte) Value {
+	kind := KindOf(json)
+	if kind == Absent {
+		return Value{}
+	}
+	if kind == Number {
+		if v, ok := parseDecimal(json); ok {
+			return v
+		}
+	}
+	return Value{text: unsafe.SliceData(json), n: int64(len(json)), kind: kind}
+}
+
+// parseDecimal takes the numbers that a decimal prints back as they were: not -0, 1e3, or 19 digits.
+func parseDecimal(json []byte) (v Value, ok bool) {
+	negative := json[0] == '-'
+	if negative {
+		json = json[1:]
+	}
+	for i, c := range json {
+		switch {
+		case c == '.':
+			v.scale = int32(len(json) - i - 1)
+		case c-'0' > 9 || v.n >= 1e17:
+			return v, false
+		default:
+			v.n = v.n*10 + int64(c-'0')
+		}
+	}
+	if negative {
+		v.n = -v.n
+	}
+	v.kind = Number
+	return v, v.n != 0 || !negative
+}
+
+// Decimal returns the number with these digits, of which scale follow the point: Decimal(150, 2) is 1.50.
+func Decimal(digits int64, scale int) Value {
+	return Value{n: digits, scale: int32(scale), kind: Number}
+}
+
+// Int returns a whole number.
+func Int(n int64) Value { return Value{n: n, kind: Number} }
+
+// FromNumber returns a computed number, which is spelled in its shortest form.
+func FromNumber(n number.Number) Value {
+	const plainScale = 7 // up to here, no number is spelled with an exponent
+	digits, exponent, small := n.Parts()
+	for exponent < 0 && digits%10 == 0 {
+		digits, exponent = digits/10, exponent+1
+	}
+	if small && exponent <= 0 && (-exponent <= plainScale || math.Abs(float64(digits)) >= math.Pow10(-exponent-plainScale+1)) {
+		return Decimal(digits, -exponent)
+	}
+	return Of(n.Append(nil))
+}
+
+// FromBool returns True or False.
+func FromBool(b bool) Value {
+	if b {
+		return True
+	}
+	return False
+}
+
+// FromText returns a JSON string.
+func FromText(text string) Value { return Of(jsontext.Quote(text)) }
+
+// Kind returns v's kind.
+func (v Value) Kind() Kind { return v.kind }
+
+// IsMissing reports whether v is absent or null.
+func (v Value) IsMissing() bool { return v.kind <= Null }
+
+// IsTrue reports whether v is the boolean true.
+func (v Value) IsTrue() bool { return v.kind == Bool && *v.text == 't' }
+
+// Decimal returns the arguments of the function Decimal, if v is held in that form.
+func (v Value) Decimal() (digits int64, scale int, ok bool) {
+	return v.n, int(v.scale), v.isDecimal()
+}
+
+func (v Value) isDecimal() bool { return v.text == nil && v.kind == Number }
+
+// raw is for a value that is no decimal.
+func (v Value) raw() []byte { return unsafe.Slice(v.text, v.n) }
+
+// Number reads a number, text that spells one, or a WrappedNumber.
+func (v Value) Number() (number.Number, bool) {
+	if v.isDecimal() {
+		return number.Scaled(v.n, -int(v.scale)), true
+	}
+	if v.kind == Bool {
+		return number.Number{}, false
+	}
+	return Numeric(v.raw())
+}
+
+// Numeric is Number, and also reads a boolean as 0 or 1, as the reducers do.
+func (v Value) Numeric() (number.Number, bool) {
+	if v.isDecimal() {
+		return number.Scaled(v.n, -int(v.scale)), true
+	}
+	return Numeric(v.raw())
+}
+
+// JSON returns v's text, or nil if v is absent. Only a decimal allocates, which AppendJSON avoids.
+func (v Value) JSON() []byte {
+	if v.isDecimal() {
+		return v.AppendJSON(make([]byte, 0, 24))
+	}
+	return v.raw()
+}
+
+// AppendJSON appends v's text, which is nothing if v is absent.
+func (v Value) AppendJSON(dst []byte) []byte {
+	if !v.isDecimal() {
+		return append(dst, v.raw()...)
+	}
+	if v.scale == 0 {
+		return strconv.AppendInt(dst, v.n, 10)
+	}
+	var scratch [20]byte
+	digits := strconv.AppendInt(scratch[:0], v.n, 10)
+	if v.n < 0 {
+		dst, digits = append(dst, '-'), digits[1:]
+	}
+	point := len(digits) - int(v.scale)
+	if point > 0 {
+		return append(append(append(dst, digits[:point]...), '.'), digits[point:]...)
+	}
+	dst = append(dst, "0."...)
+	for range -point {
+		dst = append(dst, '0')
+	}
+	return append(dst, digits...)
+}
+
+// String returns the start of v, for a message.
+func (v Value) String() string { return Preview(v.JSON()) }
+
+// Clone returns v in memory of its own. A decimal or a word needs none.
+func (v Value) Clone() Value {
+	switch {
+	case v.text == nil:
+	case v.kind == Null:
+		return NullValue
+	case v.kind == Bool:
+		return FromBool(v.IsTrue())
+	default:
+		v.text = unsafe.SliceData(bytes.Clone(v.raw()))
+	}
+	return v
+}
+
+// Same reports whether going from v to w is no change, as the function Equal does for text.
+func (v Value) Same(w Value) bool {
+	if v.text == nil && w.text == nil {
+		return v.n == w.n && v.scale == w.scale && v.kind == w.kind
+	}
+	return v.kind == w.kind && Equal(v.JSON(), w.JSON())
+}
