@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -18,7 +19,7 @@ func (d *decoder) list(b *Batch, t stream.Time) {
 	}
 }
 
-// walkOrder is arrange by a walk through all the first lines. For short runs and few wanted keys, that beats a timetable by a fifth.
+// walkOrder is arrange by a walk through all the first lines. For short runs and few wanted keys, that beats a lineIndex by a fifth.
 func (d *decoder) walkOrder(b *Batch, lines int64) error {
 	from, to := d.awaitFirst()
 	o, waits, rows := &d.order, d.waits, slices.Grow(b.rows, len(d.found))
@@ -52,7 +53,7 @@ func (d *decoder) walkOrder(b *Batch, lines int64) error {
 
 // awaitFirst sets the waits, and returns the range of keys outside which no line is wanted.
 func (d *decoder) awaitFirst() (from, to int64) {
-	d.waits, from = resized(d.waits, len(d.next)), int64(len(d.next))
+	d.waits, from = encoding.Resized(d.waits, len(d.next)), int64(len(d.next))
 	for k := range d.waits {
 		if d.waits[k] = d.wait(k); d.next[k] < d.ends[k] {
 			from, to = min(from, int64(k)), int64(k)+1
@@ -70,8 +71,8 @@ func (d *decoder) wait(k int) int32 {
 
 // sort makes rows of found lines whose gaps hold their moments. They are key by key, and so in order within each moment.
 func (d *decoder) sort(b *Batch) {
-	times := d.timetable.times
-	d.places, b.rows = resized(d.places, len(times)+1), resized(b.rows, len(d.found))
+	times := d.lineIndex.times
+	d.places, b.rows = encoding.Resized(d.places, len(times)+1), encoding.Resized(b.rows, len(d.found))
 	places := d.places
 	clear(places)
 	for _, f := range d.found {
@@ -93,14 +94,14 @@ func (d *decoder) arrange(b *Batch, lines int64) error {
 	if !d.byKey && !isSweepable(len(d.order.jumps)+len(d.order.times), d.head.lines) {
 		return d.walkOrder(b, lines)
 	}
-	if err := d.loadTimetable(); err != nil {
+	if err := d.loadLineIndex(); err != nil {
 		return err
 	}
 	for k, start := range d.next {
 		if start == d.ends[k] {
 			continue
 		}
-		moments, n := d.timetable.of(k), int32(-1)
+		moments, n := d.lineIndex.of(k), int32(-1)
 		if int64(len(moments)) != d.counts[k] {
 			return errBadOrder
 		}
@@ -113,10 +114,10 @@ func (d *decoder) arrange(b *Batch, lines int64) error {
 	return nil
 }
 
-func (d *decoder) loadTimetable() error {
+func (d *decoder) loadLineIndex() error {
 	if d.byKey {
-		d.timetable.follow(&d.rhythm, d.counts)
+		d.lineIndex.follow(&d.orderByKey, d.counts)
 		return nil
 	}
-	return d.timetable.load(&d.order, d.counts, d.head.lines)
+	return d.lineIndex.load(&d.order, d.counts, d.head.lines)
 }

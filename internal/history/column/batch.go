@@ -25,7 +25,7 @@ type Batch struct {
 	latest *trail.Update
 
 	asText bool
-	speller
+	formatter
 
 	event stream.Event
 }

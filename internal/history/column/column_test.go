@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
@@ -68,7 +69,7 @@ func drawEvents(t *rapid.T) (events []*stream.Event) {
 	return events
 }
 
-// heartbeats are records that each report at a pace of their own, with some of a few attributes. That makes a rhythm and flags.
+// heartbeats are records that each report at a pace of their own, with some of a few attributes. That makes an order by key and flags.
 func heartbeats(random *rand.Rand, records, count int, oddity float64) (events []*stream.Event) {
 	for second := 0; len(events) < count; second++ {
 		for n := range records {
@@ -119,27 +120,13 @@ func TestWhatColumnsCannotSpellIsKeptAsLines(t *testing.T) {
 		`{"t":1,"op":"update","key":"a:1","set":{"x": [1, 2]}}` + "\n",
 		`{"t":1.50,"op":"tick"}` + "\n",
 		"no line of a stream\n",
-		`{"t":1,"op":"create","key":"a:1","set":{"x":"` + strings.Repeat("x", mostText) + `"}}` + "\n",
+		`{"t":1,"op":"create","key":"a:1","set":{"x":"` + strings.Repeat("x", encoding.MostText) + `"}}` + "\n",
 	} {
 		block := new(Encoder).Encode([]byte(text))
 		if got, err := Text(nil, bytes.NewReader(block)); err != nil || string(got) != text || EncodingOf(block) != Lines {
 			t.Errorf("%.80q: encoding %s, %v, %.80q", text, EncodingOf(block), err, got)
 		}
 	}
-}
-
-func TestDecimalsKeepTheirSpelling(t *testing.T) {
-	streamtest.Check(t, func(t *rapid.T) {
-		text := rapid.StringMatching(`-?(0|[1-9][0-9]{0,18})(\.[0-9]{0,9}[01]0{0,9})?`).Draw(t, "number")
-		d := parseDecimal([]byte(text))
-		for scale := range int8(mostDigits + 1) {
-			for least := int8(0); least <= scale && d.fits(scale); least++ {
-				if got := appendDecimal([]byte("x"), d.digits*powers[scale-d.places], int(scale), int(least)); (string(got) == "x"+text) != d.spelledWith(least) {
-					t.Fatalf("%s at scale %d with %d places is %s", text, scale, least, got)
-				}
-			}
-		}
-	})
 }
 
 // selected is the naive reading of a Selection.
@@ -200,7 +187,7 @@ func TestASelectionGivesWhatFilteringWould(t *testing.T) {
 
 func TestLinesOfAnyLengthAndWidthAreSpelled(t *testing.T) {
 	var long, wide []*stream.Event
-	for n := range 2 * longValue {
+	for n := range 2 * encoding.LongValue {
 		text := strings.Repeat("x", n)
 		long = append(long, &stream.Event{Time: stream.Time(70+n) * stream.Second, Op: stream.Update, Key: "s:1" + text[:n%(2*shortKey)], Set: []stream.Attr{
 			{Name: "a", Value: []byte(`"` + text + `"`)}, {Name: "b" + text[:n%50], Value: fmt.Append(nil, int64(1)<<(n%56)*int64(1-n%3))},
@@ -338,7 +325,7 @@ func TestOneAttributeOfOneRecordReadsLittle(t *testing.T) {
 
 // The golden blocks pin the encodings: every later version must read them. They are never written again.
 func TestGoldenBlocks(t *testing.T) {
-	for name, encoding := range map[string]Encoding{"polls": Columns, "awkward": Columns, "quiet": Columns, "heartbeats": Columns, "spaced": Lines} {
+	for name, kind := range map[string]Encoding{"polls": Columns, "awkward": Columns, "quiet": Columns, "heartbeats": Columns, "spaced": Lines} {
 		text, err := os.ReadFile("testdata/" + name + ".jsonl")
 		streamtest.Must(t, err)
 		block, err := os.ReadFile("testdata/" + name + ".block")
@@ -347,7 +334,7 @@ func TestGoldenBlocks(t *testing.T) {
 			err = os.WriteFile("testdata/"+name+".block", block, 0o644)
 		}
 		streamtest.Must(t, err)
-		if got, err := Text(nil, bytes.NewReader(block)); err != nil || !bytes.Equal(got, text) || EncodingOf(block) != encoding {
+		if got, err := Text(nil, bytes.NewReader(block)); err != nil || !bytes.Equal(got, text) || EncodingOf(block) != kind {
 			t.Errorf("%s: encoding %s, %v:\n%s", name, EncodingOf(block), err, got)
 		}
 	}
@@ -381,12 +368,15 @@ func TestAFailedReadIsNotCorruption(t *testing.T) {
 func TestLiesAboutSizesAllocateNothing(t *testing.T) {
 	counts := func(numbers ...int) (text []byte) {
 		for _, n := range numbers {
-			text = appendCount(text, n)
+			text = encoding.AppendCount(text, n)
 		}
 		return text
 	}
-	tables := func(numbers ...int) []byte { return frame(Columns, appendPacked(nil, counts(numbers...)), nil) }
-	zeros := packer().EncodeAll(make([]byte, 1000), nil)
+	tables := func(numbers ...int) []byte {
+		return frame(Columns, encoding.AppendPacked(nil, counts(numbers...)), nil)
+	}
+	packed := encoding.Reader{Rest: encoding.AppendPacked(nil, make([]byte, 1000))}
+	zeros := packed.Take(packed.Count(packed.Count(1000)))
 	_, _ = Text(nil, bytes.NewReader(new(Encoder).Encode(polls(t, 5, 30)))) // makes the libraries' own tables
 	for name, block := range map[string][]byte{
 		"text beyond any block": frame(Lines, append(counts(1<<40, len(zeros)), zeros...), nil),
@@ -422,7 +412,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, tables, joined []byte) {
 		parts := bytes.Split(joined, []byte("<part>"))
 		sizes := new(head).encode(parts)[len(new(head).encode(nil)):]
-		block := frame(Columns, appendPacked(nil, slices.Concat(tables, sizes)), parts)
+		block := frame(Columns, encoding.AppendPacked(nil, slices.Concat(tables, sizes)), parts)
 		if _, err := Text(nil, bytes.NewReader(block)); err != nil && !errors.Is(err, ErrCorrupt) {
 			t.Fatal(err)
 		}

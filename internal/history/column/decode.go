@@ -5,17 +5,19 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A decoder is the memory that reading a block takes, beyond that of the Batch that results.
 type decoder struct {
-	source Source
-	head   head
-	order  order
-	rhythm rhythm
-	byKey  bool // the order is in rhythm
-	scratch
+	source           Source
+	head             head
+	order            order
+	orderByKey       orderByKey
+	byKey            bool // the order is in orderByKey
+	scratch          encoding.Scratch
+	stored, unpacked []byte
 
 	interests []Interest // by key
 	// keyText is the keys in a row, and keyLengths are their lengths.
@@ -31,8 +33,8 @@ type decoder struct {
 	joiner
 	places []int32 // for sort: by moment, that of its next row
 
-	usage      usage
-	lineShapes []int32 // key by key, for lines as text
+	columnCounts columnCounts
+	lineShapes   []int32 // key by key, for lines as text
 
 	// These are of one stripe. matters is 1 or 0 for each shape.
 	shapes, gaps []int64
@@ -40,13 +42,8 @@ type decoder struct {
 	entries      []entry
 	flagReader
 
-	columns               [mostColumns]values
+	columns               [mostColumns]encoding.Values
 	forUpdates, forOthers [mostColumns]bool
-}
-
-type scratch struct {
-	stored, plane, unpacked []byte
-	lengths, starts, spare  []int64
 }
 
 // A database of many classes has a Batch under way for each, but needs only about a decoder
@@ -72,24 +69,24 @@ func (d *decoder) release() {
 // Text appends the lines of a block of any encoding to dst.
 func Text(dst []byte, source Source) ([]byte, error) {
 	var stored []byte
-	encoding, head, _, err := readHead(source, &stored)
+	kind, head, _, err := readHead(source, &stored)
 	if err != nil {
 		return nil, err
 	}
-	if encoding == Lines {
-		r, text := reader{rest: head}, dst[len(dst):]
-		if text = r.packed(&text, FullText+stream.MaxLine+1); len(dst) == 0 {
-			return text, r.err
+	if kind == Lines {
+		r, text := encoding.Reader{Rest: head}, dst[len(dst):]
+		if text = r.Packed(&text, FullText+stream.MaxLine+1); len(dst) == 0 {
+			return text, r.Err
 		}
-		return append(dst, text...), r.err
+		return append(dst, text...), r.Err
 	}
 	var b Batch
 	if err := b.Decode(source, Selection{Ticks: true, AsText: true}); err != nil {
 		return nil, err
 	}
 	for from := len(dst); !b.Done(); {
-		if dst = b.AppendLines(dst, stream.MaxTime+1); len(dst)-from > mostText {
-			return nil, corrupt("it has more text than a block can")
+		if dst = b.AppendLines(dst, stream.MaxTime+1); len(dst)-from > encoding.MostText {
+			return nil, encoding.Corrupt("it has more text than a block can")
 		}
 	}
 	return dst, nil
@@ -115,12 +112,12 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	if wantsAny, err := d.readKeys(b, &s); !wantsAny || err != nil {
 		return err
 	}
-	if s.AsText && !d.canSpell() {
+	if s.AsText && !d.canFormat() {
 		s.AsText = false
 		return b.Decode(source, s)
 	}
 	lines, hasOrder := int64(d.head.lines), s.To != nil || s.AsText || s.Join != nil && !s.Unordered
-	d.expect(hasOrder || !s.Unordered)
+	d.prefetch(hasOrder || !s.Unordered)
 	d.wanted = append(d.wanted[:0], d.counts...)
 	var err error
 	if hasOrder {
@@ -135,7 +132,7 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	if err != nil {
 		return err
 	} else if s.AsText {
-		return d.spell(b, lines, s.Ticks)
+		return d.format(b, lines, s.Ticks)
 	}
 	if err := d.readStripes(b, s.Join != nil); err != nil || len(d.found) == 0 {
 		return err
@@ -160,60 +157,62 @@ func (d *decoder) prepareJoins(b *Batch, s *Selection) error {
 		d.planJoins(b, nil)
 		return nil
 	}
-	if err := d.loadTimetable(); err != nil {
+	if err := d.loadLineIndex(); err != nil {
 		return err
 	}
 	d.planJoins(b, s.Join.Need)
-	d.timetable.cut(s.Join.Until, s.To)
+	d.lineIndex.cut(s.Join.Until, s.To)
 	return nil
 }
 
 // readOrder may leave out all but the times, if the order is not wanted.
 func (d *decoder) readOrder(s *Selection) error {
 	r := d.open(orderPart)
-	if d.byKey = bytes.HasPrefix(r.rest, []byte{0}); d.byKey {
-		d.rhythm.read(r, d.counts, d.head.lines, !s.Unordered, &d.scratch)
+	if d.byKey = bytes.HasPrefix(r.Rest, []byte{0}); d.byKey {
+		d.orderByKey.read(r, d.counts, d.head.lines, !s.Unordered, &d.scratch)
 	} else {
-		d.order.read(r, d.head.lines, &d.plane)
+		d.order.read(r, d.head.lines, &d.scratch.Plane)
 	}
-	return r.err
+	return r.Err
 }
 
 // countBefore returns how many lines are earlier than t, and makes those the wanted ones.
 func (d *decoder) countBefore(t stream.Time) (int64, error) {
 	if d.byKey {
-		return d.rhythm.countBefore(t, d.wanted), nil
+		return d.orderByKey.countBefore(t, d.wanted), nil
 	}
 	return d.order.countBefore(t, d.wanted)
 }
 
-func (d *decoder) open(part int) *reader { return d.head.parts[part].open(d.source, &d.stored) }
+func (d *decoder) open(part int) *encoding.Reader {
+	return d.head.parts[part].open(d.source, &d.stored)
+}
 
 func (d *decoder) readHead() error {
-	encoding, stored, end, err := readHead(d.source, &d.stored)
+	kind, stored, end, err := readHead(d.source, &d.stored)
 	if err != nil {
 		return err
-	} else if encoding != Columns {
-		return corrupt("its encoding is %q", encoding)
+	} else if kind != Columns {
+		return encoding.Corrupt("its encoding is %q", kind)
 	}
-	r := reader{rest: stored}
-	r.rest = r.packed(&d.unpacked, 2*mostText)
+	r := encoding.Reader{Rest: stored}
+	r.Rest = r.Packed(&d.unpacked, 2*encoding.MostText)
 	d.head.read(&r, end)
-	return r.err
+	return r.Err
 }
 
 func (d *decoder) readKeys(b *Batch, s *Selection) (wantsAny bool, err error) {
 	r := d.open(keysPart)
-	d.counts = r.integers(d.counts, d.head.lines, &d.plane)
-	if d.keyLengths = r.integers(d.keyLengths, d.head.lines, &d.plane); len(d.keyLengths) != len(d.counts) || !addsUpTo(d.counts, d.head.lines) {
-		r.fail("its keys do not have %d lines", d.head.lines)
+	d.counts = r.Integers(d.counts, d.head.lines, &d.scratch.Plane)
+	if d.keyLengths = r.Integers(d.keyLengths, d.head.lines, &d.scratch.Plane); len(d.keyLengths) != len(d.counts) || !encoding.AddsUpTo(d.counts, d.head.lines) {
+		r.Fail("its keys do not have %d lines", d.head.lines)
 	}
-	text := r.packed(&d.unpacked, d.head.text)
-	d.keyText, d.interests = append(d.keyText[:0], text...), resized(d.interests, len(d.keyLengths))
+	text := r.Packed(&d.unpacked, d.head.text)
+	d.keyText, d.interests = append(d.keyText[:0], text...), encoding.Resized(d.interests, len(d.keyLengths))
 	onlyTicks := !slices.ContainsFunc(b.forms, func(f form) bool { return !f.op.HasKey() && !f.dropped })
 	for k, length := range d.keyLengths {
 		if length < 0 || length > int64(len(text)) {
-			r.fail("its keys are cut short")
+			r.Fail("its keys are cut short")
 			break
 		}
 		if d.interests[k] = s.InterestIn(text[:length]); length == 0 && onlyTicks {
@@ -223,13 +222,13 @@ func (d *decoder) readKeys(b *Batch, s *Selection) (wantsAny bool, err error) {
 		}
 		text = text[length:]
 	}
-	return wantsAny, r.err
+	return wantsAny, r.Err
 }
 
 // nameKeys makes strings of just the keys that have a found line, which may be few of many.
 func (d *decoder) nameKeys(b *Batch) {
 	text := d.keyText
-	b.keys = resized(b.keys, len(d.keyLengths))
+	b.keys = encoding.Resized(b.keys, len(d.keyLengths))
 	for k, length := range d.keyLengths {
 		if d.next[k] < d.ends[k] {
 			b.keys[k] = string(text[:length])

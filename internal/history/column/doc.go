@@ -20,5 +20,5 @@
 // attribute of one record costs the keys, the order, and two parts of one stripe.
 // The prefix holds the checksum of the head, and the head those of the parts.
 //
-// docs/columns.md specifies every byte.
+// docs/storage.md specifies every byte.
 package column

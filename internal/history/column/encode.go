@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -22,7 +23,7 @@ type Encoder struct {
 	decoder stream.Decoder
 	head    head
 	lines   []line
-	values  []cell
+	values  []encoding.Cell
 	texts   [][]byte
 	keys    []string
 	// uses counts the values of each field, and wholes marks the fields of whole records.
@@ -32,8 +33,8 @@ type Encoder struct {
 	flags []int64
 	masks []uint16
 
-	check   Batch
-	spelled []byte
+	check     Batch
+	formatted []byte
 }
 
 // A line refers to the tables. Its values follow each other from first on.
@@ -45,24 +46,24 @@ type line struct {
 // Encode returns the block for some whole lines. It reads the columns back
 // first, and stores the lines as they are unless that gives the same bytes.
 func (e *Encoder) Encode(text []byte) []byte {
-	if len(text) <= mostText && e.parse(text) {
-		if block := e.block(); e.spells(block, text) {
+	if len(text) <= encoding.MostText && e.parse(text) {
+		if block := e.block(); e.readsBackAs(block, text) {
 			return block
 		}
 	}
-	return frame(Lines, appendPacked(nil, text), nil)
+	return frame(Lines, encoding.AppendPacked(nil, text), nil)
 }
 
-func (e *Encoder) spells(block, text []byte) bool {
+func (e *Encoder) readsBackAs(block, text []byte) bool {
 	if e.check.Decode(bytes.NewReader(block), Selection{Ticks: true, AsText: true}) != nil {
 		return false
 	}
 	for !e.check.Done() {
-		e.spelled = e.check.AppendLines(e.spelled[:0], stream.MaxTime+1)
-		if !bytes.HasPrefix(text, e.spelled) {
+		e.formatted = e.check.AppendLines(e.formatted[:0], stream.MaxTime+1)
+		if !bytes.HasPrefix(text, e.formatted) {
 			return false
 		}
-		text = text[len(e.spelled):]
+		text = text[len(e.formatted):]
 	}
 	return len(text) == 0
 }
@@ -131,11 +132,11 @@ func (e *Encoder) list(n *numbering, r role, op stream.Op, attr stream.Attr) {
 		e.uses, e.wholes = append(e.uses, 0), append(e.wholes, op != stream.Update)
 	}
 	if r != unsetRole {
-		d := parseDecimal(attr.Value) // now, while the text is in the processor's cache
-		if d.places < 0 {
-			d.digits, e.texts = int64(len(e.texts)), append(doubled(e.texts), attr.Value)
+		value, isNumber := encoding.NewCell(attr.Value, len(e.texts)) // now, while the text is in the processor's cache
+		if !isNumber {
+			e.texts = append(doubled(e.texts), attr.Value)
 		}
-		e.values = append(doubled(e.values), cell{digits: d.digits, places: d.places})
+		e.values = append(doubled(e.values), value)
 		e.uses[number]++
 	}
 	n.signature, n.listed = binary.AppendUvarint(n.signature, uint64(number)), append(n.listed, number)
@@ -192,7 +193,7 @@ func (e *Encoder) block() []byte {
 	grouped, starts := groupByKey(e.lines, len(e.keys))
 	parts, order := [][]byte{keysPart: appendKeys(nil, e.keys, starts), orderPart: nil}, make(chan []byte, 1)
 	go func() { order <- smallerOrder(e.lines, starts) }()
-	columns := make([][]cell, e.head.columns)
+	columns := make([][]encoding.Cell, e.head.columns)
 	for from, to := 0, 1; to <= len(e.keys); to++ {
 		if starts[to]-starts[from] >= stripeLines || to == len(e.keys) {
 			parts = e.appendStripe(parts, grouped[starts[from]:starts[to]], columns)
@@ -200,13 +201,13 @@ func (e *Encoder) block() []byte {
 		}
 	}
 	parts[orderPart] = <-order
-	return frame(Columns, appendPacked(nil, e.head.encode(parts)), parts)
+	return frame(Columns, encoding.AppendPacked(nil, e.head.encode(parts)), parts)
 }
 
 func smallerOrder(lines []line, starts []int) []byte {
 	byLine := appendOrder(nil, lines)
 	if isCostly(len(byLine), len(lines)) {
-		if byKey := appendRhythm(lines, starts); byKey != nil && len(byKey) < len(byLine)/2 { // it is slower to read
+		if byKey := appendOrderByKey(lines, starts); byKey != nil && len(byKey) < len(byLine)/2 { // it is slower to read
 			return byKey
 		}
 	}
@@ -230,12 +231,12 @@ func groupByKey(lines []line, keys int) (grouped []line, starts []int) {
 	return grouped, starts
 }
 
-func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [][]byte {
+func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]encoding.Cell) [][]byte {
 	for _, l := range lines {
 		next := l.first
 		for _, number := range e.head.shapes[l.shape].fields {
 			if f := &e.head.fields[number]; f.role != unsetRole {
-				e.values[next].key = l.key
+				e.values[next].Key = l.key
 				columns[f.column] = append(columns[f.column], e.values[next])
 				next++
 			}
@@ -243,14 +244,14 @@ func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]cell) [
 	}
 	shapes := len(parts)
 	parts = append(parts, make([][]byte, 1+len(columns))...)
-	var encoding sync.WaitGroup
+	var columnsDone sync.WaitGroup
 	for i, cells := range columns {
 		if columns[i] = cells[:0]; len(cells) > 0 {
-			encoding.Go(func() { parts[shapes+1+i] = appendColumn(nil, cells, e.texts) })
+			columnsDone.Go(func() { parts[shapes+1+i] = encoding.AppendColumn(nil, cells, e.texts) })
 		}
 	}
 	parts[shapes] = appendShapes(nil, lines)
-	encoding.Wait()
+	columnsDone.Wait()
 	if size := len(parts[shapes]); isCostly(size, len(lines)) {
 		// A little more room is worth it, since most readers then need far less.
 		if flagged, bitmaps, total := e.flagged(lines); flagged != nil && total < size+size/4 {
@@ -273,5 +274,13 @@ func appendKeys(dst []byte, keys []string, starts []int) []byte {
 	for i, key := range keys {
 		text, counts[i], lengths[i] = append(text, key...), int64(starts[i+1]-starts[i]), int64(len(key))
 	}
-	return appendPacked(appendIntegers(appendIntegers(dst, counts), lengths), text)
+	return encoding.AppendPacked(encoding.AppendIntegers(encoding.AppendIntegers(dst, counts), lengths), text)
+}
+
+// doubled makes room for one more. append alone grows a long slice by a quarter, which leaves four times the garbage.
+func doubled[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return slices.Grow(s, len(s))
 }

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -37,20 +38,20 @@ const (
 	FullText  = 12 << 20
 )
 
-// mostText bounds what a block of columns may claim, and so the memory of its reader.
-const mostText = 16 << 20
+// ErrCorrupt is wrapped by every error that is about a block's bytes, and not about reading them.
+var ErrCorrupt = encoding.ErrCorrupt
 
 // EncodingOf returns the encoding of a block that Encode made.
 func EncodingOf(block []byte) Encoding { return Encoding(block[len(magic) : len(magic)+1]) }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func frame(encoding Encoding, head []byte, parts [][]byte) []byte {
+func frame(kind Encoding, head []byte, parts [][]byte) []byte {
 	size := prefixSize + len(head)
 	for _, part := range parts {
 		size += len(part)
 	}
-	block := append(append(make([]byte, 0, size), magic...), encoding...)
+	block := append(append(make([]byte, 0, size), magic...), kind...)
 	block = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(block, uint32(size)), uint32(len(head)))
 	block = append(binary.LittleEndian.AppendUint32(block, crc32.Update(crc32.Checksum(block, castagnoli), castagnoli, head)), head...)
 	for _, part := range parts {
@@ -76,11 +77,11 @@ type Source interface {
 // read fills buffer from a place that the block's own tables name.
 func read(source Source, offset, size int64, buffer *[]byte) ([]byte, error) {
 	if offset+size > source.Size() {
-		return nil, corrupt("it is cut short")
+		return nil, encoding.Corrupt("it is cut short")
 	}
-	*buffer = resized(*buffer, int(size))
+	*buffer = encoding.Resized(*buffer, int(size))
 	if n, err := source.ReadAt(*buffer, offset); int64(n) < size && errors.Is(err, io.EOF) {
-		return nil, corrupt("it is cut short")
+		return nil, encoding.Corrupt("it is cut short")
 	} else if int64(n) < size {
 		return nil, err
 	}
@@ -88,17 +89,17 @@ func read(source Source, offset, size int64, buffer *[]byte) ([]byte, error) {
 }
 
 // readHead returns a verified head, and the offset of what follows it.
-func readHead(source Source, buffer *[]byte) (encoding Encoding, head []byte, end int64, err error) {
+func readHead(source Source, buffer *[]byte) (kind Encoding, head []byte, end int64, err error) {
 	prefix, err := read(source, 0, prefixSize, buffer)
 	if err != nil {
 		return "", nil, 0, err
 	}
-	encoding, sum, want := EncodingOf(prefix), crc32.Checksum(prefix[:12], castagnoli), binary.LittleEndian.Uint32(prefix[12:])
+	kind, sum, want := EncodingOf(prefix), crc32.Checksum(prefix[:12], castagnoli), binary.LittleEndian.Uint32(prefix[12:])
 	size := int64(binary.LittleEndian.Uint32(prefix[8:]))
 	if head, err = read(source, prefixSize, size, buffer); err == nil && crc32.Update(sum, castagnoli, head) != want {
-		err = corrupt("its head fails its checksum")
+		err = encoding.Corrupt("its head fails its checksum")
 	}
-	return encoding, head, prefixSize + size, err
+	return kind, head, prefixSize + size, err
 }
 
 // A head is the tables of a block of columns.
@@ -155,23 +156,23 @@ const (
 )
 
 func (h *head) encode(parts [][]byte) []byte {
-	dst := appendCount(appendCount(appendCount(appendCount(nil, h.lines), h.text), h.columns), len(h.fields))
+	dst := encoding.AppendCount(encoding.AppendCount(encoding.AppendCount(encoding.AppendCount(nil, h.lines), h.text), h.columns), len(h.fields))
 	for _, f := range h.fields {
-		dst = append(appendCount(appendCount(append(dst, byte(f.role)), f.column), len(f.name)), f.name...)
+		dst = append(encoding.AppendCount(encoding.AppendCount(append(dst, byte(f.role)), f.column), len(f.name)), f.name...)
 	}
-	dst = appendCount(dst, len(h.shapes))
+	dst = encoding.AppendCount(dst, len(h.shapes))
 	for _, s := range h.shapes {
-		dst = appendCount(append(dst, byte(s.op)), len(s.fields))
+		dst = encoding.AppendCount(append(dst, byte(s.op)), len(s.fields))
 		for _, f := range s.fields {
-			dst = appendCount(dst, f)
+			dst = encoding.AppendCount(dst, f)
 		}
 	}
-	dst = appendCount(dst, len(h.stripes))
+	dst = encoding.AppendCount(dst, len(h.stripes))
 	for _, keys := range h.stripes {
-		dst = appendCount(dst, keys)
+		dst = encoding.AppendCount(dst, keys)
 	}
 	for _, p := range parts {
-		if dst = appendCount(dst, len(p)); len(p) > 0 {
+		if dst = encoding.AppendCount(dst, len(p)); len(p) > 0 {
 			dst = binary.LittleEndian.AppendUint32(dst, crc32.Checksum(p, castagnoli))
 		}
 	}
@@ -179,27 +180,27 @@ func (h *head) encode(parts [][]byte) []byte {
 }
 
 // read lets each table grow only as its entries are found, so a false count costs nothing.
-func (h *head) read(r *reader, offset int64) {
-	*h = head{lines: r.count(MostLines), text: r.count(mostText), columns: r.count(mostColumns), fields: h.fields[:0], shapes: h.shapes[:0], listed: h.listed, parts: h.parts[:0]}
-	for n := r.count(len(r.rest)); n > 0 && r.err == nil; n-- {
-		h.fields = append(h.fields, field{role(r.count(int(extraRole))), r.index(h.columns), string(r.take(r.count(len(r.rest))))})
+func (h *head) read(r *encoding.Reader, offset int64) {
+	*h = head{lines: r.Count(MostLines), text: r.Count(encoding.MostText), columns: r.Count(mostColumns), fields: h.fields[:0], shapes: h.shapes[:0], listed: h.listed, parts: h.parts[:0]}
+	for n := r.Count(len(r.Rest)); n > 0 && r.Err == nil; n-- {
+		h.fields = append(h.fields, field{role(r.Count(int(extraRole))), r.Index(h.columns), string(r.Take(r.Count(len(r.Rest))))})
 	}
 	all := h.listed[:0]
-	for n := r.count(h.lines); n > 0 && r.err == nil; n-- {
-		op, from := stream.Op(r.count(int(stream.End))), len(all)
-		for n := r.count(len(r.rest)); n > 0 && r.err == nil; n-- {
-			all = append(all, r.index(len(h.fields)))
+	for n := r.Count(h.lines); n > 0 && r.Err == nil; n-- {
+		op, from := stream.Op(r.Count(int(stream.End))), len(all)
+		for n := r.Count(len(r.Rest)); n > 0 && r.Err == nil; n-- {
+			all = append(all, r.Index(len(h.fields)))
 		}
 		h.shapes = append(h.shapes, shape{op, all[from:]})
 	}
 	h.listed = all
-	for n := r.count(h.lines); n > 0 && r.err == nil; n-- {
-		h.stripes = append(h.stripes, r.count(h.lines))
+	for n := r.Count(h.lines); n > 0 && r.Err == nil; n-- {
+		h.stripes = append(h.stripes, r.Count(h.lines))
 	}
-	for n := firstStripePart + len(h.stripes)*(1+h.columns); n > 0 && r.err == nil; n-- {
-		p := part{offset: offset, size: int64(r.count(2 * mostText))}
+	for n := firstStripePart + len(h.stripes)*(1+h.columns); n > 0 && r.Err == nil; n-- {
+		p := part{offset: offset, size: int64(r.Count(2 * encoding.MostText))}
 		if p.size > 0 {
-			if sum := r.take(4); sum != nil {
+			if sum := r.Take(4); sum != nil {
 				p.crc = binary.LittleEndian.Uint32(sum)
 			}
 		}
@@ -207,10 +208,10 @@ func (h *head) read(r *reader, offset int64) {
 	}
 }
 
-func (p part) open(source Source, buffer *[]byte) *reader {
+func (p part) open(source Source, buffer *[]byte) *encoding.Reader {
 	data, err := read(source, p.offset, p.size, buffer)
 	if err == nil && crc32.Checksum(data, castagnoli) != p.crc {
-		data, err = nil, corrupt("its bytes %d to %d fail their checksum", p.offset, p.offset+p.size)
+		data, err = nil, encoding.Corrupt("its bytes %d to %d fail their checksum", p.offset, p.offset+p.size)
 	}
-	return &reader{data, err}
+	return &encoding.Reader{Rest: data, Err: err}
 }

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -19,7 +20,7 @@ type joiner struct {
 	names   [64]string
 	// timed is set unless the order of the lines does not matter.
 	timed     bool
-	timetable timetable
+	lineIndex lineIndex
 	// The key under way starts at this place of its stripe, and has these moments.
 	start   int32
 	moments []int32
@@ -55,11 +56,11 @@ func (d *decoder) planJoins(b *Batch, need func(name string) trail.Need) {
 			joinable, d.trailed = joinable|1<<f.column, d.trailed|1<<f.column
 		}
 	}
-	d.sets = resized(d.sets, len(b.forms))
+	d.sets = encoding.Resized(d.sets, len(b.forms))
 	for i := range b.forms {
 		d.sets[i] = b.forms[i].onlySets(joinable)
 	}
-	d.usage.tabulate(b.forms, d.head.columns, d.sets)
+	d.columnCounts.tabulate(b.forms, d.head.columns, d.sets)
 }
 
 func (f *form) onlySets(joinable uint64) (sets uint64) {
@@ -78,14 +79,14 @@ func (f *form) onlySets(joinable uint64) (sets uint64) {
 // markTexts keeps apart the lines of a stripe that have text where a trail needs a number.
 func (d *decoder) markTexts(b *Batch) {
 	for column := range d.names {
-		if d.trailed>>column&1 == 0 || len(d.columns[column].texts) == 0 {
+		if d.trailed>>column&1 == 0 || len(d.columns[column].Texts) == 0 {
 			continue
 		}
-		kinds := d.columns[column].kinds
+		kinds := d.columns[column].Kinds
 		for i, e := range d.entries {
 			for _, s := range b.forms[e.shape].steps {
 				if int(s.column) == column && len(kinds) > 0 {
-					d.entries[i].apart, kinds = e.apart || kinds[0] == isText, kinds[1:]
+					d.entries[i].apart, kinds = e.apart || kinds[0] == encoding.IsText, kinds[1:]
 				}
 			}
 		}
@@ -96,7 +97,7 @@ func (d *decoder) markTexts(b *Batch) {
 func (d *decoder) takeJoining(b *Batch, k int, entries []entry, start, end int32) (err error) {
 	wantsUpdates := d.interests[k] == Everything
 	if d.start = start; d.timed && start < end {
-		if d.moments = d.timetable.of(k); int64(len(d.moments)) != d.counts[k] {
+		if d.moments = d.lineIndex.of(k); int64(len(d.moments)) != d.counts[k] {
 			return errBadOrder
 		}
 	}
@@ -112,10 +113,10 @@ func (d *decoder) takeJoining(b *Batch, k int, entries []entry, start, end int32
 			d.found = append(d.found, found{form: joinedForm, first: int32(len(b.joins))})
 			err = d.join(b, entries[:n], columns)
 		default:
-			d.usage.reset()
-			d.usage.add(entries[:n])
+			d.columnCounts.reset()
+			d.columnCounts.add(entries[:n])
 			for _, column := range columns {
-				d.columns[column].skipSome(d.usage.of(int(column)))
+				d.columns[column].SkipSome(d.columnCounts.of(int(column)))
 			}
 		}
 		for i := 0; d.timed && before+i < len(d.found); i++ {
@@ -130,7 +131,7 @@ func (d *decoder) joinable(b *Batch, entries []entry, columns []uint8, wanted bo
 	if !wanted {
 		end = math.MaxInt32
 	} else if first := entries[0].place - d.start; d.timed {
-		lines, _ := slices.BinarySearch(d.moments[first:], d.timetable.untils[d.moments[first]])
+		lines, _ := slices.BinarySearch(d.moments[first:], d.lineIndex.untils[d.moments[first]])
 		end = min(end, entries[0].place+int32(lines))
 	}
 	var seen uint64
@@ -168,22 +169,22 @@ func (d *decoder) paysToJoin(entries []entry, columns []uint8) bool {
 
 func (d *decoder) join(b *Batch, entries []entry, columns []uint8) error {
 	j := joined{from: int32(len(b.names)), fromTrail: int32(len(b.trails))}
-	if d.usage.reset(); slices.ContainsFunc(columns, func(column uint8) bool { return d.trailed>>column&1 == 0 }) {
-		d.usage.add(entries)
+	if d.columnCounts.reset(); slices.ContainsFunc(columns, func(column uint8) bool { return d.trailed>>column&1 == 0 }) {
+		d.columnCounts.add(entries)
 	}
 	for _, column := range columns {
 		if d.trailed>>column&1 == 0 {
-			d.columns[column].skipSome(d.usage.of(int(column)) - 1)
+			d.columns[column].SkipSome(d.columnCounts.of(int(column)) - 1)
 		} else if !d.takeTrail(b, entries, column) {
 			return errTooFewValues
 		}
 	}
 	j.first = int32(len(b.ends) - 1)
 	for _, column := range columns {
-		if d.columns[column].done() {
+		if d.columns[column].Done() {
 			return errTooFewValues
 		}
-		b.text = d.columns[column].append(b.text)
+		b.text = d.columns[column].Append(b.text)
 		b.ends, b.names = append(b.ends, uint32(len(b.text))), append(doubled(b.names), d.names[column])
 	}
 	j.to, j.toTrail = int32(len(b.names)), int32(len(b.trails))
@@ -193,29 +194,29 @@ func (d *decoder) join(b *Batch, entries []entry, columns []uint8) error {
 
 // takeTrail sums up the entries' numbers in one column. It leaves the last of them to be taken as the update's value.
 func (d *decoder) takeTrail(b *Batch, entries []entry, column uint8) (ok bool) {
-	d.times = resized(d.times, len(entries))
+	d.times = encoding.Resized(d.times, len(entries))
 	times, n, v := d.times, 0, &d.columns[column]
 	for _, e := range entries {
-		times[n] = d.timetable.times[d.moments[e.place-d.start]]
+		times[n] = d.lineIndex.times[d.moments[e.place-d.start]]
 		n += int(d.sets[e.shape] >> (column & 63) & 1) // a branch would mispredict
 	}
-	if v.nextKind+n > len(v.kinds) {
+	if v.NextKind+n > len(v.Kinds) {
 		return false
 	}
 	from := len(b.text)
-	b.text = v.appendNumber(b.text, 0)
+	b.text = v.AppendNumber(b.text, 0)
 	b.ends = append(b.ends, uint32(len(b.text)))
-	b.trails = append(doubled(b.trails), trail.Trail{Name: d.names[column], First: b.text[from:], FirstAt: times[0], Exponent: -int32(v.scale)})
+	b.trails = append(doubled(b.trails), trail.Trail{Name: d.names[column], First: b.text[from:], FirstAt: times[0], Exponent: -int32(v.Scale)})
 	if numbers := d.changes(v, n); len(numbers) > 1 {
 		b.trails[len(b.trails)-1].Summarise(numbers[1:], times[1:])
 	}
-	v.nextKind, v.nextNumber = v.nextKind+n-1, v.nextNumber+n-1
+	v.NextKind, v.NextNumber = v.NextKind+n-1, v.NextNumber+n-1
 	return true
 }
 
-// changes returns a column's next n numbers, less those that are spelled like the one before. It drops their times too.
-func (d *decoder) changes(v *values, n int) []int64 {
-	numbers, differing := v.numbers[v.nextNumber:v.nextNumber+n], 1
+// changes returns a column's next n numbers, less those that are formatted like the one before. It drops their times too.
+func (d *decoder) changes(v *encoding.Values, n int) []int64 {
+	numbers, differing := v.Numbers[v.NextNumber:v.NextNumber+n], 1
 	for differing < n && numbers[differing] != numbers[differing-1] {
 		differing++
 	}
@@ -224,7 +225,7 @@ func (d *decoder) changes(v *values, n int) []int64 {
 	}
 	d.numbers = append(d.numbers[:0], numbers[:differing]...)
 	for i := differing; i < n; i++ {
-		if numbers[i] != numbers[i-1] || !bytes.Equal(v.appendNumber(nil, i), v.appendNumber(nil, i-1)) {
+		if numbers[i] != numbers[i-1] || !bytes.Equal(v.AppendNumber(nil, i), v.AppendNumber(nil, i-1)) {
 			d.times[len(d.numbers)], d.numbers = d.times[i], append(d.numbers, numbers[i])
 		}
 	}

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -31,27 +32,27 @@ func appendOrder(dst []byte, lines []line) []byte {
 		next = l.key + 1
 	}
 	for _, list := range [][]int64{o.times, o.counts, o.jumps, o.lengths} {
-		dst = appendIntegers(dst, list)
+		dst = encoding.AppendIntegers(dst, list)
 	}
 	return dst
 }
 
 // read checks only the lengths of the lists. Whoever walks them checks the rest, which saves a pass.
-func (o *order) read(r *reader, lines int, plane *[]byte) {
-	o.times = r.integers(o.times, lines, plane)
-	o.counts = r.integers(o.counts, lines, plane)
-	o.jumps = r.integers(o.jumps, lines, plane)
-	o.lengths = r.integers(o.lengths, lines, plane)
+func (o *order) read(r *encoding.Reader, lines int, plane *[]byte) {
+	o.times = r.Integers(o.times, lines, plane)
+	o.counts = r.Integers(o.counts, lines, plane)
+	o.jumps = r.Integers(o.jumps, lines, plane)
+	o.lengths = r.Integers(o.lengths, lines, plane)
 	if len(o.times) != len(o.counts) || len(o.jumps) != len(o.lengths) {
-		r.fail("the lists of its order differ in length")
+		r.Fail("the lists of its order differ in length")
 	}
 }
 
-var errBadOrder = corrupt("its order does not match its keys")
+var errBadOrder = encoding.Corrupt("its order does not match its keys")
 
 // check verifies the whole order, except that each key has the right number of lines.
 func (o *order) check(lines, keys int) error {
-	if !addsUpTo(o.counts, lines) || !addsUpTo(o.lengths, lines) {
+	if !encoding.AddsUpTo(o.counts, lines) || !encoding.AddsUpTo(o.lengths, lines) {
 		return errBadOrder
 	}
 	for _, t := range o.times {
@@ -95,17 +96,6 @@ func (o *order) list(rows []line, counts []int64, shapes []int32) error {
 		}
 	}
 	return nil
-}
-
-func addsUpTo(counts []int64, total int) bool {
-	rest := int64(total)
-	for _, n := range counts {
-		if n < 1 || n > rest {
-			return false
-		}
-		rest -= n
-	}
-	return rest == 0
 }
 
 // countBefore returns how many lines are earlier than t, and adds up each key's in counts.

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -83,7 +84,7 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 		return !s.OnlyDeletes && (op == stream.Update && inUpdates[number] || op != stream.Update && inWholes[number])
 	}
 	d.forUpdates, d.forOthers = [mostColumns]bool{}, [mostColumns]bool{}
-	forms = resized(forms, len(d.head.shapes))
+	forms = encoding.Resized(forms, len(d.head.shapes))
 	for i, shape := range d.head.shapes {
 		f := &forms[i]
 		*f = form{op: shape.op, set: f.set[:0], extra: f.extra[:0], unset: f.unset[:0], steps: f.steps[:0]}

@@ -3,6 +3,7 @@ package column
 import (
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -19,9 +20,9 @@ func appendShapes(dst []byte, lines []line) []byte {
 		}
 	}
 	if len(others) > len(all)/4 {
-		return appendIntegers(dst, all)
+		return encoding.AppendIntegers(dst, all)
 	}
-	return appendIntegers(appendIntegers(dst, others), gaps)
+	return encoding.AppendIntegers(encoding.AppendIntegers(dst, others), gaps)
 }
 
 // An entry is a line of a stripe that may be wanted, or that has a value to be skipped.
@@ -34,7 +35,7 @@ type entry struct {
 type found struct{ gap, form, first int32 }
 
 func (d *decoder) readStripes(b *Batch, joins bool) error {
-	d.next, d.ends, d.found = resized(d.next, len(d.interests)), resized(d.ends, len(d.interests)), d.found[:0]
+	d.next, d.ends, d.found = encoding.Resized(d.next, len(d.interests)), encoding.Resized(d.ends, len(d.interests)), d.found[:0]
 	clear(d.next)
 	clear(d.ends)
 	return d.eachStripe(b, func(from, to int) error { return d.walk(b, from, to, joins) })
@@ -66,35 +67,35 @@ func (d *decoder) eachStripe(b *Batch, use func(from, to int) error) error {
 		from += keys
 	}
 	if from != len(d.interests) {
-		return corrupt("its stripes do not match its keys")
+		return encoding.Corrupt("its stripes do not match its keys")
 	}
 	return nil
 }
 
 // readEntries leaves out the lines that cannot matter at the stripe's highest interest.
 func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) error {
-	d.matters = resized(d.matters, len(b.forms))
+	d.matters = encoding.Resized(d.matters, len(b.forms))
 	for i, f := range b.forms {
 		if d.matters[i] = 0; (!f.dropped || len(f.steps) > 0) && (f.op != stream.Update || interest == Everything) {
 			d.matters[i] = 1
 		}
 	}
 	r := d.open(part)
-	if d.shapes, d.gaps = r.integers(d.shapes, lines, &d.plane), d.gaps[:0]; len(d.shapes) < lines {
-		if d.gaps = r.integers(d.gaps, lines, &d.plane); len(d.gaps) != len(d.shapes) || len(d.matters) == 0 {
-			r.fail("a stripe's shapes do not match their gaps")
+	if d.shapes, d.gaps = r.Integers(d.shapes, lines, &d.scratch.Plane), d.gaps[:0]; len(d.shapes) < lines {
+		if d.gaps = r.Integers(d.gaps, lines, &d.scratch.Plane); len(d.gaps) != len(d.shapes) || len(d.matters) == 0 {
+			r.Fail("a stripe's shapes do not match their gaps")
 		}
 	}
-	isFlagged := len(r.rest) > 0
+	isFlagged := len(r.Rest) > 0
 	if isFlagged {
-		if read := d.readFlags(r, interest); read != 0 && r.err == nil {
-			r.err = d.unflag(read, lines)
+		if read := d.readFlags(r, interest); read != 0 && r.Err == nil {
+			r.Err = d.unflag(read, lines)
 		}
 	}
-	if r.err != nil {
-		return r.err
+	if r.Err != nil {
+		return r.Err
 	}
-	entries, n, place := resized(d.entries, lines+1), 0, int64(0)
+	entries, n, place := encoding.Resized(d.entries, lines+1), 0, int64(0)
 	plain := func(until int64) { // the lines of shape 0
 		for ; !isFlagged && d.matters[0] == 1 && place < until; place, n = place+1, n+1 {
 			entries[n] = entry{place: int32(place)}
@@ -124,8 +125,8 @@ func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) erro
 }
 
 var (
-	errUnlistedShape = corrupt("a line has a shape that is not listed")
-	errTooManyShapes = corrupt("a stripe has too many shapes")
+	errUnlistedShape = encoding.Corrupt("a line has a shape that is not listed")
+	errTooManyShapes = encoding.Corrupt("a stripe has too many shapes")
 )
 
 // sift makes entries of the lines that matter, given the shape of each. It returns how many, or -1.
@@ -145,12 +146,12 @@ func (d *decoder) loadColumns(firstPart int, interest Interest) error {
 	room := d.head.text / len(`"":0`) // for values, in all columns together
 	for i := range d.head.columns {
 		column, needed := &d.columns[i], d.needsColumn(i, interest)
-		if column.kinds, column.nextKind, column.bitmap = column.kinds[:0], 0, column.bitmap[:0]; needed && d.head.parts[firstPart+i].size > 0 {
+		if column.Kinds, column.NextKind, column.Bitmap = column.Kinds[:0], 0, column.Bitmap[:0]; needed && d.head.parts[firstPart+i].size > 0 {
 			r := d.open(firstPart + i)
-			if column.load(r, room, &d.scratch); r.err != nil {
-				return r.err
+			if column.Load(r, room, &d.scratch); r.Err != nil {
+				return r.Err
 			}
-			room -= len(column.kinds)
+			room -= len(column.Kinds)
 		}
 	}
 	return nil
@@ -180,10 +181,10 @@ func (d *decoder) walk(b *Batch, from, to int, joins bool) (err error) {
 	return err
 }
 
-var errTooFewValues = corrupt("a column has too few values")
+var errTooFewValues = encoding.Corrupt("a column has too few values")
 
-// take goes through one key's values. It spells those of the wanted lines from start up to end, and skips the rest.
-func (b *Batch) take(into []found, columns *[mostColumns]values, entries []entry, start, end int32, wantsUpdates bool) ([]found, error) {
+// take goes through one key's values. It formats those of the wanted lines from start up to end, and skips the rest.
+func (b *Batch) take(into []found, columns *[mostColumns]encoding.Values, entries []entry, start, end int32, wantsUpdates bool) ([]found, error) {
 	for _, e := range entries {
 		f := &b.forms[e.shape]
 		wanted := e.place < end && !f.dropped && (wantsUpdates || f.op != stream.Update)
@@ -192,13 +193,13 @@ func (b *Batch) take(into []found, columns *[mostColumns]values, entries []entry
 		}
 		for _, s := range f.steps {
 			switch column := &columns[s.column]; {
-			case column.done():
+			case column.Done():
 				return into, errTooFewValues
 			case wanted && s.kept:
-				b.text = column.append(b.text)
+				b.text = column.Append(b.text)
 				b.ends = append(b.ends, uint32(len(b.text)))
 			default:
-				column.skip()
+				column.Skip()
 			}
 		}
 	}

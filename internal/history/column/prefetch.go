@@ -11,8 +11,8 @@ type Distant interface {
 // A Range is the bytes of a Source from one offset up to another.
 type Range struct{ From, To int64 }
 
-// expect tells a distant source which parts are needed, once the keys are known.
-func (d *decoder) expect(order bool) {
+// prefetch tells a distant source which parts are needed, once the keys are known.
+func (d *decoder) prefetch(order bool) {
 	source, ok := d.source.(Distant)
 	if !ok {
 		return

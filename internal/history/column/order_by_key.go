@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -19,13 +20,13 @@ import (
 // mostUnits bounds the table that sorts the lines again.
 func mostUnits(lines int) int64 { return min(32*int64(lines), 1<<20) }
 
-// appendRhythm returns nil if the times do not allow it. The lines of key k start at starts[k] in the stripes.
-func appendRhythm(lines []line, starts []int) []byte {
+// appendOrderByKey returns nil if the times do not allow it. The lines of key k start at starts[k] in the stripes.
+func appendOrderByKey(lines []line, starts []int) []byte {
 	times := make([]int64, len(lines))
 	for i, l := range lines {
 		times[i] = int64(l.time)
 	}
-	unit := commonUnit(times)
+	unit := encoding.CommonUnit(times)
 	if !slices.IsSorted(times) || (times[len(times)-1]-times[0])/unit >= mostUnits(len(lines)) {
 		return nil
 	}
@@ -39,13 +40,13 @@ func appendRhythm(lines []line, starts []int) []byte {
 		units[at], places[at] = (times[i]-times[0])/unit, int64(i-instant)
 		counts[l.key]++
 	}
-	firsts, gaps := chain(units, counts)
-	dst := binary.AppendUvarint(binary.AppendUvarint([]byte{0}, zigzag(times[0])), uint64(unit))
-	return appendIntegers(appendIntegers(appendIntegers(dst, firsts), gaps), places)
+	firsts, gaps := encoding.Chain(units, counts)
+	dst := binary.AppendUvarint(binary.AppendUvarint([]byte{0}, encoding.Zigzag(times[0])), uint64(unit))
+	return encoding.AppendIntegers(encoding.AppendIntegers(encoding.AppendIntegers(dst, firsts), gaps), places)
 }
 
-// A rhythm is such an order, once it is read. Its lists go through the lines key by key.
-type rhythm struct {
+// An orderByKey is such an order, once it is read. Its lists go through the lines key by key.
+type orderByKey struct {
 	first, unit int64
 	units       []int64
 	lines       []int32 // each one's number in the block
@@ -55,25 +56,25 @@ type rhythm struct {
 }
 
 // read takes the times, and the lines' numbers too if they are wanted. counts are each key's lines.
-func (y *rhythm) read(r *reader, counts []int64, lines int, numbered bool, s *scratch) {
-	_, y.first, y.unit = r.unsigned(), unzigzag(r.unsigned()), int64(r.count(int(stream.MaxTime-stream.MinTime)))
-	s.starts = r.integers(s.starts, len(counts), &s.plane)
-	if s.spare = r.integers(s.spare, lines, &s.plane); len(s.starts) != len(counts) || len(s.starts)+len(s.spare) != lines || y.unit == 0 {
-		r.fail("the lists of its order do not match its keys")
+func (y *orderByKey) read(r *encoding.Reader, counts []int64, lines int, numbered bool, s *encoding.Scratch) {
+	_, y.first, y.unit = r.Unsigned(), encoding.Unzigzag(r.Unsigned()), int64(r.Count(int(stream.MaxTime-stream.MinTime)))
+	s.Starts = r.Integers(s.Starts, len(counts), &s.Plane)
+	if s.Spare = r.Integers(s.Spare, lines, &s.Plane); len(s.Starts) != len(counts) || len(s.Starts)+len(s.Spare) != lines || y.unit == 0 {
+		r.Fail("the lists of its order do not match its keys")
 		return
 	}
-	if y.units = unchain(y.units, s.starts, s.spare, counts); !numbered {
+	if y.units = encoding.Unchain(y.units, s.Starts, s.Spare, counts); !numbered {
 		return
 	}
-	if s.spare = r.integers(s.spare, lines, &s.plane); r.err == nil && (len(s.spare) != lines || !y.countUnits() || !y.number(s.spare)) {
-		r.err = errBadOrder
+	if s.Spare = r.Integers(s.Spare, lines, &s.Plane); r.Err == nil && (len(s.Spare) != lines || !y.countUnits() || !y.number(s.Spare)) {
+		r.Err = errBadOrder
 	}
 }
 
-func (y *rhythm) time(i int) stream.Time { return stream.Time(y.first + y.units[i]*y.unit) }
+func (y *orderByKey) time(i int) stream.Time { return stream.Time(y.first + y.units[i]*y.unit) }
 
 // countBefore returns how many lines are earlier than t. It cuts each key's count down to those.
-func (y *rhythm) countBefore(t stream.Time, counts []int64) (lines int64) {
+func (y *orderByKey) countBefore(t stream.Time, counts []int64) (lines int64) {
 	start := 0
 	for k, count := range counts {
 		counts[k] = int64(sort.Search(int(count), func(i int) bool { return y.time(start+i) >= t }))
@@ -82,7 +83,7 @@ func (y *rhythm) countBefore(t stream.Time, counts []int64) (lines int64) {
 	return lines
 }
 
-func (y *rhythm) countUnits() (ok bool) {
+func (y *orderByKey) countUnits() (ok bool) {
 	var last uint64
 	for _, unit := range y.units {
 		last = max(last, uint64(unit))
@@ -91,7 +92,7 @@ func (y *rhythm) countUnits() (ok bool) {
 		first < stream.MinTime || first > stream.MaxTime || int64(last) > int64(stream.MaxTime-first)/y.unit {
 		return false
 	}
-	before := resized(y.before, int(last)+2)
+	before := encoding.Resized(y.before, int(last)+2)
 	clear(before)
 	for _, unit := range y.units {
 		before[unit+1]++
@@ -106,8 +107,8 @@ func (y *rhythm) countUnits() (ok bool) {
 }
 
 // number also checks that each line has a number of its own.
-func (y *rhythm) number(places []int64) (ok bool) {
-	y.lines, y.taken = resized(y.lines, len(y.units)), resized(y.taken, len(y.units))
+func (y *orderByKey) number(places []int64) (ok bool) {
+	y.lines, y.taken = encoding.Resized(y.lines, len(y.units)), encoding.Resized(y.taken, len(y.units))
 	lines, before, taken := y.lines, y.before, y.taken
 	clear(taken)
 	for i, unit := range y.units {
@@ -121,7 +122,7 @@ func (y *rhythm) number(places []int64) (ok bool) {
 }
 
 // list makes a row of each line, given their shapes.
-func (y *rhythm) list(rows []line, counts []int64, shapes []int32) {
+func (y *orderByKey) list(rows []line, counts []int64, shapes []int32) {
 	i := 0
 	for k, count := range counts {
 		for end := i + int(count); i < end; i++ {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -81,10 +82,10 @@ func (e *Encoder) flagged(lines []line) (shapes []byte, bitmaps [][]byte, size i
 	if len(others) == len(lines) {
 		return nil, nil, 0
 	}
-	shapes = appendIntegers(appendIntegers(appendIntegers(nil, others), gaps), e.flags)
+	shapes = encoding.AppendIntegers(encoding.AppendIntegers(encoding.AppendIntegers(nil, others), gaps), e.flags)
 	for i, bitmap := range bitmaps {
 		if bitmap != nil {
-			bitmaps[i] = appendPacked(nil, bitmap)
+			bitmaps[i] = encoding.AppendPacked(nil, bitmap)
 			size += len(bitmaps[i])
 		}
 	}
@@ -111,11 +112,11 @@ var spread = func() (table [256][2]uint64) {
 }()
 
 // readFlags returns the flags whose columns were read. If there are none, no flagged line matters.
-func (d *decoder) readFlags(r *reader, interest Interest) (read uint16) {
-	d.flags = r.integers(d.flags, mostFlags, &d.plane)
+func (d *decoder) readFlags(r *encoding.Reader, interest Interest) (read uint16) {
+	d.flags = r.Integers(d.flags, mostFlags, &d.scratch.Plane)
 	for i, number := range d.flags {
 		if uint64(number) >= uint64(len(d.head.fields)) {
-			r.fail("it flags a field that is not listed")
+			r.Fail("it flags a field that is not listed")
 			return 0
 		} else if interest == Everything && d.forUpdates[d.head.fields[number].column] {
 			read |= 1 << i
@@ -135,17 +136,17 @@ func (d *decoder) unflag(read uint16, lines int) error {
 			shapeOf[mask&read] = int32(number)
 		}
 	}
-	d.masks = resized(d.masks, (lines+7)/8)
+	d.masks = encoding.Resized(d.masks, (lines+7)/8)
 	clear(d.masks)
 	for flag, number := range d.flags {
-		if bitmap := d.columns[d.head.fields[number].column].bitmap; read>>flag&1 == 1 {
+		if bitmap := d.columns[d.head.fields[number].column].Bitmap; read>>flag&1 == 1 {
 			for i, b := range bitmap[:min(len(bitmap), len(d.masks))] {
 				d.masks[i][0] |= spread[b][0] << flag
 				d.masks[i][1] |= spread[b][1] << flag
 			}
 		}
 	}
-	shapes := resized(d.listed, 8*len(d.masks))
+	shapes := encoding.Resized(d.listed, 8*len(d.masks))
 	for i := range 2 * len(d.masks) {
 		word, four := d.masks[i/2][i%2], shapes[4*i:4*i+4]
 		four[0], four[1], four[2], four[3] = int64(shapeOf[uint16(word)]), int64(shapeOf[uint16(word>>16)]), int64(shapeOf[uint16(word>>32)]), int64(shapeOf[word>>48])

@@ -1,4 +1,4 @@
-package column
+package encoding
 
 import (
 	"encoding/binary"
@@ -17,8 +17,8 @@ type integerMode uint8
 
 const (
 	aboveOrigin   integerMode = iota // n = origin + unit × code
-	aroundOrigin                     // n = origin + unit × unzigzag(code)
-	afterPrevious                    // n = previous + unit × unzigzag(code), starting from origin
+	aroundOrigin                     // n = origin + unit × Unzigzag(code)
+	afterPrevious                    // n = previous + unit × Unzigzag(code), starting from origin
 )
 
 // A coding is one way to turn a list into codes.
@@ -27,8 +27,9 @@ type coding struct {
 	origin, unit int64
 }
 
-func zigzag(n int64) uint64      { return uint64(n<<1 ^ n>>63) }
-func unzigzag(code uint64) int64 { return int64(code>>1) ^ -int64(code&1) }
+// Zigzag gives small codes to numbers near 0, and unzigzag undoes that.
+func Zigzag(n int64) uint64      { return uint64(n<<1 ^ n>>63) }
+func Unzigzag(code uint64) int64 { return int64(code>>1) ^ -int64(code&1) }
 
 // code needs no more than that all of list lies within ±2⁶¹.
 func (c coding) code(list []int64, i int) uint64 {
@@ -43,11 +44,11 @@ func (c coding) code(list []int64, i int) uint64 {
 	if c.mode == aboveOrigin {
 		return uint64(steps)
 	}
-	return zigzag(steps)
+	return Zigzag(steps)
 }
 
-// commonUnit returns the largest number that divides the difference of any two in list.
-func commonUnit(list []int64) int64 {
+// CommonUnit returns the largest number that divides the difference of any two in list.
+func CommonUnit(list []int64) int64 {
 	var unit int64
 	for i := 1; i < len(list) && unit != 1; i++ {
 		for n := max(list[i]-list[0], list[0]-list[i]); n != 0; {
@@ -62,7 +63,7 @@ func bestCoding(list []int64) (best coding, size float64) {
 	if len(list) == 0 {
 		return best, 0
 	}
-	unit, middle := commonUnit(list), make([]int64, 0, 16)
+	unit, middle := CommonUnit(list), make([]int64, 0, 16)
 	for i := 0; i < len(list); i += len(list)/15 + 1 {
 		middle = append(middle, list[i])
 	}
@@ -103,8 +104,9 @@ func (c coding) estimate(list []int64) (size float64) {
 func entropy(n, of int) float64 { return float64(n) * math.Log2(float64(of)/float64(max(n, 1))) }
 func widthOf(code uint64) int   { return (bits.Len64(code) + 7) / 8 }
 
-func appendIntegers(dst []byte, list []int64) []byte {
-	if dst = appendCount(dst, len(list)); len(list) == 0 {
+// AppendIntegers appends list in the coding that packs smallest.
+func AppendIntegers(dst []byte, list []int64) []byte {
+	if dst = AppendCount(dst, len(list)); len(list) == 0 {
 		return dst
 	}
 	c, _ := bestCoding(list)
@@ -113,26 +115,26 @@ func appendIntegers(dst []byte, list []int64) []byte {
 		codes[i] = c.code(list, i)
 		all |= codes[i]
 	}
-	dst = binary.AppendUvarint(append(dst, byte(c.mode)), zigzag(c.origin))
-	dst = appendCount(binary.AppendUvarint(dst, uint64(c.unit)), widthOf(all))
+	dst = binary.AppendUvarint(append(dst, byte(c.mode)), Zigzag(c.origin))
+	dst = AppendCount(binary.AppendUvarint(dst, uint64(c.unit)), widthOf(all))
 	plane := make([]byte, len(list))
 	for shift := 0; all>>shift != 0; shift += 8 {
 		for i, code := range codes {
 			plane[i] = byte(code >> shift)
 		}
-		dst = appendPacked(dst, plane)
+		dst = AppendPacked(dst, plane)
 	}
 	return dst
 }
 
-// integers reads a list of at most limit into the memory of list. plane is scratch space.
-func (r *reader) integers(list []int64, limit int, plane *[]byte) []int64 {
-	count := r.count(limit)
+// Integers reads a list of at most limit into the memory of list. plane is scratch space.
+func (r *Reader) Integers(list []int64, limit int, plane *[]byte) []int64 {
+	count := r.Count(limit)
 	if count == 0 {
 		return list[:0]
 	}
-	mode, origin, unit, width := integerMode(r.count(int(afterPrevious))), unzigzag(r.unsigned()), int64(r.unsigned()), r.count(8)
-	list = resized(list, count)
+	mode, origin, unit, width := integerMode(r.Count(int(afterPrevious))), Unzigzag(r.Unsigned()), int64(r.Unsigned()), r.Count(8)
+	list = Resized(list, count)
 	if width == 0 {
 		for i := range list {
 			list[i] = origin
@@ -140,9 +142,9 @@ func (r *reader) integers(list []int64, limit int, plane *[]byte) []int64 {
 		return list
 	}
 	for n := range width {
-		bytes := r.packed(plane, count)
+		bytes := r.Packed(plane, count)
 		if len(bytes) != count {
-			r.fail("a plane has %d bytes for %d integers", len(bytes), count)
+			r.Fail("a plane has %d bytes for %d integers", len(bytes), count)
 			return list[:0]
 		}
 		if n == 0 {
@@ -156,14 +158,14 @@ func (r *reader) integers(list []int64, limit int, plane *[]byte) []int64 {
 }
 
 // smallIntegers is integers for a list of bytes. It is quick if they are all the same.
-func (r *reader) smallIntegers(list []byte, limit int, s *scratch) []byte {
+func (r *Reader) smallIntegers(list []byte, limit int, s *Scratch) []byte {
 	whole := *r
-	count := r.count(limit)
+	count := r.Count(limit)
 	if count == 0 {
 		return list[:0]
 	}
-	list = resized(list, count)
-	if _, origin, _, width := r.unsigned(), unzigzag(r.unsigned()), r.unsigned(), r.unsigned(); width == 0 {
+	list = Resized(list, count)
+	if _, origin, _, width := r.Unsigned(), Unzigzag(r.Unsigned()), r.Unsigned(), r.Unsigned(); width == 0 {
 		list[0] = byte(origin)
 		for n := 1; n < count; n *= 2 {
 			copy(list[n:], list[:n])
@@ -171,8 +173,8 @@ func (r *reader) smallIntegers(list []byte, limit int, s *scratch) []byte {
 		return list
 	}
 	*r = whole
-	s.spare = r.integers(s.spare, limit, &s.plane)
-	for i, n := range s.spare {
+	s.Spare = r.Integers(s.Spare, limit, &s.Plane)
+	for i, n := range s.Spare {
 		list[i] = byte(n)
 	}
 	return list
@@ -212,13 +214,25 @@ func (c coding) decode(list []int64) {
 		}
 	case c.mode == aroundOrigin:
 		for i, code := range list {
-			list[i] = c.origin + c.unit*unzigzag(uint64(code))
+			list[i] = c.origin + c.unit*Unzigzag(uint64(code))
 		}
 	default:
 		n := c.origin
 		for i, code := range list {
-			n += c.unit * unzigzag(uint64(code))
+			n += c.unit * Unzigzag(uint64(code))
 			list[i] = n
 		}
 	}
+}
+
+// AddsUpTo reports whether counts are all positive, and have that total.
+func AddsUpTo(counts []int64, total int) bool {
+	rest := int64(total)
+	for _, n := range counts {
+		if n < 1 || n > rest {
+			return false
+		}
+		rest -= n
+	}
+	return rest == 0
 }

@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A speller is the part of a Batch that gives whole lines as text. Each column is spelled by
+// A formatter is the part of a Batch that gives whole lines as text. Each column is formatted by
 // itself, which the processor predicts well, and each key has a cursor into each column.
-type speller struct {
+type formatter struct {
 	layout
-	// spelled has each value after a byte with its length. A longer one has longValue there, and a newline after it.
-	spelled []byte
+	// formatted has each value after a byte with its length. A longer one has encoding.LongValue there, and a newline after it.
+	formatted []byte
 	// Key k's cursors are the k-th row of cursors, and it is quoted[quotedEnds[k]:quotedEnds[k+1]].
 	cursors    []uint32
 	columns    int
@@ -29,25 +30,24 @@ type speller struct {
 const (
 	shortValue = 16
 	shortKey   = 64
-	longValue  = 255
 )
 
-// canSpell reports whether the tables for each key and shape would be small enough.
-func (d *decoder) canSpell() bool {
+// canFormat reports whether the tables for each key and shape would be small enough.
+func (d *decoder) canFormat() bool {
 	return (len(d.counts)+len(d.head.shapes))*d.head.columns <= 1<<21
 }
 
-// spell prepares b to give the first lines of the block as text.
-func (d *decoder) spell(b *Batch, lines int64, ticks bool) error {
-	s := &b.speller
+// format prepares b to give the first lines of the block as text.
+func (d *decoder) format(b *Batch, lines int64, ticks bool) error {
+	s := &b.formatter
 	s.make(b.forms)
-	s.columns, s.spelled, s.cursors, d.lineShapes = d.head.columns, s.spelled[:0], s.cursors[:0], d.lineShapes[:0]
-	d.usage.tabulate(b.forms, s.columns, nil)
-	err := d.eachStripe(b, func(from, to int) error { return d.spellStripe(s, d.counts[from:to]) })
+	s.columns, s.formatted, s.cursors, d.lineShapes = d.head.columns, s.formatted[:0], s.cursors[:0], d.lineShapes[:0]
+	d.columnCounts.tabulate(b.forms, s.columns, nil)
+	err := d.eachStripe(b, func(from, to int) error { return d.formatStripe(s, d.counts[from:to]) })
 	if err != nil {
 		return err
 	}
-	s.spelled, s.quoted, s.quotedEnds = slices.Grow(s.spelled, shortValue), s.quoted[:0], append(s.quotedEnds[:0], 0)
+	s.formatted, s.quoted, s.quotedEnds = slices.Grow(s.formatted, shortValue), s.quoted[:0], append(s.quotedEnds[:0], 0)
 	text := d.keyText
 	for _, length := range d.keyLengths {
 		if length > 0 {
@@ -59,21 +59,21 @@ func (d *decoder) spell(b *Batch, lines int64, ticks bool) error {
 	return d.listAll(b, lines, ticks)
 }
 
-func (d *decoder) spellStripe(s *speller, counts []int64) error {
+func (d *decoder) formatStripe(s *formatter, counts []int64) error {
 	for column := range s.columns {
-		if s.spelled = d.columns[column].spellAll(s.spelled); len(s.spelled) > d.head.text {
-			return corrupt("its values are longer than its text")
+		if s.formatted = d.columns[column].FormatAll(s.formatted); len(s.formatted) > d.head.text {
+			return encoding.Corrupt("its values are longer than its text")
 		}
 	}
-	d.usage.reset()
+	d.columnCounts.reset()
 	entries := d.entries
 	for _, count := range counts {
 		for column := range s.columns {
-			s.cursors = append(s.cursors, d.columns[column].starts[d.usage.of(column)])
+			s.cursors = append(s.cursors, d.columns[column].Starts[d.columnCounts.of(column)])
 		}
-		d.usage.add(entries[:count])
+		d.columnCounts.add(entries[:count])
 		for column := range s.columns {
-			if d.usage.of(column) > len(d.columns[column].kinds) {
+			if d.columnCounts.of(column) > len(d.columns[column].Kinds) {
 				return errTooFewValues
 			}
 		}
@@ -85,28 +85,11 @@ func (d *decoder) spellStripe(s *speller, counts []int64) error {
 	return nil
 }
 
-// spellAll appends every value of the column, and notes where each starts and where the last ends.
-func (v *values) spellAll(dst []byte) []byte {
-	if v.starts = resized(v.starts, len(v.kinds)+1); len(v.texts) == 0 && len(v.kinds) > 0 {
-		dst = appendDecimals(dst, v.starts, v.numbers, v.kinds, v.scale)
-	} else {
-		for i := range v.kinds {
-			from := len(dst)
-			v.starts[i], dst = uint32(from), v.append(append(dst, 0))
-			if dst[from] = byte(min(len(dst)-from-1, longValue)); dst[from] == longValue {
-				dst = append(dst, '\n')
-			}
-		}
-	}
-	v.starts[len(v.kinds)] = uint32(len(dst))
-	return dst
-}
-
 // listAll makes rows of the first lines, in their order.
 func (d *decoder) listAll(b *Batch, lines int64, ticks bool) error {
-	rows := resized(b.rows, d.head.lines)
+	rows := encoding.Resized(b.rows, d.head.lines)
 	if d.byKey {
-		d.rhythm.list(rows, d.counts, d.lineShapes)
+		d.orderByKey.list(rows, d.counts, d.lineShapes)
 	} else if err := d.order.list(rows, d.counts, d.lineShapes); err != nil {
 		return err
 	}
@@ -133,29 +116,29 @@ func (b *Batch) AppendLines(dst []byte, until stream.Time) []byte {
 	return dst
 }
 
-func (s *speller) appendLine(dst []byte, row *line, op stream.Op) []byte {
+func (s *formatter) appendLine(dst []byte, row *line, op stream.Op) []byte {
 	key, room, n := s.quoted[s.quotedEnds[row.key]:s.quotedEnds[row.key+1]], int(s.rooms[row.shape]), len(dst)
-	dst = withRoom(dst, n, room+len(key))
+	dst = encoding.WithRoom(dst, n, room+len(key))
 	if n = s.ofOp[op].put(dst, s.putTime(dst, n, row.time)); len(key) <= shortKey {
 		*(*[shortKey]byte)(dst[n:]) = [shortKey]byte(key[:shortKey])
 	} else {
 		copy(dst[n:], key)
 	}
 	n += len(key)
-	pieces, cursors, spelled := s.pieces[s.starts[row.shape]:s.starts[row.shape+1]], s.cursors[int(row.key)*s.columns:], s.spelled
+	pieces, cursors, formatted := s.pieces[s.starts[row.shape]:s.starts[row.shape+1]], s.cursors[int(row.key)*s.columns:], s.formatted
 	for _, p := range pieces[:len(pieces)-1] {
 		n = s.literals[p.literal].put(dst, n)
 		at := int(cursors[p.column]) + 1
-		length := int(spelled[at-1])
+		length := int(formatted[at-1])
 		if length <= shortValue {
-			*(*[shortValue]byte)(dst[n:]) = [shortValue]byte(spelled[at : at+shortValue])
+			*(*[shortValue]byte)(dst[n:]) = [shortValue]byte(formatted[at : at+shortValue])
 		} else {
-			if length == longValue {
-				length = bytes.IndexByte(spelled[at:], '\n')
+			if length == encoding.LongValue {
+				length = bytes.IndexByte(formatted[at:], '\n')
 				at++
 			}
-			dst = withRoom(dst, n, length+room)
-			copy(dst[n:], spelled[cursors[p.column]+1:][:length])
+			dst = encoding.WithRoom(dst, n, length+room)
+			copy(dst[n:], formatted[cursors[p.column]+1:][:length])
 		}
 		n, cursors[p.column] = n+length, uint32(at+length)
 	}
@@ -163,7 +146,7 @@ func (s *speller) appendLine(dst []byte, row *line, op stream.Op) []byte {
 }
 
 // putTime is literal.put for the start of a line. Most times differ from the one before in just two digits.
-func (s *speller) putTime(dst []byte, n int, t stream.Time) int {
+func (s *formatter) putTime(dst []byte, n int, t stream.Time) int {
 	seconds := uint64(t-s.stamped) / uint64(stream.Second)
 	if t%stream.Second != 0 || t < 100*stream.Second {
 		return len(t.AppendSeconds(append(dst[:n], beforeTime...)))
@@ -174,12 +157,4 @@ func (s *speller) putTime(dst []byte, n int, t stream.Time) int {
 	n = s.stamp.put(dst, n)
 	dst[n-2], dst[n-1] = '0'+byte(seconds/10), '0'+byte(seconds%10)
 	return n
-}
-
-// withRoom returns all of dst's memory, which has its first n bytes and that many more.
-func withRoom(dst []byte, n, room int) []byte {
-	if cap(dst)-n < room {
-		dst = slices.Grow(dst[:n], room)
-	}
-	return dst[:cap(dst)]
 }

@@ -1,8 +1,10 @@
 package column
 
-// A usage counts how many values some lines take from each column. It adds eight counts at a
+import "github.com/deltapipe/deltapipe/internal/history/column/encoding"
+
+// A columnCounts counts how many values some lines take from each column. It adds eight counts at a
 // time, two to a word, since a loop over each line's own columns would mispredict its end.
-type usage struct {
+type columnCounts struct {
 	// A line of form i adds byForm[starts[i]:starts[i+1]], which stops after the last column that it uses.
 	byForm []counts
 	starts []int32
@@ -14,8 +16,8 @@ type counts [lanes / 2]uint64
 const lanes = 8
 
 // tabulate notes which columns each form uses. If sets is given, it skips the forms that have a 0 there.
-func (u *usage) tabulate(forms []form, columns int, sets []uint64) {
-	u.byForm, u.starts, u.total = u.byForm[:0], append(u.starts[:0], 0), resized(u.total, columns/lanes+1)
+func (u *columnCounts) tabulate(forms []form, columns int, sets []uint64) {
+	u.byForm, u.starts, u.total = u.byForm[:0], append(u.starts[:0], 0), encoding.Resized(u.total, columns/lanes+1)
 	for i := range forms {
 		from := len(u.byForm)
 		for _, s := range forms[i].steps {
@@ -31,9 +33,9 @@ func (u *usage) tabulate(forms []form, columns int, sets []uint64) {
 	}
 }
 
-func (u *usage) reset() { clear(u.total) }
+func (u *columnCounts) reset() { clear(u.total) }
 
-func (u *usage) add(entries []entry) {
+func (u *columnCounts) add(entries []entry) {
 	for _, e := range entries {
 		for i, from := int32(0), u.starts[e.shape]; from+i < u.starts[e.shape+1]; i++ {
 			sum, more := &u.total[i], &u.byForm[from+i]
@@ -42,6 +44,6 @@ func (u *usage) add(entries []entry) {
 	}
 }
 
-func (u *usage) of(column int) int {
+func (u *columnCounts) of(column int) int {
 	return int(uint32(u.total[column/lanes][column%lanes/2] >> (column % 2 * 32)))
 }

@@ -1,4 +1,4 @@
-package column
+package encoding
 
 import (
 	"encoding/binary"
@@ -48,12 +48,12 @@ func (d decimal) fits(scale int8) bool {
 	return 0 <= d.places && d.places <= scale && max(d.digits, -d.digits) < powers[mostDigits-(scale-d.places)]
 }
 
-// spelledWith reports whether appendDecimal gives d's spelling when it keeps at least that many places.
-func (d decimal) spelledWith(leastPlaces int8) bool {
+// formatsWith reports whether appendDecimal gives d's text when it keeps at least that many places.
+func (d decimal) formatsWith(leastPlaces int8) bool {
 	return leastPlaces == d.places || leastPlaces < d.places && d.digits%10 != 0
 }
 
-// appendDecimal spells n × 10⁻ˢᶜᵃˡᵉ, and drops the zeros at its end that lie beyond leastPlaces.
+// appendDecimal formats n × 10⁻ˢᶜᵃˡᵉ, and drops the zeros at its end that lie beyond leastPlaces.
 // It writes whole words and then takes what it needs, since a loop over digits mispredicts its end.
 func appendDecimal(dst []byte, n int64, scale, leastPlaces int) []byte {
 	if n < 0 {
@@ -74,7 +74,8 @@ func appendDecimal(dst []byte, n int64, scale, leastPlaces int) []byte {
 		lead = min(bits.TrailingZeros64(low)/8, 7-scale)
 	}
 	binary.LittleEndian.PutUint64(room[end&15:], (low|asciiZeros)>>(8*lead&63))
-	if end += 8 - lead - scale; scale > 0 {
+	end += 8 - lead - scale
+	if scale > 0 {
 		binary.LittleEndian.PutUint64(room[end&15:], (low|asciiZeros)>>(8*(8-scale)&63)<<8|'.')
 		places := max(scale-bits.LeadingZeros64(low)/8, min(leastPlaces, scale))
 		end += places + min(places, 1)
@@ -82,28 +83,30 @@ func appendDecimal(dst []byte, n int64, scale, leastPlaces int) []byte {
 	return dst[:len(dst)+end]
 }
 
-// appendDecimals is spellAll for a column that has only numbers.
+// appendDecimals is FormatAll for a column that has only numbers.
 func appendDecimals(dst []byte, starts []uint32, numbers []int64, kinds []byte, scale int) []byte {
 	if scale == 0 {
 		return appendWholes(dst, starts, numbers)
 	}
-	// Levels take few values, so a short spelling is kept for the next number that is the same.
+	// Levels take few values, so a short text is kept for the next number that is the same.
 	var known [1 << 10]struct {
-		number int32
+		number int64
 		kind   byte
 		text   [8]byte
 	}
 	kinds, starts = kinds[:len(numbers)], starts[:len(numbers)]
 	for i, n := range numbers {
 		slot, from := &known[uint64(n)%uint64(len(known))], len(dst)
-		if starts[i] = uint32(from); int64(slot.number) == n && slot.kind == kinds[i] && cap(dst)-from >= len(slot.text) {
-			*(*[8]byte)(dst[from : from+8]) = slot.text
-			dst = dst[:from+1+int(slot.text[0])]
+		starts[i] = uint32(from)
+		if slot.number == n && slot.kind == kinds[i] {
+			dst = append(dst, slot.text[:]...)[:from+1+int(slot.text[0])]
 			continue
 		}
 		dst = appendDecimal(append(dst, 0), n, scale, int(kinds[i]-1))
-		if dst[from] = byte(len(dst) - from - 1); len(dst)-from <= len(slot.text) && cap(dst)-from >= len(slot.text) {
-			slot.number, slot.kind, slot.text = int32(n), kinds[i], [8]byte(dst[from:from+8])
+		dst[from] = byte(len(dst) - from - 1)
+		if len(dst)-from <= len(slot.text) {
+			slot.number, slot.kind = n, kinds[i]
+			copy(slot.text[:], dst[from:])
 		}
 	}
 	return dst
@@ -113,9 +116,10 @@ func appendDecimals(dst []byte, starts []uint32, numbers []int64, kinds []byte, 
 func appendWholes(dst []byte, starts []uint32, numbers []int64) []byte {
 	const longest = 1 + len("-9223372036854775808")
 	end, four := len(dst), fourDigits()
-	dst = withRoom(dst, end, len(numbers)*longest+32)
+	dst = WithRoom(dst, end, len(numbers)*longest+32)
 	for i, n := range numbers {
-		if starts[i] = uint32(end); uint64(n) >= 1e16 {
+		starts[i] = uint32(end)
+		if uint64(n) >= 1e16 {
 			dst[end] = byte(len(strconv.AppendInt(dst[end+1:end+1], n, 10)))
 			end += 1 + int(dst[end])
 			continue
@@ -131,7 +135,7 @@ func appendWholes(dst []byte, starts []uint32, numbers []int64) []byte {
 	return dst[:end]
 }
 
-// A digitTable has eightDigits for the numbers below 10⁴, which is quicker where many are spelled in a row.
+// A digitTable has eightDigits for the numbers below 10⁴, which is quicker where many are formatted in a row.
 type digitTable [1e4]uint32
 
 var fourDigits = sync.OnceValue(func() *digitTable {

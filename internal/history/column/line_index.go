@@ -4,14 +4,15 @@ import (
 	"math"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A moment is successive lines that have one time and consecutive keys. Sorting lines by moment and then by key restores their order.
 type moment struct{ firstKey, keys int32 }
 
-// A timetable finds the moments of each key's lines, without going through the lines in their order.
-type timetable struct {
+// A lineIndex finds the moments of each key's lines, without going through the lines in their order.
+type lineIndex struct {
 	moments []moment
 	times   []stream.Time // by moment
 	// untils has, for each moment, the first later one whose updates must not be joined to its own.
@@ -26,7 +27,7 @@ type timetable struct {
 	covering []int32
 }
 
-func (t *timetable) load(o *order, counts []int64, lines int) error {
+func (t *lineIndex) load(o *order, counts []int64, lines int) error {
 	if err := o.check(lines, len(counts)); err != nil {
 		return err
 	}
@@ -54,9 +55,9 @@ func (t *timetable) load(o *order, counts []int64, lines int) error {
 // isSweepable reports whether moments are so long that sweeping over them beats going through the lines.
 func isSweepable(moments, lines int) bool { return 64*moments < lines }
 
-// follow is load for a rhythm. Each line is a moment of its own.
-func (t *timetable) follow(y *rhythm, counts []int64) {
-	t.swept, t.dealt, t.times, t.starts = false, append(t.dealt[:0], y.lines...), resized(t.times, len(y.lines)), append(t.starts[:0], 0)
+// follow is load for an order by key. Each line is a moment of its own.
+func (t *lineIndex) follow(y *orderByKey, counts []int64) {
+	t.swept, t.dealt, t.times, t.starts = false, append(t.dealt[:0], y.lines...), encoding.Resized(t.times, len(y.lines)), append(t.starts[:0], 0)
 	for k, count := range counts {
 		t.starts = append(t.starts, t.starts[k]+int32(count))
 	}
@@ -65,7 +66,7 @@ func (t *timetable) follow(y *rhythm, counts []int64) {
 	}
 }
 
-func (t *timetable) listEdges() {
+func (t *lineIndex) listEdges() {
 	t.edges, t.covering = t.edges[:0], t.covering[:0]
 	for number, m := range t.moments {
 		t.edges = append(t.edges, uint64(m.firstKey)<<32|uint64(number), uint64(m.firstKey+m.keys)<<32|uint64(number))
@@ -74,8 +75,8 @@ func (t *timetable) listEdges() {
 	slices.Reverse(t.edges)
 }
 
-func (t *timetable) deal(counts []int64, lines int) error {
-	t.dealt, t.starts = resized(t.dealt, lines), append(t.starts[:0], 0)
+func (t *lineIndex) deal(counts []int64, lines int) error {
+	t.dealt, t.starts = encoding.Resized(t.dealt, lines), append(t.starts[:0], 0)
 	sum := int32(0)
 	for _, count := range counts {
 		t.starts, sum = append(t.starts, sum), sum+int32(count)
@@ -99,7 +100,7 @@ func (t *timetable) deal(counts []int64, lines int) error {
 }
 
 // of returns the moments of a key's lines, which are valid until it is asked about a later key.
-func (t *timetable) of(k int) []int32 {
+func (t *lineIndex) of(k int) []int32 {
 	if !t.swept {
 		return t.dealt[t.starts[k]:t.starts[k+1]]
 	}
@@ -114,8 +115,8 @@ func (t *timetable) of(k int) []int32 {
 }
 
 // cut sets the untils. It does not ask about the moments from unwanted on, which may be most of a block.
-func (t *timetable) cut(until func(stream.Time) stream.Time, unwanted *stream.Time) {
-	t.untils = resized(t.untils, len(t.times))
+func (t *lineIndex) cut(until func(stream.Time) stream.Time, unwanted *stream.Time) {
+	t.untils = encoding.Resized(t.untils, len(t.times))
 	for from, to := 0, 0; from < len(t.times); from = to {
 		end := stream.Time(math.MaxInt64)
 		if until != nil && (unwanted == nil || t.times[from] < *unwanted) {

@@ -1,0 +1,230 @@
+package encoding
+
+import (
+	"bytes"
+)
+
+// One column of one stripe holds values of any kind, record after record:
+//
+//	scale  kinds  texts  numbers  chain lengths  chain starts  [flags]
+//
+// A kind is IsText, or one more than the least places that a number is formatted with.
+// texts has a line for each value that is not stored as a number. If there are
+// chains, each is one record's numbers: its start, and then differences from numbers.
+const IsText = 0
+
+// LongValue stands for the length of a value that has that many bytes or more.
+const LongValue = 255
+
+// MostText bounds the text that a block of columns may claim, and so the memory of its reader.
+const MostText = 16 << 20
+
+// A Cell is a value on its way into a column. If it is no decimal, digits is its place among the block's texts.
+type Cell struct {
+	digits int64
+	Key    int32 // the number of its record
+	places int8
+}
+
+// NewCell returns the cell of a JSON value. If that is no number, the caller keeps its text at the given place.
+func NewCell(value []byte, place int) (c Cell, isNumber bool) {
+	d := parseDecimal(value)
+	if d.places < 0 {
+		return Cell{digits: int64(place), places: d.places}, false
+	}
+	return Cell{digits: d.digits, places: d.places}, true
+}
+
+// AppendColumn encodes cells, which are in the order of their records.
+func AppendColumn(dst []byte, cells []Cell, blockTexts [][]byte) []byte {
+	scale := bestScale(cells)
+	var texts []byte
+	var lengths []int64
+	numbers := make([]int64, 0, len(cells))
+	kinds, leastPlaces, key := make([]int64, len(cells)), int8(0), int32(-1)
+	for i, c := range cells {
+		d := decimal{c.digits, c.places}
+		if d.places < 0 {
+			texts = append(append(texts, blockTexts[c.digits]...), '\n')
+			continue
+		} else if !d.fits(scale) {
+			texts = append(appendDecimal(texts, d.digits, int(d.places), int(d.places)), '\n')
+			continue
+		}
+		if !d.formatsWith(leastPlaces) {
+			leastPlaces = d.places
+		}
+		if c.Key != key {
+			key, lengths = c.Key, append(lengths, 0)
+		}
+		kinds[i], numbers = int64(leastPlaces)+1, append(numbers, d.digits*powers[scale-d.places])
+		lengths[len(lengths)-1]++
+	}
+	dst = AppendPacked(AppendIntegers(append(dst, byte(scale)), kinds), texts)
+	starts, differences := Chain(numbers, lengths)
+	if estimate(numbers) <= estimate(differences)+estimate(lengths)+estimate(starts) {
+		differences, lengths, starts = numbers, nil, nil
+	}
+	return AppendIntegers(AppendIntegers(AppendIntegers(dst, differences), lengths), starts)
+}
+
+func estimate(list []int64) float64 {
+	_, size := bestCoding(list)
+	return size
+}
+
+// bestScale lets a few long fractions be text, so that they do not widen all the other numbers.
+func bestScale(cells []Cell) (scale int8) {
+	var withPlaces [mostDigits + 1]int
+	for _, d := range cells {
+		if d.places >= 0 {
+			withPlaces[d.places]++
+		}
+	}
+	beyond := 0
+	for scale = mostDigits; scale > 0; scale-- {
+		beyond += withPlaces[scale]
+		if beyond > len(cells)/32 {
+			break
+		}
+	}
+	return scale
+}
+
+// Chain cuts numbers into runs of the given lengths, and returns the start of each and its differences.
+func Chain(numbers, lengths []int64) (starts, differences []int64) {
+	differences = make([]int64, 0, len(numbers))
+	for _, length := range lengths {
+		starts = append(starts, numbers[0])
+		for i := range length - 1 {
+			differences = append(differences, numbers[i+1]-numbers[i])
+		}
+		numbers = numbers[length:]
+	}
+	return starts, differences
+}
+
+// Unchain undoes chain, into the memory of dst. The lengths must add up.
+func Unchain(dst, starts, differences, lengths []int64) []int64 {
+	dst = Resized(dst, len(starts)+len(differences))
+	numbers := dst
+	for i, length := range lengths {
+		n, chain := starts[i], numbers[1:length]
+		numbers[0] = n
+		for j, difference := range differences[:len(chain)] {
+			n += difference
+			chain[j] = n
+		}
+		numbers, differences = numbers[length:], differences[len(chain):]
+	}
+	return dst
+}
+
+// A Values reads one column of one stripe from its start to its end, and keeps its buffers for the next.
+type Values struct {
+	// A number is Numbers[i] × 10⁻ˢᶜᵃˡᵉ.
+	Scale                int
+	Kinds                []byte // of all values
+	Numbers              []int64
+	Texts                []byte // those not yet taken, a line each
+	NextKind, NextNumber int
+	Bitmap               []byte   // if its field is flagged
+	Starts               []uint32 // of the values, after FormatAll
+
+	unpacked []byte
+}
+
+// Load checks all that append and skip rely on, except that the column is long enough.
+func (v *Values) Load(r *Reader, limit int, s *Scratch) {
+	v.NextKind, v.NextNumber = 0, 0
+	v.Scale = r.Count(mostDigits)
+	v.Kinds = r.smallIntegers(v.Kinds, limit, s)
+	v.Texts = r.Packed(&v.unpacked, MostText)
+	v.Numbers = r.Integers(v.Numbers, len(v.Kinds), &s.Plane)
+	s.Lengths = r.Integers(s.Lengths, len(v.Kinds), &s.Plane)
+	s.Starts = r.Integers(s.Starts, len(s.Lengths), &s.Plane)
+	if len(r.Rest) > 0 {
+		v.Bitmap = r.Packed(&v.Bitmap, limit/8+1)
+	}
+	if len(s.Lengths) > 0 {
+		v.unchain(r, s)
+	}
+	if texts := bytes.Count(v.Kinds, []byte{IsText}); len(v.Kinds)-texts != len(v.Numbers) || texts != bytes.Count(v.Texts, []byte("\n")) {
+		r.Fail("a column's kinds do not match its values")
+	}
+}
+
+func (v *Values) unchain(r *Reader, s *Scratch) {
+	if len(s.Starts) != len(s.Lengths) || !AddsUpTo(s.Lengths, len(v.Numbers)+len(s.Starts)) {
+		r.Fail("a column's chains do not match its numbers")
+		return
+	}
+	v.Numbers, s.Spare = Unchain(s.Spare, s.Starts, v.Numbers, s.Lengths), v.Numbers
+}
+
+// Done reports whether all values have been taken.
+func (v *Values) Done() bool { return v.NextKind >= len(v.Kinds) }
+
+// Append appends the next value.
+func (v *Values) Append(dst []byte) []byte {
+	kind := v.Kinds[v.NextKind]
+	v.NextKind++
+	if kind == IsText {
+		return append(dst, v.nextText()...)
+	}
+	v.NextNumber++
+	return appendDecimal(dst, v.Numbers[v.NextNumber-1], v.Scale, int(kind-1))
+}
+
+// AppendNumber appends a value further on, without taking it. All up to it must be numbers.
+func (v *Values) AppendNumber(dst []byte, ahead int) []byte {
+	return appendDecimal(dst, v.Numbers[v.NextNumber+ahead], v.Scale, int(v.Kinds[v.NextKind+ahead]-1))
+}
+
+// SkipSome skips n values, or as many as there are.
+func (v *Values) SkipSome(n int) {
+	if n = min(n, len(v.Kinds)-v.NextKind); len(v.Texts) == 0 {
+		v.NextKind, v.NextNumber = v.NextKind+n, v.NextNumber+n
+		return
+	}
+	for range n {
+		v.Skip()
+	}
+}
+
+// Skip passes over the next value.
+func (v *Values) Skip() {
+	v.NextKind++
+	if v.Kinds[v.NextKind-1] == IsText {
+		v.nextText()
+	} else {
+		v.NextNumber++
+	}
+}
+
+func (v *Values) nextText() []byte {
+	end := bytes.IndexByte(v.Texts, '\n')
+	text := v.Texts[:end]
+	v.Texts = v.Texts[end+1:]
+	return text
+}
+
+// FormatAll appends every value after a byte with its length. A long one has LongValue there, and a
+// newline after it. FormatAll notes where each starts, and where the last ends.
+func (v *Values) FormatAll(dst []byte) []byte {
+	v.Starts = Resized(v.Starts, len(v.Kinds)+1)
+	if len(v.Texts) == 0 && len(v.Kinds) > 0 {
+		dst = appendDecimals(dst, v.Starts, v.Numbers, v.Kinds, v.Scale)
+	} else {
+		for i := range v.Kinds {
+			from := len(dst)
+			v.Starts[i], dst = uint32(from), v.Append(append(dst, 0))
+			dst[from] = byte(min(len(dst)-from-1, LongValue))
+			if dst[from] == LongValue {
+				dst = append(dst, '\n')
+			}
+		}
+	}
+	v.Starts[len(v.Kinds)] = uint32(len(dst))
+	return dst
+}
