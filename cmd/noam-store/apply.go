@@ -13,9 +13,10 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -64,30 +65,30 @@ func apply(c *cli.Context) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200) // most of the heap is live records, which are costly to trace and never garbage
 	}
-	return withStore(c, ranks, func(client *store.Client) error {
-		return withState(c, c.Bool("dry-run"), func(state *store.State) error {
+	return withStore(c, ranks, func(conn *client.Client) error {
+		return withState(c, c.Bool("dry-run"), func(state *replicate.State) error {
 			if scope.State = state; c.Bool("dry-run") {
-				return printDifferences(c, func(report store.Differences) error {
-					return client.DryRun(c.Context, scope, stdin(c), report)
+				return printDifferences(c, func(report replicate.Differences) error {
+					return replicate.Replica{Client: conn}.DryRun(c.Context, scope, stdin(c), report)
 				})
 			}
 			feed := stdin(c)
 			if state == nil && !scope.Mirror {
-				feed = warnIfLive(feed, client.Warn)
+				feed = warnIfLive(feed, conn.Warn)
 			}
 			// A ranking that saw only the changed records cannot say that none has its path.
-			if err := client.Apply(c.Context, scope, feed); err != nil || state != nil && state.Skipped > 0 {
+			if err := (replicate.Replica{Client: conn}).Apply(c.Context, scope, feed); err != nil || state != nil && state.Skipped > 0 {
 				return err
 			}
 			for _, rank := range ranks {
-				rank.Report(client.Warn)
+				rank.Report(conn.Warn)
 			}
 			return nil
 		})
 	})
 }
 
-func applyScope(c *cli.Context) (scope store.Scope, err error) {
+func applyScope(c *cli.Context) (scope replicate.Scope, err error) {
 	if scope.Classes, err = classes(c); err != nil {
 		return scope, err
 	}
@@ -119,7 +120,7 @@ func warnIfLive(feed func(stream.Sink) error, warn fault.Warn) func(stream.Sink)
 }
 
 // withState runs use on the state that --state names, or on nil.
-func withState(c *cli.Context, readOnly bool, use func(*store.State) error) error {
+func withState(c *cli.Context, readOnly bool, use func(*replicate.State) error) error {
 	if !c.IsSet("state") {
 		return use(nil)
 	}
@@ -127,7 +128,7 @@ func withState(c *cli.Context, readOnly bool, use func(*store.State) error) erro
 	if err != nil {
 		return err
 	}
-	state, err := store.OpenState(dir, store.StateOptions{Store: storeName(c), Settings: writeSettings(c), ReadOnly: readOnly})
+	state, err := replicate.OpenState(dir, replicate.StateOptions{Store: storeName(c), Settings: writeSettings(c), ReadOnly: readOnly})
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 )
 
 func editFlags(own ...cli.Flag) []cli.Flag {
@@ -35,22 +36,22 @@ Examples:
 		Flags: editFlags(command.SetFlag(), command.TextFlag()),
 		Action: func(c *cli.Context) error {
 			if c.IsSet("set") {
-				return withEdit(c, 2, 2, func(client *store.Client, edit store.Edit) error {
+				return withEdit(c, 2, 2, func(editor edit.Editor, target edit.Edit) error {
 					writes, err := command.Assignments(c)
 					if err != nil {
 						return err
 					}
-					return client.Change(c.Context, edit, writes)
+					return editor.Change(c.Context, target, writes)
 				})
 			} else if c.Bool("text") {
 				return fault.Usage("--text is for the values of --set; stdin is always JSON")
 			}
-			return withEdit(c, 2, 3, func(client *store.Client, edit store.Edit) error {
+			return withEdit(c, 2, 3, func(editor edit.Editor, target edit.Edit) error {
 				v, err := readValue(c)
 				if err != nil {
 					return err
 				}
-				return client.Put(c.Context, edit, v)
+				return editor.Put(c.Context, target, v)
 			})
 		},
 	}
@@ -76,12 +77,12 @@ Example:
    noam-store push redis://localhost Game:7 rounds '{"move":"e5"}' --rules game.rules`,
 		Flags: editFlags(command.TextFlag()),
 		Action: func(c *cli.Context) error {
-			return withEdit(c, 4, 4, func(client *store.Client, edit store.Edit) error {
+			return withEdit(c, 4, 4, func(editor edit.Editor, target edit.Edit) error {
 				v, err := command.ValueArg(c, c.Args().Get(3))
 				if err != nil {
 					return err
 				}
-				return client.Change(c.Context, edit, patch.Push(edit.Path, v))
+				return editor.Change(c.Context, target, patch.Push(target.Path, v))
 			})
 		},
 	}
@@ -99,7 +100,7 @@ Examples:
    noam-store delete mongodb://localhost/games Game:7 --if-version "$version"`,
 		Flags: editFlags(),
 		Action: func(c *cli.Context) error {
-			return withEdit(c, 2, 3, func(client *store.Client, edit store.Edit) error { return client.Delete(c.Context, edit) })
+			return withEdit(c, 2, 3, func(editor edit.Editor, target edit.Edit) error { return editor.Delete(c.Context, target) })
 		},
 	}
 }
@@ -116,7 +117,7 @@ Examples:
    noam-store incr dynamodb://eu-north-1 Player:mary score -2.5`,
 		Flags: editFlags(),
 		Action: func(c *cli.Context) error {
-			return withEdit(c, 3, 4, func(client *store.Client, edit store.Edit) error {
+			return withEdit(c, 3, 4, func(editor edit.Editor, target edit.Edit) error {
 				text := "1"
 				if c.NArg() == 4 {
 					text = c.Args().Get(3)
@@ -125,7 +126,7 @@ Examples:
 				if !ok {
 					return fault.Usage("%q is not a number; write one such as 5 or -0.5", text)
 				}
-				sum, err := client.Incr(c.Context, edit, amount)
+				sum, err := editor.Incr(c.Context, target, amount)
 				if err != nil {
 					return err
 				}
@@ -136,32 +137,32 @@ Examples:
 }
 
 // withEdit reads URL KEY [PATH] and the flags that all edits share.
-func withEdit(c *cli.Context, least, most int, use func(*store.Client, store.Edit) error) error {
+func withEdit(c *cli.Context, least, most int, use func(edit.Editor, edit.Edit) error) error {
 	args, err := command.Args(c, least, most)
 	if err != nil {
 		return err
 	}
-	edit := store.Edit{Key: args[1], IfVersion: store.AnyVersion}
-	if edit.Rules, err = partition.Load(c.StringSlice("rule"), c.String("rules")); err != nil {
+	target := edit.Edit{Key: args[1], IfVersion: edit.AnyVersion}
+	if target.Rules, err = partition.Load(c.StringSlice("rule"), c.String("rules")); err != nil {
 		return err
 	}
 	if text := c.String("if-version"); c.IsSet("if-version") {
-		if edit.IfVersion, err = strconv.ParseInt(text, 10, 64); err != nil || edit.IfVersion < 0 {
+		if target.IfVersion, err = strconv.ParseInt(text, 10, 64); err != nil || target.IfVersion < 0 {
 			return fault.Usage("%q is not a version; give the number that get --show-version printed, or 0", text)
 		}
 	}
 	if len(args) > 2 {
 		// An unset shell variable must not turn into the whole record.
-		if edit.Path, err = record.ParseSelector(args[2]); err != nil {
+		if target.Path, err = record.ParseSelector(args[2]); err != nil {
 			return err
-		} else if args[2] == "" || edit.Path.IsKeyPart() {
+		} else if args[2] == "" || target.Path.IsKeyPart() {
 			return fault.Usage("%q is no path inside a record; name a field, or leave PATH out for the whole record", args[2])
 		}
 	}
-	return withStore(c, nil, func(client *store.Client) error {
-		if err := fault.CheckKey(edit.Key); err != nil {
+	return withStore(c, nil, func(conn *client.Client) error {
+		if err := fault.CheckKey(target.Key); err != nil {
 			return err
 		}
-		return use(client, edit)
+		return use(edit.Editor{Client: conn}, target)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
 )
@@ -42,7 +43,7 @@ Examples:
 }
 
 func retryFlag(patience string) cli.Flag {
-	return &cli.StringFlag{Name: "retry", Value: patience, DefaultText: patience, Usage: "outlast a passing fault for up to `DURATION`; 0 gives up at once"}
+	return &cli.StringFlag{Name: "retry", Value: patience, DefaultText: patience, Usage: "outlast a transient fault for up to `DURATION`; 0 gives up at once"}
 }
 
 // storeFlags adds the flags that reach any store to a command's own.
@@ -56,7 +57,7 @@ func storeFlags(patience string, own ...cli.Flag) []cli.Flag {
 }
 
 // withStore runs use on the store that c's first argument names.
-func withStore(c *cli.Context, ranks []*redis.Rank, use func(*store.Client) error) error {
+func withStore(c *cli.Context, ranks []*redis.Rank, use func(*client.Client) error) error {
 	patience, err := command.Patience(c.String("retry"))
 	if err != nil {
 		return err
@@ -73,15 +74,15 @@ func withStore(c *cli.Context, ranks []*redis.Rank, use func(*store.Client) erro
 		return err
 	}
 	defer func() { _ = opened.Close() }() // every write has been acknowledged, or reported
-	client := &store.Client{Store: opened, Name: connect.Name(address), Patience: patience, Warn: command.Warner(c)}
+	conn := &client.Client{Store: opened, Name: connect.Name(address), RetryFor: patience, Warn: command.Warner(c)}
 	if command.IsTerminal(os.Stderr) {
-		client.Retrying = func(err error) { client.Warn.Printf("%v; trying again for up to %v", err, patience) }
+		conn.Retrying = func(err error) { conn.Warn.Printf("%v; trying again for up to %v", err, patience) }
 	}
-	if err := use(client); err != nil {
+	if err := use(conn); err != nil {
 		return err
 	}
 	for _, class := range strings {
-		class.Report(client.Warn)
+		class.Report(conn.Warn)
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
 )
 
@@ -41,21 +43,22 @@ func get(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, nil, func(client *store.Client) error {
+	return withStore(c, nil, func(conn *client.Client) error {
 		paths, err := record.ParseSelectors(args[2:])
 		if err = cmp.Or(fault.CheckKey(args[1]), err); err != nil {
 			return err
 		}
-		block, err := client.Get(c.Context, args[1])
+		editor := edit.Editor{Client: conn}
+		block, err := editor.Get(c.Context, args[1])
 		blocks := []*store.Block{block}
 		if err == nil && c.Bool("resolve") {
-			blocks, err = client.Resolve(c.Context, block)
+			blocks, err = editor.Resolve(c.Context, block)
 		}
 		if err != nil {
 			return err
 		}
 		for _, block := range blocks {
-			v, err := block.Pick(paths, client.Warn)
+			v, err := block.Pick(paths, conn.Warn)
 			if err != nil {
 				return err
 			}
@@ -109,17 +112,17 @@ func top(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, nil, func(client *store.Client) error {
-		ranked, ok := client.Store.(*redis.Store)
+	return withStore(c, nil, func(conn *client.Client) error {
+		ranked, ok := conn.Store.(*redis.Store)
 		if !ok {
 			return fault.Usage("only Redis keeps rankings; for this store use dump --class CLASS | nu --sort PATH --top N")
 		}
-		join, err := store.NewJoin(client, c.StringSlice("ref"))
+		join, err := edit.NewJoin(edit.Editor{Client: conn}, c.StringSlice("ref"))
 		if err != nil {
 			return err
 		}
 		var ranking store.Ranking
-		err = client.Retry(c.Context, func() (err error) {
+		err = conn.Retry(c.Context, func() (err error) {
 			ranking, err = ranked.Top(c.Context, args[1], n)
 			return err
 		})

@@ -6,7 +6,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/store/script"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -46,8 +47,8 @@ func dump(c *cli.Context) error {
 	if len(classes) == 0 {
 		return fault.Usage("name the records to dump with --class CLASS")
 	}
-	return withStore(c, nil, func(client *store.Client) error {
-		return client.Dump(c.Context, classes, clock.Now(), stream.NewWriter(c.App.Writer))
+	return withStore(c, nil, func(conn *client.Client) error {
+		return replicate.Replica{Client: conn}.Dump(c.Context, classes, clock.Now(), stream.NewWriter(c.App.Writer))
 	})
 }
 

@@ -10,7 +10,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/report"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
-	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 )
 
 func verifyCommand() *cli.Command {
@@ -39,15 +40,15 @@ func verify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, nil, func(client *store.Client) error {
-		return withState(c, true, func(state *store.State) error {
+	return withStore(c, nil, func(conn *client.Client) error {
+		return withState(c, true, func(state *replicate.State) error {
 			if state != nil && !state.Exists() {
 				return fmt.Errorf("%s holds no state of apply; give the directory that apply --state has", c.String("state"))
 			}
-			return printDifferences(c, func(report store.Differences) error {
-				differing, err := client.Verify(c.Context, store.Scope{Classes: classes, State: state}, stdin(c), report)
+			return printDifferences(c, func(report replicate.Differences) error {
+				differing, err := replicate.Replica{Client: conn}.Verify(c.Context, replicate.Scope{Classes: classes, State: state}, stdin(c), report)
 				if err == nil && differing > 0 {
-					err = fmt.Errorf("%s differs from the stream in %s", client.Name, fault.Count(differing, "record"))
+					err = fmt.Errorf("%s differs from the stream in %s", conn.Name, fault.Count(differing, "record"))
 				}
 				return err
 			})
@@ -57,7 +58,7 @@ func verify(c *cli.Context) error {
 
 // printDifferences prints no table for a comparison that fails before its first
 // row, since an empty one would say that nothing differs.
-func printDifferences(c *cli.Context, compare func(store.Differences) error) error {
+func printDifferences(c *cli.Context, compare func(replicate.Differences) error) error {
 	layout, err := tabular.Choose(c.String("format"), c.Bool("no-header"), command.IsTerminal(c.App.Writer))
 	if err != nil {
 		return err

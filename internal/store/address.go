@@ -58,7 +58,7 @@ func WithPort(host, usual string) string {
 	return net.JoinHostPort(parts.Hostname(), cmp.Or(parts.Port(), usual))
 }
 
-// ExplainTLS adds the cure to an error that an Address's TLS options cause. It returns any other as it is.
+// ExplainTLS adds a hint to an error that an Address's TLS options cause. It returns any other as it is.
 func ExplainTLS(err error) error {
 	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	_, misnamed := errors.AsType[x509.HostnameError](err)

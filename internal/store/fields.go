@@ -76,7 +76,7 @@ func NewBlock(key string, fields []stream.Attr) (*Block, error) {
 		attrs = append(attrs, field)
 	}
 	slices.SortFunc(attrs, func(a, b stream.Attr) int { return strings.Compare(a.Name, b.Name) })
-	b.Record = newRecord(key, attrs)
+	b.Record = NewRecord(key, attrs)
 	return b, nil
 }
 

@@ -130,9 +130,9 @@ func (b *Block) CheckSplit() error {
 	return nil
 }
 
-// keepNatives gives After the natives of Before that outlast the edit. It
+// KeepNatives gives After the natives of Before that outlast the edit. It
 // refuses an edit of the inside of a solid one.
-func (c *Change) keepNatives(edited patch.Result) error {
+func (c *Change) KeepNatives(edited patch.Result) error {
 	if !c.IsUpdate() || c.Before.Natives == nil {
 		return nil
 	}
@@ -171,26 +171,6 @@ type Respeller interface {
 type Exporter interface {
 	// Export is Scan for a dump. It also describes each kind of thing that it left out.
 	Export(ctx context.Context, class string) (blocks []*Block, leftOut []string, err error)
-}
-
-// export returns the blocks of a class, and warns of what a copy of them would lack.
-func (c *Client) export(ctx context.Context, class string) (blocks []*Block, err error) {
-	exporter, ok := c.Store.(Exporter)
-	if !ok {
-		return c.scan(ctx, class)
-	}
-	var leftOut []string
-	err = c.Retry(ctx, func() (err error) {
-		blocks, leftOut, err = exporter.Export(ctx, class)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, what := range leftOut {
-		c.Warn.Printf("the dump leaves out %s", what)
-	}
-	return blocks, nil
 }
 
 // A Tally counts the cases of one kind, for a warning that names the first.

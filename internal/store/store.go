@@ -1,12 +1,9 @@
-// Package store keeps a NoSQL store in step with a stream, and runs NoAM's
-// operations on its blocks:
+// Package store says what the driver of a NoSQL store must do, and holds what
+// the drivers share. A driver knows one store's layout and limits, and tries
+// each request once.
 //
-//	client := store.Client{Store: redisStore, Patience: 30 * time.Second}
-//	err := client.Apply(ctx, store.Scope{}, func(sink stream.Sink) error {
-//		return stream.Copy(sink, reader)
-//	})
-//
-// The packages below this one each know one store's layout and limits.
+// The rules are above the drivers: package replicate keeps a store in step with
+// a stream, edit works on one record, and client outlasts transient faults.
 package store
 
 import (
@@ -18,7 +15,7 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Store is one server's layout. Its methods try once; a Client retries them.
+// A Store is one server's layout. Its methods try once.
 type Store interface {
 	// Write makes each change atomically, whatever the store holds. It may send
 	// only Set and Unset where the store has Before's version. The keys are
@@ -39,8 +36,8 @@ type Store interface {
 	Epoch(ctx context.Context) (string, error)
 	// Dropped reports whether the place that held a class's records is itself gone.
 	Dropped(ctx context.Context, class string) (bool, error)
-	// Passing reports whether trying again may cure err.
-	Passing(err error) bool
+	// IsTransient reports whether trying again may cure err.
+	IsTransient(err error) bool
 	Close() error
 }
 
@@ -50,8 +47,8 @@ type Limited interface {
 	Check(r *record.Record) error
 }
 
-// ExtractCure ends the message about a record that is too large.
-const ExtractCure = "move parts of it to records of their own with noam-link extract"
+// ExtractHint ends the message about a record that is too large.
+const ExtractHint = "move parts of it to records of their own with noam-link extract"
 
 // Durable is a Store that never goes back in time, short of a loss that its
 // Write notices. It need not be read before each write to find out.
@@ -92,9 +89,9 @@ const (
 	Unversioned = 1 // a block that another program made
 )
 
-// nextVersion is the time in microseconds. Unlike a count it needs no read
+// NextVersion is the time in microseconds. Unlike a count it needs no read
 // before a write, and does not start again when a key is deleted and comes back.
-func nextVersion(last int64) int64 { return max(last+1, time.Now().UnixMicro()) }
+func NextVersion(last int64) int64 { return max(last+1, time.Now().UnixMicro()) }
 
 // A Block is a record as a store has it.
 type Block struct {
@@ -124,7 +121,8 @@ type Change struct {
 	Unset []string
 }
 
-func newChange(key string, before *Block, after *record.Record, version int64) Change {
+// NewChange returns the change that gives a key a record, or deletes it if that is nil.
+func NewChange(key string, before *Block, after *record.Record, version int64) Change {
 	change := Change{Key: key, Before: before}
 	if after != nil {
 		change.After = &Block{Record: after, Version: version}
@@ -138,7 +136,8 @@ func newChange(key string, before *Block, after *record.Record, version int64) C
 // IsUpdate reports whether Set and Unset describe the change.
 func (c *Change) IsUpdate() bool { return c.Before != nil && c.After != nil }
 
-func newRecord(key string, attrs []stream.Attr) *record.Record {
+// NewRecord returns a record with a copy of attrs.
+func NewRecord(key string, attrs []stream.Attr) *record.Record {
 	r := &record.Record{Key: key}
 	r.Replace(attrs)
 	return r

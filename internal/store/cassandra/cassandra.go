@@ -59,15 +59,15 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// passingCodes are those of a cluster that is busy, or short of replicas.
-var passingCodes = []int{
+// transientCodes are those of a cluster that is busy, or short of replicas.
+var transientCodes = []int{
 	gocql.ErrCodeUnavailable, gocql.ErrCodeOverloaded, gocql.ErrCodeBootstrapping,
 	gocql.ErrCodeWriteTimeout, gocql.ErrCodeReadTimeout, gocql.ErrCodeCASWriteUnknown,
 }
 
-// Passing reports whether err is a broken connection or a cluster that is not ready.
-func (s *Store) Passing(err error) bool {
-	return isBroken(err) || slices.Contains(passingCodes, codeOf(err)) || errors.Is(err, errNoTable) || errors.Is(err, errNotReady)
+// IsTransient reports whether err is a broken connection or a cluster that is not ready.
+func (s *Store) IsTransient(err error) bool {
+	return isBroken(err) || slices.Contains(transientCodes, codeOf(err)) || errors.Is(err, errNoTable) || errors.Is(err, errNotReady)
 }
 
 var brokenConnection = []error{

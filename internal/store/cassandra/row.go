@@ -42,7 +42,7 @@ func CheckRow(r *record.Record) error {
 // CheckWrite refuses a write of too many bytes.
 func CheckWrite(size int) error {
 	if size > MaxWrite {
-		return fmt.Errorf("writing it takes %d bytes, over Cassandra's default limit of 16 MiB a write; "+store.ExtractCure, size)
+		return fmt.Errorf("writing it takes %d bytes, over Cassandra's default limit of 16 MiB a write; "+store.ExtractHint, size)
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func (s *Store) connected(ctx context.Context) (_ *gocql.Session, err error) {
 	defer s.connecting.Unlock()
 	for i := 0; s.session == nil && i < len(s.address.Hosts); i++ {
 		s.session, err = s.connect(ctx, s.address.Hosts[i])
-		if err = blameConnection(ctx, err); !s.Passing(err) {
+		if err = blameConnection(ctx, err); !s.IsTransient(err) {
 			break
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 	"github.com/deltapipe/deltapipe/stream"
@@ -79,7 +80,7 @@ func bytesToAddARound(t testing.TB, k kind, ruleTexts ...string) int64 {
 		rounds = append(rounds, fmt.Sprintf(`{"moves":["e%d","d%d"],"comments":"round %d of a long game","spell":"fire"}`, i%8+1, i%7+1, i+1))
 	}
 	var cost int64
-	streamtest.Must(t, s.Apply(t.Context(), store.Scope{}, func(sink stream.Sink) error {
+	streamtest.Must(t, s.Apply(t.Context(), replicate.Scope{}, func(sink stream.Sink) error {
 		game := partition.NewOperator(rules, sink)
 		for _, length := range []int{500, 501} {
 			before := count()

@@ -12,6 +12,8 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -99,7 +101,7 @@ func TestCassandrasLimitsAreEnforcedAtTheirEdges(t *testing.T) {
 		{create(long[:48]+":1", `{}`), create(long[:49]+":1", `{}`), "48 characters"},
 		{create("A-b:1", `{}`), create("A_b:1", `{}`), "would share the table"},
 	} {
-		streamtest.Must(t, s.applyWithin(store.Scope{Mirror: true}, lines(c.fits)))
+		streamtest.Must(t, s.applyWithin(replicate.Scope{Mirror: true}, lines(c.fits)))
 		expectError(t, s.apply(false, lines(c.breaks)), c.cause)
 		s.expectNoDifference(t, lines(c.fits))
 	}
@@ -116,7 +118,7 @@ func TestOtherProgramsRowsInCassandraCanBeEdited(t *testing.T) {
 	streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", `["Max Temp"]`, store.Unversioned), []byte("8")))
 	streamtest.Must(t, s.incr(t, "Game:2"))
 	streamtest.Must(t, s.incr(t, "Game:3"))
-	streamtest.Must(t, s.Delete(t.Context(), store.Edit{Key: "Game:4", IfVersion: store.Unversioned}))
+	streamtest.Must(t, s.Delete(t.Context(), edit.Edit{Key: "Game:4", IfVersion: store.Unversioned}))
 	s.expect(t, `{"Game:1":{"Max Temp":8,"a b":"x"},"Game:2":{"n":1},"Game:3":{"n":1}}`)
 	expectError(t, s.incr(t, "Other:1"), "is not (id text PRIMARY KEY")
 }
@@ -143,7 +145,7 @@ func TestCassandraReadsARowAfterManyRemovals(t *testing.T) {
 		for i := range 150 {
 			v[fmt.Sprint("f", round, "_", i)] = i
 		}
-		streamtest.Must(t, s.Put(t.Context(), store.Edit{Key: "Game:1", IfVersion: store.AnyVersion}, []byte(streamtest.Encode(v))))
+		streamtest.Must(t, s.Put(t.Context(), edit.Edit{Key: "Game:1", IfVersion: edit.AnyVersion}, []byte(streamtest.Encode(v))))
 		if round%100 == 99 {
 			s.expect(t, `{"Game:1":`+streamtest.Encode(v)+`}`)
 		}
@@ -164,7 +166,7 @@ func TestCassandrasNextHostTakesOver(t *testing.T) {
 	s.expectWarning(t, "")
 
 	cutSecond()
-	s.Patience = 0
+	s.RetryFor = 0
 	expectError(t, s.apply(false, lines(create("Game:1", `{}`))), "gave up", "no line of the stream")
 }
 

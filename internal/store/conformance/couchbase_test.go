@@ -16,6 +16,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -126,7 +127,7 @@ func TestOtherProgramsDocumentsInCouchbaseCanBeEdited(t *testing.T) {
 		}
 		return swap()
 	})
-	streamtest.Must(t, client.Put(t.Context(), at(t, "Game:1", "n", store.AnyVersion), []byte("1")))
+	streamtest.Must(t, client.Put(t.Context(), at(t, "Game:1", "n", edit.AnyVersion), []byte("1")))
 	s.expect(t, `{"Game:1":{"@id":"urn:x","a.b":2.20,"n":1},"Game:2":7}`)
 
 	stored := make(chan string, 1)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -72,9 +73,9 @@ func TestTheHBaseShellLoadsTheScript(t *testing.T) {
 	}
 
 	// The driver edits the script's cells, and does not write others beside them.
-	edit := at(t, "Game:a:toInt", `["a:toInt"]`, store.Unversioned)
-	streamtest.Must(t, s.Put(t.Context(), edit, []byte("1")))
-	want[edit.Key] = streamtest.Decode([]byte(`{"a:toInt":1,"in":["a:toInt"]}`))
+	change := at(t, "Game:a:toInt", `["a:toInt"]`, store.Unversioned)
+	streamtest.Must(t, s.Put(t.Context(), change, []byte("1")))
+	want[change.Key] = streamtest.Decode([]byte(`{"a:toInt":1,"in":["a:toInt"]}`))
 	s.expect(t, streamtest.Encode(want))
 
 	output, err := hbaseShell(t, "create 'Unfit', 'other' unless list.include?('Unfit')\n"+hbaseScript(t, create("Unfit:1", `{}`)))
@@ -103,10 +104,10 @@ func TestHBaseRowsOfOtherPrograms(t *testing.T) {
 	expectError(t, s.incr(t, "Binary:1"), "Binary:1", "UTF-8")
 
 	streamtest.Must(t, s.incr(t, "Game:ahead"))
-	streamtest.Must(t, s.Delete(t.Context(), at(t, "Game:ahead", "old", store.AnyVersion)))
+	streamtest.Must(t, s.Delete(t.Context(), at(t, "Game:ahead", "old", edit.AnyVersion)))
 	streamtest.Must(t, s.incr(t, "Game:buried"))
 	streamtest.Must(t, s.Put(t.Context(), at(t, "Game:names", `["50%"]`, store.Unversioned), []byte("0.5")))
-	streamtest.Must(t, s.Delete(t.Context(), at(t, "Game:names", `["Max Temp"]`, store.AnyVersion)))
+	streamtest.Must(t, s.Delete(t.Context(), at(t, "Game:names", `["Max Temp"]`, edit.AnyVersion)))
 
 	// A row without a version is deleted just before an edit of it arrives.
 	late := *s

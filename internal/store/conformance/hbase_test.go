@@ -12,6 +12,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/store/hbase"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
@@ -58,7 +59,7 @@ func TestHBaseLimitsAreTheServers(t *testing.T) {
 	fits, breaks := filler(10<<20-cellOverhead), filler(10<<20-cellOverhead+1)
 	err := s.apply(true, lines(create("Game:1", `{"a":`+fits+`}`), update("Game:1", `{"a":`+breaks+`}`), create("Game:2", `{}`)))
 	expectError(t, err, "Game:1", "10 MiB", "first 2 lines")
-	expectError(t, s.Put(t.Context(), at(t, "Game:1", "a", store.AnyVersion), []byte(breaks)), "Game:1", "10 MiB")
+	expectError(t, s.Put(t.Context(), at(t, "Game:1", "a", edit.AnyVersion), []byte(breaks)), "Game:1", "10 MiB")
 
 	// Unchecked, it is the server that refuses, and the deletion in the same request has no effect.
 	block, err := store.NewBlock("Game:1", []stream.Attr{{Name: "b", Value: []byte(breaks)}})
@@ -114,12 +115,12 @@ func TestHBaseChecksTheVersionWithTheWrite(t *testing.T) {
 	})
 	streamtest.Must(t, s.apply(false, lines(create("Game:1", `{"a":1,"b":1}`))))
 	interfere = func() { streamtest.Must(t, other.incr(t, "Game:1")) }
-	err := s.Put(t.Context(), store.Edit{Key: "Game:1", IfVersion: s.version(t, "Game:1")}, []byte(`{"c":1}`))
+	err := s.Put(t.Context(), edit.Edit{Key: "Game:1", IfVersion: s.version(t, "Game:1")}, []byte(`{"c":1}`))
 	expectError(t, err, "nothing was written")
 	s.expect(t, `{"Game:1":{"a":1,"b":1,"n":1}}`)
 
 	var failure error
-	interfere = func() { failure = other.Put(t.Context(), at(t, "Game:1", "late", store.AnyVersion), []byte("1")) }
+	interfere = func() { failure = other.Put(t.Context(), at(t, "Game:1", "late", edit.AnyVersion), []byte("1")) }
 	streamtest.Must(t, errors.Join(s.apply(false, lines(create("Game:1", `{"c":1}`))), failure))
 	s.expect(t, `{"Game:1":{"c":1}}`)
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -66,12 +68,12 @@ func (l lockstep) Write(ctx context.Context, changes []store.Change) error {
 // stepwise applies events one at a time, and calls check once each is in the store.
 func (s *subject) stepwise(t *rapid.T, events []*stream.Event, check func(streamtest.State)) {
 	streamtest.Must(t, s.apply(true, lines()))
-	client, wrote := *s.Client, make(chan []store.Change)
+	client, wrote := commandsOf(*s.Client), make(chan []store.Change)
 	client.Store = inLockstep(s.Store, wrote)
 	feed, outcome := make(chan *stream.Event), make(chan error, 1)
 	defer close(feed)
 	go func() {
-		outcome <- client.Apply(context.Background(), store.Scope{}, func(sink stream.Sink) error {
+		outcome <- client.Apply(context.Background(), replicate.Scope{}, func(sink stream.Sink) error {
 			for e := range feed {
 				if err := sink.Write(e); err != nil || e.Op == stream.End {
 					return err
@@ -137,7 +139,7 @@ func TestAwkwardValuesComeBack(t *testing.T) {
 			streamtest.Must(t, err)
 			for _, v := range values {
 				// Each is an update of the one before, so this tries the names in updates too.
-				streamtest.Must(t, s.Put(t.Context(), store.Edit{Key: "Game:*' $x", Rules: rules, IfVersion: store.AnyVersion}, []byte(v)))
+				streamtest.Must(t, s.Put(t.Context(), edit.Edit{Key: "Game:*' $x", Rules: rules, IfVersion: edit.AnyVersion}, []byte(v)))
 				s.expect(t, `{"Game:*' $x":`+streamtest.Encode(streamtest.Decode([]byte(v)))+`}`)
 			}
 		}
@@ -152,7 +154,7 @@ func TestOnlyMirrorDeletesWhatTheStreamDoesNotName(t *testing.T) {
 		s.expect(t, `{"Game:1":{"new":1},"Game:2":{},"Player:p":{}}`)
 
 		mirror := func(text string) error {
-			return s.Apply(t.Context(), store.Scope{Mirror: true}, func(sink stream.Sink) error {
+			return s.Apply(t.Context(), replicate.Scope{Mirror: true}, func(sink stream.Sink) error {
 				return stream.Copy(sink, stream.NewReader(strings.NewReader(text)))
 			})
 		}
@@ -176,11 +178,11 @@ func TestNamedClassesAreTheOnlyOnesTouched(t *testing.T) {
 		deltas := []string{create("Game:1", `{"a":1}`), create("Game:2", `{}`), remove("Game:2"), create("Player:q", `{}`)}
 		players := []string{"Player"}
 
-		streamtest.Must(t, s.applyWithin(store.Scope{Classes: players}, lines(deltas...)))
+		streamtest.Must(t, s.applyWithin(replicate.Scope{Classes: players}, lines(deltas...)))
 		s.expect(t, `{`+games+`,"Player:p":{},"Player:q":{}}`)
-		streamtest.Must(t, s.applyWithin(store.Scope{Classes: players, Mirror: true}, lines(deltas...)))
+		streamtest.Must(t, s.applyWithin(replicate.Scope{Classes: players, Mirror: true}, lines(deltas...)))
 		s.expect(t, `{`+games+`,"Player:q":{}}`)
-		streamtest.Must(t, s.applyWithin(store.Scope{Classes: players, Mirror: true}, lines(deltas[:3]...)))
+		streamtest.Must(t, s.applyWithin(replicate.Scope{Classes: players, Mirror: true}, lines(deltas[:3]...)))
 		s.expect(t, `{`+games+`}`)
 		if len(s.warnings) > 0 {
 			t.Fatalf("warnings: %q", s.warnings)

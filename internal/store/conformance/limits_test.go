@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -43,7 +43,7 @@ func TestLimitsAreEnforcedAtTheirEdges(t *testing.T) {
 			s := c.kind.open(t, c.kind.host(t))
 			err := s.apply(true, lines(create("Game:1", `{"a":`+c.fits+`}`), update("Game:1", `{"a":`+c.breaks+`}`), create("Game:2", `{}`)))
 			expectError(t, err, "Game:1", c.cause, "first 2 lines")
-			expectError(t, s.Put(t.Context(), at(t, "Game:1", "a", store.AnyVersion), []byte(c.breaks)), "Game:1", c.cause)
+			expectError(t, s.Put(t.Context(), at(t, "Game:1", "a", edit.AnyVersion), []byte(c.breaks)), "Game:1", c.cause)
 			s.expect(t, `{"Game:1":{"a":`+c.fits+`}}`)
 		})
 	}
@@ -124,7 +124,7 @@ func TestDynamoDBGetsNoLongExpressionAndNoEmptyName(t *testing.T) {
 		for i := range fields {
 			v[fmt.Sprint("f", i)] = map[string]int{"": fields}
 		}
-		streamtest.Must(t, s.Put(t.Context(), store.Edit{Key: "Game:1", IfVersion: store.AnyVersion}, []byte(streamtest.Encode(v))))
+		streamtest.Must(t, s.Put(t.Context(), edit.Edit{Key: "Game:1", IfVersion: edit.AnyVersion}, []byte(streamtest.Encode(v))))
 		s.expect(t, `{"Game:1":`+streamtest.Encode(v)+`}`)
 	}
 	if updates.Load() != 1 {

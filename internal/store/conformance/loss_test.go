@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -49,7 +50,7 @@ func TestAnotherWriterIsNotTakenForALoss(t *testing.T) {
 			s.await(t, `{"Game:1":{},"Game:2":{"a":1},"Game:3":{}}`)
 			write(remove("Game:3"))
 			s.await(t, `{"Game:1":{},"Game:2":{"a":1}}`)
-			streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", "hits", store.AnyVersion), []byte("1")))
+			streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", "hits", edit.AnyVersion), []byte("1")))
 			s.overwrite(t, c.key, c.exists)
 			write(end)
 			streamtest.Must(t, wait())

@@ -14,6 +14,8 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 	"github.com/deltapipe/deltapipe/stream"
@@ -78,7 +80,7 @@ func (s *subject) dump(t *testing.T) string {
 
 func (s *subject) expectNoDifference(t *testing.T, from io.Reader) {
 	t.Helper()
-	_, err := s.Verify(t.Context(), store.Scope{}, feed(from),
+	_, err := s.Verify(t.Context(), replicate.Scope{}, feed(from),
 		func(key string, stored, wanted []byte) error {
 			return fmt.Errorf("%s is %s, not %s", key, stored, wanted)
 		})
@@ -162,7 +164,7 @@ func TestAnUpdateSetsATypedValueWhole(t *testing.T) {
 }
 
 func (s *subject) incr(t *testing.T, key string) error {
-	_, err := s.Incr(t.Context(), at(t, key, "n", store.AnyVersion), number.Int(1))
+	_, err := s.Incr(t.Context(), at(t, key, "n", edit.AnyVersion), number.Int(1))
 	return err
 }
 
@@ -187,7 +189,7 @@ func TestDocumentsOfTheFirstReleaseStayWhereTheyAre(t *testing.T) {
 		s.insert(t, `{"_id":"1","@version":1767225600000000,`+stored+`}`)
 		s.expect(t, `{"Game:1":{`+fields+`}}`)
 		streamtest.Must(t, s.incr(t, "Game:1"))
-		streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", "at[2]", store.AnyVersion), []byte("0")))
+		streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", "at[2]", edit.AnyVersion), []byte("0")))
 		s.expectDocuments(t, `{"_id":"1","n":1,`+strings.Replace(stored, "]", ",0]", 1)+`}`)
 		streamtest.Must(t, s.apply(false, lines(create("Game:1", `{`+fields+`}`))))
 		s.expectDocuments(t, `{"_id":"1","%5Fid":1,"at":[{"$date":"2009-04-01T07:00:00Z"}]}`)

@@ -18,6 +18,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/oracleproxy"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
@@ -63,8 +65,8 @@ func TestOracleLimitsAreEnforcedAtTheirEdges(t *testing.T) {
 	} {
 		t.Run(c.cause, func(t *testing.T) {
 			s := oracleKind.open(t, oracleKind.host(t))
-			streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", "a", store.AnyVersion), []byte(c.fits)))
-			expectError(t, s.Put(t.Context(), at(t, "Game:2", "a", store.AnyVersion), []byte(c.breaks)), "Game:2", c.cause)
+			streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", "a", edit.AnyVersion), []byte(c.fits)))
+			expectError(t, s.Put(t.Context(), at(t, "Game:2", "a", edit.AnyVersion), []byte(c.breaks)), "Game:2", c.cause)
 			blocks, err := s.Store.Scan(t.Context(), "Game")
 			streamtest.Must(t, err)
 			if len(blocks) != 1 || string(blocks[0].Attr("a")) != c.fits {
@@ -102,7 +104,7 @@ func TestOracleTablesThatAreNotTheClassesAreLeftAlone(t *testing.T) {
 
 	streamtest.Must(t, s.apply(false, lines(create("Game:1", `{"a":1}`))))
 	expectError(t, s.apply(false, lines(create("GAME:1", `{}`))), "ignores case")
-	expectError(t, s.applyWithin(store.Scope{Classes: []string{"game"}, Mirror: true}, lines()), "ignores case")
+	expectError(t, s.applyWithin(replicate.Scope{Classes: []string{"game"}, Mirror: true}, lines()), "ignores case")
 	s.expect(t, `{"Game:1":{"a":1}}`)
 
 	s.address += "_missing"
@@ -128,7 +130,7 @@ func TestOracleEditsOutlastATableThatIsMadeAnew(t *testing.T) {
 	s := oracleKind.open(t, oracleKind.host(t))
 	for range 2 {
 		for range 3 {
-			_, err := s.Incr(t.Context(), at(t, "Game:1", "n", store.AnyVersion), number.Int(1))
+			_, err := s.Incr(t.Context(), at(t, "Game:1", "n", edit.AnyVersion), number.Int(1))
 			streamtest.Must(t, err)
 		}
 		s.expect(t, `{"Game:1":{"n":3}}`)

@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
 func TestRedisRefusalsAreReportedAsThemselves(t *testing.T) {
 	s := redisKind.open(t, redisKind.start(t).host)
-	s.Patience = 0
+	s.RetryFor = 0
 	primary := redisKind.start(t)
 	primary.kill() // a replica is read-only whether or not its primary answers
 	_, port, _ := strings.Cut(primary.host, ":")
@@ -36,7 +36,7 @@ func TestRedisRefusalsAreReportedAsThemselves(t *testing.T) {
 	s.redisCLI(t, "REPLICAOF", "127.0.0.1", port)
 	s.expect(t, `{}`)
 	oldest, _, _ := strings.Cut(s.redisCLI(t, "CLIENT", "LIST"), " ")
-	s.Patience = time.Minute
+	s.RetryFor = time.Minute
 	refused, outcome := make(chan error, 1), make(chan error, 1)
 	s.Retrying = func(err error) { refused <- err }
 	go func() { outcome <- s.apply(false, lines(create("Game:1", `{"n":1}`))) }()
@@ -97,10 +97,10 @@ func TestAThrottledDynamoDBGetsEachItemOnceForAsLongAsItTakes(t *testing.T) {
 		}
 		return []byte(`{"UnprocessedItems":` + streamtest.Encode(left) + `}`)
 	})
-	s.Patience = time.Nanosecond
+	s.RetryFor = time.Nanosecond
 	deltas, want := seating(0, 1, 2, 3, 4)
 	limit := 100.0 // with which apply reads the whole stream first, and sends one batch
-	streamtest.Must(t, s.applyWithin(store.Scope{MaxDrop: &limit}, lines(deltas...)))
+	streamtest.Must(t, s.applyWithin(replicate.Scope{MaxDrop: &limit}, lines(deltas...)))
 	s.expect(t, want)
 	for id, times := range written {
 		if times != 1 {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
@@ -78,7 +79,7 @@ func TestAPipelineSurvivesStopsAndKills(t *testing.T) {
 				slices.Concat([]string{"noam-store", "apply", "--state", "state", "--max-drop", "100"}, s.arguments()))
 			for _, class := range []string{"Player", "Player-email"} {
 				key := fmt.Sprintf("%s:theirs%d", class, round)
-				streamtest.Must(t, s.Put(t.Context(), store.Edit{Key: key, IfVersion: store.AnyVersion}, []byte(`{}`)))
+				streamtest.Must(t, s.Put(t.Context(), edit.Edit{Key: key, IfVersion: edit.AnyVersion}, []byte(`{}`)))
 				theirs[key] = s.version(t, key)
 			}
 			await(last)

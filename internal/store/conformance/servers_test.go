@@ -20,7 +20,10 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 	"github.com/deltapipe/deltapipe/stream"
@@ -126,9 +129,20 @@ func (k kind) host(t testing.TB) string {
 
 var parts atomic.Int32
 
+// commands has all that noam-store can do to a store.
+type commands struct {
+	*client.Client
+	edit.Editor
+	replicate.Replica
+}
+
+func commandsOf(c client.Client) commands {
+	return commands{&c, edit.Editor{Client: &c}, replicate.Replica{Client: &c}}
+}
+
 // A subject is an empty part of a store.
 type subject struct {
-	*store.Client
+	commands
 	address  string
 	options  connect.Options
 	warnings []string
@@ -152,9 +166,9 @@ func (s *subject) connect(t testing.TB) {
 	opened, err := connect.Open(t.Context(), s.address, s.options)
 	streamtest.Must(t, err)
 	t.Cleanup(func() { _ = opened.Close() }) // the server may be gone
-	s.Client = &store.Client{Store: opened, Name: "the store", Patience: time.Minute, Warn: func(w fault.Warning) {
+	s.commands = commandsOf(client.Client{Store: opened, Name: "the store", RetryFor: time.Minute, Warn: func(w fault.Warning) {
 		s.warnings = append(s.warnings, w.Text)
-	}}
+	}})
 }
 
 func (s *subject) redisCLI(t testing.TB, args ...string) string {
@@ -185,12 +199,12 @@ var classes = []string{"Player", "Game"}
 
 func (s *subject) apply(mirror bool, lines io.Reader) error {
 	if mirror {
-		return s.applyWithin(store.Scope{Classes: classes, Mirror: true}, lines)
+		return s.applyWithin(replicate.Scope{Classes: classes, Mirror: true}, lines)
 	}
-	return s.applyWithin(store.Scope{}, lines)
+	return s.applyWithin(replicate.Scope{}, lines)
 }
 
-func (s *subject) applyWithin(scope store.Scope, lines io.Reader) error {
+func (s *subject) applyWithin(scope replicate.Scope, lines io.Reader) error {
 	return s.Apply(context.Background(), scope, func(sink stream.Sink) error {
 		return stream.Copy(sink, stream.NewReader(lines))
 	})
@@ -223,7 +237,7 @@ func (s *subject) follow(t testing.TB) (write func(lines ...string), wait func()
 func (s *subject) state(t streamtest.T) string {
 	t.Helper()
 	var text bytes.Buffer
-	quiet := *s.Client
+	quiet := commandsOf(*s.Client)
 	quiet.Warn = fault.Quiet // an empty class is no surprise here
 	streamtest.Must(t, quiet.Dump(context.Background(), classes, 0, stream.NewWriter(&text)))
 	return streamtest.Encode(streamtest.StateAt(streamtest.Parse(t, text.String()), 0))

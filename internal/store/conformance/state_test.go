@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -42,17 +44,17 @@ func feed(in io.Reader) func(stream.Sink) error {
 }
 
 // resume applies a stream with the state in dir, through a spy.
-func (s *subject) resume(dir string, scope store.Scope, through *spy, in io.Reader) (err error) {
-	if scope.State, err = store.OpenState(dir, store.StateOptions{Store: "the store"}); err != nil {
+func (s *subject) resume(dir string, scope replicate.Scope, through *spy, in io.Reader) (err error) {
+	if scope.State, err = replicate.OpenState(dir, replicate.StateOptions{Store: "the store"}); err != nil {
 		return err
 	}
-	client := *s.Client
+	client := commandsOf(*s.Client)
 	through.Store, client.Store = s.Store, through
 	return errors.Join(client.Apply(context.Background(), scope, feed(in)), scope.State.Close())
 }
 
 // expectWrites resumes, and checks which keys that writes or deletes.
-func (s *subject) expectWrites(t *testing.T, dir string, scope store.Scope, want string, deltas ...string) {
+func (s *subject) expectWrites(t *testing.T, dir string, scope replicate.Scope, want string, deltas ...string) {
 	t.Helper()
 	var seen spy
 	streamtest.Must(t, s.resume(dir, scope, &seen, lines(deltas...)))
@@ -71,14 +73,14 @@ func (s *subject) expectWarning(t *testing.T, words string) {
 
 func TestAStateWritesOnlyTheDifference(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
-		dir, all := t.TempDir(), store.Scope{}
+		dir, all := t.TempDir(), replicate.Scope{}
 		one, two := create("Game:1", `{"a":1,"b":2}`), create("Game:2", `{}`)
 		s.overwrite(t, "Game:theirs", true)
 		s.expectWrites(t, dir, all, "Game:1 Game:2 Player:p", one, two, create("Player:p", `{}`))
 		// A history that ends the same writes nothing, not even to delete what was never ours.
 		s.expectWrites(t, dir, all, "", create("Game:2", `{"a":0}`), create("Game:1", `{"b":0}`), two, update("Game:1", `{"a":1,"b":2}`),
 			create("Player:p", `{}`), create("Game:theirs", `{"a":1}`), remove("Game:theirs"))
-		s.expectWrites(t, dir, store.Scope{Classes: []string{"Game"}}, "Game:2", one)
+		s.expectWrites(t, dir, replicate.Scope{Classes: []string{"Game"}}, "Game:2", one)
 		s.expectWrites(t, dir, all, "Game:1 Player:p", create("Game:1", `{"a":2,"b":1}`))
 		s.expect(t, `{"Game:1":{"a":2,"b":1},"Game:theirs":{}}`)
 
@@ -98,11 +100,11 @@ func TestAKillAroundAWriteNeitherOrphansNorSkips(t *testing.T) {
 				want   string
 			}{{before, `{"Game:1":{"a":1},"Game:2":{}}`}, {during, `{"Game:1":{"a":2},"Game:3":{}}`}, {nil, `{}`}} {
 				dir := t.TempDir()
-				streamtest.Must(t, s.resume(dir, store.Scope{}, &spy{}, lines(before...)))
-				expectError(t, s.resume(dir, store.Scope{}, &kill, lines(during...)), "killed")
+				streamtest.Must(t, s.resume(dir, replicate.Scope{}, &spy{}, lines(before...)))
+				expectError(t, s.resume(dir, replicate.Scope{}, &kill, lines(during...)), "killed")
 				// A run over another class must not settle the doubt.
-				s.expectWrites(t, dir, store.Scope{Classes: []string{"Player"}}, "Player:p", create("Player:p", `{}`))
-				streamtest.Must(t, s.resume(dir, store.Scope{}, &spy{}, lines(after.deltas...)))
+				s.expectWrites(t, dir, replicate.Scope{Classes: []string{"Player"}}, "Player:p", create("Player:p", `{}`))
+				streamtest.Must(t, s.resume(dir, replicate.Scope{}, &spy{}, lines(after.deltas...)))
 				s.expect(t, after.want)
 				streamtest.Must(t, s.apply(true, lines()))
 			}
@@ -112,24 +114,24 @@ func TestAKillAroundAWriteNeitherOrphansNorSkips(t *testing.T) {
 		// What was about to be replaced, but never was, is still another writer's.
 		dir := t.TempDir()
 		streamtest.Must(t, s.apply(false, lines(create("Game:3", `{"theirs":1}`))))
-		expectError(t, s.resume(dir, store.Scope{}, &spy{dieBefore: true}, lines(during...)), "killed")
-		s.expectWrites(t, dir, store.Scope{}, "")
+		expectError(t, s.resume(dir, replicate.Scope{}, &spy{dieBefore: true}, lines(during...)), "killed")
+		s.expectWrites(t, dir, replicate.Scope{}, "")
 	})
 }
 
 func TestAStateLeavesWhatOthersChanged(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
 		dir, one := t.TempDir(), create("Game:1", `{}`)
-		s.expectWrites(t, dir, store.Scope{}, "Game:1 Game:2 Game:3", one, create("Game:2", `{}`), create("Game:3", `{"a":1}`))
+		s.expectWrites(t, dir, replicate.Scope{}, "Game:1 Game:2 Game:3", one, create("Game:2", `{}`), create("Game:3", `{"a":1}`))
 		for _, key := range []string{"Game:1", "Game:2"} {
-			streamtest.Must(t, s.Put(t.Context(), at(t, key, "hits", store.AnyVersion), []byte("1")))
+			streamtest.Must(t, s.Put(t.Context(), at(t, key, "hits", edit.AnyVersion), []byte("1")))
 		}
 		s.overwrite(t, "Game:3", true)
-		s.expectWrites(t, dir, store.Scope{}, "", one)
+		s.expectWrites(t, dir, replicate.Scope{}, "", one)
 		s.expectWarning(t, "keeping 2 records")
-		s.expectWrites(t, dir, store.Scope{}, "", one)
-		s.expectWrites(t, dir, store.Scope{Mirror: true}, "Game:1 Game:2 Game:3", one)
-		s.expectWrites(t, dir, store.Scope{Mirror: true}, "", one)
+		s.expectWrites(t, dir, replicate.Scope{}, "", one)
+		s.expectWrites(t, dir, replicate.Scope{Mirror: true}, "Game:1 Game:2 Game:3", one)
+		s.expectWrites(t, dir, replicate.Scope{Mirror: true}, "", one)
 		s.expect(t, `{"Game:1":{}}`)
 		s.expectWarning(t, "")
 	})
@@ -138,9 +140,9 @@ func TestAStateLeavesWhatOthersChanged(t *testing.T) {
 func TestAStateNoticesAnEmptiedStore(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
 		dir, deltas := t.TempDir(), []string{create("Game:1", `{}`), create("Game:2", `{}`), create("Player:p", `{}`)}
-		s.expectWrites(t, dir, store.Scope{}, "Game:1 Game:2 Player:p", deltas...)
-		streamtest.Must(t, s.applyWithin(store.Scope{Classes: []string{"Game"}, Mirror: true}, lines()))
-		s.expectWrites(t, dir, store.Scope{}, "Game:1 Game:2", deltas...)
+		s.expectWrites(t, dir, replicate.Scope{}, "Game:1 Game:2 Player:p", deltas...)
+		streamtest.Must(t, s.applyWithin(replicate.Scope{Classes: []string{"Game"}, Mirror: true}, lines()))
+		s.expectWrites(t, dir, replicate.Scope{}, "Game:1 Game:2", deltas...)
 		s.expectWarning(t, "has lost 2 writes")
 	})
 }
@@ -153,21 +155,21 @@ func TestAStateMendsARedisThatWentBackInTime(t *testing.T) {
 		many = append(many, create(fmt.Sprint("Many:", i), `{}`))
 	}
 	s.redisCLI(t, "HSET", "Many:theirs", "binary", "\xff")
-	streamtest.Must(t, s.resume(dir, store.Scope{}, &spy{}, lines(append(many, create("Game:1", `{"a":1}`), create("Game:2", `{}`))...)))
+	streamtest.Must(t, s.resume(dir, replicate.Scope{}, &spy{}, lines(append(many, create("Game:1", `{"a":1}`), create("Game:2", `{}`))...)))
 	s.redisCLI(t, "SAVE")
 	now := slices.Concat(many, []string{create("Game:1", `{"a":2}`), create("Game:3", `{}`)})
-	s.expectWrites(t, dir, store.Scope{}, "Game:1 Game:2 Game:3", now...)
+	s.expectWrites(t, dir, replicate.Scope{}, "Game:1 Game:2 Game:3", now...)
 	server.kill()
 	server.start(t)
 	s.connect(t)
-	s.expectWrites(t, dir, store.Scope{}, "Game:1 Game:2 Game:3", now...)
+	s.expectWrites(t, dir, replicate.Scope{}, "Game:1 Game:2 Game:3", now...)
 	s.expect(t, `{"Game:1":{"a":2},"Game:3":{}}`)
 	s.expectWarning(t, "has lost 3 writes")
 
 	// The same while a live stream runs, whose records were all skipped.
 	in, out := io.Pipe()
 	outcome := make(chan error, 1)
-	go func() { outcome <- s.resume(dir, store.Scope{}, &spy{}, in) }()
+	go func() { outcome <- s.resume(dir, replicate.Scope{}, &spy{}, in) }()
 	write := func(lines ...string) {
 		_, err := io.WriteString(out, strings.Join(lines, "\n")+"\n")
 		streamtest.Must(t, err)
@@ -186,7 +188,7 @@ func TestVerifyAcceptsWhatApplyWrote(t *testing.T) {
 		deltas := []string{create("Game:1", `{"n":[1.10,1E3,{"x":2.0}],"games[1].a":"42"}`), create("Game:2", `{"":7}`)}
 		streamtest.Must(t, s.apply(false, lines(deltas...)))
 		var got []string
-		differing, err := s.Verify(t.Context(), store.Scope{}, feed(lines(append(deltas, update("Game:2", `{"":"7"}`))...)),
+		differing, err := s.Verify(t.Context(), replicate.Scope{}, feed(lines(append(deltas, update("Game:2", `{"":"7"}`))...)),
 			func(key string, stored, wanted []byte) error {
 				got = append(got, fmt.Sprintf("%s %s %s", key, stored, wanted))
 				return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -26,19 +27,19 @@ func (c typeCase) run(t *testing.T, s *subject, write func(fields string), read 
 	t.Helper()
 	write(c.before)
 	words := strings.Fields(c.command)
-	edit := at(t, "Game:1", words[1], store.AnyVersion)
+	target := at(t, "Game:1", words[1], edit.AnyVersion)
 	var err error
 	if c.rule != "" {
-		edit.Rules, err = partition.Parse(c.rule)
+		target.Rules, err = partition.Parse(c.rule)
 		streamtest.Must(t, err)
 	}
 	switch words[0] {
 	case "put":
-		err = s.Put(t.Context(), edit, []byte(words[2]))
+		err = s.Put(t.Context(), target, []byte(words[2]))
 	case "delete":
-		err = s.Delete(t.Context(), edit)
+		err = s.Delete(t.Context(), target)
 	case "incr":
-		_, err = s.Incr(t.Context(), edit, number.Int(1))
+		_, err = s.Incr(t.Context(), target, number.Int(1))
 	}
 	if c.refusal != "" {
 		expectError(t, err, c.refusal)

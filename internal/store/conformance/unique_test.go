@@ -9,7 +9,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -82,7 +83,7 @@ func TestABreachOfAUniqueIndexIsRefusedAndLosesNothing(t *testing.T) {
 		expectError(t, s.apply(false, lines(breach...)), "Game:", "unique index", "E11000", "no line of the stream")
 		s.expect(t, before)
 	}
-	expectError(t, s.Put(t.Context(), at(t, "Game:0", "seat", store.AnyVersion), []byte("1")), "Game:0", "unique index")
+	expectError(t, s.Put(t.Context(), at(t, "Game:0", "seat", edit.AnyVersion), []byte("1")), "Game:0", "unique index")
 }
 
 func TestAStateDoesNotTakeARefusedRecordForWritten(t *testing.T) {
@@ -90,7 +91,7 @@ func TestAStateDoesNotTakeARefusedRecordForWritten(t *testing.T) {
 	s.makeSeatsUnique(t)
 	s.insert(t, `{"_id":"other","seat":9}`)
 	dir := t.TempDir()
-	run := func(deltas ...string) error { return s.resume(dir, store.Scope{}, &spy{}, lines(deltas...)) }
+	run := func(deltas ...string) error { return s.resume(dir, replicate.Scope{}, &spy{}, lines(deltas...)) }
 	streamtest.Must(t, run(seat(1, 1)))
 	expectError(t, run(seat(1, 9), seat(2, 2)), "Game:1", "unique index")
 	s.overwrite(t, "Game:other", false)

@@ -14,14 +14,15 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/dynamo"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
-func at(t testing.TB, key, path string, version int64) store.Edit {
+func at(t testing.TB, key, path string, version int64) edit.Edit {
 	t.Helper()
 	selector, err := record.ParseSelector(path)
 	streamtest.Must(t, err)
-	return store.Edit{Key: key, Path: selector, IfVersion: version}
+	return edit.Edit{Key: key, Path: selector, IfVersion: version}
 }
 
 func (s *subject) version(t testing.TB, key string) int64 {
@@ -50,10 +51,10 @@ func (h hooked) Swap(ctx context.Context, change store.Change) error {
 	})
 }
 
-func (s *subject) hook(around func(swap func() error) error) *store.Client {
-	client := *s.Client
+func (s *subject) hook(around func(swap func() error) error) commands {
+	client := commandsOf(*s.Client)
 	client.Store = hooked{s.Store, around}
-	return &client
+	return client
 }
 
 func TestTwoRacingWritersGiveOneWinner(t *testing.T) {
@@ -69,8 +70,8 @@ func TestTwoRacingWritersGiveOneWinner(t *testing.T) {
 			})
 			var outcomes [2]error
 			for i := range outcomes {
-				edit := at(t, "Game:1", fmt.Sprintf("r%d.w%d", round, i), version)
-				done.Go(func() { outcomes[i] = client.Put(t.Context(), edit, []byte("1")) })
+				target := at(t, "Game:1", fmt.Sprintf("r%d.w%d", round, i), version)
+				done.Go(func() { outcomes[i] = client.Put(t.Context(), target, []byte("1")) })
 			}
 			done.Wait()
 			winner := 0
@@ -95,10 +96,10 @@ func TestRacingIncrementsAllCount(t *testing.T) {
 		client := s.hook(func(swap func() error) error { return swap() })
 		var done sync.WaitGroup
 		for range 4 {
-			edit := at(t, "Game:1", "a.n", store.AnyVersion)
+			target := at(t, "Game:1", "a.n", edit.AnyVersion)
 			done.Go(func() {
 				for range 10 {
-					if _, err := client.Incr(t.Context(), edit, number.Scaled(1, -1)); err != nil {
+					if _, err := client.Incr(t.Context(), target, number.Scaled(1, -1)); err != nil {
 						t.Error(err)
 					}
 				}
@@ -111,7 +112,7 @@ func TestRacingIncrementsAllCount(t *testing.T) {
 
 func TestEveryWriteOutdatesAVersion(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
-		whole := store.Edit{Key: "Game:1", IfVersion: store.AnyVersion}
+		whole := edit.Edit{Key: "Game:1", IfVersion: edit.AnyVersion}
 		streamtest.Must(t, s.Put(t.Context(), whole, []byte(`{}`)))
 		for name, write := range map[string]func() error{
 			"apply":        func() error { return s.apply(false, lines(create("Game:1", `{}`))) },
@@ -120,7 +121,7 @@ func TestEveryWriteOutdatesAVersion(t *testing.T) {
 				return errors.Join(s.Delete(t.Context(), whole), s.Put(t.Context(), whole, []byte(`{}`)))
 			},
 		} {
-			stale := store.Edit{Key: "Game:1", IfVersion: s.version(t, "Game:1")}
+			stale := edit.Edit{Key: "Game:1", IfVersion: s.version(t, "Game:1")}
 			streamtest.Must(t, write())
 			if err := s.Delete(t.Context(), stale); fault.Status(err) != fault.StatusConflict {
 				t.Fatalf("after %s, a stale delete gave %v", name, err)
@@ -130,14 +131,14 @@ func TestEveryWriteOutdatesAVersion(t *testing.T) {
 	})
 }
 
-// lostAnswer is a passing fault to every driver.
+// lostAnswer is a transient fault to every driver.
 type lostAnswer struct{ store.Store }
 
-func (lostAnswer) Passing(err error) bool { return errors.Is(err, io.ErrUnexpectedEOF) }
+func (lostAnswer) IsTransient(err error) bool { return errors.Is(err, io.ErrUnexpectedEOF) }
 
 func TestIncrAddsOnceWhenItsAnswerIsLost(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
-		edit := at(t, "Game:1", "n", store.AnyVersion)
+		target := at(t, "Game:1", "n", edit.AnyVersion)
 		incr := func(first func(swap func() error) error) error {
 			client := s.hook(func(swap func() error) error {
 				if first == nil {
@@ -148,7 +149,7 @@ func TestIncrAddsOnceWhenItsAnswerIsLost(t *testing.T) {
 				return io.ErrUnexpectedEOF
 			})
 			client.Store = lostAnswer{client.Store}
-			_, err := client.Incr(t.Context(), edit, number.Int(1))
+			_, err := client.Incr(t.Context(), target, number.Int(1))
 			return err
 		}
 		streamtest.Must(t, incr(func(swap func() error) error { return swap() }))
@@ -156,7 +157,7 @@ func TestIncrAddsOnceWhenItsAnswerIsLost(t *testing.T) {
 		s.expect(t, `{"Game:1":{"n":2}}`)
 
 		expectError(t, incr(func(swap func() error) error {
-			return errors.Join(swap(), s.Put(t.Context(), at(t, "Game:1", "m", store.AnyVersion), []byte("0")))
+			return errors.Join(swap(), s.Put(t.Context(), at(t, "Game:1", "m", edit.AnyVersion), []byte("0")))
 		}), "may or may not")
 		s.expect(t, `{"Game:1":{"m":0,"n":3}}`)
 	})
@@ -169,8 +170,8 @@ func TestAnUpdateNeverLandsOnAnotherWritersBlock(t *testing.T) {
 		s.await(t, `{"Game:1":{"a":1,"b":1},"Game:2":{"a":1,"b":1},"Game:3":{}}`)
 		wholeRecords, err := partition.Parse("EAO")
 		streamtest.Must(t, err)
-		streamtest.Must(t, s.Put(t.Context(), store.Edit{Key: "Game:1", Rules: wholeRecords, IfVersion: store.AnyVersion}, []byte(`{"c":1}`)))
-		streamtest.Must(t, s.Delete(t.Context(), store.Edit{Key: "Game:2", IfVersion: store.AnyVersion}))
+		streamtest.Must(t, s.Put(t.Context(), edit.Edit{Key: "Game:1", Rules: wholeRecords, IfVersion: edit.AnyVersion}, []byte(`{"c":1}`)))
+		streamtest.Must(t, s.Delete(t.Context(), edit.Edit{Key: "Game:2", IfVersion: edit.AnyVersion}))
 		write(update("Game:1", `{"a":2}`), update("Game:2", `{"a":2}`), end)
 		streamtest.Must(t, wait())
 		s.expect(t, `{"Game:1":{"a":2,"b":1},"Game:2":{"a":2,"b":1},"Game:3":{}}`)
@@ -239,7 +240,7 @@ func TestAServerKilledMidRunEndsUpRight(t *testing.T) {
 			s.expect(t, want)
 
 			server.kill()
-			s.Patience = 0
+			s.RetryFor = 0
 			expectError(t, s.apply(false, lines(create("Game:1", `{}`))), "gave up", "no line of the stream")
 		})
 	}

@@ -69,7 +69,7 @@ func (s *Store) connect(ctx context.Context) (*gocbcore.Agent, error) {
 	})
 	if err != nil {
 		go func() { _ = agent.Close() }() // which waits for the next try to connect
-		if err = s.explain(err); s.Passing(err) {
+		if err = s.explain(err); s.IsTransient(err) {
 			err = fmt.Errorf("%w (the data service usually has port 11210 for couchbase://, and 11207 for couchbases://)", err)
 		}
 		return nil, err

@@ -62,7 +62,7 @@ func Open(address, password string) (*Store, error) {
 	return &Store{address: parsed, bucket: names[0], scope: names[1], collection: names[2]}, nil
 }
 
-// explain adds the cure to the errors that a user can mend.
+// explain adds a hint to the errors that a user can mend.
 func (s *Store) explain(err error) error {
 	if err == nil {
 		return nil
@@ -104,14 +104,14 @@ func (s *Store) keyspace() string {
 	return fmt.Sprintf("`%s`.`%s`.`%s`", s.bucket, s.scope, s.collection)
 }
 
-var passing = []error{
+var transient = []error{
 	gocbcore.ErrTimeout, gocbcore.ErrTemporaryFailure, gocbcore.ErrOverload, gocbcore.ErrRequestCanceled, gocbcore.ErrDocumentLocked,
 	gocbcore.ErrDurabilityAmbiguous, gocbcore.ErrDurableWriteInProgress, gocbcore.ErrSocketClosed, gocbcore.ErrMemdClientClosed,
 }
 
-// Passing reports whether err is a broken connection or a cluster that is not ready.
-func (s *Store) Passing(err error) bool {
-	return store.IsBroken(err) || slices.ContainsFunc(passing, func(known error) bool { return errors.Is(err, known) })
+// IsTransient reports whether err is a broken connection or a cluster that is not ready.
+func (s *Store) IsTransient(err error) bool {
+	return store.IsBroken(err) || slices.ContainsFunc(transient, func(known error) bool { return errors.Is(err, known) })
 }
 
 // Epoch names the bucket and the revision of its cluster map, which a failover changes.

@@ -85,7 +85,7 @@ func document(r *record.Record, ours value.Member) ([]byte, error) {
 	}
 	text := value.Join(value.Object, members)
 	if len(text) > maxDocument {
-		return nil, fmt.Errorf("it takes %d bytes, over Couchbase's limit of 20 MiB a document; "+store.ExtractCure, len(text))
+		return nil, fmt.Errorf("it takes %d bytes, over Couchbase's limit of 20 MiB a document; "+store.ExtractHint, len(text))
 	}
 	return text, nil
 }

@@ -100,8 +100,8 @@ func (s *Store) Dropped(ctx context.Context, class string) (bool, error) {
 // Close has nothing to close.
 func (s *Store) Close() error { return nil }
 
-// Passing reports whether err is a broken connection, throttling or a fault of the server.
-func (s *Store) Passing(err error) bool {
+// IsTransient reports whether err is a broken connection, throttling or a fault of the server.
+func (s *Store) IsTransient(err error) bool {
 	return errors.Is(err, errUnprocessed) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }
 

@@ -58,7 +58,7 @@ func encode(b *store.Block) (item, error) {
 		fields[name] = v
 	}
 	if e.size > maxItem {
-		return nil, fmt.Errorf("%.200s takes %d bytes, over DynamoDB's limit of 400 KB an item; "+store.ExtractCure,
+		return nil, fmt.Errorf("%.200s takes %d bytes, over DynamoDB's limit of 400 KB an item; "+store.ExtractHint,
 			b.Key, e.size)
 	}
 	return fields, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
@@ -13,10 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/store"
 )
 
-const (
-	noTable   types.TableStatus = ""
-	tableWait                   = 5 * time.Minute
-)
+const noTable types.TableStatus = ""
 
 func (s *Store) status(ctx context.Context, table *string) (types.TableStatus, error) {
 	reply, err := s.client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: table})
@@ -40,7 +36,7 @@ func (s *Store) withTable(ctx context.Context, table *string, write func() error
 	// the first write looks, unless the user may not describe tables.
 	gone := false
 	if _, seen := s.seen.Load(*table); !seen {
-		if gone, err = s.isGone(ctx, table); err != nil && s.Passing(err) {
+		if gone, err = s.isGone(ctx, table); err != nil && s.IsTransient(err) {
 			return err
 		} else if !gone {
 			s.seen.Store(*table, true)
@@ -86,29 +82,20 @@ func (s *Store) isForeign(ctx context.Context, table *string) bool {
 
 // create waits until an old table of that name is gone, and a new one is ready.
 func (s *Store) create(ctx context.Context, table *string) error {
-	deadline := time.Now().Add(tableWait)
-	for pause := 25 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+	return store.Await(ctx, "it", func() (ready bool, err error) {
 		status, err := s.status(ctx, table)
-		switch {
-		case err != nil:
-			return err
-		case status != noTable && status != types.TableStatusCreating && status != types.TableStatusDeleting:
-			return nil
-		case time.Now().After(deadline):
-			return fmt.Errorf("it is not ready after %v, and has the status %q; try again later", tableWait, status)
-		case status == noTable:
-			_, err := s.client.CreateTable(ctx, &dynamodb.CreateTableInput{
-				TableName:            table,
-				BillingMode:          types.BillingModePayPerRequest,
-				AttributeDefinitions: []types.AttributeDefinition{{AttributeName: new(store.IDField), AttributeType: types.ScalarAttributeTypeS}},
-				KeySchema:            []types.KeySchemaElement{{AttributeName: new(store.IDField), KeyType: types.KeyTypeHash}},
-			})
-			if _, raced := errors.AsType[*types.ResourceInUseException](err); err != nil && !raced {
-				return err
-			}
+		if err != nil || status != noTable {
+			return status != types.TableStatusCreating && status != types.TableStatusDeleting, err
 		}
-		if err := store.Pause(ctx, pause); err != nil {
-			return err
+		_, err = s.client.CreateTable(ctx, &dynamodb.CreateTableInput{
+			TableName:            table,
+			BillingMode:          types.BillingModePayPerRequest,
+			AttributeDefinitions: []types.AttributeDefinition{{AttributeName: new(store.IDField), AttributeType: types.ScalarAttributeTypeS}},
+			KeySchema:            []types.KeySchemaElement{{AttributeName: new(store.IDField), KeyType: types.KeyTypeHash}},
+		})
+		if _, raced := errors.AsType[*types.ResourceInUseException](err); raced {
+			err = nil
 		}
-	}
+		return false, err
+	})
 }

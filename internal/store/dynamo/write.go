@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
@@ -103,10 +102,10 @@ func (s *Store) overwrite(ctx context.Context, table *string, changes []store.Ch
 			return err
 		}
 	}
-	for pause := 25 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+	return store.Await(ctx, "the table "+*table, func() (done bool, err error) {
 		reply, err := s.client.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{RequestItems: map[string][]types.WriteRequest{*table: requests}})
 		if err != nil {
-			return err
+			return false, err
 		}
 		left := reply.UnprocessedItems[*table]
 		for _, change := range changes {
@@ -115,16 +114,12 @@ func (s *Store) overwrite(ctx context.Context, table *string, changes []store.Ch
 				written.Store(change.Key, true)
 			}
 		}
-		if len(left) == 0 {
-			return nil
-		} else if len(left) == len(requests) {
-			return errUnprocessed
+		if len(left) == len(requests) {
+			return false, errUnprocessed
 		}
 		requests = left
-		if err := store.Pause(ctx, pause); err != nil {
-			return err
-		}
-	}
+		return len(left) == 0, nil
+	})
 }
 
 func isFor(request types.WriteRequest, id string) bool {

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// passing marks an error that trying again may cure.
-type passing struct{ error }
+// transient marks an error that trying again may cure.
+type transient struct{ error }
 
-func (p passing) Unwrap() error { return p.error }
+func (p transient) Unwrap() error { return p.error }
 
 // An exception is one that the server threw.
 type exception struct {
@@ -34,8 +34,8 @@ func (e *exception) Error() string {
 	return text
 }
 
-// passingExceptions tell of a server that is starting, stopping or busy, or of a region on the move.
-var passingExceptions = []string{
+// transientExceptions tell of a server that is starting, stopping or busy, or of a region on the move.
+var transientExceptions = []string{
 	"ServerNotRunningYetException", "PleaseHoldException", "MasterNotRunningException", "MasterStoppedException",
 	"RegionServerStoppedException", "RegionServerAbortedException", "WALClosedException", "DamagedWALException",
 	"CallQueueTooBigException", "CallDroppedException", "RegionTooBusyException", "RpcThrottlingException", "TimeoutIOException",
@@ -43,9 +43,9 @@ var passingExceptions = []string{
 	"UnknownScannerException", "ScannerResetException", "LeaseException",
 }
 
-func isPassing(err error) bool {
-	_, marked := errors.AsType[passing](err)
-	return marked || threw(err, passingExceptions...)
+func isTransient(err error) bool {
+	_, marked := errors.AsType[transient](err)
+	return marked || threw(err, transientExceptions...)
 }
 
 // threw reports whether err is an exception with one of these names.

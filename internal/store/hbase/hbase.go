@@ -63,8 +63,8 @@ func (s *Store) Dropped(ctx context.Context, class string) (bool, error) {
 	return err == nil && filled && generation != t.generation, err
 }
 
-// Passing reports whether err is a broken connection, a busy server or a region on the move.
-func (s *Store) Passing(err error) bool { return isPassing(err) }
+// IsTransient reports whether err is a broken connection, a busy server or a region on the move.
+func (s *Store) IsTransient(err error) bool { return isTransient(err) }
 
 // Close closes the connections.
 func (s *Store) Close() error {

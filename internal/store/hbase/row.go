@@ -92,7 +92,7 @@ func checkCells(id string, attrs []stream.Attr) error {
 		total += size
 	}
 	if total > maxRecord {
-		return fmt.Errorf("its cells take %d bytes, over the 255 MiB that one request to HBase holds; "+store.ExtractCure, total)
+		return fmt.Errorf("its cells take %d bytes, over the 255 MiB that one request to HBase holds; "+store.ExtractHint, total)
 	}
 	return nil
 }

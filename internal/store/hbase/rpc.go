@@ -85,11 +85,11 @@ func (c *caller) explain(to endpoint, err error) error {
 	case network != nil && network.Op == "remote error":
 		return fmt.Errorf("%s refuses the connection: %w; give a client certificate that it trusts in the URL's %s", to.address, network.Err, certificateOption)
 	case network != nil && network.Op == "dial":
-		return passing{fmt.Errorf("the cluster has a server at %s: %w", to.address, err)}
+		return transient{fmt.Errorf("the cluster has a server at %s: %w", to.address, err)}
 	case c.tls == nil:
-		return passing{fmt.Errorf("the connection to %s broke, as it also does if the server wants tls=true: %w", to.address, err)}
+		return transient{fmt.Errorf("the connection to %s broke, as it also does if the server wants tls=true: %w", to.address, err)}
 	}
-	return passing{fmt.Errorf("the TLS connection to %s broke: %w", to.address, err)}
+	return transient{fmt.Errorf("the TLS connection to %s broke: %w", to.address, err)}
 }
 
 // take returns an idle connection, or a new one.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"time"
 
 	"github.com/tsuna/gohbase/pb"
 
@@ -16,7 +15,6 @@ import (
 
 const (
 	defaultNamespace = "default"
-	tableWait        = 5 * time.Minute
 )
 
 var errNoTable = errors.New("there is no such table")
@@ -68,7 +66,7 @@ func (s *Store) withTable(ctx context.Context, class string, use func(*table) er
 	if err != nil {
 		return err
 	}
-	if err = use(t); isPassing(err) {
+	if err = use(t); isTransient(err) {
 		s.outdate(class)
 	}
 	return err
@@ -93,7 +91,7 @@ func (s *Store) table(ctx context.Context, class string) (*table, error) {
 		return nil, err
 	}
 	var t *table
-	err := await(ctx, "the table "+s.tableName(class), func() (done bool, err error) {
+	err := store.Await(ctx, "the table "+s.tableName(class), func() (done bool, err error) {
 		t, err = s.lookUp(ctx, s.tableName(class))
 		return t != nil, err
 	})
@@ -127,7 +125,7 @@ func (s *Store) lookUp(ctx context.Context, name string) (*table, error) {
 	case "\x08\x03":
 		return nil, nil
 	default: // truncating or dropping a table begins with this
-		return nil, passing{fmt.Errorf("the table %s is disabled, until the shell's enable '%[1]s'", name)}
+		return nil, transient{fmt.Errorf("the table %s is disabled, until the shell's enable '%[1]s'", name)}
 	}
 
 	t := &table{enabled: cells[0].GetTimestamp()}
@@ -142,7 +140,7 @@ func (s *Store) lookUp(ctx context.Context, name string) (*table, error) {
 		whole, next = whole && bytes.Equal(r.start, next) && (len(r.end) == 0) == (i == len(t.regions)-1), r.end
 	}
 	if !whole {
-		return nil, passing{fmt.Errorf("some of the table %s is on no region server", name)}
+		return nil, transient{fmt.Errorf("some of the table %s is on no region server", name)}
 	}
 	return t, nil
 }
@@ -173,7 +171,7 @@ func (s *Store) create(ctx context.Context, class string) error {
 		TableName:      &pb.TableName{Namespace: []byte(s.namespace), Qualifier: []byte(class)},
 		ColumnFamilies: []*pb.ColumnFamilySchema{{Name: []byte(Family)}},
 	}
-	err = await(ctx, "it", func() (done bool, err error) {
+	err = store.Await(ctx, "it", func() (done bool, err error) {
 		var started pb.CreateTableResponse
 		err = s.caller.call(ctx, master, "CreateTable", &pb.CreateTableRequest{TableSchema: schema}, &started)
 		switch {
@@ -195,7 +193,7 @@ func (s *Store) create(ctx context.Context, class string) error {
 }
 
 func (s *Store) awaitProcedure(ctx context.Context, master endpoint, id uint64) error {
-	return await(ctx, "it", func() (done bool, err error) {
+	return store.Await(ctx, "it", func() (done bool, err error) {
 		var reply pb.GetProcedureResultResponse
 		if err := s.caller.call(ctx, master, "getProcedureResult", &pb.GetProcedureResultRequest{ProcId: &id}, &reply); err != nil {
 			return false, err
@@ -205,19 +203,4 @@ func (s *Store) awaitProcedure(ctx context.Context, master endpoint, id uint64) 
 		}
 		return reply.GetState() != pb.GetProcedureResultResponse_RUNNING, nil
 	})
-}
-
-// await calls poll until it is done or fails.
-func await(ctx context.Context, what string, poll func() (done bool, err error)) error {
-	deadline := time.Now().Add(tableWait)
-	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
-		if done, err := poll(); done || err != nil {
-			return err
-		} else if time.Now().After(deadline) {
-			return fmt.Errorf("%s is not ready after %v; see the log of HBase's master", what, tableWait)
-		}
-		if err := store.Pause(ctx, pause); err != nil {
-			return err
-		}
-	}
 }

@@ -27,7 +27,7 @@ func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 	return store.WriteEach(changes, inFlight, func(change store.Change) error {
 		class, _ := stream.SplitKey(change.Key)
 		err := s.overwrite(ctx, tables[class], change)
-		if isPassing(err) {
+		if isTransient(err) {
 			s.outdate(class)
 		}
 		return err
@@ -75,7 +75,7 @@ func (s *Store) overwrite(ctx context.Context, t *table, change store.Change) er
 			return err
 		}
 	}
-	return passing{fmt.Errorf("other writers keep changing %.200s", change.Key)}
+	return transient{fmt.Errorf("other writers keep changing %.200s", change.Key)}
 }
 
 // Swap makes the change if the row has Before's version.

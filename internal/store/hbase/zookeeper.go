@@ -49,11 +49,11 @@ func (r *registry) read(ctx context.Context, name string, into proto.Message) er
 	znode := path.Join(r.parent, name)
 	data, err := r.get(ctx, znode)
 	if errors.Is(err, zk.ErrNoNode) {
-		return passing{fmt.Errorf("ZooKeeper has no %s, so HBase is not running, or the URL needs %s=PATH with its zookeeper.znode.parent", znode, znodeOption)}
+		return transient{fmt.Errorf("ZooKeeper has no %s, so HBase is not running, or the URL needs %s=PATH with its zookeeper.znode.parent", znode, znodeOption)}
 	} else if errors.Is(err, zk.ErrNoAuth) {
 		return fmt.Errorf("ZooKeeper does not let %s be read: %w", znode, err)
 	} else if err != nil {
-		return passing{fmt.Errorf("no ZooKeeper answers at %s: %w", strings.Join(r.hosts, ","), err)}
+		return transient{fmt.Errorf("no ZooKeeper answers at %s: %w", strings.Join(r.hosts, ","), err)}
 	}
 	// The message comes after the byte FF, a length in four bytes, and the writer's name of that length.
 	if len(data) >= 5 && data[0] == 0xFF {

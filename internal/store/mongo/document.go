@@ -83,7 +83,7 @@ func (l Layout) document(b *store.Block, id bson.RawValue) (bson.Raw, error) {
 	}
 	raw, err := bson.Marshal(fields)
 	if len(raw) > maxDocument {
-		return nil, fmt.Errorf("%.200s takes %d bytes, over MongoDB's limit of 16 MiB a document; "+store.ExtractCure,
+		return nil, fmt.Errorf("%.200s takes %d bytes, over MongoDB's limit of 16 MiB a document; "+store.ExtractHint,
 			b.Key, len(raw))
 	}
 	return raw, err

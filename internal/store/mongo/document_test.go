@@ -88,11 +88,11 @@ func TestFailingToGetAConnectionIsAPassingFault(t *testing.T) {
 		topology.ConnectionError{Wrapped: io.EOF},
 		driver.CommandError{Labels: []string{"TransientTransactionError"}, Wrapped: clearedPool{}},
 	} {
-		if !new(Store).Passing(err) {
+		if !new(Store).IsTransient(err) {
 			t.Errorf("%#v is not retried", err)
 		}
 	}
-	if new(Store).Passing(topology.ConnectionError{Wrapped: errors.New("auth error")}) {
+	if new(Store).IsTransient(topology.ConnectionError{Wrapped: errors.New("auth error")}) {
 		t.Error("a wrong password is retried")
 	}
 }

@@ -97,13 +97,13 @@ func (s *Store) Close() error {
 	return s.db.Client().Disconnect(ctx)
 }
 
-// passingCodes are those of a server that is stopping, or no longer the primary.
-var passingCodes = []int{91, 189, 10107, 11600, 11602, 13435, 13436}
+// transientCodes are those of a server that is stopping, or no longer the primary.
+var transientCodes = []int{91, 189, 10107, 11600, 11602, 13435, 13436}
 
-// Passing reports whether err is a broken connection or a server that is not ready.
-func (s *Store) Passing(err error) bool {
+// IsTransient reports whether err is a broken connection or a server that is not ready.
+func (s *Store) IsTransient(err error) bool {
 	if server, ok := errors.AsType[driver.ServerError](err); ok {
-		if server.HasErrorLabel("RetryableWriteError") || slices.ContainsFunc(passingCodes, server.HasErrorCode) {
+		if server.HasErrorLabel("RetryableWriteError") || slices.ContainsFunc(transientCodes, server.HasErrorCode) {
 			return true
 		}
 	}

@@ -61,7 +61,7 @@ func newClient(host string, secure *tls.Config) (*nosqldb.Client, error) {
 	if secure != nil {
 		endpoint = "https://" + host
 	}
-	// Whether a request may be sent again is for store.Client to say.
+	// Whether a request may be sent again is for client.Client to say.
 	noRetries, err := nosqldb.NewDefaultRetryHandler(0, 0)
 	if err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func (s *session) AuthorizationString(request auth.Request) (string, error) {
 	return s.tokens.Load().AuthorizationString(request)
 }
 
-// explain adds the cure to an error of the SDK. If a table is gone or a login has
+// explain adds a hint to an error of the SDK. If a table is gone or a login has
 // lapsed, it sees to it that the next try starts afresh.
 func (s *Store) explain(err error) error {
 	switch {
@@ -154,9 +154,9 @@ func (s *Store) explain(err error) error {
 	return store.ExplainTLS(err)
 }
 
-// Passing reports whether err is a broken connection, a lapsed login, a table
+// IsTransient reports whether err is a broken connection, a lapsed login, a table
 // that was just dropped, or a fault of the server.
-func (s *Store) Passing(err error) bool {
+func (s *Store) IsTransient(err error) bool {
 	if refusal, ok := errors.AsType[*nosqlerr.Error](err); ok {
 		return refusal.Retryable() && refusal.Code != nosqlerr.SizeLimitExceeded ||
 			nosqlerr.Is(refusal, nosqlerr.RequestTimeout, nosqlerr.ServiceUnavailable, nosqlerr.TableNotFound)

@@ -11,22 +11,24 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/oracleproxy"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
-func clientOf(t *testing.T, handler http.Handler) *store.Client {
+func clientOf(t *testing.T, handler http.Handler) *client.Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	s, err := Open("oracle-nosql://"+server.Listener.Addr().String(), "")
 	streamtest.Must(t, err)
-	return &store.Client{Store: s, Name: "the store", Patience: time.Minute}
+	return &client.Client{Store: s, Name: "the store", RetryFor: time.Minute}
 }
 
 // roundTrip puts a whole record, and returns it as it is read back.
-func roundTrip(t *testing.T, c *store.Client, key, v string) (string, error) {
-	if err := c.Put(t.Context(), store.Edit{Key: key, IfVersion: store.AnyVersion}, []byte(v)); err != nil {
+func roundTrip(t *testing.T, c *client.Client, key, v string) (string, error) {
+	if err := (edit.Editor{Client: c}).Put(t.Context(), edit.Edit{Key: key, IfVersion: edit.AnyVersion}, []byte(v)); err != nil {
 		return "", err
 	}
 	block, err := c.Read(t.Context(), key)
@@ -66,7 +68,7 @@ func TestKeysAreRefusedBeforeAnyRequest(t *testing.T) {
 func TestSimilarClassesHaveTheirOwnTables(t *testing.T) {
 	c := clientOf(t, oracleproxy.New())
 	for _, class := range []string{"a-b", "a_b", "a--b", "a-_b", strings.Repeat("x", 256)} {
-		streamtest.Must(t, c.Put(t.Context(), store.Edit{Key: class + ":" + strings.Repeat("x", maxID), IfVersion: store.Absent}, []byte(`{}`)))
+		streamtest.Must(t, edit.Editor{Client: c}.Put(t.Context(), edit.Edit{Key: class + ":" + strings.Repeat("x", maxID), IfVersion: store.Absent}, []byte(`{}`)))
 	}
 }
 
@@ -89,7 +91,7 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	}
 }
 
-func TestPassingFaultsAreOutlasted(t *testing.T) {
+func TestTransientFaultsAreOutlasted(t *testing.T) {
 	proxy := oracleproxy.New()
 	var requests atomic.Int32
 	c := clientOf(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -39,7 +39,7 @@ func document(r *record.Record) (types.FieldValue, error) {
 		return nil, fmt.Errorf("%.200s does not fit, at %.80s: %w", r.Key, store.Field(e.failedAt.String()), err)
 	}
 	if e.size > maxDocument {
-		return nil, fmt.Errorf("%.200s takes %d bytes, too many for Oracle NoSQL's limit of 64 MiB a request; "+store.ExtractCure,
+		return nil, fmt.Errorf("%.200s takes %d bytes, too many for Oracle NoSQL's limit of 64 MiB a request; "+store.ExtractHint,
 			r.Key, e.size)
 	}
 	return doc, nil

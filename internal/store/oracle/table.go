@@ -165,7 +165,7 @@ func (s *Store) ensureTable(ctx context.Context, class string) error {
 	if exists, vetErr := s.hasTable(ctx, class); exists || err == nil {
 		return vetErr
 	}
-	if err = s.explain(err); s.namespace != "" && !s.Passing(err) {
+	if err = s.explain(err); s.namespace != "" && !s.IsTransient(err) {
 		err = fmt.Errorf("%w; if the namespace is missing, run CREATE NAMESPACE %s", err, s.namespace)
 	}
 	return fmt.Errorf("cannot create the table %s: %w", table, err)

@@ -35,7 +35,7 @@ func (s *Store) noteRun(ctx context.Context, conn *goredis.Conn) error {
 // database. Without INFO, any new connection may be to a new server.
 func (s *Store) Epoch(ctx context.Context) (string, error) {
 	info := s.client.InfoMap(ctx, "commandstats")
-	if err := info.Err(); err != nil && (!isRefusal(err) || s.Passing(err)) {
+	if err := info.Err(); err != nil && (!isRefusal(err) || s.IsTransient(err)) {
 		return "", explain(err)
 	}
 	epoch := fmt.Sprint(s.unnamed.Load())

@@ -65,8 +65,8 @@ func Open(address, password string, ranks []*Rank, strings StringClasses) (*Stor
 // Close closes the connections.
 func (s *Store) Close() error { return s.client.Close() }
 
-// Passing reports whether err is a broken connection or a server that is not ready.
-func (s *Store) Passing(err error) bool {
+// IsTransient reports whether err is a broken connection or a server that is not ready.
+func (s *Store) IsTransient(err error) bool {
 	if store.IsBroken(err) {
 		return true
 	}
@@ -74,7 +74,7 @@ func (s *Store) Passing(err error) bool {
 		func(prefix string) bool { return goredis.HasErrorPrefix(err, prefix) })
 }
 
-// explain adds the cure to the errors that a user can mend.
+// explain adds a hint to the errors that a user can mend.
 func explain(err error) error {
 	if !isRefusal(err) {
 		return err

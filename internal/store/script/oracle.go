@@ -79,7 +79,7 @@ func minorKey(path stream.Path) (components []string) {
 // checkOracleKey measures a key as it is stored, with a byte between components.
 func checkOracleKey(what string, components []string) error {
 	if size := nosql.KeySize(strings.Join(components, "/")); size > nosql.MaxKey {
-		return tooLarge(what, size, "Oracle NoSQL's limit of 32767", idCure)
+		return tooLarge(what, size, "Oracle NoSQL's limit of 32767", idHint)
 	}
 	return nil
 }

@@ -142,4 +142,4 @@ func tooLarge(what string, size int, limit, cure string) error {
 	return fmt.Errorf("%.100s takes %d bytes, over %s; %s", what, size, limit, cure)
 }
 
-const idCure = "choose a shorter one"
+const idHint = "choose a shorter one"

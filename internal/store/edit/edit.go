@@ -1,4 +1,5 @@
-package store
+// Package edit reads and changes single records of a store, atomically.
+package edit
 
 import (
 	"context"
@@ -7,13 +8,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/stream"
 )
+
+// An Editor works on the records of one store.
+type Editor struct{ *client.Client }
 
 // AnyVersion is the IfVersion of an edit that has no condition.
 const AnyVersion = -1
@@ -31,18 +39,18 @@ type Edit struct {
 }
 
 // Put writes a value, and creates the record if need be.
-func (c *Client) Put(ctx context.Context, e Edit, v []byte) error {
+func (c Editor) Put(ctx context.Context, e Edit, v []byte) error {
 	return c.Change(ctx, e, patch.Set(e.Path, v))
 }
 
 // Change makes any edit, and creates the record if need be.
-func (c *Client) Change(ctx context.Context, e Edit, edit patch.Edit) error {
+func (c Editor) Change(ctx context.Context, e Edit, edit patch.Edit) error {
 	_, err := c.edit(ctx, e, edit)
 	return err
 }
 
 // Delete removes a record, or a path from it.
-func (c *Client) Delete(ctx context.Context, e Edit) error {
+func (c Editor) Delete(ctx context.Context, e Edit) error {
 	_, err := c.edit(ctx, e, func(key string, whole []byte) (patch.Result, error) {
 		if whole == nil {
 			return patch.Result{}, c.noRecord(key)
@@ -53,32 +61,29 @@ func (c *Client) Delete(ctx context.Context, e Edit) error {
 }
 
 // Incr adds to a number, which starts at 0, and returns the sum as JSON.
-func (c *Client) Incr(ctx context.Context, e Edit, amount number.Number) (sum []byte, err error) {
+func (c Editor) Incr(ctx context.Context, e Edit, amount number.Number) (sum []byte, err error) {
 	result, err := c.edit(ctx, e, patch.Add(e.Path, amount))
 	return result.Value, err
 }
 
 // edit reads the value, changes it, and writes it back unless another writer
 // came between; then it starts again.
-func (c *Client) edit(ctx context.Context, e Edit, edit patch.Edit) (patch.Result, error) {
-	pauses := newBackOff(2*time.Millisecond, 200*time.Millisecond)
-	for deadline := time.Now().Add(max(c.Patience, time.Minute)); ; {
+func (c Editor) edit(ctx context.Context, e Edit, edit patch.Edit) (patch.Result, error) {
+	return backoff.Retry(ctx, func() (patch.Result, error) {
 		result, err := c.tryEdit(ctx, e, edit)
-		if !errors.Is(err, ErrCollision) || time.Now().After(deadline) {
-			return result, err
+		if !errors.Is(err, store.ErrCollision) {
+			err = backoff.Permanent(err)
 		}
-		if err := Pause(ctx, pauses.NextBackOff()); err != nil {
-			return result, err
-		}
-	}
+		return result, err
+	}, backoff.WithBackOff(store.Pauses(2*time.Millisecond, 200*time.Millisecond)), backoff.WithMaxElapsedTime(max(c.RetryFor, time.Minute)))
 }
 
-func (c *Client) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result patch.Result, err error) {
+func (c Editor) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result patch.Result, err error) {
 	before, err := c.Read(ctx, e.Key)
 	if err != nil {
 		return result, err
 	}
-	if err := e.checkVersion(VersionOf(before)); err != nil {
+	if err := e.checkVersion(store.VersionOf(before)); err != nil {
 		return result, err
 	}
 	var whole []byte
@@ -94,13 +99,13 @@ func (c *Client) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result p
 	if err != nil {
 		return result, err
 	}
-	if limits, ok := c.Store.(Limited); ok && after != nil {
+	if limits, ok := c.Store.(store.Limited); ok && after != nil {
 		if err := limits.Check(after); err != nil {
 			return result, err
 		}
 	}
-	change := newChange(e.Key, before, after, nextVersion(VersionOf(before)))
-	if err := change.keepNatives(result); err != nil {
+	change := store.NewChange(e.Key, before, after, store.NextVersion(store.VersionOf(before)))
+	if err := change.KeepNatives(result); err != nil {
 		return result, err
 	}
 	return result, c.swap(ctx, change)
@@ -111,16 +116,16 @@ func (e Edit) checkVersion(version int64) error {
 	switch {
 	case e.IfVersion == AnyVersion || e.IfVersion == version:
 		return nil
-	case version == Absent:
+	case version == store.Absent:
 		return fault.Conflict("%s does not exist, so it is not at version %d; nothing was written", e.Key, e.IfVersion)
-	case e.IfVersion == Absent:
+	case e.IfVersion == store.Absent:
 		return fault.Conflict("%s already exists, at version %d; %s", e.Key, version, cure)
 	}
 	return fault.Conflict("%s is at version %d, not %d; %s", e.Key, version, e.IfVersion, cure)
 }
 
 // split returns the record that takes before's place, or nil if it is deleted.
-func (e Edit) split(before *Block, edited patch.Result) (_ *record.Record, err error) {
+func (e Edit) split(before *store.Block, edited patch.Result) (_ *record.Record, err error) {
 	if edited.Whole == nil {
 		return nil, nil
 	}
@@ -131,7 +136,7 @@ func (e Edit) split(before *Block, edited patch.Result) (_ *record.Record, err e
 		}
 	}
 	attrs, err := rules.Split(e.Key, edited.Whole)
-	return newRecord(e.Key, attrs), err
+	return store.NewRecord(e.Key, attrs), err
 }
 
 // rulesOf returns rules that split a value the way r is split, and a new
@@ -167,16 +172,16 @@ func rulesOf(r *record.Record) (partition.Rules, error) {
 
 // swap is Swap with retries. A try whose answer was lost may have taken
 // effect, and must not be taken for another writer's, or incr would add twice.
-func (c *Client) swap(ctx context.Context, change Change) error {
+func (c Editor) swap(ctx context.Context, change store.Change) error {
 	unsure := false
 	err := c.Retry(ctx, func() error {
 		err := c.Store.Swap(ctx, change)
-		if !unsure || !errors.Is(err, ErrCollision) {
-			unsure = unsure || err != nil && c.Store.Passing(err)
+		if !unsure || !errors.Is(err, store.ErrCollision) {
+			unsure = unsure || err != nil && c.Store.IsTransient(err)
 			return err
 		}
 		version, err := c.Store.Version(ctx, change.Key)
-		if err == nil && version != VersionOf(change.After) {
+		if err == nil && version != store.VersionOf(change.After) {
 			return fmt.Errorf("the connection to %s broke while another writer was at work", c.Name)
 		}
 		return err

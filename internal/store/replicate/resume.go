@@ -1,4 +1,4 @@
-package store
+package replicate
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -90,7 +91,7 @@ func (b *backlog) find(key string) *entry {
 		delete(b.dormant, key)
 		held = b.add(key)
 		held.now, held.ours = it.unpack(), true
-		held.stored = &Block{Record: held.now, Version: it.memo.version}
+		held.stored = &store.Block{Record: held.now, Version: it.memo.version}
 	}
 	return held
 }

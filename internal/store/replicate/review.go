@@ -1,10 +1,11 @@
-package store
+package replicate
 
 import (
 	"context"
 	"maps"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -20,8 +21,8 @@ type review struct {
 
 // review gives the items their memos, and marks as unknown each one that the
 // store may not agree with. It reads the version of every record only if told
-// to, if something has happened to the server, or if a witness has changed.
-func (c *Client) review(ctx context.Context, s *State, into *snapshot, everything bool) (r review, err error) {
+// to, if something has happened to the server, or if a sentinel has changed.
+func (c Replica) review(ctx context.Context, s *State, into *snapshot, everything bool) (r review, err error) {
 	if err := s.load(into, recordsTable); err != nil {
 		return r, err
 	}
@@ -34,7 +35,7 @@ func (c *Client) review(ctx context.Context, s *State, into *snapshot, everythin
 	}
 	epoch := "at " + r.watch.epoch // an empty one is not the same as none
 	if everything = everything || epoch != s.epoch; !everything {
-		if everything, err = c.witnessChanged(ctx, s, into); err != nil {
+		if everything, err = c.sentinelChanged(ctx, s, into); err != nil {
 			return r, err
 		}
 	}
@@ -62,7 +63,7 @@ func (c *Client) review(ctx context.Context, s *State, into *snapshot, everythin
 	r.latest = max(r.latest, s.confirmed)
 	for _, it := range into.list {
 		if it.memo.isWrite() && it.memo.version > r.watch.lastPut.version {
-			r.watch.lastPut = witness{it.key, it.memo.version}
+			r.watch.lastPut = sentinel{it.key, it.memo.version}
 		}
 	}
 	return r, s.commit()
@@ -73,12 +74,12 @@ func (s *State) correct(key string, m *memo, version int64) (lost bool) {
 	switch {
 	case m.isWrite() && m.version > s.confirmed:
 		// Even the right version proves nothing, since an update can take a second step.
-		if m.kind == firstWrite && version != m.version && version != Absent {
+		if m.kind == firstWrite && version != m.version && version != store.Absent {
 			*m = memo{}
 			s.edits.Set(recordsTable, key, nil)
 			return false
 		}
-	case m.isWrite() && (version == Absent || version != m.version && s.owns(*m, version)), m.kind == deleted && s.owns(*m, version):
+	case m.isWrite() && (version == store.Absent || version != m.version && s.owns(*m, version)), m.kind == deleted && s.owns(*m, version):
 		lost = true
 	default:
 		return false
@@ -88,18 +89,18 @@ func (s *State) correct(key string, m *memo, version int64) (lost bool) {
 	return lost
 }
 
-// witnessChanged looks at the last deletion, and at the oldest and the latest
+// sentinelChanged looks at the last deletion, and at the oldest and the latest
 // write of each class. A store that goes back in time loses the latest, and a
 // class that was dropped and then written to lacks the oldest.
-func (c *Client) witnessChanged(ctx context.Context, s *State, known *snapshot) (bool, error) {
-	type ends struct{ oldest, latest witness }
+func (c Replica) sentinelChanged(ctx context.Context, s *State, known *snapshot) (bool, error) {
+	type ends struct{ oldest, latest sentinel }
 	classes := map[string]*ends{}
 	for _, it := range known.list {
 		if !it.memo.isWrite() || it.memo.version > s.confirmed {
 			continue
 		}
 		class, _ := stream.SplitKey(it.key)
-		w := witness{it.key, it.memo.version}
+		w := sentinel{it.key, it.memo.version}
 		if e := classes[class]; e == nil {
 			classes[class] = &ends{w, w}
 		} else if w.isBefore(e.oldest) {
@@ -113,7 +114,7 @@ func (c *Client) witnessChanged(ctx context.Context, s *State, known *snapshot) 
 		want[e.oldest.key], want[e.latest.key] = e.oldest.version, e.latest.version
 	}
 	if it := known.items[s.lastDelete]; s.lastDelete != "" && (it == nil || it.memo.kind == 0) {
-		want[s.lastDelete] = Absent
+		want[s.lastDelete] = store.Absent
 	}
 	versions, err := c.versions(ctx, slices.Collect(maps.Keys(want)))
 	for key, version := range want {
@@ -124,6 +125,6 @@ func (c *Client) witnessChanged(ctx context.Context, s *State, known *snapshot) 
 	return false, err
 }
 
-func (w witness) isBefore(other witness) bool {
+func (w sentinel) isBefore(other sentinel) bool {
 	return w.version < other.version || w.version == other.version && w.key < other.key
 }

@@ -1,4 +1,4 @@
-package store
+package replicate
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -18,7 +19,7 @@ type Differences func(key string, stored, wanted []byte) error
 
 // DryRun reports what Apply would change, up to the first tick if the stream is
 // live, and then fails if Apply would refuse to. The scope's State must be read-only.
-func (c *Client) DryRun(ctx context.Context, scope Scope, feed func(stream.Sink) error, report Differences) error {
+func (c Replica) DryRun(ctx context.Context, scope Scope, feed func(stream.Sink) error, report Differences) error {
 	from, err := readSnapshot(scope, feed)
 	if err != nil {
 		return err
@@ -46,7 +47,7 @@ func (c *Client) DryRun(ctx context.Context, scope Scope, feed func(stream.Sink)
 	if err := c.guard(p); err != nil {
 		return err
 	}
-	if space, ok := c.Store.(Keyspace); ok {
+	if space, ok := c.Store.(store.Keyspace); ok {
 		return c.Retry(ctx, func() error { return space.Vet(ctx, keys) })
 	}
 	return nil
@@ -56,7 +57,7 @@ func (c *Client) DryRun(ctx context.Context, scope Scope, feed func(stream.Sink)
 // tick of a live one, and counts the records that do. With a State it leaves out
 // the records that only other writers have. Without one, it compares all of the
 // classes that a mirror would cover.
-func (c *Client) Verify(ctx context.Context, scope Scope, feed func(stream.Sink) error, report Differences) (int, error) {
+func (c Replica) Verify(ctx context.Context, scope Scope, feed func(stream.Sink) error, report Differences) (int, error) {
 	from, err := readSnapshot(scope, feed)
 	if err != nil {
 		return 0, err
@@ -78,7 +79,7 @@ func (c *Client) Verify(ctx context.Context, scope Scope, feed func(stream.Sink)
 	return c.compare(from, keys, blocks, report)
 }
 
-func (c *Client) warnUnmet(from *snapshot) {
+func (c Replica) warnUnmet(from *snapshot) {
 	for _, class := range from.covered() {
 		if !from.classes[class] && !from.scope.Mirror {
 			c.Warn.Printf(unmetClass, class)
@@ -86,8 +87,8 @@ func (c *Client) warnUnmet(from *snapshot) {
 	}
 }
 
-func (c *Client) readClasses(ctx context.Context, from *snapshot) (map[string]*Block, error) {
-	blocks := map[string]*Block{}
+func (c Replica) readClasses(ctx context.Context, from *snapshot) (map[string]*store.Block, error) {
+	blocks := map[string]*store.Block{}
 	for _, class := range from.covered() {
 		scanned, err := c.scan(ctx, class)
 		if err != nil {
@@ -101,7 +102,7 @@ func (c *Client) readClasses(ctx context.Context, from *snapshot) (map[string]*B
 }
 
 // readOwn reads the stream's records, and those that Apply wrote and should have deleted.
-func (c *Client) readOwn(ctx context.Context, from *snapshot) (map[string]*Block, error) {
+func (c Replica) readOwn(ctx context.Context, from *snapshot) (map[string]*store.Block, error) {
 	s := from.scope.State
 	if err := s.load(from, recordsTable, deletedTable); err != nil {
 		return nil, err
@@ -111,14 +112,14 @@ func (c *Client) readOwn(ctx context.Context, from *snapshot) (map[string]*Block
 		return it.exists || it.memo.kind != 0 && from.scope.Covers(class)
 	})
 	blocks, err := c.blocks(ctx, keys)
-	maps.DeleteFunc(blocks, func(key string, block *Block) bool {
+	maps.DeleteFunc(blocks, func(key string, block *store.Block) bool {
 		it := from.items[key]
 		return block == nil || it == nil || !it.exists && !s.owns(it.memo, block.Version)
 	})
 	return blocks, err
 }
 
-func (c *Client) compare(s *snapshot, keys []string, blocks map[string]*Block, report Differences) (differing int, _ error) {
+func (c Replica) compare(s *snapshot, keys []string, blocks map[string]*store.Block, report Differences) (differing int, _ error) {
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		var r *record.Record
@@ -138,7 +139,7 @@ func (c *Client) compare(s *snapshot, keys []string, blocks map[string]*Block, r
 }
 
 // valuesOf puts two sides of a record together. Either may be nil.
-func (c *Client) valuesOf(block *Block, r *record.Record) (stored, wanted []byte, err error) {
+func (c Replica) valuesOf(block *store.Block, r *record.Record) (stored, wanted []byte, err error) {
 	if block != nil {
 		if stored, err = block.Value(); err != nil {
 			return nil, nil, err
@@ -147,7 +148,7 @@ func (c *Client) valuesOf(block *Block, r *record.Record) (stored, wanted []byte
 	if r != nil {
 		wanted, err = r.Value()
 	}
-	if respeller, ok := c.Store.(Respeller); ok && stored != nil && wanted != nil && !value.Equal(stored, wanted) {
+	if respeller, ok := c.Store.(store.Respeller); ok && stored != nil && wanted != nil && !value.Equal(stored, wanted) {
 		stored, wanted = respeller.Respell(r.Key, stored), respeller.Respell(r.Key, wanted)
 	}
 	return withDigitsOf(wanted, stored), wanted, err

@@ -1,4 +1,4 @@
-package store
+package replicate
 
 import (
 	"errors"
@@ -13,6 +13,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -28,7 +29,7 @@ const (
 // from the store's. A record is queued once, however often it changes before
 // its turn, so batches grow when the store is slow and need no timer.
 type backlog struct {
-	limits Limited // or nil
+	limits store.Limited // or nil
 	scope  Scope
 	work   chan struct{} // wakes the writer
 
@@ -56,7 +57,7 @@ type backlog struct {
 type entry struct {
 	key    string
 	now    *record.Record // nil once deleted
-	stored *Block         // as last given to the writer, and never changed
+	stored *store.Block   // as last given to the writer, and never changed
 	queued bool
 	ours   bool     // the store may have a record that Apply wrote or is to delete
 	since  position // the stream before the first delta that is not yet written
@@ -75,9 +76,9 @@ func (p position) String() string {
 	return fmt.Sprintf("the store has the stream's first %s, up to %s", fault.Count(p.lines, "line"), clock.Format(p.time, time.UTC))
 }
 
-func newBacklog(s Store, scope Scope) *backlog {
+func newBacklog(s store.Store, scope Scope) *backlog {
 	b := &backlog{scope: scope, work: make(chan struct{}, 1), entries: map[string]*entry{}, aside: map[string]*entry{}, classes: map[string]bool{}}
-	b.limits, _ = s.(Limited)
+	b.limits, _ = s.(store.Limited)
 	b.room = sync.NewCond(&b.mu)
 	if scope.Mirror {
 		for _, class := range scope.Classes {
@@ -126,11 +127,11 @@ func (b *backlog) apply(e *stream.Event) error {
 	case stream.Update:
 		// The old record must outlast a refusal, and the writer may be reading it.
 		if next = held.now; b.limits != nil || held.stored != nil && held.stored.Record == next {
-			next = newRecord(e.Key, next.Attrs())
+			next = store.NewRecord(e.Key, next.Attrs())
 		}
 		next.Update(e.Set, e.Unset)
 	case stream.State, stream.Create:
-		next = newRecord(e.Key, e.Set)
+		next = store.NewRecord(e.Key, e.Set)
 	}
 	if b.limits != nil && next != nil {
 		if err := b.limits.Check(next); err != nil {
@@ -198,7 +199,7 @@ func (b *backlog) stop() {
 
 // A batch is the writer's next piece of work.
 type batch struct {
-	changes []Change
+	changes []store.Change
 	first   []bool // for each change, whether its record was not ours before
 	version int64
 	measure []string // classes
@@ -212,9 +213,9 @@ type batch struct {
 func (b *backlog) take() (batch, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.version = nextVersion(b.version)
+	b.version = store.NextVersion(b.version)
 	tangled := b.takeUpAside()
-	next := batch{tangled: tangled, changes: make([]Change, 0, min(len(b.queue), batchRecords)), version: b.version, sweep: b.unswept, since: b.read}
+	next := batch{tangled: tangled, changes: make([]store.Change, 0, min(len(b.queue), batchRecords)), version: b.version, sweep: b.unswept, since: b.read}
 	if len(b.queue) > 0 {
 		next.since = b.queue[0].since
 	} else if b.finished && len(b.unswept) == 0 {
@@ -228,7 +229,7 @@ func (b *backlog) take() (batch, error) {
 		held := b.queue[0]
 		b.queue[0], b.queue, held.queued = nil, b.queue[1:], false
 		delete(b.aside, held.key)
-		change := newChange(held.key, held.stored, held.now, b.version)
+		change := store.NewChange(held.key, held.stored, held.now, b.version)
 		if change.IsUpdate() && len(change.Set)+len(change.Unset) == 0 {
 			continue
 		}

@@ -1,4 +1,4 @@
-package store
+package replicate
 
 import (
 	"encoding/binary"
@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -182,7 +183,7 @@ func (it *item) unpack() *record.Record {
 			v, rest = cutPacked(rest)
 			attrs = append(attrs, stream.Attr{Name: name, Value: []byte(v)})
 		}
-		it.record, it.packed = newRecord(it.key, attrs), ""
+		it.record, it.packed = store.NewRecord(it.key, attrs), ""
 	}
 	return it.record
 }

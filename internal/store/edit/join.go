@@ -1,4 +1,4 @@
-package store
+package edit
 
 import (
 	"context"
@@ -6,43 +6,28 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
-
-// A Ranking is the head of a sorted set.
-type Ranking struct {
-	// Column names the score.
-	Column string
-	Places []Place
-}
-
-// A Place is one member of a Ranking.
-type Place struct {
-	Key    string
-	Score  []byte // as the record spells it
-	Number number.Number
-	Block  *Block // if it was read
-}
 
 // A Join reads paths that go on through references: where user is "USER:7",
 // user.Name is the Name of that record.
 type Join struct {
-	client   *Client
+	client   Editor
 	classes  map[string]string // by the path that holds bare ids
-	blocks   map[string]*Block
+	blocks   map[string]*store.Block
 	dangling []string
 	known    record.Names
 }
 
 // NewJoin takes arguments of the form PATH=Class, each of which says that a
 // path holds the bare ids of a class.
-func NewJoin(c *Client, refs []string) (*Join, error) {
-	j := &Join{client: c, classes: map[string]string{}, blocks: map[string]*Block{}}
+func NewJoin(c Editor, refs []string) (*Join, error) {
+	j := &Join{client: c, classes: map[string]string{}, blocks: map[string]*store.Block{}}
 	for _, ref := range refs {
 		split := strings.LastIndexByte(ref, '=')
 		if split < 1 || !stream.ValidClass(ref[split+1:]) {
@@ -58,7 +43,7 @@ func NewJoin(c *Client, refs []string) (*Join, error) {
 }
 
 // Print prints a row for each place: its key, its score and the fields.
-func (j *Join) Print(ctx context.Context, ranking Ranking, fields []*record.Selector, out *tabular.Printer) error {
+func (j *Join) Print(ctx context.Context, ranking store.Ranking, fields []*record.Selector, out *tabular.Printer) error {
 	names := []string{"key", ranking.Column}
 	var extra []*record.Selector
 	for _, field := range fields {
@@ -90,7 +75,7 @@ func (j *Join) Print(ctx context.Context, ranking Ranking, fields []*record.Sele
 }
 
 // read returns what field selects in a place's record or beyond it, or nil.
-func (j *Join) read(ctx context.Context, place Place, field *record.Selector) ([]byte, error) {
+func (j *Join) read(ctx context.Context, place store.Place, field *record.Selector) ([]byte, error) {
 	if place.Block != nil {
 		j.blocks[place.Key] = place.Block
 	}
@@ -109,7 +94,7 @@ func (j *Join) read(ctx context.Context, place Place, field *record.Selector) ([
 	return nil, nil
 }
 
-func (j *Join) follow(ctx context.Context, block *Block, path stream.Path) ([]byte, error) {
+func (j *Join) follow(ctx context.Context, block *store.Block, path stream.Path) ([]byte, error) {
 	v, err := block.Value()
 	if err != nil {
 		return nil, err
@@ -143,7 +128,7 @@ func (j *Join) target(at stream.Path, v []byte) (key string, ok bool) {
 	return stream.JoinKey(class, id), id != ""
 }
 
-func (j *Join) block(ctx context.Context, key string) (block *Block, err error) {
+func (j *Join) block(ctx context.Context, key string) (block *store.Block, err error) {
 	block, seen := j.blocks[key]
 	if seen {
 		return block, nil

@@ -1,10 +1,11 @@
-package store
+package replicate
 
 import (
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -14,9 +15,9 @@ const fewKeys = 500
 
 // versions returns the version of each key. Those that it leaves out are Absent.
 // A key that holds no record but something else is another program's, so Unversioned.
-func (c *Client) versions(ctx context.Context, keys []string) (map[string]int64, error) {
+func (c Replica) versions(ctx context.Context, keys []string) (map[string]int64, error) {
 	versions := make(map[string]int64, len(keys))
-	err := c.survey(ctx, keys, func(block *Block) { versions[block.Key] = block.Version }, func(key string) error {
+	err := c.readMany(ctx, keys, func(block *store.Block) { versions[block.Key] = block.Version }, func(key string) error {
 		return c.Retry(ctx, func() (err error) {
 			versions[key], err = c.Store.Version(ctx, key)
 			return err
@@ -25,16 +26,16 @@ func (c *Client) versions(ctx context.Context, keys []string) (map[string]int64,
 	if err != nil {
 		return nil, err
 	}
-	occupied, err := c.occupied(ctx, keys, func(key string) bool { return versions[key] != Absent })
+	occupied, err := c.occupied(ctx, keys, func(key string) bool { return versions[key] != store.Absent })
 	for _, key := range occupied {
-		versions[key] = Unversioned
+		versions[key] = store.Unversioned
 	}
 	return versions, err
 }
 
 // occupied returns those keys that hold something other than a record.
-func (c *Client) occupied(ctx context.Context, keys []string, hasRecord func(key string) bool) (occupied []string, err error) {
-	if space, ok := c.Store.(Keyspace); ok {
+func (c Replica) occupied(ctx context.Context, keys []string, hasRecord func(key string) bool) (occupied []string, err error) {
+	if space, ok := c.Store.(store.Keyspace); ok {
 		keys = slices.DeleteFunc(slices.Clone(keys), hasRecord)
 		err = c.Retry(ctx, func() (err error) {
 			occupied, err = space.Occupied(ctx, keys)
@@ -45,10 +46,10 @@ func (c *Client) occupied(ctx context.Context, keys []string, hasRecord func(key
 }
 
 // blocks returns the block of each key that the store has, and maybe others.
-func (c *Client) blocks(ctx context.Context, keys []string) (map[string]*Block, error) {
-	blocks := make(map[string]*Block, len(keys))
-	err := c.survey(ctx, keys, func(block *Block) { blocks[block.Key] = block }, func(key string) (err error) {
-		if blocks[key], err = c.Read(ctx, key); errors.Is(err, ErrNoRecord) {
+func (c Replica) blocks(ctx context.Context, keys []string) (map[string]*store.Block, error) {
+	blocks := make(map[string]*store.Block, len(keys))
+	err := c.readMany(ctx, keys, func(block *store.Block) { blocks[block.Key] = block }, func(key string) (err error) {
+		if blocks[key], err = c.Read(ctx, key); errors.Is(err, store.ErrNoRecord) {
 			return nil // a scan leaves it out too
 		}
 		return err
@@ -56,8 +57,8 @@ func (c *Client) blocks(ctx context.Context, keys []string) (map[string]*Block, 
 	return blocks, err
 }
 
-// survey gives each key to read, or else the blocks of the key's class to scanned.
-func (c *Client) survey(ctx context.Context, keys []string, scanned func(*Block), read func(key string) error) error {
+// readMany gives each key to read, or else the blocks of the key's class to scanned.
+func (c Replica) readMany(ctx context.Context, keys []string, scanned func(*store.Block), read func(key string) error) error {
 	classes := map[string][]string{}
 	for _, key := range keys {
 		class, _ := stream.SplitKey(key)
@@ -82,7 +83,7 @@ func (c *Client) survey(ctx context.Context, keys []string, scanned func(*Block)
 	return nil
 }
 
-func (c *Client) scan(ctx context.Context, class string) (blocks []*Block, err error) {
+func (c Replica) scan(ctx context.Context, class string) (blocks []*store.Block, err error) {
 	err = c.Retry(ctx, func() (err error) {
 		blocks, err = c.Store.Scan(ctx, class)
 		return err
@@ -91,7 +92,7 @@ func (c *Client) scan(ctx context.Context, class string) (blocks []*Block, err e
 }
 
 // keys returns the keys of a class, less those that no stream could name.
-func (c *Client) keys(ctx context.Context, class string) (keys []string, err error) {
+func (c Replica) keys(ctx context.Context, class string) (keys []string, err error) {
 	err = c.Retry(ctx, func() (err error) {
 		keys, err = c.Store.Keys(ctx, class)
 		return err

@@ -1,4 +1,4 @@
-package store
+package replicate
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -22,7 +23,7 @@ type plan struct {
 }
 
 // plan reads the store, and writes nothing to it.
-func (c *Client) plan(ctx context.Context, from *snapshot) (p *plan, err error) {
+func (c Replica) plan(ctx context.Context, from *snapshot) (p *plan, err error) {
 	p = &plan{snapshot: from, shares: map[string]*droplimit.Share{}}
 	s := p.scope.State
 	if s != nil {
@@ -52,7 +53,7 @@ func (c *Client) plan(ctx context.Context, from *snapshot) (p *plan, err error) 
 	}
 	slices.Sort(p.deletes)
 	p.deletes = slices.Compact(p.deletes)
-	if limits, ok := c.Store.(Limited); ok {
+	if limits, ok := c.Store.(store.Limited); ok {
 		for _, key := range p.writes {
 			if err := limits.Check(p.items[key].unpack()); err != nil {
 				return nil, err
@@ -80,7 +81,7 @@ func (p *plan) delete(key string) {
 
 // planMirror makes the covered classes equal to the stream, whoever wrote them.
 // It returns the gone records that it has not dealt with.
-func (c *Client) planMirror(ctx context.Context, p *plan, gone []string) ([]string, error) {
+func (c Replica) planMirror(ctx context.Context, p *plan, gone []string) ([]string, error) {
 	strays := map[string]bool{}
 	for _, class := range p.covered() {
 		keys, err := c.keys(ctx, class)
@@ -104,7 +105,7 @@ func (c *Client) planMirror(ctx context.Context, p *plan, gone []string) ([]stri
 		for _, key := range unchanged {
 			stored, wanted, err := c.valuesOf(blocks[key], p.items[key].unpack())
 			// An equal record that another wrote is written too, or a later run would not dare to delete it.
-			if err != nil || !value.Equal(stored, wanted) || !s.owns(p.items[key].memo, VersionOf(blocks[key])) {
+			if err != nil || !value.Equal(stored, wanted) || !s.owns(p.items[key].memo, store.VersionOf(blocks[key])) {
 				p.writes = append(p.writes, key)
 			}
 		}
@@ -114,24 +115,24 @@ func (c *Client) planMirror(ctx context.Context, p *plan, gone []string) ([]stri
 }
 
 // planGone deletes the records that the state has and the stream lacks, if they are still ours.
-func (c *Client) planGone(ctx context.Context, p *plan, gone []string) error {
+func (c Replica) planGone(ctx context.Context, p *plan, gone []string) error {
 	versions, err := c.versions(ctx, gone)
 	if err != nil {
 		return err
 	}
 	var taken []string
-	_, ranked := c.Store.(Keyspace)
+	_, ranked := c.Store.(store.Keyspace)
 	for _, key := range gone {
 		m := &p.items[key].memo
 		if p.scope.State.owns(*m, versions[key]) {
 			p.delete(key)
 			continue
-		} else if ranked && versions[key] == Absent {
+		} else if ranked && versions[key] == store.Absent {
 			p.deletes = append(p.deletes, key) // it expired or was deleted, but its places in rankings are left
 			continue
 		}
 		p.scope.State.bury(key, m.version)
-		if versions[key] != Absent {
+		if versions[key] != store.Absent {
 			taken = append(taken, key)
 		}
 	}
@@ -143,7 +144,7 @@ func (c *Client) planGone(ctx context.Context, p *plan, gone []string) error {
 }
 
 // guard refuses a plan that deletes too much, or warns of it.
-func (c *Client) guard(p *plan) error {
+func (c Replica) guard(p *plan) error {
 	if p.lost > 0 && !p.scope.Mirror {
 		c.Warn.Printf("%s has lost %s since the last run; apply makes them again", c.Name, fault.Count(p.lost, "write"))
 	}
@@ -155,7 +156,7 @@ func (c *Client) guard(p *plan) error {
 	return nil
 }
 
-func (c *Client) guardShare(share droplimit.Share, scope Scope) error {
+func (c Replica) guardShare(share droplimit.Share, scope Scope) error {
 	if err := share.Check(scope.MaxDrop); err != nil {
 		return fmt.Errorf("the stream is refused: %w", err)
 	}

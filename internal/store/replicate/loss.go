@@ -1,4 +1,4 @@
-package store
+package replicate
 
 import (
 	"bufio"
@@ -8,28 +8,29 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/spool"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A watch notices that a store has lost writes, although drivers reconnect
 // without a word. A server loses its latest writes first, so those are the
-// witnesses. Any other writer may undo one too, so that counts as a loss only
+// sentinels. Any other writer may undo one too, so that counts as a loss only
 // if something has also happened to the server.
 type watch struct {
-	lastPut, lastDelete witness
+	lastPut, lastDelete sentinel
 
-	epoch string    // the store's, from before the witnesses were last checked
+	epoch string    // the store's, from before the sentinels were last checked
 	read  time.Time // when the epoch was read
 }
 
-type witness struct {
+type sentinel struct {
 	key     string
 	version int64
 }
 
-func (w *watch) hasWitness() bool { return w.lastPut.key != "" || w.lastDelete.key != "" }
+func (w *watch) hasSentinel() bool { return w.lastPut.key != "" || w.lastDelete.key != "" }
 
-// note takes the witnesses from a batch that is written.
+// note takes the sentinels from a batch that is written.
 func (w *watch) note(written batch) {
 	for i := range written.changes {
 		change := &written.changes[i]
@@ -37,14 +38,14 @@ func (w *watch) note(written batch) {
 		if change.After == nil {
 			latest, outdated = outdated, latest
 		}
-		if *latest = (witness{change.Key, written.version}); outdated.key == change.Key {
-			*outdated = witness{}
+		if *latest = (sentinel{change.Key, written.version}); outdated.key == change.Key {
+			*outdated = sentinel{}
 		}
 	}
 }
 
 // check returns ErrLost if the store has gone back in time.
-func (w *watch) check(ctx context.Context, s Store) (err error) {
+func (w *watch) check(ctx context.Context, s store.Store) (err error) {
 	// The epoch is renewed, or a harmless restart would be blamed for a deletion days later.
 	epoch, read := w.epoch, w.read
 	if time.Since(read) >= idleCheck {
@@ -63,15 +64,15 @@ func (w *watch) check(ctx context.Context, s Store) (err error) {
 	return err
 }
 
-// undone returns the key of a witness that is older than it was left, or "".
-func (w *watch) undone(ctx context.Context, s Store) (string, error) {
+// undone returns the key of a sentinel that is older than it was left, or "".
+func (w *watch) undone(ctx context.Context, s store.Store) (string, error) {
 	if put := w.lastPut; put.key != "" {
 		if version, err := s.Version(ctx, put.key); err != nil || version < put.version {
 			return put.key, err
 		}
 	}
 	if deleted := w.lastDelete; deleted.key != "" {
-		if version, err := s.Version(ctx, deleted.key); err != nil || version != Absent && version < deleted.version {
+		if version, err := s.Version(ctx, deleted.key); err != nil || version != store.Absent && version < deleted.version {
 			return deleted.key, err
 		}
 	}
@@ -79,7 +80,7 @@ func (w *watch) undone(ctx context.Context, s Store) (string, error) {
 }
 
 // blame returns ErrLost if the server, and not another writer, may have undone the write of key.
-func (w *watch) blame(ctx context.Context, s Store, key string) error {
+func (w *watch) blame(ctx context.Context, s store.Store, key string) error {
 	class, _ := stream.SplitKey(key)
 	dropped, err := s.Dropped(ctx, class)
 	if err != nil {
@@ -87,13 +88,13 @@ func (w *watch) blame(ctx context.Context, s Store, key string) error {
 	}
 	epoch, err := s.Epoch(ctx)
 	if err == nil && (dropped || epoch != w.epoch) {
-		return ErrLost
+		return store.ErrLost
 	}
 	return err
 }
 
 // anyStored returns a block that was given to the writer, or nil.
-func (b *backlog) anyStored() *Block {
+func (b *backlog) anyStored() *store.Block {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, held := range b.entries {

@@ -1,4 +1,4 @@
-package store
+package replicate
 
 import (
 	"encoding/binary"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/statefile"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/store"
 )
 
 // The tables of a State.
@@ -76,7 +77,7 @@ func OpenState(dir string, o StateOptions) (_ *State, err error) {
 }
 
 // claim keeps the store's name in a file of its own, which a user can remove.
-func (s *State) claim(store string) error {
+func (s *State) claim(name string) error {
 	path := filepath.Join(s.dir, "apply.store")
 	owner, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -87,11 +88,11 @@ func (s *State) claim(store string) error {
 		if err := s.commit(); err != nil {
 			return err
 		}
-		return renameio.WriteFile(path, []byte(store+"\n"), 0o666)
+		return renameio.WriteFile(path, []byte(name+"\n"), 0o666)
 	}
-	if name := strings.TrimSpace(string(owner)); err == nil && name != store {
+	if known := strings.TrimSpace(string(owner)); err == nil && known != name {
 		return fault.Usage("the state in %s is that of %s, not %s; give each store its own --state, or if the store has only moved, remove %s",
-			s.dir, name, store, path)
+			s.dir, known, name, path)
 	}
 	return err
 }
@@ -144,7 +145,7 @@ func (s *State) owns(m memo, version int64) bool {
 	if m.kind == firstWrite && m.version > s.confirmed {
 		return version == m.version
 	}
-	return Unversioned < version && version <= m.version
+	return store.Unversioned < version && version <= m.version
 }
 
 // hasUnchanged reports whether the store has the item's record as it is.

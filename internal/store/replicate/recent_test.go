@@ -1,4 +1,4 @@
-package store
+package replicate
 
 import (
 	"context"
@@ -12,38 +12,40 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A crasher is an Unordered store that restarts once, right after it has written A:3.
 type crasher struct {
-	Store
-	blocks   map[string]*Block
+	store.Store
+	blocks   map[string]*store.Block
 	loses    string // the key whose write the restart undoes
 	breaks   bool   // the restart fails the rest of the batch
 	restarts int
 }
 
 func (c *crasher) WritesInAnyOrder()                             {}
-func (c *crasher) Passing(err error) bool                        { return errors.Is(err, io.EOF) }
+func (c *crasher) IsTransient(err error) bool                    { return errors.Is(err, io.EOF) }
 func (c *crasher) Epoch(context.Context) (string, error)         { return fmt.Sprint(c.restarts), nil }
 func (c *crasher) Dropped(context.Context, string) (bool, error) { return false, nil }
 
 func (c *crasher) Version(_ context.Context, key string) (int64, error) {
-	return VersionOf(c.blocks[key]), nil
+	return store.VersionOf(c.blocks[key]), nil
 }
 
 func (c *crasher) Keys(context.Context, string) ([]string, error) {
 	return slices.Sorted(maps.Keys(c.blocks)), nil
 }
 
-func (c *crasher) Write(_ context.Context, changes []Change) error {
+func (c *crasher) Write(_ context.Context, changes []store.Change) error {
 	for i, change := range changes {
 		if c.blocks[change.Key] = change.After; change.Key == "A:3" && c.restarts == 0 {
 			c.restarts++
 			if delete(c.blocks, c.loses); c.breaks {
-				return &Unwritten{Changes: changes[i+1:], Err: io.EOF}
+				return &store.Unwritten{Changes: changes[i+1:], Err: io.EOF}
 			}
 		}
 	}
@@ -59,9 +61,9 @@ func TestARestartMayLoseAWriteAndKeepLaterOnes(t *testing.T) {
 	for _, remembers := range []bool{false, true} {
 		for _, s := range []*crasher{{loses: "A:1"}, {loses: "A:1", breaks: true}, {}, {breaks: true}} {
 			t.Run(fmt.Sprintf("state=%t,loses=%s,breaks=%t", remembers, s.loses, s.breaks), func(t *testing.T) {
-				s.blocks = map[string]*Block{}
+				s.blocks = map[string]*store.Block{}
 				var warnings []string
-				client := Client{Store: s, Patience: time.Minute, Warn: func(w fault.Warning) { warnings = append(warnings, w.Text) }}
+				client := Replica{&client.Client{Store: s, RetryFor: time.Minute, Warn: func(w fault.Warning) { warnings = append(warnings, w.Text) }}}
 				var scope Scope
 				if remembers {
 					state, err := OpenState(t.TempDir(), StateOptions{Store: "the store"})

@@ -1,4 +1,4 @@
-package store
+package edit
 
 import (
 	"context"
@@ -6,11 +6,12 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // Get returns a block that must exist.
-func (c *Client) Get(ctx context.Context, key string) (*Block, error) {
+func (c Editor) Get(ctx context.Context, key string) (*store.Block, error) {
 	block, err := c.Read(ctx, key)
 	if err == nil && block == nil {
 		err = c.noRecord(key)
@@ -18,13 +19,13 @@ func (c *Client) Get(ctx context.Context, key string) (*Block, error) {
 	return block, err
 }
 
-func (c *Client) noRecord(key string) error {
+func (c Editor) noRecord(key string) error {
 	class, _ := stream.SplitKey(key)
 	return fmt.Errorf("%s has no record %.200s; dump --class %s shows those it has", c.Name, key, class)
 }
 
 // Resolve returns the blocks that a lookup record names in ref or refs.
-func (c *Client) Resolve(ctx context.Context, lookup *Block) ([]*Block, error) {
+func (c Editor) Resolve(ctx context.Context, lookup *store.Block) ([]*store.Block, error) {
 	whole, err := lookup.Value()
 	if err != nil {
 		return nil, err
@@ -36,7 +37,7 @@ func (c *Client) Resolve(ctx context.Context, lookup *Block) ([]*Block, error) {
 	if len(refs) == 0 {
 		return nil, fmt.Errorf("%s has no ref or refs, so it is no lookup; leave out --resolve", lookup.Key)
 	}
-	var blocks []*Block
+	var blocks []*store.Block
 	var dangling []string
 	for _, ref := range refs {
 		key, ok := keyIn(ref.Value)
@@ -69,7 +70,7 @@ func keyIn(v []byte) (key string, ok bool) {
 }
 
 // warnDangling counts, in one warning, the references that led to no record.
-func (c *Client) warnDangling(keys []string) {
+func (c Editor) warnDangling(keys []string) {
 	if len(keys) > 0 {
 		c.Warn.Printf("%s led to no record, first %s", fault.Count(len(keys), "dangling reference"), keys[0])
 	}

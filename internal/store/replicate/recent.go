@@ -1,10 +1,12 @@
-package store
+package replicate
 
 import (
 	"context"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/deltapipe/deltapipe/internal/store"
 )
 
 // recentFor outlasts Cassandra's ten seconds between syncs, and Couchbase's two minutes before a failover.
@@ -23,7 +25,7 @@ type recentWrite struct {
 	deleted bool
 }
 
-func (r *recentWrites) add(changes []Change, version int64) {
+func (r *recentWrites) add(changes []store.Change, version int64) {
 	if r.writes == nil {
 		r.writes = map[string]recentWrite{}
 	}
@@ -33,7 +35,7 @@ func (r *recentWrites) add(changes []Change, version int64) {
 }
 
 // remove takes back changes that were not made. Their retry mends any loss of their records.
-func (r *recentWrites) remove(changes []Change) {
+func (r *recentWrites) remove(changes []store.Change) {
 	for _, change := range changes {
 		delete(r.writes, change.Key)
 	}
@@ -41,7 +43,7 @@ func (r *recentWrites) remove(changes []Change) {
 
 // check returns ErrLost if the epoch has changed and a write is undone. Unless
 // it is urgent, it asks the store only now and then.
-func (r *recentWrites) check(ctx context.Context, c *Client, urgent bool) error {
+func (r *recentWrites) check(ctx context.Context, c Replica, urgent bool) error {
 	if !urgent && time.Since(r.read) < idleCheck {
 		return nil
 	}
@@ -56,8 +58,8 @@ func (r *recentWrites) check(ctx context.Context, c *Client, urgent bool) error 
 			return err
 		}
 		for key, write := range r.writes {
-			if version := versions[key]; version < write.version && (version != Absent || !write.deleted) {
-				return ErrLost
+			if version := versions[key]; version < write.version && (version != store.Absent || !write.deleted) {
+				return store.ErrLost
 			}
 		}
 	}

@@ -1,4 +1,5 @@
-package store
+// Package replicate keeps a store in step with a stream: it applies, verifies and dumps.
+package replicate
 
 import (
 	"cmp"
@@ -8,8 +9,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/stream"
 )
+
+// A Replica is a store that follows a stream.
+type Replica struct{ *client.Client }
 
 // A Scope says which records Apply may touch.
 type Scope struct {
@@ -41,8 +47,8 @@ const unmetClass = "the stream has no record of the class %s"
 
 // Apply writes the stream that feed delivers. If the store fails, it returns
 // without waiting for feed, which may be blocked on its input.
-func (c *Client) Apply(ctx context.Context, scope Scope, feed func(stream.Sink) error) error {
-	w := writer{Client: c, backlog: newBacklog(c.Store, scope), sizes: map[string]int{}}
+func (c Replica) Apply(ctx context.Context, scope Scope, feed func(stream.Sink) error) error {
+	w := writer{Replica: c, backlog: newBacklog(c.Store, scope), sizes: map[string]int{}}
 	defer w.backlog.stop()
 	if scope.State == nil && scope.MaxDrop == nil {
 		go func() { w.backlog.finish(feed(w.backlog)) }()
@@ -64,7 +70,7 @@ func (c *Client) Apply(ctx context.Context, scope Scope, feed func(stream.Sink) 
 		if err == nil {
 			err = w.sweep(ctx, next.sweep)
 		}
-		if errors.Is(err, ErrLost) {
+		if errors.Is(err, store.ErrLost) {
 			next.last, err = false, w.startOver(ctx, next)
 		}
 		if err != nil {
@@ -80,7 +86,7 @@ func (c *Client) Apply(ctx context.Context, scope Scope, feed func(stream.Sink) 
 
 // A writer is the side of a backlog that talks to the store.
 type writer struct {
-	*Client
+	Replica
 	backlog *backlog
 	watch   watch
 	recent  recentWrites
@@ -101,8 +107,8 @@ func (w *writer) startOver(ctx context.Context, dropped batch) error {
 	if w.backlog.scope.State != nil {
 		return w.mend(ctx, dropped)
 	}
-	// With no witness, this is the last loss again, which the store noticed too.
-	if written || w.watch.hasWitness() {
+	// With no sentinel, this is the last loss again, which the store noticed too.
+	if written || w.watch.hasSentinel() {
 		w.Warn.Printf("%s has restarted or lost records; writing them all again", w.Name)
 	}
 	w.watch = watch{}
@@ -129,7 +135,7 @@ func (w *writer) write(ctx context.Context, next batch) error {
 	w.watch.note(next)
 	if w.watch.lastPut.key == "" {
 		if block := w.backlog.anyStored(); block != nil {
-			w.watch.lastPut = witness{block.Key, block.Version}
+			w.watch.lastPut = sentinel{block.Key, block.Version}
 		}
 	}
 	return nil
