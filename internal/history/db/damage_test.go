@@ -172,3 +172,25 @@ func TestAMissingSegmentIsNamedWithItsTimes(t *testing.T) {
 		t.Errorf("another class got %v", err)
 	}
 }
+
+func TestRepairNeverTakesOneSegmentForAnother(t *testing.T) {
+	const polls = 20
+	original := files(t, polled(t, polls))
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(original)), func(name string) bool { return !strings.HasPrefix(name, "a/0") })
+	dir := filepath.Join(t.TempDir(), "db")
+	for _, target := range names {
+		for _, source := range names {
+			for _, cut := range []int{0, 20} { // without its index, only its times tell
+				if source == target {
+					continue
+				}
+				mixed := maps.Clone(original)
+				mixed[target] = original[source][:len(original[source])-cut]
+				restore(t, dir, mixed)
+				must(t, small(dir, quickDisk{}).Repair(quiet))
+				checkClean(t, dir)
+				checkAnswers(t, dir, polls, false)
+			}
+		}
+	}
+}

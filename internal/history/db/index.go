@@ -97,6 +97,8 @@ type indexedSegment struct {
 	class string
 }
 
+const misplaced = "belongs somewhere else"
+
 // openSealed also checks that the file is the one that its name says. until bounds the times of any damage.
 func (v *View) openSealed(class string, file segmentFile, until stream.Time) (*openedSegment, error) {
 	damage := &Damage{File: within(v.classDir(class), file.name), Reason: errBadIndex.Error(), From: file.begin, To: until}
@@ -108,7 +110,7 @@ func (v *View) openSealed(class string, file segmentFile, until stream.Time) (*o
 		return nil, err
 	case opened.class != class || opened.name(sealedAs(file.name).suffix()) != file.name:
 		opened.close()
-		damage.Reason = "belongs somewhere else"
+		damage.Reason = misplaced
 		return nil, damage
 	case opened.Revision < v.Class(class).Revised.Segments[file.number]:
 		opened.close()

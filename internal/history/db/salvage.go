@@ -23,13 +23,15 @@ func (v *View) salvage(class string, number int) (s salvage, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return salvage{damage: v.missing(class, number)}, nil
 	} else if errors.As(err, &s.damage) {
-		if s.damage.Reason == staleReason || s.damage.Reason == namesake {
+		if s.damage.Reason == staleReason || s.damage.Reason == namesake || s.damage.Reason == misplaced {
 			return salvage{path: s.damage.File, damage: s.damage}, nil
 		}
 		file, _ := parseSegmentName(filepath.Base(s.damage.File))
 		text, _, err := readUnlisted(v.classDir(class), file)
 		s.path = s.damage.File
-		s.split(text, class)
+		if fitsBetween(text, s.damage.From, s.damage.To) {
+			s.split(text, class)
+		}
 		return s, err
 	} else if err != nil {
 		return s, err
@@ -55,6 +57,19 @@ func (v *View) salvage(class string, number int) (s salvage, err error) {
 		s.checkpoint = nil
 	}
 	return s, nil
+}
+
+// fitsBetween reports whether text that no index vouches for has the times of a segment. Those may be cut to whole seconds.
+func fitsBetween(text []byte, begin, until stream.Time) bool {
+	isAbout := func(t, named stream.Time) bool { return named <= t && t < named+stream.Second }
+	first, _, _ := stream.Peek(text)
+	last, op := first, stream.Begin
+	for line := range bytes.Lines(text) {
+		if t, lineOp, ok := stream.Peek(line); ok {
+			last, op = t, lineOp
+		}
+	}
+	return isAbout(first, begin) && (isAbout(last, until) || last < until && op != stream.End)
 }
 
 // split tells the parts of a segment's text apart by their lines. Text of another class is of no use.
