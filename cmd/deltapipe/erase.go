@@ -15,19 +15,42 @@ import (
 
 func eraseCommand() *cli.Command {
 	return &cli.Command{
-		Name: "erase", Usage: "remove a record, or one path of it, from the whole history", ArgsUsage: "KEY [PATH]",
+		Name: "erase", Usage: "remove a record, one path of it, or a class from the whole history", ArgsUsage: "KEY [PATH] | --class CLASS",
 		Description: `It cannot be undone, so without --yes it only says what would go, and exits 2.
 PATH may hold [*]. Backups and other copies keep what is erased.
 
 Examples:
    deltapipe erase User:1
-   deltapipe erase User:1 'cards[*].number' --yes`,
-		Flags:  writerFlags(&cli.BoolFlag{Name: "yes", Usage: "really erase it"}),
-		Action: erase,
+   deltapipe erase User:1 'cards[*].number' --yes
+   deltapipe erase --class scratch --yes`,
+		Flags: writerFlags(
+			&cli.StringFlag{Name: "class", Usage: "erase this whole `CLASS`, with its rules and its counter"},
+			&cli.BoolFlag{Name: "yes", Usage: "really erase it"}),
+		Action: func(c *cli.Context) error {
+			if c.IsSet("class") {
+				return eraseClass(c)
+			}
+			return eraseRecord(c)
+		},
 	}
 }
 
-func erase(c *cli.Context) error {
+func eraseClass(c *cli.Context) error {
+	if c.NArg() > 0 {
+		return fault.Usage("--class erases a whole class; leave it out to erase a record, whose key starts with its class")
+	}
+	w, err := openWriter(c, false, 0, 0)
+	if err != nil {
+		return err
+	}
+	found, err := w.EraseClass(c.String("class"), !c.Bool("yes"))
+	if err != nil {
+		return err
+	}
+	return reportErasure(c, "class "+c.String("class"), found)
+}
+
+func eraseRecord(c *cli.Context) error {
 	w, err := openWriter(c, false, 1, 2)
 	if err != nil {
 		return err
@@ -45,16 +68,22 @@ func erase(c *cli.Context) error {
 		what = path.Text + " of " + key
 	}
 	found, err := w.Erase(key, path, !c.Bool("yes"))
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case found.IsEmpty():
+	}
+	if found.IsEmpty() {
 		return fmt.Errorf("the database holds no %s at any time, so there is nothing to erase; deltapipe log KEY shows a record's history", what)
-	case !c.Bool("yes"):
+	}
+	return reportErasure(c, what, found)
+}
+
+func reportErasure(c *cli.Context, what string, found *db.Erasure) error {
+	if !c.Bool("yes") {
 		return fault.Usage("this would erase %s for good, from:%s\nNothing was changed; add --yes to go ahead", what, describeErasure(found))
 	}
-	_, err = fmt.Fprintf(c.App.ErrWriter, "erased %s from:%s\nBackups, replicas and exports still have it, and a feed that still reports it will store it again.\n", what, describeErasure(found))
-	return err
+	const caveat = "Backups, replicas and exports still have it, and a feed that still reports it will store it again."
+	_, _ = fmt.Fprintf(c.App.ErrWriter, "erased %s from:%s\n%s\n", what, describeErasure(found), caveat) // the commit stands
+	return nil
 }
 
 func erasedPath(text string) (*record.Selector, error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
@@ -10,7 +9,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/ingest"
-	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
@@ -53,32 +51,6 @@ Example:
 				return err
 			}
 			return w.Compact()
-		},
-	}
-}
-
-func pruneCommand() *cli.Command {
-	return &cli.Command{
-		Name: "prune", Usage: "drop old segments, and keep every later answer the same",
-		Description: "Example:\n   deltapipe prune --before now-1y",
-		Flags:       writerFlags(&cli.StringFlag{Name: "before", Usage: "history before `TIME` may go"}, command.ZoneFlag()),
-		Action: func(c *cli.Context) error {
-			w, err := openWriter(c, false, 0, 0)
-			if err != nil {
-				return err
-			}
-			before, err := command.OptionalTime(c, "before")
-			if before == nil || err != nil {
-				return cmp.Or(err, fault.Usage("say what may go, as in --before now-1y"))
-			}
-			if *before > clock.Now() {
-				return fault.Usage("--before %s is in the future; to keep the last year, write --before now-1y", c.String("before"))
-			}
-			dropped, err := w.Prune(*before)
-			if dropped == 0 && err == nil && command.IsTerminal(c.App.ErrWriter) {
-				command.Warner(c).Printf("nothing was dropped, since only whole segments go and later answers need them all")
-			}
-			return err
 		},
 	}
 }

@@ -249,8 +249,8 @@ func TestAPruneSparesAReaderAndASweepSparesAWriter(t *testing.T) {
 	reading := db.Mount("s3", func(r bucket.Request) (bucket.Reply, error) {
 		if r.Name != "manifest.json" {
 			once.Do(func() {
-				if dropped, err := small(urlOf(memory), nil).Prune(at(11)); dropped == 0 {
-					t.Errorf("nothing was pruned: %v", err)
+				if err := prune(small(urlOf(memory), nil), at(11)); err != nil {
+					t.Error(err)
 				}
 			})
 		}

@@ -27,7 +27,7 @@ func (w *Writer) convert(to Format, progress func(done, total int)) error {
 		info := view.Class(class)
 		for number := info.Oldest; number < info.Next; number++ {
 			if err := w.convertSegment(view, class, number, to); err != nil {
-				return explain(err)
+				return w.explain(err)
 			}
 			done++
 			progress(done, total)
@@ -39,7 +39,7 @@ func (w *Writer) convert(to Format, progress func(done, total int)) error {
 	}
 	w.manifest.Format = to
 	w.manifest.forgetListings()
-	return explain(w.commit())
+	return w.explain(w.commit())
 }
 
 // convertSegment gives the new file its name only once it has been read back.

@@ -32,11 +32,6 @@ func TestTheCounterGivesNoIDThatTheClassHasHad(t *testing.T) {
 				must(t, w.Commit())
 			}
 			forget := func(class *ledger.Class) { class.Meta.DeletedIDs = ledger.DeletedIDs{} }
-			prune := func() {
-				if dropped, err := w.Prune(at(50)); dropped == 0 || err != nil {
-					t.Fatalf("%s: pruned %d: %v", name, dropped, err)
-				}
-			}
 			change(func(class *ledger.Class) {
 				for _, key := range []string{"P:2", "P:3", "P:6", "P:8", "P:0100"} {
 					must(t, class.Put(at(1), key, []byte(`{}`)))
@@ -48,13 +43,13 @@ func TestTheCounterGivesNoIDThatTheClassHasHad(t *testing.T) {
 			must(t, w.Compact())
 			change(func(class *ledger.Class) { must(t, class.Put(at(60), "P:x", []byte(`{}`))) })
 			if c.prunedByOlder {
-				prune()
+				must(t, prune(w, at(50)))
 			}
 			if c.older || c.prunedByOlder {
 				change(forget)
 			}
 			if c.prune {
-				prune()
+				must(t, prune(w, at(50)))
 			}
 			var keys []string
 			for range 3 {

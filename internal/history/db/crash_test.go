@@ -127,7 +127,7 @@ func live(dir string, disk db.Disk) (acknowledged int) {
 			return n + 1
 		}
 		if n == prunedBefore {
-			if _, err := small(dir, disk).Prune(at(n)); err != nil {
+			if err := prune(small(dir, disk), at(n)); err != nil {
 				return n + 1
 			}
 		}
@@ -213,5 +213,26 @@ func TestTheLastCommitIsCutAtEveryByte(t *testing.T) {
 	}
 	if cuts < 1000 {
 		t.Errorf("the commit had only %d bytes", cuts)
+	}
+}
+
+func TestAFailureSaysWhetherTheChangeIsCommitted(t *testing.T) {
+	dir := polled(t, 2)
+	original, told := files(t, dir), 0
+	for failAt, over := 1, false; !over; failAt++ {
+		restore(t, dir, original)
+		disk := newSimulatedDisk(dir, failAt, false)
+		err := poll(small(dir, disk), 2)
+		_, saysSo := errors.AsType[*db.Committed](err)
+		if stored := history(t, dir) == expected(0, 3); stored != (err == nil || saysSo) {
+			t.Fatalf("step %d: stored %v, %v", failAt, stored, err)
+		}
+		if saysSo {
+			told++
+		}
+		over = disk.step < failAt
+	}
+	if told == 0 {
+		t.Error("no step failed after the commit")
 	}
 }

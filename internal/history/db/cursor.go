@@ -31,7 +31,8 @@ const startOfDeltas = -1
 
 // Extend lets a cursor that has reached its end go on into a later view.
 func (c *Cursor) Extend(later *View) {
-	c.err, c.view = c.view.checkKept(later, c.class, c.number), later
+	c.offset, c.err = c.view.carry(later, c.class, c.number, c.offset)
+	c.view = later
 }
 
 // nextRun makes current the next run that has a line, or nil.

@@ -46,9 +46,7 @@ func TestPruneOvertakesOnlyACursorThatIsBehind(t *testing.T) {
 	current, _, err := latest().Seek("a", 30*stream.Second, &db.Scan{})
 	must(t, err)
 	put(30, "3")
-	if dropped, err := w.Prune(25 * stream.Second); dropped != 2 || err != nil {
-		t.Fatal(dropped, err)
-	}
+	must(t, prune(w, 25*stream.Second))
 	current.Extend(latest())
 	if values, err := drain(current); values != "3" || err != nil {
 		t.Errorf("the cursor that had read all that was pruned got %q, %v", values, err)

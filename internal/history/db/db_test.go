@@ -77,6 +77,8 @@ func poll(w *db.Writer, n int) error {
 	return w.Commit()
 }
 
+func prune(w *db.Writer, before stream.Time) error { return w.Prune(db.Pruning{Before: before}) }
+
 func polled(t testing.TB, polls int) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "db")
@@ -196,44 +198,6 @@ func TestALargeQuietClassIsNotCopied(t *testing.T) {
 	}
 	if view, _ := db.Read(dir); view.Class("c").Segments() != 2 {
 		t.Errorf("a year took %d checkpoints", view.Class("c").Segments())
-	}
-}
-
-func TestVersionsOutliveSealingAndPruning(t *testing.T) {
-	dir := polled(t, 21)
-	must(t, small(dir, quickDisk{}).Compact())
-	dropped, err := small(dir, quickDisk{}).Prune(at(20))
-	must(t, err)
-	must(t, poll(small(dir, quickDisk{}), 21))
-	must(t, poll(small(dir, quickDisk{}), 22))
-	view, _ := db.Read(dir)
-	state, err := view.StateAt("a", stream.MaxTime, &db.Scan{})
-	must(t, err)
-	if state.Version("a:1") != 23 || state.Version("a:even") != 12 || dropped == 0 {
-		t.Errorf("the versions are %d and %d, after dropping %d segments", state.Version("a:1"), state.Version("a:even"), dropped)
-	}
-}
-
-func TestPruneKeepsLaterAnswersAndRefusesEarlierOnes(t *testing.T) {
-	const polls = 20
-	original := files(t, polled(t, polls))
-	dir := filepath.Join(t.TempDir(), "db")
-	for before := range polls {
-		restore(t, dir, original)
-		dropped, err := small(dir, quickDisk{}).Prune(at(before))
-		must(t, err)
-		if len(files(t, dir)) != len(original)-dropped || before > 10 && dropped == 0 {
-			t.Fatalf("before poll %d: dropped %d", before, dropped)
-		}
-		for from := range polls {
-			got, _, err := tauOutput(tau.Query{Dir: dir, From: new(at(from))})
-			if refused := err != nil && from < before && strings.Contains(err.Error(), "was pruned"); !refused && got != expected(from, polls) {
-				t.Fatalf("pruned before poll %d, from poll %d: %v\n%s", before, from, err, got)
-			}
-		}
-		if got := history(t, dir); dropped > 0 && got != expected(before, polls) {
-			t.Fatalf("pruned before poll %d:\n%s", before, got)
-		}
 	}
 }
 

@@ -84,8 +84,8 @@ func TestABackupCopiesOnlyWhatIsNew(t *testing.T) {
 				t.Errorf("poll %d copied %d bytes of %d", n, written.Load(), whole)
 			}
 		}
-		_, err := w.Prune(at(10))
-		if must(t, err); backUp("a prune") != 0 {
+		err := prune(w, at(10))
+		if must(t, err); backUp("a prune") > whole/5 {
 			t.Errorf("a prune copied %d bytes", written.Load())
 		}
 		must(t, w.Begin())

@@ -12,6 +12,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -48,34 +49,105 @@ func (w *Writer) erase(key string, path *record.Selector, rehearse bool) (*Erasu
 	if err != nil || rehearse {
 		return found, err
 	}
-	if w.upkeep = purge; len(found.Segments) > 0 || found.InNotes {
-		err = w.rewriteWithout(key, path, found.Segments)
-	} else if w.stage != nil {
-		err = w.commit() // which deletes the retired objects, since they may hold it
-	}
-	if err != nil {
-		return nil, explain(err)
-	} else if w.stage != nil {
-		return found, nil
-	}
-	if err := errors.Join(w.removeFormer(), w.remove(found.Aside)); err != nil {
+	if err := w.removeAside(found.Aside); err != nil {
 		return nil, err
 	}
-	// A power cut must not bring a deleted file back.
-	dirs := []string{w.dir}
-	siblings, err := w.view().siblings()
-	for _, other := range siblings {
-		dirs = append(dirs, filepath.Join(w.dir, other.dir))
-	}
-	for _, file := range found.Aside {
-		dirs = append(dirs, filepath.Dir(file), filepath.Dir(filepath.Dir(file)))
-	}
-	for _, dir := range dirs {
-		if !isMissing(dir) {
-			err = errors.Join(err, w.disk.Sync(dir))
+	if len(found.Segments) > 0 || found.InNotes {
+		if err := w.rewriteWithout(key, path, found.Segments); err != nil {
+			return nil, w.explain(err)
 		}
+	} else if w.stage == nil {
+		return found, w.removeFormer()
 	}
+	return found, w.commitErasure() // in a bucket that deletes the retired objects, which may hold it
+}
+
+// EraseClass removes a class with its history, and all that is remembered about it. With rehearse it only finds out what it would remove.
+func (w *Writer) EraseClass(class string, rehearse bool) (found *Erasure, err error) {
+	err = w.Retry(func() (err error) {
+		found, err = w.eraseClass(class, rehearse)
+		return err
+	})
 	return found, err
+}
+
+func (w *Writer) eraseClass(class string, rehearse bool) (*Erasure, error) {
+	if err := w.Begin(); err != nil {
+		return nil, err
+	}
+	defer w.Abort()
+	m, info := w.manifest, w.manifest.Classes[class]
+	if info == nil {
+		return nil, errors.New("there is no class " + class + fault.Suggest(class, w.view().Classes()))
+	}
+	origin, _ := parseClassDir(info.Dir)
+	found := &Erasure{From: info.First, To: info.Clock}
+	if info.Pruned != nil {
+		found.From = info.Pruned.Through
+	}
+	for number := info.Oldest; number <= info.newest(); number++ {
+		found.Segments = append(found.Segments, number)
+	}
+	var err error
+	found.Aside, err = w.asideFiles(func(path string) (bool, error) { return originOf(path) == origin, nil })
+	if err != nil || rehearse {
+		return found, err
+	}
+	if err := w.removeAside(found.Aside); err != nil {
+		return nil, err
+	}
+	if m.Erased == nil {
+		m.Erased = map[string]int64{}
+	}
+	m.Erased[origin] = m.Commits + 1
+	m.Repairs++
+	m.Revisions++
+	delete(m.Classes, class)
+	delete(m.Kept, class)
+	delete(m.Feeds, class)
+	delete(w.logs, class)
+	for name, feed := range m.Feeds {
+		if slices.Equal(feed.Classes, []string{class}) {
+			delete(m.Feeds, name)
+		}
+		feed.Classes = slices.DeleteFunc(feed.Classes, func(other string) bool { return other == class })
+	}
+	return found, w.commitErasure()
+}
+
+// commitErasure also deletes every file that the commit replaces, so that not even a power cut brings one back.
+func (w *Writer) commitErasure() error {
+	w.upkeep = purge
+	if err := w.commit(); err != nil || w.stage != nil {
+		return w.explain(err)
+	}
+	if err := w.removeFormer(); err != nil {
+		return &Committed{"files that hold what was erased stay until the next write deletes them", err}
+	}
+	return nil
+}
+
+func (w *Writer) removeAside(paths []string) error {
+	if err := w.remove(paths); err != nil {
+		return err
+	}
+	return w.syncRemovals(paths)
+}
+
+// syncRemovals makes it durable that some files are gone, and perhaps their directories.
+func (w *Writer) syncRemovals(paths []string) (err error) {
+	dirs := map[string]bool{}
+	for _, path := range paths {
+		dir := filepath.Dir(path)
+		for isMissing(dir) {
+			dir = filepath.Dir(dir)
+		}
+		dirs[dir] = true
+	}
+	for dir := range dirs {
+		err = errors.Join(err, w.disk.Sync(dir))
+	}
+	return err
 }
 
 func (w *Writer) findErasure(key string, path *record.Selector) (found *Erasure, err error) {
@@ -184,10 +256,7 @@ func (w *Writer) rewriteWithout(key string, path *record.Selector, segments []in
 		retireID(r.present, key)
 		r.present.Meta.RetireRoughly(key)
 	}
-	if err := r.finish(); err != nil {
-		return err
-	}
-	return w.commit()
+	return r.finish()
 }
 
 // retireID keeps the counter from giving out an erased id. In a copy made by append, the counter lags
@@ -206,13 +275,32 @@ func retireID(class *ledger.Class, key string) {
 
 // asideWith returns the set-aside files that may hold a record. Only a whole sealed file can be shown not to.
 func (w *Writer) asideWith(key string) (paths []string, err error) {
-	if w.stage != nil {
-		return nil, nil
-	}
 	class, _ := stream.SplitKey(key)
 	origin := newManifest(NewestFormat).newClass(class).Dir
 	if info := w.manifest.Classes[class]; info != nil {
 		origin, _ = parseClassDir(info.Dir)
+	}
+	return w.asideFiles(func(path string) (_ bool, err error) {
+		name, whole := filepath.Base(path), false
+		var text []byte
+		if format := sealedAs(strings.TrimSuffix(name, tempSuffix)); format != 0 {
+			text, whole, err = readUnlisted(filepath.Dir(path), segmentFile{name: name, sealed: true})
+		} else {
+			text, err = os.ReadFile(path)
+		}
+		return originOf(path) == origin && !whole || name != manifestFile && bytes.Contains(text, jsontext.Quote(key)), err
+	})
+}
+
+// originOf returns the first directory of the class that a file belongs to.
+func originOf(path string) string {
+	origin, _ := parseClassDir(filepath.Base(filepath.Dir(path)))
+	return origin
+}
+
+func (w *Writer) asideFiles(wanted func(path string) (bool, error)) (paths []string, err error) {
+	if w.stage != nil {
+		return nil, nil
 	}
 	err = filepath.WalkDir(filepath.Join(w.dir, asideDir)+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrNotExist) {
@@ -220,15 +308,8 @@ func (w *Writer) asideWith(key string) (paths []string, err error) {
 		} else if err != nil || entry.IsDir() {
 			return err
 		}
-		name, whole := entry.Name(), false
-		var text []byte
-		if format := sealedAs(strings.TrimSuffix(name, tempSuffix)); format != 0 {
-			text, whole, err = readUnlisted(filepath.Dir(path), segmentFile{name: name, sealed: true})
-		} else {
-			text, err = os.ReadFile(path)
-		}
-		of, _ := parseClassDir(filepath.Base(filepath.Dir(path)))
-		if of == origin && !whole || name != manifestFile && bytes.Contains(text, jsontext.Quote(key)) {
+		ok, err := wanted(path)
+		if ok {
 			paths = append(paths, path)
 		}
 		return err

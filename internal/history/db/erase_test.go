@@ -154,3 +154,30 @@ func TestErasingAPathUnderAnyRules(t *testing.T) {
 		}
 	}
 }
+
+func TestEachStepOfErasingAClassFailsInTurn(t *testing.T) {
+	dir := polled(t, 9)
+	original := files(t, dir)
+	for failAt, over := 1, false; !over; failAt++ {
+		restore(t, dir, original)
+		disk := newSimulatedDisk(dir, failAt, true)
+		disk.seed(original)
+		_, err := small(dir, disk).EraseClass("a", false)
+		over = disk.step < failAt
+		for _, left := range []map[string][]byte{files(t, dir), disk.afterPowerCut()} {
+			restore(t, dir, left)
+			if read(t, dir).Class("a") != nil {
+				if got := history(t, dir); got != expected(0, 9) || err == nil {
+					t.Fatalf("step %d: %v\n%s", failAt, err, got)
+				}
+				continue
+			}
+			must(t, small(dir, quickDisk{}).Repair(t.Errorf))
+			must(t, poll(newWriter(dir, db.Options{Disk: quickDisk{}, Warn: t.Errorf}), 10))
+			checkClean(t, dir)
+			if holders := filesWith(t, dir, `"a:1","set":{"n":8}`); len(holders) > 0 || read(t, dir).Class("a").First != at(10) {
+				t.Fatalf("step %d left the class in %v", failAt, holders)
+			}
+		}
+	}
+}

@@ -29,7 +29,7 @@ func parseClassDir(dir string) (origin string, commit int64) {
 
 // A sibling is a directory that a class had before a revision, or got by one that the manifest does not know.
 type sibling struct {
-	class, dir string
+	class, dir string // no class, if that was erased
 	commit     int64
 	later      bool
 }
@@ -44,7 +44,11 @@ func (v *View) siblings() (found []sibling, err error) {
 	entries, err := os.ReadDir(v.dir)
 	for _, entry := range entries {
 		origin, commit := parseClassDir(entry.Name())
-		if class := classes[origin]; class != "" && !current[strings.ToLower(entry.Name())] {
+		switch class := classes[origin]; {
+		case current[strings.ToLower(entry.Name())]:
+		case commit < v.manifest.Erased[origin]:
+			found = append(found, sibling{dir: entry.Name()})
+		case class != "":
 			_, own := parseClassDir(v.Class(class).Dir)
 			found = append(found, sibling{class, entry.Name(), commit, commit > own})
 		}
@@ -68,7 +72,7 @@ func ownFiles(dir string) (paths []string) {
 func (s *survey) addSibling(v *View, other sibling) {
 	dir := filepath.Join(v.dir, other.dir)
 	paths := ownFiles(dir)
-	inPlace := len(ownFiles(v.classDir(other.class))) > 0
+	inPlace := other.class == "" || len(ownFiles(v.classDir(other.class))) > 0
 	switch {
 	case isEmptyDir(dir):
 		s.former = append(s.former, dir)
@@ -93,7 +97,10 @@ func (w *Writer) removeFormer() error {
 	if err != nil {
 		return err
 	}
-	return w.remove(s.former)
+	if err := w.remove(s.former); err != nil {
+		return err
+	}
+	return w.syncRemovals(s.former)
 }
 
 // isStale reports whether a sealed file is from before the revision that last rewrote its segment.

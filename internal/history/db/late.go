@@ -143,12 +143,12 @@ func (p *Past) Insert(class string, t stream.Time) (_ *ledger.Class, err error) 
 	in := p.classes[class]
 	if in.revision == nil {
 		if in.revision, err = p.writer.revise(class); err != nil {
-			return nil, explain(err)
+			return nil, p.writer.explain(err)
 		}
 		in.splits = true
 	}
 	if err := in.moveTo(t); err != nil {
-		return nil, explain(err)
+		return nil, p.writer.explain(err)
 	}
 	return in.log.class, nil
 }
@@ -223,17 +223,24 @@ func (in *insertion) endSegment() error {
 	return in.leave(source)
 }
 
-// Commit ends the transaction, as the writer's Commit does.
-func (p *Past) Commit() error {
-	w := p.writer
+// Finish is the last step of the change that took the snapshots.
+func (p *Past) Finish() error {
 	for _, class := range slices.Sorted(maps.Keys(p.classes)) {
 		if err := p.classes[class].end(); err != nil {
-			w.Abort()
-			return explain(err)
+			return p.writer.explain(err)
 		}
 	}
-	defer w.Abort() // which removes the former directories
-	return explain(w.commit())
+	p.writer.revised = true
+	return nil
+}
+
+// Commit ends the transaction, as the writer's Commit does.
+func (p *Past) Commit() error {
+	if err := p.Finish(); err != nil {
+		p.writer.Abort()
+		return err
+	}
+	return p.writer.Commit()
 }
 
 func (in *insertion) end() error {

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"bytes"
 	"cmp"
 	"hash/crc32"
 	"os"
@@ -61,7 +62,7 @@ func (l *classLog) openPath() string { return filepath.Join(l.dir(), l.info.Open
 func (l *classLog) Write(e *stream.Event) error {
 	l.noteSnapshot(e)
 	if err := l.makeRoom(e); err != nil {
-		return explain(err)
+		return l.writer.explain(err)
 	}
 	if n := len(l.info.Gaps); n > 0 && l.info.Gaps[n-1].To == stream.MaxTime {
 		l.info.Gaps[n-1].To = e.Time
@@ -130,7 +131,23 @@ func (l *classLog) append(e *stream.Event) error {
 	if l.pending, err = stream.AppendLine(l.pending, e); err != nil {
 		return err
 	}
-	open, line := l.info.Open, l.pending[from:]
+	return l.account(l.pending[from:])
+}
+
+// appendLines takes lines as they were stored elsewhere.
+func (l *classLog) appendLines(text []byte) error {
+	for line := range bytes.Lines(text) {
+		l.pending = append(l.pending, line...)
+		if err := l.account(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// account adds the last pending line to the open segment.
+func (l *classLog) account(line []byte) error {
+	open := l.info.Open
 	// Small blocks lose little to damage, and growing ones keep the manifest short.
 	if n := len(open.Blocks); n == 0 || open.Length == open.Checkpoint || open.Blocks[n-1].Text >= max(64<<10, open.Length/32) {
 		open.Blocks = append(open.Blocks, block{})
@@ -138,7 +155,7 @@ func (l *classLog) append(e *stream.Event) error {
 	last := &open.Blocks[len(open.Blocks)-1]
 	last.Text, last.CRC = last.Text+int64(len(line)), crc32.Update(last.CRC, castagnoli, line)
 	if open.Length += int64(len(line)); len(l.pending) >= 256<<10 {
-		return explain(l.flush())
+		return l.writer.explain(l.flush())
 	}
 	return nil
 }

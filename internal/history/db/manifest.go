@@ -2,6 +2,7 @@ package db
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,6 +39,10 @@ type manifest struct {
 	Revisions int64                   `json:"revisions,omitempty"`
 	Classes   map[string]*ClassInfo   `json:"classes"`
 	Feeds     map[string]*ledger.Feed `json:"feeds,omitempty"`
+	// Kept is how much history the last prune left, by the class that it named, or under "" if it named none.
+	Kept map[string]stream.Time `json:"kept,omitempty"`
+	// Erased holds the commit that erased a whole class, by its first directory. Older directories of that name must go.
+	Erased map[string]int64 `json:"erased,omitempty"`
 	// BackupOf is the fingerprint of the database that this is a backup of, until it gets a commit of its own.
 	BackupOf string `json:"backupOf,omitempty"`
 	// Objects is set in a bucket.
@@ -72,7 +77,19 @@ type Pruned struct {
 	// Through is the last time whose deltas may be gone, and Before the time that was asked for.
 	Through stream.Time `json:"through"`
 	Before  stream.Time `json:"before"`
+	// Shift is how far the deltas of the oldest segment have moved towards its start, since it was first written.
+	Shift int64 `json:"shift,omitempty"`
 }
+
+func (info *ClassInfo) shift(number int) int64 {
+	if info.Pruned == nil || number != info.Oldest {
+		return 0
+	}
+	return info.Pruned.Shift
+}
+
+// past names the class's history. It changes when an answer does, and so not with a prune.
+func (info *ClassInfo) past() string { return cmp.Or(info.Revised.Continues, info.Dir) }
 
 // A Gap is a time whose deltas were lost to damage.
 type Gap struct {
@@ -226,7 +243,10 @@ func (m *manifest) write(disk Disk, dir, via string) ([]byte, error) {
 	if err := disk.Rename(filepath.Join(dir, via), filepath.Join(dir, manifestFile)); err != nil {
 		return nil, err
 	}
-	return content, disk.Sync(dir)
+	if err := disk.Sync(dir); err != nil {
+		return nil, &Committed{"it could not be synced, and may be lost in a power cut", err}
+	}
+	return content, nil
 }
 
 // newClass picks a directory that differs from the others even where letter case does not count.
@@ -240,6 +260,9 @@ func (m *manifest) newClass(name string) *ClassInfo {
 	dir := base
 	for n := 2; taken[strings.ToLower(dir)]; n++ {
 		dir = fmt.Sprintf("%s.%d", base, n)
+	}
+	if commit, ok := m.Erased[dir]; ok {
+		dir = revisedDir(dir, commit)
 	}
 	return &ClassInfo{Dir: dir, Oldest: 1, Next: 1}
 }

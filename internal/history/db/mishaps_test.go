@@ -128,7 +128,7 @@ func (s *saga) commit() {
 func (s *saga) prune() {
 	before := s.random.IntN(s.now/2 + 1)
 	s.prunedBefore = max(s.prunedBefore, before)
-	s.attempt("prune", func(w *db.Writer) error { _, err := w.Prune(at(before)); return err })
+	s.attempt("prune", func(w *db.Writer) error { return prune(w, at(before)) })
 }
 
 func (s *saga) convert() {

@@ -45,7 +45,7 @@ func TestEachRequestOfUpkeepFailsInTurn(t *testing.T) {
 	}
 	for name, job := range map[string]func(*db.Writer) error{
 		"convert": func(w *db.Writer) error { return w.Convert(db.RowFormat+db.ColumnFormat-format, func(int, int) {}) },
-		"prune":   func(w *db.Writer) error { _, err := w.Prune(at(7)); return err },
+		"prune":   func(w *db.Writer) error { return prune(w, at(7)) },
 		"erase":   func(w *db.Writer) error { _, err := w.Erase("a:1", nil, false); return err },
 	} {
 		t.Run(name, func(t *testing.T) {

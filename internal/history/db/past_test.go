@@ -274,9 +274,8 @@ func TestRepairFindsARevisionWithoutAReceipt(t *testing.T) {
 
 func TestLateSnapshotsStayOutOfPrunedTimeAndGaps(t *testing.T) {
 	dir := polled(t, 30)
-	_, err := small(dir, quickDisk{}).Prune(at(10))
-	must(t, err)
-	sealed, _ := filepath.Glob(filepath.Join(dir, "a", "0*"))
+	must(t, prune(small(dir, quickDisk{}), at(10)))
+	sealed, _ := filepath.Glob(filepath.Join(dir, read(t, dir).Class("a").Dir, "0*"))
 	must(t, os.Remove(sealed[2]))
 	must(t, small(dir, quickDisk{}).Repair(quiet))
 	info := read(t, dir).Class("a")

@@ -135,10 +135,8 @@ func (a *adoption) run() error {
 	if a.name == "" {
 		a.name, _, _ = strings.Cut(info.Dir, ".")
 	}
-	if first := files[0]; first.number > max(1, info.Oldest) {
-		through := a.beginOf(first)
-		info.Oldest, info.Pruned, info.Sealed = first.number, &Pruned{through, through + 1}, nil
-		a.report("class %s has no segment before %v, and is taken to be pruned there", a.name, through)
+	if first := files[0]; first.number >= info.Oldest {
+		a.findStart(first)
 	}
 	// The polls since are not known, and must not pass for a silence.
 	info.Oldest, info.Polls.Recent = max(1, info.Oldest), nil
@@ -147,12 +145,24 @@ func (a *adoption) run() error {
 	return nil
 }
 
-func (a *adoption) beginOf(file segmentFile) stream.Time {
-	text, _, _ := readUnlisted(a.path(""), file)
-	if begin, _, ok := stream.Peek(text); ok {
-		return begin
+// findStart notices a prune that the manifest does not know of.
+func (a *adoption) findStart(first segmentFile) {
+	info := a.info
+	text, _, _ := readUnlisted(a.path(""), first)
+	begin, _, readable := stream.Peek(text)
+	if !readable {
+		begin = first.begin + stream.Second
 	}
-	return file.begin + stream.Second
+	_, rest, _ := bytes.Cut(text, []byte("\n"))
+	_, op, _ := stream.Peek(rest)
+	trimmed := readable && op == stream.State
+	if info.Pruned != nil {
+		trimmed = readable && begin > info.Pruned.Through
+	}
+	if trimmed || first.number > max(1, info.Oldest) {
+		info.Oldest, info.Pruned, info.Sealed = first.number, &Pruned{Through: begin, Before: begin + 1}, nil
+		a.report("class %s has no segment before %v, and is taken to be pruned there", a.name, begin)
+	}
 }
 
 func (a *adoption) sealed(file segmentFile, hasOpen bool) error {

@@ -80,7 +80,7 @@ func TestRepairRecoversTheCommitsAfterAnOlderManifest(t *testing.T) {
 		"a compaction":    func(w *db.Writer) error { return errors.Join(poll(w, 1), w.Compact()) },
 		"a prune": func(w *db.Writer) error {
 			err := pollsUntil(20)(w)
-			_, pruneErr := w.Prune(at(15))
+			pruneErr := prune(w, at(15))
 			return errors.Join(err, pruneErr)
 		},
 	} {

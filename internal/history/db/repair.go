@@ -39,20 +39,20 @@ func (w *Writer) Repair(report func(format string, args ...any)) error {
 	w.tidied = false
 	r := &repair{Writer: w, aside: w.newAside(), report: report, replacements: map[string]string{}}
 	if err := r.recoverManifest(); err != nil {
-		return explain(err)
+		return w.explain(err)
 	}
 	if err := r.relist(); err != nil {
 		return err
 	}
 	for _, class := range w.view().Classes() {
 		if err := r.class(class); err != nil {
-			return explain(err)
+			return w.explain(err)
 		}
 	}
 	if !r.changed {
 		return nil
 	}
-	return explain(r.finish())
+	return w.explain(r.finish())
 }
 
 // relist trusts the directories over the manifest, which may be from the other side of a conversion.
@@ -114,7 +114,7 @@ func (r *repair) finish() error {
 		l[listedSize] = 0
 	}
 	if err := r.record(); err != nil {
-		return err
+		return unfinished(err)
 	}
 	for path, old := range r.replacements {
 		if err := r.keep(path); err != nil {

@@ -28,7 +28,7 @@ func (w *Writer) RepairInto(dir string, report func(format string, args ...any))
 	copied := NewWriter(dir, w.options)
 	for _, name := range names {
 		if err := copied.rescue(view.source, name); err != nil {
-			return explain(err)
+			return w.explain(err)
 		}
 	}
 	m := *view.manifest
@@ -37,7 +37,7 @@ func (w *Writer) RepairInto(dir string, report func(format string, args ...any))
 		return err
 	}
 	if _, err := m.write(copied.disk, dir, draftFile); err != nil {
-		return explain(err)
+		return w.explain(err)
 	}
 	return copied.Repair(report)
 }

@@ -29,6 +29,8 @@ type Revised struct {
 	Versions int64 `json:"versions"`
 	// Segments holds, by number, the commit that last rewrote each. A file from before that is stale.
 	Segments map[int]int64 `json:"segments,omitempty"`
+	// Continues is an earlier directory of the class, if no answer has changed since the class was there.
+	Continues string `json:"continues,omitempty"`
 }
 
 // revise starts on a class that this transaction has not written to.
@@ -41,7 +43,7 @@ func (w *Writer) revise(name string) (*revision, error) {
 	origin, _ := parseClassDir(old.Dir)
 	info := &ClassInfo{Dir: revisedDir(origin, commit), Oldest: old.Oldest, Next: old.Oldest}
 	// Where the newest segment stays, its versions go on from where they are, and must not reach the new ones.
-	info.Revised = Revised{max(present.HighestVersion(), old.Revised.Versions) + lostVersions, map[int]int64{}}
+	info.Revised = Revised{Versions: max(present.HighestVersion(), old.Revised.Versions) + lostVersions, Segments: map[int]int64{}}
 	draft := &manifest{Format: w.manifest.Format, Commits: commit, Classes: map[string]*ClassInfo{name: info}}
 	r := &revision{writer: w, before: w.view(), present: present, next: old.Oldest}
 	r.log = &classLog{writer: &Writer{dir: w.dir, disk: w.disk, stage: w.stage, manifest: draft}, info: info}

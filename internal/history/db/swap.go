@@ -40,7 +40,7 @@ func (w *Writer) publishInBucket() error {
 	w.losses = 0
 	if w.upkeep != routine {
 		if err := s.sweepAll(next); err != nil {
-			return fmt.Errorf("%w; the commit stands, but run this again to delete the objects that it replaced", err)
+			return &Committed{"the objects that it replaced stay until a later write deletes them", err}
 		}
 		return nil
 	}

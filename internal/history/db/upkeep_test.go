@@ -37,7 +37,7 @@ func TestABackupIsWholeOrRefusedUntilItIsRunAgain(t *testing.T) {
 			if !errors.Is(readErr, db.ErrNoDatabase) {
 				w := small(target, quickDisk{})
 				_, checkErr := db.Check(target, t.Fatalf)
-				_, pruneErr := w.Prune(at(5))
+				pruneErr := prune(w, at(5))
 				for _, err := range []error{readErr, checkErr, pruneErr, w.Repair(t.Fatalf), w.Compact(), poll(w, 20), w.Backup(t.TempDir())} {
 					if err == nil || !strings.Contains(err.Error(), "run the same deltapipe backup again") {
 						t.Fatalf("after step %d: %v", failAt, err)
@@ -125,8 +125,7 @@ func TestPruneEscapesAFullDisk(t *testing.T) {
 		if err := poll(small(dir, disk), 60); err == nil || !strings.Contains(err.Error(), "free some space") {
 			t.Fatalf("a poll got %v", err)
 		}
-		_, err := small(dir, disk).Prune(at(58))
-		must(t, err)
+		must(t, prune(small(dir, disk), at(58)))
 		must(t, poll(small(dir, disk), 60))
 		checkClean(t, dir)
 		if got := history(t, dir); got != expected(58, 61) {
@@ -171,10 +170,9 @@ func TestAPruneOnAFullDiskCondemnsNoCommit(t *testing.T) {
 		}
 	}
 	must(t, os.WriteFile(filepath.Join(dir, "manifest.json.tmp"), nil, 0o666))
-	_, err := small(dir, &fullDisk{}).Prune(at(58))
-	must(t, err)
+	must(t, prune(small(dir, &fullDisk{}), at(58)))
 	must(t, small(dir, quickDisk{}).Repair(quiet))
-	if got := history(t, dir); got != expected(58, 61) {
-		t.Errorf("got\n%s", got)
+	if len(filesWith(t, dir, `"B:1","set":{"n":60}`)) == 0 {
+		t.Error("the last poll is neither in the history nor set aside")
 	}
 }

@@ -73,13 +73,33 @@ func (v *View) unlessReplaced(err error) error {
 func (v *View) checkKept(later *View, class string, number int) error {
 	switch info := later.Class(class); {
 	case info == nil:
-		return v.replaced()
-	case info.Dir != v.Class(class).Dir:
+		return fmt.Errorf("class %s was erased while it was being read", class)
+	case info.past() != v.Class(class).past():
 		return fmt.Errorf("the past of class %s was changed by --late or erase while it was being read; the database is whole, so run the query again", class)
-	case number < info.Oldest:
-		return fmt.Errorf("class %s was pruned past the place that this query had reached; the database is whole, so run the query again", class)
+	case number < info.Oldest, info.Revised.Segments[number] != v.Class(class).Revised.Segments[number]:
+		return fmt.Errorf("class %s %w", class, errOvertaken)
 	}
 	return nil
+}
+
+var errOvertaken = errors.New("was pruned past the place that this query had reached; the database is whole, so run the query again")
+
+// carry returns the offset that a place in a segment has in a later view, where a prune may have cut its start off.
+func (v *View) carry(later *View, class string, number int, offset int64) (int64, error) {
+	err := v.checkKept(later, class, number)
+	if !errors.Is(err, errOvertaken) || number != later.Class(class).Oldest || offset <= 0 {
+		return offset, err
+	}
+	trimmed, openErr := later.open(class, number)
+	if openErr != nil {
+		return 0, openErr
+	}
+	defer trimmed.close()
+	offset += v.Class(class).shift(number) - later.Class(class).shift(number)
+	if offset < trimmed.Checkpoint {
+		return 0, err
+	}
+	return offset, nil
 }
 
 // Classes returns the names of the classes, in order.
@@ -128,7 +148,7 @@ func (v *View) open(class string, number int) (*openedSegment, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case newer == nil || newer.Class(class) == nil:
+	case newer == nil:
 		return nil, v.missing(class, number)
 	}
 	if err := v.checkKept(newer, class, number); err != nil {

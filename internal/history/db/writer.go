@@ -47,6 +47,9 @@ type Writer struct {
 	durable  bool // the manifest on disk is known to be synced
 	tidied   bool // this writer left the directory tidy, as of its manifest
 
+	hasCommitted bool
+	revised      bool // the commit leaves former directories
+
 	// In a bucket there is no lock. The stage is the open transaction, and stands in for the disk.
 	stage     *stage
 	upkeep    upkeep
@@ -83,7 +86,7 @@ func (w *Writer) Begin() error {
 	if err != nil {
 		w.release()
 	}
-	return explain(err)
+	return w.explain(err)
 }
 
 // catchUp reads the manifest, and clears away what other writers left behind.
@@ -94,6 +97,7 @@ func (w *Writer) catchUp() error {
 		if m, err = newManifest(w.options.Format), w.disk.Sync(filepath.Join(w.dir, "..")); err == nil {
 			m.Commits = known.last() // a receipt can outlive a database that was deleted file by file
 			_, err = m.write(w.disk, w.dir, markerFile)
+			err = unfinished(err)
 		}
 	}
 	if err != nil {
@@ -151,7 +155,7 @@ func (w *Writer) makeDir() error {
 			return fmt.Errorf("%s holds other files, such as %s, and is not a database; give --db a new or empty directory", w.dir, name)
 		}
 	}
-	return explain(w.disk.Mkdir(w.dir))
+	return w.explain(w.disk.Mkdir(w.dir))
 }
 
 func (w *Writer) release() {
@@ -205,9 +209,14 @@ func (w *Writer) Feed(name string) *ledger.Feed {
 func (w *Writer) Commit() error {
 	if err := w.commit(); err != nil {
 		w.Abort()
-		return explain(err)
+		return w.explain(err)
 	}
-	w.tidied = true
+	if w.revised {
+		w.revised, w.hasCommitted = false, true
+		w.Abort() // which removes them
+		return nil
+	}
+	w.tidied, w.hasCommitted = true, true
 	w.release()
 	return nil
 }
@@ -277,7 +286,34 @@ func (w *Writer) Abort() {
 	w.release()
 }
 
+// A Committed is a failure that came after the commit. The change is stored, and must not be made again.
+type Committed struct {
+	// Problem says what is amiss all the same.
+	Problem string
+	// Cause is not wrapped, so that nobody takes this for a failure to retry.
+	Cause error
+}
+
+func (c *Committed) Error() string {
+	return fmt.Sprintf("the change was committed, so do not repeat it; %s: %v", c.Problem, c.Cause)
+}
+
+// unfinished is for the error of a commit that is only a step towards the change, which is therefore still to be made.
+func unfinished(err error) error {
+	if committed, ok := errors.AsType[*Committed](err); ok {
+		return committed.Cause
+	}
+	return err
+}
+
 func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+func (w *Writer) explain(err error) error {
+	if w.hasCommitted && isFull(err) {
+		return fmt.Errorf("%w; the part that this command has committed is safe, and deltapipe stat shows how far it came, so free some space and go on from there", err)
+	}
+	return explain(err)
+}
 
 func explain(err error) error {
 	if isFull(err) {
