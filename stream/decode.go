@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -131,6 +132,9 @@ func scanMembers(text []byte, i int, visit func(name string, start int) (int, er
 		if err != nil {
 			return 0, err
 		}
+		if err := jsontext.CheckName(text[i:end]); err != nil {
+			return 0, err
+		}
 		name := string(jsontext.Unquote(text[i:end]))
 		if i = end; !skip(':') {
 			return 0, expected("':'")
@@ -169,7 +173,7 @@ func (e *Event) setField(name string, value []byte) (err error) {
 			err = fmt.Errorf("the op %.40s is not one of begin, state, create, update, delete, tick, span, end", value)
 		}
 	case "key":
-		e.Key = text
+		e.Key, err = text, jsontext.CheckName(value)
 	case "set":
 		if !null {
 			err = errors.New(`"set" must be an object of attributes`)
@@ -195,7 +199,7 @@ func (e *Event) setUnset(list []byte) error {
 		}
 		end, _, _ := jsontext.Scan(list, i)
 		name, err := attrName(string(jsontext.Unquote(list[i:end])))
-		if err != nil {
+		if err := cmp.Or(jsontext.CheckName(list[i:end]), err); err != nil {
 			return err
 		}
 		e.Unset = append(e.Unset, name)

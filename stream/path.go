@@ -117,6 +117,9 @@ func scanBracket(text string, open int) (Step, int, error) {
 		if err != nil || !strings.HasPrefix(inside[n:], "]") {
 			return Step{}, 0, &PathError{Text: text, Offset: open + 1, Reason: "expected a JSON string and then ]"}
 		}
+		if err := jsontext.CheckName(quoted[:n]); err != nil {
+			return Step{}, 0, &PathError{Text: text, Offset: open + 1, Reason: err.Error()}
+		}
 		return Step{Field: string(jsontext.Unquote(quoted[:n]))}, open + n + 2, nil
 	}
 	inside, _, closed := strings.Cut(inside, "]")

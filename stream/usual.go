@@ -236,7 +236,7 @@ func (d *Decoder) usualName(text []byte, i int) (string, int) {
 		name := quoted[1 : len(quoted)-1]
 		if !isBareName(name) {
 			name = string(jsontext.Unquote(spelled))
-			if canonical, err := attrName(name); err != nil || canonical != name {
+			if canonical, err := attrName(name); err != nil || canonical != name || jsontext.HasHalfPair(spelled) {
 				return "", unusual
 			}
 		}

@@ -36,7 +36,7 @@ func ValueArg(c *cli.Context, arg string) ([]byte, error) {
 	case err != nil:
 		return nil, fault.At(arg, jsontext.Offset(err), "bad JSON: %v", err)
 	}
-	return v, nil
+	return v, jsontext.CheckNames(v)
 }
 
 // Assignments returns one edit that makes every --set, in order.

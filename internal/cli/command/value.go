@@ -26,5 +26,5 @@ func ReadValue(c *cli.Context) ([]byte, error) {
 		line := 1 + bytes.Count(text[:min(jsontext.Offset(err), len(text))], []byte("\n"))
 		return nil, fmt.Errorf("stdin:%d: %w; give one JSON value, and put text in double quotes", line, err)
 	}
-	return v, nil
+	return v, jsontext.CheckNames(v)
 }
