@@ -19,6 +19,10 @@ func TestMemoryFollowsTheJob(t *testing.T) {
 		"a long array":         {zeros, `tau | noam-partition '/*/*/a[1]' EAO | pi --drop 'a[2]' | nu --no-header a | wc -c`, "6000002"},
 		"identical lines":      {`yes '{"id":1}' | head -n 4000000 | gzip -1 >in`, `noam-ingest --id id in && tau | nu key`, "key\nrecord:1\n"},
 		"identical table rows": {`{ echo id,x; yes 1,a | head -n 2000000; } >in`, `noam-ingest --id id in && tau | nu key x`, "x\nrecord:1\ta\n"},
+		"one array of 90 MB": {
+			`:`, `{ printf '['; yes "$(printf '{"id":1,"a":"%1000s"},' '')" | head -n 90000; echo '{"id":2}]'; } | noam-ingest --id id && tau | nu key`, "record:2",
+		},
+		"an array past the limit": {`:`, `{ printf '['; yes '"                              ",'; } | noam-ingest --id id 2>&1 | cat`, "limit of 512 MiB"},
 		"a file of events": {
 			`awk 'BEGIN { for (i = 0; i < 400000; i++) printf "{\"id\":1,\"t\":%d,\"i\":%d}\n", 1700000009 - i%10, i }' >in; mkdir tmp`,
 			`TMPDIR=tmp noam-ingest --id id --events t in && deltapipe get record:1 i && rmdir tmp`, "399990",

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -22,7 +23,9 @@ func recordFlags() []cli.Flag {
 		&cli.StringFlag{Name: "class-from", Usage: "take each record's class from `PATH`; --class then names the feed"},
 		&cli.StringFlag{Name: "records", Usage: "the records are at `PATH` in the document; [*] goes through an array"},
 		&cli.StringSliceFlag{Name: "id", Usage: "`PATH` identifies a record, or is part of a compound id; or @field, @single, @counter, @uuid"},
-		&cli.StringSliceFlag{Name: "ignore", Usage: "never store `PATH`, which may hold [*]"},
+		&cli.StringSliceFlag{Name: "ignore", Usage: "never store `PATH`, which may hold [*] or start with **.; the class remembers it"},
+		&cli.StringSliceFlag{Name: "forget", Usage: "take back a `FLAG` that the class remembers, or one value of it, as in ignore=PATH"},
+		&cli.BoolFlag{Name: "force", Usage: "store the input although it looks like a mistake"},
 		&cli.StringSliceFlag{Name: "unordered", Usage: "store the list at `PATH` sorted, so that a shuffle is no change"},
 		&cli.StringSliceFlag{Name: "where", Usage: "keep only the records that match `COND`"},
 		&cli.StringFlag{Name: "duplicates", Usage: "of different records with one id, keep the `first|last` (default: refuse)"},
@@ -36,6 +39,7 @@ func timeFlags() []cli.Flag {
 		&cli.StringFlag{Name: "time-from", Usage: "take the time from `PATH` in the document, or @mtime, or @name (the file's)"},
 		&cli.StringFlag{Name: "time-format", Usage: "times in the data or in names have this `LAYOUT`, such as %d/%m/%Y, or excel"},
 		&cli.BoolFlag{Name: "late", Usage: "also store snapshots that are older than the class's last poll"},
+		&cli.StringFlag{Name: "stale", Usage: "values count as unknown from `DURATION` after a poll until the next, or never; the class remembers it (default: five usual intervals)"},
 		command.ZoneFlag(),
 	}
 }
@@ -77,6 +81,22 @@ func outputFlags() []cli.Flag {
 	}
 }
 
+func readForget(args []string) (ledger.Settings, error) {
+	forgotten := ledger.Settings{}
+	for _, arg := range args {
+		name, value, hasValue := strings.Cut(arg, "=")
+		switch {
+		case !slices.Contains(ledger.SettingNames, name):
+			return nil, fault.Usage("--forget takes one of %s, or ignore=PATH", strings.Join(ledger.SettingNames, ", "))
+		case hasValue:
+			forgotten[name] = append(forgotten[name], value)
+		default:
+			forgotten[name] = nil
+		}
+	}
+	return forgotten, nil
+}
+
 func readOptions(c *cli.Context) (o ingest.Options, err error) {
 	o = ingest.Options{
 		Input: input.Options{
@@ -88,6 +108,15 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 		TimeFrom: c.String("time-from"), Upsert: c.Bool("upsert"), Patch: c.Bool("patch"), SkipBad: c.Bool("skip-bad"), Late: c.Bool("late"),
 		Add: c.StringSlice("add"), Count: c.StringSlice("count"), TimeFormat: c.String("time-format"),
 		Where: c.StringSlice("where"), DeleteWhen: c.String("delete-when"), Unordered: c.StringSlice("unordered"),
+	}
+	o.Force = c.Bool("force")
+	if o.Forget, err = readForget(c.StringSlice("forget")); err != nil {
+		return o, err
+	}
+	if _, err := ledger.ParseStale(c.String("stale")); err != nil {
+		return o, err
+	} else if c.IsSet("stale") {
+		o.Settings = ledger.Settings{ledger.StaleSetting: {c.String("stale")}}
 	}
 	if paths := c.StringSlice("events"); len(paths) > 0 {
 		o.Events, o.EventsRest = paths[0], paths[1:]

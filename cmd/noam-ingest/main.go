@@ -76,6 +76,7 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	options.Recall(command.DB(c))
 	return ingestInto(c, options, db.NewWriter(command.DB(c), db.Options{Create: true, Wait: wait, Warn: warn.Printf}), warn, bar.Set)
 }
 

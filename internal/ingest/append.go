@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
@@ -97,6 +98,11 @@ func (a *appender) take(e *stream.Event) error {
 	}
 	if !e.Op.HasKey() {
 		return nil
+	}
+	for _, attr := range e.Set {
+		if err := jsontext.CheckNames(attr.Value); err != nil {
+			return err
+		}
 	}
 	name, id := stream.SplitKey(e.Key)
 	class, err := a.class(name)

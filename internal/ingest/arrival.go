@@ -51,6 +51,9 @@ func (x *extractor) readEvents(source *input.Source, origin string, sequence *cl
 		if err == nil && !wanted {
 			return nil
 		}
+		if err = x.ignored.Conceal(err, f.value); err == nil && x.current.Endless {
+			err = x.checkIgnored()
+		}
 		if err == nil && x.Zone != time.UTC {
 			it.time = sequence.Next(it.reading, it.key)
 		}
@@ -102,10 +105,10 @@ func (x *extractor) event(f found) (it item, wanted bool, err error) {
 
 // timeValue returns an event's time as it is spelled. The parts of one that has several paths are joined by spaces.
 func (x *extractor) timeValue(f found) ([]byte, error) {
-	v, err := require(x.events, "time", f)
+	v, err := x.require(x.events, "time", f)
 	for i := 0; i < len(x.eventsRest) && err == nil; i++ {
 		var part []byte
-		if part, err = require(x.eventsRest[i], "time", f); err == nil {
+		if part, err = x.require(x.eventsRest[i], "time", f); err == nil {
 			v = jsontext.Quote(string(value.Text(v)) + " " + string(value.Text(part)))
 		}
 	}

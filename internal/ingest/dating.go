@@ -123,7 +123,7 @@ func (d *dater) consider(l *latest, holder []byte) error {
 				return nil
 			}
 		}
-		return fmt.Errorf("--time-from %s: %w", d.TimeFrom, err)
+		return d.ignored.Conceal(fmt.Errorf("--time-from %s: %w", d.TimeFrom, err), holder)
 	}
 	if l.time == nil || t.First > l.time.First {
 		l.time = new(t)

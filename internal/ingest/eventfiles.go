@@ -29,6 +29,9 @@ func (l *eventLog) storeFiles(ctx context.Context, origins []Origin) error {
 			return err
 		}
 	}
+	if err := l.checkIgnored(); err != nil {
+		return err
+	}
 	return l.retryBatch(func() error { return l.storeSorted(ctx, &sorted) })
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/ignore"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -16,8 +17,10 @@ import (
 // eventLog is what a run knows about its events so far.
 type eventLog struct {
 	*Job
-	floors  map[string]*floor
-	endless bool // the input is a pipe
+	// ignoring holds what each class of the batch ignores beyond the run's own paths.
+	ignoring map[*ledger.Class]*ignore.Set
+	floors   map[string]*floor
+	endless  bool // the input is a pipe
 	// reached holds the time of each class's last event in the batch.
 	reached map[*ledger.Class]stream.Time
 }
@@ -34,7 +37,7 @@ func (j *Job) runEvents(ctx context.Context, origins []Origin) error {
 	if origins[0].commit != nil {
 		return fault.Usage("--git takes each version of a file as a snapshot; for a log of events, give the file itself")
 	}
-	log := &eventLog{Job: j, floors: map[string]*floor{}, reached: map[*ledger.Class]stream.Time{}}
+	log := &eventLog{Job: j, floors: map[string]*floor{}, ignoring: map[*ledger.Class]*ignore.Set{}, reached: map[*ledger.Class]stream.Time{}}
 	log.endless = slices.ContainsFunc(origins, func(o Origin) bool { return o.pipe && o.modified == nil })
 	store := log.storeFiles
 	if log.endless {
@@ -84,6 +87,7 @@ func (l *eventLog) endBatch() error {
 		}
 	}
 	clear(l.reached)
+	clear(l.ignoring)
 	l.notices.tell(l.warn)
 	return l.commit()
 }
@@ -94,6 +98,12 @@ func (l *eventLog) open(name string) (*ledger.Class, error) {
 		return nil, err
 	}
 	class, err := l.claim(name)
+	if err == nil && l.ignoring[class] == nil {
+		l.ignoring[class], err = l.adopt(class)
+		if l.ClassFrom != "" && !slices.Contains(l.feed().Classes, name) {
+			l.feed().Classes = append(l.feed().Classes, name)
+		}
+	}
 	if err != nil || l.floors[name] != nil {
 		return class, err
 	}
@@ -143,6 +153,7 @@ func (l *eventLog) storeEvent(it *item) (*ledger.Class, error) {
 		return class, fatally(class.Delete(it.time, it.key))
 	}
 	l.warnOfTwin(class, it.key, never)
+	it.value = l.ignoring[class].Remove(it.value)
 	var old, before []byte
 	if l.Patch || len(it.totals) > 0 {
 		if old, err = class.Value(it.key); err != nil {

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/ignore"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -20,7 +23,9 @@ type extractor struct {
 	*Options
 	records, classFrom, timeFrom, events *record.Selector
 	ids                                  []*record.Selector // nil where the id is not a path
-	ignored, added, counted              []*record.Selector
+	added, counted                       []*record.Selector
+	ignored                              *ignore.Set
+	typos                                *ignore.TypoCheck
 	unordered, eventsRest                []*record.Selector
 	where, deleteWhen                    *filter
 	times                                *clock.Reader
@@ -82,17 +87,21 @@ func newExtractor(o *Options) (*extractor, error) {
 	named := func(selectors []*record.Selector) []*record.Selector {
 		return slices.DeleteFunc(selectors, func(s *record.Selector) bool { return s == nil })
 	}
-	x.records, x.ignored = parse(record.ParsePatternSelector, o.Records), named(parseAll(record.ParsePatternSelector, o.Ignore))
+	x.records = parse(record.ParsePatternSelector, o.Records)
 	x.classFrom, x.timeFrom, x.events = parse(record.ParseSelector, o.ClassFrom), parse(record.ParseSelector, o.TimeFrom, "@mtime", "@name"), parse(record.ParseSelector, o.Events)
 	x.unordered, x.eventsRest = named(parseAll(record.ParsePatternSelector, o.Unordered)), named(parseAll(record.ParseSelector, o.EventsRest))
 	x.ids = parseAll(record.ParseSelector, o.IDs, fieldID, singleID, counterID, uuidID)
 	x.added, x.counted = named(parseAll(record.ParseSelector, o.Add)), named(parseAll(record.ParseSelector, o.Count))
 	var err error
+	if x.ignored, err = ignore.Parse(o.settings()[ledger.IgnoreSetting]); err != nil {
+		return nil, err
+	}
+	x.typos, o.Input.Private = x.ignored.NewTypoCheck(o.remembered[ledger.IgnoreSetting]), !x.ignored.IsEmpty()
 	x.times, err = clock.NewReader(o.TimeFormat, o.Zone)
 	if err := errors.Join(append(errs, err, x.parseFilters())...); err != nil {
 		return nil, err
 	}
-	for _, selector := range named(slices.Concat(x.ids, x.eventTime(), x.ignored, x.unordered, []*record.Selector{x.classFrom})) {
+	for _, selector := range named(slices.Concat(x.ids, x.eventTime(), x.unordered, []*record.Selector{x.classFrom})) {
 		// Once a row that is an array is a record, its cell [2] is called column2. A field that is really named [2] comes first.
 		if path := selector.Path(); len(path) == 1 && path[0].Position > 0 {
 			selector.Else(stream.Path{{Field: fmt.Sprint("column", path[0].Position)}})
@@ -145,7 +154,7 @@ func (f found) String() string {
 func (x *extractor) find(document input.Document, visit func(found) error) error {
 	x.inArrays = x.inArrays || document.WasArray
 	if step := (stream.Step{Position: document.Position}); step.Position > 0 {
-		return visitObject(found{value: document.Value, line: document.Line, step: step, inside: true}, visit)
+		return x.visitObject(found{value: document.Value, line: document.Line, step: step, inside: true}, visit)
 	}
 	if x.records == nil {
 		return x.findIn(document.Value, found{line: document.Line}, visit)
@@ -166,7 +175,7 @@ func (x *extractor) descend(document input.Document, v []byte, at, rest stream.P
 	case v == nil || len(rest) > 0 && rest[0].Position == stream.AnyPosition && value.KindOf(v) != value.Array:
 		var names record.Names
 		names.Learn("", document.Value)
-		return fmt.Errorf("--records %s finds nothing at %s in %s%s", x.Records, slices.Concat(at, rest), value.Preview(document.Value), names.Suggest(x.records))
+		return fmt.Errorf("--records %s finds nothing at %s in %s%s", x.Records, slices.Concat(at, rest), x.ignored.Preview(document.Value), names.Suggest(x.records))
 	case len(rest) == 0:
 		return x.findIn(v, found{line: document.Line, path: at}, visit)
 	case rest[0].Position != stream.AnyPosition:
@@ -183,9 +192,14 @@ func (x *extractor) descend(document input.Document, v []byte, at, rest stream.P
 func (x *extractor) findIn(v []byte, at found, visit func(found) error) error {
 	keyed := slices.Contains(x.IDs, fieldID)
 	if keyed && value.KindOf(v) != value.Object {
-		return fmt.Errorf("--id @field needs an object keyed by id, and this is %s: %s", value.KindOf(v), value.Preview(v))
+		return fmt.Errorf("--id @field needs an object keyed by id, and this is %s: %s", value.KindOf(v), x.ignored.Preview(v))
 	}
-	take := func(f found) error { return visitObject(f, visit) }
+	if keyed {
+		if err := jsontext.CheckNames(v); err != nil {
+			return err
+		}
+	}
+	take := func(f found) error { return x.visitObject(f, visit) }
 	if !keyed && value.KindOf(v) != value.Array {
 		at.value = v
 		return take(at)
@@ -202,10 +216,17 @@ func (x *extractor) findIn(v []byte, at found, visit func(found) error) error {
 	return nil
 }
 
-func visitObject(f found, visit func(found) error) error {
+func (x *extractor) visitObject(f found, visit func(found) error) error {
 	if value.KindOf(f.value) != value.Object {
+		shown := f.value
+		if !x.ignored.IsEmpty() && value.IsLeaf(shown) { // a wrong --records may have led to a secret
+			shown = []byte("…")
+		}
 		return fmt.Errorf("%v is %s, and must be an object: %s; name the records with --records PATH, or wrap the values with jq",
-			f, value.KindOf(f.value), value.Preview(f.value))
+			f, value.KindOf(f.value), x.ignored.Preview(shown))
+	}
+	if err := jsontext.CheckNames(f.value); err != nil {
+		return fmt.Errorf("%v: %w", f, err)
 	}
 	return visit(f)
 }
@@ -229,12 +250,12 @@ func (x *extractor) identify(f found) (it item, err error) {
 	if len(f.value) > stream.MaxLine {
 		return it, fmt.Errorf("%v is larger than the limit of 64 MiB; split it into several records", f)
 	}
-	if len(x.ignored)+len(x.added)+len(x.unordered) > 0 {
+	if len(x.added)+len(x.unordered) > 0 {
 		x.known.Learn("", f.value)
 	}
 	it = item{class: x.Class, value: f.value, place: f}
 	if x.classFrom != nil {
-		v, err := require(x.classFrom, "class", f)
+		v, err := x.require(x.classFrom, "class", f)
 		if err != nil {
 			return it, err
 		}
@@ -249,18 +270,23 @@ func (x *extractor) identify(f found) (it item, err error) {
 		}
 		it.key = stream.JoinKey(it.class, id)
 	}
-	var patterns []stream.Path
-	for _, selector := range x.ignored {
-		if pattern := selector.MatchIn(f.value); pattern != nil {
-			patterns = append(patterns, pattern)
-		}
+	it.value = x.sortUnordered(x.ignored.Remove(f.value))
+	if !x.Force {
+		x.typos.See(it.value)
 	}
-	it.value = x.sortUnordered(value.Remove(f.value, patterns...))
 	return it, nil
 }
 
+// checkIgnored fails if a new --ignore looks wrong for the records so far.
+func (x *extractor) checkIgnored() error {
+	if x.Force {
+		return nil
+	}
+	return x.typos.Err()
+}
+
 // require reads a path that every record must have.
-func require(selector *record.Selector, what string, f found) ([]byte, error) {
+func (x *extractor) require(selector *record.Selector, what string, f found) ([]byte, error) {
 	v, _ := selector.In(f.value)
 	if !value.IsMissing(v) {
 		return v, nil
@@ -275,5 +301,5 @@ func require(selector *record.Selector, what string, f found) ([]byte, error) {
 			hint = "; if the records are inside it, add --records " + shell.Quote(arrays[0].pattern.String())
 		}
 	}
-	return nil, fmt.Errorf("%v has no %s at %s: %s%s", f, what, selector.Text, value.Preview(f.value), hint)
+	return nil, fmt.Errorf("%v has no %s at %s: %s%s", f, what, selector.Text, x.ignored.Preview(f.value), hint)
 }

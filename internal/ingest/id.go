@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -26,7 +27,7 @@ func (p *partUse) begin(parts int, table bool) {
 func (x *extractor) checkParts() error {
 	for i, f := range x.parts.lacking {
 		if f != nil && !x.parts.present[i] && !x.inTable {
-			_, err := require(x.ids[i], "id", *f)
+			_, err := x.require(x.ids[i], "id", *f)
 			return fmt.Errorf("%w; nor has any other record, not even a null", err)
 		}
 	}
@@ -46,8 +47,10 @@ func (x *extractor) id(f found) (string, error) {
 			var ok bool
 			if value.IsMissing(v) {
 				missing = i
-			} else if parts[i], ok = value.ID(v); !ok {
-				return "", fmt.Errorf("%v has %s at %s, and an id must be text or a number: %s", f, value.KindOf(v), selector.Text, value.Preview(v))
+			} else if parts[i], ok = value.ID(v); !ok && value.KindOf(v) == value.String {
+				return "", fmt.Errorf("%v: %w", f, jsontext.CheckName(v))
+			} else if !ok {
+				return "", fmt.Errorf("%v has %s at %s, and an id must be text or a number: %s", f, value.KindOf(v), selector.Text, x.ignored.Preview(v))
 			}
 		case x.IDs[i] == singleID:
 			parts[i] = "1"
@@ -61,9 +64,9 @@ func (x *extractor) id(f found) (string, error) {
 	id := strings.Join(parts, ":")
 	switch {
 	case id == "":
-		return "", fmt.Errorf("%v has an empty id: %s", f, value.Preview(f.value))
+		return "", fmt.Errorf("%v has an empty id: %s", f, x.ignored.Preview(f.value))
 	case missing >= 0 && len(id) < len(parts): // only the colons
-		_, err := require(x.ids[missing], "id", f)
+		_, err := x.require(x.ids[missing], "id", f)
 		return "", err
 	}
 	return id, nil
@@ -72,14 +75,14 @@ func (x *extractor) id(f found) (string, error) {
 // part reads one path of the id. Only a part of a compound id may be missing.
 func (x *extractor) part(i int, selector *record.Selector, f found) ([]byte, error) {
 	if len(x.ids) == 1 {
-		return require(selector, "id", f)
+		return x.require(selector, "id", f)
 	}
 	v, _ := selector.In(f.value)
 	switch {
 	case v != nil:
 		x.parts.present[i] = true
 	case x.Events != "" && !x.parts.hadTable: // a log has no end at which to find that the path is wrong
-		_, err := require(selector, "id", f)
+		_, err := x.require(selector, "id", f)
 		return nil, fmt.Errorf("%w; in an event, an empty part of an id must be written as null", err)
 	case x.parts.lacking[i] == nil:
 		x.parts.lacking[i] = new(f)

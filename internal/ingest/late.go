@@ -85,6 +85,11 @@ func (j *Job) insert(s *snapshot, classes []*ledger.Class, t stream.Time) error 
 		if err != nil {
 			return fatal{err}
 		}
+		present := classes[slices.IndexFunc(classes, func(c *ledger.Class) bool { return c.Name == name })]
+		if _, err := j.adopt(present); err != nil {
+			return fatal{err}
+		}
+		class.Meta.Settings = present.Meta.Settings
 		if changes[i], err = j.plan(class, s, t); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -46,6 +47,11 @@ type Options struct {
 	MaxDrop *float64
 	SkipBad bool
 	Late    bool
+	// Force stores input that looks like a mistake.
+	Force bool
+
+	// The class is to gain Settings and Ignore, and to lose Forget. Recall finds what it has remembered.
+	Settings, Forget, remembered ledger.Settings
 
 	Events     string
 	Add, Count []string

@@ -248,16 +248,18 @@ func (j *Job) report(noun string) {
 	}
 	j.where.report(j.warn, true)
 	j.deleteWhen.report(j.warn, false)
-	// A feed may lack an ignored field for a while, and cron mails each warning, so only a likely typo gets one.
-	typos := slices.DeleteFunc(slices.Concat(j.ignored, j.unordered), func(s *record.Selector) bool { return j.known.Suggest(s) == "" })
+	// A feed may lack a list for a while, and cron mails each warning, so only a likely typo gets one.
+	typos := slices.DeleteFunc(slices.Clone(j.unordered), func(s *record.Selector) bool { return j.known.Suggest(s) == "" })
 	if j.stored > 0 {
 		j.known.Report(j.warn, slices.Concat(typos, j.added)...)
 	}
 }
 
-func (j *Job) feed() *ledger.Feed {
-	if j.ClassFrom == "" {
-		return j.book.Feed(j.Class)
+func (j *Job) feed() *ledger.Feed { return j.book.Feed(j.feedName()) }
+
+func (o *Options) feedName() string {
+	if o.ClassFrom == "" {
+		return o.Class
 	}
-	return j.book.Feed(j.Class + ":" + j.ClassFrom)
+	return o.Class + ":" + o.ClassFrom
 }

@@ -76,7 +76,7 @@ func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
 		it, wanted, err := x.sift(f)
 		if err != nil || !x.Shard.Has(it.key) {
 			last = item{}
-			return err
+			return x.ignored.Conceal(err, f.value)
 		}
 		if !wanted || it.gone {
 			if last = (item{}); it.gone || x.Upsert && it.key != "" {
@@ -97,7 +97,7 @@ func (x *extractor) snapshot(o Origin) (_ *snapshot, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.setGone(gone); err != nil {
+	if err := cmp.Or(x.checkIgnored(), s.setGone(gone)); err != nil {
 		return nil, err
 	}
 	if (x.inTable || x.inArrays) && last.place.value != nil {

@@ -128,10 +128,17 @@ func (j *Job) plan(class *ledger.Class, s *snapshot, t stream.Time) (c *change, 
 	if c.rules, err = j.rulesFor(class); err != nil {
 		return nil, fatal{err}
 	}
+	ignored, err := j.adopt(class)
+	if err != nil {
+		return nil, fatal{err}
+	}
 	byField := c.rules.ByField(class.Name)
 	for key, r := range s.of(class.Name) {
 		if c.rows++; class.Has(key) {
 			c.known++
+		}
+		if !ignored.IsEmpty() {
+			r.value, r.attrs = ignored.Remove(r.value), nil
 		}
 		if err := j.prepare(c, byField, key, r, t); err != nil {
 			return nil, fmt.Errorf("%v: %w", r.place(), err)

@@ -53,6 +53,7 @@ type Meta struct {
 	Share shard.Shard `json:"share,omitzero"`
 
 	Rules    []string `json:"rules,omitempty"`
+	Settings Settings `json:"settings,omitempty"`
 	Counter  int64    `json:"counter,omitempty"`
 	Ingested int64    `json:"ingested"` // bytes of input
 	Events   Events   `json:"events,omitzero"`

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -36,6 +38,9 @@ func (s *Stat) Print(w io.Writer) error {
 		}
 		if len(c.Rules) > 0 {
 			line("rules", "%s", strings.Join(c.Rules, "  "))
+		}
+		for _, name := range slices.Sorted(maps.Keys(c.Settings)) {
+			line(name, "%s", strings.Join(c.Settings[name], "  "))
 		}
 		for _, gap := range c.Gaps {
 			line("lost", "%s to %s", gap.From, gap.To)

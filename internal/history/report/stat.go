@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -34,11 +35,12 @@ type Totals struct {
 type ClassStat struct {
 	Class string `json:"class"`
 	Totals
-	Polls    int64    `json:"polls"`
-	Segments int      `json:"segments"`
-	Share    string   `json:"share,omitempty"`
-	Rules    []string `json:"rules,omitempty"`
-	Updates  int64    `json:"updates"`
+	Polls    int64           `json:"polls"`
+	Segments int             `json:"segments"`
+	Share    string          `json:"share,omitempty"`
+	Rules    []string        `json:"rules,omitempty"`
+	Settings ledger.Settings `json:"settings,omitempty"`
+	Updates  int64           `json:"updates"`
 	// Busiest lists the attributes in the most updates, with positions as [*].
 	Busiest []Busy `json:"busiest"`
 	Gaps    []Gap  `json:"gaps,omitempty"`
@@ -67,7 +69,7 @@ func NewStat(view *db.View, classes []string, zone *time.Location) (*Stat, error
 		if info.Pruned != nil {
 			start = info.Pruned.Through + 1
 		}
-		c := ClassStat{Class: name, Polls: info.Polls.Count, Segments: info.Segments(), Share: info.Share.String(), Rules: info.Rules}
+		c := ClassStat{Class: name, Polls: info.Polls.Count, Segments: info.Segments(), Share: info.Share.String(), Rules: info.Rules, Settings: info.Settings}
 		c.First, c.Last, c.BytesIngested = format(start), format(info.Clock), info.Ingested
 		first, last = min(first, start), max(last, info.Clock)
 		s.First, s.Last = format(first), format(last)

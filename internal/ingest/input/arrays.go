@@ -69,7 +69,7 @@ func (t *ArrayTable) start(cells []value.Member) (isHeader bool, err error) {
 		isHeader = false
 	default:
 		return false, fmt.Errorf("its rows are arrays, and the first has no column %s: %s; without a header, the columns are column1, column2 and so on",
-			first.lacking(columns), first.preview())
+			first.lacking(columns), t.options.preview(first))
 	}
 	if t.header, t.width = named, len(cells); !isHeader {
 		t.header = newHeader(nil)

@@ -53,6 +53,8 @@ func (r *jsonReader) nextElement() (Document, error) {
 		} else if r.readErr != nil {
 			return Document{}, r.readErr
 		}
-		r.fill()
+		if err := r.fill(); err != nil {
+			return Document{}, err
+		}
 	}
 }

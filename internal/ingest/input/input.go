@@ -40,6 +40,8 @@ type Options struct {
 	MaxObject int
 	// Nested is set if the records lie inside the documents.
 	Nested bool
+	// Private keeps cells out of messages, since some may be secret.
+	Private bool
 
 	// Notice, if set, is told of what was read in a way that the user may not expect. kind is the same for notices that are alike.
 	Notice func(kind, text string)

@@ -148,6 +148,17 @@ func TestBadInputIsNamed(t *testing.T) {
 	}
 }
 
+func TestALongDocumentIsReadWhole(t *testing.T) {
+	const element = `{"a": "]\"\\"}`
+	long := "[" + strings.Repeat(element+",\n", 300_000) + "{}]"
+	if got, want := read(long+` {"b":1}`, byID), strings.NewReplacer(" ", "", "\n", "").Replace(long)+` {"b":1}`; got != want {
+		t.Errorf("got %.100s…%s", got, got[max(0, len(got)-100):])
+	}
+	if got := read(long+"\n{]", byID); !strings.Contains(got, "line 300002, column 2") {
+		t.Errorf("got %.100s", got)
+	}
+}
+
 func TestAnArrayCanBeReadElementByElement(t *testing.T) {
 	const many = 30_000 // more than one buffer holds
 	for text, want := range map[string]string{

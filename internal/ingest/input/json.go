@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 // MaxDocument is the size limit of one JSON document.
@@ -60,7 +59,9 @@ func (r *jsonReader) next() (Document, error) {
 		case r.readErr != nil:
 			return Document{}, r.readErr
 		}
-		r.fill()
+		if err := r.fill(); err != nil {
+			return Document{}, err
+		}
 	}
 }
 
@@ -73,7 +74,10 @@ func (r *jsonReader) scanValue() (Document, *jsontext.SyntaxError, error) {
 		end, err = jsontext.ScanNonFinite(r.unread)
 		syntax, bad = errors.AsType[*jsontext.SyntaxError](err)
 	}
-	if tooLarge := r.checkSize(end, bad); tooLarge != nil {
+	if bad {
+		end = syntax.Offset
+	}
+	if tooLarge := r.checkSize(end); tooLarge != nil {
 		return Document{}, nil, tooLarge
 	}
 	if !bad {
@@ -95,10 +99,7 @@ func (r *jsonReader) skipToValue() {
 	r.consume(len(r.unread) - len(bytes.TrimLeft(r.unread, " \t\r\n\x1e\uFEFF")))
 }
 
-func (r *jsonReader) checkSize(size int, unfinished bool) error {
-	if unfinished {
-		size = len(r.unread)
-	}
+func (r *jsonReader) checkSize(size int) error {
 	switch limit := r.options.MaxObject; {
 	case size > MaxDocument:
 		return errors.New("the document is larger than the limit of 512 MiB; split it into JSON Lines, with jq -c --stream or at its source")
@@ -109,17 +110,22 @@ func (r *jsonReader) checkSize(size int, unfinished bool) error {
 }
 
 func (r *jsonReader) take(end int, spaced, nonFinite bool) Document {
-	document := Document{Line: r.line}
+	document, text := Document{Line: r.line}, r.unread[:end:end]
+	r.consume(end)
 	switch {
 	case nonFinite:
 		r.options.notice("NaN", "JSON has no NaN or Infinity, so they are read as null")
-		document.Value = jsontext.NullNonFinite(r.unread[:end])
+		document.Value = jsontext.NullNonFinite(text)
+	case end >= longDocument && r.buffer == nil: // fillLong's memory is not used again
+		document.Value = text
+		if spaced {
+			document.Value = jsontext.AppendCompact(text[:0], text)
+		}
 	case spaced:
-		document.Value = jsontext.AppendCompact(make([]byte, 0, end), r.unread[:end])
+		document.Value = jsontext.AppendCompact(make([]byte, 0, end), text)
 	default:
-		document.Value = bytes.Clone(r.unread[:end])
+		document.Value = bytes.Clone(text)
 	}
-	r.consume(end)
 	r.documents++
 	return document
 }
@@ -147,19 +153,16 @@ func (r *jsonReader) locate(syntax *jsontext.SyntaxError) error {
 
 // fill reads more. An unfinished value is scanned again from its start, so a
 // long one waits until the text has grown fourfold.
-func (r *jsonReader) fill() {
+func (r *jsonReader) fill() error {
+	if len(r.unread) >= longDocument {
+		return r.fillLong()
+	}
 	if r.buffer == nil {
 		r.buffer = make([]byte, 64<<10)
 	}
 	kept, want := len(r.unread), len(r.unread)+1
 	if kept >= 64<<10 || !r.options.Endless {
-		want = max(4*kept, len(r.buffer))
-	}
-	if limit := r.options.MaxObject; limit > 0 && kept > 0 && r.unread[0] != '[' {
-		want = min(want, stream.MaxLine+1)
-	}
-	if want >= MaxDocument {
-		want = MaxDocument + 1
+		want = max(min(4*kept, longDocument), len(r.buffer))
 	}
 	if want > len(r.buffer) {
 		r.buffer = make([]byte, want)
@@ -171,4 +174,5 @@ func (r *jsonReader) fill() {
 		kept += n
 	}
 	r.unread = r.buffer[:kept]
+	return nil
 }

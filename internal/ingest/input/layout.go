@@ -54,10 +54,10 @@ func findLayout(sample []byte, options Options) (layout, error) {
 	case best.header.width() == 0:
 		return best, ErrEmpty
 	case len(options.Columns) > 0 && !best.named:
-		return best, missingColumn(best.header, options.Columns)
+		return best, missingColumn(best.header, options)
 	case !best.named && !options.IsTable() && (best.header.width() == 1 || best.fitting == 0 && best.wider < 2):
 		// Nothing vouches for this being a table, and an error message must not pass for an empty one.
-		return best, fmt.Errorf("it is neither JSON nor clearly a table; it starts with %s (--format csv says that it is one)", best.header.preview())
+		return best, fmt.Errorf("it is neither JSON nor clearly a table; it starts with %s (--format csv says that it is one)", options.preview(best.header))
 	case bytes.Count(sample, []byte("\n")) < best.header.line:
 		return best, errors.New("the table stops inside its header, so it is cut short; fetch it again")
 	case len(layouts) > 1 && better(best, layouts[1]) == 0 && best.header.width() > 1:
@@ -112,11 +112,17 @@ func tryLayout(sample []byte, delimiter rune, options Options) layout {
 	return l
 }
 
-func (r row) preview() string { return value.Preview(jsontext.Quote(strings.Join(r.cells, ", "))) }
+func (o Options) preview(r row) string {
+	if o.Private && r.width() > 1 { // it may be no header
+		return "a row of " + fault.Count(r.width(), "cell")
+	}
+	return value.Preview(jsontext.Quote(strings.Join(r.cells, ", ")))
+}
 
-func missingColumn(header row, columns []string) error {
+func missingColumn(header row, options Options) error {
+	columns := options.Columns
 	name := cmp.Or(header.lacking(columns), columns[0])
-	shown := header.preview()
+	shown := options.preview(header)
 	if header.width() == 1 {
 		return fmt.Errorf("it is neither JSON nor a table with a column %s; it starts with %s (--delimiter names an unusual separator)", name, shown)
 	}

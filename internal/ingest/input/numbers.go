@@ -2,6 +2,7 @@ package input
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -26,6 +27,7 @@ type evidence struct{ point, comma bool }
 type numberStyle struct {
 	given      string // by --decimal
 	semicolons bool
+	private    bool
 	evidence   // of the whole table
 }
 
@@ -149,7 +151,7 @@ func (s *numberStyle) read(c *column, cell string) ([]byte, error) {
 	case !s.semicolons && c.words:
 		return nil, nil
 	case !s.semicolons:
-		return nil, ambiguous(c, cell)
+		return nil, s.ambiguous(c, cell)
 	case withPoint == nil || c.comma && !c.point:
 		return withComma, nil
 	case withComma == nil || c.point && !c.comma:
@@ -159,10 +161,14 @@ func (s *numberStyle) read(c *column, cell string) ([]byte, error) {
 	case !hasComma && s.point && !s.comma:
 		return withPoint, nil
 	}
-	return nil, ambiguous(c, cell)
+	return nil, s.ambiguous(c, cell)
 }
 
-func ambiguous(c *column, cell string) error {
-	return fmt.Errorf("%q in column %s can be read in more than one way; name the decimal mark with --decimal point or --decimal comma, or keep it as text with --text %q",
+func (s *numberStyle) ambiguous(c *column, cell string) error {
+	cell = strconv.Quote(cell)
+	if s.private {
+		cell = "a number"
+	}
+	return fmt.Errorf("%s in column %s can be read in more than one way; name the decimal mark with --decimal point or --decimal comma, or keep it as text with --text %q",
 		cell, c.name, c.name)
 }

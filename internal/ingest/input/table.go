@@ -43,7 +43,7 @@ func newTableReader(in io.Reader, options Options) (*tableReader, error) {
 	t := &tableReader{
 		options: options, rows: newRowReader(text, found.delimiter, options),
 		header: found.header.cells[:found.header.width()], names: newHeader(found.header.cells), breadth: len(found.header.cells),
-		style: numberStyle{given: options.Decimal, semicolons: found.delimiter == ';'},
+		style: numberStyle{given: options.Decimal, private: options.Private, semicolons: found.delimiter == ';'},
 	}
 	for r := (row{}); r.line < found.header.line; {
 		if r, err = t.rows.next(); err != nil {
@@ -107,7 +107,7 @@ func (t *tableReader) admit(r row) error {
 	for i, cell := range cells {
 		c := t.column(i)
 		t.style.observe(c, cell)
-		if warning := c.doubt(); warning != "" {
+		if warning := c.doubt(); warning != "" && !t.options.Private {
 			t.options.notice("column "+c.name, "%s", warning)
 		}
 	}
