@@ -43,7 +43,7 @@ program.`,
 		Commands: []*cli.Command{
 			sqlCommand(), runCommand(), exportCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
 			getCommand(), createCommand(), updateCommand(), pushCommand(), removeCommand(), deleteCommand(), incrCommand(),
-			appendCommand(), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), checkCommand(), repairCommand(),
+			appendCommand(), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), restoreCommand(), checkCommand(), repairCommand(),
 		},
 	})
 }

@@ -12,11 +12,12 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/access"
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 // File puts what write produces at path. The old file stays as it is unless
-// write succeeds. The file keeps its mode, and symbolic links to it.
+// write succeeds. The file keeps its owner and mode, and symbolic links to it.
 func File(path string, write func(io.Writer) error) error {
 	target, ok := renameTarget(path)
 	if !ok {
@@ -26,7 +27,13 @@ func File(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return explain(path, err)
 	}
-	if err = write(file); err == nil {
+	if old, statErr := os.Stat(target); statErr == nil {
+		err = access.Like(file.File, old)
+	}
+	if err == nil {
+		err = write(file)
+	}
+	if err == nil {
 		err = file.CloseAtomicallyReplace()
 	}
 	return explain(path, errors.Join(err, file.Cleanup()))

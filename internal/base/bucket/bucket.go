@@ -33,7 +33,7 @@ type Request struct {
 	Name  string
 	Range Range  `json:",omitzero"`
 	If    string `json:",omitempty"` // the ETag that Put may replace, or Absent; empty for any
-	After string `json:",omitempty"` // List starts after this name
+	Page  string `json:",omitempty"` // for List, the Next of the page before
 	Data  []byte `json:"-"`
 }
 
@@ -64,9 +64,9 @@ type Reply struct {
 	Size   int64  `json:",omitempty"` // of the whole object
 	ETag   string `json:",omitempty"`
 
-	// Names are those that List found, in order. More tells that they are only the first.
+	// Names are those that List found, in order. Next is the token of the next page, if there is one.
 	Names []string `json:",omitempty"`
-	More  bool     `json:",omitempty"`
+	Next  string   `json:",omitempty"`
 }
 
 // A failed request wraps one of these, or fs.ErrNotExist, if that is the reason.
@@ -90,9 +90,9 @@ func (s Store) Put(name string, data []byte, condition string) error {
 	return err
 }
 
-// List returns one page of the names that start with prefix.
-func (s Store) List(prefix, after string) (Reply, error) {
-	return s(Request{Verb: List, Name: prefix, After: after})
+// List returns one page of the names that start with prefix. The first page has no token.
+func (s Store) List(prefix, page string) (Reply, error) {
+	return s(Request{Verb: List, Name: prefix, Page: page})
 }
 
 // Delete removes an object, if there is one.

@@ -1,12 +1,15 @@
 package db
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/access"
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
@@ -14,6 +17,7 @@ import (
 type backup struct {
 	from  *View
 	notes map[string][]byte // by class
+	steps []byte            // those in its ancestry file
 	to    *Writer
 	// earlier is what the target holds already.
 	earlier *earlierBackup
@@ -22,34 +26,51 @@ type backup struct {
 // Backup copies the database as of one commit into a directory or a bucket. If that holds an earlier
 // state of it, only what is new is copied. It only reads the database, and takes no lock on it.
 func (w *Writer) Backup(target string) error {
-	if err := cmp.Or(bucket.Check(w.dir), bucket.Check(target)); err != nil {
+	b, err := newBackup(w.dir, target, w.options)
+	if err != nil {
 		return err
-	} else if isSamePlace(w.dir, target) {
-		return fmt.Errorf("%s is the database itself; name another place for the copy", target)
+	}
+	return b.run()
+}
+
+func newBackup(source, target string, options Options) (*backup, error) {
+	if err := cmp.Or(bucket.Check(source), bucket.Check(target)); err != nil {
+		return nil, err
+	}
+	if isSamePlace(source, target) {
+		return nil, fmt.Errorf("%s is the database itself; name another place for the copy", target)
 	}
 	b := &backup{}
-	if err := b.read(w.dir); err != nil {
-		return err
+	if err := b.read(source); err != nil {
+		return nil, err
 	}
-	options := w.options
 	options.Create, options.Format = true, b.from.Format()
 	b.to = NewWriter(target, options)
-	if b.to.isBackup = true; b.to.Races() {
+	b.to.isBackup = true
+	return b, nil
+}
+
+func (b *backup) run() error {
+	if b.to.Races() {
 		return b.to.Retry(b.intoBucket)
 	}
-	return b.intoDirectory()
+	if err := checkTarget(b.to.dir); err != nil {
+		return err
+	}
+	return b.locked(b.intoDirectory)
 }
 
 func isSamePlace(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
-	return fingerprint(a) == fingerprint(b) || firstErr == nil && secondErr == nil && os.SameFile(first, second)
+	return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") || firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // read takes the notes at once, since the next commit may replace them.
 func (b *backup) read(place string) (err error) {
 	for b.from, err = Read(place); err == nil; {
 		b.notes = map[string][]byte{}
+		b.steps, err = b.from.filedSteps()
 		for name, info := range b.from.manifest.Classes {
 			if err == nil {
 				b.notes[name], err = b.from.readNotes(info)
@@ -74,7 +95,7 @@ func (b *backup) compare(target *View) (err error) {
 			return err
 		}
 	}
-	b.earlier, err = compareBackup(target, b.from)
+	b.earlier, err = compareBackup(target, b.from, b.steps)
 	return err
 }
 
@@ -86,7 +107,8 @@ func (b *backup) intoBucket() error {
 	if err := b.compare(b.to.view()); err != nil {
 		return err
 	}
-	if b.to.upkeep = thorough; b.from.manifest.Revisions > b.to.manifest.Revisions {
+	b.to.upkeep = thorough
+	if b.from.manifest.Revisions > b.to.manifest.Revisions {
 		b.to.upkeep = purge // something may have been erased
 	}
 	m, err := b.copy()
@@ -97,20 +119,27 @@ func (b *backup) intoBucket() error {
 	return b.to.publishInBucket()
 }
 
-func (b *backup) intoDirectory() error {
+// locked makes the target's directory if need be, and holds its lock for a task.
+func (b *backup) locked(task func() error) error {
 	w := b.to
-	if err := checkTarget(w.dir); err != nil {
-		return err
-	}
 	if err := w.disk.Mkdir(w.dir); err != nil {
 		return explain(err)
+	}
+	if entries, _ := os.ReadDir(w.dir); len(entries) == 0 { // a copy that root makes has the owner of its source
+		if err := access.HandOver(w.dir, b.from.dir); err != nil {
+			return err
+		}
 	}
 	held, err := lock(w.dir, w.options.Wait)
 	if err != nil {
 		return explain(err)
 	}
 	defer func() { _ = held.Close() }() // nothing was written to it
-	m := newManifest(NewestFormat)
+	return task()
+}
+
+func (b *backup) intoDirectory() (err error) {
+	w, m := b.to, newManifest(NewestFormat)
 	if !isMissing(filepath.Join(w.dir, manifestFile)) {
 		if m, w.receipts, err = readCurrent(w.dir); err != nil {
 			return err
@@ -121,10 +150,24 @@ func (b *backup) intoDirectory() error {
 	if err := b.compare(newView(w.dir, m)); err != nil {
 		return err
 	}
-	if err := b.replace(m); err != nil {
-		return fmt.Errorf("%w; the backup in %s is not finished until you run this again", err, w.dir)
+	if err := b.narrow(); err != nil {
+		return err
 	}
-	return nil
+	err = b.replace(m)
+	if _, committed := errors.AsType[*Committed](err); err == nil || committed {
+		return err
+	}
+	return fmt.Errorf("%w; the copy in %s is not finished until you run this again", err, w.dir)
+}
+
+// narrow closes the target to those who cannot read the source. The files to come take after its manifest or its lock.
+func (b *backup) narrow() error {
+	source := filepath.Join(b.from.dir, manifestFile)
+	return errors.Join(
+		access.Narrow(b.to.dir, b.from.dir),
+		access.Narrow(filepath.Join(b.to.dir, lockFile), source),
+		access.Narrow(filepath.Join(b.to.dir, manifestFile), source),
+	)
 }
 
 func notEmpty(target string) error {
@@ -152,7 +195,7 @@ func (b *backup) replace(old *manifest) error {
 			return err
 		}
 	}
-	if err := errors.Join(writeSynced(w.disk, filepath.Join(w.dir, unfinishedFile), nil), w.disk.Sync(w.dir)); err != nil {
+	if err := w.markUnfinished(); err != nil {
 		return err
 	}
 	// The database may have moved on since an earlier attempt, so nothing that it left is trusted.
@@ -174,10 +217,15 @@ func (b *backup) replace(old *manifest) error {
 	if err != nil {
 		return err
 	}
-	if w.durable = true; len(w.receipts) > 0 {
+	w.durable = true
+	if len(w.receipts) > 0 {
 		w.leaveReceipt(m.Commits, content)
 	}
 	return w.tidy(m)
+}
+
+func (w *Writer) markUnfinished() error {
+	return errors.Join(writeSynced(w.disk, filepath.Join(w.dir, unfinishedFile), nil), w.disk.Sync(w.dir))
 }
 
 // copy writes the files that the target lacks, and returns its new manifest.
@@ -194,14 +242,31 @@ func (b *backup) copy() (*manifest, error) {
 		return nil, err
 	}
 	m := *b.from.manifest
-	m.Objects, m.BackupOf = nil, fingerprint(b.from.dir)
-	return &m, nil
+	m.Objects, m.Ancestry.Filed = nil, int64(len(b.steps))
+	return &m, b.copySteps()
+}
+
+func (b *backup) copySteps() error {
+	held, err := b.earlier.view.filedSteps()
+	if err != nil {
+		return err
+	}
+	if !bytes.HasPrefix(b.steps, held) {
+		held = nil
+	}
+	if len(held) == len(b.steps) {
+		return nil
+	}
+	return b.to.fileSteps(int64(len(held)), b.steps[len(held):])
 }
 
 func (b *backup) copyClass(class string) error {
 	w, info := b.to, b.from.Class(class)
 	dir := filepath.Join(w.dir, info.Dir)
 	if err := w.disk.Mkdir(dir); err != nil {
+		return err
+	}
+	if err := access.Narrow(dir, b.from.classDir(class)); err != nil {
 		return err
 	}
 	for number := info.Oldest; number <= info.newest(); number++ {

@@ -66,7 +66,8 @@ func (w *Writer) copyFile(source io.ReaderAt, path string) error {
 		if err := w.disk.WriteAt(path, offset, chunk[:n]); err != nil {
 			return err
 		}
-		if offset += int64(n); readErr != nil {
+		offset += int64(n)
+		if readErr != nil {
 			return w.disk.Sync(path)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -28,7 +27,7 @@ type RealDisk struct{}
 
 // WriteAt also cuts off what a torn write left.
 func (RealDisk) WriteAt(path string, offset int64, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	file, err := openOrCreate(path, os.O_WRONLY)
 	if err != nil {
 		return err
 	}
@@ -61,7 +60,7 @@ func (RealDisk) Link(from, to string) error { return os.Link(from, to) }
 func (RealDisk) Remove(path string) error { return os.Remove(path) }
 
 // Mkdir makes a directory and its parents, unless it exists.
-func (RealDisk) Mkdir(path string) error { return os.MkdirAll(path, 0o777) }
+func (RealDisk) Mkdir(path string) error { return makeDirs(path) }
 
 func writeSynced(disk Disk, path string, data []byte) error {
 	if err := disk.WriteAt(path, 0, data); err != nil {
@@ -73,7 +72,7 @@ func writeSynced(disk Disk, path string, data []byte) error {
 // lock takes the writers' lock, which closing the file or dying releases. It
 // waits in the kernel, which wakes a waiter at once; polling starves one.
 func lock(dir string, wait time.Duration) (*os.File, error) {
-	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o666)
+	file, err := openLock(dir)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("%w; writing needs write permission on the database", err)
 	} else if err != nil {

@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 // An earlierBackup is the target of a backup, with what it already holds of the database.
@@ -18,6 +15,8 @@ type earlierBackup struct {
 	segments     map[segmentID]heldSegment
 	// listed are the objects that a target in a bucket really has.
 	listed map[string]bool
+	// descends is set if the source has been through the commit that the target is at.
+	descends bool
 }
 
 type segmentID struct {
@@ -31,20 +30,12 @@ type heldSegment struct {
 	length int64  // how much it has, if it is open
 }
 
-// fingerprint names a place without showing it, since a backup may be published.
-func fingerprint(place string) string {
-	if absolute, err := filepath.Abs(place); err == nil && !bucket.IsURL(place) {
-		place = absolute
-	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.TrimRight(place, "/"))))
-}
-
 var errNotInSource = errors.New("holds history that the database lacks")
 
-// compareBackup accepts a target whose history the source begins with. If the target is a backup of
-// that source that nobody has written to, the source may also have been pruned or revised since.
-func compareBackup(target, source *View) (e *earlierBackup, err error) {
-	e = &earlierBackup{target, source, map[segmentID]heldSegment{}, map[string]bool{}}
+// compareBackup accepts a target that the source descends from, and so follows it through prune and erase.
+// Any other target must hold nothing that the source lacks.
+func compareBackup(target, source *View, steps []byte) (e *earlierBackup, err error) {
+	e = &earlierBackup{view: target, source: source, segments: map[segmentID]heldSegment{}, listed: map[string]bool{}}
 	if s, inBucket := target.source.(*stage); inBucket {
 		names, err := s.listAll()
 		if err != nil {
@@ -53,6 +44,9 @@ func compareBackup(target, source *View) (e *earlierBackup, err error) {
 		for _, name := range names {
 			e.listed[name] = true
 		}
+	}
+	if e.descends, err = descends(source, target, steps); err != nil {
+		return nil, err
 	}
 	if target.manifest.Commits > source.manifest.Commits {
 		err = errNotInSource
@@ -68,37 +62,71 @@ func compareBackup(target, source *View) (e *earlierBackup, err error) {
 	return e, err
 }
 
+// descends is false across a repair, which may have lost what only the target still has.
+func descends(source, target *View, steps []byte) (bool, error) {
+	is, was := source.manifest, target.manifest
+	switch {
+	case was.Repairs-was.Revisions != is.Repairs-is.Revisions:
+		return false, nil
+	case is.Ancestry.leadsFrom(was.Ancestry, steps):
+		return true, nil
+	case was.Ancestry.Steps > 0:
+		return false, nil
+	}
+	return continues(source, target)
+}
+
+// continues shows descent from a target that has no ancestry, as the first release kept none.
+// The source must still have the text with which each of the target's classes ends.
+func continues(source, target *View) (bool, error) {
+	e := &earlierBackup{view: target, source: source, segments: map[segmentID]heldSegment{}}
+	for class, old := range target.manifest.Classes {
+		now, last := source.Class(class), old.newest()
+		if now == nil || last < now.Oldest || last > now.newest() {
+			return false, nil
+		}
+		for number, commit := range old.Revised.Segments {
+			if number >= now.Oldest && now.Revised.Segments[number] != commit {
+				return false, nil
+			}
+		}
+		if err := e.compareSegment(class, last); errors.Is(err, errNotInSource) || isDamage(err) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 func (e *earlierBackup) compareClass(class string) error {
 	old, now := e.view.Class(class), e.source.Class(class)
-	if now == nil || now.Clock < old.Clock {
+	if !e.descends && !now.spans(old) {
 		return errNotInSource
 	}
-	was, is := e.view.manifest, e.source.manifest
-	// A repair may have lost what only the backup still has.
-	follows := was.BackupOf == fingerprint(e.source.dir) && was.Repairs-was.Revisions == is.Repairs-is.Revisions
-	revised := now.Dir != old.Dir
-	switch {
-	case !follows && (revised || now.Oldest > old.Oldest),
-		revised && (is.Revisions <= was.Revisions || now.First > old.First),
-		!revised && (now.First != old.First || now.newest() < old.newest()):
-		return errNotInSource
+	if now == nil {
+		return nil
 	}
 	for number := max(old.Oldest, now.Oldest); number <= min(old.newest(), now.newest()); number++ {
-		err := e.compareSegment(class, number, follows)
-		rewritten := revised && now.Revised.Segments[number] > old.Revised.Segments[number]
-		if isDamage(err) && follows || rewritten && errors.Is(err, errNotInSource) {
-			continue // it is copied anew
-		} else if err != nil {
+		err := e.compareSegment(class, number)
+		copiedAnew := e.descends && (isDamage(err) || errors.Is(err, errNotInSource))
+		if err != nil && !copiedAnew {
 			return err
 		}
 	}
 	return nil
 }
 
-// compareSegment notes a file that can stay. With trust, it fetches no sealed segment that both manifests list alike.
-func (e *earlierBackup) compareSegment(class string, number int, trust bool) error {
+// spans reports whether a class, which may be nil, has a segment in the place of each of another's.
+func (info *ClassInfo) spans(other *ClassInfo) bool {
+	return info != nil && info.Dir == other.Dir && info.First == other.First && info.Clock >= other.Clock &&
+		info.Oldest <= other.Oldest && info.newest() >= other.newest()
+}
+
+// compareSegment notes a file that can stay. Given descent, it fetches no sealed segment that both manifests list alike.
+func (e *earlierBackup) compareSegment(class string, number int) error {
 	old, now, id := e.view.Class(class), e.source.Class(class), segmentID{class, number}
-	if trust && areListedAlike(old, now, number) {
+	if e.descends && areListedAlike(old, now, number) {
 		name := old.Sealed[number-old.Oldest].file(number).name
 		err := e.checkStillThere(class, number, name)
 		if err == nil {

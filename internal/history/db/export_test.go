@@ -56,3 +56,14 @@ func Unlisted(url string, names []string) (unlisted []string, err error) {
 		return !isObject || kept[object]
 	}), nil
 }
+
+// DropAncestry leaves a database as the first release would have.
+func DropAncestry(dir string) error {
+	m, err := readManifest(dir)
+	if err != nil {
+		return err
+	}
+	m.Ancestry = ancestry{}
+	_, err = m.write(RealDisk{}, dir, draftFile)
+	return err
+}

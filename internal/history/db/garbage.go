@@ -2,8 +2,6 @@ package db
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +20,7 @@ const (
 	mostDeleted = 16
 	// sweepEvery is how many commits share the cost of listing one page of objects.
 	sweepEvery = 8
-	// sweepStep is half of a page, so that the pages of successive sweeps overlap.
-	sweepStep = 500
+	pageSize   = 1000
 )
 
 // An upkeep is how much a commit in a bucket deletes.
@@ -37,16 +34,14 @@ const (
 
 // expire takes up to most objects off the retired ones, or all if no reader is to be spared, and returns them.
 func (i *inventory) expire(now time.Time, all bool, most int) (objects []string) {
-	if all {
-		i.Retired = nil
-	}
 	for len(i.Retired) > 0 && len(objects) < most {
 		first := &i.Retired[0]
-		if i.Writes-first.Write < graceWrites && now.Sub(time.Unix(first.Time, 0)) < graceTime {
+		if !all && i.Writes-first.Write < graceWrites && now.Sub(time.Unix(first.Time, 0)) < graceTime {
 			break
 		}
 		n := min(len(first.Objects), most-len(objects))
-		if objects, first.Objects = append(objects, first.Objects[:n]...), first.Objects[n:]; len(first.Objects) == 0 {
+		objects, first.Objects = append(objects, first.Objects[:n]...), first.Objects[n:]
+		if len(first.Objects) == 0 {
 			i.Retired = i.Retired[1:]
 		}
 	}
@@ -66,22 +61,25 @@ func (i *inventory) orphans(listed []string) (objects []string) {
 	return objects
 }
 
-// somewhereLeft returns some orphans, after every few commits. Each time it lists the next page.
-func (r *remote) somewhereLeft(i *inventory) []string {
+// someOrphans lists the objects after every few commits, and the more seldom the more pages they take.
+func (r *remote) someOrphans(i *inventory) []string {
 	if i.Writes%sweepEvery != 0 {
 		return nil
 	}
-	kept, after := slices.Sorted(maps.Keys(i.kept())), ""
-	if turn := int(i.Writes/sweepEvery) % (len(kept)/sweepStep + 1); turn > 0 {
-		after = objectsDir + kept[turn*sweepStep-1]
+	pages := 1 + len(i.kept())/pageSize
+	if i.Writes%int64(sweepEvery*pages) != 0 {
+		return nil
 	}
-	page, _ := r.store.List(objectsDir, after) // its turn comes again
-	orphans := i.orphans(page.Names)
-	return orphans[:min(len(orphans), mostDeleted)]
+	listed, _ := r.listAll() // its turn comes again
+	orphans := i.orphans(listed)
+	return orphans[:min(len(orphans), mostDeleted*pages)]
 }
 
-// sweepAll deletes every orphan.
-func (r *remote) sweepAll(i *inventory) error {
+// sweepAll deletes the expired objects by name, since a listing may lag behind, and then every orphan.
+func (r *remote) sweepAll(i *inventory, expired []string) error {
+	if err := r.deleteAll(expired); err != nil {
+		return err
+	}
 	listed, err := r.listAll()
 	if err != nil {
 		return err
@@ -89,14 +87,15 @@ func (r *remote) sweepAll(i *inventory) error {
 	return r.deleteAll(i.orphans(listed))
 }
 
-// listAll returns the name of every object, with its directory.
+// listAll returns the name of every object, with its directory. An empty page need not be the last.
 func (r *remote) listAll() (names []string, err error) {
-	for after := ""; ; {
-		page, err := r.store.List(objectsDir, after)
-		if names = append(names, page.Names...); err != nil || !page.More || len(page.Names) == 0 {
+	for token := ""; ; {
+		page, err := r.store.List(objectsDir, token)
+		names = append(names, page.Names...)
+		if err != nil || page.Next == "" {
 			return names, err
 		}
-		after = page.Names[len(page.Names)-1]
+		token = page.Next
 	}
 }
 

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -59,7 +60,7 @@ func writeOf(listed string) (write int64, ok bool) {
 	}
 	suffix := strings.TrimLeft(parts[2], "0123456789")
 	write, err := strconv.ParseInt(parts[0], 10, 64)
-	return write, err == nil && slices.Contains([]string{ColumnFormat.suffix(), RowFormat.suffix(), openSuffix + ".zst", ".json.zst"}, suffix)
+	return write, err == nil && slices.Contains([]string{ColumnFormat.suffix(), RowFormat.suffix(), openSuffix + ".zst", ".json.zst", ".bin.zst"}, suffix)
 }
 
 func isOurs(listed string) bool {
@@ -112,9 +113,7 @@ func filesIn[T any](files map[string]T, dir string) (names []string) {
 func (i *inventory) storedSize(dir string) (size int64) {
 	for _, name := range filesIn(i.Files, dir) {
 		for _, p := range i.Files[dir+"/"+name] {
-			if size += p.Packed; p.Packed == 0 {
-				size += p.Size
-			}
+			size += cmp.Or(p.Packed, p.Size)
 		}
 	}
 	return size
@@ -122,6 +121,9 @@ func (i *inventory) storedSize(dir string) (size int64) {
 
 // committedFiles returns the name, with its directory, of each file that the view's manifest stands for.
 func (v *View) committedFiles() (names []string, err error) {
+	if v.manifest.Ancestry.Filed > 0 {
+		names = append(names, ancestryFile)
+	}
 	for _, class := range v.Classes() {
 		info := v.Class(class)
 		sealed, err := v.sealedFiles(class)

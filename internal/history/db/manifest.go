@@ -39,12 +39,11 @@ type manifest struct {
 	Revisions int64                   `json:"revisions,omitempty"`
 	Classes   map[string]*ClassInfo   `json:"classes"`
 	Feeds     map[string]*ledger.Feed `json:"feeds,omitempty"`
+	Ancestry  ancestry                `json:"ancestry,omitzero"`
 	// Kept is how much history the last prune left, by the class that it named, or under "" if it named none.
 	Kept map[string]stream.Time `json:"kept,omitempty"`
 	// Erased holds the commit that erased a whole class, by its first directory. Older directories of that name must go.
 	Erased map[string]int64 `json:"erased,omitempty"`
-	// BackupOf is the fingerprint of the database that this is a backup of, until it gets a commit of its own.
-	BackupOf string `json:"backupOf,omitempty"`
 	// Objects is set in a bucket.
 	Objects *inventory `json:"objects,omitempty"`
 
@@ -134,9 +133,9 @@ func noDatabase(place string) error {
 	return fmt.Errorf("%w at %s; name one with --db or DELTAPIPE_DB, or start one with noam-ingest", ErrNoDatabase, place)
 }
 
-func unfinishedBackup(place string) error {
-	return fmt.Errorf("%s is a backup that was not finished; run the same deltapipe backup again", place)
-}
+var errUnfinished = errors.New("is a backup that was not finished; run the same deltapipe backup again, or the same restore")
+
+func unfinishedBackup(place string) error { return fmt.Errorf("%s %w", place, errUnfinished) }
 
 func readManifest(place string) (m *manifest, err error) {
 	if bucket.IsURL(place) {
@@ -203,6 +202,9 @@ func decodeManifest(line []byte, dir string) (*manifest, error) {
 	err := json.Unmarshal(line, m)
 	if m.Format > NewestFormat {
 		return m, fmt.Errorf("the database %s has format %d, and this program reads up to format %d; upgrade deltapipe", dir, m.Format, NewestFormat)
+	}
+	if m.Ancestry.ID == nil {
+		m.Ancestry.ID = firstID(line)
 	}
 	for name, info := range m.Classes {
 		if err == nil && (info == nil || !filepath.IsLocal(info.Dir) || strings.Contains(info.Dir, "/")) {

@@ -1,9 +1,11 @@
 package db
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
@@ -13,22 +15,27 @@ const probeFile = "condition.test"
 
 // checkCondition refuses a server that takes a write whose condition fails, since racing writers would lose commits there.
 // One write may pass, for it may be the one that makes the object.
-func (r *remote) checkCondition(condition string) (err error) {
-	for taken, attempt := 0, 0; attempt < mostAttempts; attempt++ {
-		switch err = r.store.Put(probeFile, []byte("deltapipe tests conditional writes on this object.\n"), condition); {
-		case errors.Is(err, bucket.ErrCondition):
+func (r *remote) checkCondition(condition string) error {
+	for range 2 {
+		if err := r.putProbe(condition); errors.Is(err, bucket.ErrCondition) {
 			return nil
-		case errors.Is(err, bucket.ErrUnanswered):
-			pause(attempt)
-		case err != nil:
+		} else if err != nil {
 			return err
-		case taken == 1:
-			return ignoresConditions(r.place)
-		default:
-			taken++
 		}
 	}
-	return cmp.Or(err, ignoresConditions(r.place))
+	return ignoresConditions(r.place)
+}
+
+// putProbe repeats the write until the server answers.
+func (r *remote) putProbe(condition string) error {
+	_, err := backoff.Retry(context.Background(), func() (struct{}, error) {
+		err := r.store.Put(probeFile, []byte("deltapipe tests conditional writes on this object.\n"), condition)
+		if !errors.Is(err, bucket.ErrUnanswered) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(newPauses()), backoff.WithMaxTries(mostAttempts))
+	return err
 }
 
 func ignoresConditions(place string) error {

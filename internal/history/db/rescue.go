@@ -32,7 +32,7 @@ func (w *Writer) RepairInto(dir string, report func(format string, args ...any))
 		}
 	}
 	m := *view.manifest
-	m.Objects, m.BackupOf = nil, ""
+	m.Objects = nil
 	if err := copied.disk.Mkdir(dir); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/deltapipe/deltapipe/internal/base/access"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -48,6 +49,9 @@ func (w *Writer) revise(name string) (*revision, error) {
 	r := &revision{writer: w, before: w.view(), present: present, next: old.Oldest}
 	r.log = &classLog{writer: &Writer{dir: w.dir, disk: w.disk, stage: w.stage, manifest: draft}, info: info}
 	if err := errors.Join(r.newState(), r.log.reshape()); err != nil {
+		return nil, err
+	}
+	if err := access.Narrow(r.log.dir(), r.before.classDir(name)); err != nil {
 		return nil, err
 	}
 	if err := writeSynced(w.disk, r.path(unrevisedFile), nil); err != nil {

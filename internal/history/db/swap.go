@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
@@ -16,9 +18,12 @@ import (
 const mostAttempts = 6
 
 // firstPause is replaced by tests.
-var firstPause = 250 * time.Millisecond
+var firstPause = 125 * time.Millisecond
 
-func pause(attempt int) { time.Sleep(firstPause << attempt >> 1) }
+// newPauses gives the waits between the attempts at a conditional write.
+func newPauses() backoff.BackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: firstPause, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Minute}
+}
 
 // publishInBucket commits the writer's manifest, and then deletes what has become of no use.
 func (w *Writer) publishInBucket() error {
@@ -39,12 +44,12 @@ func (w *Writer) publishInBucket() error {
 	}
 	w.losses = 0
 	if w.upkeep != routine {
-		if err := s.sweepAll(next); err != nil {
+		if err := s.sweepAll(next, garbage); err != nil {
 			return &Committed{"the objects that it replaced stay until a later write deletes them", err}
 		}
 		return nil
 	}
-	_ = s.deleteAll(append(garbage, s.somewhereLeft(next)...)) // the commit stands, and a later sweep finds them
+	_ = s.deleteAll(append(garbage, s.someOrphans(next)...)) // the commit stands, and a later sweep finds them
 	return nil
 }
 
@@ -80,6 +85,7 @@ func (s *stage) replace(m *manifest) error {
 	}
 	uploaded, unsure := s.uploaded, false
 	s.uploaded = nil
+	pauses := newPauses()
 	for attempt := 0; ; attempt++ {
 		err := s.store.Put(manifestFile, content, s.etag)
 		if err == nil {
@@ -91,7 +97,7 @@ func (s *stage) replace(m *manifest) error {
 		switch {
 		case errors.Is(readErr, ErrNoDatabase) && s.etag == bucket.Absent, readErr == nil && now.etag == s.etag:
 			if attempt+1 < mostAttempts && (turnedDown || errors.Is(err, bucket.ErrUnanswered)) {
-				pause(attempt)
+				time.Sleep(pauses.NextBackOff())
 				continue
 			} else if !unsure || attempt == 0 { // the server has said no to every request
 				if s.uploaded = uploaded; turnedDown {

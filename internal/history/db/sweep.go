@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/deltapipe/deltapipe/internal/base/access"
 )
 
 // tidy leaves the directory with just what the manifest on disk, which is m, names.
@@ -149,6 +151,9 @@ func (a *aside) keep(path string) (string, error) {
 	}
 	copied := filepath.Join(a.dir, relative)
 	if err := w.disk.Mkdir(filepath.Dir(copied)); err != nil {
+		return "", err
+	}
+	if err := access.Narrow(filepath.Dir(copied), filepath.Dir(path)); err != nil {
 		return "", err
 	}
 	if err := w.copyFile(source, copied); err != nil {

@@ -253,7 +253,8 @@ func (w *Writer) publish(via string) error {
 	if err := w.completeListings(); err != nil {
 		return err
 	}
-	if w.manifest.BackupOf = ""; w.stage != nil {
+	w.extendAncestry()
+	if w.stage != nil {
 		return w.publishInBucket()
 	}
 	content, err := w.manifest.write(w.disk, w.dir, via)

@@ -49,9 +49,11 @@ func (m *Memory) Do(r bucket.Request) (reply bucket.Reply, err error) {
 	case bucket.Delete:
 		delete(m.objects, r.Name)
 	case bucket.List:
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(m.objects)), func(name string) bool { return name <= r.After || !strings.HasPrefix(name, r.Name) })
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(m.objects)), func(name string) bool { return name < r.Page || !strings.HasPrefix(name, r.Name) })
 		reply.Names = names[:min(len(names), cmp.Or(m.Page, 1000))]
-		reply.More = len(reply.Names) < len(names)
+		if len(reply.Names) < len(names) {
+			reply.Next = names[len(reply.Names)]
+		}
 	}
 	return reply, nil
 }

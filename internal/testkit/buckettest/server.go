@@ -30,7 +30,7 @@ func (m *Memory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	request := bucket.Request{Verb: bucket.Verb(strings.ToLower(r.Method)), Name: key, If: cmp.Or(r.Header.Get("If-Match"), r.Header.Get("If-None-Match"))}
 	if query := r.URL.Query(); query.Has("list-type") {
-		request = bucket.Request{Verb: bucket.List, Name: query.Get("prefix"), After: query.Get("start-after")}
+		request = bucket.Request{Verb: bucket.List, Name: query.Get("prefix"), Page: query.Get("continuation-token")}
 	}
 	var err error
 	if request.Data, err = io.ReadAll(r.Body); err != nil {
@@ -48,10 +48,11 @@ func (m *Memory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case request.Verb == bucket.List:
 		type object struct{ Key string }
 		type ListBucketResult struct {
-			IsTruncated bool
-			Contents    []object
+			IsTruncated           bool
+			NextContinuationToken string
+			Contents              []object
 		}
-		page := ListBucketResult{IsTruncated: reply.More}
+		page := ListBucketResult{IsTruncated: reply.Next != "", NextContinuationToken: reply.Next}
 		for _, name := range reply.Names {
 			page.Contents = append(page.Contents, object{name})
 		}

@@ -86,7 +86,7 @@ func (s s3Store) do(ctx context.Context, r bucket.Request) (reply bucket.Reply, 
 	case bucket.Delete:
 		_, err = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.name, Key: key})
 	case bucket.List:
-		return s.list(ctx, key, r.After)
+		return s.list(ctx, key, r.Page)
 	default:
 		err = fmt.Errorf("%s is of another version; install all the commands together", bucket.Program)
 	}
@@ -110,19 +110,21 @@ func (s s3Store) putInput(key *string, r bucket.Request) *s3.PutObjectInput {
 	return in
 }
 
-func (s s3Store) list(ctx context.Context, prefix *string, after string) (reply bucket.Reply, err error) {
-	in := &s3.ListObjectsV2Input{Bucket: &s.name, Prefix: prefix}
-	if after != "" {
-		in.StartAfter = new(s.prefix + after)
-	}
-	out, err := s.client.ListObjectsV2(ctx, in)
+func (s s3Store) list(ctx context.Context, prefix *string, page string) (reply bucket.Reply, err error) {
+	out, err := s.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &s.name, Prefix: prefix, ContinuationToken: optional(page)})
 	if err != nil {
 		return reply, err
 	}
 	for _, object := range out.Contents {
 		reply.Names = append(reply.Names, strings.TrimPrefix(aws.ToString(object.Key), s.prefix))
 	}
-	reply.More = aws.ToBool(out.IsTruncated)
+	if !aws.ToBool(out.IsTruncated) {
+		return reply, nil
+	}
+	reply.Next = aws.ToString(out.NextContinuationToken)
+	if reply.Next == "" || reply.Next == page {
+		return reply, errors.New("the server cuts its listing short, and gives no token for the rest; upgrade it, or use another")
+	}
 	return reply, nil
 }
 
