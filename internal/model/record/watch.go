@@ -80,6 +80,12 @@ func (w *Watch) Narrow(e *stream.Event) *stream.Event {
 	return n
 }
 
+// IsLooking reports whether some selector has yet to match. Only then does w learn from whole records.
+func (w *Watch) IsLooking() bool {
+	w.unmatched = slices.DeleteFunc(w.unmatched, (*Selector).Matched)
+	return len(w.unmatched) > 0
+}
+
 func (w *Watch) observe(e *stream.Event) {
 	if len(w.unmatched) > 0 && e.Op.IsWhole() {
 		w.sawRecord = true

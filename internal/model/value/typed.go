@@ -18,7 +18,7 @@ import (
 type Value struct {
 	text  *byte // nil for a decimal, and for absent
 	n     int64 // the length of text, or a decimal's digits
-	scale int32 // how many of those digits follow the point
+	scale int32 // how many of those digits follow the point, or the room that a clone has for text
 	kind  Kind
 }
 
@@ -180,9 +180,27 @@ func (v Value) Clone() Value {
 	case v.kind == Bool:
 		return FromBool(v.IsTrue())
 	default:
-		v.text = unsafe.SliceData(bytes.Clone(v.raw()))
+		v.text, v.scale = unsafe.SliceData(bytes.Clone(v.raw())), int32(v.n)
 	}
 	return v
+}
+
+// Set makes v a clone of w, in v's own memory if that has room. v must be absent, or come from Clone or Set.
+func (v *Value) Set(w Value) {
+	if w.text == nil {
+		*v = w
+	} else {
+		v.setText(w)
+	}
+}
+
+func (v *Value) setText(w Value) {
+	if v.text == nil || w.kind < Number || int64(v.scale) < w.n || int64(v.scale) > 4*w.n+64 {
+		*v = w.Clone()
+		return
+	}
+	v.n, v.kind = w.n, w.kind
+	copy(v.raw(), w.raw())
 }
 
 // Same reports whether going from v to w is no change, as the function Equal does for text.

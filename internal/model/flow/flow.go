@@ -1,0 +1,127 @@
+// Package flow is the stream inside one process: values are typed, keys are numbered, and
+// one update can carry many changes of a record. An operator that counts changes of load is:
+//
+//	table := flow.NewTable([]*record.Selector{load}, false)
+//	sink := flow.SinkFunc(func(e *flow.Event) error {
+//		if !e.Op.HasKey() {
+//			return nil
+//		}
+//		_, err := table.Take(e)
+//		changes += len(table.Points(0))
+//		return err
+//	})
+//	err := stream.Copy(flow.FromStream(sink), reader)
+//
+// FromStream and ToStream undo each other, so operators that are chained in one
+// process hand over events directly, and no number is spelled between them.
+package flow
+
+import (
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Point is a value, and the time from which it holds.
+type Point struct {
+	Time  stream.Time
+	Value value.Value
+}
+
+// A Field is what an event sets one attribute to: one point, or in a run several with rising times.
+type Field struct {
+	Name   string
+	Points []Point
+}
+
+// Last returns the value that the attribute is left with.
+func (f *Field) Last() value.Value { return f.Points[len(f.Points)-1].Value }
+
+// An ID numbers a live key, from its state or create line through its delete. It is then
+// given to another key, so the numbers stay as small as the count of live records.
+type ID int32
+
+// An Event is one line of a stream, or a run: successive updates of one record, which unset
+// nothing and have different times. Only a sink with a Horizon gets runs.
+//
+// No update or delete is about a key that is not live. The producer of an event owns its
+// memory and reuses it, so a sink must not change the event, and must clone a value to keep it.
+type Event struct {
+	Time stream.Time // of its first line
+	Op   stream.Op
+	ID   ID
+	Key  string
+	// Set has the attributes of a run in the order in which they are first set.
+	Set   []Field
+	Unset []string
+	Extra []stream.Attr
+
+	from *fromStream // which has the line that the event was made of
+}
+
+// Keyless returns the event for a line that is about no record. The two share their memory.
+func Keyless(line *stream.Event) *Event {
+	return &Event{Time: line.Time, Op: line.Op, Extra: line.Extra}
+}
+
+// Line undoes Keyless.
+func (e *Event) Line() *stream.Event {
+	return &stream.Event{Time: e.Time, Op: e.Op, Extra: e.Extra}
+}
+
+// A Sink takes the events of one stream.
+type Sink interface {
+	Take(e *Event) error
+}
+
+// SinkFunc makes a Sink of a function.
+type SinkFunc func(e *Event) error
+
+// Take calls f.
+func (f SinkFunc) Take(e *Event) error { return f(e) }
+
+// A Horizon cuts time into stretches: it returns the end of the one that has t. It may be called from any goroutine.
+//
+// A sink that has one needs, within a stretch, only the order of each record's own lines. So it
+// can get one record after another, with runs. Neither crosses a line that is about no record.
+type Horizon = func(t stream.Time) stream.Time
+
+// HorizonOf returns the result of a sink's Horizon method, or nil if the sink needs
+// every line in its place. It is asked once the sink has taken the begin line.
+func HorizonOf(sink Sink) Horizon {
+	if s, ok := sink.(interface{ Horizon() Horizon }); ok {
+		return s.Horizon()
+	}
+	return nil
+}
+
+// ByID holds an operator's state for each live key. The zero value is ready to use.
+type ByID[T any] []T
+
+// At returns the state of a key, which is zero at first. The pointer is valid until the next call.
+func (s *ByID[T]) At(id ID) *T {
+	for int(id) >= len(*s) {
+		var zero T
+		*s = append(*s, zero)
+	}
+	return &(*s)[id]
+}
+
+// IDs gives out numbers for keys. The zero value is ready to use.
+type IDs struct {
+	next ID
+	free []ID
+}
+
+// New returns a number that no live key has.
+func (ids *IDs) New() ID {
+	if n := len(ids.free) - 1; n >= 0 {
+		id := ids.free[n]
+		ids.free = ids.free[:n]
+		return id
+	}
+	ids.next++
+	return ids.next - 1
+}
+
+// Free takes back the number of a key that was deleted.
+func (ids *IDs) Free(id ID) { ids.free = append(ids.free, id) }

@@ -1,0 +1,125 @@
+package flow_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+var (
+	names  = []string{"a", "b", "a.x", "a.y", `["a.x"]`, "c[1]", "c[2]", "c", ""}
+	texts  = []string{`1`, `1.50`, `-2`, `"one"`, `"a longer text"`, `null`, `true`, `{"x":1}`, `{"a":{"x":2},"b":3}`, `[4,5]`}
+	wanted = []string{"a", "b", "a.x", "c[2]", "@id"}
+)
+
+// drawLines returns a create, and then updates of that record at rising times.
+func drawLines(t *rapid.T) (lines []*stream.Event) {
+	some := rapid.SliceOfNDistinct(rapid.SampledFrom(names), 1, 4, rapid.ID).Draw(t, "names")
+	for i := range rapid.IntRange(2, 12).Draw(t, "lines") {
+		line := &stream.Event{Time: stream.Time(i), Op: stream.Update, Key: "c:1"}
+		if i == 0 {
+			line.Op = stream.Create
+		}
+		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(some), 1, 2, rapid.ID).Draw(t, "set") {
+			line.Set = append(line.Set, stream.Attr{Name: name, Value: []byte(rapid.SampledFrom(texts).Draw(t, "value"))})
+		}
+		if i > 0 && rapid.IntRange(0, 5).Draw(t, "unsets") == 0 {
+			line.Unset = some[:1]
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// asRuns joins all the updates that a source may join.
+func asRuns(lines []*stream.Event) (events []*flow.Event) {
+	for i, line := range lines {
+		if i < 2 || line.Unset != nil || lines[i-1].Unset != nil {
+			events = append(events, &flow.Event{Time: line.Time, Op: line.Op, Key: line.Key, Unset: line.Unset})
+		}
+		e := events[len(events)-1]
+		for _, attr := range line.Set {
+			at := slices.IndexFunc(e.Set, func(f flow.Field) bool { return f.Name == attr.Name })
+			if at < 0 {
+				at, e.Set = len(e.Set), append(e.Set, flow.Field{Name: attr.Name})
+			}
+			e.Set[at].Points = append(e.Set[at].Points, flow.Point{Time: line.Time, Value: value.Of(attr.Value)})
+		}
+	}
+	return events
+}
+
+func TestTableReadsRunsAsSelectorsReadLines(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lines := drawLines(t)
+		selectors, _ := record.ParseSelectors(wanted)
+		table := flow.NewTable(selectors, rapid.Bool().Draw(t, "keepsRest"))
+		points := make([][]flow.Point, len(selectors))
+		for _, e := range asRuns(lines) {
+			if _, err := table.Take(e); err != nil {
+				t.Fatal(err)
+			}
+			for i := range selectors {
+				for _, p := range table.Points(i) {
+					points[i] = append(points[i], flow.Point{Time: p.Time, Value: p.Value.Clone()})
+				}
+			}
+		}
+		plain := record.Record{Key: "c:1"}
+		for _, line := range lines {
+			plain.Apply(line)
+			for i, selector := range selectors {
+				for len(points[i]) > 1 && points[i][1].Time <= line.Time {
+					points[i] = points[i][1:]
+				}
+				if want, _ := selector.Read(&plain); !bytes.Equal(points[i][0].Value.JSON(), want) {
+					t.Fatalf("%s at %d is %v, want %s", selector.Text, line.Time, points[i][0].Value, want)
+				}
+			}
+		}
+	})
+}
+
+func TestMirrorLeavesItsReaderWithTheRecord(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		read, plain := record.Table{}, record.Record{}
+		mirror := flow.NewMirror(flow.ToStream(stream.SinkFunc(func(e *stream.Event) error { read.Apply(e); return nil })))
+		var written flow.Written
+		for _, line := range drawLines(t) {
+			plain.Apply(line)
+			if err := mirror.Put(&written, line.Time, line.Key, flow.AppendTyped(nil, plain.Attrs())); err != nil {
+				t.Fatal(err)
+			}
+			if set, unset := read[line.Key].Diff(plain.Attrs(), nil); len(set)+len(unset) > 0 {
+				t.Fatalf("the reader lacks %s, and has %v too many", set, unset)
+			}
+		}
+	})
+}
+
+func TestAdaptersDropDeadKeysAndReuseNumbers(t *testing.T) {
+	var got []string
+	sink := flow.FromStream(flow.SinkFunc(func(e *flow.Event) error {
+		got = append(got, fmt.Sprint(e.Op, " ", e.Key, " ", e.ID))
+		return nil
+	}))
+	for _, line := range []stream.Event{
+		{Op: stream.Update, Key: "c:a"}, {Op: stream.Create, Key: "c:a"}, {Op: stream.Create, Key: "c:b"},
+		{Op: stream.Delete, Key: "c:a"}, {Op: stream.Delete, Key: "c:a"}, {Op: stream.Create, Key: "c:c"}, {Op: stream.Create, Key: "c:b"},
+	} {
+		if err := sink.Write(&line); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want := []string{"create c:a 0", "create c:b 1", "delete c:a 0", "create c:c 0", "create c:b 1"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

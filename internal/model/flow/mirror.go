@@ -1,0 +1,204 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Mirror writes an operator's own records. The operator says what
+// each now is, and the Mirror numbers its key and writes only what changed.
+type Mirror struct {
+	out Sink
+	ids IDs
+	Builder
+	lines Cutter
+	// changes and points are the memory of Update's event.
+	changes Event
+	points  []Point
+}
+
+// A Written is one record as a reader of the output now holds it. The zero value is not live.
+type Written struct {
+	Record
+	id   ID
+	live bool
+}
+
+// IsLive reports whether the record is in the output.
+func (w *Written) IsLive() bool { return w.live }
+
+// NewMirror returns a Mirror that writes to out.
+func NewMirror(out Sink) *Mirror { return &Mirror{out: out} }
+
+// Mark writes a line that is about no record, and has no fields.
+func (m *Mirror) Mark(t stream.Time, op stream.Op) error {
+	return m.out.Take(m.Start(t, op, 0, ""))
+}
+
+// State writes a record of the checkpoint. The names in attrs must be distinct.
+func (m *Mirror) State(w *Written, t stream.Time, key string, attrs []Attr) error {
+	return m.whole(w, stream.State, t, key, attrs)
+}
+
+func (m *Mirror) whole(w *Written, op stream.Op, t stream.Time, key string, attrs []Attr) error {
+	if !w.live {
+		w.Key, w.id, w.live = key, m.ids.New(), true
+	}
+	w.empty(len(attrs))
+	for _, attr := range attrs {
+		w.add(attr.Name, attr.Value)
+	}
+	return m.out.Take(m.Whole(t, op, w.id, key, attrs))
+}
+
+// Put makes attrs, whose names must be distinct, the whole record. It writes a create, an update or nothing.
+func (m *Mirror) Put(w *Written, t stream.Time, key string, attrs []Attr) error {
+	if !w.live {
+		return m.whole(w, stream.Create, t, key, attrs)
+	}
+	e := m.Start(t, stream.Update, w.id, key)
+	before, kept, guess := len(w.attrs), 0, 0
+	for _, attr := range attrs {
+		if i := w.find(attr.Name, &guess); i < 0 {
+			w.add(attr.Name, attr.Value)
+			m.Add(attr.Name, attr.Value)
+		} else {
+			kept++
+			m.change(&w.attrs[i], attr.Value)
+		}
+		guess++
+	}
+	if kept < before {
+		e.Unset = w.namesBeyond(attrs)
+		w.remove(e.Unset)
+	}
+	if len(e.Set)+len(e.Unset) == 0 {
+		return nil
+	}
+	return m.out.Take(e)
+}
+
+func (m *Mirror) change(attr *Attr, v value.Value) {
+	if !attr.Value.Same(v) {
+		attr.Value.Set(v)
+		m.Add(attr.Name, v)
+	}
+}
+
+// namesBeyond returns the names that r has besides those of some of its attributes.
+func (r *Record) namesBeyond(some []Attr) (names []string) {
+	stays := make([]bool, len(r.attrs))
+	for _, attr := range some {
+		stays[r.search(attr.Name)] = true
+	}
+	for i, attr := range r.attrs {
+		if !stays[i] {
+			names = append(names, attr.Name)
+		}
+	}
+	return names
+}
+
+// Follow is State or Put, as the op of the event that caused the write calls for.
+func (m *Mirror) Follow(w *Written, cause *Event, key string, attrs []Attr) error {
+	if cause.Op == stream.State {
+		return m.State(w, cause.Time, key, attrs)
+	}
+	return m.Put(w, cause.Time, key, attrs)
+}
+
+// Delete removes a record, if it is live.
+func (m *Mirror) Delete(w *Written, t stream.Time) error {
+	if !w.live {
+		return nil
+	}
+	e := m.Start(t, stream.Delete, w.id, w.Key)
+	m.ids.Free(w.id)
+	*w = Written{}
+	return m.out.Take(e)
+}
+
+// Update gives some attributes of a live record new values, and leaves the
+// others as they are. It may be a run, and an absent value removes its attribute.
+func (m *Mirror) Update(w *Written, fields []Field) error {
+	e := &m.changes
+	e.Time, e.Op, e.ID, e.Key, e.Set = stream.MaxTime, stream.Update, w.id, w.Key, e.Set[:0]
+	m.points = m.points[:0]
+	reshapes, guess := false, 0
+	for i := range fields {
+		var held value.Value
+		if at := w.find(fields[i].Name, &guess); at >= 0 {
+			held = w.attrs[at].Value
+		}
+		guess++
+		start := len(m.points)
+		for _, p := range fields[i].Points {
+			if !p.Value.Same(held) {
+				reshapes = reshapes || held.Kind() == value.Absent || p.Value.Kind() == value.Absent
+				m.points, held = append(m.points, p), p.Value
+			}
+		}
+		if changed := m.points[start:]; len(changed) > 0 {
+			e.Time, e.Set = min(e.Time, changed[0].Time), append(e.Set, Field{fields[i].Name, changed})
+		}
+	}
+	switch {
+	case len(e.Set) == 0:
+		return nil
+	case reshapes:
+		return m.updateByLine(w, e)
+	}
+	w.Apply(e)
+	return m.out.Take(e)
+}
+
+func (m *Mirror) updateByLine(w *Written, changes *Event) error {
+	m.lines.Start(changes)
+	for line := m.lines.Line(); line != nil; line = m.lines.Line() {
+		e := m.Start(line.Time, stream.Update, w.id, w.Key)
+		for i := range line.Set {
+			if f := &line.Set[i]; f.Last().Kind() == value.Absent {
+				e.Unset = append(e.Unset, f.Name)
+			} else {
+				m.Add(f.Name, f.Last())
+			}
+		}
+		slices.SortFunc(e.Unset, func(a, b string) int { return w.search(a) - w.search(b) })
+		w.Apply(e)
+		if err := m.out.Take(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Builder makes events of one line, each in the memory of the last. The zero value is ready to use.
+type Builder struct {
+	event  Event
+	points []Point
+}
+
+// Start returns an event without attributes.
+func (b *Builder) Start(t stream.Time, op stream.Op, id ID, key string) *Event {
+	e := &b.event
+	e.Time, e.Op, e.ID, e.Key, e.Set, e.Unset = t, op, id, key, e.Set[:0], nil
+	b.points = b.points[:0]
+	return e
+}
+
+// Add makes the event set one more attribute.
+func (b *Builder) Add(name string, v value.Value) {
+	b.points = append(b.points, Point{b.event.Time, v})
+	b.event.Set = append(b.event.Set, Field{name, b.points[len(b.points)-1:]})
+}
+
+// Whole returns an event that sets the given attributes.
+func (b *Builder) Whole(t stream.Time, op stream.Op, id ID, key string, attrs []Attr) *Event {
+	e := b.Start(t, op, id, key)
+	for i := range attrs {
+		b.Add(attrs[i].Name, attrs[i].Value)
+	}
+	return e
+}

@@ -1,0 +1,63 @@
+package flow
+
+import (
+	"unsafe"
+
+	"github.com/deltapipe/deltapipe/internal/model/record"
+)
+
+// A use is what a Table's selectors make of the attributes with one name.
+type use struct {
+	name   string
+	routes []route // one for each selector that it affects
+	// tangles is set if some selector cannot be read from such an attribute alone.
+	tangles bool
+	guess   int // where a record last had it
+}
+
+type route struct {
+	record.Route
+	selector int
+}
+
+// uses finds the use of a name. A source hands out the same string for
+// a name each time, so a table by its address saves most of the hashing.
+type uses struct {
+	selectors []*record.Selector
+	recent    [256]*use
+	byName    map[string]*use
+}
+
+func (u *uses) of(name string) *use {
+	slot := &u.recent[uint64(uintptr(unsafe.Pointer(unsafe.StringData(name))))*0x9E3779B97F4A7C15>>56]
+	if *slot == nil || (*slot).name != name {
+		*slot = u.lookUp(name)
+	}
+	return *slot
+}
+
+func (u *uses) lookUp(name string) *use {
+	const mostNames = 10_000 // names can be ids, without end
+	found := u.byName[name]
+	if found == nil {
+		if u.byName == nil || len(u.byName) == mostNames {
+			u.byName = map[string]*use{}
+		}
+		found = u.newUse(name)
+		u.byName[name] = found
+	}
+	found.name = name // the address that comes next, most likely
+	return found
+}
+
+func (u *uses) newUse(name string) *use {
+	made := &use{}
+	for i, selector := range u.selectors {
+		if selector.Affected(name) {
+			through, ok := selector.Through(name)
+			made.routes = append(made.routes, route{through, i})
+			made.tangles = made.tangles || !ok
+		}
+	}
+	return made
+}

@@ -1,0 +1,170 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// An Attr is a name with a value.
+type Attr struct {
+	Name  string
+	Value value.Value
+}
+
+// AppendTyped appends attributes of a line to dst. They may share their memory.
+func AppendTyped(dst []Attr, attrs []stream.Attr) []Attr {
+	for _, attr := range attrs {
+		dst = append(dst, Attr{attr.Name, value.Of(attr.Value)})
+	}
+	return dst
+}
+
+// A Record is the attributes of one key. It owns their text and overwrites it
+// in place, so what it returns is valid only until it next changes.
+type Record struct {
+	Key   string
+	attrs []Attr
+	index map[string]int32 // only for long records
+	// tangled is set by a Table if some selector's value is put together from several attributes.
+	tangled bool
+}
+
+const longRecord = 48
+
+// Attrs returns the attributes, oldest first.
+func (r *Record) Attrs() []Attr { return r.attrs }
+
+// Attr returns the value of the attribute with exactly this name.
+func (r *Record) Attr(name string) value.Value {
+	if i := r.search(name); i >= 0 {
+		return r.attrs[i].Value
+	}
+	return value.Value{}
+}
+
+// find is search, given where the name was last found. The records of a class mostly agree on that.
+func (r *Record) find(name string, guess *int) int {
+	if i := *guess; uint(i) < uint(len(r.attrs)) && r.attrs[i].Name == name {
+		return i
+	}
+	*guess = r.search(name)
+	return *guess
+}
+
+func (r *Record) search(name string) int {
+	if r.index != nil {
+		return int(r.index[name]) - 1
+	}
+	for i := range r.attrs {
+		if r.attrs[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// Apply takes in a state, create or update.
+func (r *Record) Apply(e *Event) {
+	if e.Op.IsWhole() {
+		r.empty(len(e.Set))
+	}
+	r.remove(e.Unset)
+	guess := 0
+	for i := range e.Set {
+		r.set(e.Set[i].Name, e.Set[i].Last(), &guess)
+		guess++
+	}
+}
+
+// empty removes every attribute, and makes room for some.
+func (r *Record) empty(room int) {
+	clear(r.attrs)
+	r.attrs, r.index = slices.Grow(r.attrs[:0], room), nil
+}
+
+// set reports whether the attribute is new.
+func (r *Record) set(name string, v value.Value, guess *int) bool {
+	if i := r.find(name, guess); i >= 0 {
+		r.attrs[i].Value.Set(v)
+		return false
+	}
+	r.add(name, v)
+	return true
+}
+
+// add takes a name that r lacks.
+func (r *Record) add(name string, v value.Value) {
+	r.attrs = append(r.attrs, Attr{name, v.Clone()})
+	if r.index != nil {
+		r.index[name] = int32(len(r.attrs))
+	} else if len(r.attrs) > longRecord {
+		r.index = make(map[string]int32, cap(r.attrs))
+		r.reindex(0)
+	}
+}
+
+func (r *Record) reindex(from int) {
+	for i := from; r.index != nil && i < len(r.attrs); i++ {
+		r.index[r.attrs[i].Name] = int32(i + 1)
+	}
+}
+
+func (r *Record) remove(names []string) {
+	first := len(r.attrs)
+	for _, name := range names {
+		if i := r.search(name); i >= 0 {
+			r.attrs[i].Value, first = value.Value{}, min(first, i)
+			delete(r.index, name)
+		}
+	}
+	if first < len(r.attrs) {
+		kept := slices.DeleteFunc(r.attrs[first:], func(attr Attr) bool { return attr.Value.Kind() == value.Absent })
+		r.attrs = r.attrs[:first+len(kept)]
+		r.reindex(first)
+	}
+}
+
+// Without appends r's attributes to dst, less the places that match the patterns, as record.Record.Without does.
+func (r *Record) Without(dst []Attr, patterns, written []stream.Path) ([]Attr, error) {
+	var few [8]string
+	removed := few[:0]
+	for _, pattern := range patterns {
+		if len(pattern) == 1 && pattern[0].Position == 0 {
+			removed = append(removed, pattern.String())
+		}
+	}
+	isDeep := func(attr Attr) bool { return !record.IsField(attr.Name) }
+	if len(removed) < len(patterns) || len(patterns)+len(written) > 0 && slices.ContainsFunc(r.attrs, isDeep) {
+		attrs, err := r.Spelled(&Scratch{}).Without(nil, patterns, written)
+		return AppendTyped(dst, attrs), err
+	}
+	for _, attr := range r.attrs {
+		if !slices.Contains(removed, attr.Name) {
+			dst = append(dst, attr)
+		}
+	}
+	return dst, nil
+}
+
+// A Scratch is the memory for a record as text. The zero value is ready to use.
+type Scratch struct {
+	record record.Record
+	attrs  []stream.Attr
+	text   []byte
+}
+
+// Spelled returns r with its values as text, for reading. It is valid until r changes or s is used again.
+func (r *Record) Spelled(s *Scratch) *record.Record { return s.Spell(r.Key, r.attrs) }
+
+// Spell is Record.Spelled for attributes with distinct names.
+func (s *Scratch) Spell(key string, attrs []Attr) *record.Record {
+	s.attrs, s.text = s.attrs[:0], s.text[:0]
+	for i := range attrs {
+		s.attrs = append(s.attrs, stream.Attr{Name: attrs[i].Name, Value: spell(attrs[i].Value, &s.text)})
+	}
+	s.record.Borrow(key, s.attrs)
+	return &s.record
+}
