@@ -29,6 +29,9 @@ func (m *Memory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request := bucket.Request{Verb: bucket.Verb(strings.ToLower(r.Method)), Name: key, If: cmp.Or(r.Header.Get("If-Match"), r.Header.Get("If-None-Match"))}
+	if r.Method == http.MethodHead {
+		request.Verb = bucket.Get
+	}
 	if query := r.URL.Query(); query.Has("list-type") {
 		request = bucket.Request{Verb: bucket.List, Name: query.Get("prefix"), Page: query.Get("continuation-token")}
 	}

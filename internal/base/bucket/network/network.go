@@ -98,10 +98,28 @@ func (w watched) Write(data []byte) (int, error) {
 	return w.Conn.Write(data)
 }
 
+var errLeavesHTTPS = errors.New("the server redirects from HTTPS to plain HTTP, where anyone on the way could read or change the data; give an address that stays on HTTPS")
+
+// staysOnHTTPS is a transport that follows no redirect away from HTTPS.
+type staysOnHTTPS struct{ http.RoundTripper }
+
+func (t staysOnHTTPS) RoundTrip(r *http.Request) (*http.Response, error) {
+	if redirect := r.Response; redirect != nil && redirect.Request.URL.Scheme == "https" && r.URL.Scheme != "https" {
+		if r.Body != nil {
+			_ = r.Body.Close() // it was never read
+		}
+		return nil, errLeavesHTTPS
+	}
+	return t.RoundTripper.RoundTrip(r)
+}
+
 func unanswered(cause error) error { return fmt.Errorf("%w (%s)", bucket.ErrUnanswered, cause.Error()) }
 
-// unsent judges the error of a request that got no response. A bad certificate and an unknown host will not pass.
+// unsent judges the error of a request that got no response. A bad certificate, redirect or host name will not pass.
 func unsent(err error) error {
+	if errors.Is(err, errLeavesHTTPS) {
+		return errLeavesHTTPS
+	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return fmt.Errorf("%s; if the server has a certificate of its own making, name that file in SSL_CERT_FILE", err.Error())
 	}

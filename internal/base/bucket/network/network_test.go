@@ -1,11 +1,14 @@
 package network_test
 
 import (
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -145,6 +148,97 @@ func TestAnUntrustedCertificateIsRefused(t *testing.T) {
 	server := httptest.NewTLSServer(digits(t))
 	defer server.Close()
 	if _, err := network.Open(server.URL, hasty).Get("x", bucket.Whole); !strings.Contains(fmt.Sprint(err), "SSL_CERT_FILE") || errors.Is(err, bucket.ErrUnanswered) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAConditionHoldsWhicheverWayTheServerWantsItsETags(t *testing.T) {
+	for _, wantsQuotes := range []bool{true, false} {
+		memory := digits(t)
+		store := stores(t, func(w http.ResponseWriter, r *http.Request) {
+			etag := r.Header.Get("If-Match")
+			switch quoted := strings.HasPrefix(etag, `"`); {
+			case etag == "":
+			case wantsQuotes && !quoted:
+				t.Error("an ETag lost its quotes for no reason")
+			case !wantsQuotes:
+				r.Header.Set("If-Match", `"`+etag+`"`)
+			}
+			memory.ServeHTTP(w, r)
+		})["s3"]
+		for _, text := range []string{"first", "second"} {
+			old, err := store.Get("é?", bucket.Whole)
+			streamtest.Must(t, errors.Join(err, store.Put("é?", []byte(text), old.ETag)))
+			err = store.Put("é?", []byte("stale"), old.ETag)
+			if got := string(memory.Objects()["a b/é?"]); !errors.Is(err, bucket.ErrCondition) || got != text {
+				t.Errorf("quotes %v: the object has %q, after %v", wantsQuotes, got, err)
+			}
+		}
+	}
+}
+
+func TestAcceptEncodingIsSentButNotSigned(t *testing.T) {
+	memory := digits(t)
+	store := stores(t, func(w http.ResponseWriter, r *http.Request) {
+		signature := r.Header.Get("Authorization")
+		if !strings.Contains(signature, "SignedHeaders=") || strings.Contains(signature, "accept-encoding") || r.Header.Get("Accept-Encoding") != "identity" {
+			t.Errorf("%s has %v", r.Method, r.Header)
+		}
+		memory.ServeHTTP(w, r)
+	})["s3"]
+	_, getErr := store.Get("é?", bucket.Whole)
+	_, listErr := store.List("", "")
+	streamtest.Must(t, errors.Join(getErr, listErr, store.Put("x", nil, ""), store.Delete("x")))
+}
+
+func TestAListingGoesOnByToken(t *testing.T) {
+	memory := digits(t)
+	memory.Page = 1
+	store := stores(t, memory.ServeHTTP)["s3"]
+	streamtest.Must(t, store.Put("x", nil, ""))
+	first, firstErr := store.List("", "")
+	second, secondErr := store.List("", first.Next)
+	if got := fmt.Sprint(first.Names, second.Names, second.Next, firstErr, secondErr); got != "[x] [é?]<nil> <nil>" {
+		t.Errorf("got %s", got)
+	}
+	store = stores(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>")
+	})["s3"]
+	if _, err := store.List("", ""); !strings.Contains(fmt.Sprint(err), "gives no token") {
+		t.Errorf("without a token: %v", err)
+	}
+}
+
+func TestAPublicBucketDeniesWhatIsMissing(t *testing.T) {
+	store := stores(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "missing"):
+			buckettest.Refuse(w, http.StatusForbidden, "AccessDenied")
+		case strings.HasSuffix(r.URL.Path, "blocked"):
+			http.Error(w, "too many downloads", http.StatusForbidden)
+		}
+	})["http"]
+	for _, c := range []struct {
+		name    string
+		missing bool
+	}{{"missing", false}, {"there", false}, {"missing", true}, {"blocked", false}} {
+		if _, err := store.Get(c.name, bucket.Whole); errors.Is(err, fs.ErrNotExist) != c.missing {
+			t.Errorf("%s: %v", c.name, err)
+		}
+	}
+}
+
+func TestARedirectStaysOnHTTPS(t *testing.T) {
+	plain := buckettest.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	server := httptest.NewTLSServer(http.RedirectHandler(plain, http.StatusTemporaryRedirect))
+	defer server.Close()
+	for name, value := range buckettest.Settings(server.URL) {
+		t.Setenv(name, value)
+	}
+	bundle := filepath.Join(t.TempDir(), "ca.pem")
+	streamtest.Must(t, os.WriteFile(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	t.Setenv("AWS_CA_BUNDLE", bundle)
+	if _, err := network.Open(buckettest.URL, hasty).Get("x", bucket.Whole); !strings.Contains(fmt.Sprint(err), "stays on HTTPS") || errors.Is(err, bucket.ErrUnanswered) {
 		t.Errorf("got %v", err)
 	}
 }

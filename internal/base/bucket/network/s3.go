@@ -2,7 +2,6 @@ package network
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/md5"
 	"encoding/base64"
@@ -12,13 +11,11 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/logging"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
@@ -27,52 +24,30 @@ import (
 type s3Store struct {
 	client       *s3.Client
 	name, prefix string
+	// bareETags is set once the server has shown that it wants them without quotes.
+	bareETags atomic.Bool
 }
 
-// openS3 takes the AWS tools' own settings and credentials.
 func openS3(url string, p Patience) bucket.Store {
 	name, prefix, found := strings.Cut(strings.TrimPrefix(url, "s3://"), "/")
 	if found {
 		prefix += "/"
 	}
-	connect := sync.OnceValues(func() (*s3.Client, error) { return newS3Client(p) })
+	connect := sync.OnceValues(func() (*s3Store, error) {
+		client, err := newS3Client(context.Background(), p)
+		return &s3Store{client: client, name: name, prefix: prefix}, err
+	})
 	return func(r bucket.Request) (bucket.Reply, error) {
-		client, err := connect()
+		s, err := connect()
 		if err != nil {
 			return bucket.Reply{}, err
 		}
-		s := s3Store{client, name, prefix}
 		reply, err := s.do(context.Background(), r)
 		return reply, s.explain(r, err)
 	}
 }
 
-func newS3Client(p Patience) (*s3.Client, error) {
-	settings, err := config.LoadDefaultConfig(context.Background(), config.WithLogger(logging.Nop{}))
-	if err != nil {
-		return nil, fmt.Errorf("the AWS settings cannot be used: %s", err.Error())
-	}
-	if settings.BaseEndpoint != nil && !bucket.IsURL(*settings.BaseEndpoint) {
-		return nil, errors.New("AWS_ENDPOINT_URL is not a URL; start it with https:// or http://")
-	}
-	if _, err := settings.Credentials.Retrieve(context.Background()); err != nil {
-		return nil, fmt.Errorf("there are no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or read a public bucket by its https:// address (%s)", err.Error())
-	}
-	base, ok := settings.HTTPClient.(*awshttp.BuildableClient) // which trusts AWS_CA_BUNDLE
-	if !ok {
-		base = awshttp.NewBuildableClient()
-	}
-	return s3.NewFromConfig(settings, func(o *s3.Options) {
-		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
-		o.HTTPClient = base.WithTransportOptions(p.limit).Freeze()
-		// The SDK would not repeat a read that fails in its body, and would repeat a conditional write.
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
-		// Many servers know only Content-MD5, and not Amazon's newer checksums.
-		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
-	}), nil
-}
-
-func (s s3Store) do(ctx context.Context, r bucket.Request) (reply bucket.Reply, err error) {
+func (s *s3Store) do(ctx context.Context, r bucket.Request) (reply bucket.Reply, err error) {
 	key := new(s.prefix + r.Name)
 	switch r.Verb {
 	case bucket.Get:
@@ -82,7 +57,7 @@ func (s s3Store) do(ctx context.Context, r bucket.Request) (reply bucket.Reply, 
 		}
 		return readBody(out.Body, r.Range, aws.ToString(out.ContentRange), aws.ToString(out.ETag))
 	case bucket.Put:
-		_, err = s.client.PutObject(ctx, s.putInput(key, r))
+		err = s.put(ctx, key, r)
 	case bucket.Delete:
 		_, err = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.name, Key: key})
 	case bucket.List:
@@ -93,7 +68,32 @@ func (s s3Store) do(ctx context.Context, r bucket.Request) (reply bucket.Reply, 
 	return reply, err
 }
 
-func (s s3Store) putInput(key *string, r bucket.Request) *s3.PutObjectInput {
+// put drops the quotes of an ETag for a server that turns down the very one that it gave, as some versions of Ceph do.
+// Other servers keep getting the standard form.
+func (s *s3Store) put(ctx context.Context, key *string, r bucket.Request) error {
+	bare := strings.Trim(r.If, `"`)
+	quoted := bare != r.If
+	if quoted && !s.bareETags.Load() {
+		_, err := s.client.PutObject(ctx, s.putInput(key, r))
+		response, ok := errors.AsType[*smithyhttp.ResponseError](err)
+		if !ok || response.HTTPStatusCode() != http.StatusPreconditionFailed || !s.hasETag(ctx, key, r.If) {
+			return err
+		}
+	}
+	r.If = bare
+	_, err := s.client.PutObject(ctx, s.putInput(key, r))
+	if err == nil && quoted {
+		s.bareETags.Store(true)
+	}
+	return err
+}
+
+func (s *s3Store) hasETag(ctx context.Context, key *string, etag string) bool {
+	out, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.name, Key: key})
+	return err == nil && aws.ToString(out.ETag) == etag
+}
+
+func (s *s3Store) putInput(key *string, r bucket.Request) *s3.PutObjectInput {
 	sum := md5.Sum(r.Data)
 	in := &s3.PutObjectInput{Bucket: &s.name, Key: key, Body: bytes.NewReader(r.Data), ContentMD5: new(base64.StdEncoding.EncodeToString(sum[:]))}
 	if r.If == bucket.Absent {
@@ -110,7 +110,7 @@ func (s s3Store) putInput(key *string, r bucket.Request) *s3.PutObjectInput {
 	return in
 }
 
-func (s s3Store) list(ctx context.Context, prefix *string, page string) (reply bucket.Reply, err error) {
+func (s *s3Store) list(ctx context.Context, prefix *string, page string) (reply bucket.Reply, err error) {
 	out, err := s.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &s.name, Prefix: prefix, ContinuationToken: optional(page)})
 	if err != nil {
 		return reply, err
@@ -136,7 +136,7 @@ func optional(text string) *string {
 }
 
 // explain turns the SDK's error into one of package bucket, with the cure where that is known.
-func (s s3Store) explain(r bucket.Request, err error) error {
+func (s *s3Store) explain(r bucket.Request, err error) error {
 	if unsendable, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
 		return unsent(unsendable.Err)
 	}

@@ -1,11 +1,15 @@
 package network
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"slices"
+	"sync/atomic"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
@@ -14,7 +18,8 @@ import (
 func openWeb(root string, p Patience) bucket.Store {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
 	p.limit(transport)
-	client := &http.Client{Transport: transport}
+	client := &http.Client{Transport: staysOnHTTPS{transport}}
+	var isPublic atomic.Bool // it has served a file
 	return func(r bucket.Request) (bucket.Reply, error) {
 		if r.Verb != bucket.Get {
 			return bucket.Reply{}, errors.New("a web server only serves files")
@@ -31,16 +36,17 @@ func openWeb(root string, p Patience) bucket.Store {
 		if err != nil {
 			return bucket.Reply{}, unsent(errors.Unwrap(err))
 		}
-		if err := checkResponse(response); err != nil {
-			_ = response.Body.Close() // its head says enough
+		if err := checkResponse(response, isPublic.Load()); err != nil {
+			_ = response.Body.Close() // it was only read
 			return bucket.Reply{}, err
 		}
+		isPublic.Store(true)
 		return readBody(response.Body, r.Range, response.Header.Get("Content-Range"), "")
 	}
 }
 
 // checkResponse accepts a response whose body is the file's own bytes.
-func checkResponse(response *http.Response) error {
+func checkResponse(response *http.Response, isPublic bool) error {
 	switch response.StatusCode {
 	case http.StatusOK, http.StatusPartialContent:
 		if encoding := response.Header.Get("Content-Encoding"); slices.Contains([]string{"gzip", "deflate", "br", "zstd"}, encoding) {
@@ -50,7 +56,16 @@ func checkResponse(response *http.Response) error {
 	case http.StatusRequestedRangeNotSatisfiable:
 		return errBeyondEnd
 	case http.StatusUnauthorized, http.StatusForbidden:
+		if isPublic && isAccessDenied(response) {
+			return fs.ErrNotExist
+		}
 		return fmt.Errorf("%s; check the address, and that the files need no login, or read a private bucket as s3://", response.Status)
 	}
 	return refusal(response.StatusCode, response.Status)
+}
+
+// isAccessDenied recognises the answer that a bucket gives for a missing object, unless the public may list it.
+func isAccessDenied(response *http.Response) bool {
+	start, _ := io.ReadAll(io.LimitReader(response.Body, 1024)) // half an answer is no such answer
+	return bytes.Contains(start, []byte("<Code>AccessDenied</Code>"))
 }
