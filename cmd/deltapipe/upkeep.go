@@ -8,7 +8,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/history/load"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
@@ -31,7 +31,7 @@ Examples:
 			if err != nil {
 				return err
 			}
-			return ingest.Append(w, begin, in)
+			return load.Append(w, begin, in)
 		},
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/history/load"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -27,7 +27,7 @@ func sealed(t *testing.T, segments ...string) string {
 		in := stream.NewReader(strings.NewReader(fmt.Sprintf(`{"t":%d,"op":"begin"}`+"\n%s"+`{"t":%[1]d,"op":"end"}`+"\n", i+1, deltas)))
 		begin, err := in.Next()
 		streamtest.Must(t, err)
-		streamtest.Must(t, ingest.Append(w, begin, in))
+		streamtest.Must(t, load.Append(w, begin, in))
 		streamtest.Must(t, w.Compact())
 	}
 	return dir

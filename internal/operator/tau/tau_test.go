@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/history/load"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
@@ -37,7 +37,7 @@ func store(t *rapid.T, dir string, history []*stream.Event) {
 	streamtest.Must(t, w.Commit())
 	in := stream.NewReader(strings.NewReader(streamtest.Text(t, history)))
 	begin, _ := in.Next()
-	streamtest.Must(t, ingest.Append(w, begin, in))
+	streamtest.Must(t, load.Append(w, begin, in))
 }
 
 func tauOutput(t *rapid.T, q tau.Query) []*stream.Event {

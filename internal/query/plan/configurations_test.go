@@ -12,7 +12,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/history/load"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
@@ -60,7 +60,7 @@ func store(t *rapid.T, dir string, format db.Format, events []*stream.Event, lea
 		in := stream.NewReader(strings.NewReader(streamtest.Text(t, part)))
 		begin, err := in.Next()
 		streamtest.Must(t, err)
-		streamtest.Must(t, ingest.Append(w, begin, in))
+		streamtest.Must(t, load.Append(w, begin, in))
 		from = to
 	}
 	return w

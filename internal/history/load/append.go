@@ -1,4 +1,5 @@
-package ingest
+// Package load is deltapipe append: it stores a stream in a database.
+package load
 
 import (
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
@@ -17,9 +19,11 @@ import (
 // An appender stores a stream. The stream and the class may be partitioned
 // differently, so an update is read against the stream's own attributes.
 type appender struct {
-	book    ledger.Book
-	open    bool
-	classes map[string]*ledger.Class // nil for those not yet loaded in this transaction
+	in   *stream.Reader
+	live bool
+
+	tx      *db.Tx
+	classes map[string]*ledger.Class // those that tx has loaded
 	// theirs holds the records that the stream has introduced: as it has them,
 	// or nil while that is simply by top-level field.
 	theirs map[string]*record.Record
@@ -29,60 +33,64 @@ type appender struct {
 
 	checked stream.Time
 	line    []byte
-	journal *journal // in a bucket
 }
 
 // Append stores the stream that begin opened and in goes on with. It commits a
 // live stream at each tick, and any other whole or not at all.
-func Append(book ledger.Book, begin *stream.Event, in *stream.Reader) error {
-	defer book.Abort()
-	a := &appender{book: book, classes: map[string]*ledger.Class{}, theirs: map[string]*record.Record{}, checked: stream.MinTime}
-	a.startJournal()
-	for live := begin.Live(); ; {
+func Append(w *db.Writer, begin *stream.Event, in *stream.Reader) error {
+	a := &appender{in: in, live: begin.Live(), theirs: map[string]*record.Record{}, checked: stream.MinTime}
+	for {
 		e, err := in.Next()
-		if errors.Is(err, io.EOF) {
-			return a.commit()
-		} else if err != nil {
-			return err
-		}
-		if err := a.takeOrRedo(e); err != nil {
-			return in.Locate(err)
-		}
-		if live && e.Op == stream.Tick {
-			if err := a.commit(); err != nil {
-				return err
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err == nil && (e.Op.HasKey() || e.Op == stream.Tick && len(a.latest) > 0):
+			err = a.commit(w, e)
+		case err == nil:
+			if err = a.take(e); err != nil {
+				err = in.Locate(err)
 			}
 		}
+		if err != nil {
+			return err
+		}
 	}
 }
 
-func (a *appender) commit() error {
-	defer a.startJournal()
-	return a.orRedo(a.commitOnce)
-}
-
-func (a *appender) commitOnce() error {
-	if !a.open {
+// commit stores a line and those after it, up to the stream's end or a live stream's next tick.
+func (a *appender) commit(w *db.Writer, next *stream.Event) error {
+	var kept *journal
+	if w.MayRepeat() {
+		kept = a.newJournal()
+		defer kept.lines.Close()
+	}
+	ended := false
+	return w.Update(func(tx *db.Tx) error {
+		a.tx, a.classes = tx, map[string]*ledger.Class{}
+		err := kept.replay(a)
+		for err == nil && !ended {
+			if next == nil {
+				if next, err = a.in.Next(); err != nil {
+					return err
+				}
+			}
+			e := next
+			next, ended = nil, e.Op == stream.End || a.live && e.Op == stream.Tick
+			if err = kept.add(a, e); err == nil {
+				err = a.take(e)
+			}
+		}
+		if err != nil {
+			return a.in.Locate(err)
+		}
 		return nil
-	}
-	for name := range a.classes {
-		a.classes[name] = nil
-	}
-	a.open = false
-	return a.book.Commit()
+	})
 }
 
 func (a *appender) class(name string) (class *ledger.Class, err error) {
-	if class = a.classes[name]; class != nil {
-		return class, nil
+	if a.classes[name] == nil {
+		a.classes[name], err = a.tx.Class(name)
 	}
-	if !a.open {
-		if err := a.book.Begin(); err != nil {
-			return nil, err
-		}
-		a.open = true
-	}
-	a.classes[name], err = a.book.Class(name)
 	return a.classes[name], err
 }
 
