@@ -1,95 +1,79 @@
 package main
 
 import (
-	"encoding/json"
+	"bufio"
+	"cmp"
+	"errors"
 	"fmt"
-	"log"
+	"math"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// compareAnswers covers the cases that ask the same question. deltadb_query's
-// other two sample the state, where ours take each span's maximum or mean.
-func (b *bench) compareAnswers(all results) error {
-	for _, pair := range []struct {
-		ours, theirs string
-		read         func(text string) ([]string, error)
-	}{
-		{"query 1", "query 1 by class", tableRows},
-		{"query 1", "query 1 by run", tableRows},
-		{"every record", "every record by run", tableRows},
-		{"one station", "one station, DuckDB on Parquet", tableRows},
-		{"means", "means by run", tableRows},
-		{"means", "means by sql", tableRows},
-		{"means", "means, DuckDB on Parquet", roundedRows},
-		{"query 1", "query 1, DuckDB on zstd", tableRows},
-		{"query 1", "query 1, DuckDB on Parquet", tableRows},
-		{"one moment", "one moment, deltadb_query", momentRows},
-	} {
-		if all[pair.ours] == nil || all[pair.theirs] == nil {
+// In a way's directory, these files hold what it printed, and the sorted rows of its answer.
+const (
+	printed = "stdout"
+	sorted  = "answer"
+)
+
+// compareAnswers gives an error to each way that disagrees with the one before it.
+// Ours must agree to the digit. A peer adds up floats, so it may be off by a billionth.
+func (b *bench) compareAnswers(c contest, results []result) {
+	last := -1
+	for i, w := range c.ways {
+		r := &results[i]
+		if w.unlike || r.err != nil {
 			continue
 		}
-		var answers [2][]string
-		for i, name := range []string{pair.ours, pair.theirs} {
-			text, err := os.ReadFile(b.answerFile(name))
-			if err == nil {
-				answers[i], err = pair.read(string(text))
+		_, r.err = b.shell(r.dir, cmp.Or(w.answer, "cat "+printed)+" | LC_ALL=C sort >"+sorted, nil)
+		if last >= 0 && r.err == nil {
+			same := func(a, b string) bool { return a == b }
+			if c.ways[last].name == duckDB {
+				same = nearlySame
 			}
-			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+			if err := compareFiles(filepath.Join(r.dir, sorted), filepath.Join(results[last].dir, sorted), same); err != nil {
+				r.err = fmt.Errorf("its answer is not that of %s: %w", c.ways[last].name, err)
 			}
 		}
-		if len(answers[0]) == 0 || !slices.Equal(answers[0], answers[1]) {
-			return fmt.Errorf("the answers differ: see %q and %q", b.answerFile(pair.ours), b.answerFile(pair.theirs))
-		}
-		log.Printf("%s agrees with %s, in %d rows", pair.theirs, pair.ours, len(answers[0]))
-	}
-	return nil
-}
-
-func tableRows(text string) ([]string, error) {
-	return slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(row string) bool { return strings.HasPrefix(row, "name.CNT") }), nil
-}
-
-// roundedRows reads a key and a number from each row, to nine digits, since DuckDB adds up floats.
-func roundedRows(text string) (rows []string, err error) {
-	for line := range strings.Lines(text) {
-		var key string
-		var n float64
-		if _, err := fmt.Sscan(line, &key, &n); err != nil {
-			return nil, err
-		}
-		rows = append(rows, fmt.Sprintf("%s %.9g", key, n))
-	}
-	return rows, nil
-}
-
-// momentRows returns each record's name and two figures that keep changing, from nu's table or cctools' JSON.
-func momentRows(text string) (rows []string, err error) {
-	compared := []string{"name", "memory_avail", "workers"}
-	if !strings.HasPrefix(text, "time\t") {
-		var seconds int64
-		var records []map[string]json.RawMessage
-		err = json.Unmarshal([]byte(text), &[]any{&seconds, &records})
-		for _, record := range records {
-			row := ""
-			for _, name := range compared {
-				row += strings.Trim(string(record[name]), `"`) + " "
-			}
-			rows = append(rows, row)
-		}
-	} else {
-		lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-		header := strings.Split(lines[0], "\t")
-		for _, line := range lines[1:] {
-			row, cells := "", strings.Split(line, "\t")
-			for _, name := range compared {
-				row += cells[max(0, slices.Index(header, name))] + " "
-			}
-			rows = append(rows, row)
+		if r.err == nil {
+			last = i
 		}
 	}
-	slices.Sort(rows)
-	return rows, err
+}
+
+// compareFiles holds one row at a time, since a child's peak memory counts that of its parent.
+func compareFiles(path, otherPath string, same func(a, b string) bool) error {
+	var rows [2]*bufio.Scanner
+	for i, name := range []string{path, otherPath} {
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }() // it was only read
+		rows[i] = bufio.NewScanner(file)
+	}
+	for n := 1; ; n++ {
+		more, otherMore := rows[0].Scan(), rows[1].Scan()
+		switch err := errors.Join(rows[0].Err(), rows[1].Err()); {
+		case err != nil:
+			return err
+		case more != otherMore || !same(rows[0].Text(), rows[1].Text()):
+			return fmt.Errorf("sorted row %d is %q, and not %q", n, rows[0].Text(), rows[1].Text())
+		case !more && n == 1:
+			return errors.New("both are empty")
+		case !more:
+			return nil
+		}
+	}
+}
+
+func nearlySame(row, other string) bool {
+	return row == other || slices.EqualFunc(strings.Split(row, "\t"), strings.Split(other, "\t"), func(a, b string) bool {
+		x, errX := strconv.ParseFloat(a, 64)
+		y, errY := strconv.ParseFloat(b, 64)
+		return a == b || errX == nil && errY == nil && math.Abs(x-y) <= 1e-9*math.Abs(y)
+	})
 }

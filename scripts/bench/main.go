@@ -1,80 +1,110 @@
-// Command bench generates the workload, runs deltapipe and each installed peer
-// on it in turn, checks that their answers agree, and prints medians, ratios
-// and peak memory. Run it with make bench.
+// Command bench asks the same questions of deltapipe and of its peers, checks that
+// the answers agree, and prints times, ratios and peak memory. Run it with make bench:
+//
+//	make bench BENCHFLAGS="-only bikes/means -ways run,duckdb"
+//
+// It times the commands that it finds on PATH. questions.go and jobs.go say what is
+// measured, and data.go on what.
 package main
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
 
-	"github.com/deltapipe/deltapipe/internal/testkit/workload"
-	"github.com/deltapipe/deltapipe/stream"
+var (
+	dataDir   = flag.String("dir", filepath.Join(".cache", "bench"), "keep the prepared data in this `directory`, for later runs")
+	sharedDir = flag.String("shared", filepath.Join("..", "shared"), "take real data from this `directory`, if it is there")
+	only      = flag.String("only", "", "measure only what has a name that matches this `regexp`")
+	onlyWays  = flag.String("ways", "", "measure only these `ways`, such as run,duckdb")
+	budget    = flag.Duration("budget", time.Second, "repeat each command, up to nine times, until it has taken this `long`")
+	list      = flag.Bool("list", false, "print the commands, and run nothing")
+	memory    = flag.String("memory", "", "measure peak memory instead, on the extreme inputs that match this `regexp`, such as . or 'events, large'")
+	generator = flag.String("generate", "", "only write the generated history of this `name` to stdout")
+	converter = flag.String("convert", "", "only save the stream on stdin in the directory $OUT, in this `format`: cctools or snapshots")
 )
 
 func main() {
 	log.SetFlags(0)
-	var (
-		dir      = flag.String("dir", filepath.Join(".cache", "bench"), "keep the generated data in this `directory`, for later runs")
-		runs     = flag.Int("runs", 3, "how often to run each command")
-		quick    = flag.Bool("quick", false, "leave out the histories of 300 days and of ten times the records")
-		only     = flag.String("only", "", "run only the cases whose names match this `regexp`")
-		earlier  = flag.String("earlier", "", "compare with the commands of an earlier release, in this `directory`")
-		polls    = flag.Int("bikes", 0, "only write a stream of this many `polls` of the bike feed to stdout")
-		memory   = flag.String("memory", "", "only measure peak memory, on the inputs that match this `regexp`, such as . or 'events, large'")
-		days     = flag.Int("generate", 0, "only write a stream of this many `days` to stdout")
-		scale    = flag.Int("scale", 1, "with -generate, multiply the number of records")
-		asServer = flag.String("cctools", "", "with -generate, write a cctools history to this `directory` instead")
-	)
 	flag.Parse()
 	var err error
 	switch {
-	case *polls > 0:
-		err = workload.Bikes(*polls, stream.NewWriter(os.Stdout))
-	case *days > 0 && *asServer != "":
-		err = workload.Generate(*days, *scale, &workload.CCTools{Dir: *asServer})
-	case *days > 0:
-		err = workload.Generate(*days, *scale, stream.NewWriter(os.Stdout))
+	case *generator != "":
+		err = generate(*generator)
+	case *converter != "":
+		err = convert(*converter, os.Getenv("OUT"))
 	default:
-		if err = os.Setenv("EARLIER", cmp.Or(*earlier, "-earlier")); err == nil { // scripts and needs name it
-			err = run(*dir, *runs, *quick, *only, *memory)
-		}
+		err = run()
 	}
 	if err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(dir string, runs int, quick bool, only, memory string) error {
-	self, err := os.Executable()
+func run() error {
+	b, err := newBench(*dataDir, *sharedDir)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	defer b.close()
+	if *memory != "" {
+		return b.measureMemory(*memory)
+	}
+	contests, err := choose(slices.Concat(b.questions(), b.jobs()))
+	if err != nil {
 		return err
 	}
-	b := &bench{dir: dir, env: append(os.Environ(), "TZ=UTC", "DELTAPIPE_TZ=", "DELTAPIPE_DB=days30", "GENERATE="+self), quick: quick}
-	if memory != "" || only == "" {
-		if err := b.measureMemory(memory); err != nil || memory != "" {
+	if *list {
+		printScripts(b.data, contests)
+		return nil
+	}
+	for _, c := range contests {
+		if err := b.prepare(c.scripts()); err != nil {
 			return err
 		}
 	}
-	if err := b.choose(only); err != nil {
-		return err
+	r := newReport()
+	for _, c := range contests {
+		r.add(c, b.measure(c, *budget))
 	}
-	if err := b.prepare(); err != nil {
-		return err
-	}
-	results, err := b.measure(runs)
+	return r.finish()
+}
+
+// choose keeps what the flags ask for, and what is installed.
+func choose(all []contest) (chosen []contest, err error) {
+	pattern, err := regexp.Compile(*only)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	fmt.Print(results.report())
-	if err := b.printSizes(); err != nil {
-		return err
+	for _, c := range all {
+		if !pattern.MatchString(c.name) {
+			continue
+		}
+		c.ways = slices.DeleteFunc(c.ways, func(w way) bool {
+			return *onlyWays != "" && !slices.Contains(strings.Split(*onlyWays, ","), w.name) || !w.isInstalled()
+		})
+		if len(c.ways) > 0 {
+			chosen = append(chosen, c)
+		}
 	}
-	return b.compareAnswers(results)
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("nothing matches -only %q and -ways %q; -list shows the names", *only, *onlyWays)
+	}
+	return chosen, nil
+}
+
+func printScripts(data string, contests []contest) {
+	fmt.Printf("export DATA=%s\n", data)
+	for _, c := range contests {
+		for _, w := range c.ways {
+			fmt.Printf("\n# %s, %s\n%s\n", c.name, w.name, strings.TrimSpace(w.before+"\n"+w.script))
+		}
+	}
 }

@@ -18,6 +18,8 @@ type memoryCase struct {
 	commands     []step
 }
 
+type step struct{ name, script string }
+
 // twoVersions writes one record, in which $N is about the bytes, and then a
 // version with another end. The awk program prints the record up to a last value of 0.
 func twoVersions(program, closing string) string {
@@ -86,7 +88,7 @@ func (b *bench) measureMemory(pattern string) error {
 	for _, c := range memoryCases {
 		for i, size := range []string{"usual", "large"} {
 			name := c.name + ", " + size
-			if !wanted.MatchString(name) || b.quick && size == "large" {
+			if !wanted.MatchString(name) {
 				continue
 			}
 			if err := b.measureCase(name, c, c.usual*(1+9*i)); err != nil {
@@ -98,7 +100,7 @@ func (b *bench) measureMemory(pattern string) error {
 }
 
 func (b *bench) measureCase(name string, c memoryCase, n int) error {
-	dir, err := os.MkdirTemp(b.dir, "memory")
+	dir, err := os.MkdirTemp(b.scratch, "memory")
 	if err != nil {
 		return err
 	}
@@ -107,8 +109,8 @@ func (b *bench) measureCase(name string, c memoryCase, n int) error {
 			log.Print(err)
 		}
 	}()
-	inside := &bench{dir: dir, env: append(b.env[:len(b.env):len(b.env)], "DELTAPIPE_DB=db", fmt.Sprint("N=", n))}
-	if _, err := inside.shell(c.script, os.Stderr); err != nil {
+	// The inputs are cut from endless ones, such as that of yes.
+	if _, err := b.shell(dir, "set +o pipefail; "+c.script, nil, fmt.Sprint("N=", n)); err != nil {
 		return err
 	}
 	input, err := os.Stat(filepath.Join(dir, "input"))
@@ -116,11 +118,11 @@ func (b *bench) measureCase(name string, c memoryCase, n int) error {
 		return err
 	}
 	for _, command := range c.commands {
-		peak, err := inside.shell("set -f; { "+command.script+"; } >/dev/null", os.Stderr)
+		used, err := b.shell(dir, "set -f; "+command.script, nil, "DELTAPIPE_DB=db")
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%-24s %-16s %6.1f MB %9d MB %6.1f\n", name, command.name, float64(input.Size())/1e6, peak/1e6, float64(peak)/float64(input.Size()))
+		fmt.Printf("%-24s %-16s %6.1f MB %9d MB %6.1f\n", name, command.name, float64(input.Size())/1e6, used.memory/1e6, float64(used.memory)/float64(input.Size()))
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ type station struct {
 }
 
 // Bikes writes the history of a feed whose stations are all polled together, about every 13 minutes.
+// Its fields have the names that Bay Wheels gives them.
 func Bikes(polls int, out stream.Sink) error {
 	random := rand.New(rand.NewPCG(2023, 4))
 	stations, now := make([]station, Stations), Start
@@ -47,7 +48,7 @@ func (s *station) poll(id int, now stream.Time, random *rand.Rand, e *stream.Eve
 	e.Time, e.Op, e.Set = now, stream.Update, e.Set[:0]
 	if s.key == "" {
 		e.Op, *s = stream.Create, station{fmt.Sprint("station:", id), 12 + random.IntN(30), 6}
-		e.Set = append(e.Set, stream.Attr{Name: "station_id", Value: jsontext.Quote(strconv.Itoa(id))})
+		e.Set = append(e.Set, stream.Attr{Name: "legacy_id", Value: jsontext.Quote(strconv.Itoa(id))})
 		set("capacity", s.capacity)
 	}
 	set("last_reported", int(now/stream.Second)-random.IntN(10))
@@ -57,8 +58,8 @@ func (s *station) poll(id int, now stream.Time, random *rand.Rand, e *stream.Eve
 			step = -step
 		}
 		s.bikes += step
-		set("bikes", s.bikes)
-		set("docks", s.capacity-s.bikes)
+		set("num_bikes_available", s.bikes)
+		set("num_docks_available", s.capacity-s.bikes)
 	}
 	return e
 }

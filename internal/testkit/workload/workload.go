@@ -1,6 +1,4 @@
-// Package workload generates a cluster's history with the statistics of the
-// DeltaDB paper's Figure 6: about 400 live records of 7 to 56 attributes,
-// 530,000 attribute updates a day, and 3% of the log about task queues.
+// Package workload generates histories of several shapes, for benchmarks and tests.
 package workload
 
 import (
@@ -88,7 +86,8 @@ type cluster struct {
 	event   stream.Event
 }
 
-// Generate writes a history of some days, with scale times the paper's number of records.
+// Generate writes some days of a cluster's history, with scale times the records of the DeltaDB paper's Figure 6:
+// about 400 live ones of 7 to 56 attributes, 530,000 attribute updates a day, and 3% of the log about task queues.
 func Generate(days, scale int, out stream.Sink) error {
 	c := &cluster{random: rand.New(rand.NewPCG(2013, 2))}
 	due := map[int][]*slot{} // by second
