@@ -70,23 +70,26 @@ func duckdb(query string) string {
 	return `duckdb -noheader -list -separator $'\t' -nullvalue '' -c "` + query + `"`
 }
 
-// millionRecords prints a million records of 96 bytes. One in a hundred depends on the variable round.
-const millionRecords = `'BEGIN { for (i = 1; i <= 1000000; i++) printf "{\"id\":%d,\"name\":\"customer %07d\",\"city\":\"city %03d\",\"active\":true,\"balance\":%d,\"tier\":%d}\n", ` +
-	`1000000 + i, i, i * 7 % 997, 100000 + (i * 7919 + (i % 100 == 0) * round) % 900000, i % 5 }'`
+// millionRecords prints a million records of 96 bytes. It adds all to each balance, and some to one in a hundred.
+func millionRecords(all, some int) string {
+	return fmt.Sprintf("awk -v all=%d -v some=%d ", all, some) +
+		`'BEGIN { for (i = 1; i <= 1000000; i++) printf "{\"id\":%d,\"name\":\"customer %07d\",\"city\":\"city %03d\",\"active\":true,\"balance\":%d,\"tier\":%d}\n", ` +
+		`1000000 + i, i, i * 7 % 997, 100000 + (i * 7919 + all + (i % 100 == 0) * some) % 900000, i % 5 }'`
+}
 
 const pollMillion = `noam-ingest --class customer --id id`
 
 // recipes returns, for the name of each input, a script that writes it to $OUT.
 func (b *bench) recipes() map[string]string {
 	recipes := map[string]string{
-		"bay-wheels.db":   `mkdir "$OUT"; tar xf ` + shell.Quote(b.bayWheels) + ` -C "$OUT" --strip-components 1`,
-		"catalog.cctools": `"$BENCH" -generate catalog | "$BENCH" -convert cctools`,
-		"million-1.jsonl": `awk -v round=0 ` + millionRecords + ` >"$OUT"`,
-		"million-2.jsonl": `awk -v round=1 ` + millionRecords + ` >"$OUT"`,
-		// The next poll seals this one.
-		"million-full.db": pollMillion + ` --db "$OUT" --time 2024-01-01 "$DATA/million-1.jsonl"`,
-		"million.db": pollMillion + ` --db "$OUT" --time 2024-01-01 "$DATA/million-2.jsonl"; deltapipe compact --db "$OUT"; ` +
-			pollMillion + ` --db "$OUT" --time 2024-01-01@01:00 "$DATA/million-1.jsonl"`,
+		"bay-wheels.db":     `mkdir "$OUT"; tar xf ` + shell.Quote(b.bayWheels) + ` -C "$OUT" --strip-components 1`,
+		"catalog.cctools":   `"$BENCH" -generate catalog | "$BENCH" -convert cctools`,
+		"million.jsonl":     millionRecords(0, 1) + ` >"$OUT"`,
+		"million.db":        millionRecords(0, 0) + ` | ` + pollMillion + ` --db "$OUT" --time 2024-01-01`,
+		"million-sealed.db": `cp -R "$DATA/million.db" "$OUT"; deltapipe compact --db "$OUT"`,
+		// Its deltas have just outgrown its first poll, so the next one seals it.
+		"million-full.db": `cp -R "$DATA/million.db" "$OUT"; ` + millionRecords(2, 0) + ` | ` + pollMillion + ` --db "$OUT" --time 2024-01-01@00:30; ` +
+			millionRecords(0, 0) + ` | ` + pollMillion + ` --db "$OUT" --time 2024-01-01@01:00`,
 	}
 	for _, d := range generated {
 		recipes[d.name+".db"] = `"$BENCH" -generate ` + d.name + ` | deltapipe append --db "$OUT"; deltapipe compact --db "$OUT"`

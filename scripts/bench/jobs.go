@@ -21,7 +21,7 @@ func (b *bench) jobs() []contest {
 	}
 	poll := func(db string) string { return `rm -rf db; cp -R "$DATA/` + db + `" db; sync` }
 	const (
-		pollAgain = pollMillion + ` --db db --time 2024-01-01@02:00 "$DATA/million-2.jsonl"`
+		pollAgain = pollMillion + ` --db db --time 2024-01-01@02:00 "$DATA/million.jsonl"`
 		polled    = `deltapipe get --db db customer:1654300`
 		peakJobs  = ` | psi CNT | phi all CNT,MAX | nu --no-header CNT.MAX`
 	)
@@ -66,11 +66,11 @@ func (b *bench) jobs() []contest {
 		}},
 		{jobPrefix + "sealing-poll", []way{
 			{name: "usual", isBaseline: true, before: poll("million.db"), script: pollAgain, answer: polled},
-			{name: "sealing", before: poll("million-full.db"), script: pollAgain, answer: polled, goal: 0.5},
+			{name: "sealing", before: poll("million-full.db"), script: pollAgain, answer: `ls db/customer/*.cols >&2; ` + polled, goal: 0.5},
 		}},
 		{jobPrefix + "get-of-a-million", []way{
-			{name: "open", script: `deltapipe get --db "$DATA/million-full.db" customer:1654321`},
-			{name: "sealed", script: `deltapipe get --db "$DATA/million.db" customer:1654321`},
+			{name: "open", script: `deltapipe get --db "$DATA/million.db" customer:1654321`},
+			{name: "sealed", script: `deltapipe get --db "$DATA/million-sealed.db" customer:1654321`},
 		}},
 	}
 }
