@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -56,14 +55,6 @@ type Operator struct {
 	Flush func() error
 	// Joining is set if it can take several updates of a record as one.
 	Joining *trail.Joining
-}
-
-// JoiningBefore returns how the operator can take updates, given how its reader can. Either may be nil.
-func (op Operator) JoiningBefore(later *trail.Joining) *trail.Joining {
-	if !op.Relays || later == nil {
-		return op.Joining
-	}
-	return later.Except(record.Affecting(op.Paths.Reads))
 }
 
 // Describe checks a call, and returns its traits.

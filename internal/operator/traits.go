@@ -28,9 +28,6 @@ type Traits struct {
 	Partials    *Partials
 	WhyNotByKey string
 
-	// Relays is set if it never delays or copies an update that touches nothing it reads. It drops it, or passes on the same *Event.
-	Relays bool
-
 	// Reduces is set if it usually writes far less than it reads, so that a split of it pays.
 	Reduces bool
 	// ShowsOrder is set if its output depends on the order of the lines within an instant, which a split may change.

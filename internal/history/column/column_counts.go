@@ -15,15 +15,12 @@ type counts [lanes / 2]uint64
 
 const lanes = 8
 
-// tabulate notes which columns each form uses. If sets is given, it skips the forms that have a 0 there.
-func (u *columnCounts) tabulate(forms []form, columns int, sets []uint64) {
+// tabulate notes which columns each form uses.
+func (u *columnCounts) tabulate(forms []form, columns int) {
 	u.byForm, u.starts, u.total = u.byForm[:0], append(u.starts[:0], 0), encoding.Resized(u.total, columns/lanes+1)
 	for i := range forms {
 		from := len(u.byForm)
 		for _, s := range forms[i].steps {
-			if sets != nil && sets[i] == 0 {
-				break
-			}
 			for len(u.byForm) <= from+int(s.column/lanes) {
 				u.byForm = append(u.byForm, counts{})
 			}

@@ -16,8 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -215,7 +215,7 @@ func TestJoiningKeepsTheStateAtTheEnd(t *testing.T) {
 		for _, e := range selected(events, Selection{To: &to}) {
 			want.Apply(e)
 		}
-		streamtest.Must(t, batch.Decode(bytes.NewReader(encoder.Encode(spell(t, events))), Selection{To: &to, Join: &trail.Joining{}, Unordered: true}))
+		streamtest.Must(t, batch.Decode(bytes.NewReader(encoder.Encode(spell(t, events))), Selection{To: &to, Unordered: true}))
 		for !batch.Done() {
 			got.Apply(batch.Next())
 		}
@@ -225,42 +225,66 @@ func TestJoiningKeepsTheStateAtTheEnd(t *testing.T) {
 	})
 }
 
-func TestATrailSumsUpOnlyChanges(t *testing.T) {
-	var events []*stream.Event
-	for i := range leastOwnValues {
-		// Each round has a repeat, and a number that only its spelling sets apart from the one before.
-		events = append(events, &stream.Event{Time: stream.Time(i) * stream.Second, Op: stream.Update, Key: "s:1",
-			Set: []stream.Attr{{Name: "x", Value: []byte([]string{"1.5", "1.5", "1.50", "-2"}[i%4])}}})
-	}
+func TestRunsHoldEachRecordsLinesWithinTheirStretches(t *testing.T) {
+	var encoder Encoder
 	var batch Batch
-	join := trail.Joining{Need: func(string) trail.Need { return trail.Summary }, Latest: &trail.Update{}}
-	streamtest.Must(t, batch.Decode(bytes.NewReader(new(Encoder).Encode(spell(t, events))), Selection{Join: &join}))
-	e := batch.Next()
-	x := join.Latest.Of(e, "x")
-	got := fmt.Sprintf("%s %s %d %v %v %v %v %v", e.Set, x.First, x.Count, x.From/stream.Second == 2, x.Sum.Scaled(int(x.Exponent)), x.Weighted.Millionths(int(x.Exponent)), x.Least, batch.Done())
-	if want := "[{x -2}] 1.5 35 true 10.5 29 {-200 1970-01-01T00:00:03Z} true"; got != want {
-		t.Fatalf("got %s, want %s", got, want)
-	}
+	streamtest.Check(t, func(t *rapid.T) {
+		events := drawEvents(t)
+		length := 1 + (events[len(events)-1].Time-events[0].Time)/rapid.SampledFrom([]stream.Time{1, 3, 20}).Draw(t, "stretches")
+		horizon := func(at stream.Time) stream.Time { return at + length - (at-events[0].Time)%length }
+		want, got := map[string]string{}, map[string]string{}
+		collect := func(into map[string]string) flow.Sink {
+			reached := stream.MinTime
+			return flow.SinkFunc(func(e *flow.Event) error {
+				var lines flow.Cutter
+				lines.Start(e)
+				for line := lines.Line(); line != nil && e.Op.HasKey(); line = lines.Line() {
+					if horizon(line.Time) != horizon(e.Time) || horizon(e.Time) < reached {
+						t.Fatalf("a line of %s at %d is outside its stretch", e.Key, line.Time)
+					}
+					reached = horizon(e.Time)
+					spelled := new(flow.Speller).Spell(line).Clone()
+					slices.SortStableFunc(spelled.Set, func(a, b stream.Attr) int { return strings.Compare(a.Name, b.Name) })
+					into[e.Key] += fmt.Sprintf("%d %v %s %s\n", spelled.Time, spelled.Op, spelled.Set, spelled.Unset)
+				}
+				return nil
+			})
+		}
+		// A record's updates count only while it is live.
+		wanted, keys := flow.Typer{}, flow.Keys{}
+		lineByLine := collect(want)
+		for _, e := range events {
+			if _, live := keys.Find([]byte(e.Key)); e.Op.HasKey() && !live {
+				keys.Add(e.Key)
+				wanted.Keys.Add(e.Key)
+			}
+		}
+		for _, e := range events {
+			if typed := wanted.Type(e); typed != nil {
+				streamtest.Must(t, lineByLine.Take(typed))
+			}
+		}
+		streamtest.Must(t, batch.Decode(bytes.NewReader(encoder.Encode(spell(t, events))), Selection{Horizon: horizon}))
+		streamtest.Must(t, batch.Each(stream.MaxTime+1, &keys, collect(got)))
+		if !maps.Equal(got, want) {
+			t.Fatalf("got %v\nwant %v", got, want)
+		}
+	})
 }
 
-func TestShortSpansGetNoTrailsAndNoQuestionsBeyondTheEnd(t *testing.T) {
+func TestAHorizonMakesRunsAndIsNotAskedBeyondTheEnd(t *testing.T) {
 	var events []*stream.Event
 	for i := range 4 * leastOwnValues {
 		events = append(events, &stream.Event{Time: stream.Time(i), Op: stream.Update, Key: "s:1", Set: []stream.Attr{{Name: "x", Value: fmt.Append(nil, i)}}})
 	}
 	block, to := new(Encoder).Encode(spell(t, events)), stream.Time(24)
-	for span, wantLines := range map[stream.Time]int{1: 24, 3: 24, 4: 6, 12: 2} {
+	for span, wantRows := range map[stream.Time]int{1: 24, 4: 6, 12: 2} {
 		var batch Batch
 		var asked stream.Time
-		streamtest.Must(t, batch.Decode(bytes.NewReader(block), Selection{To: &to, Join: &trail.Joining{
-			Need:  func(string) trail.Need { return trail.Summary },
-			Until: func(at stream.Time) stream.Time { asked = at; return at + span },
-		}}))
-		if len(batch.rows) != wantLines || asked >= to {
-			t.Fatalf("spans of %d give %d lines, want %d; the last that was asked about starts at %d", span, len(batch.rows), wantLines, asked)
-		}
-		if got := batch.AppendLines(nil, to); wantLines == 24 && (len(batch.trails) > 0 || !bytes.Equal(got, spell(t, events[:24]))) {
-			t.Fatalf("spans of %d give %d trails, and the lines %s", span, len(batch.trails), got)
+		horizon := func(at stream.Time) stream.Time { asked = at; return at + span }
+		streamtest.Must(t, batch.Decode(bytes.NewReader(block), Selection{To: &to, Horizon: horizon}))
+		if len(batch.rows) != wantRows || asked >= to {
+			t.Fatalf("spans of %d give %d rows, want %d; the last that was asked about starts at %d", span, len(batch.rows), wantRows, asked)
 		}
 	}
 }
@@ -422,7 +446,7 @@ func FuzzDecode(f *testing.F) {
 			s.To = new(1700003000 * stream.Second)
 		}
 		if len(tables)%3 > 0 {
-			s.Join = &trail.Joining{Need: func(string) trail.Need { return trail.Summary }, Until: func(t stream.Time) stream.Time { return t + 900*stream.Second }}
+			s.Horizon = func(t stream.Time) stream.Time { return t + 900*stream.Second }
 			s.Unordered = len(tables)%3 == 1
 		}
 		for err := batch.Decode(bytes.NewReader(block), s); err == nil && !batch.Done(); {

@@ -1,7 +1,6 @@
 package column
 
 import (
-	"bytes"
 	"runtime"
 	"slices"
 
@@ -13,26 +12,22 @@ import (
 type decoder struct {
 	source           Source
 	head             head
-	order            order
-	orderByKey       orderByKey
-	byKey            bool // the order is in orderByKey
 	scratch          encoding.Scratch
 	stored, unpacked []byte
 
-	interests []Interest // by key
-	// keyText is the keys in a row, and keyLengths are their lengths.
-	keyText    []byte
+	// The order is read once, if it is needed. It is in orderByKey if byKey is set.
+	hasOrder, hasTimes, byKey bool
+	storedOrder               []byte
+	order                     order
+	orderByKey                orderByKey
+	lineIndex                 lineIndex
+
+	interests  []Interest // by key
 	keyLengths []int64
 	// counts are each key's lines, and wanted those of them before the selection's end.
 	counts, wanted []int64
-	// Key k's wanted lines are found[next[k]:ends[k]].
-	next, ends []int32
-	found      []found
-	waits      []int32 // by key, how many lines are still to come before its next wanted one
 
-	joiner
-	places []int32 // for sort: by moment, that of its next row
-
+	rowMaker
 	columnCounts columnCounts
 	lineShapes   []int32 // key by key, for lines as text
 
@@ -96,9 +91,9 @@ func Text(dst []byte, source Source) ([]byte, error) {
 func (b *Batch) Decode(source Source, s Selection) error {
 	d := takeDecoder()
 	defer d.release()
-	b.rows, b.position, b.text, b.ends = b.rows[:0], 0, b.text[:0], append(b.ends[:0], 0)
-	b.joins, b.names, b.trails, b.latest = b.joins[:0], b.names[:0], b.trails[:0], nil
-	d.source = source
+	b.rows, b.position, b.points, b.series = b.rows[:0], 0, b.points[:0], b.series[:0]
+	b.text, b.formatted, b.keys = b.text[:0], b.formatted[:0], b.keys[:0]
+	d.source, d.selection, d.hasOrder, d.hasTimes = source, &s, false, false
 	if err := d.readHead(); err != nil {
 		return err
 	}
@@ -116,72 +111,19 @@ func (b *Batch) Decode(source Source, s Selection) error {
 		s.AsText = false
 		return b.Decode(source, s)
 	}
-	lines, hasOrder := int64(d.head.lines), s.To != nil || s.AsText || s.Join != nil && !s.Unordered
-	d.prefetch(hasOrder || !s.Unordered)
+	d.prefetch(s.To != nil || !s.Unordered)
 	d.wanted = append(d.wanted[:0], d.counts...)
-	var err error
-	if hasOrder {
-		err = d.readOrder(&s)
-	}
-	if s.To != nil && err == nil {
-		lines, err = d.countBefore(*s.To)
-	}
-	if s.Join != nil && err == nil {
-		err = d.prepareJoins(b, &s)
-	}
-	if err != nil {
-		return err
-	} else if s.AsText {
-		return d.format(b, lines, s.Ticks)
-	}
-	if err := d.readStripes(b, s.Join != nil); err != nil || len(d.found) == 0 {
-		return err
-	}
-	switch d.nameKeys(b); {
-	case s.Unordered:
-		d.list(b, s.First)
-		return nil
-	case s.Join != nil:
-		d.sort(b)
-		return nil
-	case !hasOrder:
-		if err := d.readOrder(&s); err != nil {
+	lines := int64(d.head.lines)
+	if s.To != nil {
+		var err error
+		if lines, err = d.countBefore(*s.To); err != nil {
 			return err
 		}
 	}
-	return d.arrange(b, lines)
-}
-
-func (d *decoder) prepareJoins(b *Batch, s *Selection) error {
-	if b.latest, d.timed = s.Join.Latest, !s.Unordered; !d.timed {
-		d.planJoins(b, nil)
-		return nil
+	if s.AsText {
+		return d.format(b, lines, s.Ticks)
 	}
-	if err := d.loadLineIndex(); err != nil {
-		return err
-	}
-	d.planJoins(b, s.Join.Need)
-	d.lineIndex.cut(s.Join.Until, s.To)
-	return nil
-}
-
-// readOrder may leave out all but the times, if the order is not wanted.
-func (d *decoder) readOrder(s *Selection) error {
-	r := d.open(orderPart)
-	if d.byKey = bytes.HasPrefix(r.Rest, []byte{0}); d.byKey {
-		d.orderByKey.read(r, d.counts, d.head.lines, !s.Unordered, &d.scratch)
-	} else {
-		d.order.read(r, d.head.lines, &d.scratch.Plane)
-	}
-	return r.Err
-}
-
-// countBefore returns how many lines are earlier than t, and makes those the wanted ones.
-func (d *decoder) countBefore(t stream.Time) (int64, error) {
-	if d.byKey {
-		return d.orderByKey.countBefore(t, d.wanted), nil
-	}
-	return d.order.countBefore(t, d.wanted)
+	return d.makeRows(b)
 }
 
 func (d *decoder) open(part int) *encoding.Reader {
@@ -207,32 +149,23 @@ func (d *decoder) readKeys(b *Batch, s *Selection) (wantsAny bool, err error) {
 	if d.keyLengths = r.Integers(d.keyLengths, d.head.lines, &d.scratch.Plane); len(d.keyLengths) != len(d.counts) || !encoding.AddsUpTo(d.counts, d.head.lines) {
 		r.Fail("its keys do not have %d lines", d.head.lines)
 	}
-	text := r.Packed(&d.unpacked, d.head.text)
-	d.keyText, d.interests = append(d.keyText[:0], text...), encoding.Resized(d.interests, len(d.keyLengths))
+	text := r.Packed(&b.keyText, d.head.text)
+	d.interests = encoding.Resized(d.interests, len(d.keyLengths))
+	b.keyEnds, b.ids = append(b.keyEnds[:0], 0), encoding.Resized(b.ids, len(d.keyLengths))
+	clear(b.ids)
 	onlyTicks := !slices.ContainsFunc(b.forms, func(f form) bool { return !f.op.HasKey() && !f.dropped })
 	for k, length := range d.keyLengths {
 		if length < 0 || length > int64(len(text)) {
 			r.Fail("its keys are cut short")
 			break
 		}
-		if d.interests[k] = s.InterestIn(text[:length]); length == 0 && onlyTicks {
+		d.interests[k] = s.InterestIn(text[:length])
+		if length == 0 && onlyTicks {
 			d.interests[k] = Nothing
 		} else if d.interests[k] != Nothing {
 			wantsAny = true
 		}
-		text = text[length:]
+		text, b.keyEnds = text[length:], append(b.keyEnds, b.keyEnds[k]+uint32(length))
 	}
 	return wantsAny, r.Err
-}
-
-// nameKeys makes strings of just the keys that have a found line, which may be few of many.
-func (d *decoder) nameKeys(b *Batch) {
-	text := d.keyText
-	b.keys = encoding.Resized(b.keys, len(d.keyLengths))
-	for k, length := range d.keyLengths {
-		if d.next[k] < d.ends[k] {
-			b.keys[k] = string(text[:length])
-		}
-		text = text[length:]
-	}
 }

@@ -42,13 +42,13 @@ func (d *decoder) format(b *Batch, lines int64, ticks bool) error {
 	s := &b.formatter
 	s.make(b.forms)
 	s.columns, s.formatted, s.cursors, d.lineShapes = d.head.columns, s.formatted[:0], s.cursors[:0], d.lineShapes[:0]
-	d.columnCounts.tabulate(b.forms, s.columns, nil)
+	d.columnCounts.tabulate(b.forms, s.columns)
 	err := d.eachStripe(b, func(from, to int) error { return d.formatStripe(s, d.counts[from:to]) })
 	if err != nil {
 		return err
 	}
 	s.formatted, s.quoted, s.quotedEnds = slices.Grow(s.formatted, shortValue), s.quoted[:0], append(s.quotedEnds[:0], 0)
-	text := d.keyText
+	text := b.keyText
 	for _, length := range d.keyLengths {
 		if length > 0 {
 			s.quoted = jsontext.AppendString(s.quoted, string(text[:length]))
@@ -87,8 +87,14 @@ func (d *decoder) formatStripe(s *formatter, counts []int64) error {
 
 // listAll makes rows of the first lines, in their order.
 func (d *decoder) listAll(b *Batch, lines int64, ticks bool) error {
+	if err := d.readOrder(); err != nil {
+		return err
+	}
 	rows := encoding.Resized(b.rows, d.head.lines)
 	if d.byKey {
+		if err := d.orderByKey.numberLines(&d.scratch); err != nil {
+			return err
+		}
 		d.orderByKey.list(rows, d.counts, d.lineShapes)
 	} else if err := d.order.list(rows, d.counts, d.lineShapes); err != nil {
 		return err
@@ -102,7 +108,7 @@ func (d *decoder) listAll(b *Batch, lines int64, ticks bool) error {
 // enoughText stays within the processor's cache, and is worth a write of its own.
 const enoughText = 64 << 10
 
-// AppendLines takes some of the lines before until, and at least one if there are any. None may be joined.
+// AppendLines takes some of the lines before until, and at least one if there are any. None may be a run.
 func (b *Batch) AppendLines(dst []byte, until stream.Time) []byte {
 	for enough := len(dst) + enoughText; len(dst) < enough && !b.Done() && b.rows[b.position].time < until; {
 		if b.asText {

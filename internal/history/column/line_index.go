@@ -1,7 +1,6 @@
 package column
 
 import (
-	"math"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
@@ -15,8 +14,6 @@ type moment struct{ firstKey, keys int32 }
 type lineIndex struct {
 	moments []moment
 	times   []stream.Time // by moment
-	// untils has, for each moment, the first later one whose updates must not be joined to its own.
-	untils []int32
 
 	// If the moments are many and short, each key gets a list. That of key k is dealt[starts[k]:starts[k+1]].
 	dealt, starts []int32
@@ -56,11 +53,9 @@ func (t *lineIndex) load(o *order, counts []int64, lines int) error {
 func isSweepable(moments, lines int) bool { return 64*moments < lines }
 
 // follow is load for an order by key. Each line is a moment of its own.
-func (t *lineIndex) follow(y *orderByKey, counts []int64) {
-	t.swept, t.dealt, t.times, t.starts = false, append(t.dealt[:0], y.lines...), encoding.Resized(t.times, len(y.lines)), append(t.starts[:0], 0)
-	for k, count := range counts {
-		t.starts = append(t.starts, t.starts[k]+int32(count))
-	}
+func (t *lineIndex) follow(y *orderByKey) {
+	t.swept, t.times = false, encoding.Resized(t.times, len(y.lines))
+	t.dealt, t.starts = append(t.dealt[:0], y.lines...), append(t.starts[:0], y.starts...)
 	for i, n := range y.lines {
 		t.times[n] = y.time(i)
 	}
@@ -112,21 +107,4 @@ func (t *lineIndex) of(k int) []int32 {
 		}
 	}
 	return t.covering
-}
-
-// cut sets the untils. It does not ask about the moments from unwanted on, which may be most of a block.
-func (t *lineIndex) cut(until func(stream.Time) stream.Time, unwanted *stream.Time) {
-	t.untils = encoding.Resized(t.untils, len(t.times))
-	for from, to := 0, 0; from < len(t.times); from = to {
-		end := stream.Time(math.MaxInt64)
-		if until != nil && (unwanted == nil || t.times[from] < *unwanted) {
-			end = until(t.times[from])
-		}
-		for to++; to < len(t.times) && t.times[to] < end; {
-			to++
-		}
-		for i := from; i < to; i++ {
-			t.untils[i] = int32(to)
-		}
-	}
 }

@@ -49,26 +49,46 @@ func appendOrderByKey(lines []line, starts []int) []byte {
 type orderByKey struct {
 	first, unit int64
 	units       []int64
-	lines       []int32 // each one's number in the block
+	starts      []int32         // key k's lines are those from starts[k] up to starts[k+1]
+	lines       []int32         // each one's number in the block
+	rest        encoding.Reader // from which those come
 
 	before []int32 // by unit, how many lines are earlier
 	taken  []bool  // by number
 }
 
-// read takes the times, and the lines' numbers too if they are wanted. counts are each key's lines.
-func (y *orderByKey) read(r *encoding.Reader, counts []int64, lines int, numbered bool, s *encoding.Scratch) {
+// read takes the times. counts are each key's lines.
+func (y *orderByKey) read(r *encoding.Reader, counts []int64, lines int, s *encoding.Scratch) {
 	_, y.first, y.unit = r.Unsigned(), encoding.Unzigzag(r.Unsigned()), int64(r.Count(int(stream.MaxTime-stream.MinTime)))
 	s.Starts = r.Integers(s.Starts, len(counts), &s.Plane)
 	if s.Spare = r.Integers(s.Spare, lines, &s.Plane); len(s.Starts) != len(counts) || len(s.Starts)+len(s.Spare) != lines || y.unit == 0 {
 		r.Fail("the lists of its order do not match its keys")
 		return
 	}
-	if y.units = encoding.Unchain(y.units, s.Starts, s.Spare, counts); !numbered {
-		return
+	y.units, y.rest = encoding.Unchain(y.units, s.Starts, s.Spare, counts), *r
+	y.starts = append(y.starts[:0], 0)
+	for k, count := range counts {
+		y.starts = append(y.starts, y.starts[k]+int32(count))
 	}
-	if s.Spare = r.Integers(s.Spare, lines, &s.Plane); r.Err == nil && (len(s.Spare) != lines || !y.countUnits() || !y.number(s.Spare)) {
-		r.Err = errBadOrder
+}
+
+// numberLines reads the rest of the order.
+func (y *orderByKey) numberLines(s *encoding.Scratch) error {
+	s.Spare = y.rest.Integers(s.Spare, len(y.units), &s.Plane)
+	if y.rest.Err == nil && (len(s.Spare) != len(y.units) || !y.countUnits() || !y.number(s.Spare)) {
+		return errBadOrder
 	}
+	return y.rest.Err
+}
+
+// bounds returns the times of the first line and of the last.
+func (y *orderByKey) bounds() (first, last stream.Time) {
+	first = min(max(stream.Time(y.first), stream.MinTime), stream.MaxTime)
+	last = first
+	for _, end := range y.starts[1:] {
+		last = max(last, y.time(int(end)-1))
+	}
+	return first, min(last, stream.MaxTime)
 }
 
 func (y *orderByKey) time(i int) stream.Time { return stream.Time(y.first + y.units[i]*y.unit) }

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -94,22 +95,11 @@ func (e *Encoder) flagged(lines []line) (shapes []byte, bitmaps [][]byte, size i
 
 // A flagReader is the memory that reading flags takes.
 type flagReader struct {
-	flags []int64
-	// masks has four lines to a word.
-	masks   [][2]uint64
-	shapeOf [1 << mostFlags]int32
-	listed  []int64
+	flags   []int64
+	shapeOf [1 << mostFlags]int32 // by the flags that are read, counted from 1
+	bitmaps [][]byte
+	merged  []entry
 }
-
-// spread has a byte's bits, one to each lane of sixteen.
-var spread = func() (table [256][2]uint64) {
-	for b := range table {
-		for bit := range 8 {
-			table[b][bit/4] |= uint64(b>>bit&1) << (bit % 4 * 16)
-		}
-	}
-	return table
-}()
 
 // readFlags returns the flags whose columns were read. If there are none, no flagged line matters.
 func (d *decoder) readFlags(r *encoding.Reader, interest Interest) (read uint16) {
@@ -125,39 +115,56 @@ func (d *decoder) readFlags(r *encoding.Reader, interest Interest) (read uint16)
 	return read
 }
 
-// unflag makes the shapes a list of every line. A line may get another shape than its own, which differs only in flags that were not read.
-func (d *decoder) unflag(read uint16, lines int) error {
-	shapeOf := d.shapeOf[:1<<len(d.flags)]
-	for i := range shapeOf {
-		shapeOf[i] = -1
-	}
-	for number, s := range d.head.shapes {
-		if mask := maskOf(s, d.flags); mask != 0 {
-			shapeOf[mask&read] = int32(number)
-		}
-	}
-	d.masks = encoding.Resized(d.masks, (lines+7)/8)
-	clear(d.masks)
+// addFlagged adds an entry for each line that has one of the flags that were read.
+// Such a line may get another shape than its own, which differs only in the other flags.
+func (d *decoder) addFlagged(read uint16, lines int) error {
+	words := (lines + 63) / 64
+	d.bitmaps = d.bitmaps[:0]
 	for flag, number := range d.flags {
-		if bitmap := d.columns[d.head.fields[number].column].Bitmap; read>>flag&1 == 1 {
-			for i, b := range bitmap[:min(len(bitmap), len(d.masks))] {
-				d.masks[i][0] |= spread[b][0] << flag
-				d.masks[i][1] |= spread[b][1] << flag
+		if read>>flag&1 == 1 {
+			column := &d.columns[d.head.fields[number].column]
+			column.Bitmap = append(column.Bitmap, make([]byte, max(0, 8*words-len(column.Bitmap)))...)
+			d.bitmaps = append(d.bitmaps, column.Bitmap)
+		}
+	}
+	d.listFlaggedShapes(read)
+	merged, listed := encoding.Resized(d.merged, 64*words+len(d.entries))[:0], d.entries
+	var flags [mostFlags]uint64
+	for word := range words {
+		var some uint64
+		for i, bitmap := range d.bitmaps {
+			flags[i] = binary.LittleEndian.Uint64(bitmap[8*word:])
+			some |= flags[i]
+		}
+		for ; some != 0; some &= some - 1 {
+			bit, mask := bits.TrailingZeros64(some), uint64(0)
+			for i, set := range flags[:len(d.bitmaps)] {
+				mask |= set >> bit & 1 << i
 			}
+			e := entry{int32(64*word + bit), d.shapeOf[mask%(1<<mostFlags)] - 1}
+			for len(listed) > 0 && listed[0].place <= e.place {
+				if listed[0].place == e.place {
+					return errTooManyShapes
+				}
+				merged, listed = append(merged, listed[0]), listed[1:]
+			}
+			if e.shape < 0 || int(e.place) >= lines {
+				return errUnlistedShape
+			}
+			merged = append(merged, e)
 		}
 	}
-	shapes := encoding.Resized(d.listed, 8*len(d.masks))
-	for i := range 2 * len(d.masks) {
-		word, four := d.masks[i/2][i%2], shapes[4*i:4*i+4]
-		four[0], four[1], four[2], four[3] = int64(shapeOf[uint16(word)]), int64(shapeOf[uint16(word>>16)]), int64(shapeOf[uint16(word>>32)]), int64(shapeOf[word>>48])
-	}
-	place := int64(0)
-	for i, gap := range d.gaps {
-		if uint64(gap) >= uint64(int64(lines)-place) {
-			return errTooManyShapes
-		}
-		shapes[place+gap], place = d.shapes[i], place+gap+1
-	}
-	d.shapes, d.listed, d.gaps = shapes[:lines], d.shapes, d.gaps[:0]
+	d.entries, d.merged = append(merged, listed...), d.entries
 	return nil
+}
+
+func (d *decoder) listFlaggedShapes(read uint16) {
+	clear(d.shapeOf[:1<<bits.OnesCount16(read)])
+	for number, s := range d.head.shapes {
+		mask, packed := maskOf(s, d.flags), 0
+		for i, rest := 0, read; rest != 0; i, rest = i+1, rest&(rest-1) {
+			packed |= int(mask>>bits.TrailingZeros16(rest)&1) << i
+		}
+		d.shapeOf[packed] = int32(number) + 1
+	}
 }

@@ -2,7 +2,7 @@ package column
 
 import (
 	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -26,11 +26,17 @@ type Selection struct {
 	NoValues bool
 	// To, if set, is the first time that is not wanted.
 	To *stream.Time
-	// Join, if set, may give several updates of a record as one. If Unordered is set too, it joins all that it can.
-	Join *trail.Joining
-	// Unordered keeps only the order of each record's own lines, and gives them all the time First.
+	// From, if set, tells that only the state matters before that time. Those updates make runs, which have just their last values.
+	From *stream.Time
+	// Horizon, if set, lets updates make runs, and records come one after another within each of its stretches.
+	Horizon flow.Horizon
+	// Unordered is From for all lines. It keeps only the order of each record's own, and gives them all the time First.
 	Unordered bool
 	First     stream.Time
+}
+
+func (s *Selection) keepsOnlyLast(t stream.Time) bool {
+	return s.Unordered || s.From != nil && t < *s.From
 }
 
 // An Interest is how much is wanted of one record.

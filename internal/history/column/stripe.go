@@ -26,20 +26,7 @@ func appendShapes(dst []byte, lines []line) []byte {
 }
 
 // An entry is a line of a stripe that may be wanted, or that has a value to be skipped.
-type entry struct {
-	place, shape int32
-	apart        bool // it cannot be joined, whatever its shape
-}
-
-// A found is a wanted line. gap counts its key's lines since the wanted one before.
-type found struct{ gap, form, first int32 }
-
-func (d *decoder) readStripes(b *Batch, joins bool) error {
-	d.next, d.ends, d.found = encoding.Resized(d.next, len(d.interests)), encoding.Resized(d.ends, len(d.interests)), d.found[:0]
-	clear(d.next)
-	clear(d.ends)
-	return d.eachStripe(b, func(from, to int) error { return d.walk(b, from, to, joins) })
-}
+type entry struct{ place, shape int32 }
 
 // eachStripe loads each stripe that has a key of interest, and then calls use with its keys.
 func (d *decoder) eachStripe(b *Batch, use func(from, to int) error) error {
@@ -86,11 +73,9 @@ func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) erro
 			r.Fail("a stripe's shapes do not match their gaps")
 		}
 	}
-	isFlagged := len(r.Rest) > 0
+	isFlagged, read := len(r.Rest) > 0, uint16(0)
 	if isFlagged {
-		if read := d.readFlags(r, interest); read != 0 && r.Err == nil {
-			r.Err = d.unflag(read, lines)
-		}
+		read = d.readFlags(r, interest)
 	}
 	if r.Err != nil {
 		return r.Err
@@ -121,6 +106,9 @@ func (d *decoder) readEntries(b *Batch, part, lines int, interest Interest) erro
 	}
 	plain(int64(lines))
 	d.entries = entries[:n]
+	if read != 0 {
+		return d.addFlagged(read, lines)
+	}
 	return nil
 }
 
@@ -155,53 +143,4 @@ func (d *decoder) loadColumns(firstPart int, interest Interest) error {
 		}
 	}
 	return nil
-}
-
-// walk goes through a stripe's entries key by key.
-func (d *decoder) walk(b *Batch, from, to int, joins bool) (err error) {
-	if joins {
-		d.markTexts(b)
-	}
-	entries, start := d.entries, int32(0)
-	for k := from; k < to && err == nil; k++ {
-		end, wantedEnd, n := start+int32(d.counts[k]), start+int32(min(d.wanted[k], d.counts[k])), 0
-		if d.interests[k] == Nothing {
-			wantedEnd = start
-		}
-		for n < len(entries) && entries[n].place < end {
-			n++
-		}
-		if d.next[k] = int32(len(d.found)); joins {
-			err = d.takeJoining(b, k, entries[:n], start, wantedEnd)
-		} else {
-			d.found, err = b.take(d.found, &d.columns, entries[:n], start, wantedEnd, d.interests[k] == Everything)
-		}
-		d.ends[k], entries, start = int32(len(d.found)), entries[n:], end
-	}
-	return err
-}
-
-var errTooFewValues = encoding.Corrupt("a column has too few values")
-
-// take goes through one key's values. It formats those of the wanted lines from start up to end, and skips the rest.
-func (b *Batch) take(into []found, columns *[mostColumns]encoding.Values, entries []entry, start, end int32, wantsUpdates bool) ([]found, error) {
-	for _, e := range entries {
-		f := &b.forms[e.shape]
-		wanted := e.place < end && !f.dropped && (wantsUpdates || f.op != stream.Update)
-		if wanted {
-			into, start = append(into, found{e.place - start, e.shape, int32(len(b.ends) - 1)}), e.place+1
-		}
-		for _, s := range f.steps {
-			switch column := &columns[s.column]; {
-			case column.Done():
-				return into, errTooFewValues
-			case wanted && s.kept:
-				b.text = column.Append(b.text)
-				b.ends = append(b.ends, uint32(len(b.text)))
-			default:
-				column.Skip()
-			}
-		}
-	}
-	return into, nil
 }

@@ -3,6 +3,7 @@ package db
 import (
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -38,6 +39,12 @@ func (c *Cursor) Extend(later *View) {
 // nextRun makes current the next run that has a line, or nil.
 func (c *Cursor) nextRun() error {
 	for c.current == nil || c.current.done() {
+		if r := c.current; r != nil && r.taken > 0 {
+			if err := c.readOn(r); err != nil {
+				return c.view.unlessReplaced(err)
+			}
+			continue
+		}
 		if c.current != nil {
 			c.spare, c.current = append(c.spare, c.current), nil
 		}
@@ -54,6 +61,16 @@ func (c *Cursor) nextRun() error {
 		c.current, c.queue = next, append(c.queue[:0], c.queue[1:]...)
 	}
 	return nil
+}
+
+// readOn gives a run the next piece of a block that was too large to keep.
+func (c *Cursor) readOn(r *run) error {
+	segment, err := c.view.open(c.class, r.number)
+	if err != nil {
+		return err
+	}
+	defer segment.close()
+	return r.loadPiece(segment)
 }
 
 // fetch queues one more block. An error waits in the queue too, since the
@@ -75,6 +92,7 @@ func (c *Cursor) fetch() bool {
 	from, to := c.offset-b.offset, min(b.Text, segment.Length-b.offset)
 	r.selection = c.gate.narrow(c.scan.Selection, b, b.offset < segment.Checkpoint)
 	r.selection.AsText = b.offset >= segment.Checkpoint && c.scan.wantsAsText(b)
+	r.number, r.block, r.room = c.number, b, c.scan.Room
 	c.offset, c.last, c.file = b.offset+to, b, segment.file.Name()
 	c.leaveIfOver(segment)
 	switch {
@@ -151,19 +169,21 @@ func (c *Cursor) leaveIfOver(segment *openedSegment) bool {
 	return over
 }
 
-// Each gives a sink the lines before until that are in one block. It may give none, but always moves on.
-func (c *Cursor) Each(until stream.Time, sink stream.Sink) error {
-	for r := c.current; !r.done(); {
-		if t, _, _ := c.Peek(); t >= until { // within a run, Peek cannot fail
-			break
+// Each gives a sink the events before until that are in one block. It may give none, but always moves on.
+// All that is read of a class must go through the same typer, which numbers the keys.
+func (c *Cursor) Each(until stream.Time, typer *flow.Typer, sink flow.Sink) error {
+	r := c.current
+	for len(r.lines) > 0 {
+		if t, _, _ := stream.Peek(r.lines); t >= until {
+			return nil
 		}
-		e, err := c.Next()
-		if e != nil {
-			err = sink.Write(e)
+		line, err := c.Next()
+		if line != nil {
+			err = typer.Give(line, sink)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return r.batch.Each(until, &typer.Keys, sink)
 }

@@ -2,7 +2,6 @@ package db
 
 import (
 	"github.com/deltapipe/deltapipe/internal/history/column"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -61,7 +60,7 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 	if !checkpointFails {
 		g.records = 0
 	}
-	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, Join: &trail.Joining{}, Unordered: true}
+	selection := column.Selection{Key: scan.Key, Attr: scan.Gate.Reads, NarrowWholes: true, Unordered: true}
 	if checkpointFails { // most likely nothing matches here either, and this reading can stand in for the cursor's
 		selection.Attr, selection.NarrowWholes, selection.UpdateAttr = scan.Attr, scan.NarrowWholes, scan.Gate.Reads
 	}

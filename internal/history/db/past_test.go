@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -171,7 +172,7 @@ func TestReadersAreToldThatThePastChanged(t *testing.T) {
 				if err != nil || next == db.NoMore {
 					return err
 				}
-				must(t, c.Each(db.NoMore, stream.SinkFunc(func(*stream.Event) error { return nil })))
+				must(t, c.Each(db.NoMore, &flow.Typer{}, flow.SinkFunc(func(*flow.Event) error { return nil })))
 			}
 		}
 		seek := func(class string, n int) *db.Cursor {

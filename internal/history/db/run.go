@@ -18,6 +18,12 @@ type run struct {
 	batch     column.Batch
 	selection column.Selection
 
+	// A block whose batch needs more than room is given as lines, a piece at a time.
+	// taken counts those that were given, or is 0 if none are left.
+	room, taken int
+	number      int // of the segment
+	block       blockAt
+
 	err     error
 	decoded sync.WaitGroup
 }
@@ -30,9 +36,29 @@ func (r *run) load(segment *openedSegment, b blockAt, from, to int64) {
 			r.selection.To = nil // which saves counting the lines before it
 		}
 		r.err = segment.decode(b, r.selection, &r.batch)
+		if r.err == nil && r.room > 0 && r.batch.Size() > r.room {
+			r.err = r.loadPiece(segment)
+		}
 	} else if r.lines, r.err = segment.read(b, &r.buffer); r.err == nil {
 		r.lines = r.lines[from:to]
 	}
+}
+
+func (r *run) loadPiece(segment *openedSegment) error {
+	selection, batch := r.selection, r.batch
+	r.batch, selection.From, selection.Horizon = column.Batch{}, nil, nil
+	if err := segment.decode(r.block, selection, &batch); err != nil {
+		return err
+	}
+	batch.Skip(r.taken)
+	for r.text = r.text[:0]; !batch.Done() && len(r.text) < r.room; {
+		r.text = batch.AppendLines(r.text, NoMore)
+	}
+	r.lines, r.taken = r.text, batch.Taken()
+	if batch.Done() {
+		r.taken = 0
+	}
+	return nil
 }
 
 func (r *run) done() bool { return len(r.lines) == 0 && r.batch.Done() }
@@ -79,7 +105,7 @@ func (c *Cursor) Next() (*stream.Event, error) {
 // skip passes over the next line.
 func (r *run) skip() {
 	if len(r.lines) == 0 {
-		r.batch.Next()
+		r.batch.Skip(1)
 	} else {
 		_, r.lines, _ = bytes.Cut(r.lines, []byte("\n"))
 	}

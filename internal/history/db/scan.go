@@ -6,7 +6,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -21,6 +20,8 @@ type Scan struct {
 	TextFrom *stream.Time
 	// Ahead is how many blocks each cursor decodes on other cores, beyond the one that is needed.
 	Ahead int
+	// Room, if set, is about how many bytes of a decoded block each cursor may hold.
+	Room int
 
 	decoder  *stream.Decoder // large, so the cursors share it
 	verdicts map[string]bool // of Attr
@@ -68,7 +69,7 @@ func (v *View) StateAt(class string, t stream.Time, scan *Scan) (*ledger.Class, 
 // ValuesAt is StateAt for a reader that needs no versions, which lets it leave out many updates.
 func (v *View) ValuesAt(class string, t stream.Time, scan *Scan) (*ledger.Class, error) {
 	quick := *scan
-	quick.Join, quick.Unordered = &trail.Joining{}, true
+	quick.Unordered = true
 	return v.StateAt(class, t, &quick)
 }
 

@@ -17,6 +17,8 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -55,7 +57,7 @@ type Event struct {
 	Unset []string
 	Extra []stream.Attr
 
-	from *fromStream // which has the line that the event was made of
+	from *Typer // which has the line that the event was made of
 }
 
 // Keyless returns the event for a line that is about no record. The two share their memory.
@@ -94,6 +96,19 @@ func HorizonOf(sink Sink) Horizon {
 	return nil
 }
 
+// CutAt returns a horizon whose stretches also end at some times, which must be in order. It leaves nil as it is.
+func CutAt(horizon Horizon, times ...stream.Time) Horizon {
+	if horizon == nil {
+		return nil
+	}
+	return func(t stream.Time) stream.Time {
+		if next, _ := slices.BinarySearch(times, t+1); next < len(times) {
+			return min(horizon(t), times[next])
+		}
+		return horizon(t)
+	}
+}
+
 // ByID holds an operator's state for each live key. The zero value is ready to use.
 type ByID[T any] []T
 
@@ -105,23 +120,3 @@ func (s *ByID[T]) At(id ID) *T {
 	}
 	return &(*s)[id]
 }
-
-// IDs gives out numbers for keys. The zero value is ready to use.
-type IDs struct {
-	next ID
-	free []ID
-}
-
-// New returns a number that no live key has.
-func (ids *IDs) New() ID {
-	if n := len(ids.free) - 1; n >= 0 {
-		id := ids.free[n]
-		ids.free = ids.free[:n]
-		return id
-	}
-	ids.next++
-	return ids.next - 1
-}
-
-// Free takes back the number of a key that was deleted.
-func (ids *IDs) Free(id ID) { ids.free = append(ids.free, id) }

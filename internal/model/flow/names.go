@@ -1,8 +1,6 @@
 package flow
 
 import (
-	"unsafe"
-
 	"github.com/deltapipe/deltapipe/internal/model/record"
 )
 
@@ -29,7 +27,7 @@ type uses struct {
 }
 
 func (u *uses) of(name string) *use {
-	slot := &u.recent[uint64(uintptr(unsafe.Pointer(unsafe.StringData(name))))*0x9E3779B97F4A7C15>>56]
+	slot := &u.recent[hashAddress(name)%uint64(len(u.recent))]
 	if *slot == nil || (*slot).name != name {
 		*slot = u.lookUp(name)
 	}

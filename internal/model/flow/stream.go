@@ -3,7 +3,6 @@ package flow
 import (
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -13,9 +12,7 @@ func FromStream(out Sink) stream.Sink {
 	if spelling, ok := out.(*toStream); ok {
 		return spelling.out
 	}
-	f := &fromStream{out: out}
-	f.event.from = f
-	return f
+	return &fromStream{out: out}
 }
 
 // ToStream returns a sink that spells its events for out.
@@ -27,54 +24,50 @@ func ToStream(out stream.Sink) Sink {
 }
 
 type fromStream struct {
-	out  Sink
-	live *record.Index[ID] // large, so it is made only for a sink that does get lines
-	ids  IDs
+	out Sink
+	Typer
+}
+
+func (f *fromStream) Write(line *stream.Event) error { return f.Give(line, f.out) }
+
+// A Typer turns the lines of one stream into events. The zero value is ready to use.
+type Typer struct {
+	Keys Keys
 
 	line   *stream.Event
 	event  Event
 	points []Point
 }
 
-func (f *fromStream) Write(line *stream.Event) error {
-	e := &f.event
-	if line.Op.HasKey() && !f.number(line, &e.ID) {
+// Give hands a sink the event of a line, if it has one.
+func (t *Typer) Give(line *stream.Event, sink Sink) error {
+	if e := t.Type(line); e != nil {
+		return sink.Take(e)
+	}
+	return nil
+}
+
+// Type returns the event of a line, or nil if that changes a record that is not live.
+// It is valid as long as the line is, and until the next call.
+func (t *Typer) Type(line *stream.Event) *Event {
+	e := &t.event
+	if line.Op.HasKey() && !t.Keys.number(line, &e.ID) {
 		return nil
 	}
-	f.line = line
+	t.line, e.from = line, t
 	e.Time, e.Op, e.Key, e.Unset, e.Extra = line.Time, line.Op, line.Key, line.Unset, line.Extra
-	if n := len(line.Set); n > len(f.points) {
-		f.points, e.Set = make([]Point, n), make([]Field, n)
+	if n := len(line.Set); n > len(t.points) {
+		t.points, e.Set = make([]Point, n), make([]Field, n)
 		for i := range e.Set {
-			e.Set[i].Points = f.points[i : i+1 : i+1]
+			e.Set[i].Points = t.points[i : i+1 : i+1]
 		}
 	}
 	e.Set = e.Set[:len(line.Set)]
 	for i := range line.Set {
 		e.Set[i].Name = line.Set[i].Name
-		f.points[i] = Point{line.Time, value.Of(line.Set[i].Value)}
+		t.points[i] = Point{line.Time, value.Of(line.Set[i].Value)}
 	}
-	return f.out.Take(e)
-}
-
-// number finds the ID of a line's key. It returns false for a change of a record that is not live.
-func (f *fromStream) number(line *stream.Event, id *ID) bool {
-	if f.live == nil {
-		f.live = &record.Index[ID]{}
-	}
-	known := f.live.Get(line.Key)
-	if known == nil {
-		if !line.Op.IsWhole() {
-			return false
-		}
-		known = f.live.Put(line.Key, f.ids.New())
-	}
-	*id = *known
-	if line.Op == stream.Delete {
-		f.live.Delete(line.Key)
-		f.ids.Free(*id)
-	}
-	return true
+	return e
 }
 
 type toStream struct {
@@ -86,8 +79,9 @@ func (t *toStream) Take(e *Event) error { return t.out.Write(t.Spell(e)) }
 
 // A Speller turns events into lines. The zero value is ready to use.
 type Speller struct {
-	line stream.Event
-	text []byte
+	line  stream.Event
+	extra []stream.Attr
+	text  []byte
 }
 
 // Spell returns the line of an event that is no run. It is valid as long as e is, and until the next call.
@@ -97,11 +91,17 @@ func (s *Speller) Spell(e *Event) *stream.Event {
 	}
 	line := &s.line
 	line.Time, line.Op, line.Key, line.Unset, line.Extra = e.Time, e.Op, e.Key, e.Unset, e.Extra
-	line.Set, s.text = line.Set[:0], s.text[:0]
+	line.Set, s.extra, s.text = line.Set[:0], s.extra[:0], s.text[:0]
 	for i := range e.Set {
 		line.Set = append(line.Set, stream.Attr{Name: e.Set[i].Name, Value: spell(e.Set[i].Last(), &s.text)})
 	}
 	return line
+}
+
+// AddExtra gives one more field to the latest line, whose event had none.
+func (s *Speller) AddExtra(name string, v value.Value) {
+	s.extra = append(s.extra, stream.Attr{Name: name, Value: spell(v, &s.text)})
+	s.line.Extra = s.extra
 }
 
 // spell returns v's text. That of a decimal is appended to a buffer.

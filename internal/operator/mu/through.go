@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -15,7 +16,6 @@ var ThroughDefinition = operator.Definition{
 	New: func(call operator.Call, env operator.Env) (op operator.Operator, err error) {
 		last, err := clock.Parse(call.Value("through"), time.UTC, clock.Now())
 		op.Sink, op.Paths = Through(last, env.Out), &operator.Paths{KeepsRest: true}
-		op.Relays = true // a plan's tau stops at that time too
 		return op, err
 	},
 }
@@ -23,18 +23,28 @@ var ThroughDefinition = operator.Definition{
 // Through returns a sink that ends a stream at last as tau ends one without a
 // TO: with the lines at last, a tick and the end. It drops later lines.
 func Through(last stream.Time, out stream.Sink) stream.Sink {
-	return stream.SinkFunc(func(e *stream.Event) error {
-		switch {
-		case e.Op == stream.Begin && e.Time > last:
-			return fmt.Errorf("the stream begins at %v, which is after --through %v", e.Time, last)
-		case e.Op == stream.End:
-			if err := out.Write(&stream.Event{Time: last, Op: stream.Tick}); err != nil {
-				return err
-			}
-			return out.Write(&stream.Event{Time: last, Op: stream.End})
-		case e.Time > last:
-			return nil
+	return flow.FromStream(&through{last, flow.ToStream(out)})
+}
+
+type through struct {
+	last stream.Time
+	out  flow.Sink
+}
+
+// Horizon lets no run reach past the last time.
+func (t *through) Horizon() flow.Horizon { return flow.CutAt(flow.HorizonOf(t.out), t.last+1) }
+
+func (t *through) Take(e *flow.Event) error {
+	switch {
+	case e.Op == stream.Begin && e.Time > t.last:
+		return fmt.Errorf("the stream begins at %v, which is after --through %v", e.Time, t.last)
+	case e.Op == stream.End:
+		if err := t.out.Take(&flow.Event{Time: t.last, Op: stream.Tick}); err != nil {
+			return err
 		}
-		return out.Write(e)
-	})
+		return t.out.Take(&flow.Event{Time: t.last, Op: stream.End})
+	case e.Time > t.last:
+		return nil
+	}
+	return t.out.Take(e)
 }

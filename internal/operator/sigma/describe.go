@@ -44,7 +44,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	case call.Has("for", "bridge"):
 		op.WhyNotByTime = "sigma --for and --bridge judge a record by other times"
 	case mode == Dynamic:
-		op.ByTime, op.Relays, op.Selects = true, true, call.Args
+		op.ByTime, op.Selects = true, call.Args
 	}
 	for _, arg := range call.Args {
 		c, err := condition.Parse(arg)

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
@@ -21,8 +21,6 @@ type Filter struct {
 	// Then are the traits of the operators that read tau's output in this process, in order.
 	// tau may leave out whatever they do not read.
 	Then []operator.Traits
-	// Joining, if set, is how those operators can take updates.
-	Joining *trail.Joining
 }
 
 func (f Filter) wantsClass(class string) bool {
@@ -33,7 +31,10 @@ func (f Filter) wantsClass(class string) bool {
 // An output takes the events of the records that were chosen by key, and applies the rest of a Filter.
 type output struct {
 	Filter
-	sink stream.Sink
+	// sink takes lines, and typed the same as events.
+	sink  stream.Sink
+	typed flow.Sink
+	typer flow.Typer
 	// selection is the operator for Where, and readers are the traits of all that the events go through.
 	selection stream.Sink
 	readers   []operator.Traits
@@ -54,6 +55,7 @@ func (f Filter) before(sink stream.Sink, warn fault.Warn) (*output, error) {
 	if len(f.Where) > 0 {
 		out.selection = out.sink
 	}
+	out.typed = flow.ToStream(out.sink)
 	return out, err
 }
 
@@ -63,7 +65,6 @@ func (o *output) prepend(definition operator.Definition, args []string) error {
 	}
 	op, err := definition.New(operator.Call{Name: definition.Name, Args: args}, operator.Env{Out: o.sink, Warn: o.warn})
 	o.sink, o.readers = op.Sink, append([]operator.Traits{op.Traits}, o.readers...)
-	o.Joining = op.JoiningBefore(o.Joining)
 	return err
 }
 
@@ -75,14 +76,21 @@ func (o *output) direct() *stream.Writer {
 	return nil
 }
 
-func (o *output) Write(e *stream.Event) error {
+func (o *output) Write(line *stream.Event) error {
+	if writer := o.direct(); writer != nil {
+		return writer.Write(line)
+	}
+	return o.typer.Give(line, o)
+}
+
+func (o *output) Take(e *flow.Event) error {
 	if len(o.Keys) > 0 {
 		o.noteKey(e)
 	}
-	return o.sink.Write(e)
+	return o.typed.Take(e)
 }
 
-func (o *output) noteKey(e *stream.Event) {
+func (o *output) noteKey(e *flow.Event) {
 	if e.Op.IsWhole() {
 		o.seen[e.Key] = true
 	}

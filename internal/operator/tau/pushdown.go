@@ -6,6 +6,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/condition"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
@@ -66,30 +67,34 @@ func seekers(readers []operator.Traits) (paths []*record.Selector) {
 	return paths
 }
 
-// Write takes a line that follows the window's checkpoint.
-func (p *pushdown) Write(e *stream.Event) error {
+// Take takes an event that follows the window's checkpoint.
+func (p *pushdown) Take(e *flow.Event) error {
 	switch e.Op {
 	case stream.Update, stream.Delete:
 	case stream.Create:
-		return p.writeWhole(e)
+		p.narrowOnceMatched()
 	case stream.State:
-		p.out.selection.(sigma.Restater).Restate(e) // only a Gate brings one
+		p.out.selection.(sigma.Restater).Restate(new(flow.Speller).Spell(e)) // only a Gate brings one
 		return nil
 	default: // a segment's begin, or a tick, which only records a poll
 		return nil
 	}
-	return p.out.Write(e)
+	return p.out.Take(e)
 }
 
-func (p *pushdown) writeWhole(e *stream.Event) error {
+func (p *pushdown) narrowOnceMatched() {
 	if p.Attr != nil && !p.NarrowWholes {
 		p.unmatched = slices.DeleteFunc(p.unmatched, (*record.Selector).Matched)
 		p.NarrowWholes = len(p.unmatched) == 0
 	}
+}
+
+func (p *pushdown) writeState(line *stream.Event) error {
+	p.narrowOnceMatched()
 	if p.NarrowWholes {
-		e = p.Narrow(e) // it may have been read before
+		line = p.Narrow(line) // it may have been read before
 	}
-	return p.out.Write(e)
+	return p.out.Write(line)
 }
 
 // ProjectsInVain reports whether the operators after a call read just the paths in its

@@ -10,9 +10,12 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
+
+// roomForBlocks bounds the memory for decoded blocks, which would otherwise grow with the number of classes.
+const roomForBlocks = 256 << 20
 
 // stored is the history in one of our databases.
 type stored struct {
@@ -57,13 +60,11 @@ func (s *stored) play(w Window, out *output) (err error) {
 	} else {
 		s.scan.Ahead = max(0, min(runtime.GOMAXPROCS(0)-1-s.query.BusyCores, 4, 16/max(1, len(classes))))
 	}
-	if s.sources = map[string]*source{}; !s.query.Follow {
-		s.scan.To = &w.To
-		if w.From == w.To { // a moment needs only the state
-			s.scan.Join, s.scan.Unordered = &trail.Joining{}, true
-		} else if out.Joining != nil {
-			s.scan.Join = out.Joining.CutAt(w.From)
-		} else if out.direct() != nil && s.scan.Attr == nil {
+	s.sources, s.scan.Room = map[string]*source{}, roomForBlocks/max(1, len(classes))
+	if !s.query.Follow {
+		s.scan.From, s.scan.To, s.scan.Unordered = &w.From, &w.To, w.From == w.To
+		s.scan.Horizon = flow.HorizonOf(out.typed)
+		if out.direct() != nil && s.scan.Attr == nil {
 			s.scan.TextFrom = &w.From
 		}
 	}
@@ -73,7 +74,7 @@ func (s *stored) play(w Window, out *output) (err error) {
 			return err
 		}
 		for _, key := range state.Keys() {
-			if err := s.scan.writeWhole(&stream.Event{Time: w.Begin, Op: stream.State, Key: key, Set: state.Record(key).Attrs()}); err != nil {
+			if err := s.scan.writeState(&stream.Event{Time: w.Begin, Op: stream.State, Key: key, Set: state.Record(key).Attrs()}); err != nil {
 				return err
 			}
 		}
@@ -85,7 +86,18 @@ func (s *stored) play(w Window, out *output) (err error) {
 	if writer := out.direct(); writer != nil {
 		return copyLines(sources, w.To, writer)
 	}
-	return merge(sources, w.To, func(src *source, until stream.Time) error { return src.Each(until, s.scan) })
+	return s.giveEvents(sources, w.To)
+}
+
+// giveEvents lets a class go on to the end of a stretch, since the order within one does not matter.
+func (s *stored) giveEvents(sources []*source, to stream.Time) error {
+	stretchEnd := stream.MinTime
+	return merge(sources, to, func(src *source, until stream.Time) error {
+		if s.scan.Horizon != nil && src.next >= stretchEnd {
+			stretchEnd = min(s.scan.Horizon(src.next), to)
+		}
+		return src.Each(max(until, stretchEnd), &s.scan.out.typer, s.scan)
+	})
 }
 
 // copyLines gathers the sources' lines into pieces so large that the writer need not copy them again.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/catalog"
 	"github.com/deltapipe/deltapipe/internal/operator/mu"
@@ -30,8 +30,6 @@ type Output struct {
 type chain struct {
 	head   stream.Sink
 	traits []operator.Traits
-	// joining is how head can take updates, or nil.
-	joining *trail.Joining
 	// flush writes out what is complete, as the last command would after its input has failed.
 	flush func() error
 	// warnings are kept by stage, with the source's first.
@@ -51,8 +49,8 @@ func newChain(calls plan.Pipeline, out Output) (*chain, error) {
 		if err != nil {
 			return nil, blame(call.Name, err)
 		}
-		c.head, c.traits = &stage{op.Sink, call.Name, &c.stopped}, slices.Insert(c.traits, 0, op.Traits)
-		if c.joining = op.JoiningBefore(c.joining); op.Flush != nil {
+		c.head, c.traits = flow.FromStream(&stage{flow.ToStream(op.Sink), call.Name, &c.stopped}), slices.Insert(c.traits, 0, op.Traits)
+		if op.Flush != nil {
 			c.flush = op.Flush
 		}
 	}
@@ -84,7 +82,7 @@ func fuse(ctx context.Context, task plan.Task, busyCores int, out Output) ([]fau
 	}
 	return c.run(ctx, "tau", func(warn fault.Warn) error {
 		q, err := tau.QueryOf(task.Pipeline[0], clock.Now())
-		if q.Then, q.Joining, q.BusyCores = append(c.traits, task.Rest.Traits()...), c.joining, busyCores; err != nil {
+		if q.Then, q.BusyCores = append(c.traits, task.Rest.Traits()...), busyCores; err != nil {
 			return err
 		}
 		return tau.Run(ctx, q, c.head, warn)
@@ -93,18 +91,20 @@ func fuse(ctx context.Context, task plan.Task, busyCores int, out Output) ([]fau
 
 // A stage is an operator that puts its name to its errors, as its own command would.
 type stage struct {
-	sink    stream.Sink
+	sink    flow.Sink
 	name    string
 	stopped *atomic.Bool
 }
 
 var errInterrupted = errors.New("interrupted")
 
-func (s *stage) Write(e *stream.Event) error {
+func (s *stage) Horizon() flow.Horizon { return flow.HorizonOf(s.sink) }
+
+func (s *stage) Take(e *flow.Event) error {
 	if s.stopped.Load() {
 		return errInterrupted
 	}
-	if err := s.sink.Write(e); err != nil {
+	if err := s.sink.Take(e); err != nil {
 		return blame(s.name, err)
 	}
 	return nil

@@ -2,6 +2,11 @@ package encoding
 
 import (
 	"bytes"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 // One column of one stripe holds values of any kind, record after record:
@@ -162,8 +167,8 @@ func (v *Values) unchain(r *Reader, s *Scratch) {
 	v.Numbers, s.Spare = Unchain(s.Spare, s.Starts, v.Numbers, s.Lengths), v.Numbers
 }
 
-// Done reports whether all values have been taken.
-func (v *Values) Done() bool { return v.NextKind >= len(v.Kinds) }
+// Left returns how many values are yet to be taken.
+func (v *Values) Left() int { return len(v.Kinds) - v.NextKind }
 
 // Append appends the next value.
 func (v *Values) Append(dst []byte) []byte {
@@ -176,30 +181,57 @@ func (v *Values) Append(dst []byte) []byte {
 	return appendDecimal(dst, v.Numbers[v.NextNumber-1], v.Scale, int(kind-1))
 }
 
-// AppendNumber appends a value further on, without taking it. All up to it must be numbers.
-func (v *Values) AppendNumber(dst []byte, ahead int) []byte {
-	return appendDecimal(dst, v.Numbers[v.NextNumber+ahead], v.Scale, int(v.Kinds[v.NextKind+ahead]-1))
-}
-
-// SkipSome skips n values, or as many as there are.
-func (v *Values) SkipSome(n int) {
-	if n = min(n, len(v.Kinds)-v.NextKind); len(v.Texts) == 0 {
-		v.NextKind, v.NextNumber = v.NextKind+n, v.NextNumber+n
-		return
-	}
-	for range n {
-		v.Skip()
-	}
-}
-
-// Skip passes over the next value.
-func (v *Values) Skip() {
+// Next takes the next value. One that is not stored as a number is appended to text, whose memory it then shares.
+func (v *Values) Next(text *[]byte) value.Value {
+	kind := v.Kinds[v.NextKind]
 	v.NextKind++
-	if v.Kinds[v.NextKind-1] == IsText {
-		v.nextText()
-	} else {
-		v.NextNumber++
+	if kind == IsText {
+		from := len(*text)
+		*text = append(*text, v.nextText()...)
+		return value.Of((*text)[from:])
 	}
+	v.NextNumber++
+	return decimalOf(v.Numbers[v.NextNumber-1], v.Scale, kind)
+}
+
+// decimalOf drops the zeros that a number was not written with.
+func decimalOf(digits int64, scale int, kind byte) value.Value {
+	for scale >= int(kind) && digits%10 == 0 {
+		digits, scale = digits/10, scale-1
+	}
+	return value.Decimal(digits, scale)
+}
+
+// AppendPoints is Next for a value at each of some times.
+func (v *Values) AppendPoints(dst []flow.Point, times []stream.Time, text *[]byte) []flow.Point {
+	dst = slices.Grow(dst, len(times))
+	points := dst[len(dst):][:len(times)]
+	if len(v.Texts) > 0 {
+		for i, t := range times {
+			points[i] = flow.Point{Time: t, Value: v.Next(text)}
+		}
+	} else {
+		numbers, kinds, scale := v.Numbers[v.NextNumber:][:len(times)], v.Kinds[v.NextKind:][:len(times)], v.Scale
+		for i, t := range times {
+			points[i].Time, points[i].Value = t, decimalOf(numbers[i], scale, kinds[i])
+		}
+		v.Skip(len(times))
+	}
+	return dst[:len(dst)+len(times)]
+}
+
+// Skip passes over n values, or as many as are left.
+func (v *Values) Skip(n int) {
+	n = min(n, v.Left())
+	for ; n > 0 && len(v.Texts) > 0; n-- {
+		if v.Kinds[v.NextKind] == IsText {
+			v.nextText()
+		} else {
+			v.NextNumber++
+		}
+		v.NextKind++
+	}
+	v.NextKind, v.NextNumber = v.NextKind+n, v.NextNumber+n
 }
 
 func (v *Values) nextText() []byte {
