@@ -52,7 +52,10 @@ func (f *filter) report(warn fault.Warn, mustHold bool) {
 	if f == nil {
 		return
 	}
-	f.all.Report(f.watch, func(w fault.Warning) {
+	if err := f.all.Check(func(fault.Warning) {}); err != nil { // the records are stored by now
+		warn.Printf("%v", err)
+	}
+	f.watch.Report(func(w fault.Warning) {
 		if w.Code != fault.NoPath || mustHold && !f.held || strings.Contains(w.Text, "did you mean") {
 			warn(w)
 		}

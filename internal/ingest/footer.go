@@ -28,7 +28,7 @@ func (x *extractor) footerOf(it *item) (f footer) {
 			return s != nil && slices.ContainsFunc(s.Paths(), func(p stream.Path) bool { return slices.Equal(p, column) })
 		}
 		if (first || slices.ContainsFunc(x.ids, reads)) && totalPattern().Match(cell) && (x.where == nil || !slices.ContainsFunc(x.where.all.Selectors(), reads)) {
-			cure, err := condition.FromWord(column.String(), string(value.Text(cell)), true)
+			cure, err := condition.FromWord(column.String(), string(value.Text(cell)), true, true)
 			if err == nil {
 				return footer{it.key, fmt.Sprintf("its last row is called %s, and is stored as a record, so sums will count it too; leave it out with --where %s", cell, shell.Quote(cure.String()))}
 			}

@@ -113,12 +113,16 @@ Flags:{{range .VisibleFlags}}
 
 // Warner returns the function that prints c's warnings.
 func Warner(c *cli.Context) fault.Warn {
-	return func(warning fault.Warning) {
+	message := func(warning fault.Warning) fault.Message {
 		warning.Text = printable(warning.Text)
-		if message := (fault.Message{Command: c.Command.HelpName, Warning: warning}); os.Getenv(fault.CodedVariable) != "" {
-			_ = json.NewEncoder(c.App.ErrWriter).Encode(message)
-		} else if warning.Holds() {
-			_, _ = fmt.Fprintln(c.App.ErrWriter, message)
+		return fault.Message{Command: c.Command.HelpName, Warning: warning}
+	}
+	if os.Getenv(fault.CodedVariable) != "" { // the command is part of a task
+		return fault.Warn(func(w fault.Warning) { _ = json.NewEncoder(c.App.ErrWriter).Encode(message(w)) }).Deferring()
+	}
+	return func(w fault.Warning) {
+		if w.Holds() {
+			_, _ = fmt.Fprintln(c.App.ErrWriter, message(w))
 		}
 	}
 }

@@ -23,21 +23,23 @@ var records = []struct{ id, value string }{
 	{"d", `{"id":"YQ=="}`},
 }
 
-// judge returns the ids of the records that c keeps, and its warnings.
-func judge(t *testing.T, c *condition.Condition) (kept, warnings []string) {
+// judge returns the ids of the records that c keeps, and its warnings or its error.
+func judge(c *condition.Condition) (kept, warnings []string, err error) {
 	all := condition.All{c}
 	watch := record.NewWatch(all.Selectors()...)
 	for _, each := range records {
 		r := recordOf("h:"+each.id, each.value)
 		watch.Touched(&stream.Event{Op: stream.Create, Key: r.Key, Set: r.Attrs()})
 		holds, err := all.Holds(r)
-		streamtest.Must(t, err)
+		if err != nil {
+			return nil, nil, err
+		}
 		if holds {
 			kept = append(kept, each.id)
 		}
 	}
-	all.Report(watch, func(w fault.Warning) { warnings = append(warnings, w.Text) })
-	return kept, warnings
+	watch.Report(func(w fault.Warning) { warnings = append(warnings, w.Text) })
+	return kept, warnings, all.Check(func(fault.Warning) {})
 }
 
 func TestCases(t *testing.T) {
@@ -51,7 +53,13 @@ func TestCases(t *testing.T) {
 		}
 		checkRoundTrip(t, arg, c)
 		want, warning, warns := strings.Cut(outcome, "; warns: ")
-		kept, warnings := judge(t, c)
+		kept, warnings, err := judge(c)
+		if reason, fails := strings.CutPrefix(outcome, "fails: "); fails || err != nil {
+			if !fails || err == nil || !strings.Contains(err.Error(), reason) {
+				t.Errorf("%s: got %v, want %s", arg, err, outcome)
+			}
+			continue
+		}
 		if got := cmp.Or(strings.Join(kept, " "), "none"); got != want {
 			t.Errorf("%s: kept %s, want %s", arg, got, want)
 		}
@@ -63,10 +71,10 @@ func TestCases(t *testing.T) {
 
 func TestSelectorsListBothReadings(t *testing.T) {
 	for arg, want := range map[string][]string{
-		"type=queue":                    {"type"},
+		"type=queue":                    {"type", "queue"},
 		"Price (USD)!=5":                {"Price (USD)"},
-		"a/b!=c":                        {"a/b", "a", "b", "c"},
-		"lower(a)=b":                    {"lower(a)", "a"},
+		"a/b!=c":                        {"a", "b", "c", "a/b"},
+		"lower(a)=b":                    {"a", "b", "lower(a)"},
 		"n>1 && n<5 && any(l, .x==@id)": {"n", "l", "@id"},
 	} {
 		c, err := condition.Parse(arg)
@@ -96,7 +104,7 @@ func TestAHintCuresItsMistake(t *testing.T) {
 func TestAnyWordIsPrintedAsItself(t *testing.T) {
 	for _, path := range []string{"a", "5xx", "-n", "null", "2024", "@key"} {
 		for _, text := range []string{"x", "", "=", " a && b ", `"q"`, "it's", "1.5", "😀\n"} {
-			c, err := condition.FromWord(path, text, true)
+			c, err := condition.FromWord(path, text, true, true)
 			streamtest.Must(t, err)
 			checkRoundTrip(t, path+" != "+text, c)
 		}

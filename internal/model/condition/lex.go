@@ -17,6 +17,13 @@ type sides struct {
 	negated     bool
 }
 
+func (s sides) symbol() string {
+	if s.negated {
+		return "!="
+	}
+	return "="
+}
+
 // testOperators are those that no name on the left of the shorthand may hold.
 var testOperators = []string{"<", ">", "!", "?", "&&", "||", " and ", " or ", " matches ", " contains ", " startsWith ", " endsWith ", " in ["}
 

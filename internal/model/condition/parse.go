@@ -26,12 +26,12 @@ func Parse(arg string) (*Condition, error) {
 			return s.parseCompound(at)
 		}
 		if s.negated && strings.ContainsAny(text, `"'`) { // as in id!="z" and up
-			if c, err := parseExpression(arg); err == nil && goesOn(c.expr.Tree()) {
+			if c, err := parseExpression(arg); err == nil && goesOn(c.Tree()) {
 				return c, nil
 			}
 		}
 	}
-	return s.parseWord(spelledWord(s.left, s.right, text, s.negated))
+	return s.parseWord()
 }
 
 func parseExpression(arg string) (*Condition, error) {
@@ -39,7 +39,7 @@ func parseExpression(arg string) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Condition{expr: expr}, nil
+	return &Condition{Expr: expr}, nil
 }
 
 // goesOn reports whether a tree is a != to a constant and then more, as in id!="z" and up, or id!="a"+"b".
@@ -58,67 +58,53 @@ func joinsTests(n *expression.Node) bool {
 	return n.Kind == expression.Conditional || n.Kind == expression.Binary && (n.Text == "&&" || n.Text == "||")
 }
 
-// parseWord gives the shorthand its second reading, if its left side is an expression too.
-func (s sides) parseWord(w *word) (*Condition, error) {
-	if s.left == expression.TimePath {
-		return ofClock(w)
-	}
-	field, badPath := record.ParseSelector(s.left)
-	c := &Condition{field: field, word: w}
-	_, notAPath := stream.ParsePath(s.left)
-	if notAPath == nil && readsAsPath(s.left) {
-		return c, nil
-	}
+// parseWord reads the shorthand. Its left side is a path, something computed, or else the name of a field.
+func (s sides) parseWord() (*Condition, error) {
+	field := &expression.Node{Kind: expression.Path, Text: s.left}
+	_, badPath := record.ParseSelector(s.left)
 	left, err := expression.Compile(s.left, 0)
-	if err != nil || isPath(left, s.left) {
-		if err != nil && strings.Contains(s.left, "prev(") && strings.Contains(err.Error(), expression.PrevOnlyInPi) {
+	if err != nil {
+		return s.parseName(field, badPath, err)
+	}
+	tree := left.Tree()
+	whole, notWhole := parseExpression(s.arg)
+	if tree.Kind == expression.Path && tree.Text == s.left {
+		return s.compare(tree)
+	}
+	if !tree.Has(expression.Path) && !strings.Contains(s.left, "(") && (notWhole != nil || len(whole.Inputs()) == 0 || joinsTests(whole.Tree())) { // 2024!=65 and over
+		return s.parseName(field, badPath, nil)
+	}
+	c := whole
+	if notWhole != nil || tree.Has(expression.Path) && isName(s.right) && whole.Tree().Args[1].Kind == expression.Path {
+		if c, err = s.compare(tree); err != nil {
 			return nil, err
 		}
-		if err != nil && strings.Contains(s.left, "(") {
-			c.flaw, _, _ = strings.Cut(err.Error(), "\n")
-		}
-		return c, badPath
 	}
-	if whole, err := expression.Compile(s.arg, 0); err == nil {
-		c.expr = whole
-	} else if left.Tree().Has(expression.Path) {
-		c.expr, c.leftOnly = left, true
-	} else {
-		return c, badPath
+	if badPath != nil || s.left[0] == '(' || s.left[0] == '[' {
+		return c, nil
 	}
-	readsPaths := c.expr.Tree().Has(expression.Path)
-	if notAPath == nil && (!readsPaths || joinsTests(c.expr.Tree())) { // 2024!=null and 2024!=65 and over are about a field
-		c.expr = nil
-	}
-	c.mayBeAbsent = readsPaths && !left.Tree().Has(expression.Constant) && !strings.ContainsAny(s.left, "([{\"'`")
-	return c, nil
+	return s.withName(c, tree), nil
 }
 
-// ofClock returns @time=word, which compares times, unless a record has a field of that name.
-func ofClock(w *word) (*Condition, error) {
-	symbol := "=="
-	if w.negated {
-		symbol = "!="
+// parseName reads a left side that is no expression, for the given reason.
+func (s sides) parseName(field *expression.Node, badPath, notComputed error) (*Condition, error) {
+	if badPath != nil {
+		return nil, badPath
 	}
-	c, err := FromTree(expression.NewNode(expression.Binary, symbol, expression.NewPath(w.left), expression.NewNode(expression.String, string(w.text))))
+	c, err := s.compare(field)
 	if err != nil {
-		return nil, err
+		return nil, fault.At(s.arg, 0, "%v", err)
 	}
-	c.word, c.field = w, c.expr.Selectors()[0]
+	function := s.left[:stream.BareNameLen(s.left)]
+	if notComputed == nil || function == "" || !strings.HasPrefix(s.left[len(function):], "(") {
+		return c, nil
+	}
+	// Only the records can tell size(kb) from a function that we lack.
+	c.word.flaw, _, _ = strings.Cut(notComputed.Error(), "\n")
+	if fault.Suggest(function, expression.Functions()) != "" && function[0] >= 'a' {
+		return nil, fault.At(s.arg, 0, "%s (a field of that name is written %s)", c.word.flaw, stream.Path{{Field: s.left}})
+	}
 	return c, nil
-}
-
-// readsAsPath reports whether an expression reads a path as that path. It does not so read -n, 0 or null.
-func readsAsPath(path string) bool {
-	if expression.NewPath(path).Text == path {
-		return true
-	}
-	x, err := expression.Compile(path, 0)
-	return err == nil && isPath(x, path)
-}
-
-func isPath(x *expression.Expr, text string) bool {
-	return x.Tree().Kind == expression.Path && x.Tree().Text == text
 }
 
 // parseCompound reads an argument whose unquoted word holds an operator, at the given offset.
@@ -140,7 +126,7 @@ func (s sides) parseCompound(at int) (*Condition, error) {
 		if err == nil && (leftExpr.Tree().Kind != expression.Path || !isPlainWord(first)) {
 			return parseExpression(s.arg)
 		}
-		if c, err := parseExpression(s.arg); err == nil && goesOn(c.expr.Tree()) {
+		if c, err := parseExpression(s.arg); err == nil && goesOn(c.Tree()) {
 			return c, nil
 		} else if err == nil {
 			otherwise = "; to compare with the value of " + first + ", put the condition in parentheses"

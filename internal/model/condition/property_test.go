@@ -20,7 +20,7 @@ func recordOf(key, text string) *record.Record {
 
 func checkRoundTrip(t streamtest.T, arg string, c *condition.Condition) {
 	t.Helper()
-	if again, err := condition.Parse(c.String()); err != nil || !again.Equal(c) {
+	if again, err := condition.Parse(c.String()); err != nil || !again.Tree().Equal(c.Tree()) {
 		t.Fatalf("%s\nis printed as\n%s\nwhich reads as\n%v, %v", arg, c, again, err)
 	}
 }
@@ -35,7 +35,7 @@ func TestAnyConditionAgainstTheNaiveJudge(t *testing.T) {
 			checkRoundTrip(t, want.Text, c)
 			for _, object := range objects {
 				text := streamtest.Encode(object)
-				if got, err := c.Holds(recordOf("Game:1", text)); err != nil || got != want.Holds("Game:1", object) {
+				if got, err := (condition.All{c}).Holds(recordOf("Game:1", text)); !streamtest.IsUnreadable(err) && (err != nil || got != want.Holds("Game:1", object)) {
 					t.Fatalf("%s on %s: got %v, %v", want.Text, text, got, err)
 				}
 			}
@@ -55,8 +55,9 @@ func checkArgument(t streamtest.T, arg string) {
 		return
 	}
 	checkRoundTrip(t, arg, c)
-	_, err = c.Holds(recordOf("h:1", `{"a":1,"b":"x","l":[1,{"a":2}]}`))
-	streamtest.Must(t, err)
+	if _, err = (condition.All{c}).Holds(recordOf("h:1", `{"a":1,"b":"x","l":[1,{"a":2}]}`)); err != nil && !strings.HasPrefix(err.Error(), "h:1: ") {
+		t.Fatalf("%s: %v does not name the record", arg, err)
+	}
 }
 
 func TestAnyTokens(t *testing.T) {

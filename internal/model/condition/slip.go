@@ -28,7 +28,7 @@ func slipIn(left, word string) *slip {
 		return &slip{oneOf(parts[0]), "give each condition as an argument of its own"}
 	case len(parts) > 1:
 		return &slip{oneOf(parts...), "for any of several values, write '" + left + ` in ["a","b"]'`}
-	case strings.Contains(word, "*") || strings.HasPrefix(word, "%") || strings.HasSuffix(word, "%") && !isPlain([]byte(word[:1])):
+	case strings.Contains(word, "*") || strings.HasPrefix(word, "%") || strings.HasSuffix(word, "%") && word[0]-'0' > 9:
 		pattern := strings.NewReplacer(`\*`, ".*", "%", ".*").Replace(regexp.QuoteMeta(word))
 		if compiled, err := regexp.Compile("^" + pattern + "$"); err == nil && strings.Trim(word, "*%") != "" {
 			return &slip{compiled.Match, "for a pattern, write '" + left + ` matches "REGEXP"'`}

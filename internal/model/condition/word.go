@@ -1,147 +1,109 @@
 package condition
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A word is the shorthand's comparison, which is of text.
+// A word is the right side of the shorthand. It is always text, but if nothing
+// ever matches it, the records may show that something else was meant.
 type word struct {
-	left    string
-	spelled string // with its quotes, if it has any
-	text    []byte
-	negated bool
-
-	// value is the number that the word spells, if isNumber is set.
-	value             number.Number
-	isNumber, isPlain bool
-
+	sides
 	found bool
-	// passedOver tells of a number that has the word's value and other digits.
-	passedOver string
-	// nearMiss tells of a value that the user likely meant the word to match.
-	nearMiss string
-	slip     *slip
+
+	// peer is the slot of the field that has the word as its name, or -1.
+	peer           int
+	judged, lacked bool // some record, and some record lacked the peer
+
+	slip    *slip
+	slipped string // the record that the slip would have matched
+	// flaw says why a left side that looks like a call is none, until a record has it as a field.
+	flaw string
 }
 
-func spelledWord(left, spelled, text string, negated bool) *word {
-	w := &word{left: left, spelled: spelled, text: []byte(text), negated: negated}
-	w.value, w.isNumber = number.Parse(w.text)
-	w.isPlain = isPlain(w.text)
-	if spelled == text { // quotes ask for text
-		w.slip = slipIn(left, text)
+// FromWord returns PATH=word, or PATH!=word if negated is set. The word is bare only if that is asked for.
+func FromWord(path, text string, negated, bare bool) (*Condition, error) {
+	if !bare || !isName(text) {
+		text = string(jsontext.Quote(text))
 	}
-	return w
+	return Parse(expression.NewPath(path).Text + sides{negated: negated}.symbol() + text)
 }
 
-// isPlain reports whether a number is all digits. Two such numbers are equal only if their text is.
-func isPlain(digits []byte) bool {
-	for _, c := range digits {
-		if c-'0' > 9 {
-			return false
+func isName(text string) bool {
+	return text != "" && stream.BareNameLen(strings.ReplaceAll(text, ".", "_")) == len(text)
+}
+
+// compare returns the condition that left is the word, or is not.
+func (s sides) compare(left *expression.Node) (*Condition, error) {
+	text, quoted := unquote(s.right)
+	if !quoted {
+		text = s.right
+	}
+	tree := expression.NewNode(expression.Binary, "==", left, expression.NewNode(expression.String, text))
+	json, err := jsontext.Parse([]byte(text))
+	kind := value.KindOf(json)
+	if err == nil && kind != value.Number && kind != value.String { // true, null or [1] is also that value
+		spelled := expression.NewNode(expression.Constant, string(json))
+		if kind >= value.Array {
+			spelled = expression.NewNode(expression.Call, "fromJSON", tree.Args[1])
+		}
+		tree = expression.NewNode(expression.Binary, "in", left, expression.NewNode(expression.List, "", spelled, tree.Args[1]))
+	}
+	if s.negated {
+		tree = expression.NewNode(expression.Unary, "!", tree)
+	}
+	x, badTree := expression.New(tree)
+	if badTree != nil {
+		return nil, badTree
+	}
+	x.Source = strings.TrimSpace(s.arg)
+	w := &word{sides: s, peer: -1}
+	if peer, notAPath := record.ParseSelector(text); !quoted && err != nil && notAPath == nil && isName(text) && text != left.Text {
+		w.peer = x.Slot(expression.Input{Selector: peer.Optional()})
+	}
+	if !quoted && left.Kind == expression.Path && !x.Timed() {
+		w.slip = slipIn(s.left, text)
+	}
+	return &Condition{Expr: x, word: w}, nil
+}
+
+func (w *word) observe(key string, in []value.Value, holds bool) {
+	w.found, w.judged = holds != w.negated, true
+	w.lacked = w.lacked || w.peer < 0 || in[w.peer].Kind() == value.Absent
+	if w.flaw != "" && in[0].Kind() != value.Absent {
+		w.flaw = ""
+	}
+	if w.slip != nil && w.slipped == "" && w.slip.meant(in[0].AppendKey(nil)) {
+		w.slipped = fmt.Sprintf("%s has %s", key, in[0])
+		if in[0].IsMissing() {
+			w.slipped = key + " has none"
 		}
 	}
-	return true
 }
 
-func newWord(left, text string, negated bool) *word {
-	w := spelledWord(left, text, text, negated)
-	if stream.BareNameLen(strings.ReplaceAll(text, ".", "_")) < len(text) {
-		w.spelled = string(jsontext.Quote(text))
+func (w *word) check(warn fault.Warn) error {
+	switch {
+	case !w.judged:
+		return nil
+	case w.flaw != "":
+		return warn.Doubt(fault.NoPath, w.left, fmt.Sprintf("%s: %s, and no record has a field named %s", w.arg, w.flaw, w.left), true)
+	case w.found:
+		warn.Clear(fault.Slip, w.arg)
+	case w.slipped != "":
+		return warn.Doubt(fault.Slip, w.arg, fmt.Sprintf("%s: no value is that word, but %s; %s, or quote the word if it is all text", w.arg, w.slipped, w.slip.cure), true)
 	}
-	return w
-}
-
-func (w *word) String() string {
-	symbol := "="
-	if w.negated {
-		symbol = "!="
+	if w.found || w.lacked {
+		warn.Clear(fault.BareWord, w.arg)
+		return nil
 	}
-	tight := w.left + symbol + w.spelled
-	if s, ok := split(tight); !ok || s.left != w.left { // as in a= =b
-		return w.left + " " + symbol + " " + w.spelled
-	}
-	return tight
-}
-
-func (w *word) equal(other *word) bool {
-	return w.left == other.left && bytes.Equal(w.text, other.text) && w.negated == other.negated
-}
-
-// holds compares the word with a value of the record that has the given key.
-func (w *word) holds(key string, v []byte) bool {
-	if v == nil {
-		v = []byte("null")
-	} else if digits := value.WrappedNumber(v); digits != nil && w.isNumber {
-		v = digits
-	}
-	text := v // a number is its own text
-	if value.KindOf(v) != value.Number {
-		text = value.Text(v)
-	}
-	equal := bytes.Equal(text, w.text)
-	if w.isNumber && !equal && w.passedOver == "" && (!w.isPlain || !isPlain(v)) {
-		if held, fits := number.Parse(v); fits && held.Cmp(w.value) == 0 {
-			w.passedOver = fmt.Sprintf("%s has %s", key, value.Preview(v))
-		}
-	}
-	if w.found = w.found || equal; !w.found && w.nearMiss == "" {
-		if cure, near := w.isNear(v, text); near {
-			w.nearMiss = fmt.Sprintf("%s has %s%s", key, value.Preview(v), cure)
-		}
-	}
-	return equal != w.negated
-}
-
-func (w *word) isNear(v, text []byte) (cure string, near bool) {
-	if w.slip != nil && w.slip.meant(text) {
-		return "; " + w.slip.cure, true
-	}
-	switch value.KindOf(v) {
-	case value.Bool:
-		return "", string(w.text) != "true" && string(w.text) != "false" && string(w.text) != "null"
-	case value.Array:
-		for _, element := range value.Children(v) {
-			if bytes.Equal(value.Text(element), w.text) {
-				return fmt.Sprintf("; to look inside, write '%s in %s'", element, w.left), true
-			}
-		}
-	}
-	return "", false
-}
-
-func (w *word) report(warn fault.Warn) {
-	symbol, outcome := "==", "matched nothing"
-	if w.found {
-		outcome = "passed over a number of equal value"
-	}
-	if w.negated {
-		symbol, outcome = "!=", "kept a number of equal value"
-	}
-	switch quoted := w.spelled != string(w.text); {
-	case w.passedOver != "" && (!w.found || !quoted): // quotes ask for text
-		warn.About(fault.EqualNumber, w.String(), "%s %s; it compares as text, and %s; to compare by value, write %s",
-			w, outcome, w.passedOver, w.byValue(symbol))
-	case !w.found && w.nearMiss != "":
-		outcome = "matched nothing"
-		if w.negated {
-			outcome = "left nothing out"
-		}
-		warn.Printf("%s %s; it compares as text, and %s", w, outcome, w.nearMiss)
-	}
-}
-
-func (w *word) byValue(symbol string) string {
-	cure := w.left + symbol + string(w.text)
-	if w.negated { // without parentheses it would be the shorthand again
-		return "'(" + cure + ")'"
-	}
-	return cure
+	operator := w.symbol()[:1] + "="
+	return warn.Doubt(fault.BareWord, w.arg, fmt.Sprintf(`%[1]s%[2]s%[3]s: every record has a field %[3]s, and %[1]s is never that word; `+
+		`write '(%[1]s%[4]s%[3]s)' to compare with the field, or '%[1]s%[2]s"%[3]s"' for the word`, w.left, w.symbol(), w.right, operator), true)
 }

@@ -1,14 +1,12 @@
 package expression
 
 import (
-	"time"
+	"cmp"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
 )
-
-// TimePath is how an expression names the stream's clock.
-const TimePath = "@time"
 
 // A Clock gives the expressions of one operator the stream's time and zone, and
 // tells the operator when its records must be judged again although no line changed them.
@@ -16,8 +14,8 @@ type Clock struct {
 	// Timed is set if an expression reads @time.
 	Timed bool
 
+	exprs                []*Expr
 	needsZone, readsPast bool
-	zone                 *time.Location
 	now                  stream.Time
 	// due is set while some records may not have been judged for now.
 	due, spanned bool
@@ -25,10 +23,9 @@ type Clock struct {
 
 // NewClock returns the clock that the expressions read from now on.
 func NewClock(exprs ...*Expr) *Clock {
-	c := &Clock{zone: time.UTC}
+	c := &Clock{exprs: exprs}
 	for _, x := range exprs {
-		x.clock = c
-		c.Timed, c.needsZone, c.readsPast = c.Timed || x.timed, c.needsZone || x.needsZone, c.readsPast || x.readsPast
+		c.Timed, c.needsZone, c.readsPast = c.Timed || x.timed, c.needsZone || x.needsZone, c.readsPast || slices.ContainsFunc(x.inputs, func(in Input) bool { return in.Earlier })
 	}
 	return c
 }
@@ -45,11 +42,13 @@ func (c *Clock) Next(e *stream.Event, judgeAll func(stream.Time) error) error {
 func (c *Clock) advance(e *stream.Event, judgeAll func(stream.Time) error) error {
 	if e.Op == stream.Begin {
 		zone, err := clock.ChooseZone("", e.Zone())
-		if c.now = e.Time; err == nil {
-			c.zone = zone
-		} else if c.needsZone {
+		if err != nil && c.needsZone {
 			return err
 		}
+		for _, x := range c.exprs {
+			x.SetZone(cmp.Or(zone, x.zone))
+		}
+		c.set(e.Time, false)
 		return nil
 	}
 	if e.Time != c.now {
@@ -57,11 +56,11 @@ func (c *Clock) advance(e *stream.Event, judgeAll func(stream.Time) error) error
 			return err
 		}
 		if e.Op != stream.End {
-			c.now, c.due = e.Time, c.Timed
+			c.set(e.Time, c.Timed)
 		} else if last := e.Time - 1; last > c.now {
 			// The window leaves out what happened at its end's own time.
 			// phi's results belong to the start of their span, so its end is no new time for them.
-			c.now, c.due = last, c.Timed && !c.spanned
+			c.set(last, c.Timed && !c.spanned)
 		}
 	}
 	switch e.Op {
@@ -71,6 +70,13 @@ func (c *Clock) advance(e *stream.Event, judgeAll func(stream.Time) error) error
 		return c.settle(judgeAll)
 	}
 	return nil
+}
+
+func (c *Clock) set(now stream.Time, due bool) {
+	c.now, c.due = now, due
+	for _, x := range c.exprs {
+		x.SetTime(now)
+	}
 }
 
 func (c *Clock) settle(judgeAll func(stream.Time) error) error {

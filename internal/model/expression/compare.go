@@ -1,145 +1,248 @@
 package expression
 
 import (
+	"bytes"
 	"cmp"
-	"fmt"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 )
 
-// A test also tells whether it could compare its two values.
-type test func(a, b any) (holds, fits bool)
-
-// A comparison is the record of one symbol's tests. Mixed kinds are normal in
-// schema-free data, so only a symbol that never met a fitting pair gets a warning.
-type comparison struct {
-	fitted     bool
-	firstClash string
-}
-
-func (x *Expr) compare(symbol string, t test) operator {
-	c := &comparison{}
-	x.comparisons = append(x.comparisons, c)
-	return func(a, b any) any {
-		holds, fits := t(a, b)
-		if c.fitted = c.fitted || fits; !c.fitted && c.firstClash == "" && a != nil && b != nil {
-			c.firstClash = fmt.Sprintf("%s only met values of kinds that it cannot compare, such as %s %[1]s %[3]s", symbol, preview(a), preview(b))
-		}
-		return holds
+// test compiles an operator that gives true or false.
+func (s *site) test(left, right evaluator) evaluator {
+	var holds func(a, b datum) bool
+	switch operator := s.node.Text; operator {
+	case "==", "!=":
+		wanted := operator == "=="
+		return func() datum { return truth(s.equal(left(), right()) == wanted) }
+	case "in":
+		holds = func(a, b datum) bool { return s.contains(b, a) }
+	case "contains":
+		holds = s.contains
+	case "startsWith":
+		holds = s.onText(bytes.HasPrefix)
+	case "endsWith":
+		holds = s.onText(bytes.HasSuffix)
+	case "matches":
+		holds = s.onText(s.matcher())
+	default:
+		holds = s.ordering([3]bool{operator[0] == '<', len(operator) == 2, operator[0] == '>'})
+	}
+	return func() datum {
+		a, b := left(), right()
+		s.spend((a.Size() + b.Size()) / scanBytes)
+		return truth(holds(a, b))
 	}
 }
 
-func (x *Expr) equality(wanted bool) test {
-	return func(a, b any) (holds, fits bool) {
-		same, fits := x.equal(a, b)
-		return same == wanted, fits
+func (s *site) equal(a, b datum) bool {
+	if a.IsMissing() || b.IsMissing() {
+		return a.IsMissing() && b.IsMissing()
+	}
+	if a.isDate() || b.isDate() {
+		order, ok := s.orderDates(a, b)
+		return ok && order == 0
+	}
+	s.spend((a.Size() + b.Size()) / scanBytes)
+	same := a.Equals(b.Value)
+	if same || a.Kind() == b.Kind() {
+		s.fitted = true
+	} else {
+		s.noteKinds(a, b)
+	}
+	return same
+}
+
+// noteKinds judges two values of different kinds, which were not equal.
+func (s *site) noteKinds(a, b datum) {
+	s.args = append(s.args[:0], a, b)
+	low, high := a.Unwrapped(), b.Unwrapped()
+	if low.Kind() > high.Kind() {
+		low, high = high, low
+	}
+	switch {
+	case low.Kind() == high.Kind():
+		s.fitted = true
+	case high.Kind() == value.Array && !s.fitted && s.firstMisfit == "":
+		s.misfit("; to look inside an array, write " + low.String() + " in PATH")
+	case low.Kind() != value.Number || high.Kind() != value.String:
+		s.misfit("")
+	default:
+		if _, spellsNumber := high.Number(); spellsNumber {
+			s.fitted = true
+			return
+		}
+		if n, ok := formattedNumber(high); ok && low.Equals(value.FromNumber(n)) {
+			s.unread(datum{Value: high}, numberHint)
+		}
+		// A word such as "n/a" may well stand among numbers, although none does today.
+		s.fitted = s.fitted || s.hasWord()
+		s.misfit("")
 	}
 }
 
-func (x *Expr) ordering(least, most int) test {
-	return func(a, b any) (holds, fits bool) {
-		sign, ok := x.order(a, b)
-		if !ok && x.isDateAndText(unwrapped(a), unwrapped(b)) {
-			return false, true // it has a warning of its own
+// hasWord reports whether the site compares with text that is written out, other than "true" or "false".
+func (s *site) hasWord() bool {
+	isWord := func(n *Node) bool { return n.Kind == String && n.Text != "true" && n.Text != "false" }
+	return slices.ContainsFunc(s.node.Args, func(n *Node) bool {
+		return isWord(n) || n.Kind == List && slices.ContainsFunc(n.Args, isWord)
+	})
+}
+
+// formattedNumber reads text such as "1,200" or "95%", which is a number only to people.
+func formattedNumber(v value.Value) (n number.Number, ok bool) {
+	const marks = ", %$€£"
+	text := value.Text(v.JSON())
+	if v.Kind() != value.String || len(text) > 40 || !bytes.ContainsAny(text, marks) {
+		return n, false
+	}
+	return number.Parse(bytes.Map(func(c rune) rune {
+		if strings.ContainsRune(marks, c) {
+			return -1
 		}
-		if date, isText := b.(string); !ok && isText && typeName(a) == "number" && datePattern().MatchString(date) {
-			x.misfit("%s against the date %s, for which it needs date(…),", shown{a}, date)
-			return false, true // one warning is enough
-		}
-		return ok && least <= sign && sign <= most, ok
+		return c
+	}, text))
+}
+
+// checkFormatted refuses to treat two texts as text, if both are numbers to people.
+func (s *site) checkFormatted(a, b datum) {
+	_, aIsNumber := a.Number()
+	_, bIsNumber := b.Number()
+	_, aIsFormatted := formattedNumber(a.Value)
+	_, bIsFormatted := formattedNumber(b.Value)
+	s.args = append(s.args[:0], a, b)
+	if aIsFormatted && (bIsNumber || bIsFormatted) {
+		s.unread(a, numberHint)
+	} else if bIsFormatted && aIsNumber {
+		s.unread(b, numberHint)
 	}
 }
 
-// isDateAndText is for two values that have no order. It notes the text, which is then no date.
-func (x *Expr) isDateAndText(a, b any) bool {
-	if _, isDate := b.(time.Time); isDate {
-		a, b = b, a
+// ordering returns a test that holds as wanted says for less, equal and greater.
+func (s *site) ordering(wanted [3]bool) func(a, b datum) bool {
+	withDate := slices.ContainsFunc(s.node.Args, func(n *Node) bool {
+		_, isDate := value.FromText(n.Text).Date(s.x.zone)
+		return isDate && n.Kind == String
+	})
+	return func(a, b datum) bool {
+		if a.IsMissing() || b.IsMissing() {
+			return false
+		}
+		if withDate || a.isDate() || b.isDate() {
+			order, ok := s.orderDates(a, b)
+			return ok && wanted[order+1]
+		}
+		if a.Kind() == value.String && b.Kind() == value.String {
+			s.checkFormatted(a, b)
+		}
+		order, ok := s.x.order(a, b)
+		if ok {
+			s.fitted = true
+			return wanted[order+1]
+		}
+		s.args = append(s.args[:0], a, b)
+		if _, isNumber := a.number(); isNumber {
+			a = b
+		}
+		s.unread(a, numberHint)
+		return false
 	}
-	_, isDate := a.(time.Time)
-	s, isText := b.(string)
-	if isDate && isText && s != "" && x.notDate == "" {
-		x.notDate = preview(s) + " in " + x.key
-	}
-	return isDate && isText && s != ""
 }
 
-// order compares two values, if they are of kinds that have an order.
-func (x *Expr) order(a, b any) (sign int, ok bool) {
-	switch a := a.(type) {
-	case int:
-		if b, same := b.(int); same {
-			return cmp.Compare(a, b), true
-		}
-	case float64:
-		if b, same := b.(float64); same {
-			return cmp.Compare(a, b), true
-		}
-		if b, whole := b.(int); whole && max(b, -b) <= 1<<53 {
-			return cmp.Compare(a, float64(b)), true
-		}
-	case string:
-		if b, same := b.(string); same {
-			return strings.Compare(a, b), true
-		}
-	}
-	a, b = unwrapped(a), unwrapped(b)
-	if typeName(a) == "time" || typeName(b) == "time" {
-		x.weighAll("a comparison", a, 0)
-		x.weighAll("a comparison", b, 0)
-		return x.orderTimes(a, b)
-	}
-	if m, n, ok := asNumbers(a, b); ok {
-		x.spend("a comparison", (m.Digits()+n.Digits())/scanBytes)
+// order is value.Value.Compare for values of one kind, with dates in the stream's zone. Booleans have none.
+func (x *Expr) order(a, b datum) (order int, ok bool) {
+	m, aIsNumber := a.number()
+	n, bIsNumber := b.number()
+	if aIsNumber && bIsNumber {
 		return m.Cmp(n), true
 	}
-	if kind := typeName(a); kind == typeName(b) && (kind == "array" || kind == "object") {
-		x.weighAll("a comparison", a, sortCost)
-		x.weighAll("a comparison", b, sortCost)
-		return value.Compare(encode(a), encode(b)), true
+	if a.form == durationForm || b.form == durationForm {
+		return 0, false
 	}
-	return 0, false
-}
-
-func (x *Expr) equal(a, b any) (same, fits bool) {
-	if _, boolean := a.(bool); boolean || a == nil {
-		return a == b, typeName(a) == typeName(b)
+	v, w := x.plain(a).Unwrapped(), x.plain(b).Unwrapped()
+	if v.Kind() != w.Kind() || v.Kind() < value.String {
+		return 0, false
 	}
-	sign, ok := x.order(a, b)
-	return ok && sign == 0, ok || typeName(a) == typeName(b)
-}
-
-func (x *Expr) contains(whole, part any) bool {
-	switch whole := whole.(type) {
-	case string:
-		part, ok := part.(string)
-		return ok && strings.Contains(whole, part)
-	case map[string]any:
-		name, ok := part.(string)
-		_, found := whole[name]
-		return ok && found
-	case *packed:
-		if !whole.isArray() {
-			return x.contains(unpacked(whole), part)
+	if v.Kind() != value.String {
+		return v.Compare(w), true
+	}
+	if t, isDate := v.Date(x.zone); isDate {
+		if u, isDate := w.Date(x.zone); isDate {
+			return t.Compare(u), true
 		}
 	}
-	for element := range x.elements("in", whole) {
-		if s, isText := part.(string); isText && len(s) > sortCost {
-			x.weigh("in", part) // it may be read again for each element
-		}
-		if same, _ := x.equal(element, part); same {
+	return bytes.Compare(value.Text(v.JSON()), value.Text(w.JSON())), true
+}
+
+// orderDates reads both values as dates.
+func (s *site) orderDates(a, b datum) (order int, ok bool) {
+	t, aFits := s.x.instant(a)
+	u, bFits := s.x.instant(b)
+	s.args = append(s.args[:0], a, b)
+	switch {
+	case aFits && bFits:
+		order = cmp.Compare(t, u)
+	case startsWithDate(a) && startsWithDate(b): // such as 2024-01-31 08:30 PST
+		order, _ = s.x.order(a, b)
+	case aFits:
+		s.unread(b, dateHint)
+		return 0, false
+	default:
+		s.unread(a, dateHint)
+		return 0, false
+	}
+	s.fitted = true
+	return order, true
+}
+
+func (s *site) isAmong(d datum, members []datum) bool {
+	s.spend(len(members))
+	for _, member := range members {
+		if s.equal(d, member) {
 			return true
 		}
 	}
 	return false
 }
 
-// onText lets a number take part as its digits.
-func onText(holds func(a, b string) bool) test {
-	return func(a, b any) (bool, bool) {
-		isText := func(v any) bool { return typeName(v) == "string" || typeName(v) == "number" }
-		fits := isText(a) && isText(b)
-		return fits && holds(text(a), text(b)), fits
+// contains looks for an element in an array, a name in an object, or text in text.
+func (s *site) contains(container, part datum) bool {
+	switch container.Unwrapped().Kind() {
+	case value.Array:
+		for element := range elements(container) {
+			if s.equal(part, element) {
+				return true
+			}
+		}
+		return false
+	case value.Object:
+		s.fitted = true
+		name, isText := s.x.spelled(part)
+		return isText && value.Field(container.JSON(), string(name)) != nil
 	}
+	if s.node.Text == "in" {
+		return s.testText(part, container, func(part, text []byte) bool { return bytes.Contains(text, part) })
+	}
+	return s.testText(container, part, bytes.Contains)
+}
+
+func (s *site) onText(holds func(a, b []byte) bool) func(a, b datum) bool {
+	return func(a, b datum) bool { return s.testText(a, b, holds) }
+}
+
+func (s *site) testText(a, b datum, holds func(a, b []byte) bool) bool {
+	if a.IsMissing() || b.IsMissing() {
+		return false
+	}
+	first, aIsText := s.x.spelled(a)
+	second, bIsText := s.x.spelled(b)
+	if !aIsText || !bIsText {
+		s.args = append(s.args[:0], a, b)
+		s.misfit("")
+		return false
+	}
+	s.fitted = true
+	return holds(first, second)
 }

@@ -2,265 +2,274 @@ package expression
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/checker"
-	"github.com/expr-lang/expr/compiler"
-	"github.com/expr-lang/expr/conf"
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser"
-
-	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-const (
-	mostNodes = 10_000
-	// These keep the parser's recursion short. It counts its nodes only on the way back.
-	mostBytes, mostTokens, mostBrackets = 128 << 10, 4 * mostNodes, 1000
-	// mostDigits is the length of the longest number that a float64 surely holds.
-	mostDigits = 15
-)
+// An evaluator is a compiled Node.
+type evaluator func() datum
 
-// compile makes x's program. A *file.Error has the offset of the node at fault.
-func (x *Expr) compile() error {
-	NewClock(x)                           // until an operator gives it the stream's
-	x.machine.MemoryBudget = math.MaxUint // ours is in its place
-	l := lowerer{x: x}
-	tree := &parser.Tree{Node: l.lower(x.tree)}
-	if l.err != nil {
-		return l.err
-	}
-	config := conf.New(map[string]any{}) // told the type, expr reads a variable without reflection
-	config.Strict, config.Optimize = false, false
-	for _, define := range x.functions() {
-		define(config)
-	}
-	_, err := checker.Check(tree, config)
-	if err == nil {
-		x.program, err = compiler.Compile(tree, config)
-	}
-	return err
+// A flaw is why a tree does not compile.
+type flaw struct {
+	at     int
+	reason string
 }
 
-// A lowerer turns Nodes into the tree that expr compiles. Operators become calls
-// of this package's functions, and paths become the inputs of x.
-type lowerer struct {
-	x     *Expr
-	nodes int
-	err   error
+func (f *flaw) Error() string { return f.reason }
+
+type compiler struct {
+	x         *Expr
+	takesPrev bool
+	nodes     int
+	loops     []*site // the calls whose predicates the node at hand is in
+	guarded   bool    // it is before ??, or tested for null
+	err       error
 }
 
-func (l *lowerer) fail(at *Node, format string, args ...any) ast.Node {
-	if l.err == nil {
-		l.err = &file.Error{Location: file.Location{From: at.at}, Message: fmt.Sprintf(format, args...)}
-	}
-	return &ast.NilNode{}
+func compile(tree *Node, takesPrev bool) (*Expr, error) {
+	c := compiler{x: &Expr{tree: tree, zone: time.UTC}, takesPrev: takesPrev}
+	c.x.eval = c.node(tree)
+	return c.x, c.err
 }
 
-func call(name string, args ...ast.Node) ast.Node {
-	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: args}
+func (c *compiler) fail(at *Node, format string, args ...any) evaluator {
+	if c.err == nil {
+		c.err = &flaw{at.at, fmt.Sprintf(format, args...)}
+	}
+	return nil
 }
 
-// tests are the operators that give true or false.
-var tests = []string{"==", "!=", "<", "<=", ">", ">=", "in", "contains", "startsWith", "endsWith", "matches"}
-
-func truth(of ast.Node) ast.Node {
-	if called, ok := of.(*ast.CallNode); ok && slices.Contains(tests, called.Callee.String()) {
-		return of
-	}
-	return call("truthy!", of)
+func (c *compiler) site(n *Node) *site {
+	s := &site{x: c.x, node: n}
+	c.x.sites = append(c.x.sites, s)
+	return s
 }
 
-func (l *lowerer) lower(n *Node) ast.Node {
-	if l.nodes++; l.nodes > mostNodes {
-		return l.fail(n, "it has more than %d parts", mostNodes)
+func (c *compiler) node(n *Node) evaluator {
+	c.nodes++
+	if c.nodes > mostNodes {
+		return c.fail(n, "it has more than %d parts", mostNodes)
 	}
-	if n.Kind == Call && n.Text == "prev" {
-		return l.prev(n)
-	}
-	args := make([]ast.Node, len(n.Args))
-	for i, arg := range n.Args {
-		args[i] = l.lower(arg)
-	}
-	if l.err != nil {
-		return &ast.NilNode{}
-	}
-	lowered := l.join(n, args)
-	lowered.SetLocation(file.Location{From: n.at})
-	return lowered
-}
-
-// join lowers n, whose arguments are already lowered.
-func (l *lowerer) join(n *Node, args []ast.Node) ast.Node {
 	switch n.Kind {
-	case Constant:
-		return l.constant(n)
-	case String:
-		return &ast.StringNode{Value: n.Text}
+	case Constant, String:
+		constant := datum{Value: c.constant(n)}
+		return func() datum { return constant }
 	case Path:
-		return l.input(n, false)
+		return c.path(n, false)
 	case Element:
-		if n.Text == "#index" {
-			index := &ast.PointerNode{Name: "index"}
-			index.SetLocation(file.Location{From: n.at})
-			return call("+", index, &ast.IntegerNode{Value: 1})
-		}
-		return &ast.PointerNode{Name: n.Text[1:]}
+		return c.element(n)
 	case Unary:
-		if n.Text == "!" {
-			return &ast.UnaryNode{Operator: "!", Node: truth(args[0])}
-		}
-		return call(n.Text, &ast.IntegerNode{}, args[0])
+		return c.unary(n)
 	case Binary:
-		return l.binary(n, args[0], args[1])
+		return c.binary(n)
 	case Conditional:
-		return &ast.ConditionalNode{Ternary: true, Cond: truth(args[0]), Exp1: args[1], Exp2: args[2]}
+		test, then, otherwise := c.guard(n.Args[0], n.Args[0] == n.Args[1]), c.node(n.Args[1]), c.node(n.Args[2])
+		return func() datum {
+			if test().isTruthy() {
+				return then()
+			}
+			return otherwise()
+		}
 	case Member, Slice:
-		for i, position := range args[1:] {
-			if whole, ok := position.(*ast.IntegerNode); ok && whole.Value == 0 {
-				return l.fail(n.Args[1+i], "positions count from 1, so the first element is [1]")
+		for _, position := range n.Args[1:] {
+			if position.Kind == Constant && position.Text == "0" {
+				return c.fail(position, "positions count from 1, so the first element is [1]")
 			}
 		}
-		if n.Kind == Slice {
-			return call("slice!", args...)
-		}
-		return call("member!", args...)
-	case List:
-		return &ast.ArrayNode{Nodes: args}
-	case Object:
-		object := &ast.MapNode{}
-		for field := range slices.Chunk(args, 2) {
-			if _, plain := field[0].(*ast.StringNode); !plain {
-				field[0] = call("key!", field[0])
-			}
-			object.Pairs = append(object.Pairs, &ast.PairNode{Key: field[0], Value: field[1]})
-		}
-		return object
+	case Call:
+		return c.call(n)
 	}
-	if err := checkFunction(n.Text); err != nil {
-		return l.fail(n, "%v", err)
-	} else if isIteration(n.Text) {
-		return l.iteration(n, args)
-	}
-	l.x.needsZone = l.x.needsZone || calendar[n.Text] != nil
-	return call(n.Text, args...)
+	return c.apply(c.site(n), constructs[n.Kind])
 }
 
-func (l *lowerer) constant(n *Node) ast.Node {
-	switch {
-	case n.Text == "null":
-		return &ast.NilNode{}
-	case n.Text == "true" || n.Text == "false":
-		return &ast.BoolNode{Value: n.Text == "true"}
-	case len(n.Text) > mostDigits && jsontext.IsNumber([]byte(n.Text)):
-		l.x.env[n.Text] = decodeNumber([]byte(n.Text))
-		return &ast.IdentifierNode{Value: n.Text}
-	}
-	if whole, err := strconv.Atoi(n.Text); err == nil {
-		return &ast.IntegerNode{Value: whole}
-	}
-	fraction, err := strconv.ParseFloat(n.Text, 64)
-	if err != nil {
-		return l.fail(n, "the number %s is out of range", n.Text)
-	}
-	return &ast.FloatNode{Value: fraction}
+// guard compiles n, with its paths optional if guarded is set.
+func (c *compiler) guard(n *Node, guarded bool) evaluator {
+	outer := c.guarded
+	c.guarded = outer || guarded
+	defer func() { c.guarded = outer }()
+	return c.node(n)
 }
 
-// input returns the variable for a path, which is read once however often it is named.
-func (l *lowerer) input(n *Node, earlier bool) ast.Node {
+func (c *compiler) constant(n *Node) value.Value {
+	if n.Kind == String {
+		return value.FromText(n.Text)
+	}
+	if literalWords[n.Text] != "" {
+		return value.Of([]byte(n.Text))
+	}
+	parsed, ok := number.Parse([]byte(n.Text))
+	if !ok {
+		c.fail(n, "the number %.60s is over the limit of %d digits, or of such an exponent", n.Text, number.MaxScale)
+	}
+	return value.FromNumber(parsed)
+}
+
+func (c *compiler) path(n *Node, earlier bool) evaluator {
+	x := c.x
+	if n.Text == TimePath {
+		x.timed, x.needsZone = true, true
+		return func() datum { return dateAt(x.now) }
+	}
 	if step, _, err := stream.ScanStep(n.Text, 0, true); err == nil && step.Position != 0 { // its text would be a list
-		return l.fail(n, "a path in an expression starts with a name, and %s does not", n.Text)
+		return c.fail(n, "a path in an expression starts with a name, and %s does not", n.Text)
 	}
-	name := "." + n.Text // no function or number starts so
-	if earlier {
-		name = "<" + n.Text
+	selector, err := record.ParseSelector(n.Text)
+	if err != nil {
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		return c.fail(n, "%s", reason)
 	}
-	if _, known := l.x.env[name]; !known {
-		selector, err := record.ParseSelector(n.Text)
-		if err != nil {
-			reason, _, _ := strings.Cut(err.Error(), "\n")
-			return l.fail(n, "%s", reason)
-		}
-		in := input{name: name, selector: selector, isClock: n.Text == TimePath}
-		if earlier {
-			in.earlier = l.x.past(selector)
-		} else if in.isClock {
-			l.x.timed, l.x.needsZone = true, true
-			selector.In([]byte(`{"@time":0}`)) // it counts as found, since the clock is always there
-		}
-		l.x.env[name], l.x.inputs = nil, append(l.x.inputs, in)
+	slot := x.Slot(Input{selector, earlier})
+	if c.guarded {
+		x.inputs[slot].Selector.Optional()
 	}
-	return &ast.IdentifierNode{Value: name}
+	return func() datum { return datum{Value: x.in[slot]} }
 }
 
-func (l *lowerer) prev(n *Node) ast.Node {
-	switch {
-	case l.x.past == nil:
-		return l.fail(n, "%s", PrevOnlyInPi)
-	case len(n.Args) != 1 || n.Args[0].Kind != Path || n.Args[0].Text == TimePath:
-		return l.fail(n, "prev takes one path of the record; compute anything else in a pi before this one")
+// Slot returns the place of an input among the Inputs. It adds the input if x does not read it yet.
+func (x *Expr) Slot(input Input) int {
+	slot := slices.IndexFunc(x.inputs, func(in Input) bool {
+		return in.Selector.Text == input.Selector.Text && in.Earlier == input.Earlier
+	})
+	if slot < 0 {
+		slot, x.inputs = len(x.inputs), append(x.inputs, input)
 	}
-	l.x.readsPast = true
-	return l.input(n.Args[0], true)
+	return slot
 }
 
-func (l *lowerer) binary(n *Node, left, right ast.Node) ast.Node {
-	switch pattern := n.Args[1]; {
-	case n.Text == "&&" || n.Text == "||":
-		return &ast.BinaryNode{Operator: n.Text, Left: truth(left), Right: truth(right)}
-	case n.Text == "??":
-		return &ast.BinaryNode{Operator: n.Text, Left: left, Right: right}
-	case strings.ContainsAny(n.Text, "<>") && isDateText(n.Args[1]):
-		left = call("dated!", left)
-	case strings.ContainsAny(n.Text, "<>") && isDateText(n.Args[0]):
-		right = call("dated!", right)
-	case n.Text == "matches" && pattern.Kind == String:
-		if _, err := compilePattern(pattern.Text); err != nil {
-			return l.fail(pattern, "%v", err)
+func (c *compiler) element(n *Node) evaluator {
+	for _, s := range slices.Backward(c.loops) {
+		switch {
+		case n.Text == "#":
+			return func() datum { return s.element }
+		case n.Text == "#index":
+			return func() datum { return whole(s.index) }
+		case s.node.Text == "reduce":
+			return func() datum { return s.accumulated }
 		}
 	}
-	return call(n.Text, left, right)
+	if n.Text == "#acc" {
+		return c.fail(n, "#acc works only in reduce")
+	}
+	return c.fail(n, "a path has no leading dot; .name and # work only in a predicate, as in any(disks, .free < 10)")
 }
 
-func isDateText(n *Node) bool { return n.Kind == String && startsWithDate(n.Text) }
+func (c *compiler) unary(n *Node) evaluator {
+	operand := c.node(n.Args[0])
+	if n.Text == "!" {
+		return func() datum { return truth(!operand().isTruthy()) }
+	}
+	signed := NewNode(Binary, n.Text, NewNode(Constant, "0"), n.Args[0])
+	return c.site(signed).arithmetic(func() datum { return whole(0) }, operand)
+}
 
-// collectingCosts are for each element of the functions that gather results, on expr's stack and then in a list.
-var collectingCosts = map[string]int{"map": 3 * slotCost, "filter": 3 * slotCost, "sum": 3 * slotCost, "sortBy": 2 * sortCost}
-
-// iteration lowers a function that takes a predicate, which expr compiles into a loop.
-func (l *lowerer) iteration(n *Node, args []ast.Node) ast.Node {
-	least, most := 2, 2
+func (c *compiler) binary(n *Node) evaluator {
+	a, b := n.Args[0], n.Args[1]
+	testsNull := func(other *Node) bool {
+		return (n.Text == "==" || n.Text == "!=") && other.isNull() || n.Text == "in" && other.Kind == List && slices.ContainsFunc(other.Args, (*Node).isNull)
+	}
+	firstSite := len(c.x.sites)
+	left, right := c.guard(a, n.Text == "??" || testsNull(b)), c.guard(b, testsNull(a))
+	if c.err != nil {
+		return nil
+	}
 	switch n.Text {
-	case "count", "sum":
-		least = 1
-	case "sortBy", "reduce":
-		most = 3
-	}
-	if len(args) < least || len(args) > most {
-		return l.fail(n, "%s takes a list and a predicate", n.Text)
-	}
-	if n.Text == "sum" && len(args) == 1 {
-		return call("sum!", args[0])
-	}
-	cost := stepCost + collectingCosts[n.Text]
-	if len(args) > 1 {
-		if cost += costOf(n.Args[1]); n.Text == "sortBy" {
-			args[1] = call("rank!", call("key!", args[1]))
+	case "&&":
+		return func() datum { return truth(left().isTruthy() && right().isTruthy()) }
+	case "||":
+		return func() datum { return truth(left().isTruthy() || right().isTruthy()) }
+	case "??":
+		for _, s := range c.x.sites[firstSite:] {
+			s.lenient = s.lenient || s.node == a && a.Kind == Call
 		}
-		if slices.Contains(testingIterations, n.Text) {
-			args[1] = truth(args[1])
+		return func() datum {
+			if first := left(); !first.IsMissing() {
+				return first
+			}
+			return right()
 		}
-		args[1] = &ast.PredicateNode{Node: args[1]}
+	case "matches":
+		if b.Kind == String {
+			if _, err := compilePattern(b.Text); err != nil {
+				return c.fail(b, "%v", err)
+			}
+		}
 	}
-	args[0] = call("list!", &ast.StringNode{Value: n.Text}, args[0], &ast.IntegerNode{Value: cost})
-	if n.Text != "sum" {
-		return &ast.BuiltinNode{Name: n.Text, Arguments: args}
+	s := c.site(n)
+	if n.Text == "in" && b.Kind == List && !slices.ContainsFunc(b.Args, func(member *Node) bool { return member.Kind > String }) {
+		members := make([]datum, len(b.Args))
+		s.node, s.lenient = NewNode(Binary, "==", a, b), testsNull(b)
+		for i, member := range b.Args {
+			members[i].Value = c.constant(member)
+		}
+		return func() datum { return truth(s.isAmong(left(), members)) }
 	}
-	return call("sum!", &ast.BuiltinNode{Name: "map", Arguments: args})
+	if binding[n.Text] == bindsTest {
+		return s.test(left, right)
+	}
+	if n.Text == ".." {
+		return s.applied(function{call: span}, []evaluator{left, right})
+	}
+	return s.arithmetic(left, right)
+}
+
+func (c *compiler) call(n *Node) evaluator {
+	if err := CheckFunction(n.Text); err != nil {
+		return c.fail(n, "%v", err)
+	}
+	f := functions[n.Text]
+	switch {
+	case len(n.Args) < f.least || len(n.Args) > f.most:
+		return c.fail(n, "%s takes %s, not %d", n.Text, f.arity(), len(n.Args))
+	case n.Text != "prev":
+		c.x.needsZone = c.x.needsZone || f.zoned
+		return c.apply(c.site(n), f)
+	case !c.takesPrev:
+		return c.fail(n, "%s", PrevOnlyInPi)
+	case n.Args[0].Kind != Path || n.Args[0].Text == TimePath:
+		return c.fail(n, "prev takes one path of the record; compute anything else in a pi before this one")
+	}
+	return c.path(n.Args[0], true)
+}
+
+// apply compiles the arguments of a site, and a function of them.
+func (c *compiler) apply(s *site, f function) evaluator {
+	var args []evaluator
+	for i, arg := range s.node.Args {
+		if i != 1 || !f.loops {
+			args = append(args, c.node(arg))
+			continue
+		}
+		before := c.nodes
+		c.loops = append(c.loops, s)
+		s.predicate = c.node(arg)
+		s.predicateCost = stepCost * (c.nodes - before)
+		c.loops = c.loops[:len(c.loops)-1]
+	}
+	return s.applied(f, args)
+}
+
+func (s *site) applied(f function, args []evaluator) evaluator {
+	s.args = make([]datum, len(args))
+	return func() datum {
+		for i, arg := range args {
+			s.args[i] = arg()
+			s.spend(s.args[i].Size() / scanBytes)
+			if s.args[i].IsMissing() && !f.takesNull && !f.loops {
+				return datum{}
+			}
+		}
+		s.unfit = false
+		result := f.call(s)
+		s.fitted = s.fitted || !s.unfit && (!f.loops || !s.args[0].IsMissing())
+		if s.unfit && !f.skips {
+			return datum{}
+		}
+		return result
+	}
 }

@@ -1,207 +1,146 @@
 // Package expression evaluates the conditions of sigma and the formulas of pi:
 //
-//	x, err := expression.Compile(`load5>2 && owner in ["ann","bo"]`, 0)
-//	holds, err := x.Holds(record)
+//	x, err := expression.Compile(`x / (x + d)`, 0)
+//	share, err := x.Eval([]value.Value{value.Int(1), value.Int(3)}) // in the order of x.Inputs()
 //
 // An expression is a tree of Nodes, which is parsed from text or built as values.
-// expr-lang/expr does the parsing and the running. This package gives it the
-// product's paths, and operators that an absent or odd value cannot break.
+// It compiles to closures, which allocate only to make text or a container.
 package expression
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
+	"time"
 
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/vm"
-	"github.com/valyala/fastjson"
-
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// TimePath is how an expression names the stream's clock.
+const TimePath = "@time"
+
+// PrevOnlyInPi is why Compile refuses prev.
+const PrevOnlyInPi = "prev works only in pi; compute it first, as in: pi --keep 'was=prev(x)' | sigma 'x > was'"
+
 // An Expr is a compiled expression. It is not safe for concurrent use.
 type Expr struct {
-	tree     *Node
-	source   string
-	inputs   []input
-	onlyPath bool
-	program  *vm.Program
-	machine  vm.VM
-	env      map[string]any
-	parser   fastjson.Parser
+	// Key is that of the record being judged. It serves only for messages.
+	Key string
+	// Source is how messages name the expression.
+	Source string
 
-	clock                       *Clock
-	past                        Past
-	timed, needsZone, readsPast bool
+	tree   *Node
+	inputs []Input
+	eval   evaluator
+	sites  []*site
 
-	budget
-	key string // of the record being judged
-	// notDate tells of text that was put in order with a date, and hidesClock of a record with a field named @time.
-	notDate, hidesClock string
+	timed, needsZone bool
+	now              stream.Time
+	zone             *time.Location
 
-	misfits     int
-	firstMisfit string
-	comparisons []*comparison
+	in      []value.Value // of the evaluation under way
+	spent   int           // of its budget
+	refusal error         // set while it is being abandoned
 }
 
-// An input is a path that the expression reads, under the name that expr knows it by.
-type input struct {
-	name     string
-	selector *record.Selector
-	isClock  bool
-	earlier  func(key string) []byte // set for prev(PATH)
+// An Input is a path that an expression reads. A path that is guarded, by ?? or a
+// test for null, has a Selector that is Optional.
+type Input struct {
+	Selector *record.Selector
+	// Earlier is set for prev(PATH).
+	Earlier bool
 }
-
-// A Past is asked once for each path in prev(PATH), and returns what reads its earlier value for a key.
-type Past func(*record.Selector) func(key string) []byte
-
-// PrevOnlyInPi is why an expression without a Past refuses prev.
-const PrevOnlyInPi = "prev works only in pi; compute it first, as in: pi --keep 'was=prev(x)' | sigma 'x > was'"
 
 // Compile reads the expression that starts at the given offset of an argument.
 // Its error is a usage error with a caret.
-func Compile(arg string, offset int) (*Expr, error) { return CompileWithPast(arg, offset, nil) }
+func Compile(arg string, offset int) (*Expr, error) { return compileText(arg, offset, false) }
 
-// CompileWithPast is Compile for an operator that can answer prev(PATH).
-func CompileWithPast(arg string, offset int, past Past) (*Expr, error) {
-	tree, err := parse(arg, offset)
+// CompileWithPrev is Compile for an operator that can give an Earlier input.
+func CompileWithPrev(arg string, offset int) (*Expr, error) { return compileText(arg, offset, true) }
+
+func compileText(arg string, offset int, prev bool) (*Expr, error) {
+	tree, err := Parse(arg, offset)
 	if err != nil {
 		return nil, err
 	}
-	x := &Expr{tree: tree, source: strings.TrimSpace(arg[offset:]), env: map[string]any{}, past: past}
-	x.onlyPath = tree.Kind == Path && tree.Text == x.source
-	err = x.compile()
-	if located, ok := errors.AsType[*file.Error](err); ok {
-		return nil, fault.At(arg, max(offset, located.From), "bad expression: %s", located.Message)
-	} else if err != nil {
-		return nil, fault.At(arg, offset, "bad expression: %v", err)
+	x, err := compile(tree, prev)
+	if flaw, ok := errors.AsType[*flaw](err); ok {
+		return nil, fault.At(arg, flaw.at, "bad expression: %s", flaw.reason)
 	}
+	x.Source = strings.TrimSpace(arg[offset:])
 	return x, nil
 }
 
-// New compiles a tree that was built as values. Its error is one line, with no position.
+// New compiles a tree. Its error is one line, with no position.
 func New(tree *Node) (*Expr, error) {
-	x := &Expr{tree: tree, env: map[string]any{}}
-	err := x.compile()
-	if located, ok := errors.AsType[*file.Error](err); ok {
-		return nil, errors.New(located.Message)
-	} else if err != nil {
+	x, err := compile(tree, false)
+	if err != nil {
 		return nil, err
 	}
-	x.source = tree.String()
+	x.Source = tree.String()
 	return x, nil
 }
 
 // Tree returns what x was compiled from.
 func (x *Expr) Tree() *Node { return x.tree }
 
-// Selectors returns the paths that x reads.
+// Inputs returns what Eval and Test take, in their order.
+func (x *Expr) Inputs() []Input { return x.inputs }
+
+// Selectors returns those of the Inputs.
 func (x *Expr) Selectors() []*record.Selector {
 	selectors := make([]*record.Selector, len(x.inputs))
 	for i, in := range x.inputs {
-		selectors[i] = in.selector
+		selectors[i] = in.Selector
 	}
 	return selectors
 }
 
-// Holds reports whether x is neither false nor null for r.
-func (x *Expr) Holds(r *record.Record) (holds bool, err error) {
-	defer x.catch(&err)
-	result, err := x.run(r)
-	return truthy(result), err
-}
+// Timed reports whether x reads @time.
+func (x *Expr) Timed() bool { return x.timed }
 
-// Value returns x's value for r as JSON, or nil if it has none.
-func (x *Expr) Value(r *record.Record) (_ []byte, err error) {
-	if x.onlyPath {
-		if v, err := x.inputs[0].selector.Read(r); v != nil || !x.timed {
-			return v, err // keeps its digits, and null
-		}
-	}
-	if x.tree.Kind == Call && x.readsPast && x.tree.Text == "prev" {
-		return x.inputs[0].earlier(r.Key), nil // as does prev(PATH) alone
-	}
-	defer x.catch(&err)
-	result, err := x.run(r)
-	if result == nil {
-		return nil, err
-	}
-	x.weighAll("the result", result, 0)
-	return encode(result), nil
-}
+// SetTime sets @time.
+func (x *Expr) SetTime(now stream.Time) { x.now = now }
 
-func (x *Expr) run(r *record.Record) (any, error) {
-	x.key, x.budget = r.Key, budget{left: baseBudget}
-	for i := range x.inputs {
-		in := &x.inputs[i]
-		v, err := in.selector.Read(r)
-		switch {
-		case err != nil:
-			return nil, err
-		case in.earlier != nil:
-			v = in.earlier(r.Key)
-		case in.isClock && v == nil:
-			x.env[in.name] = x.clock.now.In(x.clock.zone)
-			continue
-		case in.isClock:
-			x.hidesClock = cmp.Or(x.hidesClock, r.Key)
-		}
-		if x.env[in.name], err = x.input(v); err != nil {
-			return nil, fmt.Errorf("%s: %s is nested deeper than the limit of %d levels", r.Key, in.selector.Text, stream.MaxDepth)
-		}
+// SetZone sets the zone in which dates are read, taken apart and printed. It is UTC at first.
+func (x *Expr) SetZone(zone *time.Location) { x.zone = zone }
+
+// Eval returns x's value, which may share the memory of an input. In place of
+// null it is absent, unless x is nothing but a path.
+func (x *Expr) Eval(in []value.Value) (_ value.Value, err error) {
+	defer x.catch(&err)
+	x.in, x.spent = in, 0
+	result := x.plain(x.eval())
+	if result.Kind() == value.Null && x.tree.Kind != Path {
+		return value.Value{}, nil
 	}
-	misfits := x.misfits
-	result, err := x.machine.Run(x.program, x.env)
-	if err != nil && x.refusal == "" {
-		reason, _, _ := strings.Cut(err.Error(), "\n")
-		result = x.misfit("%s", reason)
-	}
-	if misfits == 0 && x.misfits > 0 {
-		x.firstMisfit += " in " + r.Key
+	if result.Kind() >= value.Array && result.Size() > 2*stream.MaxDepth && x.spent > 0 {
+		if _, _, err := jsontext.Scan(result.JSON(), 0); err != nil {
+			x.refuse("the result is nested deeper than the limit of %d levels", stream.MaxDepth)
+		}
 	}
 	return result, nil
 }
 
-// misfit notes an operation that did not suit its values, and returns its result: null.
-func (x *Expr) misfit(format string, args ...any) any {
-	x.left -= sortCost // the next payment notices
-	if x.misfits++; x.misfits == 1 {
-		x.firstMisfit = fmt.Sprintf(format, args...)
-	}
-	return nil
+// Test reports whether x is neither false nor null.
+func (x *Expr) Test(in []value.Value) (_ bool, err error) {
+	defer x.catch(&err)
+	x.in, x.spent = in, 0
+	return x.eval().isTruthy(), nil
 }
 
-// WithCure adds to the warning of a missing path how to write a list, if it may have been meant as one.
-func WithCure(w fault.Warning, exprs ...*Expr) fault.Warning {
-	step, end, err := stream.ScanStep(w.Subject, 0, true)
-	if err == nil && end == len(w.Subject) && w.Subject[0] == '[' && step.Position == 0 &&
-		slices.ContainsFunc(exprs, func(x *Expr) bool { _, reads := x.env["."+w.Subject]; return reads }) {
-		w.Text += "; for a list of one string, write " + w.Subject[:end-1] + ",]"
-	}
-	return w
-}
-
-// Report warns if values did not suit the operations on them.
-func (x *Expr) Report(warn fault.Warn) {
-	if x.misfits > 0 {
-		warn.Printf("%s: %s had no result; the first was %s", x.source, fault.Count(x.misfits, "operation"), x.firstMisfit)
-	}
-	if x.notDate != "" {
-		warn.About(fault.NotDate, x.source, `%s: a date was compared with text that is no ISO date, such as %s; `+
-			`read that with a layout, as in date(PATH, "%%m/%%d/%%Y")`, x.source, x.notDate)
-	}
-	if x.hidesClock != "" {
-		warn.Printf(`%s: %s has a field named @time, which was read in place of the stream's clock; `+
-			`write ["@time"] for the field, or remove it with pi --drop @time`, x.source, x.hidesClock)
-	}
-	for _, c := range x.comparisons {
-		if !c.fitted && c.firstClash != "" {
-			warn.Printf("%s: %s", x.source, c.firstClash)
+// Read puts a record's values for the Inputs in room, and makes it the record being judged.
+func (x *Expr) Read(r *record.Record, room []value.Value) ([]value.Value, error) {
+	x.Key, room = r.Key, room[:0]
+	for _, in := range x.inputs {
+		v, err := in.Selector.Read(r)
+		if err != nil {
+			return nil, err
 		}
+		room = append(room, value.Of(v))
 	}
+	return room, nil
 }

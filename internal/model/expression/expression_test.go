@@ -9,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -23,6 +24,15 @@ func host() *record.Record {
 	return r
 }
 
+func evaluate(x *expression.Expr, r *record.Record) ([]byte, error) {
+	in, err := x.Read(r, nil)
+	if err != nil {
+		return nil, err
+	}
+	v, err := x.Eval(in)
+	return v.JSON(), err
+}
+
 func TestCases(t *testing.T) {
 	for source, want := range streamtest.Cases(t, "testdata/cases.txt") {
 		x, err := expression.Compile(source, 0)
@@ -34,7 +44,12 @@ func TestCases(t *testing.T) {
 			}
 			continue
 		}
-		if got, err := x.Value(host()); err != nil || cmp.Or(string(got), "absent") != want {
+		got, err := evaluate(x, host())
+		if reason, fails := strings.CutPrefix(want, "fails: "); fails {
+			if err = cmp.Or(err, x.Check(func(fault.Warning) {})); err == nil || !strings.Contains(err.Error(), reason) {
+				t.Errorf("%s: got %s, %v; want %s", source, got, err, want)
+			}
+		} else if err = cmp.Or(err, x.Check(func(fault.Warning) {})); err != nil || cmp.Or(string(got), "absent") != want {
 			t.Errorf("%s: got %s, %v; want %s", source, got, err, want)
 		}
 		if again, err := expression.Compile(x.Tree().String(), 0); err != nil || !again.Tree().Equal(x.Tree()) {
@@ -49,7 +64,7 @@ func TestTheDeepestRecordIsRead(t *testing.T) {
 	r.Replace([]stream.Attr{{Name: "deep", Value: []byte(deep)}})
 	x, err := expression.Compile("deep ?? 0", 0)
 	streamtest.Must(t, err)
-	if got, err := x.Value(r); err != nil || string(got) != deep {
+	if got, err := evaluate(x, r); err != nil || string(got) != deep {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
@@ -62,16 +77,42 @@ func TestChainsCannotMultiplyWithoutLimit(t *testing.T) {
 	}
 }
 
-func TestMisfitsGetOneWarning(t *testing.T) {
-	x, _ := expression.Compile(`name*2 > 1 || missing*2 > 1`, 0)
-	for range 2 {
-		if holds, err := x.Holds(host()); holds || err != nil {
-			t.Fatalf("got %v, %v", holds, err)
+func TestOddValuesAreNoMistakeAmongGoodOnes(t *testing.T) {
+	x, _ := expression.Compile(`n*2 > 1`, 0)
+	for _, step := range []struct {
+		n       string
+		mistake bool
+	}{{`null`, false}, {`""`, false}, {`"n/a"`, true}, {`5`, false}, {`true`, false}} {
+		holds, err := x.Test([]value.Value{value.Of([]byte(step.n))})
+		if mistake := x.Check(func(fault.Warning) {}); err != nil || holds != (step.n == "5") || (mistake != nil) != step.mistake {
+			t.Errorf("after %s: got %v, %v, %v", step.n, holds, err, mistake)
 		}
 	}
-	got := ""
-	x.Report(func(w fault.Warning) { got += w.Text })
-	if want := `name*2 > 1 || missing*2 > 1: 2 operations had no result; the first was "Ann-1" * 2 in host:a:1`; got != want {
-		t.Errorf("got %s", got)
+}
+
+var (
+	quickOnes   = []string{"x/(x+d)", "x==0", "x>2 && d<100", "round(x*1.5, 1) ?? 0", `x in [1, 2, "3"]`}
+	quickInputs = []value.Value{value.Int(7), value.Decimal(1150, 2)}
+)
+
+func TestNumbersNeedNoMemory(t *testing.T) {
+	for _, source := range quickOnes {
+		x, err := expression.Compile(source, 0)
+		streamtest.Must(t, err)
+		if n := testing.AllocsPerRun(10, func() { _, err = x.Eval(quickInputs) }); n > 0 || err != nil {
+			t.Errorf("%s: %v allocations, %v", source, n, err)
+		}
+	}
+}
+
+func BenchmarkEval(b *testing.B) {
+	for _, source := range quickOnes {
+		b.Run(source, func(b *testing.B) {
+			x, err := expression.Compile(source, 0)
+			for err == nil && b.Loop() {
+				_, err = x.Eval(quickInputs)
+			}
+			streamtest.Must(b, err)
+		})
 	}
 }

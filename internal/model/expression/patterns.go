@@ -50,25 +50,24 @@ func sizeOf(re *syntax.Regexp) int {
 	return size * max(1, re.Min, re.Max)
 }
 
-func (x *Expr) matcher() test {
+func (s *site) matcher() func(subject, text []byte) bool {
 	compiled, held := map[string]pattern{}, 0
-	return onText(func(subject, text string) bool {
-		p, known := compiled[text]
+	return func(subject, text []byte) bool {
+		p, known := compiled[string(text)]
 		if !known {
 			var err error
-			if p, err = compilePattern(text); errors.Is(err, errLargePattern) {
-				x.refuse("%v", err)
+			if p, err = compilePattern(string(text)); err != nil {
+				s.x.refuse("%v", err)
 			}
-			if x.spend("matches", instructionCost*(p.size+len(text))); err != nil {
-				return truthy(x.misfit("%v", err))
-			}
-			if held += p.size + len(text); held > mostPatternSize/4 { // patterns can come from the data
+			s.spend(instructionCost * (p.size + len(text)))
+			held += p.size + len(text)
+			if held > mostPatternSize/4 { // patterns can come from the data
 				clear(compiled)
 				held = 0
 			}
-			compiled[text] = p
+			compiled[string(text)] = p
 		}
-		x.spend("matches", product(len(subject)/scanBytes+1, p.size))
-		return p.MatchString(subject)
-	})
+		s.spend(product(len(subject)/scanBytes+1, p.size))
+		return p.Match(subject)
+	}
 }

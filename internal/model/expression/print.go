@@ -4,15 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	exprop "github.com/expr-lang/expr/parser/operator"
-
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-)
-
-// How tightly a node binds, on the scale of expr's operators.
-const (
-	loosest  = 0
-	tightest = 1000
 )
 
 // String returns text that Compile reads as an equal tree.
@@ -28,12 +20,14 @@ func (n *Node) within(least int) string {
 
 func (n *Node) precedence() int {
 	switch {
-	case n.Kind == Conditional || n.Kind == Binary && n.Text == "??": // expr mixes ?? with no other operator
+	case n.Kind == Conditional || n.Kind == Binary && n.Text == "??": // ?? mixes with no other operator
 		return loosest
 	case n.Kind == Binary:
-		return exprop.Binary[n.Text].Precedence
+		return binding[n.Text]
+	case n.Kind == Unary && n.Text == "!":
+		return bindsNot
 	case n.Kind == Unary:
-		return exprop.Unary[n.Text].Precedence
+		return bindsSign
 	}
 	return tightest
 }
@@ -60,11 +54,7 @@ func (n *Node) bare() string {
 	case Slice:
 		return n.Args[0].container() + "[" + n.Args[1].within(loosest+1) + ":" + n.Args[2].String() + "]"
 	case Call:
-		args := texts(n.Args)
-		if isIteration(n.Text) && len(args) > 1 && args[1][0] == '{' { // a brace would open a block
-			args[1] = "(" + args[1] + ")"
-		}
-		return n.Text + "(" + strings.Join(args, ", ") + ")"
+		return n.Text + "(" + strings.Join(texts(n.Args), ", ") + ")"
 	case List:
 		if n.looksLikePath() {
 			return "[" + n.Args[0].String() + ",]"
@@ -90,11 +80,11 @@ func (n *Node) appendBinary(text []byte) []byte {
 	switch {
 	case n.Text == "??":
 		left, right = tightest, tightest
-	case exprop.Binary[n.Text].Associativity == exprop.Right:
+	case left == bindsPower:
 		left, right = right, left
 	case n.Text == "matches": // straight after it, a string's escapes are the regular expression's
 		left, right = right, tightest+1
-	case left == exprop.Binary["<"].Precedence: // a < b < c is a chain
+	case left == bindsTest: // a < b < c is a chain
 		left = right
 	}
 	if first := n.Args[0]; first.Kind == Binary && !first.grouped && first.precedence() >= left {

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -43,6 +44,10 @@ func NewNode(kind Kind, text string, args ...*Node) *Node {
 	return &Node{Kind: kind, Text: text, Args: args}
 }
 
+func nodeAt(at int, kind Kind, text string, args ...*Node) *Node {
+	return &Node{Kind: kind, Text: text, Args: args, at: at}
+}
+
 // NewPath returns the node for a path. It quotes a first name that would be
 // read as a number or a keyword.
 func NewPath(path string) *Node {
@@ -70,5 +75,12 @@ func (n *Node) Has(kind Kind) bool {
 	return n.Kind == kind || slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Has(kind) })
 }
 
-// CheckFunction returns an error if no Call can have this name.
-func CheckFunction(name string) error { return checkFunction(name) }
+func (n *Node) isNull() bool { return n.Kind == Constant && n.Text == "null" }
+
+// name is what a message calls n's operation.
+func (n *Node) name() string {
+	if n.Text == ".." {
+		return "a range"
+	}
+	return cmp.Or(n.Text, map[Kind]string{Member: "[…]", Slice: "a slice", List: "a list", Object: "an object"}[n.Kind])
+}

@@ -12,16 +12,25 @@ type Warning struct {
 	Kind string `json:"-"`
 	// Coverage, if set, decides whether the warning holds.
 	Coverage *Coverage `json:"coverage,omitempty"`
+	Doubt    *Doubt    `json:"doubt,omitempty"`
 }
 
 // Holds reports whether people should see the warning. One that does not hold
 // is given all the same, so that its evidence can be added to that of other tasks.
-func (w Warning) Holds() bool { return w.Coverage == nil || w.Coverage.isLow() }
+func (w Warning) Holds() bool {
+	if w.Doubt != nil {
+		return !w.Doubt.Cleared && !w.Doubt.Fatal
+	}
+	return w.Coverage == nil || w.Coverage.isLow()
+}
 
 // Combine makes w what one command would have said of its own data and that of another task.
 func (w *Warning) Combine(other Warning) {
 	if w.Coverage != nil && other.Coverage != nil {
 		w.Coverage.add(other.Coverage)
+	}
+	if w.Doubt != nil && other.Doubt != nil && !w.Doubt.Cleared && (other.Doubt.Cleared || other.Doubt.Fatal && !w.Doubt.Fatal) {
+		*w = other
 	}
 	if w.Code == Restart {
 		w.Text = min(w.Text, other.Text)
@@ -48,8 +57,11 @@ const (
 	// NoPartner counts the records that chi passed on unchanged. Its text starts with the count.
 	NoPartner Code = "no-partner"
 
-	NotDate     Code = "not-date"
-	EqualNumber Code = "equal-number"
+	// WrongKind is about an operation that met no value of a kind that it takes.
+	WrongKind Code = "wrong-kind"
+	// BareWord is about a word that may be meant as a field, and Slip about one that may be meant as a pattern or a list.
+	BareWord Code = "bare-word"
+	Slip     Code = "slip"
 )
 
 // IsAbsence reports whether the warning is wrong once any part of the data has its subject.
@@ -58,8 +70,12 @@ func (c Code) IsAbsence() bool { return c == NoPath || c == NoKey || c == NoClas
 // Warn takes a command's warnings.
 type Warn func(Warning)
 
-// Quiet is the Warn that drops them.
-func Quiet(Warning) {}
+// Quiet is the Warn that drops them, and with them every Doubt.
+func Quiet(w Warning) {
+	if w.Doubt != nil {
+		w.Doubt.Deferred = true
+	}
+}
 
 // Printf gives a Notice.
 func (warn Warn) Printf(format string, args ...any) { warn.About(Notice, "", format, args...) }

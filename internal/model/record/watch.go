@@ -141,6 +141,9 @@ func (n *Names) Suggest(s *Selector) string {
 	if n.keyed && keyParts["@"+s.Text] != nil {
 		return "; for the record's own, write @" + s.Text + strings.Replace(hint, "; ", ", or ", 1)
 	}
+	if name, quoted := strings.CutPrefix(s.Text, `["`); hint == "" && quoted && name[stream.BareNameLen(name):] == `"]` {
+		return "; for a list of one string, write " + strings.TrimSuffix(s.Text, "]") + ",]"
+	}
 	if hint == "" && s.notAPath != "" {
 		return "; it is not a valid path either: " + s.notAPath
 	}

@@ -101,10 +101,8 @@ func (v Value) Ranked() Ranked {
 	if n, ok := v.Number(); ok {
 		return Ranked{RankNumber, v, n}
 	}
-	if v.kind == String {
-		if t, ok := parseDate(jsontext.Unquote(v.raw())); ok {
-			return Ranked{RankDate, v, number.Int(t.UnixMicro())}
-		}
+	if t, ok := v.Date(time.UTC); ok {
+		return Ranked{RankDate, v, number.Int(t.UnixMicro())}
 	}
 	// A number that is too long for arithmetic has only its text.
 	ranks := [...]Rank{Bool: RankBool, Number: RankText, String: RankText, Array: RankArray, Object: RankObject}
@@ -150,8 +148,12 @@ var dateLayouts = []string{
 	"2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07",
 }
 
-// parseDate reads an ISO date, with or without a time. Without an offset it counts as UTC.
-func parseDate(text []byte) (t time.Time, ok bool) {
+// Date reads text that is an ISO date, with or without a time. Without an offset it is in the given zone.
+func (v Value) Date(zone *time.Location) (t time.Time, ok bool) {
+	if v.kind != String {
+		return t, false
+	}
+	text := jsontext.Unquote(v.raw())
 	if len(text) < len(time.DateOnly) || len(text) > 40 || text[4] != '-' || text[7] != '-' {
 		return t, false
 	}
@@ -160,7 +162,7 @@ func parseDate(text []byte) (t time.Time, ok bool) {
 		if (layout == time.DateOnly) != (len(text) == len(time.DateOnly)) {
 			continue
 		}
-		if t, err := time.Parse(layout, spelled); err == nil {
+		if t, err := time.ParseInLocation(layout, spelled, zone); err == nil {
 			return t, true
 		}
 	}

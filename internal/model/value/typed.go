@@ -168,6 +168,14 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	return append(dst, digits...)
 }
 
+// Size returns the length of v's text, or 0 for a decimal, which holds none.
+func (v Value) Size() int {
+	if v.text == nil {
+		return 0
+	}
+	return int(v.n)
+}
+
 // String returns the start of v, for a message.
 func (v Value) String() string { return Preview(v.JSON()) }
 

@@ -29,7 +29,7 @@ type trail struct {
 
 func (p *past) isRead() bool { return len(p.selectors) > 0 }
 
-// track is an expression.Past.
+// track returns what reads the earlier value of a path for a key.
 func (p *past) track(s *record.Selector) func(key string) []byte {
 	i := len(p.selectors)
 	p.selectors, p.trails = append(p.selectors, s), map[string][]trail{}

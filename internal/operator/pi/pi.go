@@ -25,6 +25,8 @@ type Options struct {
 type formula struct {
 	path stream.Path
 	expr *expression.Expr
+	// earlier has, for each input that is prev(PATH), what reads that for a key.
+	earlier map[int]func(key string) []byte
 }
 
 type projector struct {
@@ -44,6 +46,7 @@ type projector struct {
 	warn   fault.Warn
 
 	attrs   []stream.Attr
+	inputs  []value.Value
 	scratch record.Record
 }
 
@@ -106,9 +109,18 @@ func (o *projector) parse(arg string) error {
 			return fault.At(arg, 0, "this would overwrite %s; give it another name", other.path)
 		}
 	}
-	expr, err := expression.CompileWithPast(arg, len(name)+1, o.past.track)
-	o.formulas = append(o.formulas, formula{selector.Path(), expr})
-	return err
+	expr, err := expression.CompileWithPrev(arg, len(name)+1)
+	if err != nil {
+		return err
+	}
+	f := formula{selector.Path(), expr, map[int]func(string) []byte{}}
+	for i, in := range expr.Inputs() {
+		if in.Earlier {
+			f.earlier[i] = o.past.track(in.Selector)
+		}
+	}
+	o.formulas = append(o.formulas, f)
+	return nil
 }
 
 func (o *projector) Write(e *stream.Event) error {
@@ -118,9 +130,11 @@ func (o *projector) Write(e *stream.Event) error {
 	if !e.Op.HasKey() {
 		o.past.mark(e)
 		if e.Op == stream.End {
-			o.watch.Report(func(w fault.Warning) { o.warn(expression.WithCure(w, o.exprs...)) })
+			o.watch.Report(o.warn)
 			for _, f := range o.formulas {
-				f.expr.Report(o.warn)
+				if err := f.expr.Check(o.warn); err != nil {
+					return err
+				}
 			}
 		}
 		return o.out.Write(e)
@@ -213,11 +227,17 @@ func (o *projector) project(r *record.Record) ([]stream.Attr, error) {
 		attrs = append(o.attrs[:0], attrs...)
 	}
 	for _, f := range o.formulas {
-		v, err := f.expr.Value(r)
+		if o.inputs, err = f.expr.Read(r, o.inputs); err != nil {
+			return nil, err
+		}
+		for i, earlier := range f.earlier {
+			o.inputs[i] = value.Of(earlier(r.Key))
+		}
+		v, err := f.expr.Eval(o.inputs)
 		if err != nil {
 			return nil, err
 		}
-		attrs = place(attrs, f.path, v)
+		attrs = place(attrs, f.path, v.JSON())
 	}
 	o.attrs = attrs
 	return attrs, nil

@@ -60,7 +60,9 @@ func (l *lifelong) Write(e *stream.Event) error {
 		return err
 	}
 	if e.Op == stream.End {
-		l.report(e)
+		if err := l.check(e); err != nil {
+			return err
+		}
 		return l.replay()
 	}
 	current := l.lives.of(e)

@@ -43,10 +43,16 @@ type judge struct {
 	clock      *expression.Clock
 }
 
-func (j *judge) report(e *stream.Event) {
-	if e.Op == stream.End {
-		j.conditions.Report(j.watch, j.warn)
+// check tells of mistakes, before the end is passed on.
+func (j *judge) check(e *stream.Event) error {
+	if e.Op != stream.End {
+		return nil
 	}
+	if err := j.conditions.Check(j.warn); err != nil {
+		return err
+	}
+	j.watch.Report(j.warn)
+	return nil
 }
 
 type dynamic struct {
@@ -66,7 +72,9 @@ func (d *dynamic) Write(e *stream.Event) error {
 		return err
 	}
 	if !e.Op.HasKey() {
-		d.report(e)
+		if err := d.check(e); err != nil {
+			return err
+		}
 		return d.out.Write(e)
 	}
 	r := d.live.Get(e.Key)
@@ -107,7 +115,9 @@ func (s *static) Write(e *stream.Event) error {
 		return err
 	}
 	if !e.Op.HasKey() {
-		s.report(e)
+		if err := s.check(e); err != nil {
+			return err
+		}
 		return s.out.Write(e)
 	}
 	kept, live := s.verdicts[e.Key]

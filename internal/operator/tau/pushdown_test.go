@@ -35,7 +35,11 @@ func sealed(t *testing.T, segments ...string) string {
 
 func warningsOf(t *testing.T, dir string, f tau.Filter) (warnings []string) {
 	q := tau.Query{Dir: dir, Filter: f, Zone: time.UTC, Now: stream.MaxTime}
-	streamtest.Must(t, tau.Run(t.Context(), q, stream.NewWriter(io.Discard), func(w fault.Warning) { warnings = append(warnings, w.Text) }))
+	streamtest.Must(t, tau.Run(t.Context(), q, stream.NewWriter(io.Discard), func(w fault.Warning) {
+		if w.Holds() {
+			warnings = append(warnings, w.Text)
+		}
+	}))
 	return warnings
 }
 

@@ -24,6 +24,8 @@ type Output struct {
 	Terminal bool
 	// Muted lists the kinds of warning that are not printed.
 	Muted []fault.Code
+	// isPart is set for a task, which leaves the verdict on its doubts to Run.
+	isPart bool
 }
 
 // A chain is a pipeline in this process: each operator hands its events straight to the next.
@@ -35,11 +37,12 @@ type chain struct {
 	// warnings are kept by stage, with the source's first.
 	warnings [][]fault.Message
 	stopped  atomic.Bool
+	isPart   bool
 }
 
 func newChain(calls plan.Pipeline, out Output) (*chain, error) {
 	writer := stream.NewWriter(out.Text)
-	c := &chain{head: writer, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls))}
+	c := &chain{head: writer, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls)), isPart: out.isPart}
 	for i, call := range slices.Backward(calls) {
 		definition, found := catalog.Find(call.Name)
 		if !found {
@@ -58,9 +61,13 @@ func newChain(calls plan.Pipeline, out Output) (*chain, error) {
 }
 
 func (c *chain) warner(stage int, command string) fault.Warn {
-	return func(w fault.Warning) {
+	warn := fault.Warn(func(w fault.Warning) {
 		c.warnings[stage] = append(c.warnings[stage], fault.Message{Command: command, Warning: w})
+	})
+	if c.isPart {
+		return warn.Deferring()
 	}
+	return warn
 }
 
 // run lets a source write to the chain, and returns the warnings of them all.

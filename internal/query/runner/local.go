@@ -26,7 +26,7 @@ func (l Local) run(ctx context.Context, tasks []plan.Task, use func([]result) er
 		defer output.Close()
 		group.Go(func() (err error) {
 			results[i].output = output.Reader
-			if results[i].warnings, err = fuse(ctx, task, len(tasks)-1, Output{Text: output}); err != nil {
+			if results[i].warnings, err = fuse(ctx, task, len(tasks)-1, Output{Text: output, isPart: true}); err != nil {
 				return &taskError{task: i, error: err}
 			}
 			return nil

@@ -63,6 +63,12 @@ func Run(ctx context.Context, engine Engine, p plan.Plan, out Output, stderr io.
 				return err
 			}
 		}
+		ofTasks := taskWarnings(results, p.Tasks)
+		for _, w := range ofTasks {
+			if err := w.Err(); err != nil {
+				return blame(w.Command, err)
+			}
+		}
 		rest, err := newChain(p.Rest, out)
 		if err != nil {
 			return err
@@ -76,7 +82,7 @@ func Run(ctx context.Context, engine Engine, p plan.Plan, out Output, stderr io.
 		if err != nil {
 			return err
 		}
-		return printWarnings(stderr, append(taskWarnings(results, p.Tasks), warnings...), out.Muted)
+		return printWarnings(stderr, append(ofTasks, warnings...), out.Muted)
 	})
 }
 

@@ -25,7 +25,7 @@ func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
 		switch {
 		case w.Code == fault.NoPartner && len(tasks) > 1: // one record may be in the counts of several tasks
 			w.Text = "at least " + w.Text
-		case len(w.tasks) == len(tasks), w.Code == fault.PartLives, w.Code == fault.Restart:
+		case w.Doubt != nil, len(w.tasks) == len(tasks), w.Code == fault.PartLives, w.Code == fault.Restart:
 		case w.Code == fault.Outside:
 			continue
 		case !w.Code.IsAbsence():

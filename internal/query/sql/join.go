@@ -79,10 +79,8 @@ func (c *compiler) addJoin() error {
 		return c.failAt("JOIN", "a class cannot be joined with itself; name it in only one of FROM and JOIN")
 	}
 	paths := pathsOf(slices.Concat(c.needed, c.groups, []*item{c.join.using}), "")
-	for _, selector := range c.conditions.Selectors() {
-		if isOfValue(selector.Text) {
-			paths = append(paths, selector.Text)
-		}
+	for _, test := range c.conditions {
+		paths = append(paths, pathsOf([]*item{{tree: test.Tree()}}, "")...)
 	}
 	var kept, formulas []string
 	for _, path := range distinct(paths) {

@@ -158,7 +158,7 @@ func TestMistakes(t *testing.T) {
 		"SELECT a + ^time":                                 "belongs to the stream",
 		"SELECT ^a + SUM(b)":                               "a has a value for each record",
 		"SELECT ^lowr(a)":                                  "did you mean lower",
-		"SELECT ^any(a) AS b":                              "takes a list and a predicate",
+		"SELECT ^any(a) AS b":                              "any takes 2 arguments",
 		"SELECT ^ROUND(a, b)":                              "number of decimals",
 		"SELECT COUNT(^DISTINCT a)":                        "len(UNIQUE(path))",
 		"SELECT SUM(^CASE WHEN a THEN 1 END)":              "no CASE",

@@ -146,7 +146,7 @@ func equality(left, right term, not bool) (t term, err error) {
 		t = negated(t)
 	}
 	if isName(left.path) && isName(right.word) {
-		t.shorthand, err = condition.FromWord(left.path, right.word, not)
+		t.shorthand, err = condition.FromWord(left.path, right.word, not, true)
 	}
 	return t, err
 }

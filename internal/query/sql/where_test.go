@@ -40,7 +40,7 @@ func TestWherePrintsAsTheSameTree(t *testing.T) {
 			all, err := p.where()
 			streamtest.Must(t, err)
 			for _, built := range all {
-				if parsed, err := condition.Parse(built.String()); err != nil || !parsed.Equal(built) {
+				if parsed, err := condition.Parse(built.String()); err != nil || !parsed.Tree().Equal(built.Tree()) {
 					t.Fatalf("%s\nis printed as\n%s\nwhich reads as\n%v, %v", clause, built, parsed, err)
 				}
 			}

@@ -36,10 +36,18 @@ func Condition(t *rapid.T, paths []string) Test {
 	return Test{whole.text, func(key string, record any) bool { return isTrue(whole.of(scope{key: key, record: record})) }}
 }
 
+// IsUnreadable reports whether an expression stopped at text such as "a:1" where it needs
+// a number. The judge of a Test takes that for null, so it has nothing to say about the case.
+func IsUnreadable(err error) bool {
+	return err != nil && strings.Contains(err.Error(), ": cannot read \"")
+}
+
 // A term is part of an expression: its text, and how to compute it.
 type term struct {
 	text string
 	of   func(scope) any
+	// isText is set for text that is written out, which + joins even if it spells a number.
+	isText bool
 }
 
 type scope struct {
@@ -47,7 +55,7 @@ type scope struct {
 	record, element any
 }
 
-func (x term) grouped() term { return term{"(" + x.text + ")", x.of} }
+func (x term) grouped() term { return term{text: "(" + x.text + ")", of: x.of, isText: x.isText} }
 
 type grammar struct {
 	t     *rapid.T
@@ -67,17 +75,15 @@ func (g grammar) shorthand() Test {
 	path, symbol := g.pick(g.paths...), g.pick("=", "!=", " = ", " != ")
 	word := g.pick("7", "1", "null", "true", "a", "a:b", "1.10", "1.1", "42", `"7"`, `'a'`, `""`)
 	return Test{path + symbol + word, func(_ string, record any) bool {
-		text, isString := read(record, path).(string)
-		if !isString {
-			text = Encode(read(record, path))
-		}
-		return (text == strings.Trim(word, `"'`)) != strings.Contains(symbol, "!")
+		v, text := exact(read(record, path)), strings.Trim(word, `"'`)
+		same := compare(v, "==", text) || text == "null" && v == nil || text == "true" && v == true
+		return same != strings.Contains(symbol, "!")
 	}}
 }
 
 func (g grammar) path() term {
 	path := g.pick(g.paths...)
-	x := term{path, func(s scope) any { return exact(read(s.record, path)) }}
+	x := term{text: path, of: func(s scope) any { return exact(read(s.record, path)) }}
 	if path[0] == '[' { // after == it would be a list
 		return x.grouped()
 	}
@@ -86,7 +92,7 @@ func (g grammar) path() term {
 
 func (g grammar) constant() term {
 	text := g.pick("0", "1", "2", "7", "-3", "0.5", "1.1", "9007199254740993", `"7"`, `"a"`, `"a:b"`, `""`, `"\u0061"`, "true", "false", "null")
-	return term{text, func(scope) any { return exact(Decode([]byte(text))) }}
+	return term{text: text, of: func(scope) any { return exact(Decode([]byte(text))) }, isText: text[0] == '"'}
 }
 
 // value draws a term that can stand beside any operator.
@@ -102,7 +108,10 @@ func (g grammar) value(depth int) term {
 		return g.constant()
 	case 4, 5:
 		a, symbol, b := g.value(depth-1), g.pick("+", "-", "*", "/", "%"), g.value(depth-1)
-		return infix(a, symbol, b, func(a, b any) any { return calculate(a, symbol, b) }).grouped()
+		joins := symbol == "+" && (a.isText || b.isText)
+		x := infix(a, symbol, b, func(a, b any) any { return calculate(a, symbol, b, joins) }).grouped()
+		x.isText = joins
+		return x
 	case 6:
 		return infix(g.path(), "??", g.value(depth-1).grouped(), func(a, b any) any {
 			if a == nil {
@@ -112,7 +121,7 @@ func (g grammar) value(depth int) term {
 		}).grouped()
 	case 7:
 		c, a, b := g.test(depth-1), g.value(depth-1), g.value(depth-1)
-		return term{"(" + c.text + " ? " + a.text + " : " + b.text + ")", func(s scope) any {
+		return term{text: "(" + c.text + " ? " + a.text + " : " + b.text + ")", of: func(s scope) any {
 			if isTrue(c.of(s)) {
 				return a.of(s)
 			}
@@ -120,7 +129,7 @@ func (g grammar) value(depth int) term {
 		}}
 	case 8:
 		list := g.list(depth - 1)
-		return term{list.grouped().text + "[-1]", func(s scope) any {
+		return term{text: list.grouped().text + "[-1]", of: func(s scope) any {
 			if elements, _ := list.of(s).([]any); len(elements) > 0 {
 				return elements[len(elements)-1]
 			}
@@ -128,7 +137,7 @@ func (g grammar) value(depth int) term {
 		}}
 	case 9:
 		part := g.pick("@key", "@class", "@id")
-		return term{part, func(s scope) any {
+		return term{text: part, of: func(s scope) any {
 			class, id, _ := strings.Cut(s.key, ":")
 			return map[string]string{"@key": s.key, "@class": class, "@id": id}[part]
 		}}
@@ -138,7 +147,7 @@ func (g grammar) value(depth int) term {
 
 func (g grammar) call(depth int) term {
 	name, arg := g.pick("len", "lower", "upper", "abs", "floor", "type"), g.value(depth)
-	return term{name + "(" + arg.text + ")", func(s scope) any { return apply(name, arg.of(s)) }}
+	return term{text: name + "(" + arg.text + ")", of: func(s scope) any { return apply(name, arg.of(s)) }}
 }
 
 func (g grammar) list(depth int) term {
@@ -146,10 +155,10 @@ func (g grammar) list(depth int) term {
 	case 0:
 		return g.path()
 	case 1:
-		return term{"1..2", func(scope) any { return []any{big.NewRat(1, 1), big.NewRat(2, 1)} }}
+		return term{text: "1..2", of: func(scope) any { return []any{big.NewRat(1, 1), big.NewRat(2, 1)} }}
 	}
 	a, b := g.value(depth), g.value(depth)
-	return term{"[" + a.text + ", " + b.text + "]", func(s scope) any { return []any{a.of(s), b.of(s)} }}
+	return term{text: "[" + a.text + ", " + b.text + "]", of: func(s scope) any { return []any{a.of(s), b.of(s)} }}
 }
 
 // test draws a term that can stand beside && and ||.
@@ -174,7 +183,7 @@ func (g grammar) test(depth int) term {
 		return g.value(below)
 	case 8:
 		x := g.test(below)
-		return term{g.pick("!", "not ") + x.grouped().text, func(s scope) any { return !isTrue(x.of(s)) }}
+		return term{text: g.pick("!", "not ") + x.grouped().text, of: func(s scope) any { return !isTrue(x.of(s)) }}
 	}
 	return joined(g.test(below), g.pick("&&", "||", "and", "or"), g.test(below)).grouped()
 }
@@ -182,7 +191,7 @@ func (g grammar) test(depth int) term {
 func (g grammar) textTest(depth int) term {
 	subject, symbol, word := g.value(depth), g.pick("startsWith", "endsWith", "matches", "contains"), g.pick("a", "1", "7", "b")
 	pattern := map[string]string{"startsWith": "^" + word, "endsWith": word + "$", "matches": word}[symbol]
-	return term{subject.text + " " + symbol + ` "` + word + `"`, func(s scope) any {
+	return term{text: subject.text + " " + symbol + ` "` + word + `"`, of: func(s scope) any {
 		if symbol == "contains" {
 			return isIn(word, subject.of(s))
 		}
@@ -193,8 +202,8 @@ func (g grammar) textTest(depth int) term {
 
 func (g grammar) iteration(depth int) term {
 	name, list := g.pick("any", "all", "none", "one"), g.list(depth)
-	predicate := compared(term{"#", func(s scope) any { return s.element }}, g.pick("==", "!=", ">"), g.value(0))
-	return term{name + "(" + list.text + ", " + predicate.text + ")", func(s scope) any {
+	predicate := compared(term{text: "#", of: func(s scope) any { return s.element }}, g.pick("==", "!=", ">"), g.value(0))
+	return term{text: name + "(" + list.text + ", " + predicate.text + ")", of: func(s scope) any {
 		elements, _ := list.of(s).([]any)
 		n := len(slices.DeleteFunc(slices.Clone(elements), func(element any) bool {
 			return !isTrue(predicate.of(scope{s.key, s.record, element}))
@@ -204,7 +213,7 @@ func (g grammar) iteration(depth int) term {
 }
 
 func infix(a term, symbol string, b term, f func(a, b any) any) term {
-	return term{a.text + " " + symbol + " " + b.text, func(s scope) any { return f(a.of(s), b.of(s)) }}
+	return term{text: a.text + " " + symbol + " " + b.text, of: func(s scope) any { return f(a.of(s), b.of(s)) }}
 }
 
 func compared(a term, symbol string, b term) term {

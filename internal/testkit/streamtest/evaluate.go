@@ -91,7 +91,7 @@ func jqOrder(a, b any) int {
 }
 
 func compare(a any, symbol string, b any) bool {
-	if kindOf(a) != kindOf(b) && asRat(a) != nil && asRat(b) != nil {
+	if (kindOf(a) != kindOf(b) || strings.ContainsAny(symbol, "<>")) && asRat(a) != nil && asRat(b) != nil {
 		a, b = asRat(a), asRat(b)
 	}
 	sign := jqOrder(a, b)
@@ -103,10 +103,11 @@ func compare(a any, symbol string, b any) bool {
 }
 
 func isIn(part, whole any) bool {
-	text, isText := part.(string)
+	text, isText := spell(part)
+	if spelled, ok := spell(whole); ok {
+		return isText && strings.Contains(spelled, text)
+	}
 	switch whole := whole.(type) {
-	case string:
-		return isText && strings.Contains(whole, text)
 	case map[string]any:
 		_, found := whole[text]
 		return isText && found
@@ -116,8 +117,8 @@ func isIn(part, whole any) bool {
 	return false
 }
 
-func calculate(a any, symbol string, b any) any {
-	if symbol == "+" && kindOf(a) == "string" && kindOf(b) == "string" {
+func calculate(a any, symbol string, b any, joins bool) any {
+	if symbol == "+" && kindOf(a) == "string" && kindOf(b) == "string" && (joins || asRat(a) == nil || asRat(b) == nil) {
 		return a.(string) + b.(string)
 	}
 	m, n, result := asRat(a), asRat(b), new(big.Rat)
@@ -157,7 +158,7 @@ func spell(v any) (text string, ok bool) {
 }
 
 func apply(function string, v any) any {
-	text, isText := v.(string)
+	text, isText := spell(v)
 	list, isList := v.([]any)
 	object, isObject := v.(map[string]any)
 	switch n := asRat(v); {

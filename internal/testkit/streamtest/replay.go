@@ -33,6 +33,9 @@ func Check(t rapid.TB, property func(*rapid.T)) {
 // Must fails the test on an error.
 func Must(t T, err error) {
 	t.Helper()
+	if drawn, ok := t.(*rapid.T); ok && IsUnreadable(err) {
+		drawn.SkipNow()
+	}
 	if err != nil {
 		t.Fatalf("%v", err)
 	}

@@ -1,0 +1,146 @@
+package expression
+
+import (
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A datum is a value inside an expression, which may also be a date or a
+// duration. Both are held as their seconds. The zero datum is null.
+type datum struct {
+	value.Value
+	timing
+}
+
+type timing struct {
+	form form
+	// months and days are the parts of a duration that follow the calendar.
+	// Its seconds count each day as 24 hours, and leave the months out.
+	months int16
+	days   int32
+}
+
+type form uint8
+
+const (
+	plainForm form = iota
+	dateForm
+	durationForm
+)
+
+func truth(b bool) datum { return datum{Value: value.FromBool(b)} }
+func whole(n int) datum  { return datum{Value: value.Int(int64(n))} }
+
+func dateAt(t stream.Time) datum {
+	return datum{value.Decimal(int64(t), 6), timing{form: dateForm}}
+}
+
+func seconds(length stream.Time) value.Value {
+	return value.FromNumber(number.Scaled(int64(length), -6))
+}
+
+func (d datum) isTruthy() bool { return d.Kind() > value.Bool || d.IsTrue() }
+
+// isDate reports whether d is a date by its type, and not merely text that spells one.
+func (d datum) isDate() bool {
+	return d.form == dateForm || d.Kind() == value.Object && value.IsWrappedDate(d.JSON())
+}
+
+// number reads a number, text or a wrapper that spells one, or a duration's seconds.
+func (d datum) number() (number.Number, bool) {
+	if d.form == dateForm || d.months != 0 {
+		return number.Number{}, false
+	}
+	return d.Number()
+}
+
+// plain returns d as JSON has it: a date as ISO text in the stream's zone, and a duration as its seconds.
+func (x *Expr) plain(d datum) value.Value {
+	switch {
+	case d.form == dateForm:
+		t, _ := x.instant(d)
+		return value.FromText(t.In(x.zone).Format(time.RFC3339Nano))
+	case d.months != 0:
+		return value.Value{}
+	}
+	return d.Value
+}
+
+// spelled returns d as a user would type it. isText is set for text, and for a
+// number, a date or an ObjectId, which take part in operations on text by their shortest spelling.
+func (x *Expr) spelled(d datum) (text []byte, isText bool) {
+	v := x.plain(d).Unwrapped()
+	if v.Kind() == value.Number {
+		return v.AppendKey(nil), true
+	}
+	return value.Text(v.JSON()), v.Kind() == value.String
+}
+
+// The methods below read an argument for a function. If it does not suit, they
+// note that and return a harmless value, and the function's result is dropped.
+
+func (s *site) text(i int) string {
+	text, isText := s.x.spelled(s.args[i])
+	if !isText {
+		s.misfit("")
+		return ""
+	}
+	return string(text)
+}
+
+func (s *site) textOr(i int, otherwise string) string {
+	if i >= len(s.args) {
+		return otherwise
+	}
+	return s.text(i)
+}
+
+func (s *site) number(i int) number.Number {
+	n, ok := s.args[i].number()
+	if !ok {
+		s.unread(s.args[i], numberHint)
+	}
+	return n
+}
+
+// integerOr cuts off a fraction, and stops at a size that no budget allows.
+func (s *site) integerOr(i, otherwise int) int {
+	if i >= len(s.args) || s.args[i].IsMissing() {
+		return otherwise
+	}
+	return int(max(-1<<30, min(s.number(i).Float64(), 1<<30)))
+}
+
+func (s *site) date(i int) time.Time {
+	t, ok := s.x.instant(s.args[i])
+	if !ok {
+		s.unread(s.args[i], dateHint)
+	}
+	return t.In(s.x.zone)
+}
+
+// The methods below make a result, and pay for it.
+
+func (s *site) fromText(text string) datum {
+	s.spend(len(text))
+	return datum{Value: value.FromText(text)}
+}
+
+func (s *site) fromNumber(n number.Number) datum {
+	if digits, exponent, small := n.Parts(); small && exponent == 0 {
+		return datum{Value: value.Int(digits)}
+	}
+	return s.exactly(n.Rounded())
+}
+
+func (s *site) exactly(n number.Number) datum {
+	if !n.InRange() {
+		s.x.refuse("a result is over the limit of %d digits, or of such an exponent", number.MaxScale)
+	}
+	v := value.FromNumber(n)
+	s.spend(stepCost * v.Size())
+	return datum{Value: v}
+}
