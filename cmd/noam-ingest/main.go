@@ -2,24 +2,19 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"os/signal"
-	"slices"
-	"sync/atomic"
+	"strings"
 	"syscall"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/cli/progress"
-	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/cli/ingestcmd"
 	"github.com/deltapipe/deltapipe/internal/ingest"
-	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/ingest/feed"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 func main() {
@@ -39,77 +34,56 @@ Examples:
    noam-ingest --class price --id sku --time-from @name exports/
    noam-ingest --class incident --id id --repo scraper --git incidents.json
    tail -F access.jsonl | noam-ingest --class page --id path --events time --add bytes`,
-		Flags:  slices.Concat(recordFlags(), timeFlags(), partialFlags(), sourceFlags(), outputFlags()),
+		Flags: ingestcmd.Flags(ingestcmd.Group("Backfills",
+			&cli.StringFlag{Name: "git", Usage: "record every version of `FILE` in git, or those since the last run", TakesFile: true},
+			&cli.StringFlag{Name: "repo", DefaultText: ".", Usage: "the git repository's `DIR`", TakesFile: true},
+			&cli.StringFlag{Name: "since", Usage: "with --git, leave out the commits before `TIME`"},
+			&cli.StringFlag{Name: "until", Usage: "with --git, leave out the commits from `TIME` on"},
+			&cli.BoolFlag{Name: "late", Usage: "also store snapshots that are older than the class's last poll"},
+		)...),
 		Action: run,
 	})
 }
 
 func run(c *cli.Context) error {
-	options, err := readOptions(c)
-	if err != nil {
-		return err
+	switch {
+	case c.IsSet("git") && (c.NArg() > 0 || c.IsSet("time") || strings.HasPrefix(c.String("time-from"), "@")):
+		return fault.Usage("--git takes its snapshots and their times from the commits; leave out the files, --time, @name and @mtime")
+	case c.IsSet("git") && c.IsSet("events"):
+		return fault.Usage("--git takes each version of a file as a snapshot; for a log of events, give the file itself")
+	case c.IsSet("git") && c.Bool("late"):
+		return fault.Usage("--late stores files in a database's past; leave out --git")
+	case c.IsSet("repo") && !c.IsSet("git"):
+		return fault.Usage("--repo needs --git FILE")
+	case (c.IsSet("since") || c.IsSet("until")) && !c.IsSet("git"):
+		return fault.Usage("--since and --until choose among commits, and need --git FILE")
 	}
-	bar := progress.New(c.App.ErrWriter)
-	defer bar.Clear()
-	var period time.Duration
-	if options.Events != "" { // a pipe may never end
-		period = time.Minute
-	}
-	repeats := ingest.NewRepeats(func(warning fault.Warning) {
-		bar.Clear()
-		command.Warner(c)(warning)
-	}, period)
-	defer repeats.Flush()
-	warn := fault.Warn(repeats.Warn)
-	if c.Bool("stdout") {
-		out := stream.NewWriter(c.App.Writer)
-		book := ledger.NewPrinted(stream.NewBegin(0, clock.ZoneName(options.Zone), false), out)
-		var finished atomic.Bool
-		command.DieWithReader(func() bool { return !finished.Load() })
-		err := ingestInto(c, options, book, warn, bar.Set)
-		if finished.Store(true); err != nil {
-			return errors.Join(err, out.Flush())
+	return ingestcmd.Run(c, func(options ingest.Options, book feed.Book) error {
+		if c.IsSet("git") {
+			repository, err := source.OpenRepository(c.String("repo"), c.String("git"), options.Warn)
+			if err != nil {
+				return err
+			}
+			defer repository.Close()
+			return ingest.Run(c.Context, options, book, repository.Sources())
 		}
-		return book.End(clock.Now())
-	}
-	wait, err := command.Wait(c)
-	if err != nil {
-		return err
-	}
-	options.Recall(command.DB(c))
-	return ingestInto(c, options, db.NewWriter(command.DB(c), db.Options{Create: true, Wait: wait, Warn: warn.Printf}), warn, bar.Set)
-}
-
-func ingestInto(c *cli.Context, options ingest.Options, book ledger.Book, warn fault.Warn, showProgress func(done, total int)) error {
-	job, err := ingest.NewJob(options, book, warn)
-	if err != nil {
-		return err
-	}
-	job.Progress = showProgress
-	ctx := c.Context
-	if options.Events != "" { // so that what has arrived is still committed
-		var stop func()
-		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-		defer stop()
-	}
-	if c.IsSet("git") {
-		repository, err := ingest.OpenRepository(c.String("repo"), c.String("git"), warn)
+		args := c.Args().Slice()
+		if len(args) == 0 {
+			if command.IsTerminal(c.App.Reader) {
+				return fault.Usage("name a file, or pipe a snapshot in; --help has examples")
+			}
+			args = []string{"-"}
+		}
+		sources, err := source.Files(args, c.App.Reader)
 		if err != nil {
 			return err
 		}
-		defer repository.Close()
-		return job.Run(ctx, repository.Origins())
-	}
-	args := c.Args().Slice()
-	if len(args) == 0 {
-		if command.IsTerminal(c.App.Reader) {
-			return fault.Usage("name a file, or pipe a snapshot in; --help has examples")
+		ctx := c.Context
+		if c.IsSet("events") { // so that what has arrived is still committed
+			var stop func()
+			ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+			defer stop()
 		}
-		args = []string{"-"}
-	}
-	origins, err := ingest.Files(args, c.App.Reader)
-	if err != nil {
-		return err
-	}
-	return job.Run(ctx, origins)
+		return ingest.Run(ctx, options, book, sources)
+	})
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func events(options ingest.Options) ingest.Options {
-	options.Events, options.Ignore = "t", []string{"t", "id"}
+	options.Events, options.Ignore = []string{"t"}, []string{"t", "id"}
 	return options
 }
 

@@ -4,14 +4,13 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/ingest"
-	"github.com/deltapipe/deltapipe/internal/ingest/input"
 )
 
 func TestARecordThatStopsMatching(t *testing.T) {
 	const before, after = `{"id":1,"on":true,"t":1} {"id":2,"on":true,"t":1} {"note":"no id"}`, `{"id":1,"on":false,"t":2}`
 	open := ingest.Options{Where: []string{"on=true"}, Ignore: []string{"id", "on", "t"}}
 	upsert, patch, events := open, open, open
-	upsert.Upsert, patch.Patch, events.Events = true, true, "t"
+	upsert.Upsert, patch.Patch, events.Events = true, true, []string{"t"}
 	for _, c := range []struct {
 		first, second ingest.Options
 		want          []string
@@ -55,10 +54,10 @@ func TestASnapshotWithASkippedRowDeletesNothing(t *testing.T) {
 		{"id,v\na,2\nb,1,1\n", "id,v\na,2\n"},
 		{`[["id","v"],["a",2],["b"]]`, `[["id","v"],["a",2]]`},
 	} {
-		s, options := newSite(t), ingest.Options{Input: input.Options{BadRows: "skip"}, Ignore: []string{"id"}}
+		s, options := newSite(t), ingest.Options{BadRows: "skip", Ignore: []string{"id"}}
 		s.store(at(1, options), "id,v\na,1\nb,1\n")
 		s.store(at(2, options), c.bad)
-		s.warned("skipped 1 bad row, so the snapshot deletes nothing")
+		s.warned("skipped 1 bad row, so nothing is deleted")
 		s.store(at(3, options), c.good)
 		s.added("1 create P:a v=1", "1 create P:b v=1", "2 update P:a v=2", "3 delete P:b")
 	}
@@ -87,7 +86,7 @@ func TestAShuffleOfAnUnorderedListIsNoChange(t *testing.T) {
 }
 
 func TestDeleteWhen(t *testing.T) {
-	s, options := newSite(t), ingest.Options{Events: "t", DeleteWhen: "op=d", Count: []string{"n"}, Ignore: []string{"id", "t", "op"}}
+	s, options := newSite(t), ingest.Options{Events: []string{"t"}, DeleteWhen: "op=d", Count: []string{"n"}, Ignore: []string{"id", "t", "op"}}
 	const log = `{"t":1,"id":9,"op":"d"} {"t":2,"id":1} {"t":3,"id":1,"op":"d"} {"t":3,"id":1,"op":"d"}`
 	s.store(options, log)
 	s.added("2 create P:1 n=0", "2 update P:1 n=1", "3 delete P:1")

@@ -10,6 +10,8 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/ingest/feed"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
@@ -31,12 +33,10 @@ func largePolls(t testing.TB, records int) (poll func(), size int) {
 		streamtest.Must(t, os.WriteFile(paths[round], text, 0o666))
 	}
 	poll = func() {
-		book := db.NewWriter(filepath.Join(dir, "db"), db.Options{Create: true, Disk: quickDisk{}, SealAfter: 1 << 40})
-		job, err := ingest.NewJob(ingest.Options{Class: "customer", IDs: []string{"id"}, Zone: time.UTC}, book, fault.Quiet)
+		book := feed.Database(filepath.Join(dir, "db"), db.Options{Disk: quickDisk{}, SealAfter: 1 << 40})
+		sources, err := source.Files(paths[:1], nil)
 		streamtest.Must(t, err)
-		origins, err := ingest.Files(paths[:1], nil)
-		streamtest.Must(t, err)
-		streamtest.Must(t, job.Run(t.Context(), origins))
+		streamtest.Must(t, ingest.Run(t.Context(), ingest.Options{Class: "customer", IDs: []string{"id"}, Zone: time.UTC, Warn: fault.Quiet}, book, sources))
 		paths[0], paths[1] = paths[1], paths[0]
 	}
 	poll()

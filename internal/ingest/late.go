@@ -7,154 +7,119 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/ingest/extract"
+	"github.com/deltapipe/deltapipe/internal/ingest/feed"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// lateness is what a run with --late knows of its open transaction.
-type lateness struct {
-	past *db.Past     // set if it takes late snapshots, and so no others
-	last *stream.Time // of the snapshot before
-	// grew tells that the snapshot before was not late.
-	grew bool
+// isLate reports whether a snapshot is to go into its classes' past. previous is the time of the one that the transaction has just added to their present.
+func (r *run) isLate(s *extract.Snapshot, classes []*feed.Class, previous *stream.Time) (bool, error) {
+	t := s.Time.First
+	if second := r.localTime(s, classes); second != t {
+		return false, fmt.Errorf("the clocks showed its time twice, so it may be late, at %v, or new, at %v; say which with --time", t, second)
+	}
+	again := previous != nil && *previous == t
+	return slices.ContainsFunc(classes, func(c *feed.Class) bool {
+		return c.Meta.Started && (t < c.Meta.Clock || t == c.Meta.Clock && !again)
+	}), nil
 }
 
-func (o *Options) checkLate() error {
-	switch {
-	case !o.Late:
-		return nil
-	case o.isPartial() || o.Expire != nil:
-		return fault.Usage("--late takes only full snapshots, since the history does not tell what else would have followed; " +
-			"leave out --upsert, --patch, --expire, --events, @counter and @uuid, or give the older data a class of its own")
-	case o.Time == nil && o.TimeFrom == "":
-		return fault.Usage("--late needs each snapshot's time; give --time or --time-from")
-	}
-	return nil
-}
+// errOtherTransaction is for a snapshot that cannot follow the one before it in a transaction.
+var errOtherTransaction = errors.New("it needs a transaction of its own")
 
-// storeAtAnyTime is store, but with --late it also takes a snapshot that is behind its classes' clocks.
-func (j *Job) storeAtAnyTime(s *snapshot) error {
-	writer, isDatabase := j.book.(*db.Writer)
-	if !j.Late || j.TimeIsNow || !isDatabase {
-		return j.store(s)
+// storeAtAnyTime is store for --late. A transaction takes either late snapshots, in the order of their times, or others.
+func (b *batch) storeAtAnyTime(s *extract.Snapshot, classes []*feed.Class) error {
+	var grown *stream.Time
+	if b.past == nil {
+		grown = b.last
 	}
-	t, before := *s.time, j.late
-	if err := j.begin(); err != nil {
-		return err
-	}
-	classes, err := j.coveredClasses(s)
+	late, err := b.isLate(s, classes, grown)
 	if err != nil {
 		return err
 	}
-	if second := j.pollTime(s, t, classes); second != t {
-		return fmt.Errorf("the clocks showed its time twice, so it may be late, at %v, or new, at %v; say which with --time", t, second)
+	if b.last != nil && (late != (b.past != nil) || s.Time.First < *b.last) {
+		return errOtherTransaction
 	}
-	again := before.grew && *before.last == t
-	late := slices.ContainsFunc(classes, func(c *ledger.Class) bool {
-		return c.Meta.Started && (t < c.Meta.Clock || t == c.Meta.Clock && !again)
-	})
-	if before.last != nil && (late == before.grew || t < *before.last) {
-		if err := j.commit(); err != nil {
-			return err
-		}
-		j.late = lateness{}
-		return j.storeAtAnyTime(s)
+	b.last = &s.Time.First
+	if !late {
+		return b.store(s, classes)
 	}
-	if j.late.last, j.late.grew = &t, !late; !late {
-		return j.store(s)
+	if b.past == nil {
+		b.past = b.tx.Book.(*db.Tx).Past()
 	}
-	if j.late.past == nil {
-		j.late.past = writer.Past()
-	}
-	return j.insert(s, classes, t)
+	return b.insert(s, classes, s.Time.First)
 }
 
 // insert checks everything before it writes anything, as store does.
-func (j *Job) insert(s *snapshot, classes []*ledger.Class, t stream.Time) error {
-	if s.incomplete {
+func (b *batch) insert(s *extract.Snapshot, classes []*feed.Class, t stream.Time) error {
+	if s.Incomplete {
 		return errors.New("it has a skipped row, and only a full snapshot can be late; mend the row")
 	}
-	names, err := j.lacking(s, classes, t)
+	classes, err := b.lacking(s, classes, t)
 	if err != nil {
 		return err
 	}
-	changes := make([]*change, len(names))
-	for i, name := range names {
-		class, err := j.late.past.Insert(name, t)
+	for i, class := range classes {
+		state, err := b.past.Insert(class.Name, t)
 		if err != nil {
-			return fatal{err}
+			return source.Fatal(err)
 		}
-		present := classes[slices.IndexFunc(classes, func(c *ledger.Class) bool { return c.Name == name })]
-		if _, err := j.adopt(present); err != nil {
-			return fatal{err}
-		}
-		class.Meta.Settings = present.Meta.Settings
-		if changes[i], err = j.plan(class, s, t); err != nil {
-			return err
-		}
+		classes[i] = class.Earlier(state)
 	}
-	for i, c := range changes {
-		if err := j.apply(c, s, t); err != nil {
-			return fatal{fmt.Errorf("%s: %w", s.Name, err)}
-		}
-		j.late.past.Inserted(names[i], t)
+	if err := b.write(s, classes, t); err != nil {
+		return err
+	}
+	for _, class := range classes {
+		b.past.Inserted(class.Name, t)
 	}
 	return nil
 }
 
 // lacking returns the classes that are to get a late snapshot, unless one of them cannot take it.
-func (j *Job) lacking(s *snapshot, classes []*ledger.Class, t stream.Time) (names []string, err error) {
-	const cure = "; leave it out, or give it a class or database of its own"
+func (b *batch) lacking(s *extract.Snapshot, classes []*feed.Class, t stream.Time) (lacking []*feed.Class, err error) {
+	const hint = "; leave it out, or give it a class or database of its own"
 	nextPoll, next := db.NoMore, map[string]stream.Time{}
 	for _, class := range classes {
-		if class.Meta.Started && j.Rules != nil && !slices.Equal(j.Rules.Strings(), class.Meta.Rules) {
+		if class.Meta.Started && b.Rules != nil && !slices.Equal(b.Rules.Strings(), class.Meta.Rules) {
 			return nil, fault.Usage("--late does not change the rules of class %s; leave out --rule and --rules", class.Name)
 		}
-		place, err := j.late.past.Look(class.Name, t)
+		place, err := b.past.Look(class.Name, t)
 		if err != nil {
-			return nil, fatal{err}
+			return nil, source.Fatal(err)
 		}
 		switch {
 		case place.Stored != nil && !holdsJust(place.Stored, s):
 			return nil, fmt.Errorf("it is dated %v, and class %s has other records stored with that very time; leave it out, or date it apart with --time", t, class.Name)
 		case place.Stored != nil:
 			continue
-		case j.ClassFrom != "" && len(s.byClass[class.Name]) == 0 && !place.Begun: // the feed had not yet written to it
+		case b.ClassFrom != "" && !slices.Contains(s.Classes(), class.Name) && !place.Begun: // the feed had not yet written to it
 		case place.Refusal != nil:
-			return nil, errors.New(place.Refusal.Error() + cure)
+			return nil, errors.New(place.Refusal.Error() + hint)
 		case class.Notes.Seen != nil:
-			return nil, fmt.Errorf("the records of class %s expire, and when each was reported is not kept%s", class.Name, cure)
+			return nil, fmt.Errorf("the records of class %s expire, and when each was reported is not kept%s", class.Name, hint)
 		default:
-			names, next[class.Name] = append(names, class.Name), place.Next
+			lacking, next[class.Name] = append(lacking, class), place.Next
 		}
 		nextPoll = min(nextPoll, place.Next)
 	}
-	for _, name := range names {
-		if next[name] != nextPoll || nextPoll == db.NoMore {
-			return nil, fmt.Errorf("it has records of class %s, which was no part of the feed's next snapshot%s", name, cure)
+	for _, class := range lacking {
+		if next[class.Name] != nextPoll || nextPoll == db.NoMore {
+			return nil, fmt.Errorf("it has records of class %s, which was no part of the feed's next snapshot%s", class.Name, hint)
 		}
 	}
-	return names, nil
+	return lacking, nil
 }
 
-func holdsJust(class *ledger.Class, s *snapshot) bool {
+func holdsJust(class *ledger.Class, s *extract.Snapshot) bool {
 	rows := 0
-	for key, r := range s.of(class.Name) {
-		if held, err := class.Value(key); err != nil || held == nil || !value.Equal(held, r.value) {
+	for key, r := range s.Of(class.Name) {
+		if held, err := class.Value(key); err != nil || held == nil || !value.Equal(held, r.Value) {
 			return false
 		}
 		rows++
 	}
 	return rows == class.Len()
-}
-
-// commitBook ends the open transaction.
-func (j *Job) commitBook() error {
-	past := j.late.past
-	if past == nil {
-		return j.book.Commit()
-	}
-	j.late = lateness{}
-	return past.Commit()
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/ingest/feed"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -62,12 +64,11 @@ func TestShuffledSnapshotsGiveTheOrderedHistory(t *testing.T) {
 			paths = append(paths, inputs.file(fmt.Sprint(n), fmt.Sprintf(`{"at":%d,"rows":[%s]}`, now, strings.Join(rows, ","))))
 		}
 		store := func(s *site, paths []string) {
-			w := db.NewWriter(s.dir, db.Options{Create: true, Disk: quickDisk{}, SealAfter: 300, Format: db.Format(1 + seed/2%2), Warn: t.Errorf})
-			job, err := ingest.NewJob(options, w, func(w fault.Warning) { t.Error(w.Text) })
+			book := feed.Database(s.dir, db.Options{Disk: quickDisk{}, SealAfter: 300, Warn: t.Errorf})
+			options.Warn = func(w fault.Warning) { t.Error(w.Text) }
+			sources, err := source.Files(paths, nil)
 			streamtest.Must(t, err)
-			origins, err := ingest.Files(paths, nil)
-			streamtest.Must(t, err)
-			streamtest.Must(t, job.Run(context.Background(), origins))
+			streamtest.Must(t, ingest.Run(t.Context(), options, book, sources))
 		}
 		ordered, shuffled := newSite(t), newSite(t)
 		store(ordered, paths)

@@ -1,13 +1,16 @@
-// Package ingest compares snapshots and events with a class's live records,
-// and writes the differences to a ledger.Book.
+// Package ingest is noam-ingest: it compares snapshots with a class's live records, and stores the differences.
+//
+// The bytes come from package source, input reads them as documents, and extract finds the records in those.
+// Package events stores a log, suggest answers a run without --id, and feed is how all records reach their class.
 package ingest
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/ingest/extract"
+	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -18,7 +21,8 @@ import (
 
 // Options are noam-ingest's flags. Paths are as the user typed them.
 type Options struct {
-	Input input.Options
+	Input   input.Options
+	BadRows string // skip or keep
 
 	// Class names the class or, with ClassFrom, the feed.
 	Class, ClassFrom string
@@ -28,16 +32,14 @@ type Options struct {
 	Duplicates       string // first or last
 	Rules            partition.Rules
 	Shard            shard.Shard
+	// The class is to gain Settings and Ignore, and to lose Forget.
+	Settings, Forget ledger.Settings
 
-	Time     *stream.Time
+	Time     *clock.Reading
 	TimeFrom string
 	// TimeFormat is the layout of times in the data and in file names.
 	TimeFormat string
 	Zone       *time.Location
-	// TimeIsNow tells that Time was read from this machine's clock.
-	TimeIsNow bool
-	// TimeAgain is Time's second moment, if that is a local time that the clocks repeat.
-	TimeAgain *stream.Time
 	// Since and Until choose git commits by their dates. Until is the first time left out.
 	Since, Until *stream.Time
 
@@ -50,35 +52,47 @@ type Options struct {
 	// Force stores input that looks like a mistake.
 	Force bool
 
-	// The class is to gain Settings and Ignore, and to lose Forget. Recall finds what it has remembered.
-	Settings, Forget, remembered ledger.Settings
-
-	Events     string
+	// Events has the path of an event's time, or the paths of its parts.
+	Events     []string
 	Add, Count []string
-	// EventsRest are the paths of the rest of an event's time, if Events has only a part such as the date.
-	EventsRest []string
 	DeleteWhen string
+
+	// A pipe of events, and a backfill, call Warn from two goroutines. Progress, if set, is told how many sources are done.
+	Warn     fault.Warn
+	Progress func(done, total int)
 }
 
-// The ids that do not come from a path.
-const (
-	fieldID   = "@field"
-	singleID  = "@single"
-	counterID = "@counter"
-	uuidID    = "@uuid"
-)
+func (o *Options) makesIDs() bool { return extract.MakesIDs(o.IDs) }
 
-func (o *Options) makesIDs() bool {
-	return slices.Contains(o.IDs, counterID) || slices.Contains(o.IDs, uuidID)
-}
-
-// isNested reports whether the records lie inside a document, which must then be JSON.
-func (o *Options) isNested() bool { return o.Records != "" || slices.Contains(o.IDs, fieldID) }
+func (o *Options) isLog() bool { return len(o.Events) > 0 }
 
 // isPartial reports whether records that the input lacks stay.
-func (o *Options) isPartial() bool { return o.Upsert || o.Patch || o.Events != "" || o.makesIDs() }
+func (o *Options) isPartial() bool { return o.Upsert || o.Patch || o.isLog() || o.makesIDs() }
 
-func (o *Options) check() error {
+func (o *Options) forFeed() feed.Options {
+	return feed.Options{
+		Class: o.Class, ClassFrom: o.ClassFrom, Shard: o.Shard, Rules: o.Rules, Expire: o.Expire, Zone: o.Zone,
+		Settings: o.Settings.With(ledger.Settings{ledger.IgnoreSetting: o.Ignore}), Forget: o.Forget,
+		RandomIDs: slices.Contains(o.IDs, extract.UUID), SkipBad: o.SkipBad, Warn: o.Warn,
+	}
+}
+
+func (o *Options) forExtract(f *feed.Feed) extract.Options {
+	x := extract.Options{
+		Input: o.Input, SkipBadRows: o.BadRows == "skip", Class: o.Class, ClassFrom: o.ClassFrom, Records: o.Records,
+		IDs: o.IDs, Unordered: o.Unordered, Where: o.Where, DeleteWhen: o.DeleteWhen, DeleteUnwanted: o.Upsert, Duplicates: o.Duplicates,
+		Shard: o.Shard, Ignore: f.Settings[ledger.IgnoreSetting], Trusted: f.Before.Settings[ledger.IgnoreSetting],
+		Time: o.Time, TimeFrom: o.TimeFrom, TimeFormat: o.TimeFormat, Zone: o.Zone, Events: o.Events, Add: o.Add,
+	}
+	x.Input.Table.KeepBadRows = o.BadRows == "keep"
+	if o.Force {
+		x.Trusted = x.Ignore
+	}
+	return x
+}
+
+// Check returns a usage error for flags that do not go together.
+func (o *Options) Check() error {
 	for _, rule := range []struct {
 		broken  bool
 		message string
@@ -86,22 +100,26 @@ func (o *Options) check() error {
 		{!stream.ValidClass(o.Class), "a class is made of letters, digits, _ and -; choose another --class"},
 		{o.Duplicates != "" && o.Duplicates != "first" && o.Duplicates != "last", "--duplicates takes first or last"},
 		{o.Time != nil && o.TimeFrom != "", "use only one of --time and --time-from"},
-		{o.isNested() && o.Input.IsTable(), "a table's records are its rows; leave out --records and --id @field"},
+		{o.BadRows != "" && o.BadRows != "skip" && o.BadRows != "keep", "--bad-rows takes skip or keep"},
+		{(o.Records != "" || slices.Contains(o.IDs, extract.FieldID)) && o.Input.IsTable(), "a table's records are its rows; leave out --records and --id @field"},
 		{o.Since != nil && o.Until != nil && *o.Since >= *o.Until, "--since must be before --until"},
 		{o.Upsert && o.Patch, "use only one of --upsert and --patch"},
-		{o.Events != "" && (o.Time != nil || o.TimeFrom != ""), "with --events each record has its own time; leave out --time and --time-from"},
-		{o.Events == "" && len(o.Add)+len(o.Count) > 0, "--add and --count total events; name their time with --events PATH"},
-		{o.TimeFormat != "" && o.Events == "" && (o.TimeFrom == "" || o.TimeFrom == "@mtime"), "--time-format is the layout of the times at --events PATH, --time-from PATH or --time-from @name; give one of those"},
+		{o.isLog() && (o.Time != nil || o.TimeFrom != ""), "with --events each record has its own time; leave out --time and --time-from"},
+		{!o.isLog() && len(o.Add)+len(o.Count) > 0, "--add and --count total events; name their time with --events PATH"},
+		{o.TimeFormat != "" && !o.isLog() && (o.TimeFrom == "" || o.TimeFrom == "@mtime"), "--time-format is the layout of the times at --events PATH, --time-from PATH or --time-from @name; give one of those"},
 		{o.DeleteWhen != "" && !o.isPartial(), "--delete-when needs --events, --upsert or --patch; to leave records out of a full snapshot, use --where"},
 		{o.DeleteWhen != "" && o.makesIDs(), "--delete-when needs ids that come from the data; name them with --id PATH"},
 		{o.MaxDrop != nil && o.isPartial(), "--max-drop guards full snapshots, and this input is partial; leave it out"},
-		{len(o.IDs) > 1 && (o.makesIDs() || slices.Contains(o.IDs, singleID)), "@counter, @uuid and @single are whole ids; give no other --id with them"},
+		{len(o.IDs) > 1 && (o.makesIDs() || slices.Contains(o.IDs, extract.SingleID)), "@counter, @uuid and @single are whole ids; give no other --id with them"},
 		{o.makesIDs() && !o.Shard.IsWhole(), "--shard needs ids that come from the data, so that all nodes agree on them"},
 		{o.makesIDs() && len(o.Add)+len(o.Count) > 0, "a total needs events that share an id; name it with --id PATH"},
+		{o.Late && (o.isPartial() || o.Expire != nil), "--late takes only full snapshots, since the history does not tell what else would have followed; " +
+			"leave out --upsert, --patch, --expire, --events, @counter and @uuid, or give the older data a class of its own"},
+		{o.Late && o.Time == nil && o.TimeFrom == "", "--late needs each snapshot's time; give --time or --time-from"},
 	} {
 		if rule.broken {
 			return fault.Usage("%s", rule.message)
 		}
 	}
-	return cmp.Or(o.checkLate(), o.Input.Check())
+	return o.Input.Check()
 }

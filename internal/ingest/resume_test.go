@@ -1,30 +1,28 @@
-package ingest
+package ingest_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/history/ledger"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // commits makes versions of a file from words such as a@5: the hash a, dated 5. Each holds its own hash.
-func commits(t *testing.T, history string) (origins []Origin) {
+func commits(t *testing.T, history string) (sources []source.Source) {
 	for word := range strings.FieldsSeq(history) {
 		hash, seconds, _ := strings.Cut(word, "@")
 		at, err := stream.ParseSeconds([]byte(seconds))
 		streamtest.Must(t, err)
-		origins = append(origins, Origin{Name: hash, commit: &commit{hash: hash, file: "f.json", time: at}, open: func() (io.ReadCloser, error) {
-			return io.NopCloser(strings.NewReader(fmt.Sprintf(`{"in":%q}`, hash))), nil
-		}})
+		commit := &source.Commit{Hash: hash, File: "f.json", Time: at}
+		sources = append(sources, commit.Source(func(use func(io.Reader) error) error { return use(strings.NewReader(fmt.Sprintf(`{"in":%q}`, hash))) }))
 	}
-	return origins
+	return sources
 }
 
 func TestALaterRunTakesOnlyNewCommits(t *testing.T) {
@@ -35,26 +33,17 @@ func TestALaterRunTakesOnlyNewCommits(t *testing.T) {
 		{"a@1 x@5 y@7", "y@7", "is not in this history"},
 		{"a@1 b@5 c@200000000000 d@6", "d@6", "in the future"},
 	} {
-		var text strings.Builder
-		var warnings, stored []string
-		book := ledger.NewPrinted(stream.NewBegin(0, "", false), stream.NewWriter(&text))
-		for _, history := range []string{"a@1 b@5", c.history} {
-			options := Options{Class: "P", IDs: []string{singleID}, Zone: time.UTC, SkipBad: true}
-			job, err := NewJob(options, book, func(w fault.Warning) { warnings = append(warnings, w.Text) })
-			streamtest.Must(t, err)
-			streamtest.Must(t, job.Run(context.Background(), commits(t, history)))
+		s := newSite(t)
+		options := ingest.Options{Class: "P", IDs: []string{"@single"}, Zone: time.UTC, SkipBad: true, Warn: s.warn}
+		streamtest.Must(t, ingest.Run(t.Context(), options, s.book(), commits(t, "a@1 b@5")))
+		s.added(`1 create P:1 in="a"`, `5 update P:1 in="b"`)
+		streamtest.Must(t, ingest.Run(t.Context(), options, s.book(), commits(t, c.history)))
+		var want []string
+		for word := range strings.FieldsSeq(c.stored) {
+			hash, seconds, _ := strings.Cut(word, "@")
+			want = append(want, fmt.Sprintf("%s update P:1 in=%q", seconds, hash))
 		}
-		streamtest.Must(t, book.End(0))
-		for _, e := range streamtest.Parse(t, text.String()) {
-			if e.Op.HasKey() {
-				stored = append(stored, fmt.Sprintf("%s@%d", strings.Trim(string(e.Set[0].Value), `"`), e.Time/stream.Second))
-			}
-		}
-		if got := strings.Join(stored, " "); got != strings.TrimSpace("a@1 b@5 "+c.stored) {
-			t.Errorf("%s: stored %s", c.history, got)
-		}
-		if got := strings.Join(warnings, "\n"); (got == "") != (c.warning == "") || !strings.Contains(got, c.warning) {
-			t.Errorf("%s: warned %q, want %q", c.history, got, c.warning)
-		}
+		s.added(want...)
+		s.warned(strings.FieldsFunc(c.warning, func(r rune) bool { return r == ',' })...)
 	}
 }

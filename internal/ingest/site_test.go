@@ -8,11 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/ingest/feed"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -28,15 +31,14 @@ func (quickDisk) Sync(string) error { return nil }
 type site struct {
 	t        *testing.T
 	dir      string
+	mutex    sync.Mutex
 	warnings []string
 	checked  int // deltas
 }
 
 func newSite(t *testing.T) *site { return &site{t: t, dir: filepath.Join(t.TempDir(), "db")} }
 
-func (s *site) book() *db.Writer {
-	return db.NewWriter(s.dir, db.Options{Create: true, Disk: quickDisk{}})
-}
+func (s *site) book() feed.Book { return feed.Database(s.dir, db.Options{Disk: quickDisk{}}) }
 
 // runPaths stores files. Unless the options say otherwise, they hold class P and have their ids in id.
 func (s *site) runPaths(options ingest.Options, paths ...string) error {
@@ -44,17 +46,21 @@ func (s *site) runPaths(options ingest.Options, paths ...string) error {
 	if options.IDs == nil {
 		options.IDs = []string{"id"}
 	}
-	job, err := ingest.NewJob(options, s.book(), func(w fault.Warning) {
-		if !strings.Contains(w.Text, "which is in 1970") { // most tests count their seconds from 0
-			s.warnings = append(s.warnings, w.Text)
-		}
-	})
-	if err != nil {
+	options.Warn = s.warn
+	if err := options.Check(); err != nil {
 		return err
 	}
-	origins, err := ingest.Files(paths, nil)
+	sources, err := source.Files(paths, nil)
 	streamtest.Must(s.t, err)
-	return job.Run(context.Background(), origins)
+	return ingest.Run(context.Background(), options, s.book(), sources)
+}
+
+func (s *site) warn(w fault.Warning) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !strings.Contains(w.Text, "which is in 1970") { // most tests count their seconds from 0
+		s.warnings = append(s.warnings, w.Text)
+	}
 }
 
 func (s *site) file(name, text string) string {
@@ -105,7 +111,7 @@ func (s *site) warned(parts ...string) {
 }
 
 func at(seconds stream.Time, options ingest.Options) ingest.Options {
-	options.Time = new(seconds * stream.Second)
+	options.Time = new(clock.Exactly(seconds * stream.Second))
 	return options
 }
 

@@ -1,7 +1,6 @@
 package ingest_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
@@ -17,7 +17,7 @@ import (
 
 // runWith ingests versions under flags such as --id a, and returns the stream.
 func runWith(t *testing.T, flags string, versions ...string) (string, error) {
-	options := ingest.Options{Class: "P", Zone: time.UTC}
+	options := ingest.Options{Class: "P", Zone: time.UTC, Warn: fault.Quiet}
 	for flag := range slices.Chunk(strings.Fields(strings.ReplaceAll(flags, "'", "")), 2) {
 		switch flag[0] {
 		case "--id":
@@ -25,20 +25,18 @@ func runWith(t *testing.T, flags string, versions ...string) (string, error) {
 		case "--records":
 			options.Records = flag[1]
 		case "--events":
-			options.Events = flag[1]
+			options.Events = flag[1:]
 		default:
 			t.Fatalf("unknown flag %s", flag[0])
 		}
 	}
-	var origins []ingest.Origin
+	var sources []source.Source
 	for _, text := range versions {
-		origins = append(origins, ingest.Stdin(strings.NewReader(text)))
+		sources = append(sources, source.Stdin(strings.NewReader(text)))
 	}
 	var out strings.Builder
 	book := ledger.NewPrinted(stream.NewBegin(0, "", false), stream.NewWriter(&out))
-	job, err := ingest.NewJob(options, book, fault.Quiet)
-	streamtest.Must(t, err)
-	if err := job.Run(context.Background(), origins); err != nil {
+	if err := ingest.Run(t.Context(), options, book, sources); err != nil {
 		return "", err
 	}
 	streamtest.Must(t, book.End(0))

@@ -1,6 +1,6 @@
 // Package ledger turns edits of a class's records into deltas. It keeps what
 // that takes: the live records, their versions, and the class's rules and clock.
-// It knows nothing of files; a Book stores or prints what it writes.
+// It knows nothing of files; a database stores what it writes, or a Printed prints it.
 package ledger
 
 import (
@@ -15,18 +15,12 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Book holds classes, and takes changes to them in transactions.
-type Book interface {
-	Begin() error
+// A Tx is an open transaction on some classes.
+type Tx interface {
 	// Class returns the named class, which is empty if it is new.
 	Class(name string) (*Class, error)
 	// Feed returns what is remembered about the named source of snapshots.
 	Feed(name string) *Feed
-	// LearnDeletedIDs comes before a class's counter is used, and before the transaction writes to that class.
-	LearnDeletedIDs(class string) error
-	Commit() error
-	// Abort ends the transaction, if one is open, without keeping it.
-	Abort()
 }
 
 // A Feed is a source of snapshots.

@@ -57,6 +57,20 @@ func (c *Class) Put(t stream.Time, key string, whole []byte) error {
 	return c.PutSplit(t, key, attrs)
 }
 
+// Patch sets the fields of an object in a record, and leaves the others. Under the usual rules, its cost does not grow with the record.
+func (c *Class) Patch(t stream.Time, key string, fields []byte) error {
+	if c.Has(key) {
+		if done, err := c.UpdateFields(&stream.Event{Time: t, Key: key, Set: c.layout.fields(fields)}); done || err != nil {
+			return err
+		}
+	}
+	old, err := c.Value(key)
+	if err != nil {
+		return err
+	}
+	return c.Put(t, key, value.Merge(old, fields))
+}
+
 // PutSplit is Put for a value that Split has split by the class's rules.
 func (c *Class) PutSplit(t stream.Time, key string, attrs []stream.Attr) error {
 	old := c.Record(key)

@@ -4,7 +4,7 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Printed is a Book that starts empty and writes its deltas as one stream.
+// A Printed holds classes that start empty, and writes their deltas as one stream.
 type Printed struct {
 	out     *stream.Writer
 	begin   *stream.Event // until it is written
@@ -14,19 +14,24 @@ type Printed struct {
 	feeds   map[string]*Feed
 }
 
-// NewPrinted returns a Book whose stream has begin's fields, and the time of its first line.
+// NewPrinted returns one whose stream has begin's fields, and the time of its first line.
 func NewPrinted(begin *stream.Event, out *stream.Writer) *Printed {
 	return &Printed{out: out, begin: begin, classes: map[string]*Class{}, feeds: map[string]*Feed{}}
 }
 
-// Begin does nothing: there is no lock to take.
-func (p *Printed) Begin() error { return nil }
+// Update runs a change, and commits it. Nothing is taken back if it fails: the missing end line tells readers of that.
+func (p *Printed) Update(change func(Tx) error) error {
+	if err := change(p); err != nil {
+		return err
+	}
+	return p.Commit()
+}
 
-// Abort does nothing: the missing end line tells readers of the failure.
-func (p *Printed) Abort() {}
+// MayRepeat reports false, since there is no other writer.
+func (p *Printed) MayRepeat() bool { return false }
 
-// LearnDeletedIDs does nothing: no class has an earlier history.
-func (p *Printed) LearnDeletedIDs(string) error { return nil }
+// Committed returns nothing, since there was no earlier run.
+func (p *Printed) Committed() (map[string]*Feed, map[string]*Meta) { return nil, nil }
 
 // Class returns the named class.
 func (p *Printed) Class(name string) (c *Class, err error) {

@@ -1,8 +1,8 @@
 // Package input reads what people have as JSON documents: JSON, JSON Lines, CSV
-// and TSV, compressed or not, in the encodings that they get saved in.
+// and TSV, compressed or not.
 //
-//	source, err := input.Open(file, input.Options{})
-//	for document, err := source.Next(); err == nil; document, err = source.Next() { … }
+//	in, err := input.Open(file, input.Options{})
+//	for document, err := in.Next(); err == nil; document, err = in.Next() { … }
 package input
 
 import (
@@ -13,120 +13,61 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"github.com/deltapipe/deltapipe/internal/ingest/input/jsondoc"
+	"github.com/deltapipe/deltapipe/internal/ingest/input/table"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
 // Options say what cannot be told from the content. The zero value detects everything.
 type Options struct {
-	Format    string // json, jsonl, csv or tsv
-	Encoding  string
-	Delimiter string
-	Decimal   string // point or comma
-	NoQuotes  bool   // a quote in a table is a character like any other
-	BadRows   string // skip or keep
-
-	// Columns are names that a table's header is known to hold, and Text those whose cells are never numbers.
-	Columns, Text []string
-	// Endless is set for input that must be taken line by line, as it arrives.
-	Endless bool
-	// Elements makes a document of each element of a top-level array of objects, so that a long one is never held whole.
-	Elements bool
-	// MaxObject, if set, lowers the size limit of a document that is an object.
-	MaxObject int
-	// Nested is set if the records lie inside the documents.
+	Format   string // json, jsonl, csv or tsv
+	Encoding string
+	JSON     jsondoc.Options
+	Table    table.Options
+	// Nested is set if the records lie inside the documents, which must then be JSON.
 	Nested bool
-	// Private keeps cells out of messages, since some may be secret.
-	Private bool
-
-	// Notice, if set, is told of what was read in a way that the user may not expect. kind is the same for notices that are alike.
-	Notice func(kind, text string)
-	// Skipped, if set, is told why each row that BadRows skips is bad.
-	Skipped func(error)
-}
-
-func (o Options) notice(kind, format string, args ...any) {
-	if o.Notice != nil {
-		o.Notice(kind, fmt.Sprintf(format, args...))
-	}
-}
-
-func (o Options) skip(err error) {
-	if o.Skipped != nil {
-		o.Skipped(err)
-	}
 }
 
 // IsTable reports whether the options say that the input is a table.
-func (o Options) IsTable() bool { return o.Format == "csv" || o.Format == "tsv" || o.Delimiter != "" }
+func (o Options) IsTable() bool {
+	return o.Format == "csv" || o.Format == "tsv" || o.Table.Delimiter != ""
+}
 
 // Check returns a usage error for options that make no sense.
 func (o Options) Check() error {
-	switch {
-	case o.Format != "" && o.Format != "json" && o.Format != "jsonl" && o.Format != "csv" && o.Format != "tsv":
+	if !slices.Contains([]string{"", "json", "jsonl", "csv", "tsv"}, o.Format) {
 		return fault.Usage("there is no input format %q; use json, jsonl, csv or tsv", o.Format)
-	case o.Decimal != "" && o.Decimal != "point" && o.Decimal != "comma":
-		return fault.Usage("--decimal takes point or comma, not %q", o.Decimal)
-	case o.BadRows != "" && o.BadRows != "skip" && o.BadRows != "keep":
-		return fault.Usage("--bad-rows takes skip or keep, not %q", o.BadRows)
-	case o.Delimiter != "" && o.delimiter() == 0:
-		return fault.Usage("--delimiter takes comma, semicolon, tab or one punctuation character, not %q", o.Delimiter)
 	}
 	if _, err := htmlindex.Get(o.Encoding); o.Encoding != "" && err != nil {
 		return fault.Usage("there is no encoding %q; use a name such as utf-8, utf-16le or windows-1252", o.Encoding)
 	}
-	return nil
+	return o.Table.Check()
 }
 
-// A Document is one JSON value of the input, or one row of a table as an object.
-type Document struct {
-	// Value has no white space outside strings, and is the caller's to keep.
-	Value []byte
-	Line  int
-	// Position is that of an element in its array, from 1. Line is then the array's.
-	Position int
-	// WasArray tells that it is a row which the input has as an array.
-	WasArray bool
-}
-
-// A LineError is a fault at one place. Next can be called again after it.
-type LineError struct {
-	Line, Column int // Column is 0 if the whole line is meant
-	Err          error
-}
-
-func (e *LineError) Error() string {
-	if e.Column > 0 {
-		return fmt.Sprintf("line %d, column %d: %v", e.Line, e.Column, e.Err)
-	}
-	return fmt.Sprintf("line %d: %v", e.Line, e.Err)
-}
-
-// A Source yields the documents of one input.
-type Source struct {
+// A Reader yields the documents of one input.
+type Reader struct {
 	// Next returns io.EOF after the last document.
-	Next func() (Document, error)
-	// Table tells that the documents are rows.
-	Table bool
+	Next func() (jsondoc.Document, error)
+	// JSON is the input as UTF-8 text that is not checked, or nil for a table. Read either that or the documents.
+	JSON io.Reader
 
-	text     countingReader
-	json     io.Reader // text as UTF-8, unless it is a table
+	bytes    countingReader
 	releases []func()
 }
 
-// JSON returns the input as UTF-8 text that is not checked, or nil for a table.
-// Read either that or the documents.
-func (s *Source) JSON() io.Reader { return s.json }
-
 // Size returns the bytes read so far, after decompression.
-func (s *Source) Size() int64 { return s.text.count }
+func (s *Reader) Size() int64 { return s.bytes.count }
 
-// Close frees the decompressor and a table's waiting rows. It does not close the input.
-func (s *Source) Close() {
+// Close frees the decompressor and what waits on disk. It does not close the input.
+func (s *Reader) Close() {
 	for _, release := range s.releases {
 		release()
 	}
@@ -150,14 +91,11 @@ func (c *countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// ErrEmpty is the error for an input without any text.
-var ErrEmpty = errors.New("it is empty, as the output of a failed command is; an empty snapshot is written []")
-
 // Open recognises an input by its content.
-func Open(in io.Reader, options Options) (*Source, error) {
-	s := &Source{}
+func Open(in io.Reader, options Options) (*Reader, error) {
+	s := &Reader{}
 	var err error
-	if s.text.Reader, err = s.decompress(bufio.NewReader(in)); err == nil {
+	if s.bytes.Reader, err = s.decompress(bufio.NewReaderSize(in, 32<<10)); err == nil {
 		err = s.chooseFormat(options)
 	}
 	if err != nil {
@@ -167,7 +105,7 @@ func Open(in io.Reader, options Options) (*Source, error) {
 	return s, nil
 }
 
-func (s *Source) decompress(in *bufio.Reader) (io.Reader, error) {
+func (s *Reader) decompress(in *bufio.Reader) (io.Reader, error) {
 	switch magic, _ := in.Peek(4); {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		unzipped, err := gzip.NewReader(in)
@@ -194,26 +132,43 @@ func (s *Source) decompress(in *bufio.Reader) (io.Reader, error) {
 	return in, nil
 }
 
-func (s *Source) chooseFormat(options Options) error {
-	text, encodingKnown := decode(bufio.NewReader(&s.text), options.Encoding)
-	var first byte
-	for n := 1; first == 0 && n <= text.Size(); n++ {
-		start, err := text.Peek(n)
-		if errors.Is(err, io.EOF) {
-			return ErrEmpty
-		} else if err != nil {
-			return err
-		}
-		if c := start[n-1]; c == 0 {
-			return errors.New("it is binary data, not JSON or CSV")
-		} else if c > ' ' {
-			first = c
+// decode returns text as UTF-8. A BOM says what it is in, or else the name does. The readers check the result.
+func decode(in io.Reader, name string) io.Reader {
+	var decoder transform.Transformer = transform.Nop
+	if named, _ := htmlindex.Get(name); named != nil && named != unicode.UTF8 {
+		decoder = named.NewDecoder()
+	}
+	return transform.NewReader(in, unicode.BOMOverride(decoder))
+}
+
+// firstByte returns the first byte that is no white space, or 0 if a whole buffer has none.
+func firstByte(text *bufio.Reader) (byte, error) {
+	for n := 1; n < text.Size(); n++ {
+		start, err := text.Peek(n + 1) // UTF-16 has a zero in one of each two bytes
+		switch {
+		case bytes.IndexByte(start[max(0, len(start)-2):], 0) >= 0:
+			return 0, errors.New("it is binary data, not JSON or CSV; if it is UTF-16 without a BOM, add --encoding utf-16le or utf-16be")
+		case len(start) < n && errors.Is(err, io.EOF):
+			return 0, jsondoc.ErrEmpty
+		case len(start) < n:
+			return 0, err
+		case start[n-1] > ' ':
+			return start[n-1], nil
 		}
 	}
-	isJSON := !options.IsTable() && (options.Format != "" || first == '{' || first == '[' || first == 0)
+	return 0, nil
+}
+
+func (s *Reader) chooseFormat(options Options) error {
+	text := bufio.NewReader(decode(&s.bytes, options.Encoding))
+	first, err := firstByte(text)
+	if err != nil {
+		return err
+	}
+	looksLikeJSON := first == '{' || first == '[' || first == 0
 	var start []byte
-	if first != '{' && first != '[' && first != 0 {
-		if !options.Endless {
+	if !looksLikeJSON {
+		if !options.Table.Endless {
 			_, _ = text.Peek(text.Size()) // an error comes again when the text is read
 		}
 		start, _ = text.Peek(text.Buffered())
@@ -224,17 +179,22 @@ func (s *Source) chooseFormat(options Options) error {
 			return err
 		}
 	}
-	if isJSON {
-		s.Next, s.json = newJSONReader(text, options).next, text
+	options.Table.Declared = options.IsTable()
+	if !options.IsTable() && (options.Format != "" || options.Nested || looksLikeJSON) {
+		documents := jsondoc.NewReader(text, options.JSON)
+		s.Next, s.JSON, s.releases = documents.Next, text, append(s.releases, documents.Close)
 		if first == '[' && !options.Nested {
-			s.Next = (&lineRows{read: s.Next, table: NewArrayTable(options)}).next
+			s.Next = table.FromLines(s.Next, options.Table)
 		}
 		return otherFormat(start)
 	}
-	rows, err := newTableReader(&tableText{in: text, known: encodingKnown, options: options}, options)
+	if options.Format == "tsv" && options.Table.Delimiter == "" {
+		options.Table.Delimiter = "tab"
+	}
+	rows, err := table.NewReader(text, options.Table)
 	if err != nil {
 		return cmp.Or(otherFormat(start), err)
 	}
-	s.Next, s.Table, s.releases = rows.next, true, append(s.releases, rows.waiting.spool.Close)
+	s.Next, s.releases = rows.Next, append(s.releases, rows.Close)
 	return nil
 }

@@ -15,23 +15,37 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
+	"github.com/deltapipe/deltapipe/internal/ingest/input/jsondoc"
+	"github.com/deltapipe/deltapipe/internal/ingest/input/table"
 )
 
 // read returns the documents joined by spaces, or the first error.
 func read(text string, options input.Options) string {
-	source, err := input.Open(iotest.HalfReader(strings.NewReader(text)), options)
-	var documents []string
-	for err == nil {
-		var document input.Document
-		if document, err = source.Next(); errors.Is(err, io.EOF) {
-			return strings.Join(documents, " ")
-		}
-		documents = append(documents, string(document.Value))
-	}
-	return "error: " + err.Error()
+	all, _ := readSkipping(text, options, false)
+	return all
 }
 
-var byID = input.Options{Columns: []string{"id"}, Text: []string{"id"}}
+// readSkipping can go on past bad rows, and also returns the notices.
+func readSkipping(text string, options input.Options, skip bool) (all, notices string) {
+	options.Table.Notice = func(_, text string) { notices += text }
+	options.JSON.NonFinite = func() { notices += "read as null" }
+	in, err := input.Open(iotest.HalfReader(strings.NewReader(text)), options)
+	var documents []string
+	for err == nil {
+		var document jsondoc.Document
+		switch document, err = in.Next(); {
+		case errors.Is(err, io.EOF):
+			return strings.Join(documents, " "), notices
+		case skip && errors.As(err, new(*table.BadRow)):
+			err = nil
+		default:
+			documents = append(documents, string(document.Value))
+		}
+	}
+	return "error: " + err.Error(), notices
+}
+
+var byID = input.Options{Table: table.Options{Columns: []string{"id"}, Text: []string{"id"}}}
 
 func encoded(with encoding.Encoding, text string) string {
 	text, _ = with.NewEncoder().String(text)
@@ -64,17 +78,26 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 	for _, text := range texts {
 		for name, saved := range map[string]string{
 			"as it is": text, "BOM": "\uFEFF" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"),
-			"UTF-16LE":        encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), text),
-			"UTF-16BE no BOM": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), text),
-			"gzip":            zipped(text), "zstd": string(packer.EncodeAll([]byte(text), nil)),
+			"UTF-16LE": encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), text),
+			"UTF-16BE": encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), text),
+			"gzip":     zipped(text), "zstd": string(packer.EncodeAll([]byte(text), nil)),
 		} {
 			if got := read(saved, byID); got != want {
 				t.Errorf("%q, %s: got %s", text, name, got)
 			}
 		}
 	}
-	if got := read(encoded(charmap.Windows1252, commas), byID); got != want {
-		t.Errorf("Windows-1252: got %s", got)
+	for name, with := range map[string]encoding.Encoding{"windows-1252": charmap.Windows1252, "utf-16be": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)} {
+		for _, text := range []string{commas, want} {
+			named := byID
+			named.Encoding = name
+			if got := read(encoded(with, text), byID); !strings.Contains(got, "--encoding") {
+				t.Errorf("%s without its name: got %s", name, got)
+			}
+			if got := read(encoded(with, text), named); got != want {
+				t.Errorf("%s: got %s", name, got)
+			}
+		}
 	}
 }
 
@@ -105,18 +128,18 @@ func TestTables(t *testing.T) {
 		{"<18,id\n1,2\n", "", `{"<18":1,"id":"2"}`},
 		{"<DATE>\tid\n1\t2\n", "", `{"<DATE>":1,"id":"2"}`},
 		{"id,n\n1,2\nid,n\n", "", "the header comes again"},
-		{"id,n\n1,ø\n2,\xf8\n", "", "line 3 is not UTF-8"},
-		{"\uFEFFid,n\n1,\xf8\n", "", "line 2 is not UTF-8"},
+		{"id,n\n1,ø\n2,\xf8\n", "", "line 3: it is not UTF-8"},
+		{"\uFEFFid,n\n1,\xf8\n", "", "line 2: it is not UTF-8"},
 		{"ID,n\n1,2\n", "", "no column id; did you mean ID?"},
 		{"Service Unavailable\n", "", "neither JSON nor a table"},
 	} {
 		options := byID
-		options.Decimal = c.decimal
+		options.Table.Decimal = c.decimal
 		if got := read(c.text, options); got != c.want && (!strings.HasPrefix(got, "error") || c.want == "" || !strings.Contains(got, c.want)) {
 			t.Errorf("%q: got %s, want %s", c.text, got, c.want)
 		}
 	}
-	if got := read("n\tm\n\"Al\" live\t1", input.Options{NoQuotes: true}); got != `{"n":"\"Al\" live","m":1}` {
+	if got := read("n\tm\n\"Al\" live\t1", input.Options{Table: table.Options{NoQuotes: true}}); got != `{"n":"\"Al\" live","m":1}` {
 		t.Errorf("without quotes: got %s", got)
 	}
 	for _, message := range []string{"Bad Gateway\n", "null\n", "error: 502, try again\n", "Error\nTry later\n"} {
@@ -154,8 +177,14 @@ func TestALongDocumentIsReadWhole(t *testing.T) {
 	if got, want := read(long+` {"b":1}`, byID), strings.NewReplacer(" ", "", "\n", "").Replace(long)+` {"b":1}`; got != want {
 		t.Errorf("got %.100s…%s", got, got[max(0, len(got)-100):])
 	}
-	if got := read(long+"\n{]", byID); !strings.Contains(got, "line 300002, column 2") {
-		t.Errorf("got %.100s", got)
+	split := input.Options{JSON: jsondoc.Options{Split: jsondoc.SplitLong}}
+	if got := read(long+"[{}]", split); got != strings.Repeat(strings.ReplaceAll(element, " ", "")+" ", 300_000)+"{} [{}]" {
+		t.Errorf("got %.100s…%s", got, got[max(0, len(got)-100):])
+	}
+	for _, options := range []input.Options{byID, split} {
+		if got := read(long+"\n{]", options); !strings.Contains(got, "line 300002, column 2") {
+			t.Errorf("got %.100s", got)
+		}
 	}
 }
 
@@ -167,12 +196,12 @@ func TestAnArrayCanBeReadElementByElement(t *testing.T) {
 		"[ {\"a\": 1} ,\n[2]] {} [][{}]\n": `{"a":1} [2] {} [] {}`,
 		"[" + strings.Repeat(`{"a":true}, `, many) + "{}]": strings.Repeat(`{"a":true} `, many) + "{}",
 	} {
-		if got := read(text, input.Options{Elements: true}); got != want {
+		if got := read(text, input.Options{JSON: jsondoc.Options{Split: jsondoc.SplitAll}}); got != want {
 			t.Errorf("%.40q gave %.80q", text, got)
 		}
 	}
 	for _, text := range []string{"[", "[{}", "[{},", `[{"a"`, "[{},]", "[,{}]", "[{},,{}]", "[{}\n{}]", "[{}}", "[{}]]"} {
-		if got, want := read(text, input.Options{Elements: true}), read(text, input.Options{}); got != want || !strings.HasPrefix(got, "error") {
+		if got, want := read(text, input.Options{JSON: jsondoc.Options{Split: jsondoc.SplitAll}}), read(text, input.Options{}); got != want || !strings.HasPrefix(got, "error") {
 			t.Errorf("%q gave %q, and read whole %q", text, got, want)
 		}
 	}

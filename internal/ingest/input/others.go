@@ -27,7 +27,7 @@ func checkMarkup(start []byte, options Options) error {
 	line, _, _ := bytes.Cut(start, []byte("\n"))
 	line = bytes.TrimSpace(line)
 	switch {
-	case angledHeader().Match(line) || slices.Contains(options.Columns, string(line)):
+	case angledHeader().Match(line) || slices.Contains(options.Table.Columns, string(line)):
 		return nil
 	case bytes.HasPrefix(line, []byte("<<<<<<< ")):
 		return errors.New("it starts with the marker of a merge conflict; resolve that, or pass over this version with --skip-bad")

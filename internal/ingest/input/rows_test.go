@@ -3,13 +3,14 @@ package input_test
 import (
 	"encoding/csv"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
+	"github.com/deltapipe/deltapipe/internal/ingest/input/table"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -20,8 +21,7 @@ func TestWhatIsReadWithANotice(t *testing.T) {
 	ascii := strings.Repeat("1,a\n", 100_000)
 	for _, c := range []struct{ text, encoding, end, notice string }{
 		{bzipped, "", `{"id":"1","n":2}`, ""},
-		{"id,n\n" + ascii + "2,\xf8\n", "", `{"id":"2","n":"ø"}`, "line 100002 is not UTF-8, so the table is read as Windows-1252"},
-		{"id,n\n1,\xf8\n2,\xc9\xbb\n", "", `{"id":"2","n":"É»"}`, "--encoding"},
+		{"id,n\n" + ascii + "2,\xf8\n", "", "line 100002: it is not UTF-8; name the encoding with --encoding, such as windows-1252", ""},
 		{"id,n\n1,\xf8\n", "windows-1250", `{"id":"1","n":"ř"}`, ""},
 		{"id,n\n1,a" + strings.Repeat("€", 5000) + "\n", "", `€€"}`, ""},
 		{`{"a": NaN, "b": [-Infinity, Infinity, -1e-3], "NaN": "\"NaN"}`, "", `{"a":null,"b":[null,null,-1e-3],"NaN":"\"NaN"}`, "read as null"},
@@ -32,9 +32,9 @@ func TestWhatIsReadWithANotice(t *testing.T) {
 		{"id,n\n1,3\n2,7.75-\n", "", `{"id":"2","n":"7.75-"}`, "7.75- is kept as text"},
 		{"id,n,house\n1,1e5,12\n2,none,12A\n", "", `{"id":"2","n":"none","house":"12A"}`, ""},
 	} {
-		options, notice := byID, ""
-		options.Encoding, options.Notice = c.encoding, func(_, text string) { notice += text }
-		if got := read(c.text, options); !strings.HasSuffix(got, c.end) || !strings.Contains(notice, c.notice) || c.notice == "" && notice != "" {
+		options := byID
+		options.Encoding = c.encoding
+		if got, notice := readSkipping(c.text, options, false); !strings.HasSuffix(got, c.end) || !strings.Contains(notice, c.notice) || c.notice == "" && notice != "" {
 			t.Errorf("%.40q: got …%s with the notice %q", c.text, got[max(0, len(got)-100):], notice)
 		}
 	}
@@ -49,36 +49,35 @@ func TestBadRows(t *testing.T) {
 		{"id,n\n1,a\n2,\"b", `{"id":"1","n":"a"}`, `{"id":"1","n":"a"} {"id":"2","n":"\"b"}`},
 		{`["id","n"] [1,null] [2,3,4]`, `{"id":1,"n":null}`, `{"id":1,"n":null} {"id":2,"n":3,"column3":4}`},
 	} {
-		options, skipped := byID, 0
-		options.Skipped = func(error) { skipped++ }
-		if got := read(c.text, options); !strings.Contains(got, "--bad-rows") {
+		if got := read(c.text, byID); !strings.Contains(got, "--bad-rows") {
 			t.Errorf("%q: got %s", c.text, got)
 		}
-		for how, want := range map[string]string{"skip": c.skip, "keep": c.keep} {
-			if options.BadRows = how; read(c.text, options) != want {
-				t.Errorf("%q, %s: got %s", c.text, how, read(c.text, options))
-			}
+		if got, _ := readSkipping(c.text, byID, true); got != c.skip {
+			t.Errorf("%q, skipping: got %s", c.text, got)
 		}
-		if skipped != 1 {
-			t.Errorf("%q: %d rows were reported as skipped", c.text, skipped)
+		keep := byID
+		keep.Table.KeepBadRows = true
+		if got := read(c.text, keep); got != c.keep {
+			t.Errorf("%q, keeping: got %s", c.text, got)
 		}
 	}
 }
 
-func TestBadRowsChangesNothingInAGoodTable(t *testing.T) {
+func TestCellsComeBackAsEncodingCSVWroteThem(t *testing.T) {
 	cell := rapid.StringOfN(rapid.RuneFrom([]rune("a1 \",;\t\nø§")), 0, 5, -1)
 	streamtest.Check(t, func(t *rapid.T) {
 		var text strings.Builder
 		w := csv.NewWriter(&text)
 		w.Comma, w.UseCRLF = rapid.SampledFrom([]rune(",;\t§")).Draw(t, "separator"), rapid.Bool().Draw(t, "CRLF")
-		rows := rapid.SliceOfN(rapid.SliceOfN(cell, 3, 3), 0, 5).Draw(t, "rows")
-		if err := w.WriteAll(slices.Insert(rows, 0, []string{"id", "a", "b"})); err != nil {
-			t.Fatal(err)
+		rows, want := [][]string{{"id", "a"}}, []string{}
+		for range rapid.IntRange(0, 5).Draw(t, "rows") {
+			id, a := cell.Draw(t, "id")+"x", cell.Draw(t, "a")+"x" // the writer does not quote a space at the end
+			rows, want = append(rows, []string{id, a}), append(want, fmt.Sprintf(`{"id":%s,"a":%s}`, jsontext.Quote(id), jsontext.Quote(a)))
 		}
-		options := input.Options{Columns: []string{"id"}, Delimiter: fmt.Sprintf("%c", w.Comma), Decimal: "point"}
-		want := read(text.String(), options)
-		if options.BadRows = "skip"; read(text.String(), options) != want {
-			t.Fatalf("got %s, want %s", read(text.String(), options), want)
+		streamtest.Must(t, w.WriteAll(rows))
+		options := input.Options{Table: table.Options{Columns: []string{"id"}, Delimiter: string(w.Comma)}}
+		if got := read(text.String(), options); got != strings.Join(want, " ") {
+			t.Fatalf("got %s, want %s", got, want)
 		}
 	})
 }
