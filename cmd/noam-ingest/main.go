@@ -26,7 +26,7 @@ func main() {
 new records are created, changed ones updated and absent ones deleted. A snapshot
 that is empty, cut short or otherwise bad is refused whole. Run it without --id to
 see the flags that fit your data. JSON Lines or CSV that stop between two lines look
-whole, so download those to a file first, or use --max-drop.
+whole, so from a pipe they may not delete over half of the class.
 
 Examples:
    curl -fsS "$FEED" | noam-ingest --class station --records data.stations --id station_id

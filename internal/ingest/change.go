@@ -8,7 +8,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/extract"
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
-	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -50,21 +49,10 @@ func (r *run) plan(class *feed.Class, s *extract.Snapshot, t stream.Time) (*chan
 			return nil, fmt.Errorf("%v: %w", row.Place(), err)
 		}
 	}
-	if r.isPartial() || s.Incomplete || c.known == c.Len() {
+	if r.isPartial() || s.Unchanged {
 		return c, nil
 	}
-	for key := range c.All() {
-		if !s.Has(key) && (r.Expire == nil || c.HasExpired(key, t)) {
-			c.absent = append(c.absent, key)
-		}
-	}
-	slices.Sort(c.absent)
-	dropped := droplimit.Share{Class: c.Name, Absent: len(c.absent), Of: c.Len()}
-	if r.MaxDrop == nil {
-		dropped.Warn(nil, r.Warn, s.Name)
-		return c, nil
-	}
-	return c, dropped.Check(r.MaxDrop)
+	return c, r.planDeletions(c, s, t)
 }
 
 // prepare settles a row's value, and makes sure that it can be split.
@@ -99,6 +87,9 @@ func (r *run) apply(c *change, s *extract.Snapshot, t stream.Time) error {
 			c.WarnOfTwin(key, s.Has)
 		}
 	}
+	if s.Unchanged {
+		c.MarkSeenAgain(t)
+	}
 	// In a full snapshot a record is there or not; only time tells that of a partial one.
 	if err := c.Expire(t, func(key string) bool { return r.isPartial() || !s.Has(key) }); err != nil {
 		return err
@@ -125,7 +116,7 @@ func (r *run) apply(c *change, s *extract.Snapshot, t stream.Time) error {
 	} else {
 		c.Meta.Ingested += s.Size * int64(c.rows) / int64(s.Len())
 	}
-	if r.isPartial() || r.Expire != nil || s.Incomplete {
+	if r.isPartial() || r.Expire != nil || r.scope != nil || s.Bad.Refused+s.Bad.Skipped > 0 {
 		c.MarkPartial(t)
 	}
 	switch {

@@ -57,7 +57,7 @@ func TestASnapshotWithASkippedRowDeletesNothing(t *testing.T) {
 		s, options := newSite(t), ingest.Options{BadRows: "skip", Ignore: []string{"id"}}
 		s.store(at(1, options), "id,v\na,1\nb,1\n")
 		s.store(at(2, options), c.bad)
-		s.warned("skipped 1 bad row, so nothing is deleted")
+		s.warned("skipped 1 bad row")
 		s.store(at(3, options), c.good)
 		s.added("1 create P:a v=1", "1 create P:b v=1", "2 update P:a v=2", "3 delete P:b")
 	}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -55,8 +55,8 @@ func (b *batch) storeAtAnyTime(s *extract.Snapshot, classes []*feed.Class) error
 
 // insert checks everything before it writes anything, as store does.
 func (b *batch) insert(s *extract.Snapshot, classes []*feed.Class, t stream.Time) error {
-	if s.Incomplete {
-		return errors.New("it has a skipped row, and only a full snapshot can be late; mend the row")
+	if bad := cmp.Or(s.Bad.FirstRefusal, s.Bad.FirstSkip); bad != nil {
+		return fmt.Errorf("%w; only a full snapshot can be late, so mend the row", bad)
 	}
 	classes, err := b.lacking(s, classes, t)
 	if err != nil {
@@ -114,12 +114,6 @@ func (b *batch) lacking(s *extract.Snapshot, classes []*feed.Class, t stream.Tim
 }
 
 func holdsJust(class *ledger.Class, s *extract.Snapshot) bool {
-	rows := 0
-	for key, r := range s.Of(class.Name) {
-		if held, err := class.Value(key); err != nil || held == nil || !value.Equal(held, r.Value) {
-			return false
-		}
-		rows++
-	}
-	return rows == class.Len()
+	rows, all := countHeld(class, s)
+	return all && rows == class.Len()
 }

@@ -5,6 +5,7 @@
 package ingest
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -35,6 +36,8 @@ type Options struct {
 	// The class is to gain Settings and Ignore, and to lose Forget.
 	Settings, Forget ledger.Settings
 
+	// Started dates a full snapshot that nothing else dates.
+	Started  stream.Time
 	Time     *clock.Reading
 	TimeFrom string
 	// TimeFormat is the layout of times in the data and in file names.
@@ -43,6 +46,8 @@ type Options struct {
 	// Since and Until choose git commits by their dates. Until is the first time left out.
 	Since, Until *stream.Time
 
+	// Scope has the conditions for the records that a snapshot is complete for.
+	Scope         []string
 	Upsert, Patch bool
 	Expire        *clock.Duration
 	// MaxDrop is a percentage.
@@ -70,9 +75,13 @@ func (o *Options) isLog() bool { return len(o.Events) > 0 }
 func (o *Options) isPartial() bool { return o.Upsert || o.Patch || o.isLog() || o.makesIDs() }
 
 func (o *Options) forFeed() feed.Options {
+	given := ledger.Settings{ledger.IgnoreSetting: o.Ignore}
+	if o.MaxDrop != nil {
+		given[ledger.MaxDropSetting] = []string{fmt.Sprint(*o.MaxDrop)}
+	}
 	return feed.Options{
 		Class: o.Class, ClassFrom: o.ClassFrom, Shard: o.Shard, Rules: o.Rules, Expire: o.Expire, Zone: o.Zone,
-		Settings: o.Settings.With(ledger.Settings{ledger.IgnoreSetting: o.Ignore}), Forget: o.Forget,
+		Settings: o.Settings.With(given), Forget: o.Forget,
 		RandomIDs: slices.Contains(o.IDs, extract.UUID), SkipBad: o.SkipBad, Warn: o.Warn,
 	}
 }
@@ -115,6 +124,7 @@ func (o *Options) Check() error {
 		{o.makesIDs() && len(o.Add)+len(o.Count) > 0, "a total needs events that share an id; name it with --id PATH"},
 		{o.Late && (o.isPartial() || o.Expire != nil), "--late takes only full snapshots, since the history does not tell what else would have followed; " +
 			"leave out --upsert, --patch, --expire, --events, @counter and @uuid, or give the older data a class of its own"},
+		{len(o.Scope) > 0 && (o.isPartial() || o.Late), "--scope says which absent records a new snapshot deletes; leave out --upsert, --patch, --events, --late, @counter and @uuid"},
 		{o.Late && o.Time == nil && o.TimeFrom == "", "--late needs each snapshot's time; give --time or --time-from"},
 	} {
 		if rule.broken {

@@ -8,6 +8,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/ingest/suggest"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
 // Run stores what the sources hold, under options that have passed Check. Events from a pipe are taken until it closes or ctx is done.
@@ -18,7 +19,7 @@ func Run(ctx context.Context, o Options, book feed.Book, sources []source.Source
 		return err
 	}
 	inGit := sources[0].Commit != nil
-	resume := source.Resume{Since: o.Since, Until: o.Until, Last: f.Before.Commits, Reached: f.Before.Clock}
+	resume := source.Resume{Since: o.Since, Until: o.Until, Last: f.Before.Commits, Reached: f.Before.Clock, Force: o.Force}
 	noun := "snapshot"
 	switch {
 	case len(o.IDs) == 0:
@@ -31,11 +32,12 @@ func Run(ctx context.Context, o Options, book feed.Book, sources []source.Source
 	case o.isLog():
 		noun, err = "event", events.Store(ctx, f, x, sources, events.Options{Patch: o.Patch, Add: o.Add, Count: o.Count})
 	case inGit:
-		err = storeSnapshots(o, f, x, resume.Remaining(sources, o.Warn))
-	default:
-		if len(sources) > 1 && o.TimeFrom == "" && !o.isPartial() {
-			o.Warn.Printf("each of the %d files is a full snapshot, and none is dated; use --time-from for a backfill, or cat to make them one snapshot", len(sources))
+		if sources, err = resume.Remaining(sources, o.Warn); err == nil {
+			err = storeSnapshots(o, f, x, sources)
 		}
+	case len(sources) > 1 && o.TimeFrom == "" && !o.isPartial():
+		return fault.Usage("each of the %d files is a full snapshot, so the last would replace the others; date them with --time-from, or make them one snapshot with cat", len(sources))
+	default:
 		err = storeSnapshots(o, f, x, x.InTimeOrder(sources))
 	}
 	if err == nil && ctx.Err() == nil { // otherwise a pipe is still being read

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
@@ -99,6 +100,20 @@ func (s *site) added(want ...string) {
 	deltas := slices.DeleteFunc(streamtest.Parse(s.t, text.String()), func(e *stream.Event) bool { return !e.Op.HasKey() })
 	streamtest.Expect(s.t, deltas[s.checked:], want...)
 	s.checked = len(deltas)
+}
+
+// holds checks a record's present value.
+func (s *site) holds(key, want string) {
+	s.t.Helper()
+	streamtest.Must(s.t, s.book().Update(func(tx ledger.Tx) error {
+		name, _ := stream.SplitKey(key)
+		class, err := tx.Class(name)
+		streamtest.Must(s.t, err)
+		if got, _ := class.Value(key); string(got) != want {
+			s.t.Errorf("%s is %s, want %s", key, got, want)
+		}
+		return db.Rollback
+	}))
 }
 
 // warned checks the warnings since it was last called, each by a part of its text.

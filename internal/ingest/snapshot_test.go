@@ -66,15 +66,15 @@ func TestABadSnapshotIsRefusedWhole(t *testing.T) {
 	s.store(at(5, full), `{"id":"a"}`)
 	s.added(`5 create P:a id="a"`)
 	for text, reason := range map[string]string{
-		``:                            "it is empty",
-		`<html>`:                      "HTML",
-		`[{"id":"b"},{"id`:            "cut short",
-		`{"id":"b"} {"x":1}`:          "has no id",
-		`{"id":"b"} {"id":null}`:      "has no id",
-		`{"id":"b"} {"id":""}`:        "empty id",
-		`{"id":"b"} {"id":[1]}`:       "must be text or a number",
-		`[{"id":"b"},7]`:              "must be an object",
-		`{"id":"b"} {"id":"b","x":1}`: "both have the id",
+		``:                         "it is empty",
+		`<html>`:                   "HTML",
+		`[{"id":"b"},{"id`:         "cut short",
+		`{"x":1}`:                  "has no id",
+		`{"id":null}`:              "has no id",
+		`{"id":""}`:                "empty id",
+		`{"id":[1]}`:               "must be text or a number",
+		`[{"id":"b"},7,8]`:         "must be an object",
+		"{\"id\":\"b\"}\n{\"id\":": "cut short",
 	} {
 		s.refuses(reason, at(6, full), text)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
@@ -19,11 +20,15 @@ import (
 // commitEvery bounds what a long run can lose, and how long it keeps other writers waiting.
 const commitEvery = time.Second
 
+// mostRemembered bounds the bad rows that the manifest has of a snapshot.
+const mostRemembered = 1000
+
 // A run stores snapshots, one after another.
 type run struct {
 	Options
 	feed   *feed.Feed
 	reader source.ReadAhead[reading]
+	scope  func(key string, v []byte) (bool, error)
 	progress
 }
 
@@ -35,21 +40,26 @@ type reading struct {
 
 // progress is how far a run has come.
 type progress struct {
-	done     int      // sources
-	behind   []string // the snapshots that were skipped for their age
+	done   int      // sources
+	behind []string // the snapshots that were skipped for their age
+	// badRows is the error for the last snapshot that was stored without some of its rows.
+	badRows  error
 	previous struct {
 		name string
 		time *clock.Reading
 	}
 }
 
-func storeSnapshots(o Options, f *feed.Feed, x *extract.Extractor, sources []source.Source) error {
+func storeSnapshots(o Options, f *feed.Feed, x *extract.Extractor, sources []source.Source) (err error) {
 	if f.Book.MayRepeat() {
 		var done func()
 		sources, done = source.Rereadable(sources)
 		defer done()
 	}
 	r := &run{Options: o, feed: f}
+	if r.scope, err = x.Condition("--scope", o.Scope); err != nil {
+		return err
+	}
 	r.reader = source.ReadAhead[reading]{Sources: sources, Read: func(from source.Source) (reading, int64) {
 		s, err := x.Snapshot(from)
 		if err != nil {
@@ -59,7 +69,6 @@ func storeSnapshots(o Options, f *feed.Feed, x *extract.Extractor, sources []sou
 	}}
 	defer r.reader.Stop()
 	for r.done < len(sources) {
-		var err error
 		if r.reader.Peek(r.done).err != nil { // it needs no lock, and makes no database
 			err = r.next(nil)
 		} else {
@@ -73,11 +82,16 @@ func storeSnapshots(o Options, f *feed.Feed, x *extract.Extractor, sources []sou
 		o.Warn.Printf("left out %s dated before the last poll, up to %s; unless an earlier run stored them, --late stores full snapshots, and other data needs a class of its own",
 			fault.Count(len(r.behind), "snapshot"), r.behind[len(r.behind)-1])
 	}
-	return nil
+	return r.badRows
 }
 
 // precheck refuses what it can without the database, which is then not even created.
 func (r *run) precheck(s *extract.Snapshot) (err error) {
+	// A file of a backfill can be mended, and a first poll's flags may be wrong.
+	isBackfill := len(r.reader.Sources) > 1
+	if s.Bad.Refused > 0 && (isBackfill && s.Commit == nil && !r.SkipBad || !isBackfill && !r.feed.Before.Started) {
+		return s.Bad.FirstRefusal
+	}
 	if s.Time != nil {
 		err = ledger.CheckNotFuture(s.Time.First)
 	}
@@ -161,7 +175,21 @@ func (r *run) next(b *batch) error {
 		from.Stored(b.tx.Stored)
 	}
 	r.feed.Stored++
+	r.reportBadRows(s.Snapshot)
 	return nil
+}
+
+func (r *run) reportBadRows(s *extract.Snapshot) {
+	if s.Bad.Refused == 0 {
+		return
+	}
+	err := fmt.Errorf("%s: %w\n(the snapshot is stored without %s, and nothing is deleted on that account)", s.Name, s.Bad.FirstRefusal, fault.Count(s.Bad.Refused, "bad row"))
+	if !r.SkipBad {
+		err, r.badRows = r.badRows, err // the last one ends the run
+	}
+	if err != nil {
+		r.Warn.Printf("%v", err)
+	}
 }
 
 func (b *batch) take(s *extract.Snapshot) error {
@@ -171,6 +199,9 @@ func (b *batch) take(s *extract.Snapshot) error {
 	}
 	if err != nil {
 		return err
+	}
+	if s.Bad.Refused > 0 && !slices.ContainsFunc(classes, func(c *feed.Class) bool { return c.Meta.Started }) {
+		return s.Bad.FirstRefusal
 	}
 	if b.Late {
 		err = b.storeAtAnyTime(s, classes)
@@ -187,7 +218,7 @@ func (b *batch) take(s *extract.Snapshot) error {
 // snapshots apart, since the later file would hide the earlier.
 func (r *run) checkDistinct(s *extract.Snapshot) error {
 	switch before := r.previous; {
-	case r.isPartial() || before.time == nil || before.time.First != s.Time.First:
+	case r.isPartial() || before.time == nil || s.Time == nil || before.time.First != s.Time.First:
 	case r.TimeFrom == "@name":
 		return fmt.Errorf("its name gives the same time as that of %s, %v; rename the files as in 2024-01-31T083000.json, or join them into one snapshot", before.name, s.Time.First)
 	case r.TimeFrom == "@mtime":
@@ -197,12 +228,22 @@ func (r *run) checkDistinct(s *extract.Snapshot) error {
 }
 
 func (b *batch) store(s *extract.Snapshot, classes []*feed.Class) error {
-	t, err := b.date(s, classes)
+	d, err := b.date(s, classes)
 	if err == nil {
-		err = b.write(s, classes, t)
+		err = b.write(s, classes, d.stored)
 	}
-	for i := 0; i < len(classes) && err == nil; i++ {
-		b.tx.Fed(classes[i].Name)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, class := range classes {
+		b.tx.Fed(class.Name)
+		latest := ledger.Latest{Time: class.Meta.LatestOf(b.scopeText()).Time, BadRows: s.Bad.Unknown[:min(len(s.Bad.Unknown), mostRemembered)]}
+		if d.own != nil {
+			latest.Time = *d.own
+		}
+		if !s.Unchanged && (d.own != nil || !b.isPartial()) {
+			class.Meta.SetLatest(b.scopeText(), latest)
+		}
+	}
+	return nil
 }

@@ -83,8 +83,10 @@ func TestSuggestionsFitAndWorkWhenPasted(t *testing.T) {
 				continue
 			}
 			offers = append(offers, strings.TrimSpace(flags))
-			if _, err := runWith(t, c.flags+" "+flags, c.versions...); err != nil {
-				t.Errorf("%q with %s: %v", c.versions, flags, err)
+			for _, version := range c.versions {
+				if _, err := runWith(t, c.flags+" "+flags, version); err != nil {
+					t.Errorf("%q with %s: %v", version, flags, err)
+				}
 			}
 		}
 		if got := strings.Join(offers, "; "); got != c.want {

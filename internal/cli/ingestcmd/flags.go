@@ -43,6 +43,7 @@ func Flags(own ...cli.Flag) []cli.Flag {
 			&cli.StringFlag{Name: "stale", Usage: "values count as unknown from `DURATION` after a poll until the next, or never; the class remembers it (default: five usual intervals)"},
 		),
 		Group("Input that lacks some records",
+			&cli.StringSliceFlag{Name: "scope", Usage: "the snapshot is complete only for the records that match `COND`, and leaves the rest"},
 			&cli.BoolFlag{Name: "upsert", Usage: "replace the records given, and leave the rest"},
 			&cli.BoolFlag{Name: "patch", Usage: "set the fields given, and leave the rest"},
 			&cli.StringFlag{Name: "expire", Usage: "delete a record once it has gone unreported for `DURATION`"},
@@ -63,7 +64,7 @@ func Flags(own ...cli.Flag) []cli.Flag {
 			&cli.StringSliceFlag{Name: "text", Usage: "keep the cells of `COLUMN` as text"},
 		),
 		Group("Bad input",
-			&cli.StringFlag{Name: "max-drop", Usage: "refuse a snapshot that deletes over `PERCENT` of the class"},
+			&cli.StringFlag{Name: "max-drop", Usage: "refuse a snapshot that deletes over `PERCENT` of the class, which remembers it"},
 			&cli.StringFlag{Name: "bad-rows", Usage: "`skip|keep` a row with too few or too many cells, or a bad quote (default: refuse)"},
 			&cli.BoolFlag{Name: "skip-bad", Usage: "report a bad snapshot or event, and go on"},
 			&cli.BoolFlag{Name: "force", Usage: "store the input although it looks like a mistake"},
@@ -118,6 +119,7 @@ func readOptions(c *cli.Context) (o ingest.Options, err error) {
 		TimeFrom: c.String("time-from"), Upsert: c.Bool("upsert"), Patch: c.Bool("patch"), SkipBad: c.Bool("skip-bad"), Late: c.Bool("late"),
 		Events: c.StringSlice("events"), Add: c.StringSlice("add"), Count: c.StringSlice("count"), TimeFormat: c.String("time-format"),
 		Where: c.StringSlice("where"), DeleteWhen: c.String("delete-when"), Unordered: c.StringSlice("unordered"), Force: c.Bool("force"),
+		Scope: c.StringSlice("scope"), Started: clock.Now(),
 	}
 	if o.Late && c.Bool("stdout") {
 		return o, fault.Usage("--late stores files in a database's past; leave out --stdout")

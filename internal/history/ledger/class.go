@@ -56,6 +56,8 @@ type Meta struct {
 
 	DeletedIDs DeletedIDs `json:"deleted_ids,omitzero"`
 	Partial    Partial    `json:"partial,omitempty"`
+	// Latest has the last snapshot of each scope.
+	Latest map[string]Latest `json:"latest,omitempty"`
 }
 
 // Events tells how many events were stored with the time of the last one, so that a log can be resumed there.

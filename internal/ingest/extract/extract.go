@@ -32,6 +32,7 @@ type Extractor struct {
 	warn                         fault.Warn
 	noticed                      map[string]bool
 	hadTable                     bool // a header has shown that the paths are right
+	inSnapshot                   bool // so a bad row need not be the end of it
 	reading
 }
 
@@ -151,6 +152,13 @@ func (x *Extractor) findIn(v []byte, at Place, visit func(found) error) error {
 }
 
 func (x *Extractor) visitObject(f found, visit func(found) error) error {
+	if err := x.checkObject(f); err != nil {
+		return x.setAside(err, f.value)
+	}
+	return visit(f)
+}
+
+func (x *Extractor) checkObject(f found) error {
 	if value.KindOf(f.value) != value.Object {
 		shown := f.value
 		if !x.ignored.IsEmpty() && value.IsLeaf(shown) { // a wrong --records may have led to a secret
@@ -162,7 +170,7 @@ func (x *Extractor) visitObject(f found, visit func(found) error) error {
 	if err := jsontext.CheckNames(f.value); err != nil {
 		return fmt.Errorf("%v: %w", f, err)
 	}
-	return visit(f)
+	return nil
 }
 
 // asRows makes objects of the rows of a table that is an array of arrays.

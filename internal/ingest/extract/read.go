@@ -8,7 +8,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/ingest/input/jsondoc"
-	"github.com/deltapipe/deltapipe/internal/ingest/input/table"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -22,9 +21,7 @@ type reading struct {
 	// HasArrayRows tells that it has rows that are arrays.
 	HasArrayRows bool
 	parts        partUse
-
-	skippedRows int
-	firstSkip   error
+	bad          BadRows
 }
 
 // IsTable reports whether the source that was read last is CSV or TSV.
@@ -85,29 +82,13 @@ func (x *Extractor) Documents(s source.Source, visit func(jsondoc.Document) erro
 // ErrEnough stops the reading of input that nobody wants.
 var ErrEnough = errors.New("no more input is wanted")
 
-// skips reports whether err is that of a row which --bad-rows skip leaves out.
-func (x *Extractor) skips(err error) bool {
-	bad, isBadRow := errors.AsType[*table.BadRow](err)
-	if !isBadRow || !x.SkipBadRows {
-		return false
+// Condition returns a test of stored records. It may be used while the Extractor reads.
+func (x *Extractor) Condition(flag string, args []string) (holds func(key string, v []byte) (bool, error), err error) {
+	f, err := x.newFilter(flag, args...)
+	if f == nil {
+		return nil, err
 	}
-	reason := bad.Reason
-	if at, ok := errors.AsType[*jsondoc.LineError](err); ok {
-		reason = &jsondoc.LineError{Line: at.Line, Err: reason}
-	}
-	if x.options.Table.Endless { // a count at its end may never come
-		x.warn.Printf("%s: skipped a bad row: %v", x.name, reason)
-	} else {
-		x.skippedRows, x.firstSkip = x.skippedRows+1, cmp.Or(x.firstSkip, reason)
-	}
-	return true
-}
-
-// reportSkips ends the reading of a source.
-func (x *Extractor) reportSkips() {
-	if x.skippedRows > 0 {
-		x.warn.Printf("%s: skipped %s, so nothing is deleted for being absent; the first: %v", x.name, fault.Count(x.skippedRows, "bad row"), x.firstSkip)
-	}
+	return f.holds, err
 }
 
 // Report warns of the paths that look wrong for all that was read.

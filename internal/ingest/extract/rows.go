@@ -27,6 +27,7 @@ type Row struct {
 	line      int
 	position  int32
 	Unchanged bool // its class is known to hold it already
+	inDoubt   bool // another row has its key
 }
 
 // A group is what rows that follow each other mostly have in common.
@@ -82,14 +83,18 @@ func (l *Rows) Classes() []string { return slices.Collect(maps.Keys(l.byClass)) 
 // Has reports whether a key has a row.
 func (l *Rows) Has(key string) bool { return l.rows.Get(key) != nil }
 
-// Of yields the rows of one class.
+// Of yields the rows of one class, but for those in doubt. Their records are to stay as they are.
 func (l *Rows) Of(class string) iter.Seq2[string, *Row] {
-	if l.byClass == nil {
-		return l.rows.All()
-	}
 	return func(yield func(string, *Row) bool) {
+		if l.byClass == nil {
+			for key, row := range l.rows.All() {
+				if !row.inDoubt && !yield(key, row) {
+					return
+				}
+			}
+		}
 		for _, r := range l.byClass[class] {
-			if !yield(r.key, r.row) {
+			if !r.row.inDoubt && !yield(r.key, r.row) {
 				return
 			}
 		}

@@ -20,14 +20,22 @@ type Snapshot struct {
 	Time *clock.Reading // nil if nothing dates it
 	// Gone has the keys that partial input deletes.
 	Gone []string
-	// Incomplete tells that a row was skipped.
-	Incomplete bool
-	Footer     Footer
+	// Whole tells that it would have shown if it had been cut short.
+	Whole bool
+	// DatedByRecords tells that Time is the latest in its records, which keep it when they are stored.
+	DatedByRecords bool
+	Bad            BadRows
+	Footer         Footer
 }
 
 // Snapshot keeps one row for each key, and nothing of the other documents.
 func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 	s, dates := &Snapshot{Source: from}, dater{Extractor: x}
+	if from.Unchanged {
+		return s, nil
+	}
+	x.inSnapshot = true
+	defer func() { x.inSnapshot = false }()
 	if x.ClassFrom != "" {
 		s.byClass = map[string][]keyedRow{}
 	}
@@ -38,7 +46,7 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 		it, wanted, err := x.sift(f)
 		switch last = nil; {
 		case err != nil || !x.Shard.Has(it.Key):
-			return x.ignored.Conceal(err, f.value)
+			return x.setAside(x.ignored.Conceal(err, f.value), f.value)
 		case it.Gone:
 			s.Gone = append(s.Gone, it.Key)
 		case !wanted && it.Key != "" && x.DeleteUnwanted:
@@ -51,10 +59,18 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 		}
 		return nil
 	}
+	documents, holdsAll := 0, x.IsNested()
 	s.Size, err = x.Documents(from, func(document jsondoc.Document) error {
+		if document.Position <= 1 {
+			documents++
+		}
+		holdsAll = holdsAll || document.Position > 0 || value.KindOf(document.Value) == value.Array
 		dates.see(document)
 		return x.find(document, take)
 	})
+	if err == nil && x.bad.Refused > s.Len()+len(s.Gone) { // most of it is bad
+		err = x.bad.FirstRefusal
+	}
 	if err := cmp.Or(err, x.typos.Err()); err != nil {
 		return nil, err
 	}
@@ -66,7 +82,11 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 	if (x.isTable || x.HasArrayRows) && last != nil {
 		s.Footer = x.footerOf(lastKey, last)
 	}
-	s.Incomplete = x.skippedRows > 0
+	s.Whole, s.Bad = !from.MayBeCut() || documents == 1 && holdsAll, x.bad
+	slices.Sort(s.Bad.Unknown)
+	if x.timeFrom != nil && (dates.inDocuments.isEmpty() || !holdsAll) {
+		s.DatedByRecords = !x.ignored.Hides(x.timeFrom.Path())
+	}
 	x.reportSkips()
 	if s.Time, err = dates.timeOf(from); s.Time != nil && from.SecondTime {
 		s.Time = new(clock.Exactly(s.Time.Second))
@@ -80,8 +100,9 @@ func (x *Extractor) resolveDuplicate(s *Snapshot, earlier *Row, later *Record) e
 		s.fill(earlier, later)
 	case x.Duplicates == "" && !value.Equal(earlier.Value, later.Value):
 		_, id := stream.SplitKey(later.Key)
-		return fmt.Errorf("%v and %v differ, but both have the id %.80q; add another --id, or choose with --duplicates first or last",
-			earlier.Place(), later.Place, id)
+		earlier.inDoubt = true
+		return x.setAside(fmt.Errorf("%v and %v differ, but both have the id %.80q; add another --id, or choose with --duplicates first or last",
+			earlier.Place(), later.Place, id), nil)
 	}
 	return nil
 }

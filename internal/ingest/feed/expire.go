@@ -65,6 +65,16 @@ func (c *Class) MarkSeen(key string, t stream.Time) {
 	}
 }
 
+// MarkSeenAgain is MarkSeen for the records of the last poll.
+func (c *Class) MarkSeenAgain(t stream.Time) {
+	last, _ := c.Meta.Polls.Last()
+	for key, seen := range c.Notes.Seen {
+		if seen == last {
+			c.MarkSeen(key, t)
+		}
+	}
+}
+
 // Expire deletes the records that have gone unreported for too long by t, each
 // at the moment that it had. It asks mayGo about each, just before.
 func (c *Class) Expire(t stream.Time, mayGo func(key string) bool) error {

@@ -96,7 +96,13 @@ func (f *Feed) Update(change func(*Tx) error) error {
 	before := f.Tally
 	err := f.Book.Update(func(tx ledger.Tx) error {
 		f.Tally = before
-		return change(&Tx{Book: tx, Stored: tx.Feed(f.name()), feed: f, classes: map[string]*Class{}})
+		stored := tx.Feed(f.name())
+		if f.ClassFrom != "" {
+			if err := stored.Claim(f.Class, f.Shard); err != nil {
+				return err
+			}
+		}
+		return change(&Tx{Book: tx, Stored: stored, feed: f, classes: map[string]*Class{}})
 	})
 	if err != nil {
 		f.Stored = before.Stored
@@ -138,9 +144,6 @@ func (tx *Tx) Class(name string) (*Class, error) {
 	class, err := tx.Book.Class(name)
 	if err == nil {
 		err = class.Claim(f.Shard)
-	}
-	if err == nil && f.ClassFrom != "" {
-		err = tx.Stored.Claim(f.Class, f.Shard)
 	}
 	if err != nil {
 		return nil, source.Fatal(err)

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
@@ -15,20 +16,24 @@ type Resume struct {
 	// Last has the last commit that was stored, for each of the file's names, and Reached is the time of the feed's last write.
 	Last    map[string]string
 	Reached stream.Time
+	// Force takes a shallow clone as it is.
+	Force bool
 }
 
 // Remaining returns the versions in the window that no earlier run has taken.
-func (r Resume) Remaining(versions []Source, warn fault.Warn) []Source {
-	taken := r.countTaken(versions, warn)
+func (r Resume) Remaining(versions []Source, warn fault.Warn) ([]Source, error) {
 	from, to := r.Window(versions)
+	if versions[0].Commit.shallow && from == 0 && Taken(versions, r.Last) == 0 && !r.Force {
+		return nil, errors.New("the repository is a shallow clone, and the versions that it lacks could never be added; " +
+			"run git fetch --unshallow, or go on without them with --force")
+	}
+	taken := r.countTaken(versions, warn)
 	switch oldest := versions[0].Commit; {
 	case taken == 0 && from >= to:
 		warn.Printf("--since and --until leave no commit; those of the file are dated %v to %v", oldest.Time, versions[len(versions)-1].Commit.Time)
 	case taken > 0 && taken < from && from < to:
 		warn.Printf("--since passes over the commits from %.12s to %.12s, which no run has stored", versions[taken].Commit.Hash, versions[from-1].Commit.Hash)
 	case taken > 0 || from > 0:
-	case oldest.shallow:
-		warn.Printf("the repository is a shallow clone, and older versions cannot be added later; run git fetch --unshallow before the first run")
 	case oldest.replaces != "" && r.Last[oldest.replaces] == "":
 		warn.Printf("commit %.12s added %s and removed %s, which differ too much to count as a rename; if it was one, start a new database with the old name, and then give the new",
 			oldest.Hash, oldest.File, oldest.replaces)
@@ -36,7 +41,7 @@ func (r Resume) Remaining(versions []Source, warn fault.Warn) []Source {
 	for i, t := range orderedDates(versions) {
 		versions[i].Commit.NotBefore = t
 	}
-	return versions[min(max(from, taken), to):to]
+	return versions[min(max(from, taken), to):to], nil
 }
 
 // Taken returns how many of the versions come up to and including the last one that was stored.

@@ -23,6 +23,9 @@ type Source struct {
 	// Pipe is set for input that can be read only once, and may keep us waiting.
 	Pipe bool
 
+	// Unchanged is set in place of Read, if the source is known to hold what it did at the last poll.
+	Unchanged bool
+
 	Path     string       // of a named file
 	Modified *stream.Time // of a regular file
 	Commit   *Commit

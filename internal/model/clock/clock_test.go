@@ -64,7 +64,7 @@ var arguments = []timeCase{
 	{"2023-02-29", "error: no such date"},
 	{"2023-13-01", "error: no such date"},
 	{"2023-01-00", "error: no such date"},
-	{"2023-01-01 24:00", "error: no such date"},
+	{"2023-01-01 24:01", "error: no such date"},
 	{"2023-01-01 12:60", "error: no such date"},
 	{"2023-01-01T12:00+25:00", "error: no such date"},
 	{"0000-12-31", "error: no such date"},

@@ -2,8 +2,10 @@ package clock
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
@@ -45,11 +47,20 @@ func FromValue(v []byte, zone *time.Location) (stream.Time, error) {
 			return stream.TimeOf(t), nil
 		}
 	}
+	if m := microsoftDate().FindSubmatch(text); m != nil {
+		n, _ := number.Parse(m[1])
+		if t, ok := fromMicros(n.Mul(number.Int(1000))); ok {
+			return t, nil
+		}
+	}
 	if t, ok := parseSpelled(string(text), zone); ok {
 		return t, nil
 	}
 	return 0, fmt.Errorf("%s is not a time that can be read in just one way", value.Preview(v))
 }
+
+// microsoftDate is how OData 2 and ASP.NET spell Unix milliseconds. The offset only tells where the server is.
+var microsoftDate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/Date\((-?(?:0|[1-9]\d*))(?:[-+]\d{4})?\)/$`) })
 
 // FromWrapper reads v only if it is MongoDB's {"$date":…}, which is a date wherever it stands.
 func FromWrapper(v []byte) (stream.Time, bool) {

@@ -89,6 +89,10 @@ func (r *Reader) parse(text string, zone *time.Location) (stream.Time, error) {
 		return fromDayNumber(text, zone)
 	}
 	t, err := ParseStrftime(text, r.layout, zone)
+	if before, after, found := strings.Cut(text, " 24:00"); err != nil && found && !strings.ContainsAny(after, "123456789") { // the end of that day
+		t, err = ParseStrftime(before+" 00:00"+after, r.layout, zone)
+		t = Duration{Days: 1}.Add(t, 1, zone)
+	}
 	if err != nil {
 		return 0, err
 	}

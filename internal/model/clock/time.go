@@ -107,7 +107,8 @@ func parseCalendar(text string, zone *time.Location) (stream.Time, error) {
 	}
 	date := time.Date(n[1], time.Month(n[2]), n[3], 0, 0, 0, 0, time.UTC)
 	t := stream.TimeOf(WallTime(time.Date(n[1], time.Month(n[2]), n[3], n[4], n[5], n[6], n[7]*1000, time.UTC), zone))
-	if int(date.Month()) != n[2] || n[4] > 23 || n[5] > 59 || n[6] > 60 || n[10] > 23 || n[11] > 59 || !inRange(t) {
+	endOfDay := n[4] == 24 && m[5] != "" && n[5]+n[6]+n[7] == 0 // as ISO 8601 allows
+	if int(date.Month()) != n[2] || n[4] > 23 && !endOfDay || n[5] > 59 || n[6] > 60 || n[10] > 23 || n[11] > 59 || !inRange(t) {
 		return 0, fmt.Errorf("no such date or time of day; %s", timeForms)
 	}
 	return t, nil

@@ -83,6 +83,9 @@ func mayHold(v []byte, selectors []*record.Selector) bool {
 	})
 }
 
+// Hides reports whether the last name of a path is that of an ignored one.
+func (s *Set) Hides(path stream.Path) bool { return s.endsIn(path[len(path)-1].Field) }
+
 // Preview is value.Preview for any part of the input. Where a record starts in it may be
 // unknown, so it hides every field that has the last name of an ignored path.
 func (s *Set) Preview(v []byte) string {

@@ -22,7 +22,7 @@ func startsArrayOfObjects(text []byte) bool {
 }
 
 func (r *Reader) enterArray() {
-	r.array, r.documents = &openArray{line: r.line}, r.documents+1
+	r.array, r.documents, r.notLines = &openArray{line: r.line}, r.documents+1, true
 	r.consume(1)
 }
 

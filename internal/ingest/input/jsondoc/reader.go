@@ -33,6 +33,8 @@ type Document struct {
 type LineError struct {
 	Line, Column int // Column is 0 if the whole line is meant
 	Err          error
+	// Text is the line, if the input is JSON Lines and so the others stand on their own.
+	Text string
 }
 
 func (e *LineError) Error() string {
@@ -76,6 +78,7 @@ type Reader struct {
 	line, column int  // of unread's start
 	failed       bool // the line at unread's start is to be skipped
 	documents    int
+	notLines     bool // a document so far was not an object on a line of its own
 	array        *openArray
 	long         *spool.Spool // what in starts with, after a long array was measured
 }
@@ -174,7 +177,9 @@ func (r *Reader) checkSize(size int) error {
 
 func (r *Reader) take(end int, spaced, nonFinite bool) Document {
 	document, text := Document{Line: r.line}, r.unread[:end:end]
+	startsLine := r.column == 1
 	r.consume(end)
+	r.notLines = r.notLines || !startsLine || r.line != document.Line || text[0] != '{'
 	switch {
 	case nonFinite:
 		r.options.NonFinite()
@@ -209,12 +214,17 @@ func (r *Reader) consume(n int) {
 func (r *Reader) locate(syntax *jsontext.SyntaxError) error {
 	line, column := r.position(syntax.Offset)
 	if syntax.Truncated {
-		return &LineError{line, column, errors.New("the JSON is cut short; fetch it again")}
+		return &LineError{Line: line, Column: column, Err: errors.New("the JSON is cut short; fetch it again")}
 	}
 	if c, size := utf8.DecodeRune(r.unread[syntax.Offset:]); c == utf8.RuneError && size == 1 {
 		return NotUTF8(line)
 	}
-	return &LineError{line, column, syntax}
+	bad := &LineError{Line: line, Column: column, Err: syntax}
+	if r.documents > 0 && !r.notLines && r.column == 1 && r.unread[0] == '{' {
+		text, _, _ := bytes.Cut(r.unread, []byte("\n"))
+		bad.Text = string(text)
+	}
+	return bad
 }
 
 // NotUTF8 is the error for a line of text in another encoding.
