@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/backup"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
@@ -22,11 +22,11 @@ Examples:
    deltapipe backup s3://polls/bikes`,
 		Flags: writerFlags(),
 		Action: func(c *cli.Context) error {
-			w, err := openWriter(c, false, 1, 1)
+			options, err := writerOptions(c, 1, 1)
 			if err != nil {
 				return err
 			}
-			return w.Backup(c.Args().First())
+			return backup.Run(command.DB(c), c.Args().First(), options)
 		},
 	}
 }
@@ -42,15 +42,12 @@ Examples:
    deltapipe restore /backups/2024-01-31.db --yes`,
 		Flags: writerFlags(&cli.BoolFlag{Name: "yes", Usage: "set aside the database that is there"}),
 		Action: func(c *cli.Context) error {
-			w, err := openWriter(c, true, 1, 1)
+			options, err := writerOptions(c, 1, 1)
 			if err != nil {
 				return err
 			}
-			aside, err := w.Restore(c.Args().First(), c.Bool("yes"))
-			if aside != "" {
-				command.Warner(c).Printf("the database that was there is kept in %s", aside)
-			}
-			if errors.Is(err, db.ErrOccupied) {
+			err = backup.Restore(c.Args().First(), command.DB(c), c.Bool("yes"), options)
+			if errors.Is(err, backup.ErrOccupied) {
 				return fault.Usage("%v; add --yes to set that aside, or name a new directory with --db", err)
 			}
 			return err

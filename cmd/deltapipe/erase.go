@@ -3,11 +3,10 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/rewrite"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
@@ -26,64 +25,51 @@ Examples:
 		Flags: writerFlags(
 			&cli.StringFlag{Name: "class", Usage: "erase this whole `CLASS`, with its rules and its counter"},
 			&cli.BoolFlag{Name: "yes", Usage: "really erase it"}),
-		Action: func(c *cli.Context) error {
-			if c.IsSet("class") {
-				return eraseClass(c)
-			}
-			return eraseRecord(c)
-		},
+		Action: erase,
 	}
 }
 
-func eraseClass(c *cli.Context) error {
-	if c.NArg() > 0 {
-		return fault.Usage("--class erases a whole class; leave it out to erase a record, whose key starts with its class")
-	}
-	w, err := openWriter(c, false, 0, 0)
+func erase(c *cli.Context) error {
+	w, err := openWriter(c, false, 0, 2)
 	if err != nil {
 		return err
 	}
-	found, err := w.EraseClass(c.String("class"), !c.Bool("yes"))
+	target, err := erasedTarget(c)
 	if err != nil {
 		return err
 	}
-	return reportErasure(c, "class "+c.String("class"), found)
-}
-
-func eraseRecord(c *cli.Context) error {
-	w, err := openWriter(c, false, 1, 2)
-	if err != nil {
+	var found *rewrite.Erasure
+	if c.Bool("yes") {
+		found, err = target.Erase(w)
+	} else if view, readErr := readDB(c); readErr == nil {
+		found, err = target.Find(view)
+	} else {
+		return readErr
+	}
+	switch {
+	case err != nil:
 		return err
-	}
-	key := c.Args().First()
-	if err := fault.CheckKey(key); err != nil {
-		return err
-	}
-	what := key
-	var path *record.Selector
-	if c.NArg() == 2 {
-		if path, err = erasedPath(c.Args().Get(1)); err != nil {
-			return err
-		}
-		what = path.Text + " of " + key
-	}
-	found, err := w.Erase(key, path, !c.Bool("yes"))
-	if err != nil {
-		return err
-	}
-	if found.IsEmpty() {
-		return fmt.Errorf("the database holds no %s at any time, so there is nothing to erase; deltapipe log KEY shows a record's history", what)
-	}
-	return reportErasure(c, what, found)
-}
-
-func reportErasure(c *cli.Context, what string, found *db.Erasure) error {
-	if !c.Bool("yes") {
-		return fault.Usage("this would erase %s for good, from:%s\nNothing was changed; add --yes to go ahead", what, describeErasure(found))
+	case found.IsEmpty():
+		return fmt.Errorf("the database holds no %v at any time, so there is nothing to erase; deltapipe log KEY shows a record's history", target)
+	case !c.Bool("yes"):
+		return fault.Usage("this would erase %v for good, from:%s\nNothing was changed; add --yes to go ahead", target, found.Describe(w.Place))
 	}
 	const caveat = "Backups, replicas and exports still have it, and a feed that still reports it will store it again."
-	_, _ = fmt.Fprintf(c.App.ErrWriter, "erased %s from:%s\n%s\n", what, describeErasure(found), caveat) // the commit stands
+	_, _ = fmt.Fprintf(c.App.ErrWriter, "erased %v from:%s\n%s\n", target, found.Describe(w.Place), caveat) // the commit stands
 	return nil
+}
+
+func erasedTarget(c *cli.Context) (target rewrite.Target, err error) {
+	if c.IsSet("class") == (c.NArg() > 0) {
+		return target, fault.Usage("give either a record's KEY, which starts with its class, or --class to erase a whole class")
+	} else if c.IsSet("class") {
+		return rewrite.Target{Class: c.String("class")}, nil
+	}
+	target = rewrite.Record(c.Args().First(), nil)
+	if err = fault.CheckKey(target.Key); err == nil && c.NArg() == 2 {
+		target.Path, err = erasedPath(c.Args().Get(1))
+	}
+	return target, err
 }
 
 func erasedPath(text string) (*record.Selector, error) {
@@ -100,18 +86,4 @@ func erasedPath(text string) (*record.Selector, error) {
 		return nil, fault.Usage("%s is a position, which other elements have held at other times; erase the whole array, or a field of its elements", text)
 	}
 	return path, nil
-}
-
-func describeErasure(found *db.Erasure) string {
-	var text strings.Builder
-	if n := len(found.Segments); n > 0 {
-		fmt.Fprintf(&text, "\n  %s, in lines from %v to %v", fault.Count(n, "segment"), found.From, found.To)
-	}
-	if found.InNotes {
-		text.WriteString("\n  the class's notes")
-	}
-	for _, file := range found.Aside {
-		fmt.Fprintf(&text, "\n  %s, a set-aside file that may hold it, and goes whole", file)
-	}
-	return text.String()
 }

@@ -53,13 +53,19 @@ func writerFlags(more ...cli.Flag) []cli.Flag {
 	return append(more, command.DBFlag(), command.WaitFlag())
 }
 
-// openWriter checks the number of arguments, and returns a writer that has not begun.
-func openWriter(c *cli.Context, create bool, least, most int) (*db.Writer, error) {
+// writerOptions checks the number of arguments too.
+func writerOptions(c *cli.Context, least, most int) (db.Options, error) {
 	if _, err := command.Args(c, least, most); err != nil {
-		return nil, err
+		return db.Options{}, err
 	}
 	wait, err := command.Wait(c)
-	return db.NewWriter(command.DB(c), db.Options{Create: create, Wait: wait, Warn: command.Warner(c).Printf}), err
+	return db.Options{Wait: wait, Warn: command.Warner(c).Printf}, err
+}
+
+func openWriter(c *cli.Context, create bool, least, most int) (*db.Writer, error) {
+	options, err := writerOptions(c, least, most)
+	options.Create = create
+	return db.NewWriter(command.DB(c), options), err
 }
 
 func printLine(c *cli.Context, format string, args ...any) error {

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/rewrite"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
@@ -44,7 +44,7 @@ func prune(c *cli.Context) error {
 	if *before > clock.Now() {
 		return fault.Usage("--before %s is in the future; to keep the last year, write --before now-1y", c.String("before"))
 	}
-	pruning := db.Pruning{Before: *before, Classes: c.StringSlice("class")}
+	pruning := rewrite.Pruning{Before: *before, Classes: c.StringSlice("class")}
 	if strings.HasPrefix(c.String("before"), "now") {
 		pruning.Now = new(clock.Now())
 	}
@@ -68,7 +68,7 @@ func prune(c *cli.Context) error {
 	case drastic && !c.Bool("yes"):
 		return fault.Usage("--before %s is %v, and would remove over half of the history for good:%s\nNothing was changed; add --yes to go ahead", c.String("before"), *before, what)
 	}
-	if err := w.Prune(pruning); err != nil {
+	if err := pruning.Run(w); err != nil {
 		return err
 	}
 	if what != "" {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/load"
+	"github.com/deltapipe/deltapipe/internal/history/repair"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
@@ -64,17 +64,18 @@ func checkCommand() *cli.Command {
 			if _, err := command.Args(c, 0, 0); err != nil {
 				return err
 			}
-			found, err := db.Check(command.DB(c), command.Warner(c).Printf)
+			found, err := repair.Check(command.DB(c), command.Warner(c).Printf)
 			if len(found) == 0 || err != nil {
 				return orForeign(c, err)
 			}
-			list, cure := "", found[0].Cure()
+			list, hint := "", found[0].Hint()
 			for _, damage := range found {
-				if list += "\n  " + damage.Describe(); damage.Cure() != cure {
-					cure = "run deltapipe repair"
+				list += "\n  " + damage.Describe()
+				if damage.Hint() != hint {
+					hint = "run deltapipe repair"
 				}
 			}
-			return fmt.Errorf("found %s; %s:%s", fault.Count(len(found), "damaged file"), cure, list)
+			return fmt.Errorf("found %s; %s:%s", fault.Count(len(found), "damaged file"), hint, list)
 		},
 	}
 }
@@ -89,16 +90,16 @@ Example:
    deltapipe check || deltapipe repair`,
 		Flags: writerFlags(&cli.StringFlag{Name: "into", Usage: "leave a database at a URL as it is, and make a repaired copy in `DIR`", TakesFile: true}),
 		Action: func(c *cli.Context) error {
-			w, err := openWriter(c, false, 0, 0)
+			options, err := writerOptions(c, 0, 0)
 			if err != nil {
 				return err
 			}
 			if c.IsSet("into") && !bucket.IsURL(command.DB(c)) {
 				return fault.Usage("--into is for a database at a URL; a directory is repaired where it is")
 			} else if c.IsSet("into") {
-				return w.RepairInto(c.String("into"), command.Warner(c).Printf)
+				return repair.Into(command.DB(c), c.String("into"), options)
 			}
-			return w.Repair(command.Warner(c).Printf)
+			return repair.Run(command.DB(c), options)
 		},
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -33,7 +34,7 @@ func largePolls(t testing.TB, records int) (poll func(), size int) {
 		streamtest.Must(t, os.WriteFile(paths[round], text, 0o666))
 	}
 	poll = func() {
-		book := feed.Database(filepath.Join(dir, "db"), db.Options{Disk: quickDisk{}, SealAfter: 1 << 40})
+		book := feed.Database(filepath.Join(dir, "db"), db.Options{Disk: dbtest.QuickDisk{}, SealAfter: 1 << 40})
 		sources, err := source.Files(paths[:1], nil)
 		streamtest.Must(t, err)
 		streamtest.Must(t, ingest.Run(t.Context(), ingest.Options{Class: "customer", IDs: []string{"id"}, Zone: time.UTC, Warn: fault.Quiet}, book, sources))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/rewrite"
 	"github.com/deltapipe/deltapipe/internal/ingest/extract"
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
@@ -48,7 +49,7 @@ func (b *batch) storeAtAnyTime(s *extract.Snapshot, classes []*feed.Class) error
 		return b.store(s, classes)
 	}
 	if b.past == nil {
-		b.past = b.tx.Book.(*db.Tx).Past()
+		b.past = rewrite.NewPast(b.tx.Book.(*db.Tx))
 	}
 	return b.insert(s, classes, s.Time.First)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -64,7 +65,7 @@ func TestShuffledSnapshotsGiveTheOrderedHistory(t *testing.T) {
 			paths = append(paths, inputs.file(fmt.Sprint(n), fmt.Sprintf(`{"at":%d,"rows":[%s]}`, now, strings.Join(rows, ","))))
 		}
 		store := func(s *site, paths []string) {
-			book := feed.Database(s.dir, db.Options{Disk: quickDisk{}, SealAfter: 300, Warn: t.Errorf})
+			book := feed.Database(s.dir, db.Options{Disk: dbtest.QuickDisk{}, SealAfter: 300, Warn: t.Errorf})
 			options.Warn = func(w fault.Warning) { t.Error(w.Text) }
 			sources, err := source.Files(paths, nil)
 			streamtest.Must(t, err)

@@ -20,13 +20,10 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
-
-type quickDisk struct{ db.RealDisk }
-
-func (quickDisk) Sync(string) error { return nil }
 
 // A site is a database that takes one run after another, each as a new process would.
 type site struct {
@@ -39,7 +36,7 @@ type site struct {
 
 func newSite(t *testing.T) *site { return &site{t: t, dir: filepath.Join(t.TempDir(), "db")} }
 
-func (s *site) book() feed.Book { return feed.Database(s.dir, db.Options{Disk: quickDisk{}}) }
+func (s *site) book() feed.Book { return feed.Database(s.dir, db.Options{Disk: dbtest.QuickDisk{}}) }
 
 // runPaths stores files. Unless the options say otherwise, they hold class P and have their ids in id.
 func (s *site) runPaths(options ingest.Options, paths ...string) error {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/rewrite"
 	"github.com/deltapipe/deltapipe/internal/ingest/extract"
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
@@ -120,7 +120,7 @@ type batch struct {
 	tx *feed.Tx
 	// With --late, last is the time of the snapshot before, and past is set if that was late.
 	last *stream.Time
-	past *db.Past
+	past *rewrite.Past
 }
 
 // commitSome stores the next snapshots in one transaction. Those before a refused one are kept.

@@ -3,6 +3,7 @@ package db
 import (
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -18,7 +19,7 @@ type Cursor struct {
 	number int
 	offset int64
 	// last is the block before that text, and file where it was read.
-	last blockAt
+	last segment.Placed
 	file string
 	gate gateState
 	err  error // why the cursor cannot go on into its view
@@ -65,19 +66,19 @@ func (c *Cursor) nextRun() error {
 
 // readOn gives a run the next piece of a block that was too large to keep.
 func (c *Cursor) readOn(r *run) error {
-	segment, err := c.view.open(c.class, r.number)
+	seg, err := c.view.Segment(c.class, r.number)
 	if err != nil {
 		return err
 	}
-	defer segment.close()
-	return r.loadPiece(segment)
+	defer seg.Close()
+	return r.loadPiece(seg)
 }
 
 // fetch queues one more block. An error waits in the queue too, since the
 // reader may stop before it gets there.
 func (c *Cursor) fetch() bool {
-	segment, err := c.open()
-	if segment == nil && err == nil {
+	seg, err := c.open()
+	if seg == nil && err == nil {
 		return false
 	}
 	r := &run{}
@@ -87,43 +88,43 @@ func (c *Cursor) fetch() bool {
 	if c.queue, r.err = append(c.queue, r), err; err != nil {
 		return false
 	}
-	blocks := segment.placedBlocks()
-	b := blocks[slices.IndexFunc(blocks, func(b blockAt) bool { return c.offset < b.offset+b.Text })]
-	from, to := c.offset-b.offset, min(b.Text, segment.Length-b.offset)
-	r.selection = c.gate.narrow(c.scan.Selection, b, b.offset < segment.Checkpoint)
-	r.selection.AsText = b.offset >= segment.Checkpoint && c.scan.wantsAsText(b)
+	blocks := seg.Placed()
+	b := blocks[slices.IndexFunc(blocks, func(b segment.Placed) bool { return c.offset < b.Offset+b.Text })]
+	from, to := c.offset-b.Offset, min(b.Text, seg.Length-b.Offset)
+	r.selection = c.gate.narrow(c.scan.Selection, b, b.Offset < seg.Checkpoint)
+	r.selection.AsText = b.Offset >= seg.Checkpoint && c.scan.wantsAsText(b)
 	r.number, r.block, r.room = c.number, b, c.scan.Room
-	c.offset, c.last, c.file = b.offset+to, b, segment.file.Name()
-	c.leaveIfOver(segment)
+	c.offset, c.last, c.file = b.Offset+to, b, seg.File.Name()
+	c.leaveIfOver(seg)
 	switch {
 	case c.gate.handOver(b, c.scan.To, &r.batch):
-		segment.close()
+		seg.Close()
 	case c.scan.Ahead > 0 && b.Packed > 0:
-		r.decoded.Go(func() { r.load(segment, b, from, to) })
+		r.decoded.Go(func() { r.load(seg, b, from, to) })
 	default:
-		r.load(segment, b, from, to)
+		r.load(seg, b, from, to)
 	}
 	return true
 }
 
 // open returns the segment that has the cursor's next text, or nil if there is none.
-func (c *Cursor) open() (*openedSegment, error) {
-	for info := c.view.Class(c.class); c.err == nil && c.number >= 1 && c.number <= info.newest(); {
+func (c *Cursor) open() (*segment.Reader, error) {
+	for info := c.view.Class(c.class); c.err == nil && c.number >= 1 && c.number <= info.Newest(); {
 		if c.number == info.Next && c.offset >= info.Open.Length {
 			break
 		}
-		segment, err := c.view.open(c.class, c.number)
+		seg, err := c.view.Segment(c.class, c.number)
 		if err != nil {
 			return nil, err
 		}
-		if to := c.scan.To; to != nil && segment.startsAt(c.offset) >= *to {
-			segment.close()
+		if to := c.scan.To; to != nil && startsAt(seg, c.offset) >= *to {
+			seg.Close()
 			break
 		}
-		if err = c.enter(segment); err == nil && c.offset < segment.Length {
-			return segment, nil
+		if err = c.enter(seg); err == nil && c.offset < seg.Length {
+			return seg, nil
 		}
-		if segment.close(); err != nil || !c.leaveIfOver(segment) {
+		if seg.Close(); err != nil || !c.leaveIfOver(seg) {
 			return nil, err
 		}
 	}
@@ -131,12 +132,12 @@ func (c *Cursor) open() (*openedSegment, error) {
 }
 
 // startsAt returns a time that no delta from an offset on is before.
-func (s *segment) startsAt(offset int64) stream.Time {
+func startsAt(s *segment.Reader, offset int64) stream.Time {
 	if offset == startOfDeltas {
 		return s.Begin
 	}
-	for _, b := range s.placedBlocks() {
-		if b.offset == offset && b.Encoding != "" && offset >= s.Checkpoint {
+	for _, b := range s.Placed() {
+		if b.Offset == offset && b.Encoding != "" && offset >= s.Checkpoint {
 			return b.First
 		}
 	}
@@ -144,16 +145,16 @@ func (s *segment) startsAt(offset int64) stream.Time {
 }
 
 // enter starts on a new segment, or makes sure that a sealed one is still the one that was being read.
-func (c *Cursor) enter(segment *openedSegment) error {
+func (c *Cursor) enter(seg *segment.Reader) error {
 	if c.offset > 0 {
-		if c.file == segment.file.Name() && c.last.Packed > 0 && !slices.Contains(segment.placedBlocks(), c.last) {
+		if c.file == seg.File.Name() && c.last.Packed > 0 && !slices.Contains(seg.Placed(), c.last) {
 			return c.view.replaced()
 		}
 		return nil
 	}
-	restates, err := c.gate.enter(c.scan, segment, c.offset == 0)
+	restates, err := c.gate.enter(c.scan, seg, c.offset == 0)
 	if c.offset == startOfDeltas && !restates {
-		c.offset = segment.Checkpoint
+		c.offset = seg.Checkpoint
 	} else {
 		c.offset = 0
 	}
@@ -161,8 +162,8 @@ func (c *Cursor) enter(segment *openedSegment) error {
 }
 
 // leaveIfOver moves on from a sealed segment at once, so that pruning it does not overtake the cursor.
-func (c *Cursor) leaveIfOver(segment *openedSegment) bool {
-	over := c.offset >= segment.Length && c.number < c.view.Class(c.class).Next
+func (c *Cursor) leaveIfOver(seg *segment.Reader) bool {
+	over := c.offset >= seg.Length && c.number < c.view.Class(c.class).Next
 	if over {
 		c.number, c.offset = c.number+1, startOfDeltas
 	}

@@ -2,6 +2,7 @@ package db
 
 import (
 	"github.com/deltapipe/deltapipe/internal/history/column"
+	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -21,19 +22,19 @@ type Gate struct {
 type gateState struct {
 	// passing has the keys that get their updates in this segment, and passed those of the one before. nil is all.
 	passing, passed map[string]bool
-	first           bool // this is the cursor's first segment, whose whole checkpoint is read
+	first           bool // this is the cursor's first seg, whose whole checkpoint is read
 	useless         bool
 	records         int // in the last checkpoint that was judged
 	batch           column.Batch
 	// outlined, if set, is the block in batch, which was read with all the attributes that the scan wants of whole records.
-	outlined blockAt
+	outlined segment.Placed
 }
 
 // enter prepares for a segment, and reports whether some of its checkpoint must be restated.
-func (g *gateState) enter(scan *Scan, segment *openedSegment, first bool) (restates bool, err error) {
-	g.passed, g.passing, g.first, g.outlined = g.passing, nil, first, blockAt{}
-	if scan.Gate != nil && !g.useless && segment.hasColumns() {
-		g.passing, err = g.mayMatch(scan, segment)
+func (g *gateState) enter(scan *Scan, seg *segment.Reader, first bool) (restates bool, err error) {
+	g.passed, g.passing, g.first, g.outlined = g.passing, nil, first, segment.Placed{}
+	if scan.Gate != nil && !g.useless && seg.HasColumns() {
+		g.passing, err = g.mayMatch(scan, seg)
 	}
 	return g.admitsMore(), err
 }
@@ -53,7 +54,7 @@ func (g *gateState) admitsMore() bool {
 
 // mayMatch does not judge updates, which the reader is about to do anyway. It gives up on a
 // class where few records are spared, since reading some attributes twice would then not pay.
-func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]bool, error) {
+func (g *gateState) mayMatch(scan *Scan, seg *segment.Reader) (map[string]bool, error) {
 	passing, created := map[string]bool{}, 0
 	// A checkpoint repeats the end of the segment before, so if nothing could match there, nothing matches in it.
 	checkpointFails := g.passed != nil && len(g.passed) == 0
@@ -64,14 +65,14 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 	if checkpointFails { // most likely nothing matches here either, and this reading can stand in for the cursor's
 		selection.Attr, selection.NarrowWholes, selection.UpdateAttr = scan.Attr, scan.NarrowWholes, scan.Gate.Reads
 	}
-	for _, b := range segment.placedBlocks() {
-		if b.offset >= segment.Length {
+	for _, b := range seg.Placed() {
+		if b.Offset >= seg.Length {
 			break
-		} else if checkpointFails && b.offset+b.Text <= segment.Checkpoint {
+		} else if checkpointFails && b.Offset+b.Text <= seg.Checkpoint {
 			continue
 		}
 		selection.First = b.First
-		if err := segment.decode(b, selection, &g.batch); err != nil {
+		if err := seg.Decode(b, selection, &g.batch); err != nil {
 			return nil, err
 		} else if checkpointFails {
 			g.outlined = b
@@ -103,22 +104,22 @@ func (g *gateState) mayMatch(scan *Scan, segment *openedSegment) (map[string]boo
 
 // isIdle reports whether nothing can match in a block that is read to its end.
 // Then nothing comes of its lines' order or times. Only the reader's warnings need them at all.
-func (g *gateState) isIdle(b blockAt, to *stream.Time) bool {
+func (g *gateState) isIdle(b segment.Placed, to *stream.Time) bool {
 	return g.passing != nil && len(g.passing) == 0 && !g.first && (to == nil || b.Last < *to)
 }
 
 // handOver saves decoding a block twice: if the gate's batch has all that the reader needs of it, the two swap batches.
-func (g *gateState) handOver(b blockAt, to *stream.Time, batch *column.Batch) bool {
+func (g *gateState) handOver(b segment.Placed, to *stream.Time, batch *column.Batch) bool {
 	if b != g.outlined || !g.isIdle(b, to) {
 		return false
 	}
-	*batch, g.batch, g.outlined = g.batch, *batch, blockAt{}
+	*batch, g.batch, g.outlined = g.batch, *batch, segment.Placed{}
 	batch.Rewind()
 	return true
 }
 
 // narrow returns the selection for one block of the segment.
-func (g *gateState) narrow(s column.Selection, b blockAt, inCheckpoint bool) column.Selection {
+func (g *gateState) narrow(s column.Selection, b segment.Placed, inCheckpoint bool) column.Selection {
 	passing, passed, restating := g.passing, g.passed, inCheckpoint && !g.first
 	if passing == nil && !restating {
 		return s

@@ -7,13 +7,14 @@ import (
 	"unsafe"
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
+	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A run is the lines of one block, on their way to a cursor's reader. They are
 // in batch if the block has columns and is read from its start, and otherwise in lines.
 type run struct {
-	buffer
+	buffer    segment.Buffer
 	lines     []byte
 	batch     column.Batch
 	selection column.Selection
@@ -22,32 +23,33 @@ type run struct {
 	// taken counts those that were given, or is 0 if none are left.
 	room, taken int
 	number      int // of the segment
-	block       blockAt
+	block       segment.Placed
+	text        []byte
 
 	err     error
 	decoded sync.WaitGroup
 }
 
 // load reads the text of a block from one offset up to another, and closes the segment.
-func (r *run) load(segment *openedSegment, b blockAt, from, to int64) {
-	defer segment.close()
+func (r *run) load(seg *segment.Reader, b segment.Placed, from, to int64) {
+	defer seg.Close()
 	if b.Encoding == column.Columns && from == 0 && to == b.Text {
 		if r.selection.First = b.First; r.selection.To != nil && b.Last < *r.selection.To {
 			r.selection.To = nil // which saves counting the lines before it
 		}
-		r.err = segment.decode(b, r.selection, &r.batch)
+		r.err = seg.Decode(b, r.selection, &r.batch)
 		if r.err == nil && r.room > 0 && r.batch.Size() > r.room {
-			r.err = r.loadPiece(segment)
+			r.err = r.loadPiece(seg)
 		}
-	} else if r.lines, r.err = segment.read(b, &r.buffer); r.err == nil {
+	} else if r.lines, r.err = seg.Read(b, &r.buffer); r.err == nil {
 		r.lines = r.lines[from:to]
 	}
 }
 
-func (r *run) loadPiece(segment *openedSegment) error {
+func (r *run) loadPiece(seg *segment.Reader) error {
 	selection, batch := r.selection, r.batch
 	r.batch, selection.From, selection.Horizon = column.Batch{}, nil, nil
-	if err := segment.decode(r.block, selection, &batch); err != nil {
+	if err := seg.Decode(r.block, selection, &batch); err != nil {
 		return err
 	}
 	batch.Skip(r.taken)

@@ -2,10 +2,10 @@ package db
 
 import (
 	"fmt"
-	"sync"
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -30,7 +30,7 @@ type Scan struct {
 
 // wantsAsText reports whether a block of deltas should be decoded as text.
 // That spells all its values, which does not pay if the scan ends early in it.
-func (s *Scan) wantsAsText(b blockAt) bool {
+func (s *Scan) wantsAsText(b segment.Placed) bool {
 	return s.TextFrom != nil && b.First >= *s.TextFrom && (s.To == nil || *s.To-b.First > (b.Last-b.First)/4)
 }
 
@@ -79,14 +79,14 @@ func (v *View) DeltasFrom(class string, t stream.Time, scan *Scan) (*Cursor, err
 	if err != nil {
 		return nil, err
 	}
-	segment, err := v.open(class, c.number)
+	seg, err := v.Segment(class, c.number)
 	if err != nil {
 		return nil, err
 	}
-	segment.close()
-	c.offset = segment.Checkpoint
-	for _, b := range segment.placedBlocks() {
-		if b.offset == c.offset && b.offset < segment.Length && b.Encoding != "" && b.Last < t {
+	seg.Close()
+	c.offset = seg.Checkpoint
+	for _, b := range seg.Placed() {
+		if b.Offset == c.offset && b.Offset < seg.Length && b.Encoding != "" && b.Last < t {
 			c.offset += b.Text
 		}
 	}
@@ -103,11 +103,13 @@ func (v *View) cursorBefore(class string, t stream.Time, scan *Scan) (*Cursor, e
 	if pruned := v.Class(class).Pruned; pruned != nil && t <= pruned.Through {
 		return nil, fmt.Errorf("the history of class %s up to %v was pruned; ask about a later time, such as %v", class, pruned.Through, max(pruned.Through+1, pruned.Before))
 	}
-	number, err := v.segmentBefore(class, t)
-	return &Cursor{view: v, class: class, scan: scan, number: number}, err
+	return &Cursor{view: v, class: class, scan: scan, number: v.Class(class).SegmentBefore(t)}, nil
 }
 
-var decoders = sync.Pool{New: func() any { return &stream.Decoder{} }}
+// Everything returns a cursor at the oldest checkpoint that a class still has.
+func (v *View) Everything(class string, scan *Scan) *Cursor {
+	return &Cursor{view: v, class: class, scan: scan, number: v.Class(class).Oldest}
+}
 
 // replay passes on the lines from a checkpoint up to just before t.
 func (v *View) replay(class string, t stream.Time, scan *Scan, take func(*stream.Event)) (*Cursor, error) {
@@ -116,8 +118,8 @@ func (v *View) replay(class string, t stream.Time, scan *Scan, take func(*stream
 		return nil, err
 	}
 	if scan.decoder == nil {
-		scan.decoder = decoders.Get().(*stream.Decoder)
-		defer func() { decoders.Put(scan.decoder); scan.decoder = nil }()
+		scan.decoder = segment.Decoders.Get().(*stream.Decoder)
+		defer func() { segment.Decoders.Put(scan.decoder); scan.decoder = nil }()
 	}
 	for {
 		next, op, err := c.Peek()

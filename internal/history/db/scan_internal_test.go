@@ -3,11 +3,12 @@ package db
 import (
 	"testing"
 
+	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 func TestABlockIsNotSpelledWholeForItsFirstFewLines(t *testing.T) {
-	var b blockAt
+	var b segment.Placed
 	b.First, b.Last = 100, 200
 	for to, want := range map[stream.Time]bool{101: false, 125: false, 126: true, 900: true} {
 		scan := Scan{TextFrom: &b.First}

@@ -1,263 +1,215 @@
 package db
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"path"
+	"math"
 	"slices"
-	"strings"
+	"sync"
 
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
+	"github.com/deltapipe/deltapipe/internal/history/classlog"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
-	"github.com/deltapipe/deltapipe/stream"
+	"github.com/deltapipe/deltapipe/internal/history/local"
+	"github.com/deltapipe/deltapipe/internal/history/manifest"
+	"github.com/deltapipe/deltapipe/internal/history/remote"
+	"github.com/deltapipe/deltapipe/internal/history/segment"
+	"github.com/deltapipe/deltapipe/internal/history/vfs"
 )
+
+// ClassInfo is what is known about a class without reading its log.
+type ClassInfo = manifest.Class
+
+// ErrNoDatabase is wrapped by the error for a place that is not a database yet.
+var ErrNoDatabase = manifest.ErrNoDatabase
 
 // A View is a database as of one commit. It takes no lock and writes nothing.
 type View struct {
-	dir      string
-	source   Source
-	manifest *manifest
-	listings map[string][]segmentFile // the committed sealed segments of each class
-	walks    map[string]walk
+	Place    string
+	Manifest *manifest.Manifest
+	Files    vfs.Source
+
+	walks map[string]walk // nil unless files are far away
 }
 
 // Read returns the view of the last commit.
-func Read(dir string) (*View, error) {
-	m, _, err := readCurrent(dir)
-	if err != nil {
-		return nil, err
+func Read(place string) (v *View, err error) {
+	v = &View{Place: place}
+	if bucket.IsURL(place) {
+		v.walks = map[string]walk{}
+	} else {
+		dir := vfs.Dir{Root: place}
+		v.Files = dir
+		if v.Manifest, _, err = local.Read(dir); err != nil {
+			return nil, err
+		}
 	}
-	return newView(dir, m), nil
+	if v.Manifest == nil || v.Manifest.Objects != nil { // another tool may have copied a bucket into a directory
+		if v.Manifest, v.Files, err = remote.Read(place); err != nil {
+			return nil, err
+		}
+	}
+	return v, nil
 }
 
-func newView(dir string, m *manifest) *View {
-	return &View{dir, sourceOf(dir, m), m, map[string][]segmentFile{}, map[string]walk{}}
-}
+// Classes returns the names of the classes, in order.
+func (v *View) Classes() []string { return v.Manifest.Names() }
 
-// exists reports whether dir holds a database, whole or not.
-func exists(dir string) bool {
-	_, err := readManifest(dir)
-	return !errors.Is(err, ErrNoDatabase)
+// Class returns what is known about a class without reading its log, or nil.
+func (v *View) Class(name string) *ClassInfo { return v.Manifest.Classes[name] }
+
+// Feeds returns what is remembered about the sources of snapshots, by name.
+func (v *View) Feeds() map[string]*ledger.Feed { return v.Manifest.Feeds }
+
+// Log returns the files of a class. Unlike Segment, it takes one that a writer has replaced for damage.
+func (v *View) Log(class string) classlog.Log { return classlog.Of(v.Files, v.Manifest, class) }
+
+// Size returns the bytes that a class takes on disk, or in a bucket.
+func (v *View) Size(class string) (int64, error) {
+	size, err := v.Files.Size(v.Class(class).Dir)
+	if err != nil {
+		if newer, _ := v.Newer(); newer != nil && newer.Class(class) != nil {
+			return newer.Size(class) // a revision has moved it
+		}
+	}
+	return size, err
 }
 
 // Newer returns the view of a later commit, or nil if there is none yet.
 func (v *View) Newer() (*View, error) {
-	if v.manifest.isCurrent(v.dir) {
+	if opening, err := v.opening(); err == nil && string(opening) == v.Manifest.Opening { // which is far cheaper than reading it all
 		return nil, nil
 	}
-	m, err := readManifest(v.dir)
+	newer, err := Read(v.Place)
 	switch {
-	case err != nil || m.Commits == v.manifest.Commits:
+	case err != nil || newer.Manifest.Commits == v.Manifest.Commits:
 		return nil, err
-	case m.Repairs-m.Revisions != v.manifest.Repairs-v.manifest.Revisions || m.Commits < v.manifest.Commits:
+	case newer.Manifest.Repairs != v.Manifest.Repairs || newer.Manifest.Commits < v.Manifest.Commits:
 		return nil, v.replaced()
 	}
-	return newView(v.dir, m), nil
+	return newer, nil
 }
 
-var errReplaced = errors.New("was repaired or replaced while it was being read; run the query again")
+func (v *View) opening() ([]byte, error) {
+	if bucket.IsURL(v.Place) {
+		return remote.Opening(v.Place)
+	}
+	return vfs.ReadStart(vfs.Dir{Root: v.Place}, vfs.ManifestFile, manifest.OpeningSize)
+}
 
-func (v *View) replaced() error { return fmt.Errorf("%s %w", v.dir, errReplaced) }
+// ErrReplaced is wrapped by the error of Newer for a database that does not go on from the view.
+var ErrReplaced = errors.New("was repaired or replaced while it was being read; run the query again")
+
+func (v *View) replaced() error { return fmt.Errorf("%s %w", v.Place, ErrReplaced) }
 
 // unlessReplaced keeps a reader from taking another process's repair for damage.
 func (v *View) unlessReplaced(err error) error {
-	if _, newerErr := v.Newer(); errors.Is(newerErr, errReplaced) {
+	if _, newerErr := v.Newer(); errors.Is(newerErr, ErrReplaced) {
 		return newerErr
 	}
 	return err
 }
 
+// CheckPast fails if a revision has changed one of some classes since the view was taken. None means all.
+func (v *View) CheckPast(classes []string) error {
+	newer, err := v.Newer()
+	if newer == nil {
+		return err
+	}
+	for _, class := range v.Classes() {
+		if len(classes) == 0 || slices.Contains(classes, class) {
+			err = cmp.Or(err, v.checkKept(newer, class, math.MaxInt))
+		}
+	}
+	return err
+}
+
+var errOvertaken = errors.New("was pruned past the place that this query had reached, or converted; the database is whole, so run the query again")
+
 // checkKept refuses to go on from a place in v to a later view that no longer has that segment.
 func (v *View) checkKept(later *View, class string, number int) error {
-	switch info := later.Class(class); {
-	case info == nil:
+	switch was, is := v.Class(class), later.Class(class); {
+	case is == nil:
 		return fmt.Errorf("class %s was erased while it was being read", class)
-	case info.past() != v.Class(class).past():
+	case is.Past() != was.Past():
 		return fmt.Errorf("the past of class %s was changed by --late or erase while it was being read; the database is whole, so run the query again", class)
-	case number < info.Oldest, info.Revised.Segments[number] != v.Class(class).Revised.Segments[number]:
+	case number < is.Oldest, is.Revised.Segments[number] != was.Revised.Segments[number]:
 		return fmt.Errorf("class %s %w", class, errOvertaken)
 	}
 	return nil
 }
 
-var errOvertaken = errors.New("was pruned past the place that this query had reached; the database is whole, so run the query again")
-
 // carry returns the offset that a place in a segment has in a later view, where a prune may have cut its start off.
 func (v *View) carry(later *View, class string, number int, offset int64) (int64, error) {
-	err := v.checkKept(later, class, number)
-	if !errors.Is(err, errOvertaken) || number != later.Class(class).Oldest || offset <= 0 {
+	was, is, err := v.Class(class), later.Class(class), v.checkKept(later, class, number)
+	if !errors.Is(err, errOvertaken) || number != is.Oldest || is.Revised.Merged != was.Revised.Merged || offset <= 0 {
 		return offset, err
 	}
-	trimmed, openErr := later.open(class, number)
+	trimmed, openErr := later.Segment(class, number)
 	if openErr != nil {
 		return 0, openErr
 	}
-	defer trimmed.close()
-	offset += v.Class(class).shift(number) - later.Class(class).shift(number)
+	defer trimmed.Close()
+	offset += was.Shift(number) - is.Shift(number)
 	if offset < trimmed.Checkpoint {
 		return 0, err
 	}
 	return offset, nil
 }
 
-// Classes returns the names of the classes, in order.
-func (v *View) Classes() []string { return slices.Sorted(maps.Keys(v.manifest.Classes)) }
-
-// Class returns what is known about a class without reading its log, or nil.
-func (v *View) Class(name string) *ClassInfo { return v.manifest.Classes[name] }
-
-// Feeds returns what is remembered about the sources of snapshots, by name.
-func (v *View) Feeds() map[string]*ledger.Feed { return v.manifest.Feeds }
-
-func (v *View) classDir(class string) string { return within(v.dir, v.Class(class).Dir) }
-
-func (info *ClassInfo) newest() int {
-	if info.Open != nil {
-		return info.Next
+// Segment opens a committed segment. A writer may have sealed or moved it since the view was taken.
+func (v *View) Segment(class string, number int) (*segment.Reader, error) {
+	v.openAhead(class, number)
+	r, err := v.Log(class).Segment(number)
+	if damage, ok := errors.AsType[*segment.Damage](err); !ok || !damage.Missing {
+		return r, err
 	}
-	return info.Next - 1
-}
-
-// segmentBefore returns the last segment whose checkpoint is surely older than t, or else the oldest.
-func (v *View) segmentBefore(class string, t stream.Time) (int, error) {
-	info := v.Class(class)
-	if info.Open != nil && info.Open.Begin < t {
-		return info.Next, nil
-	}
-	if t > info.Clock {
-		return info.newest(), nil
-	}
-	files, err := v.sealedFiles(class)
-	for _, file := range slices.Backward(files) {
-		if file.begin+stream.Second <= t {
-			return file.number, nil
-		}
-	}
-	return info.Oldest, err
-}
-
-// open returns a committed segment. A writer may have sealed or pruned it since the view was taken.
-func (v *View) open(class string, number int) (*openedSegment, error) {
-	opened, err := v.openAsCommitted(class, number)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return opened, err
-	}
-	newer, err := v.Newer()
-	switch {
-	case err != nil:
-		return nil, err
-	case newer == nil:
-		return nil, v.missing(class, number)
+	newer, newerErr := v.Newer()
+	if newer == nil {
+		return nil, cmp.Or(newerErr, err)
 	}
 	if err := v.checkKept(newer, class, number); err != nil {
 		return nil, err
 	}
-	if opened, err = newer.open(class, number); err == nil && number == v.Class(class).Next {
-		opened.Length = v.Class(class).Open.Length
+	if r, err = newer.Segment(class, number); err == nil && number == v.Class(class).Next {
+		r.Length = v.Class(class).Open.Length
 	}
-	return opened, err
+	return r, err
 }
 
-func (v *View) openAsCommitted(class string, number int) (*openedSegment, error) {
-	if info := v.Class(class); number == info.Next {
-		file, err := v.source.Open(path.Join(info.Dir, info.openName()))
-		return &openedSegment{*info.Open, file}, err
+// Notes returns the JSON of a class's ledger.Notes. If a writer has replaced them, it returns the view that has others.
+func (v *View) Notes(class string) (notes []byte, newer *View, err error) {
+	if notes, err = v.Log(class).ReadNotes(); err == nil {
+		return notes, nil, nil
 	}
-	files, err := v.sealedFiles(class)
-	if err != nil {
-		return nil, err
+	newer, newerErr := v.Newer()
+	if newer != nil || errors.Is(newerErr, bucket.ErrUnanswered) {
+		return nil, newer, newerErr
 	}
-	i, found := slices.BinarySearchFunc(files, number, func(f segmentFile, number int) int { return f.number - number })
-	if !found {
-		return nil, fs.ErrNotExist
-	}
-	v.openAhead(class, files[i:])
-	until := v.beginAfter(class, files[i+1:])
-	opened, err := v.openSealed(class, files[i], until)
-	if err != nil {
-		return nil, err
-	}
-	nextIsThere := number+1 == v.Class(class).Next || i+1 < len(files) && files[i+1].number == number+1
-	if nextIsThere && opened.Last < until || !v.Class(class).allowsSize(number, opened.file.Size()) {
-		opened.close()
-		return nil, &Damage{opened.file.Name(), namesake, opened.Begin, until}
-	}
-	return opened, nil
+	return nil, nil, err
 }
 
-// namesake describes a whole file with other deltas, such as a copy of the database has if it was sealed by itself.
-const namesake = "is not the file that this database stored under that name"
+// A walk is a run of a class's segments, from first up to next, whose indexes a view has fetched.
+type walk struct{ first, next int }
 
-// beginAfter returns when the first of the later segments begins.
-func (v *View) beginAfter(class string, later []segmentFile) stream.Time {
-	switch info := v.Class(class); {
-	case len(later) > 0:
-		return later[0].begin
-	case info.Open != nil:
-		return info.Open.Begin
-	default:
-		return info.Clock
+const mostOpenedAhead = 16
+
+// openAhead fetches the indexes of some sealed segments side by side, if a reader has walked up to the first of them.
+// It takes half as many as that has passed, so a short query fetches few in vain.
+func (v *View) openAhead(class string, number int) {
+	w, info := v.walks[class], v.Class(class)
+	if v.walks == nil || !info.IsListed() || w.first <= number && number < w.next {
+		return
 	}
+	if number != w.next {
+		w.first = number
+	}
+	w.next = min(info.Next, number+min(mostOpenedAhead, 1+(number-w.first)/2))
+	v.walks[class] = w
+	var group sync.WaitGroup
+	for n := number; n < w.next && w.next > number+1; n++ {
+		group.Go(func() { _, _ = v.Files.Open(info.SegmentFile(n)) }) // a failure comes again in its turn
+	}
+	group.Wait()
 }
-
-// missing describes a segment that is gone, by its neighbours.
-func (v *View) missing(class string, number int) *Damage {
-	info := v.Class(class)
-	if number == info.Next {
-		return &Damage{within(v.classDir(class), info.Open.name(openSuffix)), v.absence(info, info.openName()), info.Open.Begin, info.Open.Last}
-	}
-	files, _ := v.sealedFiles(class)
-	i, isListed := slices.BinarySearchFunc(files, number, func(f segmentFile, number int) int { return f.number - number })
-	if isListed && info.isListed() {
-		return &Damage{within(v.classDir(class), files[i].name), v.absence(info, files[i].name), files[i].begin, stream.Time(info.Sealed[i][listedLast])}
-	} else if isListed && v.manifest.Objects != nil {
-		return &Damage{within(v.classDir(class), files[i].name), v.absence(info, files[i].name), files[i].begin, v.beginAfter(class, files[i+1:])}
-	}
-	name := fmt.Sprintf("%06d-*%s", number, v.Format().suffix())
-	damage := &Damage{within(v.classDir(class), name), "is missing", info.First, v.beginAfter(class, files[i:])}
-	if i > 0 {
-		damage.From = files[i-1].begin
-		if before, err := v.openSealed(class, files[i-1], 0); err == nil {
-			damage.From = before.Last
-			before.close()
-		}
-	}
-	return damage
-}
-
-// absence says that a file is missing, and in a bucket which objects to restore.
-func (v *View) absence(info *ClassInfo, name string) string {
-	if v.manifest.Objects == nil {
-		return "is missing"
-	}
-	var names []string
-	for _, p := range v.manifest.Objects.Files[path.Join(info.Dir, name)] {
-		names = append(names, objectsDir+p.Object)
-	}
-	return fmt.Sprintf("is missing (it was kept in %s)", strings.Join(names, " and "))
-}
-
-// Size returns the bytes that a class takes on disk, or in a bucket.
-func (v *View) Size(class string) (size int64, err error) {
-	switch source := v.source.(type) {
-	case objects:
-		return source.inventory.storedSize(v.Class(class).Dir), nil
-	case published:
-		return v.Class(class).listedSize(), nil
-	}
-	entries, err := os.ReadDir(v.classDir(class))
-	if newer, _ := v.Newer(); err != nil && newer != nil && newer.Class(class) != nil {
-		return newer.Size(class) // a revision has moved it
-	}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil { // a writer may have removed it since
-			size += info.Size()
-		}
-	}
-	return size, err
-}
-
-// Segments returns how many segments a class has.
-func (info *ClassInfo) Segments() int { return info.newest() - info.Oldest + 1 }

@@ -24,26 +24,25 @@ type Editor struct {
 	IfVersion *int64
 }
 
+// A loader returns the key of the record to change, and its class.
+type loader func(*db.Tx) (class *ledger.Class, key string, err error)
+
 // transact stores what change makes of a record's value. nil stands for no record.
-func (e Editor) transact(load func() (class *ledger.Class, key string, err error), change func(key string, old []byte) ([]byte, error)) error {
+func (e Editor) transact(load loader, change func(key string, old []byte) ([]byte, error)) error {
 	if e.Time != nil {
 		if err := ledger.CheckNotFuture(*e.Time); err != nil {
 			return err
 		}
 	}
-	return e.Book.Retry(func() error { return e.transactOnce(load, change) })
+	return e.Book.Update(func(tx *db.Tx) error { return e.write(tx, load, change) })
 }
 
-func (e Editor) transactOnce(load func() (class *ledger.Class, key string, err error), change func(key string, old []byte) ([]byte, error)) error {
-	if err := e.Book.Begin(); err != nil {
-		return err
-	}
-	defer e.Book.Abort()
-	class, key, err := load()
+func (e Editor) write(tx *db.Tx, load loader, change func(key string, old []byte) ([]byte, error)) error {
+	class, key, err := load(tx)
 	if err != nil {
 		return err
 	}
-	if err := e.checkVersion(key); err != nil {
+	if err := e.checkVersion(tx, key); err != nil {
 		return err
 	}
 	t, err := e.date(class)
@@ -69,34 +68,35 @@ func (e Editor) transactOnce(load func() (class *ledger.Class, key string, err e
 		return fmt.Errorf("the change to %s: %w", key, err)
 	}
 	class.Meta.Ingested += int64(len(whole))
-	return e.Book.Commit()
+	return nil
 }
 
-func (e Editor) load(key string) (*ledger.Class, string, error) {
-	name, _ := stream.SplitKey(key)
-	class, err := e.Book.Excerpt(name, key)
-	return class, key, err
+func withKey(key string) loader {
+	return func(tx *db.Tx) (*ledger.Class, string, error) {
+		name, _ := stream.SplitKey(key)
+		class, err := tx.Excerpt(name, key)
+		return class, key, err
+	}
 }
 
-// loadNew chooses the key of a new record. It loads the whole class only if the counter's next values are all in use.
-func (e Editor) loadNew(name string, uuid bool) (*ledger.Class, string, error) {
-	var next []string
-	if !uuid {
-		if err := e.Book.LearnDeletedIDs(name); err != nil {
+// withNewKey loads the whole class only if the counter's next values are all in use.
+func withNewKey(name string, uuid bool) loader {
+	return func(tx *db.Tx) (*ledger.Class, string, error) {
+		var next []string
+		if info := tx.View.Class(name); info != nil && !uuid {
+			for meta := info.Meta; len(next) < 1000 && meta.Count(); {
+				next = append(next, ledger.CountedKey(name, meta.Counter))
+			}
+		}
+		class, err := tx.Excerpt(name, next...)
+		if err == nil && !uuid && !slices.ContainsFunc(next, func(key string) bool { return !class.Has(key) }) {
+			class, err = tx.Class(name)
+		}
+		if err != nil {
 			return nil, "", err
 		}
-		for meta := e.Book.Meta(name); len(next) < 1000 && meta.Count(); {
-			next = append(next, ledger.CountedKey(name, meta.Counter))
-		}
+		return class, class.NewKey(uuid), nil
 	}
-	class, err := e.Book.Excerpt(name, next...)
-	if err == nil && !uuid && !slices.ContainsFunc(next, func(key string) bool { return !class.Has(key) }) {
-		class, err = e.Book.Class(name)
-	}
-	if err != nil {
-		return nil, "", err
-	}
-	return class, class.NewKey(uuid), nil
 }
 
 func (e Editor) date(class *ledger.Class) (stream.Time, error) {
@@ -106,11 +106,11 @@ func (e Editor) date(class *ledger.Class) (stream.Time, error) {
 	return ledger.Present(clock.Now(), class)
 }
 
-func (e Editor) checkVersion(key string) error {
+func (e Editor) checkVersion(tx *db.Tx, key string) error {
 	if e.IfVersion == nil {
 		return nil
 	}
-	version, err := e.Book.Version(key)
+	version, err := tx.Version(key)
 	if err == nil && *e.IfVersion != version {
 		return fault.Conflict("%s is at version %d, not %d, so nothing was changed; get it again and retry", key, version, *e.IfVersion)
 	}
@@ -118,7 +118,7 @@ func (e Editor) checkVersion(key string) error {
 }
 
 func (e Editor) apply(key string, mustExist bool, edit patch.Edit) (result patch.Result, err error) {
-	err = e.transact(func() (*ledger.Class, string, error) { return e.load(key) }, func(_ string, old []byte) ([]byte, error) {
+	err = e.transact(withKey(key), func(_ string, old []byte) ([]byte, error) {
 		if old == nil && mustExist {
 			return nil, NoRecord(key)
 		}
@@ -138,7 +138,7 @@ func NoRecord(key string) error {
 
 // Create adds a record, and returns the key that it was given.
 func (e Editor) Create(class string, whole []byte, uuid bool) (key string, err error) {
-	err = e.transact(func() (*ledger.Class, string, error) { return e.loadNew(class, uuid) }, func(chosen string, _ []byte) ([]byte, error) {
+	err = e.transact(withNewKey(class, uuid), func(chosen string, _ []byte) ([]byte, error) {
 		key = chosen
 		return whole, nil
 	})
@@ -147,7 +147,7 @@ func (e Editor) Create(class string, whole []byte, uuid bool) (key string, err e
 
 // CreateAt adds a record with a key that must not be live.
 func (e Editor) CreateAt(key string, whole []byte) error {
-	return e.transact(func() (*ledger.Class, string, error) { return e.load(key) }, func(_ string, old []byte) ([]byte, error) {
+	return e.transact(withKey(key), func(_ string, old []byte) ([]byte, error) {
 		if old != nil {
 			return nil, fault.Conflict("%s already exists, so nothing was changed; update it, or choose another id", key)
 		}

@@ -13,28 +13,26 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/edit"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/patch"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 var must = streamtest.Must
 
-type quickDisk struct{ db.RealDisk }
-
-func (quickDisk) Sync(string) error { return nil }
-
-func writer(dir string, format db.Format, sealAfter int64) *db.Writer {
-	return db.NewWriter(dir, db.Options{Create: true, Format: format, Disk: quickDisk{}, SealAfter: sealAfter})
+func writer(dir string, sealAfter int64) *db.Writer {
+	return db.NewWriter(dir, db.Options{Create: true, Disk: dbtest.QuickDisk{}, SealAfter: sealAfter})
 }
 
 // withWholeClass makes a change with every record of class P loaded.
 func withWholeClass(t *testing.T, w *db.Writer, at stream.Time, change func(*ledger.Class)) {
-	must(t, w.Begin())
-	class, err := w.Class("P")
-	must(t, err)
-	change(class)
-	must(t, class.Tick(at))
-	must(t, w.Commit())
+	must(t, w.Update(func(tx *db.Tx) error {
+		class, err := tx.Class("P")
+		must(t, err)
+		change(class)
+		must(t, class.Tick(at))
+		return nil
+	}))
 }
 
 func becoming(whole []byte) patch.Edit {
@@ -55,10 +53,10 @@ func segments(t *testing.T, dir string) map[string]string {
 
 func TestEditsOfExcerptsStoreWhatTheWholeClassWould(t *testing.T) {
 	keys := []string{"P:1", "P:2", "P:3", "P:5", "P:8", `P:k"ey`, `P:k\`, "P:é"}
-	for seed, format := range []db.Format{db.RowFormat, db.ColumnFormat, db.ColumnFormat} {
+	for seed := range 3 {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		lazyDir, plainDir := t.TempDir(), t.TempDir()
-		lazy, plain := writer(lazyDir, format, 400), writer(plainDir, format, 400)
+		lazy, plain := writer(lazyDir, 400), writer(plainDir, 400)
 		type fact struct {
 			at      stream.Time
 			key     string
@@ -114,7 +112,7 @@ func TestEditsOfExcerptsStoreWhatTheWholeClassWould(t *testing.T) {
 // numbered returns a database with the records P:1 and up.
 func numbered(t *testing.T, records int64) string {
 	dir := t.TempDir()
-	withWholeClass(t, writer(dir, 0, 0), 1, func(class *ledger.Class) {
+	withWholeClass(t, writer(dir, 0), 1, func(class *ledger.Class) {
 		for n := range records {
 			must(t, class.Put(1, ledger.CountedKey("P", n+1), []byte(`{"n":0}`)))
 		}
@@ -125,7 +123,7 @@ func numbered(t *testing.T, records int64) string {
 func TestCreateFindsAFreeKeyPastManyInUse(t *testing.T) {
 	dir := numbered(t, 2500)
 	for _, want := range []string{"P:2501", "P:2502"} {
-		if key, err := (edit.Editor{Book: writer(dir, 0, 0)}).Create("P", []byte(`{}`), false); key != want || err != nil {
+		if key, err := (edit.Editor{Book: writer(dir, 0)}).Create("P", []byte(`{}`), false); key != want || err != nil {
 			t.Errorf("got %s, want %s: %v", key, want, err)
 		}
 	}
@@ -134,11 +132,11 @@ func TestCreateFindsAFreeKeyPastManyInUse(t *testing.T) {
 func TestOneRecordIsReachedWithoutTheOthers(t *testing.T) {
 	const records = 20_000
 	dir := numbered(t, records)
-	editor := func() edit.Editor { return edit.Editor{Book: writer(dir, 0, 0)} }
+	editor := func() edit.Editor { return edit.Editor{Book: writer(dir, 0)} }
 	for name, run := range map[string]func() error{
 		"a change": func() error { return editor().Change("P:7", becoming([]byte(`{"n":1}`))) },
 		"a change on condition": func() error {
-			return edit.Editor{Book: writer(dir, 0, 0), IfVersion: new(int64(1))}.Change("P:8", becoming([]byte(`{"n":0}`)))
+			return edit.Editor{Book: writer(dir, 0), IfVersion: new(int64(1))}.Change("P:8", becoming([]byte(`{"n":0}`)))
 		},
 		"reading a value": func() error {
 			view, err := db.Read(dir)
@@ -159,12 +157,12 @@ func TestOneRecordIsReachedWithoutTheOthers(t *testing.T) {
 
 func TestALargeFirstSnapshotIsNotWrittenAgain(t *testing.T) {
 	dir := t.TempDir()
-	withWholeClass(t, writer(dir, 0, 0), 1, func(class *ledger.Class) {
+	withWholeClass(t, writer(dir, 0), 1, func(class *ledger.Class) {
 		for n := range int64(9) {
 			must(t, class.Put(1, ledger.CountedKey("P", n), []byte(`{"text":"`+strings.Repeat("x", 1<<20)+`"}`)))
 		}
 	})
-	must(t, edit.Editor{Book: writer(dir, 0, 0)}.Change("P:1", becoming([]byte(`{}`))))
+	must(t, edit.Editor{Book: writer(dir, 0)}.Change("P:1", becoming([]byte(`{}`))))
 	if n := len(segments(t, dir)); n != 1 {
 		t.Errorf("there are %d segments", n)
 	}

@@ -54,15 +54,7 @@ func (c *Class) endSnapshot(t stream.Time) error {
 
 // MayBeSnapshot reports whether nothing speaks against the tick at t having ended a full snapshot.
 func (m *Meta) MayBeSnapshot(t stream.Time) bool {
-	recent := m.Polls.Recent
-	switch {
-	case m.Partial.Has(t):
-		return false
-	case m.Commits.Count > 0:
-		return true
-	}
-	// The first release did not mark its edits.
-	return m.Polls.Count > 0 && (len(recent) == 0 || t < recent[0] || slices.Contains(recent, t))
+	return m.Polls.Count+m.Commits.Count > 0 && !m.Partial.Has(t)
 }
 
 // HighestVersion returns the highest version of any record, live or deleted.

@@ -35,9 +35,6 @@ func TestNoEditPassesForASnapshot(t *testing.T) {
 	if usable != 64 || len(c.Meta.Partial) != 64 {
 		t.Errorf("%d polls are usable, around %d periods", usable, len(c.Meta.Partial))
 	}
-	if c.Meta.Partial = nil; c.Meta.MayBeSnapshot(397) || !c.Meta.MayBeSnapshot(398) { // as the first release leaves it
-		t.Error("the recent polls are not told from the edits between them")
-	}
 }
 
 func TestALatePollDividesASilenceOfAPrunedClass(t *testing.T) {

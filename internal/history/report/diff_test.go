@@ -12,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -20,18 +21,19 @@ import (
 func history(t *testing.T, records, updates int) *db.View {
 	dir := t.TempDir()
 	book := db.NewWriter(dir, db.Options{Create: true})
-	streamtest.Must(t, book.Begin())
-	class, err := book.Class("P")
-	streamtest.Must(t, err)
-	for i := range records {
-		streamtest.Must(t, class.Put(1, fmt.Sprint("P:", i), []byte(`{"n":0,"a":1,"b":2,"c":3,"d":4,"e":5}`)))
-	}
-	for i := range updates {
-		streamtest.Must(t, class.Put(2, "P:0", fmt.Appendf(nil, `{"n":%d,"a":1,"b":2,"c":3,"d":4,"e":5}`, updates-i)))
-	}
-	streamtest.Must(t, class.Delete(3, "P:1"))
-	streamtest.Must(t, class.Put(3, "P:new", []byte(`{}`)))
-	streamtest.Must(t, book.Commit())
+	streamtest.Must(t, book.Update(func(tx *db.Tx) error {
+		class, err := tx.Class("P")
+		streamtest.Must(t, err)
+		for i := range records {
+			streamtest.Must(t, class.Put(1, fmt.Sprint("P:", i), []byte(`{"n":0,"a":1,"b":2,"c":3,"d":4,"e":5}`)))
+		}
+		for i := range updates {
+			streamtest.Must(t, class.Put(2, "P:0", fmt.Appendf(nil, `{"n":%d,"a":1,"b":2,"c":3,"d":4,"e":5}`, updates-i)))
+		}
+		streamtest.Must(t, class.Delete(3, "P:1"))
+		streamtest.Must(t, class.Put(3, "P:new", []byte(`{}`)))
+		return nil
+	}))
 	view, err := db.Read(dir)
 	streamtest.Must(t, err)
 	return view
@@ -78,21 +80,18 @@ func TestADiffLoadsOnlyTheRecordsThatChanged(t *testing.T) {
 	}
 }
 
-type quickDisk struct{ db.RealDisk }
-
-func (quickDisk) Sync(string) error { return nil }
-
 // sealedHistory has the writes at the times 0 up to instants, mostly in sealed segments.
-func sealedHistory(t *testing.T, format db.Format, instants stream.Time, write func(*ledger.Class, stream.Time) error) *db.View {
+func sealedHistory(t *testing.T, instants stream.Time, write func(*ledger.Class, stream.Time) error) *db.View {
 	dir := t.TempDir()
-	book := db.NewWriter(dir, db.Options{Create: true, Format: format, Disk: quickDisk{}, SealAfter: 1000})
-	streamtest.Must(t, book.Begin())
-	class, err := book.Class("P")
-	streamtest.Must(t, err)
-	for at := range instants {
-		streamtest.Must(t, write(class, at*stream.Second))
-	}
-	streamtest.Must(t, book.Commit())
+	book := db.NewWriter(dir, db.Options{Create: true, Disk: dbtest.QuickDisk{}, SealAfter: 1000})
+	streamtest.Must(t, book.Update(func(tx *db.Tx) error {
+		class, err := tx.Class("P")
+		streamtest.Must(t, err)
+		for at := range instants {
+			streamtest.Must(t, write(class, at*stream.Second))
+		}
+		return nil
+	}))
 	view, err := db.Read(dir)
 	streamtest.Must(t, err)
 	return view
@@ -100,10 +99,10 @@ func sealedHistory(t *testing.T, format db.Format, instants stream.Time, write f
 
 func TestADiffAgreesWithTwoWholeStates(t *testing.T) {
 	keys := []string{"P:0", "P:1", "P:2", "P:3", "P:4"}
-	for _, format := range []db.Format{db.RowFormat, db.ColumnFormat} {
-		random := rand.New(rand.NewPCG(uint64(format), 0))
+	for seed := range uint64(2) {
+		random := rand.New(rand.NewPCG(seed, 0))
 		var states []map[string][]byte
-		view := sealedHistory(t, format, 150, func(class *ledger.Class, at stream.Time) (err error) {
+		view := sealedHistory(t, 150, func(class *ledger.Class, at stream.Time) (err error) {
 			if key := keys[random.IntN(len(keys))]; class.Has(key) && random.IntN(4) == 0 {
 				err = class.Delete(at, key)
 			} else {
@@ -126,7 +125,7 @@ func TestADiffAgreesWithTwoWholeStates(t *testing.T) {
 			}
 			streamtest.Must(t, d.Close())
 			if got := diffOf(t, view, stream.Time(from)*stream.Second, stream.Time(to)*stream.Second); got != want.String() {
-				t.Fatalf("format %d, from %d to %d: got\n%swant\n%s", format, from, to, got, want.String())
+				t.Fatalf("seed %d, from %d to %d: got\n%swant\n%s", seed, from, to, got, want.String())
 			}
 		}
 	}
@@ -134,7 +133,7 @@ func TestADiffAgreesWithTwoWholeStates(t *testing.T) {
 
 func TestStatDecodesNoValues(t *testing.T) {
 	const records, size = 100, 60_000
-	view := sealedHistory(t, db.ColumnFormat, 2, func(class *ledger.Class, at stream.Time) error {
+	view := sealedHistory(t, 2, func(class *ledger.Class, at stream.Time) error {
 		for i := range int64(records) {
 			whole := []byte(`{}`)
 			if at == 0 {

@@ -9,13 +9,14 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A Stat sums up a database. Its JSON form is the output of stat --json.
 type Stat struct {
-	Format db.Format `json:"format"`
+	Format segment.Format `json:"format"`
 	Totals
 	Classes []ClassStat `json:"classes"`
 }
@@ -60,7 +61,7 @@ type Gap struct {
 
 // NewStat reads the whole history of the given classes.
 func NewStat(view *db.View, classes []string, zone *time.Location) (*Stat, error) {
-	s := &Stat{Format: view.Format(), Classes: []ClassStat{}}
+	s := &Stat{Format: view.Manifest.Format, Classes: []ClassStat{}}
 	format := func(t stream.Time) string { return clock.Format(t, zone) }
 	first, last, lastPoll := stream.MaxTime, stream.MinTime, stream.MinTime
 	for _, name := range classes {

@@ -14,6 +14,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -38,30 +39,31 @@ type recorder struct {
 }
 
 func (r *recorder) commit() (changes []change) {
-	streamtest.Must(r, r.writer.Begin())
-	for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(classes), 1, 2, rapid.ID).Draw(r.T, "classes") {
-		class, err := r.writer.Class(name)
-		streamtest.Must(r, err)
-		if !class.Meta.Started {
-			r.clocks[name] = streamtest.Start
-			streamtest.Must(r, class.SetRules(streamtest.Start, streamtest.Rules(r.T), nil))
-		}
-		own := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !strings.HasPrefix(key, name) })
-		for range rapid.IntRange(0, 4).Draw(r.T, "changes") {
-			r.clocks[name] += rapid.SampledFrom([]stream.Time{0, 0, 250_000, 1e6, 60e6}).Draw(r.T, "pause")
-			c := change{time: r.clocks[name], class: name, key: rapid.SampledFrom(own).Draw(r.T, "key")}
-			if class.Has(c.key) && rapid.IntRange(0, 3).Draw(r.T, "action") == 3 {
-				streamtest.Must(r, class.Delete(c.time, c.key))
-			} else {
-				c.value = streamtest.Object(r.T, 3)
-				streamtest.Must(r, class.Put(c.time, c.key, []byte(streamtest.Encode(c.value))))
+	streamtest.Must(r, r.writer.Update(func(tx *db.Tx) error {
+		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(classes), 1, 2, rapid.ID).Draw(r.T, "classes") {
+			class, err := tx.Class(name)
+			streamtest.Must(r, err)
+			if !class.Meta.Started {
+				r.clocks[name] = streamtest.Start
+				streamtest.Must(r, class.SetRules(streamtest.Start, streamtest.Rules(r.T), nil))
 			}
-			changes = append(changes, c)
+			own := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !strings.HasPrefix(key, name) })
+			for range rapid.IntRange(0, 4).Draw(r.T, "changes") {
+				r.clocks[name] += rapid.SampledFrom([]stream.Time{0, 0, 250_000, 1e6, 60e6}).Draw(r.T, "pause")
+				c := change{time: r.clocks[name], class: name, key: rapid.SampledFrom(own).Draw(r.T, "key")}
+				if class.Has(c.key) && rapid.IntRange(0, 3).Draw(r.T, "action") == 3 {
+					streamtest.Must(r, class.Delete(c.time, c.key))
+				} else {
+					c.value = streamtest.Object(r.T, 3)
+					streamtest.Must(r, class.Put(c.time, c.key, []byte(streamtest.Encode(c.value))))
+				}
+				changes = append(changes, c)
+			}
+			streamtest.Must(r, class.Tick(r.clocks[name]))
+			changes = append(changes, change{time: r.clocks[name], class: name})
 		}
-		streamtest.Must(r, class.Tick(r.clocks[name]))
-		changes = append(changes, change{time: r.clocks[name], class: name})
-	}
-	streamtest.Must(r, r.writer.Commit())
+		return nil
+	}))
 	return changes
 }
 
@@ -168,7 +170,7 @@ func drawFrom(t *rapid.T, stored []change) *stream.Time {
 func TestFollowingAnyCommitsGivesWhatTheModelDoes(t *testing.T) {
 	streamtest.Check(t, func(rt *rapid.T) {
 		dir, filter := t.TempDir(), drawFilter(rt)
-		r := &recorder{rt, db.NewWriter(dir, db.Options{Create: true, Disk: quickDisk{}, SealAfter: 200}), map[string]stream.Time{}}
+		r := &recorder{rt, db.NewWriter(dir, db.Options{Create: true, Disk: dbtest.QuickDisk{}, SealAfter: 200}), map[string]stream.Time{}}
 		stored := r.commit()
 		if rapid.Bool().Draw(rt, "a second commit") {
 			stored = append(stored, r.commit()...)

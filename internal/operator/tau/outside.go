@@ -51,7 +51,7 @@ func (h *Holes) beforeFirst(view *db.View, classes []string, last stream.Time) {
 func (h *Holes) afterLastCommit(view *db.View, classes []string, begin stream.Time) {
 	dead := slices.DeleteFunc(classes, func(class string) bool {
 		info := view.Class(class)
-		return begin-info.Clock <= info.QuietLimit() || !isFedByGit(view, class)
+		return begin-info.Clock <= info.QuietLimit() || !isFedByGit(info)
 	})
 	if len(dead) == 0 || !h.isNew(afterHistory, "", 0) {
 		return
@@ -65,16 +65,7 @@ func (h *Holes) afterLastCommit(view *db.View, classes []string, begin stream.Ti
 }
 
 // isFedByGit reports whether the latest snapshot of a class was a git commit.
-func isFedByGit(view *db.View, class string) bool {
-	info := view.Class(class)
-	if lastPoll, polled := info.Polls.Last(); polled {
-		return info.Commits.Count > 0 && info.Commits.Last > lastPoll
-	}
-	// Older databases count no commits for a class, but every feed remembers its last one.
-	for name, feed := range view.Feeds() {
-		if len(feed.Commits) > 0 && (name == class || slices.Contains(feed.Classes, class)) {
-			return true
-		}
-	}
-	return false
+func isFedByGit(info *db.ClassInfo) bool {
+	lastPoll, polled := info.Polls.Last()
+	return info.Commits.Count > 0 && (!polled || info.Commits.Last > lastPoll)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -22,7 +23,7 @@ import (
 // sealed returns a database that has a segment of columns for each text of deltas. The first has the time 1, the next 2.
 func sealed(t *testing.T, segments ...string) string {
 	dir := t.TempDir()
-	w := db.NewWriter(dir, db.Options{Create: true, Disk: quickDisk{}})
+	w := db.NewWriter(dir, db.Options{Create: true, Disk: dbtest.QuickDisk{}})
 	for i, deltas := range segments {
 		in := stream.NewReader(strings.NewReader(fmt.Sprintf(`{"t":%d,"op":"begin"}`+"\n%s"+`{"t":%[1]d,"op":"end"}`+"\n", i+1, deltas)))
 		begin, err := in.Next()

@@ -15,6 +15,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -22,19 +23,16 @@ import (
 // paths are those that drawn conditions read.
 var paths = []string{"a", "b", "c", "a[1]", "b.a"}
 
-type quickDisk struct{ db.RealDisk }
-
-func (quickDisk) Sync(string) error { return nil }
-
 // store appends a history to a database whose classes have rules of their own.
 func store(t *rapid.T, dir string, history []*stream.Event) {
-	w := db.NewWriter(dir, db.Options{Create: true, Disk: quickDisk{}, SealAfter: 200})
-	streamtest.Must(t, w.Begin())
-	class, err := w.Class("Game")
-	streamtest.Must(t, err)
-	streamtest.Must(t, class.SetRules(streamtest.Start, streamtest.Rules(t), nil))
-	streamtest.Must(t, class.Tick(streamtest.Start))
-	streamtest.Must(t, w.Commit())
+	w := db.NewWriter(dir, db.Options{Create: true, Disk: dbtest.QuickDisk{}, SealAfter: 200})
+	streamtest.Must(t, w.Update(func(tx *db.Tx) error {
+		class, err := tx.Class("Game")
+		streamtest.Must(t, err)
+		streamtest.Must(t, class.SetRules(streamtest.Start, streamtest.Rules(t), nil))
+		streamtest.Must(t, class.Tick(streamtest.Start))
+		return nil
+	}))
 	in := stream.NewReader(strings.NewReader(streamtest.Text(t, history)))
 	begin, _ := in.Next()
 	streamtest.Must(t, load.Append(w, begin, in))

@@ -22,6 +22,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/internal/query/runner"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -39,14 +40,10 @@ func drawMixed(t *rapid.T) map[string]any {
 	return record
 }
 
-type unsynced struct{ db.RealDisk }
-
-func (unsynced) Sync(string) error { return nil }
-
 // store makes a database whose segments have at least that many events. The last one stays open.
 // The first half of the events is stored by the first rules, and the rest by the last.
-func store(t *rapid.T, dir string, format db.Format, events []*stream.Event, least int, rules ...partition.Rules) *db.Writer {
-	w := db.NewWriter(dir, db.Options{Create: true, Format: format, Disk: unsynced{}})
+func store(t *rapid.T, dir string, events []*stream.Event, least int, rules ...partition.Rules) *db.Writer {
+	w := db.NewWriter(dir, db.Options{Create: true, Disk: dbtest.QuickDisk{}})
 	for from, to := 1, 2; to < len(events); to++ {
 		if to < len(events)-1 && (to-from < least || events[to].Time == events[to-1].Time) {
 			continue
@@ -67,15 +64,16 @@ func store(t *rapid.T, dir string, format db.Format, events []*stream.Event, lea
 }
 
 func setRules(t *rapid.T, w *db.Writer, part []*stream.Event, rules partition.Rules) {
-	streamtest.Must(t, w.Begin())
-	for _, e := range part {
-		if name, _ := stream.SplitKey(e.Key); name != "" {
-			class, err := w.Class(name)
-			streamtest.Must(t, err)
-			streamtest.Must(t, class.SetRules(part[0].Time, rules, func(string) bool { return false }))
+	streamtest.Must(t, w.Update(func(tx *db.Tx) error {
+		for _, e := range part {
+			if name, _ := stream.SplitKey(e.Key); name != "" {
+				class, err := tx.Class(name)
+				streamtest.Must(t, err)
+				streamtest.Must(t, class.SetRules(part[0].Time, rules, func(string) bool { return false }))
+			}
 		}
-	}
-	streamtest.Must(t, w.Commit())
+		return nil
+	}))
 }
 
 // piped runs the calls after tau one by one, with JSON between them.
@@ -127,9 +125,15 @@ func TestEveryConfigurationPrintsTheSameBytes(t *testing.T) {
 		rules := []partition.Rules{streamtest.Rules(rt), streamtest.Rules(rt)}
 		t.Chdir(dir) // where chi --from looks
 		streamtest.Must(rt, os.WriteFile("history", []byte(streamtest.Text(rt, events)), 0o600))
-		store(rt, filepath.Join(dir, "rows"), db.RowFormat, events, least, rules...)
-		store(rt, filepath.Join(dir, "columns"), db.ColumnFormat, events, least, rules...)
-		streamtest.Must(rt, store(rt, filepath.Join(dir, "converted"), db.RowFormat, events, least, rules...).Convert(db.ColumnFormat, func(int, int) {}))
+		for _, name := range []string{"rows", "columns", "converted"} {
+			w := store(rt, filepath.Join(dir, name), events, least, rules...)
+			if name != "columns" {
+				streamtest.Must(rt, dbtest.ToFormat1(w.Place))
+			}
+			if name == "converted" {
+				streamtest.Must(rt, w.Convert())
+			}
+		}
 		for range 4 {
 			source, rest, _ := strings.Cut(drawPipeline(rt, s), " | ")
 			source += pick(rt, "", "", " --key "+shell.Quote(pick(rt, keyed...).Key)) + pick(rt, "", " | sigma kind=y", " | sigma kind=x 'b.n!=3'", " | sigma 'a>1'") +

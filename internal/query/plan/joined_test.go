@@ -9,9 +9,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -68,8 +68,8 @@ func TestJoinedUpdatesGiveTheSameResults(t *testing.T) {
 		events, dir := drawBusy(rt), t.TempDir()
 		rules, err := partition.Parse(pick(rt, "ETF", "EAV"))
 		streamtest.Must(rt, err)
-		store(rt, filepath.Join(dir, "rows"), db.RowFormat, events, len(events)/2, rules)
-		streamtest.Must(rt, store(rt, filepath.Join(dir, "columns"), db.ColumnFormat, events, len(events)/2, rules).Compact())
+		streamtest.Must(rt, dbtest.ToFormat1(store(rt, filepath.Join(dir, "rows"), events, len(events)/2, rules).Place))
+		streamtest.Must(rt, store(rt, filepath.Join(dir, "columns"), events, len(events)/2, rules).Compact())
 		length := (events[len(events)-1].Time - streamtest.Start) / stream.Second
 		for range 3 {
 			from, span := streamtest.Start+rapid.SampledFrom([]stream.Time{0, length / 3}).Draw(rt, "from")*stream.Second, 1+length/pick[stream.Time](rt, 2, 9)
