@@ -1,7 +1,6 @@
 package operator_test
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -15,21 +14,22 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// modelKeyOrder is the order of text, but after --fold it goes part by part, with numbers first and padded.
+// modelKeyOrder is the order of text, but for groups and folds it is that of the values which the parts spell.
 func modelKeyOrder(begin *stream.Event) func(a, b string) int {
 	if begin.Field("folded") == nil {
 		return strings.Compare
 	}
-	parts := func(key string) (texts []string) {
+	parts := func(key string) (values []value.Value) {
 		for part := range strings.SplitSeq(key, ":") {
-			if strings.Trim(part, "0123456789") == "" {
-				part = fmt.Sprintf("\x00%400s", part)
+			if part == "%00" {
+				values = append(values, value.NullValue)
+			} else {
+				values = append(values, value.FromText(strings.NewReplacer("%3A", ":", "%25", "%").Replace(part)))
 			}
-			texts = append(texts, part)
 		}
-		return texts
+		return values
 	}
-	return func(a, b string) int { return slices.Compare(parts(a), parts(b)) }
+	return func(a, b string) int { return slices.CompareFunc(parts(a), parts(b), value.Value.Compare) }
 }
 
 // modelLast returns the rows of modelNu with --last.
@@ -58,20 +58,10 @@ func modelOrder(rows []any, keys []string) {
 		column, descending := strings.CutSuffix(key, ",DESC")
 		slices.SortStableFunc(rows, func(one, other any) int {
 			a, b := one.(map[string]any)[column], other.(map[string]any)[column]
-			if descending && a != nil && b != nil {
+			if descending || a == nil || b == nil { // null is the least value, and comes last
 				a, b = b, a
 			}
-			switch x, y := rational(a), rational(b); {
-			case a == nil && b == nil:
-				return 0
-			case x != nil && y != nil:
-				return x.Cmp(y)
-			case b == nil || x != nil:
-				return -1
-			case a == nil || y != nil:
-				return 1
-			}
-			return value.Compare([]byte(streamtest.Encode(a)), []byte(streamtest.Encode(b)))
+			return value.Of([]byte(streamtest.Encode(a))).Compare(value.Of([]byte(streamtest.Encode(b))))
 		})
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
@@ -121,7 +122,7 @@ func table(t *rapid.T, events []*stream.Event, options nu.Options) string {
 	options.Zone = utc
 	operator, err := nu.New(options, &output, fault.Quiet)
 	streamtest.Must(t, err)
-	streamtest.Must(t, streamtest.Feed(t, operator, events))
+	streamtest.Must(t, streamtest.Feed(t, flow.FromStream(operator), events))
 	return output.String()
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -57,7 +58,8 @@ var memoryCases = []memoryCase{
 	{"deep nesting", twoVersions(`printf "\"a\":"; for (i = 0; i < 250; i++) printf "{\"b\":0,\"a\":"; printf "["; `+
 		`for (i = 0; i < n/20; i++) printf "0,0,0,0,0,0,0,0,0,0,"`, "]"+strings.Repeat("}", 250)), 6e6, recordCommands},
 	// Each top-level field is an attribute, which costs far more than its few bytes.
-	{"top-level fields", twoVersions(`for (i = n/12; i > 0; i--) printf "\"k%06d\":0,", i; printf "\"a\":"`, ""), 12e5, recordCommands},
+	{"top-level fields", twoVersions(`for (i = n/12; i > 0; i--) printf "\"k%06d\":0,", i; printf "\"a\":"`, ""), 12e5,
+		slices.DeleteFunc(slices.Clone(recordCommands), func(s step) bool { return strings.HasPrefix(s.name, "nu") && s.name != "nu jsonl" })}, // it refuses so wide a table
 	{"identical lines", `yes '{"id":1}' | head -n "$N" >input && gzip -1 <input >input.gz`, 2e6, []step{
 		{name: "ingest", script: `noam-ingest --id id input.gz`},
 	}},

@@ -8,8 +8,8 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/deltapipe/deltapipe/internal/base/spool"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 // widest is as far as a column grows; one long cell should not push the rest off the screen.
@@ -40,14 +40,14 @@ func width(text []byte) (total int) {
 	return min(total, widest)
 }
 
-func (a *aligner) add(line []byte, cells []stream.Attr, header bool) error {
+func (a *aligner) add(line []byte, cells []flow.Attr, header bool) error {
 	if a.widths == nil {
 		a.widths, a.textual = make([]uint8, len(cells)), make([]bool, len(cells))
 	}
 	i := 0
 	for text := range cellsOf(line) {
 		a.widths[i] = max(a.widths[i], uint8(width(text)))
-		kind := value.KindOf(cells[i].Value)
+		kind := cells[i].Value.Kind()
 		a.textual[i] = a.textual[i] || a.live || !header && kind > value.Null && kind != value.Number
 		i++
 	}

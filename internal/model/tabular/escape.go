@@ -16,6 +16,31 @@ func isUnsafe(r rune) bool {
 	return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || '\u202A' <= r && r <= '\u202E' || '\u2066' <= r && r <= '\u2069'
 }
 
+// needsCare has 1 for each byte that tsv or csv may have to escape or quote. In JSON, a quote comes with a backslash.
+var needsCare = func() (table [256]uint8) {
+	for c := range table {
+		if c < ' ' || c > '~' || c == '\\' || c == ',' || c == ';' {
+			table[c] = 1
+		}
+	}
+	return table
+}()
+
+// isPlain reports whether the inside of a JSON string surely goes into tsv and csv as it is.
+func isPlain(text []byte) bool {
+	if len(text) > 0 && (text[0] == ' ' || isFormulaSign(text[0])) {
+		return false
+	}
+	var care uint8
+	for ; len(text) >= 4; text = text[4:] {
+		care |= needsCare[text[0]] | needsCare[text[1]] | needsCare[text[2]] | needsCare[text[3]]
+	}
+	for _, c := range text {
+		care |= needsCare[c]
+	}
+	return care == 0
+}
+
 // appendEscaped appends text with each character in special replaced, and any
 // other unsafe one spelled \uXXXX.
 func appendEscaped(dst, text []byte, special *[utf8.RuneSelf]string) []byte {
@@ -94,7 +119,8 @@ func appendCSV(dst, v []byte, raw bool) []byte {
 	}
 	dst = append(slices.Grow(dst, len(text)+bytes.Count(text, []byte(`"`))+len(`"",`)), '"')
 	for _, c := range text {
-		if dst = append(dst, c); c == '"' {
+		dst = append(dst, c)
+		if c == '"' {
 			dst = append(dst, c)
 		}
 	}

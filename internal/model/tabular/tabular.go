@@ -12,6 +12,8 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -54,16 +56,22 @@ type Printer struct {
 	out     *bufio.Writer
 	aligner *aligner
 	line    []byte
-	null    []byte // the cell for null, ready to print
+	typed   []flow.Attr
+	// separator ends each cell, unless the format is jsonl or markdown.
+	separator byte
+	null      []byte // the cell for null, ready to print
 }
 
 // NewPrinter returns a Printer that buffers its output until Flush or Close.
 func NewPrinter(options Options, out io.Writer) *Printer {
-	p := &Printer{options: options, out: bufio.NewWriterSize(out, 64<<10)}
+	p := &Printer{options: options, out: bufio.NewWriterSize(out, 64<<10), null: []byte("null"), separator: '\t'}
+	if options.Format == "csv" {
+		p.separator = ','
+	}
 	if options.Format == "table" {
 		p.aligner = &aligner{out: p.out, live: options.Live}
 	}
-	if p.null = []byte("null"); options.Null != nil {
+	if options.Null != nil {
 		p.null = spellNull(*options.Null, options.Format)
 	}
 	return p
@@ -85,15 +93,9 @@ func (p *Printer) Header(names []string) error {
 	if p.options.NoHeader || p.options.Format == "jsonl" {
 		return nil
 	}
-	size := 0
-	for _, name := range names {
-		size += len(name) + len(`""`)
-	}
-	cells, quoted := make([]stream.Attr, len(names)), make([]byte, 0, size)
+	cells := make([]flow.Attr, len(names))
 	for i, name := range names {
-		start := len(quoted)
-		quoted = jsontext.AppendString(quoted, name)
-		cells[i].Value = quoted[start:]
+		cells[i].Value = value.FromText(name)
 	}
 	if err := p.print(cells, true); err != nil || p.options.Format != "markdown" {
 		return err
@@ -105,80 +107,87 @@ func (p *Printer) Header(names []string) error {
 	return nil
 }
 
-// Row prints one cell per column. A nil value is an empty cell. Only jsonl uses the cells' names.
-func (p *Printer) Row(cells []stream.Attr) error { return p.print(cells, false) }
+// Row is Values for cells of JSON text.
+func (p *Printer) Row(cells []stream.Attr) error {
+	p.typed = flow.AppendTyped(p.typed[:0], cells)
+	return p.Values(p.typed)
+}
 
-func (p *Printer) print(cells []stream.Attr, header bool) error {
-	size := 0
-	for i := range cells {
-		size += len(cells[i].Value) + len(" | ")
-	}
-	line := slices.Grow(p.line[:0], size) // at once, so that a long line is not copied as it grows
+// Values prints one cell per column. An absent value is an empty cell. Only jsonl uses the cells' names.
+func (p *Printer) Values(cells []flow.Attr) error { return p.print(cells, false) }
+
+func (p *Printer) print(cells []flow.Attr, header bool) error {
+	line := p.line[:0]
 	switch p.options.Format {
 	case "jsonl":
 		line = AppendObject(line, cells)
 	case "markdown":
 		for _, cell := range cells {
-			if line = append(line, "| "...); isNull(cell) {
+			line = append(line, "| "...)
+			if cell.Value.Kind() == value.Null {
 				line = append(append(line, p.null...), ' ')
 			} else {
-				line = append(appendMarkdown(line, cell.Value), ' ')
+				line = append(appendMarkdown(line, cell.Value.JSON()), ' ')
 			}
 		}
 		line = append(line, "|\n"...)
-	case "csv":
-		for _, cell := range cells {
-			if isNull(cell) {
-				line = append(append(line, p.null...), ',')
-			} else {
-				line = append(appendCSV(line, cell.Value, p.options.Raw || header && isOwnColumn(cell.Value)), ',')
-			}
+	default:
+		for i := range cells {
+			line = append(p.appendCell(line, cells[i].Value, header), p.separator)
 		}
-		if len(line) == 1 {
+		if len(line) == 1 && p.separator == ',' {
 			line = append(line[:0], `"",`...) // readers skip an empty line
 		}
 		line[len(line)-1] = '\n'
-	default:
-		for _, cell := range cells {
-			if isNull(cell) {
-				line = append(append(line, p.null...), '\t')
-			} else {
-				line = append(appendTSV(line, cell.Value, p.options.Raw || p.aligner != nil), '\t')
-			}
-		}
-		line[len(line)-1] = '\n'
 	}
-	if p.line = line; p.aligner != nil {
+	p.line = line
+	if p.aligner != nil {
 		return p.aligner.add(line, cells, header)
 	}
 	_, err := p.out.Write(line)
 	return err
 }
 
-func isNull(cell stream.Attr) bool { return string(cell.Value) == "null" }
+func (p *Printer) appendCell(dst []byte, v value.Value, header bool) []byte {
+	switch {
+	case v.Kind() == value.Null:
+		return append(dst, p.null...)
+	case v.Kind() < value.String:
+		return v.AppendJSON(dst)
+	}
+	json := v.JSON()
+	switch {
+	case v.Kind() == value.String && isPlain(json[1:len(json)-1]):
+		return append(dst, json[1:len(json)-1]...)
+	case p.separator == ',':
+		return appendCSV(dst, json, p.options.Raw || header && isOwnColumn(json))
+	}
+	return appendTSV(dst, json, p.options.Raw || p.aligner != nil)
+}
 
 func isOwnColumn(heading []byte) bool {
 	return slices.Contains([]string{`"@time"`, `"@op"`, `"@key"`, `"@class"`, `"@id"`}, string(heading))
 }
 
 // AppendObject appends the cells that have a value as one line of JSON.
-func AppendObject(dst []byte, cells []stream.Attr) []byte {
-	size := len("{}\n")
-	for i := range cells {
-		size += len(cells[i].Name) + len(cells[i].Value) + len(`"":,`)
-	}
+func AppendObject(dst []byte, cells []flow.Attr) []byte {
 	var room [64]byte
-	dst, name := append(slices.Grow(dst, size), '{'), room[:]
+	dst, name := append(dst, '{'), room[:]
 	start := len(dst)
 	for _, cell := range cells {
-		if cell.Value == nil {
+		if cell.Value.Kind() == value.Absent {
 			continue
 		}
 		if len(dst) > start {
 			dst = append(dst, ',')
 		}
 		name = jsontext.AppendString(name[:0], cell.Name)
-		dst = appendPrintable(append(appendPrintable(dst, name), ':'), cell.Value)
+		dst = append(appendPrintable(dst, name), ':')
+		if cell.Value.Kind() < value.String {
+			dst = cell.Value.AppendJSON(dst)
+		} else {
+			dst = appendPrintable(dst, cell.Value.JSON())
+		}
 	}
 	return append(dst, "}\n"...)
 }

@@ -1,12 +1,8 @@
 package nu
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -22,8 +18,7 @@ type column struct {
 	text     string
 	kind     columnKind
 	selector *record.Selector
-	// shadows is set for time or key once a record has a field of that name.
-	shadows bool
+	cell     int // the place of a path's value among a row's cells
 }
 
 func parseColumn(text string) (c column, err error) {
@@ -41,49 +36,13 @@ func parseColumn(text string) (c column, err error) {
 	return c, err
 }
 
-func (c column) mayShadow() bool { return c.text == "time" || c.text == "key" }
-
-func noteShadowed(columns []column, e *stream.Event) {
-	for i := range columns {
-		c := &columns[i]
-		if c.shadows || !c.mayShadow() {
-			continue
-		}
-		for _, attr := range e.Set {
-			c.shadows = c.shadows || record.Covers(c.text, attr.Name) ||
-				attr.Name == "" && value.Get(attr.Value, stream.Path{{Field: c.text}}) != nil
-		}
+// shadowed returns the field that a column named time or key hides, or nil.
+func (c column) shadowed() *record.Selector {
+	if c.text != "time" && c.text != "key" {
+		return nil
 	}
-}
-
-// read returns a row's canonical values: one per column, or without columns
-// one per top-level field, named by its heading and sorted.
-// The values for --order follow them.
-func (o *Operator) read(r *row) ([]stream.Attr, error) {
-	cells := o.scratch[:0]
-	if o.columns == nil {
-		fields, err := r.Fields()
-		if err != nil {
-			return nil, err
-		}
-		cells = slices.Grow(cells, len(fields)+len(o.cells))
-		for _, field := range fields {
-			cells = append(cells, stream.Attr{Name: heading(field.Name), Value: value.Canonical(field.Value)})
-		}
-		slices.SortFunc(cells, func(a, b stream.Attr) int { return strings.Compare(a.Name, b.Name) })
-	}
-	for _, c := range o.cells {
-		var v []byte
-		if c.selector != nil {
-			var err error
-			if v, err = c.selector.Read(&r.Record); err != nil {
-				return nil, err
-			}
-		}
-		cells = append(cells, stream.Attr{Value: value.Canonical(v)})
-	}
-	o.scratch = cells
-	return cells, nil
+	field, _ := record.ParseSelector(c.text) // both are paths
+	return field.Optional()
 }
 
 // heading returns the plainest column that reads a top-level field.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 )
 
@@ -55,19 +55,10 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
-	op.Sink, op.Flush, op.ShowsOrder = p, p.Flush, call.Has("all")
+	op.Sink, op.Flush, op.ShowsOrder = flow.FromStream(p), p.Flush, call.Has("all")
 	if op.ShowsOrder { // any update counts, since chi writes a partner's change with the record's first delta of the instant
 		return op, nil
 	}
-	op.Paths = &operator.Paths{Reads: p.watch.Selectors(), KeepsRest: p.columns == nil}
-	for _, c := range p.columns {
-		if c.mayShadow() { // its warning looks for a field of that name
-			field, err := record.ParseSelector(c.text)
-			if err != nil {
-				return op, err
-			}
-			op.Paths.Reads = append(op.Paths.Reads, field.Optional())
-		}
-	}
+	op.Paths = &operator.Paths{Reads: p.tracker.Table.Watch().Selectors(), KeepsRest: len(options.Columns) == 0}
 	return op, nil
 }

@@ -2,16 +2,15 @@
 package nu
 
 import (
-	"bytes"
 	"io"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -44,82 +43,82 @@ type Options struct {
 	Zone func(begin *stream.Event) (*time.Location, error)
 }
 
-// An Operator is a stream.Sink that prints a table.
+// An Operator is a flow.Sink that prints a table.
 type Operator struct {
 	options Options
-	columns []column // nil for every top-level field
-	cells   []column // the columns, and then those of --order
-	sortBy  *record.Selector
-	watch   *record.Watch
 	warn    fault.Warn
 
-	instants         record.Instants
+	tracker *rows.Tracker[struct{}]
+	// sortBy is the number of --sort's selector in the tracker's table.
+	sortBy    int
+	shadows   []shadow
+	deletions bool // @op was asked for
+
+	instants         flow.Instants
 	spanned, sawSpan bool
 	spanStart        stream.Time
-	deletions        bool // @op was asked for
-	rows             map[string]*row
-	changed          []*row
-	compareKeys      func(a, b string) int
 
-	order   *order
-	table   *table
-	scratch []stream.Attr
+	order *order
+	table *table
 }
 
-// A row follows one key.
-type row struct {
-	record.Record
-	live, changed bool
-	// shown holds the cells as of the last instant, if the record was live then.
-	// The values for --order follow them.
-	shown   []stream.Attr
-	wasLive bool
+// A shadow is a field that the column time or key hides.
+type shadow struct {
+	name     string
+	selector int // in the tracker's table
+	isSeen   bool
 }
+
+type row = rows.Row[struct{}]
 
 // New returns the operator, which writes the table to out.
 func New(options Options, out io.Writer, warn fault.Warn) (*Operator, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	o := &Operator{options: options, warn: warn, rows: map[string]*row{}, compareKeys: strings.Compare}
-	var selectors []*record.Selector
-	for _, text := range options.Columns {
+	o := &Operator{options: options, warn: warn}
+	read := rows.Columns{Fields: len(options.Columns) == 0}
+	parse := func(text string) (column, error) {
 		c, err := parseColumn(text)
+		if c.selector != nil {
+			c.cell, read.Paths = len(read.Paths), append(read.Paths, c.selector)
+		}
+		return c, err
+	}
+	o.table = &table{options: options, out: out}
+	for _, text := range options.Columns {
+		c, err := parse(text)
 		if err != nil {
 			return nil, err
 		}
-		o.columns, o.deletions = append(o.columns, c), o.deletions || c.kind == opColumn
-		if c.selector != nil {
-			selectors = append(selectors, c.selector)
-		}
+		o.table.columns, o.deletions = append(o.table.columns, c), o.deletions || c.kind == opColumn
 	}
+	var err error
+	if o.order, err = newOrder(options, o.table, parse); err != nil {
+		return nil, err
+	}
+	o.table.firstField, o.sortBy = len(read.Paths), len(read.Paths)
 	if options.Sort != "" {
 		c, err := parseColumn(options.Sort)
 		if err != nil {
 			return nil, err
 		}
-		if o.sortBy = c.selector; o.sortBy == nil {
+		if c.selector == nil {
 			return nil, fault.Usage("the rows of a ranking share their %s; sort by a path", options.Sort)
 		}
-		selectors = append(selectors, o.sortBy)
+		read.Hidden = append(read.Hidden, c.selector)
 	}
-	o.table = newTable(options, o.columns, out)
-	var err error
-	if o.order, err = newOrder(options, o.table); err != nil {
-		return nil, err
-	}
-	o.cells = slices.Clone(o.columns)
-	for _, key := range o.order.keys {
-		o.cells = append(o.cells, key.column)
-		if key.selector != nil {
-			selectors = append(selectors, key.selector)
+	for _, c := range o.table.columns {
+		if field := c.shadowed(); field != nil {
+			o.shadows = append(o.shadows, shadow{name: c.text, selector: len(read.Paths) + len(read.Hidden)})
+			read.Hidden = append(read.Hidden, field)
 		}
 	}
-	o.watch = record.NewWatch(selectors...)
+	o.tracker = rows.NewTracker[struct{}](read)
 	return o, nil
 }
 
-func (options Options) check() error {
+func (options *Options) check() error {
 	switch {
 	case options.Sort == "" && (options.Top > 0 || options.Reverse):
 		return fault.Usage("--top and --reverse need --sort COLUMN")
@@ -135,25 +134,54 @@ func (options Options) check() error {
 	return tabular.CheckFormat(options.Format)
 }
 
-func (o *Operator) Write(e *stream.Event) error {
+// ranks reports whether rows are printed as whole rankings, and not as they change.
+func (options *Options) ranks() bool { return options.Last || options.Sort != "" }
+
+// Horizon lets the records come in any order if only their last state is printed.
+func (o *Operator) Horizon() flow.Horizon {
+	if !o.options.Last {
+		return nil
+	}
+	return func(stream.Time) stream.Time { return stream.MaxTime + 1 }
+}
+
+// Take implements flow.Sink.
+func (o *Operator) Take(e *flow.Event) error {
 	if err := o.instants.Next(e, o.finishInstant); err != nil {
 		return err
 	}
 	switch e.Op {
 	case stream.Begin:
-		if operator.IsFolded(e) {
-			o.compareKeys = compareFolded
+		if operator.IsFolded(e.Line()) {
+			o.tracker.Order = rows.ByValue
 		}
-		return o.table.begin(e)
+		return o.table.begin(e.Line())
 	case stream.Span:
 		o.spanned, o.sawSpan, o.spanStart = true, true, e.Time
 		return nil
 	case stream.Tick:
 		return o.Flush()
 	case stream.End:
-		return o.end(e)
+		return o.end(e.Time)
 	}
-	return o.take(e)
+	if err := o.apply(e); err != nil || !o.options.All {
+		return err
+	}
+	return o.tracker.Settle(false, o.print)
+}
+
+func (o *Operator) apply(e *flow.Event) (err error) {
+	if o.options.ranks() {
+		_, err = o.tracker.Table.Take(e)
+	} else {
+		err = o.tracker.Take(e)
+	}
+	for i := range o.shadows {
+		if points := o.tracker.Table.Points(o.shadows[i].selector); len(points) > 0 && points[0].Value.Kind() != value.Absent {
+			o.shadows[i].isSeen = true
+		}
+	}
+	return err
 }
 
 // Flush writes out the rows of the instants that have ended, as far as the format allows.
@@ -164,105 +192,27 @@ func (o *Operator) Flush() error {
 	return o.table.printer.Flush()
 }
 
-func (o *Operator) take(e *stream.Event) error {
-	if o.columns == nil {
-		o.watch.Touched(e)
-	} else {
-		noteShadowed(o.columns, e)
-		if e = o.watch.Narrow(e); e == nil {
-			return nil
-		}
-	}
-	r := o.rows[e.Key]
-	if !e.Op.IsWhole() && (r == nil || !r.live) {
-		return nil
-	}
-	if r == nil {
-		r = &row{Record: record.Record{Key: e.Key}}
-		o.rows[e.Key] = r
-	}
-	if r.live = e.Op != stream.Delete; r.live {
-		r.Apply(e)
-	}
-	if o.options.All {
-		return o.settle(r, e.Time, false)
-	}
-	if !r.changed {
-		r.changed = true
-		o.changed = append(o.changed, r)
-	}
-	return nil
-}
-
 func (o *Operator) finishInstant() error {
-	spanned, due := o.spanned && !o.options.All && !o.options.Last, o.changed
-	o.spanned, o.changed = false, o.changed[:0]
-	if spanned && o.sortBy == nil {
-		due = o.everyRow()
-	}
-	slices.SortFunc(due, func(a, b *row) int { return o.compareKeys(a.Key, b.Key) })
-	for _, r := range due {
-		if err := o.settle(r, o.instants.Time, spanned); err != nil {
-			return err
-		}
-	}
-	if spanned && o.sortBy != nil {
+	spanned := o.spanned && !o.options.All && !o.options.Last
+	o.spanned = false
+	if spanned && o.options.ranks() {
 		return o.printRanking(o.instants.Time)
 	}
-	return nil
+	return o.tracker.Settle(spanned, o.print)
 }
 
-func (o *Operator) everyRow() []*row {
-	rows := make([]*row, 0, len(o.rows))
-	for _, r := range o.rows {
-		rows = append(rows, r)
-	}
-	return rows
-}
-
-// settle brings a row's cells up to date, and prints it if it calls for that.
-func (o *Operator) settle(r *row, t stream.Time, always bool) error {
-	op := stream.Update
+func (o *Operator) print(r *row, op stream.Op) error {
 	switch {
-	case !r.live:
-		delete(o.rows, r.Key)
-		op, always = stream.Delete, r.wasLive && o.deletions
-	case !r.wasLive:
-		op, always = stream.Create, true
-	}
-	if r.live && (r.changed || o.options.All) {
-		cells, err := o.read(r)
-		if err != nil {
-			return err
-		}
-		if !slices.EqualFunc(cells, r.shown, sameCell) {
-			r.shown, always = o.keep(cells), true
-		}
-	}
-	if r.wasLive, r.changed = r.live, false; !always || o.sortBy != nil || o.options.Last {
+	case op == stream.Delete && !o.deletions:
 		return nil
+	case op == rows.Unchanged:
+		op = stream.Update
 	}
-	return o.order.row(t, op, r.Key, r.shown)
+	return o.order.row(o.instants.Time, op, r.Key, r.Cells)
 }
 
-// keep returns cells that no later read or delta changes. A wide row takes over the list itself.
-func (o *Operator) keep(cells []stream.Attr) []stream.Attr {
-	const wideRow = 1024
-	if len(cells) < wideRow {
-		return stream.CloneAttrs(cells)
-	}
-	for i := range cells {
-		cells[i].Value = bytes.Clone(cells[i].Value)
-	}
-	o.scratch = nil
-	return cells
-}
-
-func sameCell(a, b stream.Attr) bool { return a.Name == b.Name && bytes.Equal(a.Value, b.Value) }
-
-func (o *Operator) end(e *stream.Event) error {
-	if o.options.Last || o.sortBy != nil && !o.sawSpan {
-		at := e.Time
+func (o *Operator) end(at stream.Time) error {
+	if o.options.Last || o.options.ranks() && !o.sawSpan {
 		if o.sawSpan { // a span's results are stamped with its start
 			at = o.spanStart
 		}
@@ -270,17 +220,16 @@ func (o *Operator) end(e *stream.Event) error {
 			return err
 		}
 	}
-	o.rows, o.changed, o.scratch = nil, nil, nil // a wide table needs the room
 	if err := o.order.end(); err != nil {
 		return err
 	}
 	if err := o.table.end(); err != nil {
 		return err
 	}
-	o.watch.Report(o.warn)
-	for _, c := range o.columns {
-		if c.shadows {
-			o.warn.About(fault.Shadowed, c.text, `the column %s is the stream's @%[1]s; write ["%[1]s"] for the field of that name`, c.text)
+	o.tracker.Table.Watch().Report(o.warn)
+	for _, field := range o.shadows {
+		if field.isSeen {
+			o.warn.About(fault.Shadowed, field.name, `the column %s is the stream's @%[1]s; write ["%[1]s"] for the field of that name`, field.name)
 		}
 	}
 	return nil

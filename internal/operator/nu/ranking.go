@@ -2,10 +2,11 @@ package nu
 
 import (
 	"cmp"
-	"slices"
+	"math"
 
-	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -17,48 +18,57 @@ const (
 )
 
 type ranked struct {
-	*row
-	tier   int
-	value  []byte
-	number number.Number
+	*flow.Record
+	parts rows.KeyParts
+	tier  int
+	value value.Ranked
 }
 
 // printRanking prints the live records in the order of --sort, with ties in key order.
 func (o *Operator) printRanking(t stream.Time) error {
-	var ranking []ranked
-	for _, r := range o.rows {
-		if o.sortBy == nil { // --last by itself, where all records tie
-			ranking = append(ranking, ranked{row: r})
-			continue
+	ranking := best[*ranked]{most: cmp.Or(o.options.Top, math.MaxInt), compare: o.compareRanked}
+	for _, r := range o.tracker.Table.All() {
+		entry := &ranked{Record: r, parts: o.tracker.Order.Parts(r.Key)}
+		if o.options.Sort != "" {
+			entry.value = o.tracker.Table.Value(r, o.sortBy).Ranked()
+			entry.tier = tierOf(entry.value.Rank)
 		}
-		v, err := o.sortBy.Read(&r.Record)
+		if (entry.tier != missingTier || o.options.Top == 0) && ranking.wants(entry) {
+			ranking.add(entry)
+		}
+	}
+	for _, entry := range ranking.sorted() {
+		cells, err := o.tracker.Read(entry.Record)
 		if err != nil {
 			return err
 		}
-		entry := ranked{row: r, tier: otherTier, value: sortableIfDate(v)}
-		if n, ok := value.Numeric(v); ok {
-			entry.tier, entry.number = numericTier, n
-		} else if value.IsMissing(v) {
-			entry.tier, entry.value = missingTier, nil
-		}
-		if entry.tier != missingTier || o.options.Top == 0 {
-			ranking = append(ranking, entry)
-		}
-	}
-	slices.SortFunc(ranking, func(a, b ranked) int {
-		order := b.number.Cmp(a.number)
-		if a.tier == otherTier {
-			order = value.Compare(a.value, b.value)
-		}
-		if o.options.Reverse {
-			order = -order
-		}
-		return cmp.Or(a.tier-b.tier, order, o.compareKeys(a.Key, b.Key))
-	})
-	for _, entry := range ranking[:min(len(ranking), cmp.Or(o.options.Top, len(ranking)))] {
-		if err := o.order.row(t, stream.Update, entry.Key, entry.shown); err != nil {
+		if err := o.order.row(t, stream.Update, entry.Key, cells); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func tierOf(rank value.Rank) int {
+	switch rank {
+	case value.RankMissing:
+		return missingTier
+	case value.RankBool, value.RankNumber:
+		return numericTier
+	}
+	return otherTier
+}
+
+func (o *Operator) compareRanked(a, b *ranked) int {
+	if a.tier != b.tier {
+		return a.tier - b.tier
+	}
+	order := a.value.Compare(b.value)
+	if (a.tier == numericTier) != o.options.Reverse {
+		order = -order
+	}
+	if order != 0 {
+		return order
+	}
+	return rows.CompareKeys(a.Key, b.Key, a.parts, b.parts)
 }

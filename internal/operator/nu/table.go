@@ -1,16 +1,21 @@
 package nu
 
 import (
+	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/spool"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -18,22 +23,25 @@ import (
 // format has a header, it spools the rows until it knows them all.
 type table struct {
 	options Options
-	columns []column
-	out     io.Writer
-	zone    *time.Location
-	printer *tabular.Printer
+	columns []column // nil for every top-level field
+	// firstField is the place among a row's cells at which those fields start.
+	firstField int
+	out        io.Writer
+	zone       *time.Location
+	printer    *tabular.Printer
 
 	spool    *spool.Spool
-	headings []string // of the spooled rows, sorted
+	headings map[string]int // of the spooled rows; at the end, each has its place
 
-	stamp     []byte // the cell for stampTime
+	// stampCell is the cell for stampTime, and stamp its text.
+	stampCell value.Value
+	stamp     []byte
 	stampTime stream.Time
-	cells     []stream.Attr
+	cells     []flow.Attr
+	text      []byte
 }
 
-func newTable(options Options, columns []column, out io.Writer) *table {
-	return &table{options: options, columns: columns, out: out}
-}
+var opCells = [...]value.Value{stream.Create: value.FromText("create"), stream.Update: value.FromText("update"), stream.Delete: value.FromText("delete")}
 
 func (t *table) begin(e *stream.Event) (err error) {
 	if t.zone, err = t.options.Zone(e); err != nil {
@@ -52,7 +60,7 @@ func (t *table) begin(e *stream.Event) (err error) {
 	t.printer = tabular.NewPrinter(layout, t.out)
 	if t.columns == nil {
 		if layout.Format != "jsonl" {
-			t.spool = &spool.Spool{}
+			t.spool, t.headings = &spool.Spool{}, map[string]int{}
 		}
 		return nil
 	}
@@ -62,71 +70,59 @@ func (t *table) begin(e *stream.Event) (err error) {
 	return t.printer.Flush()
 }
 
-func (t *table) timeCell(at stream.Time) []byte {
+func (t *table) timeCell(at stream.Time) value.Value {
 	if t.stamp == nil || at != t.stampTime {
-		if t.stampTime = at; t.options.Epoch {
+		t.stampTime = at
+		if t.options.Epoch {
 			t.stamp = at.AppendSeconds(t.stamp[:0])
 		} else {
 			t.stamp = jsontext.AppendString(t.stamp[:0], clock.Format(at, t.zone))
 		}
+		t.stampCell = value.Of(t.stamp)
 	}
-	return t.stamp
+	return t.stampCell
 }
 
-func (t *table) row(at stream.Time, op stream.Op, key string, values []stream.Attr) error {
-	t.cells = t.cells[:0]
+func (t *table) row(at stream.Time, op stream.Op, key string, cells []flow.Attr) error {
 	if t.columns == nil {
-		t.cells = append(t.cells, stream.Attr{Name: "time", Value: t.timeCell(at)}, stream.Attr{Name: "key", Value: jsontext.Quote(key)})
-		t.cells = append(t.cells, values...)
+		return t.fields(at, key, cells[t.firstField:])
 	}
-	for i, c := range t.columns {
-		cell := stream.Attr{Name: c.text, Value: values[i].Value}
+	t.cells = t.cells[:0]
+	for i := range t.columns {
+		c := &t.columns[i]
+		cell := flow.Attr{Name: c.text}
 		switch c.kind {
 		case timeColumn:
 			cell.Value = t.timeCell(at)
 		case opColumn:
-			cell.Value = jsontext.Quote(op.String())
+			cell.Value = opCells[op]
+		default:
+			cell.Value = cells[c.cell].Value
 		}
 		t.cells = append(t.cells, cell)
 	}
+	return t.printer.Values(t.cells)
+}
+
+func (t *table) fields(at stream.Time, key string, fields []flow.Attr) error {
+	t.cells = append(t.cells[:0], flow.Attr{Name: "time", Value: t.timeCell(at)}, flow.Attr{Name: "key", Value: value.FromText(key)})
+	for _, field := range fields {
+		t.cells = append(t.cells, flow.Attr{Name: heading(field.Name), Value: field.Value})
+	}
+	named := t.cells[len(t.cells)-len(fields):]
 	if t.spool == nil {
-		return t.printer.Row(t.cells)
+		slices.SortFunc(named, func(a, b flow.Attr) int { return strings.Compare(a.Name, b.Name) })
+		return t.printer.Values(t.cells)
 	}
-	t.noteHeadings(values)
-	_, err := t.spool.Write(tabular.AppendObject(nil, t.cells))
+	for _, cell := range named {
+		t.headings[cell.Name] = 0
+	}
+	if len(t.headings) > rows.MostFields {
+		return fmt.Errorf("%s takes the table beyond %d columns; name the columns, or use --format jsonl", key, rows.MostFields)
+	}
+	t.text = tabular.AppendObject(t.text[:0], t.cells)
+	_, err := t.spool.Write(t.text)
 	return err
-}
-
-// noteHeadings merges in the names of a row's values, which are sorted too.
-func (t *table) noteHeadings(values []stream.Attr) {
-	known, i := t.headings, 0
-	for n, cell := range values {
-		for i < len(known) && known[i] < cell.Name {
-			i++
-		}
-		if i == len(known) || known[i] != cell.Name {
-			t.headings = append(slices.Grow(t.headings, len(values)-n), cell.Name)
-		}
-	}
-	if len(t.headings) > len(known) {
-		t.headings = mergeTail(t.headings, len(known))
-	}
-}
-
-// mergeTail sorts a list whose first n names are sorted, and the rest too.
-func mergeTail(names []string, n int) []string {
-	if n == 0 {
-		return names
-	}
-	tail := slices.Clone(names[n:])
-	for to := len(names) - 1; len(tail) > 0; to-- {
-		if last := tail[len(tail)-1]; n > 0 && names[n-1] > last {
-			names[to], n = names[n-1], n-1
-		} else {
-			names[to], tail = last, tail[:len(tail)-1]
-		}
-	}
-	return names
 }
 
 func (t *table) end() error {
@@ -140,23 +136,24 @@ func (t *table) end() error {
 
 func (t *table) replay() error {
 	defer t.spool.Close()
-	header := slices.Insert(t.headings, 0, "time", "key")
-	t.headings, t.cells = nil, nil
+	header := append([]string{"time", "key"}, slices.Sorted(maps.Keys(t.headings))...)
 	if err := t.printer.Header(header); err != nil {
 		return err
 	}
-	cells := make([]stream.Attr, len(header))
+	for i, name := range header {
+		t.headings[name] = i
+	}
+	t.text = nil // a long line needs the room
+	cells := make([]flow.Attr, len(header))
 	for line, err := range t.spool.Lines() {
 		if err != nil {
 			return err
 		}
 		clear(cells)
-		i := 0
-		for step, v := range value.Children(line) { // in the header's order
-			i += slices.Index(header[i:], step.Field)
-			cells[i].Value = v
+		for step, v := range value.Children(line) {
+			cells[t.headings[step.Field]].Value = value.Of(v)
 		}
-		if err := t.printer.Row(cells); err != nil {
+		if err := t.printer.Values(cells); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,110 @@
+package rows
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+)
+
+// Read returns the cells that a record of the Table has now. They are valid until it changes, or the next call.
+func (t *Tracker[S]) Read(r *flow.Record) ([]flow.Attr, error) {
+	t.cells = t.cells[:0]
+	for i := range t.columns.Paths {
+		t.cells = append(t.cells, flow.Attr{Value: t.Table.Value(r, i)})
+	}
+	switch {
+	case !t.columns.Fields:
+	case slices.ContainsFunc(r.Attrs(), func(attr flow.Attr) bool { return !record.IsField(attr.Name) }):
+		fields, err := r.Spelled(&t.scratch).Fields()
+		if err != nil {
+			return nil, err
+		}
+		t.cells = flow.AppendTyped(t.cells, fields)
+	default:
+		t.cells = append(t.cells, r.Attrs()...)
+	}
+	for i := range t.cells {
+		t.cells[i].Value = canonical(t.cells[i].Value)
+	}
+	return t.cells, nil
+}
+
+func canonical(v value.Value) value.Value {
+	if v.Kind() < value.String {
+		return v
+	}
+	return value.Of(value.Canonical(v.JSON()))
+}
+
+// Clone returns cells in memory of their own.
+func Clone(cells []flow.Attr) []flow.Attr {
+	cells = slices.Clone(cells)
+	for i := range cells {
+		cells[i].Value = cells[i].Value.Clone()
+	}
+	return cells
+}
+
+func (t *Tracker[S]) refill(r *Row[S]) error {
+	cells, err := t.Read(r.record)
+	r.Cells, t.isReshaped = Clone(cells), true
+	return err
+}
+
+func (t *Tracker[S]) refresh(r *Row[S]) error {
+	for i, path := range t.columns.Paths {
+		if !path.IsKeyPart() {
+			t.update(r, i, t.Table.Value(r.record, i))
+		}
+	}
+	if !t.columns.Fields || t.updateFields(r, r.record.Attrs()) {
+		return nil
+	}
+	cells, err := t.Read(r.record)
+	if err != nil {
+		return err
+	}
+	if fields := cells[len(t.columns.Paths):]; !t.updateFields(r, fields) && !t.updateFields(r, inOrderOf(r.Cells[len(t.columns.Paths):], fields)) {
+		r.Cells, t.isReshaped = Clone(cells), true
+	}
+	return nil
+}
+
+func (t *Tracker[S]) update(r *Row[S], place int, v value.Value) {
+	if cell := &r.Cells[place].Value; !cell.Same(v) {
+		cell.Set(canonical(v))
+		t.changed = append(t.changed, place)
+	}
+}
+
+// updateFields gives up, and returns false, unless attrs have the names that the row has, in the same order.
+func (t *Tracker[S]) updateFields(r *Row[S], attrs []flow.Attr) bool {
+	first := len(t.columns.Paths)
+	cells := r.Cells[first:]
+	if len(attrs) != len(cells) {
+		return false
+	}
+	for i := range attrs {
+		if attrs[i].Name != cells[i].Name {
+			return false
+		}
+		if !attrs[i].Value.Same(cells[i].Value) {
+			t.update(r, first+i, attrs[i].Value)
+		}
+	}
+	return true
+}
+
+// inOrderOf returns fields, in the order of model if that has the same names.
+func inOrderOf(model, fields []flow.Attr) []flow.Attr {
+	if len(model) != len(fields) {
+		return fields
+	}
+	places := make(map[string]int, len(model))
+	for i, attr := range model {
+		places[attr.Name] = i
+	}
+	return slices.SortedFunc(slices.Values(fields), func(a, b flow.Attr) int { return places[a.Name] - places[b.Name] })
+}
