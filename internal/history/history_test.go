@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -59,10 +60,17 @@ func tauOutput(q tau.Query) (output, warnings string, err error) {
 	var text strings.Builder
 	out := stream.NewWriter(&text)
 	q.Zone, q.Now = time.UTC, at(1000)
-	err = tau.Run(context.Background(), q, out, func(w fault.Warning) { warnings += w.Text + "\n" })
+	err = tau.Run(context.Background(), q, out, func(w fault.Warning) {
+		if w.Holds() {
+			warnings += w.Text + "\n"
+		}
+	})
 	_ = out.Flush() // a Builder cannot fail
-	return text.String(), warnings, err
+	return declaredNames.ReplaceAllString(text.String(), ""), warnings, err
 }
+
+// declaredNames tell of the whole class, and not of the window that the tests compare.
+var declaredNames = regexp.MustCompile(`,"names":\[[^\]]*\]`)
 
 func history(t testing.TB, dir string) string {
 	t.Helper()

@@ -53,6 +53,7 @@ type Meta struct {
 	Events   Events   `json:"events,omitzero"`
 	Polls    Polls    `json:"polls,omitzero"`
 	Commits  Commits  `json:"commits,omitzero"`
+	Names    Names    `json:"names,omitzero"`
 
 	DeletedIDs DeletedIDs `json:"deleted_ids,omitzero"`
 	Partial    Partial    `json:"partial,omitempty"`
@@ -86,6 +87,7 @@ type Class struct {
 	byField  bool
 	retired  int64 // the highest version of a deleted record
 	unticked bool
+	names    map[string]bool // those of Meta.Names
 
 	event   stream.Event
 	differ  record.Differ
@@ -205,6 +207,7 @@ func (c *Class) write(e stream.Event) error {
 	if err := c.out.Write(&c.event); err != nil {
 		return err
 	}
+	c.learnNames(&c.event)
 	c.Replay(&c.event)
 	if !c.Meta.Started {
 		c.Meta.Started, c.Meta.First, c.Meta.DeletedIDs.Known = true, e.Time, true

@@ -246,6 +246,7 @@ func (t Target) rewriteWithout(tx *db.Tx, found *Erasure) error {
 	if t.Path == nil {
 		retireID(r.present, t.Key)
 	}
+	r.present.ForgetNames() // a field's name can be the secret
 	return r.finish()
 }
 

@@ -45,6 +45,9 @@ func Parse(text string, zone *time.Location, now stream.Time) (stream.Time, erro
 	if offset, relative := strings.CutPrefix(text, "now"); relative {
 		return parseRelative(text, offset, zone, now)
 	}
+	if t, ok := ParseYearOrMonth(text, zone); ok {
+		return t, nil
+	}
 	if jsontext.IsNumber([]byte(text)) {
 		if date, err := time.Parse("20060102", text); err == nil && date.Year()/100-19 <= 1 && date.Year() >= 1900 {
 			return 0, fault.At(text, 0, "this could be a date or Unix seconds; write %s for the date, or %s.0",
@@ -64,6 +67,15 @@ func Parse(text string, zone *time.Location, now stream.Time) (stream.Time, erro
 		return 0, fault.At(text, 0, "this is a duration, and a time is needed; write now-%s", strings.TrimPrefix(text, "-"))
 	}
 	return 0, fault.At(text, 0, "%v", err)
+}
+
+// ParseYearOrMonth returns the start of 2024 or of 2024-03. Four digits outside the years 1900 to 2099 are no year.
+func ParseYearOrMonth(text string, zone *time.Location) (stream.Time, bool) {
+	if len(text) != len("2006") && len(text) != len("2006-01") || text[:2] != "19" && text[:2] != "20" {
+		return 0, false
+	}
+	start, err := time.Parse("2006-01"[:len(text)], text)
+	return stream.TimeOf(WallTime(start, zone)), err == nil
 }
 
 func parseRelative(text, offset string, zone *time.Location, now stream.Time) (stream.Time, error) {

@@ -21,12 +21,8 @@ func (x *Expr) instant(d datum) (stream.Time, bool) {
 		return stream.TimeOf(t), true
 	}
 	json := d.JSON()
-	if text := string(value.Text(json)); len(text) <= len("2006-01") && (strings.HasPrefix(text, "19") || strings.HasPrefix(text, "20")) {
-		for _, layout := range []string{"2006", "2006-01"} {
-			if t, err := time.ParseInLocation(layout, text, x.zone); err == nil {
-				return stream.TimeOf(t), true
-			}
-		}
+	if t, ok := clock.ParseYearOrMonth(string(value.Text(json)), x.zone); ok {
+		return t, true
 	}
 	t, err := clock.FromValue(json, x.zone)
 	return t, err == nil

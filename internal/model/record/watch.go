@@ -1,17 +1,14 @@
 package record
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A Watch stands between a stream and the selectors that one operator reads.
-// It tells which events matter, and warns of selectors that never matched.
+// It tells which events matter, and which selectors are mistakes.
 type Watch struct {
 	selectors []*Selector
 	// verdicts remembers which of the names seen lately matter.
@@ -24,6 +21,12 @@ type Watch struct {
 	unmatched []*Selector
 	known     Names
 	sawRecord bool
+	// declared are the begin line's names.
+	declared []string
+	// checks are those of the operator's expressions.
+	checks []func(fault.Warn) error
+	// isDue is set until a live stream's first tick has been checked, and warned from then on.
+	isDue, warned bool
 }
 
 // NewWatch returns a Watch over the given selectors.
@@ -96,67 +99,10 @@ func (w *Watch) observe(e *stream.Event) {
 	}
 }
 
-// Report warns of each selector that matched no record. A stream without
+// Report is Check for a command that must not fail. A stream without
 // records says nothing about the selectors, so it gets no warning.
 func (w *Watch) Report(warn fault.Warn) {
 	if w.sawRecord {
 		w.known.Report(warn, w.unmatched...)
-	}
-}
-
-// Names collects the paths that occur in some data, up to a fixed effort, in
-// order to suggest one.
-type Names struct {
-	paths  map[string]bool
-	effort int
-	keyed  bool // @key, @class and @id can be read beside them
-}
-
-// Learn notes an attribute's name, and the paths inside its value.
-func (n *Names) Learn(name string, v []byte) {
-	const mostEffort, mostPaths = 20_000, 2_000
-	if n.effort++; n.effort > mostEffort || len(n.paths) > mostPaths {
-		return
-	}
-	if n.paths == nil {
-		n.paths = map[string]bool{}
-	}
-	if name != "" && len(name) < 200 {
-		n.paths[name] = true
-	}
-	for step, child := range value.Children(v) {
-		if step.Position > 1 || n.effort > mostEffort {
-			break
-		}
-		n.Learn(Under(name, strings.Clone(stream.Path{step}.String())), child)
-	}
-}
-
-// Suggest returns a hint about the known path nearest to s, or "".
-func (n *Names) Suggest(s *Selector) string {
-	if strings.Contains(s.Text, "[]") {
-		return "; what jq writes as [] is [*] here"
-	}
-	hint := fault.Suggest(s.Text, slices.Collect(maps.Keys(n.paths)))
-	if n.keyed && keyParts["@"+s.Text] != nil {
-		return "; for the record's own, write @" + s.Text + strings.Replace(hint, "; ", ", or ", 1)
-	}
-	if name, quoted := strings.CutPrefix(s.Text, `["`); hint == "" && quoted && name[stream.BareNameLen(name):] == `"]` {
-		return "; for a list of one string, write " + strings.TrimSuffix(s.Text, "]") + ",]"
-	}
-	if hint == "" && s.notAPath != "" {
-		return "; it is not a valid path either: " + s.notAPath
-	}
-	return hint
-}
-
-// Report warns once of each selector that has not matched.
-func (n *Names) Report(warn fault.Warn, selectors ...*Selector) {
-	reported := map[string]bool{}
-	for _, s := range selectors {
-		if !s.matched && !reported[s.Text] {
-			reported[s.Text] = true
-			warn.About(fault.NoPath, s.Text, "no record has %s%s", s.Text, n.Suggest(s))
-		}
 	}
 }

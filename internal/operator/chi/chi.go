@@ -52,6 +52,11 @@ func (j *joiner) Write(e *stream.Event) error {
 			return err
 		}
 	}
+	for _, watch := range []*record.Watch{j.report.on, j.partners.watch} {
+		if err := watch.Check(e, j.report.warn); err != nil {
+			return err
+		}
+	}
 	switch {
 	case e.Op == stream.Span:
 		j.spanned = true

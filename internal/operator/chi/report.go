@@ -39,8 +39,6 @@ func (r *report) noteClash(h *holder, name string) {
 
 // give names a subject in each warning, so that those from the tasks of one query count as one.
 func (r *report) give(p *partners, from *source) {
-	r.on.Report(r.warn)
-	p.watch.Report(r.warn)
 	switch {
 	case r.droppedClass && !r.sawHolder:
 		r.warn.About(fault.Notice, "class "+p.class, "all of the input is of class %s, which is not passed on; give the records in %s another, with noam-ingest --class", p.class, from.name)

@@ -69,13 +69,15 @@ func (t *Table) Write(e *stream.Event) error {
 			return err
 		}
 	}
+	if err := t.watch.Check(e, t.warn); err != nil {
+		return err
+	}
 	switch t.now = e.Time; {
 	case e.Op == stream.Begin:
 		t.from = e.Time
 		return t.versions.Write(e)
 	case e.Op == stream.End:
 		t.live, t.mirror = nil, nil // the second pass needs the room
-		t.watch.Report(t.warn)
 		return t.versions.Write(e)
 	case !e.Op.HasKey():
 		return nil

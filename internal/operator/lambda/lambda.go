@@ -62,6 +62,9 @@ func (t *tracker) Write(e *stream.Event) error {
 	if err := t.instants.Next(e, t.finishInstant); err != nil {
 		return err
 	}
+	if err := t.watch.Check(e, t.writer.warn); err != nil {
+		return err
+	}
 	switch e.Op {
 	case stream.Begin:
 		t.followed = e.Live()
@@ -194,6 +197,5 @@ func (t *tracker) finishStream(end *stream.Event) error {
 	if err := t.writeEnded(end.Time, true); err != nil {
 		return err
 	}
-	t.watch.Report(t.writer.warn)
 	return t.writer.out.Write(end)
 }

@@ -150,6 +150,11 @@ func (o *Operator) Take(e *flow.Event) error {
 	if err := o.instants.Next(e, o.finishInstant); err != nil {
 		return err
 	}
+	if e.Op == stream.Begin || e.Op == stream.Tick {
+		if err := o.tracker.Table.Watch().Check(e.Line(), o.warn); err != nil {
+			return err
+		}
+	}
 	switch e.Op {
 	case stream.Begin:
 		if operator.IsFolded(e.Line()) {
@@ -226,7 +231,9 @@ func (o *Operator) end(at stream.Time) error {
 	if err := o.table.end(); err != nil {
 		return err
 	}
-	o.tracker.Table.Watch().Report(o.warn)
+	if err := o.tracker.Table.Watch().Check(&stream.Event{Time: at, Op: stream.End}, o.warn); err != nil {
+		return err
+	}
 	for _, field := range o.shadows {
 		if field.isSeen {
 			o.warn.About(fault.Shadowed, field.name, `the column %s is the stream's @%[1]s; write ["%[1]s"] for the field of that name`, field.name)

@@ -30,6 +30,7 @@ type Options struct {
 // A Collector is a stream.Sink that gathers a Chart. Which records to draw is
 // known only at the end, so every change waits on disk until then.
 type Collector struct {
+	begin   *stream.Event
 	paths   []*path
 	labeler labeler
 	watch   *record.Watch
@@ -83,7 +84,7 @@ func (c *Collector) Write(e *stream.Event) error {
 		return err
 	}
 	if c.to = e.Time; e.Op == stream.Begin {
-		c.from = e.Time
+		c.from, c.begin = e.Time, e.Clone()
 	}
 	if !e.Op.HasKey() {
 		return nil
@@ -166,7 +167,11 @@ func (p *path) read(r *row) (Step, error) {
 
 // Chart returns the chart of a stream that has ended.
 func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) {
-	c.watch.Report(warn)
+	for _, e := range []*stream.Event{c.begin, {Op: stream.End}} {
+		if err := c.watch.Check(e, warn); err != nil {
+			return nil, err
+		}
+	}
 	if c.from == c.to {
 		return nil, errors.New("the stream covers a single moment, and a chart needs a span of time, as in: tau now-1d | nu-plot …")
 	}

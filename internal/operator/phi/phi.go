@@ -111,6 +111,9 @@ func (o *reducer) Write(e *stream.Event) error {
 	if err := o.instants.Next(e, o.finishInstant); err != nil {
 		return err
 	}
+	if err := o.watch.Check(e, o.warn); err != nil {
+		return err
+	}
 	if e.Op == stream.Begin {
 		return o.begin(e)
 	}

@@ -54,7 +54,6 @@ func (d *doubts) finishSpan(span stretch) {
 }
 
 func (o *reducer) report() {
-	o.watch.Report(o.warn)
 	if o.options.Whole && !o.wroteSpan {
 		o.warn.Printf("the window holds no whole span of %s, so there is no result; widen the window or shorten the span", o.options.Duration)
 	}

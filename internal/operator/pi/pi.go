@@ -83,7 +83,25 @@ func newProjector(options Options, out stream.Sink, warn fault.Warn) (*projector
 		o.picker = newFieldPicker(o.kept)
 	}
 	o.watch, o.clock = record.NewWatch(selectors...), expression.NewClock(o.exprs...)
+	for _, x := range o.exprs {
+		o.watch.Also(x.Check)
+	}
 	return o, nil
+}
+
+// declared returns the begin line with the formulas' names, since a formula may never have a value.
+func (o *projector) declared(begin *stream.Event) *stream.Event {
+	var names []string
+	for _, f := range o.formulas {
+		names = append(names, f.path.String())
+	}
+	begin = begin.Clone()
+	if o.keepRest {
+		begin.Extra = record.Declare(begin.Extra, names...)
+	} else {
+		begin.Extra = o.watch.Declare(begin.Extra, names...)
+	}
+	return begin
 }
 
 func (o *projector) parse(arg string) error {
@@ -129,13 +147,11 @@ func (o *projector) Write(e *stream.Event) error {
 	}
 	if !e.Op.HasKey() {
 		o.past.mark(e)
-		if e.Op == stream.End {
-			o.watch.Report(o.warn)
-			for _, f := range o.formulas {
-				if err := f.expr.Check(o.warn); err != nil {
-					return err
-				}
-			}
+		if err := o.watch.Check(e, o.warn); err != nil {
+			return err
+		}
+		if e.Op == stream.Begin {
+			e = o.declared(e)
 		}
 		return o.out.Write(e)
 	}

@@ -153,10 +153,12 @@ func (o *summariser) Write(e *stream.Event) error {
 	case e.Op == stream.Begin && len(o.by) == 0:
 		o.touch(o.group(stream.JoinKey(o.class, "all")))
 	case e.Op == stream.End:
-		o.watch.Report(o.warn)
 		for _, s := range o.sources {
 			s.Report(o.warn)
 		}
+	}
+	if err := o.watch.Check(e, o.warn); err != nil {
+		return err
 	}
 	return o.out.Write(e)
 }

@@ -59,10 +59,10 @@ func (l *lifelong) Write(e *stream.Event) error {
 	if err := l.spooler.Write(e.Verbatim()); err != nil {
 		return err
 	}
+	if err := l.check(e); err != nil {
+		return err
+	}
 	if e.Op == stream.End {
-		if err := l.check(e); err != nil {
-			return err
-		}
 		return l.replay()
 	}
 	current := l.lives.of(e)

@@ -27,6 +27,7 @@ func New(args []string, mode Mode, out stream.Sink, warn fault.Warn) (stream.Sin
 		return nil, err
 	}
 	j := &judge{conditions, record.NewWatch(conditions.Selectors()...), warn, conditions.NewClock()}
+	j.watch.Also(conditions.Check)
 	switch mode {
 	case Static:
 		return &static{j, out, map[string]bool{}}, nil
@@ -43,17 +44,7 @@ type judge struct {
 	clock      *expression.Clock
 }
 
-// check tells of mistakes, before the end is passed on.
-func (j *judge) check(e *stream.Event) error {
-	if e.Op != stream.End {
-		return nil
-	}
-	if err := j.conditions.Check(j.warn); err != nil {
-		return err
-	}
-	j.watch.Report(j.warn)
-	return nil
-}
+func (j *judge) check(e *stream.Event) error { return j.watch.Check(e, j.warn) }
 
 type dynamic struct {
 	*judge

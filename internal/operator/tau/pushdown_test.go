@@ -91,8 +91,7 @@ func TestPushdownChangesNoWarningAboutAFieldThatComesLater(t *testing.T) {
 	if got := warningsOf(t, dir, tau.Filter{Attrs: []string{"kind", "load"}}); got != nil {
 		t.Errorf("--attrs of a field that only an update has: %q", got)
 	}
-	// sigma suggests only names from whole records, and a restated one is none of its input.
-	if got, want := warningsOf(t, dir, tau.Filter{Where: []string{"kind=y", "lod>1"}}), []string{"no record has lod"}; !slices.Equal(got, want) {
+	if got, want := warningsOf(t, dir, tau.Filter{Where: []string{"kind=y", "weight>1"}}), []string{"no record has weight"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

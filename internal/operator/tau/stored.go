@@ -48,7 +48,6 @@ func (s *stored) wanted() []string {
 }
 
 func (s *stored) play(w Window, out *output) (err error) {
-	s.warnOfUnknownClasses()
 	s.warnOfWindow(w)
 	if s.scan, err = newPushdown(out, s.query.Follow); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -154,7 +155,14 @@ func run(wait pace, q Query, sink stream.Sink, warn fault.Warn) error {
 	if err != nil {
 		return err
 	}
-	if err := out.Write(stream.NewBegin(w.Begin, clock.ZoneName(q.Zone), q.Follow)); err != nil {
+	begin := stream.NewBegin(w.Begin, clock.ZoneName(q.Zone), q.Follow)
+	if ours, ok := h.(*stored); ok {
+		if err := ours.checkClasses(); err != nil {
+			return err
+		}
+		begin.Extra = record.Declare(begin.Extra, ours.optionalNames()...)
+	}
+	if err := out.Write(begin); err != nil {
 		return err
 	}
 	if err := h.play(w, out); err != nil {

@@ -92,7 +92,8 @@ func TestFiltersGiveWhatSigmaAndPiWould(t *testing.T) {
 			projection, _ := pi.New(pi.Options{Args: filter.Attrs}, out, fault.Quiet)
 			return sigma.New(conditions, sigma.Dynamic, projection, fault.Quiet)
 		})
-		if got, want := streamtest.Text(rt, tauOutput(rt, tau.Query{Dir: dir, Filter: filter})), streamtest.Text(rt, want); got != want {
+		// The begin lines differ, since each names the optional fields of the classes that it read.
+		if got, want := streamtest.Text(rt, tauOutput(rt, tau.Query{Dir: dir, Filter: filter})[1:]), streamtest.Text(rt, want[1:]); got != want {
 			rt.Fatalf("got\n%s\nwant\n%s", got, want)
 		}
 	})

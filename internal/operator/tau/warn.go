@@ -2,6 +2,7 @@ package tau
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -9,13 +10,33 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-func (s *stored) warnOfUnknownClasses() {
+// checkClasses doubts each class that the database lacks. A followed one may be yet to come.
+func (s *stored) checkClasses() error {
 	known := s.view.Classes()
+	for _, feed := range s.view.Feeds() { // a shard may have none of a class's records
+		known = append(known, feed.Classes...)
+	}
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	for _, class := range s.query.Classes {
-		if s.view.Class(class) == nil {
-			s.warn.About(fault.NoClass, class, "there is no class %s%s", class, cmp.Or(fault.Suggest(class, known), "; the classes are: "+strings.Join(known, ", ")))
+		if slices.Contains(known, class) {
+			s.warn.Clear(fault.NoClass, class)
+			continue
+		}
+		nearest := fault.Suggest(class, known)
+		text := "there is no class " + class + cmp.Or(nearest, "; the classes are: "+strings.Join(known, ", "))
+		if err := s.warn.Doubt(fault.NoClass, class, text, !s.query.Follow || nearest != ""); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// optionalNames returns the fields that the wanted classes have only at times.
+func (s *stored) optionalNames() (names []string) {
+	for _, class := range s.wanted() {
+		names = append(names, s.view.Class(class).Names.Sometimes...)
+	}
+	return names
 }
 
 // warnOfWindow tells what a window holds, or leaves out, that its user may not expect.

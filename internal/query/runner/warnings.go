@@ -8,7 +8,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A taskWarning is one that some tasks gave.
@@ -30,7 +29,7 @@ func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
 			continue
 		case !w.Code.IsAbsence():
 			w.Text += fmt.Sprintf(" (in %d of %d tasks)", len(w.tasks), len(tasks))
-		case w.Code == fault.NoKey, wasFound(w, results, tasks): // tau misses a key even where it reads no record
+		default: // tau misses a key even where it reads no record
 			continue
 		}
 		kept = append(kept, w.Message)
@@ -74,33 +73,4 @@ func printWarnings(out io.Writer, warnings []fault.Message, muted []fault.Code) 
 		}
 	}
 	return nil
-}
-
-// wasFound reports whether a task had records and still did not give the
-// warning. An operator that reads no record never warns of a path.
-func wasFound(w *taskWarning, results []result, tasks []plan.Task) bool {
-	for i, task := range tasks {
-		least := 1
-		if task.Pipeline.WritesUnprompted() {
-			least++
-		}
-		if !slices.Contains(w.tasks, i) && hasDeltas(results[i].output(), least) {
-			return true
-		}
-	}
-	return false
-}
-
-// hasDeltas reports whether a stream has at least n lines about records.
-func hasDeltas(output io.Reader, n int) bool {
-	for reader := stream.NewReader(output); n > 0; {
-		e, err := reader.Next()
-		if err != nil {
-			return false
-		}
-		if e.Op.HasKey() {
-			n--
-		}
-	}
-	return true
 }

@@ -1,0 +1,118 @@
+package record
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// Names collects the paths that occur in some data, up to a fixed effort, in
+// order to suggest one.
+type Names struct {
+	paths  map[string]bool
+	effort int
+	keyed  bool // @key, @class and @id can be read beside them
+}
+
+// Learn notes an attribute's name, and the paths inside its value.
+func (n *Names) Learn(name string, v []byte) {
+	const mostEffort, mostPaths = 20_000, 2_000
+	if n.effort++; n.effort > mostEffort || len(n.paths) > mostPaths {
+		return
+	}
+	n.add(name)
+	for step, child := range value.Children(v) {
+		if step.Position > 1 || n.effort > mostEffort {
+			break
+		}
+		n.Learn(Under(name, strings.Clone(stream.Path{step}.String())), child)
+	}
+}
+
+func (n *Names) add(path string) {
+	if n.paths == nil {
+		n.paths = map[string]bool{}
+	}
+	if path != "" && len(path) < 200 {
+		n.paths[path] = true
+	}
+}
+
+// Suggest returns a hint about the known path nearest to s, or "".
+func (n *Names) Suggest(s *Selector) string {
+	if strings.Contains(s.Text, "[]") {
+		return "; what jq writes as [] is [*] here"
+	}
+	hint := fault.Suggest(s.Text, slices.Collect(maps.Keys(n.paths)))
+	if n.keyed && keyParts["@"+s.Text] != nil {
+		return "; for the record's own, write @" + s.Text + strings.Replace(hint, "; ", ", or ", 1)
+	}
+	if name, quoted := strings.CutPrefix(s.Text, `["`); hint == "" && quoted && name[stream.BareNameLen(name):] == `"]` {
+		return "; for a list of one string, write " + strings.TrimSuffix(s.Text, "]") + ",]"
+	}
+	if hint == "" && s.notAPath != "" {
+		return "; it is not a valid path either: " + s.notAPath
+	}
+	return hint
+}
+
+// Report warns once of each selector that has not matched.
+func (n *Names) Report(warn fault.Warn, selectors ...*Selector) {
+	reported := map[string]bool{}
+	for _, s := range selectors {
+		if !s.matched && !reported[s.Text] {
+			reported[s.Text] = true
+			warn.About(fault.NoPath, s.Text, "no record has %s%s", s.Text, n.Suggest(s))
+		}
+	}
+}
+
+// isMistake reports whether s, which matched nothing, was surely meant as something else.
+func (n *Names) isMistake(s *Selector) bool {
+	if strings.Contains(s.Text, "[]") || n.keyed && keyParts["@"+s.Text] != nil {
+		return true
+	}
+	for known := range n.paths {
+		if isNearMiss(s.Text, known) || isNearMiss(s.Path().String(), known) {
+			return true
+		}
+	}
+	return false
+}
+
+// isNearMiss reports whether a path is a known one but for its case, its punctuation, the
+// steps before it, or a slip or two. It is stricter than a suggestion, since it stops a query.
+func isNearMiss(path, known string) bool {
+	keep := func(text string, wanted func(rune) bool) string {
+		return strings.Map(func(c rune) rune {
+			if wanted(c) {
+				return unicode.ToLower(c)
+			}
+			return -1
+		}, text)
+	}
+	isSignificant := func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+	if keep(path, isSignificant) == keep(known, isSignificant) || strings.HasSuffix(known, "."+path) {
+		return true
+	}
+	last := strings.LastIndexAny(path, ".[") + 1
+	if last > 0 && keep(path, unicode.IsLetter) == keep(known, unicode.IsLetter) { // status.500 is no slip for status.200
+		return false
+	}
+	sorted := func(text string) []rune { return slices.Sorted(slices.Values([]rune(text))) }
+	path, known = strings.ToLower(path), strings.ToLower(known)
+	switch length := len(path) - last; levenshtein.ComputeDistance(path, known) {
+	case 1:
+		return length >= 3
+	case 2:
+		return length >= 6 || length >= 3 && slices.Equal(sorted(path), sorted(known))
+	}
+	return false
+}
