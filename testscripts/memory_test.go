@@ -34,7 +34,7 @@ func TestMemoryFollowsTheJob(t *testing.T) {
 		"many top-level fields": {
 			`awk 'BEGIN { print "{\"t\":0,\"op\":\"begin\"}"; printf "{\"t\":0,\"op\":\"state\",\"key\":\"r:1\",\"set\":{"; ` +
 				`for (i = 0; i < 350000; i++) printf "\"k%06d\":0,", i; print "\"a\":0}}\n{\"t\":1,\"op\":\"end\"}" }' >in`,
-			`nu <in | wc -w`, "700006",
+			`nu --format jsonl <in | tr -cd , | wc -c`, "350002",
 		},
 		"an export of many versions": {
 			`awk 'BEGIN { printf "{\"t\":0,\"op\":\"begin\"}\n{\"t\":0,\"op\":\"state\",\"key\":\"r:1\",\"set\":{}}\n"; ` +

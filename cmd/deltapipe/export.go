@@ -1,22 +1,25 @@
 package main
 
 import (
-	"os"
-	"syscall"
-
 	"github.com/urfave/cli/v2"
 
-	"github.com/deltapipe/deltapipe/internal/cli/exporthelp"
-	"github.com/deltapipe/deltapipe/internal/query/runner"
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/operator/export"
 )
 
-// exportCommand hands over to another program, since the Parquet library would slow the start of every other subcommand.
 func exportCommand() *cli.Command {
-	return exporthelp.Command(func(*cli.Context) error {
-		path, err := runner.Sibling("deltapipe-export")
-		if err != nil {
-			return err
-		}
-		return syscall.Exec(path, os.Args, os.Environ())
-	})
+	return &cli.Command{
+		Name:      "export",
+		Usage:     "write a stream as Parquet or CSV, with a row for each version of each record",
+		ArgsUsage: export.Definition.Form,
+		Description: `The columns are key, valid_from, valid_to and the paths, or else all top-level fields.
+A row holds from valid_from up to, but not including, valid_to. That is when its record
+next changed or was deleted, and is null if the row still held when the stream ended.
+
+Examples:
+   tau now-30d | deltapipe export -o bikes.parquet
+   tau --class outage | deltapipe export -o outages.csv --tz Europe/Oslo area customers`,
+		Flags:  command.Flags(export.Definition.Flags...),
+		Action: command.Operate(export.Definition),
+	}
 }

@@ -44,7 +44,8 @@ func (b *bench) jobs() []contest {
 		{jobPrefix + "export", []way{
 			{name: duckDB, isBaseline: true, writes: "out.parquet", answer: exported,
 				script: duckdb(`copy (from '$DATA/` + bikes.name + `.export.parquet') to 'out.parquet' (compression zstd)`)},
-			{name: "pipes", script: export, writes: "out.parquet", answer: exported, goal: 1},
+			{name: "pipes", script: export, writes: "out.parquet", answer: exported},
+			{name: "run", script: byRun(export), writes: "out.parquet", answer: exported, goal: 1},
 		}},
 		{jobPrefix + "nu", []way{
 			{name: duckDB, isBaseline: true, answer: "cat out.tsv",

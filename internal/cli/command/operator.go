@@ -14,9 +14,14 @@ import (
 func Operator(definition operator.Definition, app *cli.App) *cli.App {
 	app.Name, app.ArgsUsage, app.Flags = definition.Name, definition.Form, Flags(definition.Flags...)
 	if app.Action == nil {
-		app.Action = func(c *cli.Context) error { return operate(c, definition) }
+		app.Action = Operate(definition)
 	}
 	return app
+}
+
+// Operate returns the action that runs an operator from stdin to stdout.
+func Operate(definition operator.Definition) cli.ActionFunc {
+	return func(c *cli.Context) error { return operate(c, definition) }
 }
 
 func operate(c *cli.Context, definition operator.Definition) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/chi"
+	"github.com/deltapipe/deltapipe/internal/operator/export"
 	"github.com/deltapipe/deltapipe/internal/operator/lambda"
 	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
@@ -18,11 +19,12 @@ import (
 // In the order of a usual pipeline.
 var definitions = []operator.Definition{
 	tau.Definition, chi.Definition, sigma.Definition, pi.Definition, lambda.Definition, phi.Definition, psi.Definition, nu.Definition,
+	export.Definition,
 }
 
 // Find returns the operator of that name.
 func Find(name string) (definition operator.Definition, found bool) {
-	i := slices.IndexFunc(definitions, func(d operator.Definition) bool { return d.Name == name })
+	i := slices.IndexFunc(definitions, func(d operator.Definition) bool { return d.Name == name || d.Name == "deltapipe "+name })
 	if i < 0 {
 		return definition, false
 	}

@@ -15,23 +15,21 @@ var ownColumns = []string{"key", "valid_from", "valid_to"}
 
 // A column holds a field or a path.
 type column struct {
-	attr, name string
-	*content
+	attr   string // the name of a field's attribute
+	name   string
+	number int // in the groups
+	isUsed bool
+	content
 }
 
 // columns returns the paths in the order given, or else the fields by name.
-func (t *Table) columns() (columns []column) {
-	contents := t.versions.contents
-	for _, p := range t.paths {
-		if c := contents[p.attr]; c != nil || !slices.Contains(ownColumns, p.Text) {
-			columns = append(columns, column{p.attr, p.Text, cmp.Or(c, &content{})})
-		}
-	}
-	if t.paths == nil {
-		for _, attr := range slices.Sorted(maps.Keys(contents)) {
-			columns = append(columns, column{attr, fieldName(attr), contents[attr]})
-		}
-		slices.SortStableFunc(columns, func(a, b column) int { return strings.Compare(a.name, b.name) })
+func (t *Table) columns() (columns []*column) {
+	if t.byField == nil {
+		columns = slices.DeleteFunc(slices.Clone(t.byPlace), func(c *column) bool { return !c.isUsed && slices.Contains(ownColumns, c.name) })
+	} else {
+		columns = slices.SortedFunc(maps.Values(t.byField), func(a, b *column) int {
+			return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.attr, b.attr))
+		})
 	}
 	numberNamesakes(columns)
 	return columns
@@ -47,7 +45,7 @@ func fieldName(attr string) string {
 
 // numberNamesakes adds _1, _2 and so on to names that SQL, which ignores case, could not
 // tell apart. Neither of Name and name keeps its name, so that a query cannot get one for the other.
-func numberNamesakes(columns []column) {
+func numberNamesakes(columns []*column) {
 	uses := map[string]int{"": 1} // readers make up a name for a column that has none
 	for _, name := range ownColumns {
 		uses[name]++
@@ -56,12 +54,12 @@ func numberNamesakes(columns []column) {
 		uses[strings.ToLower(c.name)]++
 	}
 	numbers := map[string]int{}
-	for i, c := range columns {
-		lower := strings.ToLower(c.name)
+	for _, c := range columns {
+		name, lower := c.name, strings.ToLower(c.name)
 		for taken := uses[lower] > 1; taken; {
 			numbers[lower]++
 			suffix := "_" + strconv.Itoa(numbers[lower])
-			columns[i].name, taken = c.name+suffix, uses[lower+suffix] > 0
+			c.name, taken = name+suffix, uses[lower+suffix] > 0
 		}
 	}
 }

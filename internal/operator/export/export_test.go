@@ -17,16 +17,20 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 var must = streamtest.Must
 
-func filled(t streamtest.T, events []*stream.Event) *Table {
-	table, err := NewTable(nil, fault.Quiet)
+func filled(t streamtest.T, events []*stream.Event, rowsInGroup int) *Table {
+	table, err := NewTable(nil, Parquet, fault.Quiet)
 	must(t, err)
-	must(t, streamtest.Feed(t, table, events))
+	table.groups.mostRows = rowsInGroup
+	must(t, streamtest.Feed(t, flow.FromStream(table), events))
 	return table
 }
 
@@ -65,16 +69,18 @@ func versionsOf(events []*stream.Event) (rows []string) {
 func TestRowsAreTheVersionsOfAnyHistory(t *testing.T) {
 	streamtest.Check(t, func(t *rapid.T) {
 		events := streamtest.History(t, streamtest.Rules(t))
-		table := filled(t, events)
+		table := filled(t, events, rapid.SampledFrom([]int{1, 3, 1000}).Draw(t, "rows in a group"))
 		defer table.Close()
 		var got []string
-		columns, decode := table.columns(), func(_ column, v []byte) any { return streamtest.Decode(v) }
-		must(t, eachRow(context.Background(), table.versions, columns, decode, func(r *row[any]) error {
+		columns, asItIs := table.columns(), func(_ *column, v value.Value) value.Value { return v }
+		must(t, table.eachRow(context.Background(), columns, asItIs, func(from, to stream.Time, values []value.Value) error {
 			record := map[string]any{}
-			for _, c := range r.cells {
-				record[fieldName(columns[c.column].attr)] = c.value
+			for i, v := range values[1:] {
+				if v.Kind() != value.Absent {
+					record[fieldName(columns[i].attr)] = streamtest.Decode(v.JSON())
+				}
 			}
-			got = append(got, fmt.Sprint(int64(r.from), r.key, int64(r.to), streamtest.Encode(record)))
+			got = append(got, fmt.Sprint(int64(from), string(value.Text(values[0].JSON())), int64(to), streamtest.Encode(record)))
 			return nil
 		}))
 		if want := versionsOf(events); !slices.Equal(got, want) {
@@ -90,12 +96,13 @@ func TestAColumnGetsTheFirstTypeThatHoldsAllItsValues(t *testing.T) {
 		`1 1.0`: doubleType, `0.1 1e300 9007199254740992`: doubleType, `0.30000000000000004`: doubleType,
 		`9223372036854775808`: decimalType, `0.5 9007199254740993`: decimalType, `0.5 12345678901234567000`: decimalType,
 		`0.12345678901234567890123456789012345678`: decimalType, `1 0.12345678901234567890123456789012345678`: jsonType,
-		`1e400`: jsonType, `1e99999999999999999999`: jsonType, `1e300 9007199254740993`: jsonType,
+		`1e400`: jsonType, `0.12345678901234567890123456789012345 1 1000`: jsonType, `1 2.0`: doubleType,
+		`1e99999999999999999999`: jsonType, `1e300 9007199254740993`: jsonType,
 		`7 "7" 7`: jsonType, `0 true`: jsonType, `[]`: jsonType, `{}`: jsonType,
 	} {
 		var c content
 		for v := range strings.FieldsSeq(values) {
-			c.learn([]byte(v))
+			c.learn(value.Of([]byte(v)))
 		}
 		if got := c.columnType(); got != want {
 			t.Errorf("%s: got type %d, want %d", values, got, want)
@@ -122,7 +129,7 @@ func TestLongTextMakesSmallerRowGroups(t *testing.T) {
 		want = append(want, version{fmt.Sprint(i, strings.Repeat("x", 100_000))})
 		records = append(records, []stream.Attr{{Name: "text", Value: []byte(`"` + want[i].Text + `"`)}})
 	}
-	table := filled(t, history(records...))
+	table := filled(t, history(records...), 1000)
 	defer table.Close()
 	var out bytes.Buffer
 	must(t, table.WriteParquet(t.Context(), &out))
@@ -136,26 +143,26 @@ func TestLongTextMakesSmallerRowGroups(t *testing.T) {
 
 func TestTheWidthOfATableIsLimited(t *testing.T) {
 	var attrs []stream.Attr
-	for i := range mostColumns + 1 {
+	for i := range rows.MostFields + 1 {
 		attrs = append(attrs, stream.Attr{Name: fmt.Sprint("f", i), Value: []byte("1")})
 	}
-	table, err := NewTable(nil, fault.Quiet)
+	table, err := NewTable(nil, Parquet, fault.Quiet)
 	must(t, err)
 	defer table.Close()
-	if err := streamtest.Feed(t, table, history(attrs)); err == nil || !strings.Contains(err.Error(), "name the paths") {
+	if err := streamtest.Feed(t, flow.FromStream(table), history(attrs)); err == nil || !strings.Contains(err.Error(), "name the paths") {
 		t.Errorf("one column too many gives %v", err)
 	}
-	widest := filled(t, history(attrs[1:]))
+	widest := filled(t, history(attrs[1:]), 1000)
 	defer widest.Close()
 	var out bytes.Buffer
 	must(t, widest.WriteCSV(t.Context(), &out, time.UTC, false))
-	if rows, err := csv.NewReader(&out).ReadAll(); err != nil || len(rows) != 2 || len(rows[1]) != len(ownColumns)+mostColumns {
-		t.Errorf("got %d rows, %v", len(rows), err)
+	if lines, err := csv.NewReader(&out).ReadAll(); err != nil || len(lines) != 2 || len(lines[1]) != len(ownColumns)+rows.MostFields {
+		t.Errorf("got %d rows, %v", len(lines), err)
 	}
 }
 
 func TestAnInterruptedExportFails(t *testing.T) {
-	table := filled(t, history(nil))
+	table := filled(t, history(nil), 1000)
 	defer table.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

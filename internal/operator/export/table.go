@@ -1,50 +1,58 @@
 // Package export turns a stream into a table with a row for each version of each record:
 //
-//	table, err := export.NewTable(paths, warn)
+//	table, err := export.NewTable(paths, export.Parquet, warn)
 //	defer table.Close()
-//	err = stream.Copy(table, in)
+//	err = stream.Copy(flow.FromStream(table), in)
 //	err = table.WriteParquet(ctx, out)
 //
-// The columns and their types are known only when the stream ends, so it takes two
-// passes. The first keeps the changes on disk, and the second makes rows of them.
+// The columns and their types are known only when the stream ends, so it takes two passes. The
+// first keeps the changes on disk, in groups of rows. The second fills in each column of each group.
+// A value is converted once for each change, however many rows repeat it.
 package export
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Table is a stream.Sink. After the stream's end, it can be written out once.
+// A Table is a flow.Sink. After the stream's end, it can be written out once.
 type Table struct {
-	paths []path // nil for every top-level field
-	watch *record.Watch
-	warn  fault.Warn
+	tracker *rows.Tracker[version]
+	warn    fault.Warn
 
 	from, now stream.Time
-	live      record.Table
-	touched   map[string]bool // the keys that had a line at the time now
-	cells     []stream.Attr
+	// isRemarked is set from a mark until all rows have been brought in line with it.
+	unobserved stream.Unobserved
+	isRemarked bool
 
-	// mirror passes on to versions only what differs from a record's last version.
-	mirror   *record.Mirror
-	versions *versions
+	// byPlace has the column of each path. Without paths, it has the last one seen at each place of a record.
+	byPlace []*column
+	byField map[string]*column // nil with paths
+	groups  *groupSpool
 }
 
-// A path is an argument, with the name of the attribute that holds its value in a version.
-type path struct {
-	*record.Selector
-	attr string
+// A version is what is known of a record's latest row.
+type version struct {
+	row  int64
+	slot int32
+	// isOpen is set until the row has its end. isOwed is set while the record has changed unobserved.
+	isOpen, isOwed bool
 }
 
 // NewTable returns a Table with a column for each path, or without paths for each top-level field.
-func NewTable(paths []string, warn fault.Warn) (*Table, error) {
-	t := &Table{warn: warn, live: record.Table{}, touched: map[string]bool{}, versions: newVersions()}
-	t.mirror = record.NewMirror(t.versions)
-	var selectors []*record.Selector
+func NewTable(paths []string, format Format, warn fault.Warn) (*Table, error) {
+	t := &Table{warn: warn, groups: &groupSpool{mostRows: groupRows[format]}}
+	read := rows.Columns{Fields: len(paths) == 0}
+	if read.Fields {
+		t.byField = map[string]*column{}
+	}
 	for i, text := range paths {
 		if slices.Contains(paths[:i], text) {
 			continue
@@ -53,85 +61,132 @@ func NewTable(paths []string, warn fault.Warn) (*Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		p := path{selector, stream.Path{{Field: text}}.String()}
-		t.paths, selectors = append(t.paths, p), append(selectors, selector)
 		if slices.Contains(ownColumns, text) {
 			selector.Optional() // a user of nu asks for key out of habit
 		}
+		t.byPlace, read.Paths = append(t.byPlace, &column{name: text, number: len(t.byPlace)}), append(read.Paths, selector)
 	}
-	t.watch = record.NewWatch(selectors...)
+	t.tracker = rows.NewTracker[version](read)
 	return t, nil
 }
 
-func (t *Table) Write(e *stream.Event) error {
-	if e.Time != t.now || e.Op == stream.End {
-		if err := t.settle(); err != nil {
+// Take makes rows of the records as they are after the last line of one time. It does not act at a
+// tick, since another instant may follow with the same time, and a key has at most one row that starts then.
+func (t *Table) Take(e *flow.Event) error {
+	if e.Time != t.now {
+		if err := t.tracker.Settle(t.isRemarked, t.settle); err != nil {
 			return err
 		}
+		t.now, t.isRemarked = e.Time, false
 	}
-	if err := t.watch.Check(e, t.warn); err != nil {
+	if e.Op.HasKey() {
+		return t.tracker.Take(e)
+	}
+	if err := t.tracker.Table.Watch().Check(e.Line(), t.warn); err != nil {
 		return err
 	}
-	switch t.now = e.Time; {
-	case e.Op == stream.Begin:
+	if unobserved, isMark := e.Line().Unobserved(); isMark {
+		t.unobserved, t.isRemarked = unobserved, true
+	}
+	switch e.Op {
+	case stream.Begin:
 		t.from = e.Time
-		return t.versions.Write(e)
-	case e.Op == stream.End:
-		t.live, t.mirror = nil, nil // the second pass needs the room
-		return t.versions.Write(e)
-	case !e.Op.HasKey():
-		return nil
-	case t.paths != nil:
-		e = t.watch.Narrow(e)
-	}
-	if e != nil && t.live.Apply(e) != nil {
-		t.touched[e.Key] = true
+	case stream.End:
+		return t.finish()
 	}
 	return nil
 }
 
-// settle makes versions of the records as they are after the last line of one time.
-// It does not act at a tick, since another instant may follow with the same time,
-// and a key is to have at most one row that starts then.
-func (t *Table) settle() error {
-	for _, key := range slices.Sorted(maps.Keys(t.touched)) {
-		if err := t.settleKey(key); err != nil {
+// finish gives a record that nobody saw in its last state a row at the very end, which has no length.
+func (t *Table) finish() error {
+	if err := t.tracker.Settle(t.isRemarked || len(t.unobserved) > 0, func(r *rows.Row[version], op stream.Op) error {
+		if err := t.settle(r, op); err != nil || !r.State.isOwed {
+			return err
+		}
+		return t.startRow(r, true)
+	}); err != nil {
+		return err
+	}
+	t.tracker = nil // the second pass needs the room
+	return t.groups.finish()
+}
+
+// settle ends a record's row, or starts one, or both. A record has a row only while its class is observed.
+func (t *Table) settle(r *rows.Row[version], op stream.Op) error {
+	v, isHidden := &r.State, false
+	if len(t.unobserved) > 0 {
+		class, _ := stream.SplitKey(r.Key)
+		isHidden = t.unobserved.Has(class)
+	}
+	wasOpen := v.isOpen
+	if wasOpen && op == rows.Unchanged && !isHidden {
+		return nil
+	}
+	if wasOpen {
+		if err := t.groups.endRow(v.row, t.now); err != nil {
 			return err
 		}
 	}
-	t.touched = map[string]bool{} // a cleared map would stay as large as the checkpoint
+	v.isOpen, v.isOwed = false, op != stream.Delete && (v.isOwed || op != rows.Unchanged)
+	if op == stream.Delete || isHidden {
+		return nil
+	}
+	return t.startRow(r, !wasOpen)
+}
+
+func (t *Table) startRow(r *rows.Row[version], isWhole bool) error {
+	if err := t.groups.makeRoom(); err != nil {
+		return err
+	}
+	v := &r.State
+	changed, isReshaped := t.tracker.Changed()
+	isWhole = isWhole || isReshaped || !t.groups.holds(v.row)
+	if isWhole {
+		v.slot = t.groups.newSlot(r.Key)
+	}
+	v.row, v.isOpen, v.isOwed = t.groups.startRow(v.slot, t.now), true, false
+	if !isWhole {
+		for _, place := range changed {
+			if err := t.put(r, place); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for place := range r.Cells {
+		if r.Cells[place].Value.Kind() == value.Absent {
+			continue
+		}
+		if err := t.put(r, place); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-func (t *Table) settleKey(key string) error {
-	r := t.live[key]
-	if r == nil {
-		return t.mirror.Delete(t.now, key)
-	}
-	cells, err := t.read(r)
-	if err != nil {
-		return err
-	}
-	return t.mirror.Put(t.now, key, cells)
-}
-
-// read returns an attribute for each column in which r has a value.
-func (t *Table) read(r *record.Record) ([]stream.Attr, error) {
-	if t.paths == nil {
-		return r.Fields()
-	}
-	t.cells = t.cells[:0]
-	for _, p := range t.paths {
-		v, err := p.Read(r)
-		if err != nil {
-			return nil, err
+// put gives the latest row one of r's cells.
+func (t *Table) put(r *rows.Row[version], place int) error {
+	cell := &r.Cells[place]
+	if place >= len(t.byPlace) || t.byPlace[place].attr != cell.Name {
+		c := t.byField[cell.Name]
+		if c == nil {
+			if len(t.byField) == rows.MostFields {
+				return fmt.Errorf("%s takes the table beyond %d columns; name the paths to export", r.Key, rows.MostFields)
+			}
+			c = &column{attr: cell.Name, name: fieldName(cell.Name), number: len(t.byField)}
+			t.byField[cell.Name] = c
 		}
-		if v != nil {
-			t.cells = append(t.cells, stream.Attr{Name: p.attr, Value: v})
+		for place >= len(t.byPlace) {
+			t.byPlace = append(t.byPlace, c)
 		}
+		t.byPlace[place] = c
 	}
-	return t.cells, nil
+	c := t.byPlace[place]
+	c.isUsed = true
+	c.learn(cell.Value)
+	t.groups.set(c.number, cell.Value)
+	return nil
 }
 
 // Close frees the disk space.
-func (t *Table) Close() { t.versions.close() }
+func (t *Table) Close() { t.groups.close() }

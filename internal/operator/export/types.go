@@ -2,12 +2,16 @@ package export
 
 import (
 	"bytes"
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/base/parquetfile"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 )
 
@@ -22,9 +26,6 @@ const (
 	jsonType
 )
 
-// decimalDigits is the widest decimal that DuckDB, Spark and Arrow all read.
-const decimalDigits = 38
-
 // A content sums up the values of one column, to find the type that holds them all exactly.
 type content struct {
 	kind  value.Kind // of the latest value that is not null
@@ -36,15 +37,27 @@ type content struct {
 	whole, scale int
 }
 
-func (c *content) learn(v []byte) {
-	if value.IsMissing(v) {
+func (c *content) learn(v value.Value) {
+	if v.IsMissing() {
 		return
 	}
-	kind := value.KindOf(v)
-	c.mixed = c.mixed || c.kind != value.Absent && c.kind != kind
-	if c.kind = kind; kind == value.Number && !c.mixed {
-		c.learnNumber(v)
+	c.mixed = c.mixed || c.kind != value.Absent && c.kind != v.Kind()
+	c.kind = v.Kind()
+	if c.kind == value.Number && !c.mixed && !c.surelyHolds(v) {
+		c.learnNumber(v.JSON())
 	}
+}
+
+// shortDecimal returns the parts of a number whose digits and power of ten are both exact as doubles.
+func shortDecimal(v value.Value) (digits int64, scale int, ok bool) {
+	digits, scale, ok = v.Decimal()
+	return digits, scale, ok && -1e15 < digits && digits < 1e15 && scale <= 22
+}
+
+// surelyHolds reports whether a number is like those before it, and so has nothing to teach.
+func (c *content) surelyHolds(v value.Value) bool {
+	digits, scale, ok := shortDecimal(v)
+	return ok && scale <= c.scale && (scale == 0 || c.notInteger) && math.Abs(float64(digits)) < math.Pow10(c.whole+scale)
 }
 
 func (c *content) learnNumber(v []byte) {
@@ -55,7 +68,7 @@ func (c *content) learnNumber(v []byte) {
 	}
 	whole, scale := digitsAroundPoint(v)
 	c.whole, c.scale = max(c.whole, whole), max(c.scale, scale)
-	c.notDecimal = c.notDecimal || c.whole+c.scale > decimalDigits
+	c.notDecimal = c.notDecimal || c.whole+c.scale > parquetfile.DecimalDigits
 	if bytes.ContainsAny(v, ".eE") {
 		c.notInteger, c.notDouble = true, c.notDouble || !n.FitsFloat()
 		return
@@ -94,24 +107,24 @@ func (c *content) columnType() columnType {
 	return jsonType
 }
 
-// decimalBytes is the size of a decimal of decimalDigits.
-const decimalBytes = 16
-
 // decimal returns a number of the column times ten to its scale, in big-endian two's complement.
 func (c *content) decimal(v []byte) []byte {
 	exact, _ := new(big.Rat).SetString(string(v))
 	scaled, _ := new(big.Int).SetString(strings.Replace(exact.FloatString(c.scale), ".", "", 1), 10)
-	return scaled.Mod(scaled, new(big.Int).Lsh(big.NewInt(1), 8*decimalBytes)).FillBytes(make([]byte, decimalBytes))
+	return scaled.Mod(scaled, new(big.Int).Lsh(big.NewInt(1), 8*parquetfile.DecimalBytes)).FillBytes(make([]byte, parquetfile.DecimalBytes))
 }
 
 // halfPair matches half a surrogate pair in canonical JSON, which spells a whole pair as its
 // character. It also matches an escaped backslash, so as to start no match inside one.
-var halfPair = regexp.MustCompile(`\\\\|\\ud[89a-f]..`)
+var halfPair = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\\\|\\ud[89a-f]..`) })
 
-// jsonText returns a copy of v for a column of JSON. Half a surrogate pair, as in
+// jsonText returns a canonical value for a column of JSON. Half a surrogate pair, as in
 // a text that was cut in the middle of an emoji, would make DuckDB refuse the column.
 func jsonText(v []byte) []byte {
-	return halfPair.ReplaceAllFunc(value.Canonical(v), func(escape []byte) []byte {
+	if !jsontext.HasHalfPair(v) {
+		return v
+	}
+	return halfPair().ReplaceAllFunc(v, func(escape []byte) []byte {
 		if escape[1] == 'u' {
 			return []byte("\ufffd")
 		}
