@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/internal/operator/psi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
@@ -38,7 +39,7 @@ func BenchmarkDay(b *testing.B) {
 			return stream.SinkFunc(func(*stream.Event) error { return nil }), nil
 		}},
 		{"sigma", day.Bytes(), func(out stream.Sink) (stream.Sink, error) {
-			return sigma.New([]string{"type=queue"}, sigma.Dynamic, out, fault.Quiet)
+			return called(sigma.Definition, operator.Call{Args: []string{"type=queue"}}, out)
 		}},
 		{"phi", day.Bytes(), hourly},
 		{"psi", hours.Bytes(), func(out stream.Sink) (stream.Sink, error) {

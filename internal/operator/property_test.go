@@ -16,6 +16,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
@@ -51,29 +52,35 @@ func drawRecord(t *rapid.T) map[string]any {
 	return record
 }
 
+func drawSigmaMode(t *rapid.T, conditions ...string) (call operator.Call, mode string) {
+	call = operator.Call{Name: "sigma", Args: conditions}
+	mode = rapid.SampledFrom([]string{"dynamic", "dynamic", "static", "always", "ever"}).Draw(t, "mode")
+	if mode != "dynamic" {
+		call = call.WithSwitch(mode)
+	}
+	return call, mode
+}
+
 func drawSigma(t *rapid.T, paths []string) stage {
 	condition := streamtest.Condition(t, paths)
-	mode := rapid.SampledFrom([]sigma.Mode{sigma.Dynamic, sigma.Dynamic, sigma.Static, sigma.Always, sigma.Ever}).Draw(t, "mode")
-	name := []string{"dynamic", "static", "always", "ever"}[mode]
+	call, mode := drawSigmaMode(t, condition.Text)
 	return stage{
-		"sigma " + name + " " + condition.Text,
-		func(out stream.Sink) (stream.Sink, error) {
-			return sigma.New([]string{condition.Text}, mode, out, fault.Quiet)
-		},
-		func(h history) history { return modelSigma(h, name, condition.Holds) },
+		call.String(),
+		func(out stream.Sink) (stream.Sink, error) { return called(sigma.Definition, call, out) },
+		func(h history) history { return modelSigma(h, mode, condition.Holds) },
 		paths,
 	}
 }
 
 func drawPi(t *rapid.T, paths []string) stage {
 	p, q := rapid.SampledFrom(paths).Draw(t, "p"), rapid.SampledFrom(paths).Draw(t, "q")
-	options := pi.Options{Args: []string{p, "twice=" + q + "*2"}, Keep: rapid.Bool().Draw(t, "keep")}
-	if options.Keep {
-		options.Drop = []string{q}
+	call := operator.Call{Name: "pi", Args: []string{p, "twice=" + q + "*2"}}
+	if rapid.Bool().Draw(t, "keep") {
+		call = call.WithSwitch("keep").With("drop", q)
 	}
 	project := func(_ int, _ string, record any) any {
 		var out any = map[string]any{}
-		if options.Keep {
+		if call.Has("keep") {
 			out = without(record, q)
 		} else if has(record, p) {
 			out = set(out, p, get(record, p))
@@ -85,8 +92,8 @@ func drawPi(t *rapid.T, paths []string) stage {
 		return out
 	}
 	return stage{
-		fmt.Sprint("pi ", options),
-		func(out stream.Sink) (stream.Sink, error) { return pi.New(options, out, fault.Quiet) },
+		call.String(),
+		func(out stream.Sink) (stream.Sink, error) { return called(pi.Definition, call, out) },
 		func(h history) history { return perRecord(h, project) },
 		slices.Compact([]string{p, "twice"}),
 	}
@@ -183,7 +190,7 @@ func TestResultsReplaceAContainerOfTheOtherKindUnderEveryPartition(t *testing.T)
 				return phi.New(phi.Options{Duration: "s10", Args: []string{path + ",CNT"}, Zone: utc}, out, fault.Quiet)
 			},
 			func(out stream.Sink) (stream.Sink, error) {
-				return pi.New(pi.Options{Args: []string{path + "=5"}, Keep: true}, out, fault.Quiet)
+				return called(pi.Definition, operator.Call{Args: []string{path + "=5"}}.WithSwitch("keep"), out)
 			},
 		} {
 			if got, want := table(t, streamtest.Run(t, other, build), nu.Options{}), table(t, streamtest.Run(t, one, build), nu.Options{}); got != want {

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
@@ -62,12 +62,12 @@ func drawClockSigma(t *rapid.T, paths []string) stage {
 	other := streamtest.Condition(t, paths)
 	cycle := rapid.SampledFrom([]stream.Time{2, 20, 70}).Draw(t, "cycle")
 	args := []string{fmt.Sprintf("unix(@time) %% %d < %d", int(cycle), int(cycle/2)), other.Text}[:rapid.IntRange(1, 2).Draw(t, "conditions")]
-	mode := rapid.SampledFrom([]sigma.Mode{sigma.Dynamic, sigma.Dynamic, sigma.Static, sigma.Always, sigma.Ever}).Draw(t, "mode")
+	call, mode := drawSigmaMode(t, args...)
 	model := func(h history) history {
 		holds := func(i int, key string) bool {
 			return h[i].time%(cycle*stream.Second) < cycle/2*stream.Second && (len(args) == 1 || other.Holds(key, h[i].state[key]))
 		}
-		if mode == sigma.Dynamic {
+		if mode == "dynamic" {
 			return judgedAt(h, func(i int, key string) any { return map[bool]any{true: h[i].state[key]}[holds(i, key)] })
 		}
 		return perRecord(h, func(i int, key string, record any) any {
@@ -80,21 +80,24 @@ func drawClockSigma(t *rapid.T, paths []string) stage {
 					verdicts = append(verdicts, holds(i, key))
 				}
 			}
-			kept := map[sigma.Mode]bool{sigma.Static: verdicts[0], sigma.Ever: slices.Contains(verdicts, true), sigma.Always: !slices.Contains(verdicts, false)}
+			kept := map[string]bool{"static": verdicts[0], "ever": slices.Contains(verdicts, true), "always": !slices.Contains(verdicts, false)}
 			return map[bool]any{true: record}[kept[mode]]
 		})
 	}
-	build := func(out stream.Sink) (stream.Sink, error) { return sigma.New(args, mode, out, fault.Quiet) }
-	return stage{fmt.Sprint("sigma ", mode, args), build, insideWindow(model), paths}
+	build := func(out stream.Sink) (stream.Sink, error) { return called(sigma.Definition, call, out) }
+	return stage{call.String(), build, insideWindow(model), paths}
 }
 
 // formulaStage is pi with one formula, whose result is named c.
 func formulaStage(t *rapid.T, path, formula string, compute func(h history, i int, key string) any) stage {
-	options := pi.Options{Args: []string{path, "c=" + formula}, Keep: rapid.Bool().Draw(t, "keep")}
+	call := operator.Call{Name: "pi", Args: []string{path, "c=" + formula}}
+	if rapid.Bool().Draw(t, "keep") {
+		call = call.WithSwitch("keep")
+	}
 	model := func(h history) history {
 		return judgedAt(h, func(i int, key string) any {
 			var out any = map[string]any{}
-			if record := h[i].state[key]; options.Keep {
+			if record := h[i].state[key]; call.Has("keep") {
 				out = record
 			} else if has(record, path) {
 				out = set(out, path, get(record, path))
@@ -105,8 +108,8 @@ func formulaStage(t *rapid.T, path, formula string, compute func(h history, i in
 			return out
 		})
 	}
-	build := func(out stream.Sink) (stream.Sink, error) { return pi.New(options, out, fault.Quiet) }
-	return stage{fmt.Sprint("pi ", options), build, insideWindow(model), slices.Compact([]string{path, "c"})}
+	build := func(out stream.Sink) (stream.Sink, error) { return called(pi.Definition, call, out) }
+	return stage{call.String(), build, insideWindow(model), slices.Compact([]string{path, "c"})}
 }
 
 func drawClockPi(t *rapid.T, paths []string) stage {

@@ -9,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -33,7 +34,7 @@ func (o *Options) newFilter(flag string, args ...string) (*filter, error) {
 	if times.Timed {
 		return nil, fault.Usage("%s cannot read %s, since a record has none until it is stored; name the path of its time", flag, expression.TimePath)
 	}
-	return &filter{all: all, watch: record.NewWatch(all.Selectors()...)}, times.Next(stream.NewBegin(0, clock.ZoneName(o.Zone), false), nil)
+	return &filter{all: all, watch: record.NewWatch(all.Selectors()...)}, times.Next(flow.Keyless(stream.NewBegin(0, clock.ZoneName(o.Zone), false)), nil)
 }
 
 func (f *filter) holds(key string, v []byte) (bool, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -32,16 +33,16 @@ func NewClock(exprs ...*Expr) *Clock {
 
 // Next is called with each event before the operator takes it in. If the event
 // shows that an instant is over, Next first calls judgeAll with that instant's time.
-func (c *Clock) Next(e *stream.Event, judgeAll func(stream.Time) error) error {
+func (c *Clock) Next(e *flow.Event, judgeAll func(stream.Time) error) error {
 	if e.Op != stream.Begin && !c.Timed && !c.readsPast {
 		return nil
 	}
 	return c.advance(e, judgeAll)
 }
 
-func (c *Clock) advance(e *stream.Event, judgeAll func(stream.Time) error) error {
+func (c *Clock) advance(e *flow.Event, judgeAll func(stream.Time) error) error {
 	if e.Op == stream.Begin {
-		zone, err := clock.ChooseZone("", e.Zone())
+		zone, err := clock.ChooseZone("", e.Line().Zone())
 		if err != nil && c.needsZone {
 			return err
 		}

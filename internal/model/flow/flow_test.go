@@ -123,3 +123,25 @@ func TestAdaptersDropDeadKeysAndReuseNumbers(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestATapePlaysWhatItTook(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		show := func(e *flow.Event) string { return fmt.Sprint(e.Time, e.Op, e.ID, e.Key, e.Set, e.Unset, e.Extra) }
+		events := append(asRuns(drawLines(t)), flow.Keyless(stream.NewBegin(-5, "Europe/Oslo", true)), &flow.Event{Op: stream.Create, Key: "c:2"})
+		var tape flow.Tape
+		defer tape.Close()
+		var got, want []string
+		for range rapid.SampledFrom([]int{1, 1, 1, 1, 1, 1, 1, 600}).Draw(t, "rounds") {
+			for _, e := range events {
+				want = append(want, show(e))
+				if err := tape.Take(e); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		err := tape.Play().Copy(flow.SinkFunc(func(e *flow.Event) error { got = append(got, show(e)); return nil }))
+		if err != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %.500q, %v; want %.500q", got, err, want)
+		}
+	})
+}

@@ -13,7 +13,8 @@ type Mirror struct {
 	out Sink
 	ids IDs
 	Builder
-	lines Cutter
+	lines  Cutter
+	passed Event
 	// changes and points are the memory of Update's event.
 	changes Event
 	points  []Point
@@ -109,6 +110,17 @@ func (m *Mirror) Follow(w *Written, cause *Event, key string, attrs []Attr) erro
 	return m.Put(w, cause.Time, key, attrs)
 }
 
+// Pass writes a line as it is, but for the number of its key.
+func (m *Mirror) Pass(w *Written, line *Event) error {
+	if !w.live {
+		w.Key, w.id, w.live = line.Key, m.ids.New(), true
+	}
+	w.Apply(line)
+	m.passed = *line
+	m.passed.ID = w.id
+	return m.out.Take(&m.passed)
+}
+
 // Delete removes a record, if it is live.
 func (m *Mirror) Delete(w *Written, t stream.Time) error {
 	if !w.live {
@@ -116,7 +128,8 @@ func (m *Mirror) Delete(w *Written, t stream.Time) error {
 	}
 	e := m.Start(t, stream.Delete, w.id, w.Key)
 	m.ids.Free(w.id)
-	*w = Written{}
+	w.live = false
+	w.empty(0)
 	return m.out.Take(e)
 }
 

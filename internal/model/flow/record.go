@@ -79,9 +79,8 @@ func (r *Record) Apply(e *Event) {
 	}
 }
 
-// empty removes every attribute, and makes room for some.
+// empty removes every attribute, and makes room for some. The next ones reuse the memory of their text.
 func (r *Record) empty(room int) {
-	clear(r.attrs)
 	r.attrs, r.index = slices.Grow(r.attrs[:0], room), nil
 }
 
@@ -97,7 +96,10 @@ func (r *Record) set(name string, v value.Value, guess *int) bool {
 
 // add takes a name that r lacks.
 func (r *Record) add(name string, v value.Value) {
-	r.attrs = append(r.attrs, Attr{name, v.Clone()})
+	r.attrs = slices.Grow(r.attrs, 1)[:len(r.attrs)+1]
+	added := &r.attrs[len(r.attrs)-1]
+	added.Name = name
+	added.Value.Set(v)
 	if r.index != nil {
 		r.index[name] = int32(len(r.attrs))
 	} else if len(r.attrs) > longRecord {
@@ -125,6 +127,16 @@ func (r *Record) remove(names []string) {
 		r.attrs = r.attrs[:first+len(kept)]
 		r.reindex(first)
 	}
+}
+
+// Has reports whether r has a top-level field.
+func (r *Record) Has(field stream.Path) bool {
+	name := field.String()
+	if !slices.ContainsFunc(r.attrs, func(attr Attr) bool { return attr.Name == "" || record.Covers(name, attr.Name) }) {
+		return false
+	}
+	v, _ := r.Spelled(&Scratch{}).Get(field) // whoever reads all of r finds what is wrong with it
+	return v != nil
 }
 
 // Without appends r's attributes to dst, less the places that match the patterns, as record.Record.Without does.

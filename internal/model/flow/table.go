@@ -18,6 +18,7 @@ type Table struct {
 	watch     *record.Watch
 	keepsRest bool
 	records   ByID[*Record]
+	spare     []*Record
 
 	readings []reading // one for each selector
 	values   []value.Value
@@ -86,6 +87,21 @@ func (t *Table) Take(e *Event) (*Record, error) {
 	return t.takeWhole(e)
 }
 
+// Drop forgets a record, whose memory is then used again. It takes the place of Take for a delete.
+func (t *Table) Drop(id ID) {
+	t.spare, t.records[id] = append(t.spare, t.records[id]), nil
+}
+
+// Touched reports whether any selector has Points.
+func (t *Table) Touched() bool {
+	for i := range t.readings {
+		if len(t.readings[i].points) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *Table) forget() {
 	for i := range t.readings {
 		t.readings[i].points = nil
@@ -97,16 +113,13 @@ func (t *Table) takeWhole(e *Event) (*Record, error) {
 		t.watch.Touched(new(Speller).Spell(e))
 	}
 	slot := t.records.At(e.ID)
-	if *slot == nil {
-		*slot = &Record{Key: e.Key}
+	if n := len(t.spare) - 1; *slot == nil && n >= 0 {
+		*slot, t.spare = t.spare[n], t.spare[:n]
+	} else if *slot == nil {
+		*slot = &Record{}
 	}
 	r := *slot
-	if t.keepsRest {
-		r.empty(len(e.Set))
-	} else {
-		r.empty(min(len(e.Set), len(t.selectors)))
-	}
-	r.tangled = false
+	r.Key = e.Key
 	t.Apply(r, e)
 	for i := range t.readings {
 		v, path, err := t.locate(r, i)
@@ -122,9 +135,16 @@ func (t *Table) takeWhole(e *Event) (*Record, error) {
 
 // Apply is the half of Take that changes a record. The other is Read.
 func (t *Table) Apply(r *Record, e *Event) {
-	reshaped := len(e.Unset) > 0
-	if reshaped {
-		r.remove(e.Unset)
+	reshaped := e.Op != stream.Update || len(e.Unset) > 0
+	switch {
+	case e.Op == stream.Update:
+		if reshaped {
+			r.remove(e.Unset)
+		}
+	case t.keepsRest:
+		r.empty(len(e.Set))
+	default:
+		r.empty(min(len(e.Set), len(t.selectors)))
 	}
 	for i := range e.Set {
 		f := &e.Set[i]

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -15,22 +17,27 @@ import (
 type joiner struct {
 	partners *partners
 	from     *source // nil if the partners come with the input
-	on       *record.Selector
 	inner    bool
-	out      stream.Sink
+	out      flow.Sink
 
-	settler record.Settler
-	backlog record.Backlog
+	settler flow.Settler
+	backlog flow.Backlog
 	spanned bool // the input holds results for spans
-	holders record.Index[holder]
-	columns *record.Columns
+	table   *flow.Table
+	byID    flow.ByID[*holder]
+	holders map[string]*holder
 	links   join.Links
 	report  report
+
+	speller flow.Speller
+	scratch flow.Scratch
+	builder flow.Builder
 }
 
 // A holder is a live record of any class but CLASS.
 type holder struct {
-	record.Lazy
+	*flow.Record
+	id      flow.ID
 	partner string        // the key that it names, or ""
 	gained  []stream.Attr // what the output has beside its own attributes
 	shown   bool          // it is live in the output
@@ -38,12 +45,12 @@ type holder struct {
 	counted bool          // as having had no partner
 }
 
-func newJoiner(p *partners, on *record.Selector, inner bool, out stream.Sink, warn fault.Warn) *joiner {
-	watch := record.NewWatch(on)
-	return &joiner{partners: p, on: on, inner: inner, out: out, columns: record.NewColumns(watch), report: report{warn: warn, on: watch}}
+func newJoiner(p *partners, on *record.Selector, inner bool, out flow.Sink, warn fault.Warn) *joiner {
+	table := flow.NewTable([]*record.Selector{on}, true)
+	return &joiner{partners: p, inner: inner, out: out, table: table, holders: map[string]*holder{}, report: report{warn: warn}}
 }
 
-func (j *joiner) Write(e *stream.Event) error {
+func (j *joiner) Take(e *flow.Event) error {
 	if err := j.settler.Next(e, j.settle); err != nil {
 		return err
 	}
@@ -52,8 +59,8 @@ func (j *joiner) Write(e *stream.Event) error {
 			return err
 		}
 	}
-	for _, watch := range []*record.Watch{j.report.on, j.partners.watch} {
-		if err := watch.Check(e, j.report.warn); err != nil {
+	if !e.Op.HasKey() {
+		if err := j.check(e.Line()); err != nil {
 			return err
 		}
 	}
@@ -67,24 +74,31 @@ func (j *joiner) Write(e *stream.Event) error {
 		j.backlog.Add(e)
 		return nil
 	case j.from == nil:
-		return j.partners.take(e)
+		return j.partners.take(j.speller.Spell(e))
 	default:
 		j.report.droppedClass = true
 		return nil
 	}
-	return j.out.Write(e)
+	return j.out.Take(e)
+}
+
+func (j *joiner) check(line *stream.Event) error {
+	if err := j.table.Watch().Check(line, j.report.warn); err != nil {
+		return err
+	}
+	return j.partners.watch.Check(line, j.report.warn)
 }
 
 // followSource writes what the changes in --from's stream lead to before e. Results for
 // spans change only at the next span, since a change in between would read as one more result.
-func (j *joiner) followSource(e *stream.Event) error {
+func (j *joiner) followSource(e *flow.Event) error {
 	if e.Op == stream.Begin {
 		if err := j.from.open(); err != nil {
 			return err
 		}
 	}
 	for !j.spanned && j.from.hasBefore(e.Time) {
-		if err := j.settle(&stream.Event{Time: j.from.next.Time, Op: stream.Update}); err != nil {
+		if err := j.settle(&flow.Event{Time: j.from.next.Time, Op: stream.Update}); err != nil {
 			return err
 		}
 	}
@@ -98,7 +112,7 @@ func (j *joiner) followSource(e *stream.Event) error {
 }
 
 // settle writes the checkpoint or the instant that has just ended.
-func (j *joiner) settle(cause *stream.Event) error {
+func (j *joiner) settle(cause *flow.Event) error {
 	if j.from != nil && cause.Op != stream.State {
 		if err := j.from.applyThrough(cause.Time); err != nil {
 			return err
@@ -106,7 +120,7 @@ func (j *joiner) settle(cause *stream.Event) error {
 	}
 	outdated := j.partners.Outdated(&j.links)
 	for _, key := range outdated {
-		j.holders.Get(key).stale = true
+		j.holders[key].stale = true
 	}
 	events := j.backlog.Take()
 	for i := range events {
@@ -115,86 +129,94 @@ func (j *joiner) settle(cause *stream.Event) error {
 		}
 	}
 	for _, key := range outdated {
-		if h := j.holders.Get(key); h != nil && h.stale {
-			if err := j.rejoin(h, &stream.Event{Time: cause.Time, Op: stream.Update, Key: key}); err != nil {
+		if h := j.holders[key]; h != nil && h.stale {
+			if err := j.rejoin(h, &flow.Event{Time: cause.Time, Op: stream.Update, ID: h.id, Key: key}); err != nil {
 				return err
 			}
 		}
 	}
 	if cause.Op != stream.State { // the checkpoint belongs to the first instant
-		j.report.countLonely(&j.holders, j.partners)
+		j.report.countUnpaired(j.holders, j.partners)
 	}
 	return nil
 }
 
-func (j *joiner) take(e *stream.Event) error {
-	h := j.holders.Get(e.Key)
-	switch {
-	case h == nil && !e.Op.IsWhole():
-		return nil
-	case h == nil:
-		h, j.report.sawHolder = j.holders.Put(e.Key, holder{Lazy: record.NewLazy(e.Key)}), true
-	case e.Op == stream.Delete:
-		j.holders.Delete(e.Key)
+func (j *joiner) take(e *flow.Event) error {
+	h := *j.byID.At(e.ID)
+	if e.Op == stream.Delete {
+		j.table.Drop(e.ID)
+		j.byID[e.ID] = nil
+		delete(j.holders, e.Key)
 		j.links.Set(e.Key)
 		return j.pass(h, e)
 	}
-	moved := j.columns.Apply(&h.Lazy, e)
-	if moved {
-		if err := j.link(h); err != nil {
-			return err
-		}
+	r, err := j.table.Take(e)
+	if err != nil {
+		return err
 	}
-	if moved || h.stale || j.partners.contests(e) {
+	if h == nil {
+		h, j.report.sawHolder = &holder{Record: r, id: e.ID}, true
+		j.byID[e.ID], j.holders[e.Key] = h, h
+	}
+	moved := j.table.Touched() && j.link(h)
+	if moved || e.Op.IsWhole() || h.stale || j.partners.contests(e) {
 		return j.rejoin(h, e)
 	}
 	return j.pass(h, e)
 }
 
-func (j *joiner) pass(h *holder, e *stream.Event) error {
+func (j *joiner) pass(h *holder, e *flow.Event) error {
 	if !h.shown {
 		return nil
 	}
-	return j.out.Write(e)
+	return j.out.Take(e)
 }
 
-// link finds which partner h names.
-func (j *joiner) link(h *holder) error {
-	v, err := j.on.Read(j.columns.Watched(&h.Lazy))
-	if partner := join.ForeignKey(j.partners.class, v); partner != h.partner {
-		h.partner = partner
-		j.links.Set(h.Key(), partner)
+// link finds which partner h names, and reports whether that is another.
+func (j *joiner) link(h *holder) bool {
+	partner := join.ForeignKey(j.partners.class, j.table.Points(0)[0].Value.JSON())
+	if partner == h.partner {
+		return false
 	}
-	return err
+	h.partner = partner
+	j.links.Set(h.Key, partner)
+	return true
 }
 
 // rejoin writes e, which h has taken in, together with the change in what h gains.
-func (j *joiner) rejoin(h *holder, e *stream.Event) error {
+func (j *joiner) rejoin(h *holder, e *flow.Event) error {
 	before, wasShown, paired := h.gained, h.shown, j.partners.Has(h.partner)
 	h.gained, h.shown, h.stale = nil, paired || !j.inner, false
 	if !paired && !j.inner && !h.counted {
-		j.report.doubts = append(j.report.doubts, h.Key())
+		j.report.candidates = append(j.report.candidates, h.Key)
 	}
-	own := j.columns.Whole(&h.Lazy)
+	own := h.Spelled(&j.scratch)
 	if err := j.gain(h, own); err != nil {
 		return err
 	}
-	delta := stream.Event{Time: e.Time, Op: e.Op, Key: e.Key}
+	var delta *flow.Event
+	set := h.gained
 	switch {
 	case !h.shown && !wasShown:
 		return nil
 	case !h.shown:
-		delta.Op = stream.Delete
+		delta = j.builder.Start(e.Time, stream.Delete, e.ID, e.Key)
 	case e.Op.IsWhole():
-		delta.Set = slices.Concat(own.Attrs(), h.gained)
+		delta = j.builder.Whole(e.Time, e.Op, e.ID, e.Key, h.Attrs())
 	case !wasShown:
-		delta.Op, delta.Set = stream.Create, slices.Concat(own.Attrs(), h.gained)
+		delta = j.builder.Whole(e.Time, stream.Create, e.ID, e.Key, h.Attrs())
 	default:
-		if delta.Set, delta.Unset = widen(e, own, before, h.gained); len(delta.Set)+len(delta.Unset) == 0 {
+		delta = j.builder.Start(e.Time, stream.Update, e.ID, e.Key)
+		delta.Set = append(delta.Set, e.Set...)
+		set, delta.Unset = difference(e.Unset, own, before, h.gained)
+		if len(delta.Set)+len(set)+len(delta.Unset) == 0 {
 			return nil
 		}
 	}
-	return j.out.Write(&delta)
+	for _, attr := range set {
+		j.builder.Add(attr.Name, value.Of(attr.Value))
+	}
+	return j.out.Take(delta)
 }
 
 // gain takes those of the partner's offers that h has room for.
@@ -213,18 +235,18 @@ func (j *joiner) gain(h *holder, own *record.Record) error {
 	return nil
 }
 
-// widen adds to a record's own update the step from one list of gained attributes to the next.
-func widen(e *stream.Event, own *record.Record, before, after []stream.Attr) (set []stream.Attr, unset []string) {
-	if len(e.Unset) == 0 && slices.EqualFunc(before, after, sameAttr) {
-		return e.Set, nil
+// difference returns the step from one list of gained attributes to the next, for a record whose own update unsets some names.
+func difference(removed []string, own *record.Record, before, after []stream.Attr) (set []stream.Attr, unset []string) {
+	if len(removed) == 0 && slices.EqualFunc(before, after, sameAttr) {
+		return nil, nil
 	}
 	var old, now record.Record
 	old.Replace(before)
 	now.Replace(after)
 	changed, lost := old.Diff(after, nil)
-	lost = slices.DeleteFunc(lost, func(name string) bool { return own.Attr(name) != nil || slices.Contains(e.Unset, name) })
-	unset = slices.DeleteFunc(slices.Concat(e.Unset, lost), func(name string) bool { return now.Attr(name) != nil })
-	return slices.Concat(e.Set, changed), unset
+	lost = slices.DeleteFunc(lost, func(name string) bool { return own.Attr(name) != nil || slices.Contains(removed, name) })
+	unset = slices.DeleteFunc(slices.Concat(removed, lost), func(name string) bool { return now.Attr(name) != nil })
+	return changed, unset
 }
 
 func sameAttr(a, b stream.Attr) bool { return a.Name == b.Name && string(a.Value) == string(b.Value) }

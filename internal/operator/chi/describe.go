@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
@@ -47,8 +48,8 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 			return op, err
 		}
 	}
-	j := newJoiner(newPartners(class, fields, under), on, call.Has("inner"), env.Out, env.Warn)
-	op.Sink = j
+	j := newJoiner(newPartners(class, fields, under), on, call.Has("inner"), flow.ToStream(env.Out), env.Warn)
+	op.Sink = flow.FromStream(j)
 	if len(fields) > 0 || under == nil { // else a later NAME.x reads the partner's x, for any x
 		op.Paths = &operator.Paths{Reads: append(fields, on), KeepsRest: true}
 	}

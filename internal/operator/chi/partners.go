@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
@@ -106,7 +107,7 @@ func (p *partners) offersOf(r *record.Record) (offers []offer, err error) {
 }
 
 // contests reports whether an update may change which offers a record has room for.
-func (p *partners) contests(e *stream.Event) bool {
+func (p *partners) contests(e *flow.Event) bool {
 	for i := range e.Set {
 		if p.reaches(e.Set[i].Name) {
 			return true

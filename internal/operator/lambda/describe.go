@@ -5,6 +5,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
@@ -25,7 +26,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if len(call.Args) > 0 {
 		return op, fault.Usage("%q is not expected, since lambda takes only flags; write --by PATH or --min DURATION", call.Args[0])
 	}
-	w := &writer{out: env.Out, warn: env.Warn}
+	w := &writer{out: flow.ToStream(env.Out), warn: env.Warn}
 	if w.field, err = record.ParseField(cmp.Or(call.Value("as"), "life")); err != nil {
 		return op, err
 	}
@@ -42,7 +43,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		}
 		by = append(by, selector)
 	}
-	op.Sink, op.ByKey, op.WhyNotByTime = newTracker(by, w), true, "a life may cross from one stretch of time to the next"
+	op.Sink, op.ByKey, op.WhyNotByTime = flow.FromStream(newTracker(by, w)), true, "a life may cross from one stretch of time to the next"
 	op.Paths = &operator.Paths{Reads: by, Writes: []stream.Path{w.field}, KeepsRest: true}
 	return op, nil
 }

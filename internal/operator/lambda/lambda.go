@@ -2,10 +2,11 @@
 package lambda
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -13,19 +14,19 @@ import (
 
 // A tracker finds where lives start and end. That shows only at the end of an instant, and a life
 // that ends is written as it was before that instant. So the deltas of a running life wait in a
-// backlog, and only the --by paths are applied at once.
+// backlog, and only the --by paths are read at once.
 type tracker struct {
-	by     []*record.Selector
-	watch  *record.Watch
+	by     *flow.Table // nil without --by
 	writer *writer
 
-	instants record.Instants
-	subjects record.Index[subject]
-	columns  *record.Columns
-	backlog  record.Backlog
-	owners   []*subject // of the backlog's events
-	doubts   []*subject // those whose life may start or end in this instant
-	ended    []life
+	instants   flow.Instants
+	subjects   flow.Roster[subject]
+	backlog    flow.Backlog
+	owners     []*subject // of the backlog's events
+	unsettled  []*subject // those whose life may start or end in this instant
+	ended      []life
+	unobserved stream.Unobserved
+	label      []byte
 
 	followed bool
 	// heldTick waits for the next line. If that is the end, at the same time, the tick
@@ -33,27 +34,33 @@ type tracker struct {
 	heldTick *stream.Event
 }
 
-type life struct {
-	of    *subject
-	start stream.Time
-}
-
 // A subject is a key that is live, or was at some point of this instant.
 type subject struct {
-	live    bool // after the latest delta
-	running bool // it was live at the end of the previous instant
-	doubted bool
-	record.Lazy
-	start   stream.Time
-	label   string         // the --by values of the running life
-	watched *record.Record // the --by paths after the latest delta
+	flow.Record
+	id        flow.ID // while it is live
+	live      bool    // after the latest delta
+	running   bool    // it was live and observed at the end of the previous instant
+	unsettled bool
+	openStart bool
+	start     stream.Time
+	label     string // the --by values of the running life
+}
+
+type life struct {
+	of                 *flow.Record
+	start              stream.Time
+	openStart, openEnd bool
 }
 
 func newTracker(by []*record.Selector, w *writer) *tracker {
-	return &tracker{by: by, watch: record.NewWatch(by...), writer: w, columns: record.NewColumns(record.NewWatch())}
+	t := &tracker{writer: w}
+	if len(by) > 0 {
+		t.by = flow.NewTable(by, false)
+	}
+	return t
 }
 
-func (t *tracker) Write(e *stream.Event) error {
+func (t *tracker) Take(e *flow.Event) error {
 	if t.heldTick != nil && e.Op != stream.Span {
 		if err := t.releaseTick(e); err != nil {
 			return err
@@ -62,109 +69,141 @@ func (t *tracker) Write(e *stream.Event) error {
 	if err := t.instants.Next(e, t.finishInstant); err != nil {
 		return err
 	}
-	if err := t.watch.Check(e, t.writer.warn); err != nil {
-		return err
+	if e.Op.HasKey() {
+		return t.take(e)
+	}
+	if t.by != nil {
+		if err := t.by.Watch().Check(e.Line(), t.writer.warn); err != nil {
+			return err
+		}
 	}
 	switch e.Op {
 	case stream.Begin:
-		t.followed = e.Live()
+		t.followed = e.Line().Live()
 		return t.writer.begin(e)
-	case stream.Span: // it would make every finished life a result of each later span too
-		return nil
 	case stream.Tick:
-		if t.followed {
-			return t.writer.out.Write(e)
-		}
-		t.heldTick = e.Clone()
-		return nil
+		return t.tick(e)
 	case stream.End:
 		return t.finishStream(e)
 	}
-	t.take(e)
+	return nil // a span line would make every finished life a result of each later span too
+}
+
+func (t *tracker) tick(e *flow.Event) error {
+	if unobserved, isMark := e.Line().Unobserved(); isMark {
+		if err := t.mark(e.Time, unobserved); err != nil {
+			return err
+		}
+	}
+	if t.followed {
+		return t.writer.out.Take(e)
+	}
+	t.heldTick = e.Line().Clone()
 	return nil
 }
 
-func (t *tracker) releaseTick(next *stream.Event) error {
+func (t *tracker) releaseTick(next *flow.Event) error {
 	tick := t.heldTick
-	if t.heldTick = nil; next.Op == stream.End && next.Time == tick.Time {
+	t.heldTick = nil
+	if next.Op == stream.End && next.Time == tick.Time {
 		return nil
 	}
-	return t.writer.out.Write(tick)
+	return t.writer.out.Take(flow.Keyless(tick))
 }
 
-func (t *tracker) take(e *stream.Event) {
-	s := t.subjects.Get(e.Key)
-	switch {
-	case (s == nil || !s.live) && !e.Op.IsWhole():
-		return
-	case s == nil:
-		s = t.subjects.Put(e.Key, subject{Lazy: record.NewLazy(e.Key)})
-		if len(t.by) > 0 {
-			s.watched = &record.Record{Key: e.Key}
+// mark cuts short the lives that are no longer observed, and starts one for each record that is again.
+func (t *tracker) mark(now stream.Time, unobserved stream.Unobserved) error {
+	t.unobserved = unobserved
+	for s := range t.subjects.All() {
+		switch observed := t.isObserved(s); {
+		case s.running && !observed:
+			if s.start < now {
+				t.ended = append(t.ended, life{&s.Record, s.start, s.openStart, true})
+			}
+			s.running = false
+		case !s.running && observed:
+			s.running, s.start, s.openStart, s.label = true, now, true, string(t.labelOf(s))
 		}
 	}
-	if s.live = e.Op != stream.Delete; !s.live {
-		t.doubt(s)
-		return
+	return t.writeEnded(now)
+}
+
+func (t *tracker) isObserved(s *subject) bool {
+	if len(t.unobserved) == 0 {
+		return true
+	}
+	class, _ := stream.SplitKey(s.Key)
+	return !t.unobserved.Has(class)
+}
+
+func (t *tracker) take(e *flow.Event) error {
+	s, _ := t.subjects.Of(e)
+	s.Key, s.id, s.live = e.Key, e.ID, e.Op != stream.Delete
+	if !s.live {
+		t.unsettle(s)
+		if t.by != nil {
+			t.by.Drop(e.ID)
+		}
+		return nil
 	}
 	if s.running {
 		t.backlog.Add(e)
 		t.owners = append(t.owners, s)
 	} else {
-		t.columns.Apply(&s.Lazy, e)
-		t.doubt(s)
+		s.Apply(e)
+		t.unsettle(s)
 	}
-	if len(t.by) > 0 {
-		if narrowed := t.watch.Narrow(e); narrowed != nil {
-			s.watched.Apply(narrowed)
-			t.doubt(s)
-		}
+	if t.by == nil {
+		return nil
 	}
+	_, err := t.by.Take(e)
+	if t.by.Touched() {
+		t.unsettle(s)
+	}
+	return err
 }
 
-func (t *tracker) doubt(s *subject) {
-	if !s.doubted {
-		s.doubted, t.doubts = true, append(t.doubts, s)
+func (t *tracker) unsettle(s *subject) {
+	if !s.unsettled {
+		s.unsettled, t.unsettled = true, append(t.unsettled, s)
 	}
 }
 
 func (t *tracker) finishInstant() error {
-	for _, s := range t.doubts {
-		if err := t.judge(s); err != nil {
-			return err
-		}
+	for _, s := range t.unsettled {
+		t.settle(s)
 	}
-	if err := t.writeEnded(t.instants.Time, false); err != nil {
+	if err := t.writeEnded(t.instants.Time); err != nil {
 		return err
 	}
 	events := t.backlog.Take()
 	for i, s := range t.owners {
-		t.columns.Apply(&s.Lazy, &events[i])
+		s.Apply(&events[i])
 	}
-	t.doubts, t.owners = t.doubts[:0], t.owners[:0]
+	t.unsettled, t.owners = t.unsettled[:0], t.owners[:0]
+	t.subjects.Settle()
 	return nil
 }
 
-// judge ends s's life, starts one, or does both or neither.
-func (t *tracker) judge(s *subject) error {
-	label, err := t.labelOf(s.watched)
-	if s.doubted = false; err != nil || s.running && s.live && label == s.label {
-		return err
+// settle ends s's life, starts one, or does both or neither.
+func (t *tracker) settle(s *subject) {
+	now, label := t.instants.Time, t.labelOf(s)
+	s.unsettled = false
+	if s.running && s.live && string(label) == s.label {
+		return
 	}
-	if s.running {
-		t.ended = append(t.ended, life{s, s.start})
+	if s.running && s.start < now {
+		t.ended = append(t.ended, life{&s.Record, s.start, s.openStart, false})
 	}
-	if s.running, s.start, s.label = s.live, t.instants.Time, label; !s.live {
-		t.subjects.Delete(s.Key())
-	}
-	return nil
+	s.running, s.start, s.openStart, s.label = s.live && t.isObserved(s), now, now == t.writer.opened, string(label)
 }
 
-// writeEnded writes in key order, so that the output does not depend on how records are partitioned.
-func (t *tracker) writeEnded(end stream.Time, running bool) error {
-	slices.SortFunc(t.ended, func(a, b life) int { return strings.Compare(a.of.Key(), b.of.Key()) })
+// writeEnded writes in key order, so that the output does not depend on the order within an instant.
+func (t *tracker) writeEnded(end stream.Time) error {
+	t.ended = slices.DeleteFunc(t.ended, func(l life) bool { return t.writer.isTooShort(l, end) })
+	slices.SortFunc(t.ended, func(a, b life) int { return strings.Compare(a.of.Key, b.of.Key) })
 	for _, l := range t.ended {
-		if err := t.writer.write(t.columns.Whole(&l.of.Lazy), l.start, end, running); err != nil {
+		if err := t.writer.write(l, end); err != nil {
 			return err
 		}
 	}
@@ -172,30 +211,30 @@ func (t *tracker) writeEnded(end stream.Time, running bool) error {
 	return nil
 }
 
-// labelOf spells the --by values so that 7, 7.0 and "7" come out alike, and also null, absent and "".
-func (t *tracker) labelOf(r *record.Record) (string, error) {
-	var label strings.Builder
-	for _, selector := range t.by {
-		v, err := selector.Read(r)
-		if err != nil {
-			return "", err
-		}
-		if n, ok := number.Parse(v); ok {
-			label.WriteString(n.String())
-		} else if !value.IsMissing(v) {
-			label.WriteString(stream.EscapeIDPart(string(value.Text(v))))
-		}
-		label.WriteByte(':')
+// labelOf spells the --by values so that those of one group come out alike, as do null, absent and "".
+func (t *tracker) labelOf(s *subject) []byte {
+	t.label = t.label[:0]
+	if t.by == nil || !s.live {
+		return nil
 	}
-	return label.String(), nil
+	for _, v := range t.by.Values(t.by.Record(s.id)) {
+		if v.Kind() > value.Null {
+			t.label = v.AppendKey(t.label)
+		}
+		t.label = binary.LittleEndian.AppendUint32(t.label, uint32(len(t.label)))
+	}
+	return t.label
 }
 
-func (t *tracker) finishStream(end *stream.Event) error {
+// finishStream keeps a running life that has had no time yet.
+func (t *tracker) finishStream(end *flow.Event) error {
 	for s := range t.subjects.All() {
-		t.ended = append(t.ended, life{s, s.start})
+		if s.running {
+			t.ended = append(t.ended, life{&s.Record, s.start, s.openStart, true})
+		}
 	}
-	if err := t.writeEnded(end.Time, true); err != nil {
+	if err := t.writeEnded(end.Time); err != nil {
 		return err
 	}
-	return t.writer.out.Write(end)
+	return t.writer.out.Take(end)
 }

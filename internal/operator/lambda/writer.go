@@ -7,7 +7,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -15,48 +16,63 @@ import (
 type writer struct {
 	field stream.Path
 	least clock.Duration // zero without --min
-	out   stream.Sink
+	out   flow.Sink
 	warn  fault.Warn
 
 	opened stream.Time
 	zone   *time.Location
 	warned bool
-	attrs  []stream.Attr
-	text   []byte
+	// times are those that were spelled lately, since many lives start or end with one poll.
+	times [256]struct {
+		time stream.Time
+		text []byte
+	}
+
+	ids     flow.IDs
+	builder flow.Builder
+	attrs   []flow.Attr
+	text    []byte
 }
 
-func (w *writer) begin(e *stream.Event) (err error) {
-	if w.zone, err = clock.ChooseZone("", e.Zone()); err != nil {
+func (w *writer) begin(e *flow.Event) (err error) {
+	if w.zone, err = clock.ChooseZone("", e.Line().Zone()); err != nil {
 		return err
 	}
 	w.opened = e.Time
-	return w.out.Write(e)
+	return w.out.Take(e)
 }
 
-// write creates the record of a life that r last was in, unless the life is too short.
-// A life that is still running may have had no time yet, and is kept.
-func (w *writer) write(r *record.Record, start, end stream.Time, running bool) error {
-	if start == end && !running || end < w.least.Add(start, 1, w.zone) {
-		return nil
-	}
-	old, err := r.Get(w.field)
-	if err != nil {
-		return err
-	}
-	if old != nil && !w.warned {
+func (w *writer) isTooShort(l life, end stream.Time) bool {
+	return w.least != clock.Duration{} && end < w.least.Add(l.start, 1, w.zone)
+}
+
+// write creates the record of a life, with the attributes that its record last had.
+func (w *writer) write(l life, end stream.Time) (err error) {
+	r, name := l.of, w.field.String()
+	if !w.warned && r.Has(w.field) {
 		w.warned = true
-		w.warn.About(fault.Notice, w.field.String(), "%s already has a field %s, which is replaced; choose another name with --as", r.Key, w.field)
+		w.warn.About(fault.Notice, name, "%s already has a field %s, which is replaced; choose another name with --as", r.Key, name)
 	}
 	if w.attrs, err = r.Without(w.attrs[:0], []stream.Path{w.field}, nil); err != nil {
 		return err
 	}
+	w.text = l.start.AppendSeconds(append(append(w.text[:0], r.Key...), ':'))
+	key := string(w.text)
 	text := jsontext.AppendString(append(w.text[:0], `{"key":`...), r.Key)
-	text = jsontext.AppendString(append(text, `,"start":`...), clock.Format(start, w.zone))
-	text = jsontext.AppendString(append(text, `,"end":`...), clock.Format(end, w.zone))
-	text = (end - start).AppendSeconds(append(text, `,"duration":`...))
-	text = strconv.AppendBool(append(text, `,"open_start":`...), start == w.opened)
-	text = strconv.AppendBool(append(text, `,"open_end":`...), running)
+	text = w.appendTime(append(text, `,"start":`...), l.start)
+	text = w.appendTime(append(text, `,"end":`...), end)
+	text = (end - l.start).AppendSeconds(append(text, `,"duration":`...))
+	text = strconv.AppendBool(append(text, `,"open_start":`...), l.openStart)
+	text = strconv.AppendBool(append(text, `,"open_end":`...), l.openEnd)
 	w.text = append(text, '}')
-	w.attrs = append(w.attrs, stream.Attr{Name: w.field.String(), Value: w.text})
-	return w.out.Write(&stream.Event{Time: end, Op: stream.Create, Key: string(start.AppendSeconds([]byte(r.Key + ":"))), Set: w.attrs})
+	w.attrs = append(w.attrs, flow.Attr{Name: name, Value: value.Of(w.text)})
+	return w.out.Take(w.builder.Whole(end, stream.Create, w.ids.New(), key, w.attrs))
+}
+
+func (w *writer) appendTime(dst []byte, t stream.Time) []byte {
+	known := &w.times[uint64(t)*0x9E3779B97F4A7C15>>56]
+	if known.time != t || known.text == nil {
+		known.time, known.text = t, jsontext.AppendString(known.text[:0], clock.Format(t, w.zone))
+	}
+	return append(dst, known.text...)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -25,11 +26,12 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err := fault.CheckCount(call.Args, 1, -1, "pi "+form); err != nil && !call.Has("keep", "drop") {
 		return op, err
 	}
-	p, err := newProjector(Options{Args: call.Args, Keep: call.Has("keep"), Drop: call.Values("drop")}, env.Out, env.Warn)
+	asked, err := parseProjection(call)
 	if err != nil {
 		return op, err
 	}
-	op.Sink, op.ByTime, op.ByKey = p, true, true
+	p := newProjector(asked, flow.ToStream(env.Out), env.Warn)
+	op.Sink, op.ByTime, op.ByKey = flow.FromStream(p), true, true
 	op.Paths = p.paths()
 	if p.past.isRead() {
 		op.ByTime, op.WhyNotByTime = false, "prev looks back before the start of a stretch"
@@ -37,7 +39,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if p.clock.Timed {
 		op.Traits = operator.ReadsClock()
 	}
-	if !p.keepRest && len(p.formulas)+len(p.dropped) == 0 {
+	if !p.keepsRest && len(p.formulas)+len(p.dropped) == 0 {
 		op.Projects = call.Args
 	}
 	return op, nil
@@ -49,11 +51,5 @@ func (o *projector) paths() *operator.Paths {
 			return nil // the later elements of the array move up
 		}
 	}
-	paths := &operator.Paths{Reads: o.watch.Selectors(), KeepsRest: o.keepRest}
-	for _, f := range o.formulas {
-		if f.path[len(f.path)-1].Position == 0 { // an element stays if its formula has no value
-			paths.Writes = append(paths.Writes, f.path)
-		}
-	}
-	return paths
+	return &operator.Paths{Reads: o.table.Watch().Selectors(), Writes: o.replaced, KeepsRest: o.keepsRest}
 }

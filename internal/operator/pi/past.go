@@ -1,9 +1,7 @@
 package pi
 
 import (
-	"bytes"
-
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -12,80 +10,67 @@ import (
 // the stream's instants or, after phi, its spans. A value that a path held only
 // in the middle of a step is never its previous one.
 type past struct {
-	selectors []*record.Selector
-	trails    map[string][]trail // by key, one for each selector
+	inputs []int // the places of those that are prev(PATH), among the selectors
 
 	step    int
 	time    stream.Time
 	spanned bool
 }
 
-// A trail is the latest values of one path of one record. Null and absent are both nil.
-type trail struct {
+// A history is the latest values of one path of one record. Null counts as absent.
+type history struct {
 	step int // of the latest change
 	// current is the value now, opening the one before that step, and older the one that opening replaced.
-	current, opening, older []byte
+	current, opening, older value.Value
 }
 
-func (p *past) isRead() bool { return len(p.selectors) > 0 }
-
-// track returns what reads the earlier value of a path for a key.
-func (p *past) track(s *record.Selector) func(key string) []byte {
-	i := len(p.selectors)
-	p.selectors, p.trails = append(p.selectors, s), map[string][]trail{}
-	return func(key string) []byte {
-		switch t := &p.trails[key][i]; {
-		case p.spanned && t.step != p.step:
-			return t.current
-		case p.spanned || !value.Equal(t.current, t.opening):
-			return t.opening
-		default:
-			return t.older
-		}
-	}
-}
+func (p *past) isRead() bool { return len(p.inputs) > 0 }
 
 // mark takes in an event that is about no record.
-func (p *past) mark(e *stream.Event) {
-	if p.spanned = p.spanned || e.Op == stream.Span; e.Op == stream.Span || !p.spanned {
+func (p *past) mark(e *flow.Event) {
+	p.spanned = p.spanned || e.Op == stream.Span
+	if e.Op == stream.Span || !p.spanned {
 		p.step++
 	}
 }
 
-// observe takes in an event about r, which r already shows.
-func (p *past) observe(e *stream.Event, r *record.Record) error {
+// observe takes in a line about a record, after which the selectors read the given values.
+func (p *past) observe(e *flow.Event, histories []history, values []value.Value) {
 	if e.Time != p.time && !p.spanned {
 		p.time, p.step = e.Time, p.step+1
 	}
-	if e.Op == stream.Delete {
-		delete(p.trails, e.Key)
-		return nil
-	}
-	if p.trails[e.Key] == nil {
-		p.trails[e.Key] = make([]trail, len(p.selectors))
-	}
-	for i, s := range p.selectors {
-		v, err := s.Read(r)
-		if err != nil {
-			return err
-		}
-		if value.IsMissing(v) {
-			v = nil
-		}
-		t := &p.trails[e.Key][i]
-		if t.take(v, p.step); e.Op == stream.State {
-			t.opening = t.current
+	for i, input := range p.inputs {
+		h := &histories[i]
+		h.take(values[input], p.step)
+		if e.Op == stream.State {
+			h.opening = h.current
 		}
 	}
-	return nil
 }
 
-func (t *trail) take(v []byte, step int) {
-	if value.Equal(v, t.current) {
+func (h *history) take(v value.Value, step int) {
+	if v.IsMissing() {
+		v = value.Value{}
+	}
+	if v.Same(h.current) {
 		return
 	}
-	if t.step != step && !value.Equal(t.current, t.opening) {
-		t.older, t.opening = t.opening, t.current
+	if h.step != step && !h.current.Same(h.opening) {
+		h.older, h.opening = h.opening, h.current
 	}
-	t.step, t.current = step, bytes.Clone(v)
+	h.step, h.current = step, v.Clone()
+}
+
+// recall puts the earlier values in place of the current ones.
+func (p *past) recall(histories []history, values []value.Value) {
+	for i, input := range p.inputs {
+		switch h := &histories[i]; {
+		case p.spanned && h.step != p.step:
+			values[input] = h.current
+		case p.spanned || !h.current.Same(h.opening):
+			values[input] = h.opening
+		default:
+			values[input] = h.older
+		}
+	}
 }

@@ -2,222 +2,185 @@
 package pi
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// Options are pi's arguments and flags.
-type Options struct {
-	// Args are each PATH or NAME=EXPR.
-	Args []string
-	// Keep also keeps everything else. Drop without Args implies it.
-	Keep bool
-	Drop []string
-}
-
-type formula struct {
-	path stream.Path
-	expr *expression.Expr
-	// earlier has, for each input that is prev(PATH), what reads that for a key.
-	earlier map[int]func(key string) []byte
-}
-
 type projector struct {
-	kept     []*record.Selector
-	formulas []formula
-	exprs    []*expression.Expr // of the formulas
-	dropped  []*record.Selector
-	keepRest bool
-	picker   *fieldPicker // nil unless only plain fields are kept
-
+	projection
 	clock  *expression.Clock
 	past   past
-	watch  *record.Watch
-	live   record.Table
-	mirror *record.Mirror
-	out    stream.Sink
+	table  *flow.Table
+	states flow.ByID[state]
+	mirror *flow.Mirror
+	out    flow.Sink
 	warn   fault.Warn
 
-	attrs   []stream.Attr
-	inputs  []value.Value
-	scratch record.Record
+	lines   flow.Cutter
+	attrs   []flow.Attr
+	fields  []flow.Field
+	scratch flow.Scratch
 }
 
-// New returns the operator.
-func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	return newProjector(options, out, warn)
+// A state is what pi knows of a live record, beside what its table does.
+type state struct {
+	flow.Written
+	histories []history // one for each prev(PATH)
+	// byField is set if each of the record's attributes lies in one top-level field.
+	byField bool
 }
 
-func newProjector(options Options, out stream.Sink, warn fault.Warn) (*projector, error) {
-	o := &projector{
-		keepRest: options.Keep || len(options.Args) == 0,
-		live:     record.Table{}, mirror: record.NewMirror(out), out: out, warn: warn,
-	}
-	for _, arg := range options.Args {
-		if err := o.parse(arg); err != nil {
-			return nil, err
+func newProjector(p projection, out flow.Sink, warn fault.Warn) *projector {
+	o := &projector{projection: p, mirror: flow.NewMirror(out), out: out, warn: warn}
+	selectors := slices.Concat(p.kept, p.dropped)
+	var exprs []*expression.Expr
+	for i := range o.formulas {
+		f := &o.formulas[i]
+		f.from = len(selectors)
+		for _, in := range f.expr.Inputs() {
+			if in.Earlier {
+				o.past.inputs = append(o.past.inputs, len(selectors))
+			}
+			selectors = append(selectors, in.Selector)
 		}
+		f.to, exprs = len(selectors), append(exprs, f.expr)
 	}
-	for _, arg := range options.Drop {
-		selector, err := record.ParsePatternSelector(arg)
-		if err != nil {
-			return nil, err
-		}
-		if selector.IsKeyPart() {
-			return nil, fault.At(arg, 0, `a record always has its key; write ["%s"] for a field of that name`, arg)
-		}
-		o.dropped = append(o.dropped, selector)
+	o.table, o.clock = flow.NewTable(selectors, p.keepsRest), expression.NewClock(exprs...)
+	for _, x := range exprs {
+		o.table.Watch().Also(x.Check)
 	}
-	selectors := slices.Concat(o.kept, o.dropped)
-	for _, f := range o.formulas {
-		selectors, o.exprs = append(selectors, f.expr.Selectors()...), append(o.exprs, f.expr)
-	}
-	if !o.keepRest && len(o.formulas)+len(o.dropped) == 0 {
-		o.picker = newFieldPicker(o.kept)
-	}
-	o.watch, o.clock = record.NewWatch(selectors...), expression.NewClock(o.exprs...)
-	for _, x := range o.exprs {
-		o.watch.Also(x.Check)
-	}
-	return o, nil
+	return o
 }
 
-// declared returns the begin line with the formulas' names, since a formula may never have a value.
-func (o *projector) declared(begin *stream.Event) *stream.Event {
-	var names []string
-	for _, f := range o.formulas {
-		names = append(names, f.path.String())
-	}
-	begin = begin.Clone()
-	if o.keepRest {
-		begin.Extra = record.Declare(begin.Extra, names...)
-	} else {
-		begin.Extra = o.watch.Declare(begin.Extra, names...)
-	}
-	return begin
-}
+// needsOrder reports whether a result depends on the lines about other records, by way of the time.
+func (o *projector) needsOrder() bool { return o.clock.Timed || o.past.isRead() }
 
-func (o *projector) parse(arg string) error {
-	name, equals := arg, record.IndexOutsidePath(arg, '=')
-	if equals >= 0 {
-		name = arg[:equals]
-	}
-	selector, err := record.ParseSelector(strings.TrimSpace(name))
-	if err != nil {
-		return err
-	}
-	if equals < 0 {
-		if !selector.IsKeyPart() { // the key is kept anyway
-			o.kept = append(o.kept, selector)
-		}
+func (o *projector) Horizon() flow.Horizon {
+	if o.needsOrder() {
 		return nil
 	}
-	if selector.Text == "" || selector.IsKeyPart() || strings.ContainsAny(name[len(name)-1:], "<>!") || strings.HasPrefix(arg[len(name):], "==") {
-		return fault.At(arg, 0, "a formula needs a name of its own, as in busy='load>2'; sigma is what selects records")
-	}
-	for _, other := range o.formulas {
-		if other.path.HasPrefix(selector.Path()) || selector.Path().HasPrefix(other.path) {
-			return fault.At(arg, 0, "this would overwrite %s; give it another name", other.path)
-		}
-	}
-	expr, err := expression.CompileWithPrev(arg, len(name)+1)
-	if err != nil {
-		return err
-	}
-	f := formula{selector.Path(), expr, map[int]func(string) []byte{}}
-	for i, in := range expr.Inputs() {
-		if in.Earlier {
-			f.earlier[i] = o.past.track(in.Selector)
-		}
-	}
-	o.formulas = append(o.formulas, f)
-	return nil
+	return flow.HorizonOf(o.out)
 }
 
-func (o *projector) Write(e *stream.Event) error {
+func (o *projector) Take(e *flow.Event) error {
 	if err := o.clock.Next(e, o.projectAll); err != nil {
 		return err
 	}
-	if !e.Op.HasKey() {
-		o.past.mark(e)
-		if err := o.watch.Check(e, o.warn); err != nil {
-			return err
-		}
-		if e.Op == stream.Begin {
-			e = o.declared(e)
-		}
-		return o.out.Write(e)
+	switch {
+	case e.Op == stream.Update:
+		return o.takeUpdate(e)
+	case !e.Op.HasKey():
+		return o.passKeyless(e)
+	case e.Op == stream.Delete:
+		o.table.Drop(e.ID)
+		s := &o.states[e.ID]
+		s.histories = nil
+		return o.mirror.Delete(&s.Written, e.Time)
 	}
-	if o.keepRest {
-		o.watch.Touched(e)
-	} else if !o.picker.keepsAll(e) {
-		if e = o.watch.Narrow(e); e == nil {
-			return nil
-		}
-	}
-	if o.picker == nil {
-		return o.take(e)
-	}
-	if picked := o.picker.pick(e); picked != nil && len(picked.Set) > 0 {
-		return o.out.Write(picked)
-	} else if picked != nil {
-		return nil
-	}
-	o.picker.catchUp(e.Key)
-	err := o.take(e)
-	if e.Op != stream.Update {
-		o.picker.follow(e.Key, o.live[e.Key], o.mirror.Live[e.Key])
-	}
-	return err
-}
-
-func (o *projector) take(e *stream.Event) error {
-	r := o.live.Apply(e)
-	if r != nil && o.past.isRead() {
-		if err := o.past.observe(e, r); err != nil {
-			return err
-		}
-	}
-	if r == nil || e.Op == stream.Delete {
-		return o.mirror.Delete(e.Time, e.Key)
-	}
-	attrs, err := o.project(r)
+	r, err := o.table.Take(e)
 	if err != nil {
 		return err
 	}
-	return o.mirror.Follow(e, e.Key, attrs)
+	return o.follow(e, r)
+}
+
+func (o *projector) passKeyless(e *flow.Event) error {
+	o.past.mark(e)
+	if err := o.table.Watch().Check(e.Line(), o.warn); err != nil {
+		return err
+	}
+	if e.Op == stream.Begin {
+		e = o.declared(e)
+	}
+	return o.out.Take(e)
+}
+
+// declared returns the begin line with the formulas' names, since a formula may never have a value.
+func (o *projector) declared(begin *flow.Event) *flow.Event {
+	var names []string
+	for _, f := range o.formulas {
+		names = append(names, f.name)
+	}
+	declare := o.table.Watch().Declare
+	if o.keepsRest {
+		declare = record.Declare
+	}
+	return &flow.Event{Time: begin.Time, Op: begin.Op, Extra: declare(begin.Extra, names...)}
+}
+
+// follow projects a record anew, which already shows a line.
+func (o *projector) follow(line *flow.Event, r *flow.Record) error {
+	s, values := o.states.At(line.ID), o.table.Values(r)
+	if s.histories == nil && o.past.isRead() {
+		s.histories = make([]history, len(o.past.inputs))
+	}
+	o.past.observe(line, s.histories, values)
+	attrs, err := o.project(r, s, values)
+	if err != nil {
+		return err
+	}
+	return o.mirror.Follow(&s.Written, line, r.Key, attrs)
 }
 
 // projectAll computes every record anew, since the clock or the span has moved on.
 func (o *projector) projectAll(now stream.Time) error {
-	for _, key := range slices.Sorted(maps.Keys(o.live)) {
-		attrs, err := o.project(o.live[key])
+	var ids []flow.ID
+	for id := range o.table.All() {
+		ids = append(ids, id)
+	}
+	slices.SortFunc(ids, func(a, b flow.ID) int { return strings.Compare(o.states[a].Key, o.states[b].Key) })
+	for _, id := range ids {
+		r, s := o.table.Record(id), &o.states[id]
+		attrs, err := o.project(r, s, o.table.Values(r))
 		if err != nil {
 			return err
 		}
-		if err := o.mirror.Put(now, key, attrs); err != nil {
+		if err := o.mirror.Put(&s.Written, now, r.Key, attrs); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// project keeps, then drops, then computes. Formulas read the record as it came in.
-func (o *projector) project(r *record.Record) ([]stream.Attr, error) {
-	attrs, err := o.keep(r)
-	if err != nil {
-		return nil, err
+// project keeps, then drops, then computes. Formulas read the record as it came in, whose values are given.
+func (o *projector) project(r *flow.Record, s *state, values []value.Value) (_ []flow.Attr, err error) {
+	s.byField = !slices.ContainsFunc(r.Attrs(), func(attr flow.Attr) bool { return !liesInField(attr.Name) })
+	attrs := o.attrs[:0]
+	for i := 0; i < len(o.kept) && !o.keepsRest; i++ {
+		if v, path := o.table.Locate(r, i); path != nil || v.Kind() != value.Absent {
+			attrs = o.place(attrs, path.String(), v)
+		}
 	}
-	var removed, written []stream.Path
+	if o.keepsRest || !o.isApart {
+		if attrs, err = o.remove(r, attrs); err != nil {
+			return nil, err
+		}
+	}
+	o.past.recall(s.histories, values)
+	for i := range o.formulas {
+		f := &o.formulas[i]
+		v, err := f.eval(r.Key, values)
+		if err != nil {
+			return nil, err
+		}
+		attrs = o.place(attrs, f.name, v)
+	}
+	o.attrs = attrs
+	return attrs, nil
+}
+
+// remove returns what is kept of a record, less what is dropped or is about to be computed.
+func (o *projector) remove(r *flow.Record, kept []flow.Attr) ([]flow.Attr, error) {
+	var removed []stream.Path
 	for _, selector := range o.dropped {
-		pattern, err := selector.Match(r)
+		pattern, err := selector.Match(r.Spelled(&o.scratch))
 		if err != nil {
 			return nil, err
 		}
@@ -225,61 +188,25 @@ func (o *projector) project(r *record.Record) ([]stream.Attr, error) {
 			removed = append(removed, pattern)
 		}
 	}
-	for _, f := range o.formulas {
-		if written = append(written, f.path); f.path[len(f.path)-1].Position == 0 {
-			removed = append(removed, f.path)
-		}
+	if removed == nil {
+		removed = o.replaced
+	} else {
+		removed = append(removed, o.replaced...)
 	}
-	if len(removed)+len(written) > 0 {
-		base := r
-		if !o.keepRest {
-			o.scratch.Replace(attrs)
-			base = &o.scratch
-		}
-		if attrs, err = base.Without(o.attrs[:0], removed, written); err != nil {
-			return nil, err
-		}
-	} else if o.keepRest {
-		attrs = append(o.attrs[:0], attrs...)
+	if o.keepsRest {
+		return r.Without(kept[:0], removed, o.written)
 	}
-	for _, f := range o.formulas {
-		if o.inputs, err = f.expr.Read(r, o.inputs); err != nil {
-			return nil, err
-		}
-		for i, earlier := range f.earlier {
-			o.inputs[i] = value.Of(earlier(r.Key))
-		}
-		v, err := f.expr.Eval(o.inputs)
-		if err != nil {
-			return nil, err
-		}
-		attrs = place(attrs, f.path, v.JSON())
-	}
-	o.attrs = attrs
-	return attrs, nil
-}
-
-func (o *projector) keep(r *record.Record) ([]stream.Attr, error) {
-	attrs := o.attrs[:0]
-	for _, selector := range o.kept {
-		v, path, err := selector.Locate(r)
-		if err != nil {
-			return nil, err
-		}
-		attrs = place(attrs, path, v)
-	}
-	if o.keepRest {
-		return r.Attrs(), nil
-	}
-	return attrs, nil
+	attrs, err := o.scratch.Spell(r.Key, kept).Without(nil, removed, o.written)
+	return flow.AppendTyped(kept[:0], attrs), err
 }
 
 // place adds an attribute, in place of those at or below its path.
-func place(attrs []stream.Attr, path stream.Path, v []byte) []stream.Attr {
-	if value.KindOf(v) == value.Absent {
+func (o *projector) place(attrs []flow.Attr, name string, v value.Value) []flow.Attr {
+	if v.Kind() == value.Absent {
 		return attrs
 	}
-	name := path.String()
-	attrs = slices.DeleteFunc(attrs, func(attr stream.Attr) bool { return record.Covers(name, attr.Name) })
-	return append(attrs, stream.Attr{Name: name, Value: v})
+	if !o.isApart {
+		attrs = slices.DeleteFunc(attrs, func(attr flow.Attr) bool { return record.Covers(name, attr.Name) })
+	}
+	return append(attrs, flow.Attr{Name: name, Value: v})
 }

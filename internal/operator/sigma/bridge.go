@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -15,49 +15,53 @@ import (
 type bridge struct {
 	length clock.Duration
 	zone   *time.Location
-	out    stream.Sink
+	out    flow.Sink
 
-	instants record.Instants
-	records  record.Index[bridged]
-	columns  *record.Columns
-	differ   record.Differ
-	moved    []*bridged // those that came or went in this instant
-	gaps     list.List  // of *gap, oldest first
+	instants flow.Instants
+	byID     flow.ByID[*bridged]
+	away     map[string]*bridged // those that are not live in the input
+	moved    []*bridged          // those that came or went in this instant
+	gaps     list.List           // of *gap, oldest first
 	queue    queue
+	mirror   *flow.Mirror // which writes to emit
 }
 
 // A bridged record is one that is live in the input, or may yet come back.
 type bridged struct {
+	key   string
 	live  bool // at the end of the previous instant, or in the checkpoint
 	moved bool
-	// Lazy is the record as the output has it.
-	record.Lazy
+	// written is the record as the output has it.
+	written *flow.Written
 	// arrival is the record since it came in this instant, or nil if it went.
-	arrival *record.Record
+	arrival *flow.Record
 	gap     *list.Element
 }
 
 type gap struct {
 	of               *bridged
+	written          *flow.Written
 	opened, deadline stream.Time
 	position         int64 // the number of events that were queued before it
 }
 
-func newBridge(length clock.Duration, out stream.Sink) *bridge {
-	return &bridge{length: length, out: out, columns: record.NewColumns(record.NewWatch())}
+func newBridge(length clock.Duration, out flow.Sink) *bridge {
+	b := &bridge{length: length, out: out, away: map[string]*bridged{}}
+	b.mirror = flow.NewMirror(flow.SinkFunc(b.emit))
+	return b
 }
 
-func (b *bridge) Write(e *stream.Event) (err error) {
+func (b *bridge) Take(e *flow.Event) (err error) {
 	later := e.Time != b.instants.Time
 	if err := b.instants.Next(e, b.finishInstant); err != nil {
 		return err
 	}
 	switch {
 	case e.Op == stream.Begin:
-		b.zone, err = clock.ChooseZone("", e.Zone())
+		b.zone, err = clock.ChooseZone("", e.Line().Zone())
 	case e.Op == stream.End:
 		err = b.release(stream.MaxTime + 1)
-		b.queue.reading.Close()
+		b.queue.playing.Close()
 	case later || e.Op == stream.Tick:
 		err = b.release(e.Time)
 	}
@@ -70,24 +74,25 @@ func (b *bridge) Write(e *stream.Event) (err error) {
 	return b.emit(e)
 }
 
-func (b *bridge) take(e *stream.Event) error {
-	r := b.records.Get(e.Key)
-	switch {
-	case r == nil && !e.Op.IsWhole():
-		return nil
-	case r == nil:
-		r = b.records.Put(e.Key, bridged{Lazy: record.NewLazy(e.Key), live: e.Op == stream.State})
+func (b *bridge) take(e *flow.Event) error {
+	slot := b.byID.At(e.ID)
+	if *slot == nil {
+		*slot = b.away[e.Key]
+		delete(b.away, e.Key)
 	}
+	if *slot == nil {
+		*slot = &bridged{key: e.Key, written: &flow.Written{}, live: e.Op == stream.State}
+	}
+	r := *slot
 	switch {
-	case r.live && !r.moved && e.Op != stream.Delete:
-		b.columns.Apply(&r.Lazy, e)
-		return b.emit(e.Verbatim())
 	case e.Op == stream.Delete:
-		r.arrival = nil
+		r.arrival, b.away[e.Key], *slot = nil, r, nil
+	case r.live && !r.moved:
+		return b.mirror.Pass(r.written, e)
 	case e.Op.IsWhole():
-		r.arrival = &record.Record{Key: e.Key}
-		r.arrival.Apply(e)
-	case r.arrival != nil:
+		r.arrival = &flow.Record{}
+		fallthrough
+	default:
 		r.arrival.Apply(e)
 	}
 	if !r.moved {
@@ -105,9 +110,9 @@ func (b *bridge) finishInstant() error {
 				return err
 			}
 		case r.live:
-			r.gap = b.gaps.PushBack(&gap{r, now, b.length.Add(now, 1, b.zone), b.queue.pushed})
+			r.gap = b.gaps.PushBack(&gap{r, r.written, now, b.length.Add(now, 1, b.zone), b.queue.pushed})
 		case r.gap == nil: // it came and went within the instant
-			b.records.Delete(r.Key())
+			delete(b.away, r.key)
 		}
 		r.live, r.moved, r.arrival = r.arrival != nil, false, nil
 	}
@@ -117,27 +122,20 @@ func (b *bridge) finishInstant() error {
 
 // arrive writes a record that is new, or what changed in one that is back in time.
 func (b *bridge) arrive(r *bridged, now stream.Time) error {
-	// With a calendar duration, a gap that is past its deadline may still wait behind one that is not.
-	inTime := r.gap != nil && now <= r.gap.Value.(*gap).deadline
-	if inTime {
+	switch {
+	case r.gap == nil:
+	case now <= r.gap.Value.(*gap).deadline:
 		b.gaps.Remove(r.gap)
-	}
-	var old *record.Record
-	if inTime || r.live {
-		old = b.columns.Whole(&r.Lazy)
+	default: // with a calendar duration, a gap that is past its deadline may still wait behind one that is not
+		r.written = &flow.Written{}
 	}
 	r.gap = nil
-	delta, changed := b.differ.Delta(now, r.Key(), old, r.arrival.Attrs())
-	if !changed {
-		return nil
-	}
-	b.columns.Apply(&r.Lazy, &delta)
-	return b.emit(&delta)
+	return b.mirror.Put(r.written, now, r.key, r.arrival.Attrs())
 }
 
-func (b *bridge) emit(e *stream.Event) error {
-	if b.gaps.Len() == 0 && b.queue.popped == b.queue.pushed {
-		return b.out.Write(e)
+func (b *bridge) emit(e *flow.Event) error {
+	if e.Op == stream.Delete || b.gaps.Len() == 0 && b.queue.popped == b.queue.pushed { // only release deletes
+		return b.out.Take(e)
 	}
 	return b.queue.push(e)
 }
@@ -149,10 +147,11 @@ func (b *bridge) release(now stream.Time) error {
 		if err := b.writeQueued(g.position); err != nil || now <= g.deadline {
 			return err
 		}
-		if b.gaps.Remove(first); g.of.gap == first {
-			b.records.Delete(g.of.Key())
+		b.gaps.Remove(first)
+		if g.of.gap == first {
+			delete(b.away, g.of.key)
 		}
-		if err := b.out.Write(&stream.Event{Time: g.opened, Op: stream.Delete, Key: g.of.Key()}); err != nil {
+		if err := b.mirror.Delete(g.written, g.opened); err != nil {
 			return err
 		}
 	}
@@ -165,7 +164,7 @@ func (b *bridge) writeQueued(position int64) error {
 		if err != nil {
 			return err
 		}
-		if err := b.out.Write(e.Verbatim()); err != nil {
+		if err := b.out.Take(e); err != nil {
 			return err
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 const form = "CONDITION…"
@@ -28,42 +28,51 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err := fault.CheckCount(call.Args, 1, -1, "sigma "+form); err != nil && !call.Has("bridge") {
 		return op, err
 	}
-	mode := Dynamic
-	for flag, flagged := range map[string]Mode{"static": Static, "always": Always, "ever": Ever} {
-		if call.Has(flag) && mode != Dynamic {
-			return op, fault.Usage("use only one of --static, --always and --ever")
-		} else if call.Has(flag) {
-			mode, op.WhyNotByTime = flagged, "sigma --"+flag+" judges a record by other times"
-		}
-	}
-	op.ByKey, op.Paths = true, &operator.Paths{KeepsRest: true}
-	out, err := withDurations(call, env.Out)
-	switch {
-	case err != nil:
+	m, err := modeOf(call)
+	if err != nil {
 		return op, err
+	}
+	out, err := withDurations(call, flow.ToStream(env.Out))
+	if err != nil {
+		return op, err
+	}
+	conditions, err := condition.ParseAll(call.Args)
+	if err != nil {
+		return op, err
+	}
+	op.ByKey, op.Paths = true, &operator.Paths{Reads: conditions.Selectors(), KeepsRest: true}
+	switch {
+	case condition.ReadClock(call.Args):
+		op.Traits = operator.ReadsClock()
 	case call.Has("for", "bridge"):
 		op.WhyNotByTime = "sigma --for and --bridge judge a record by other times"
-	case mode == Dynamic:
+	case m != afterEachDelta:
+		op.WhyNotByTime = "sigma --" + string(m) + " judges a record by other times"
+	default:
 		op.ByTime, op.Selects = true, call.Args
 	}
-	for _, arg := range call.Args {
-		c, err := condition.Parse(arg)
-		if err != nil {
-			return op, err
-		}
-		op.Paths.Reads = append(op.Paths.Reads, c.Selectors()...)
+	if len(conditions) > 0 {
+		out = newSelection(conditions, m, out, env.Warn)
 	}
-	if op.Sink = out; len(call.Args) > 0 {
-		if condition.ReadClock(call.Args) {
-			op.Traits = operator.ReadsClock()
+	op.Sink = flow.FromStream(out)
+	return op, nil
+}
+
+func modeOf(call operator.Call) (chosen mode, err error) {
+	for _, m := range []mode{atFirst, always, ever} {
+		if !call.Has(string(m)) {
+			continue
 		}
-		op.Sink, err = New(call.Args, mode, out, env.Warn)
+		if chosen != afterEachDelta {
+			return m, fault.Usage("use only one of --static, --always and --ever")
+		}
+		chosen = m
 	}
-	return op, err
+	return chosen, nil
 }
 
 // withDurations puts the stages for --bridge and then --for in front of out. They read the judged stream.
-func withDurations(call operator.Call, out stream.Sink) (stream.Sink, error) {
+func withDurations(call operator.Call, out flow.Sink) (flow.Sink, error) {
 	if call.Has("for", "bridge") && call.Has("always", "ever") {
 		return nil, fault.Usage("--always and --ever judge a whole life, so they take no --for or --bridge; use two sigmas, as in: sigma --bridge 5m | sigma --always 'load>8'")
 	}
@@ -72,7 +81,7 @@ func withDurations(call operator.Call, out stream.Sink) (stream.Sink, error) {
 		if err != nil {
 			return nil, err
 		}
-		out = newLasting(length, out)
+		out = &lasting{length: length, out: out}
 	}
 	if call.Has("bridge") {
 		length, err := clock.ParseDuration(call.Value("bridge"))

@@ -1,100 +1,100 @@
 package sigma
 
 import (
-	"github.com/deltapipe/deltapipe/internal/base/spool"
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // lifelong is --always and --ever. A life lasts from a key's creation to its
-// deletion. The first pass spools the stream and leaves one bit per life, and
+// deletion. The first pass records the stream and leaves one bit per life, and
 // the second writes the lives that were kept.
 type lifelong struct {
 	*judge
 	ever bool
-	out  stream.Sink
 
-	spool   spool.Spool
-	spooler *stream.Writer
-	lives   lives
+	tape  flow.Tape
+	lives lives
 	// A bit is set once its life is decided: by a match for --ever, by a miss for --always.
 	decided []uint64
 }
 
-type life struct {
-	record.Record
-	number int
-}
-
-// lives numbers the lives of a stream, alike on both passes.
+// lives numbers the lives of a stream from 1, alike on both passes.
 type lives struct {
-	live  map[string]*life
-	count int
+	numbers flow.ByID[int]
+	count   int
 }
 
-func (l *lives) of(e *stream.Event) *life {
-	current := l.live[e.Key]
-	if current == nil && e.Op.IsWhole() {
-		current = &life{record.Record{Key: e.Key}, l.count}
-		l.live[e.Key] = current
+func (l *lives) of(e *flow.Event) int {
+	slot := l.numbers.At(e.ID)
+	if *slot == 0 {
 		l.count++
-	} else if e.Op == stream.Delete {
-		delete(l.live, e.Key)
+		*slot = l.count
 	}
-	return current
+	life := *slot
+	if e.Op == stream.Delete {
+		*slot = 0
+	}
+	return life
 }
 
-func newLifelong(j *judge, ever bool, out stream.Sink) *lifelong {
-	l := &lifelong{judge: j, ever: ever, out: out, lives: lives{live: map[string]*life{}}}
-	l.spooler = stream.NewWriter(&l.spool)
-	return l
-}
+// Horizon is nil, since the output has yet to see the begin line, and so cannot be asked.
+func (l *lifelong) Horizon() flow.Horizon { return nil }
 
-func (l *lifelong) isDecided(of *life) bool { return l.decided[of.number/64]>>(of.number%64)&1 != 0 }
+func (l *lifelong) isDecided(life int) bool { return l.decided[life/64]>>(life%64)&1 != 0 }
 
-func (l *lifelong) Write(e *stream.Event) error {
+func (l *lifelong) Take(e *flow.Event) error {
 	if err := l.clock.Next(e, l.judgeAll); err != nil {
 		return err
 	}
-	if err := l.spooler.Write(e.Verbatim()); err != nil {
+	if err := l.tape.Take(e); err != nil {
 		return err
 	}
-	if err := l.check(e); err != nil {
-		return err
-	}
-	if e.Op == stream.End {
+	if !e.Op.HasKey() {
+		if err := l.check(e); err != nil || e.Op != stream.End {
+			return err
+		}
 		return l.replay()
 	}
-	current := l.lives.of(e)
-	if current == nil || e.Op == stream.Delete {
-		return nil
-	}
-	if current.number/64 == len(l.decided) {
+	life := l.lives.of(e)
+	if life/64 == len(l.decided) {
 		l.decided = append(l.decided, 0)
 	}
-	if narrowed := l.watch.Narrow(e); narrowed != nil {
-		current.Apply(narrowed)
-	} else if !l.clock.Timed {
+	if e.Op == stream.Delete {
+		l.table.Drop(e.ID)
 		return nil
 	}
-	return l.decide(current)
+	r, err := l.table.Take(e)
+	if err != nil || !l.table.Touched() && !l.clock.Timed && e.Op == stream.Update {
+		return err
+	}
+	return l.decide(life, r.Key, l.table.Values(r))
 }
 
-func (l *lifelong) decide(current *life) error {
-	holds, err := l.conditions.Holds(&current.Record)
+func (l *lifelong) decide(life int, key string, values []value.Value) error {
+	holds, err := l.conditions.Test(key, values)
 	if holds == l.ever {
-		l.decided[current.number/64] |= 1 << (current.number % 64)
+		l.decided[life/64] |= 1 << (life % 64)
 	}
 	return err
 }
 
+func (l *lifelong) judgeAll(stream.Time) error {
+	for id, r := range l.table.All() {
+		if err := l.decide(l.lives.numbers[id], r.Key, l.table.Values(r)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (l *lifelong) replay() error {
-	defer l.spool.Close()
-	l.lives = lives{live: map[string]*life{}}
-	return stream.Copy(stream.SinkFunc(func(e *stream.Event) error {
-		if current := l.lives.of(e); e.Op.HasKey() && (current == nil || l.isDecided(current) != l.ever) {
+	defer l.tape.Close()
+	l.lives = lives{}
+	return l.tape.Play().Copy(flow.SinkFunc(func(e *flow.Event) error {
+		if e.Op.HasKey() && l.isDecided(l.lives.of(e)) != l.ever {
 			return nil
 		}
-		return l.out.Write(e.Verbatim())
-	}), stream.NewReader(l.spool.Reader()))
+		return l.out.Take(e)
+	}))
 }

@@ -5,126 +5,93 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Mode says when records are judged.
-type Mode uint8
+// A mode says when records are judged. Its name is that of its flag.
+type mode string
 
-// The modes.
 const (
-	Dynamic Mode = iota // after each delta
-	Static              // once, when they appear
-	Always              // kept if they match throughout their life
-	Ever                // kept if they match at some time
+	afterEachDelta mode = ""
+	atFirst        mode = "static"
+	always         mode = "always"
+	ever           mode = "ever"
 )
 
-// New returns the operator for the conditions given as arguments.
-func New(args []string, mode Mode, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	conditions, err := condition.ParseAll(args)
-	if err != nil {
-		return nil, err
+func newSelection(conditions condition.All, m mode, out flow.Sink, warn fault.Warn) flow.Sink {
+	j := &judge{conditions, flow.NewTable(conditions.Selectors(), m == afterEachDelta), conditions.NewClock(), out, warn}
+	j.table.Watch().Also(conditions.Check)
+	switch m {
+	case atFirst:
+		return &static{judge: j}
+	case always, ever:
+		return &lifelong{judge: j, ever: m == ever}
 	}
-	j := &judge{conditions, record.NewWatch(conditions.Selectors()...), warn, conditions.NewClock()}
-	j.watch.Also(conditions.Check)
-	switch mode {
-	case Static:
-		return &static{j, out, map[string]bool{}}, nil
-	case Always, Ever:
-		return newLifelong(j, mode == Ever, out), nil
-	}
-	return &dynamic{judge: j, out: out, columns: record.NewColumns(j.watch)}, nil
+	return &dynamic{judge: j}
 }
 
+// A judge is what the modes share.
 type judge struct {
 	conditions condition.All
-	watch      *record.Watch
-	warn       fault.Warn
+	table      *flow.Table
 	clock      *expression.Clock
+	out        flow.Sink
+	warn       fault.Warn
 }
 
-func (j *judge) check(e *stream.Event) error { return j.watch.Check(e, j.warn) }
-
-type dynamic struct {
-	*judge
-	out     stream.Sink
-	live    record.Index[judged]
-	columns *record.Columns
+// Horizon is that of the output, unless the clock alone can change a verdict.
+func (j *judge) Horizon() flow.Horizon {
+	if j.clock.Timed {
+		return nil
+	}
+	return flow.HorizonOf(j.out)
 }
 
-type judged struct {
-	matches bool
-	record.Lazy
+// holds judges a record as it now is.
+func (j *judge) holds(r *flow.Record) (bool, error) {
+	return j.conditions.Test(r.Key, j.table.Values(r))
 }
 
-func (d *dynamic) Write(e *stream.Event) error {
-	if err := d.clock.Next(e, d.judgeAll); err != nil {
+// check tells of mistakes, before a line that is about no record is passed on.
+func (j *judge) check(e *flow.Event) error { return j.table.Watch().Check(e.Line(), j.warn) }
+
+func (j *judge) passKeyless(e *flow.Event) error {
+	if err := j.check(e); err != nil {
 		return err
 	}
-	if !e.Op.HasKey() {
-		if err := d.check(e); err != nil {
-			return err
-		}
-		return d.out.Write(e)
-	}
-	r := d.live.Get(e.Key)
-	if r == nil {
-		if !e.Op.IsWhole() {
-			return nil
-		}
-		r = d.live.Put(e.Key, judged{Lazy: record.NewLazy(e.Key)})
-	}
-	matched := r.matches
-	if e.Op == stream.Delete {
-		d.live.Delete(e.Key)
-	} else if d.columns.Apply(&r.Lazy, e) || d.clock.Timed {
-		var err error
-		if r.matches, err = d.conditions.Holds(d.columns.Watched(&r.Lazy)); err != nil {
-			return err
-		}
-	}
-	switch {
-	case r.matches && (matched || e.Op.IsWhole()):
-		return d.out.Write(e.Verbatim())
-	case r.matches:
-		return d.out.Write(&stream.Event{Time: e.Time, Op: stream.Create, Key: e.Key, Set: d.columns.Whole(&r.Lazy).Attrs()})
-	case matched:
-		return d.out.Write(&stream.Event{Time: e.Time, Op: stream.Delete, Key: e.Key})
-	}
-	return nil
+	return j.out.Take(e)
 }
 
+// static is --static.
 type static struct {
 	*judge
-	out      stream.Sink
-	verdicts map[string]bool // of the live keys
+	verdicts flow.ByID[verdict]
 }
 
-func (s *static) Write(e *stream.Event) error {
+type verdict struct{ live, kept bool }
+
+func (s *static) Take(e *flow.Event) error {
 	if err := s.clock.Next(e, func(stream.Time) error { return nil }); err != nil { // a verdict stands
 		return err
 	}
 	if !e.Op.HasKey() {
-		if err := s.check(e); err != nil {
+		return s.passKeyless(e)
+	}
+	v := s.verdicts.At(e.ID)
+	if !v.live {
+		r, err := s.table.Take(e)
+		if err == nil {
+			v.kept, err = s.holds(r)
+		}
+		if err != nil {
 			return err
 		}
-		return s.out.Write(e)
+		s.table.Drop(e.ID)
 	}
-	kept, live := s.verdicts[e.Key]
-	if !live && e.Op.IsWhole() {
-		r := &record.Record{Key: e.Key}
-		r.Apply(s.watch.Narrow(e))
-		var err error
-		if kept, err = s.conditions.Holds(r); err != nil {
-			return err
-		}
-		s.verdicts[e.Key] = kept
-	} else if e.Op == stream.Delete {
-		delete(s.verdicts, e.Key)
-	}
-	if !kept {
+	v.live = e.Op != stream.Delete
+	if !v.kept {
 		return nil
 	}
-	return s.out.Write(e.Verbatim())
+	return s.out.Take(e)
 }

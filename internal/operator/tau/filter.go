@@ -36,7 +36,7 @@ type output struct {
 	typed flow.Sink
 	typer flow.Typer
 	// selection is the operator for Where, and readers are the traits of all that the events go through.
-	selection stream.Sink
+	selection flow.Sink
 	readers   []operator.Traits
 	warn      fault.Warn
 	seen      map[string]bool // for each of Keys
@@ -53,7 +53,7 @@ func (f Filter) before(sink stream.Sink, warn fault.Warn) (*output, error) {
 	}
 	err := out.prepend(sigma.Definition, f.Where)
 	if len(f.Where) > 0 {
-		out.selection = out.sink
+		out.selection = flow.ToStream(out.sink)
 	}
 	out.typed = flow.ToStream(out.sink)
 	return out, err

@@ -74,7 +74,7 @@ func (p *pushdown) Take(e *flow.Event) error {
 	case stream.Create:
 		p.narrowOnceMatched()
 	case stream.State:
-		p.out.selection.(sigma.Restater).Restate(new(flow.Speller).Spell(e)) // only a Gate brings one
+		p.out.selection.(sigma.Restater).Restate(e) // only a Gate brings one
 		return nil
 	default: // a segment's begin, or a tick, which only records a poll
 		return nil

@@ -1,0 +1,99 @@
+package pi
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// takeUpdate costs only as much as the update is large, if each attribute that comes of it
+// can be told apart from the others. Otherwise it projects the whole record after each line.
+func (o *projector) takeUpdate(e *flow.Event) error {
+	r, s := o.table.Record(e.ID), &o.states[e.ID]
+	effect, err := o.table.Read(r, e)
+	switch {
+	case err != nil || effect == flow.Untouched && !o.keepsRest:
+		return err
+	case effect != flow.Reshaping && o.isApart && !o.clock.Timed && o.carry(e, s):
+		if err := o.compute(e, r, s); err != nil {
+			return err
+		}
+		o.table.Apply(r, e)
+		return o.mirror.Update(&s.Written, o.fields)
+	}
+	o.lines.Start(e)
+	for line := o.lines.Line(); line != nil; line = o.lines.Line() {
+		o.table.Apply(r, line)
+		if err := o.follow(line, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// carry sets fields to what is kept of an update. It returns false if that depends on the rest of the record.
+func (o *projector) carry(e *flow.Event, s *state) bool {
+	o.fields = o.fields[:0]
+	if !o.keepsRest {
+		for i := range o.kept {
+			if points := o.table.Points(i); len(points) > 0 {
+				o.fields = append(o.fields, flow.Field{Name: o.table.Name(i), Points: points})
+			}
+		}
+		return true
+	}
+	if len(e.Unset) > 0 || !s.byField {
+		return false
+	}
+	for _, f := range e.Set {
+		switch {
+		case slices.Contains(o.removedFields, f.Name):
+		case !liesInField(f.Name) || slices.ContainsFunc(o.reachedFields, func(top string) bool { return record.Covers(top, f.Name) }):
+			return false
+		default:
+			o.fields = append(o.fields, f)
+		}
+	}
+	return true
+}
+
+// compute adds to fields the results of the formulas whose inputs an update touches.
+func (o *projector) compute(e *flow.Event, r *flow.Record, s *state) error {
+	isDue := false
+	for i := range o.formulas {
+		f := &o.formulas[i]
+		f.results, f.isDue = f.results[:0], false
+		for input := f.from; input < f.to; input++ {
+			f.isDue = f.isDue || len(o.table.Points(input)) > 0
+		}
+		isDue = isDue || f.isDue
+	}
+	if !isDue {
+		return nil
+	}
+	err := o.table.Steps(r, e, func(at stream.Time, values []value.Value) error {
+		if o.past.isRead() { // and so e is one line
+			o.past.observe(e, s.histories, values)
+			o.past.recall(s.histories, values)
+		}
+		for i := range o.formulas {
+			if f := &o.formulas[i]; f.isDue {
+				v, err := f.eval(r.Key, values)
+				if err != nil {
+					return err
+				}
+				f.results = append(f.results, flow.Point{Time: at, Value: v.Clone()})
+			}
+		}
+		return nil
+	})
+	for i := range o.formulas {
+		if f := &o.formulas[i]; f.isDue {
+			o.fields = append(o.fields, flow.Field{Name: f.name, Points: f.results})
+		}
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+package sigma
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// dynamic judges a record wherever one of the conditions' inputs changes.
+type dynamic struct {
+	*judge
+	matches flow.ByID[bool]
+	update  flow.Cutter
+	builder flow.Builder
+}
+
+// A Restater is a selection whose source may leave out updates of a record that does not match.
+type Restater interface {
+	// Restate gives such a record whole again, with no change in what the conditions read.
+	Restate(whole *flow.Event)
+}
+
+func (d *dynamic) Restate(whole *flow.Event) { d.table.Apply(d.table.Record(whole.ID), whole) }
+
+func (d *dynamic) Take(e *flow.Event) error {
+	if err := d.clock.Next(e, d.judgeAll); err != nil {
+		return err
+	}
+	switch {
+	case e.Op == stream.Update:
+		return d.takeUpdate(e)
+	case !e.Op.HasKey():
+		return d.passKeyless(e)
+	case e.Op == stream.Delete:
+		d.table.Drop(e.ID)
+		return d.turn(nil, e.ID, e.Key, e.Time, false)
+	}
+	r, err := d.table.Take(e)
+	if err != nil {
+		return err
+	}
+	holds, err := d.holds(r)
+	if err != nil {
+		return err
+	}
+	if !holds {
+		return d.turn(r, e.ID, e.Key, e.Time, false)
+	}
+	*d.matches.At(e.ID) = true
+	return d.out.Take(e)
+}
+
+// takeUpdate passes on the lines of an update through which the record goes on matching.
+func (d *dynamic) takeUpdate(e *flow.Event) error {
+	r := d.table.Record(e.ID)
+	effect, err := d.table.Read(r, e)
+	if err != nil {
+		return err
+	}
+	if effect == flow.Untouched && !d.clock.Timed {
+		return d.pass(r, e)
+	}
+	d.update.Start(e)
+	step := func(at stream.Time, values []value.Value) error {
+		holds, err := d.conditions.Test(e.Key, values)
+		if err != nil || holds == d.matches[e.ID] {
+			return err
+		}
+		if err := d.pass(r, d.update.Before(at)); err != nil {
+			return err
+		}
+		d.table.Apply(r, d.update.Line())
+		return d.turn(r, e.ID, e.Key, at, holds)
+	}
+	if effect == flow.Untouched {
+		err = step(e.Time, d.table.Values(r))
+	} else {
+		err = d.table.Steps(r, e, step)
+	}
+	if err != nil {
+		return err
+	}
+	return d.pass(r, d.update.Rest())
+}
+
+// pass takes in lines that leave the verdict as it is. There may be none.
+func (d *dynamic) pass(r *flow.Record, lines *flow.Event) error {
+	if lines == nil {
+		return nil
+	}
+	d.table.Apply(r, lines)
+	if !d.matches[lines.ID] {
+		return nil
+	}
+	return d.out.Take(lines)
+}
+
+// turn creates or deletes a record, if its verdict has changed.
+func (d *dynamic) turn(r *flow.Record, id flow.ID, key string, at stream.Time, holds bool) error {
+	matches := d.matches.At(id)
+	if *matches == holds {
+		return nil
+	}
+	*matches = holds
+	if holds {
+		return d.out.Take(d.builder.Whole(at, stream.Create, id, key, r.Attrs()))
+	}
+	return d.out.Take(d.builder.Start(at, stream.Delete, id, key))
+}
+
+// judgeAll writes the records whose verdict changed only because the clock moved on to now.
+func (d *dynamic) judgeAll(now stream.Time) error {
+	var turned []flow.ID
+	for id, r := range d.table.All() {
+		holds, err := d.holds(r)
+		if err != nil {
+			return err
+		}
+		if holds != d.matches[id] {
+			turned = append(turned, id)
+		}
+	}
+	slices.SortFunc(turned, func(a, b flow.ID) int { return strings.Compare(d.table.Record(a).Key, d.table.Record(b).Key) })
+	for _, id := range turned {
+		r := d.table.Record(id)
+		if err := d.turn(r, id, r.Key, now, !d.matches[id]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
