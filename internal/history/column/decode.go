@@ -23,6 +23,7 @@ type decoder struct {
 	lineIndex                 lineIndex
 
 	interests  []Interest // by key
+	wantedKeys int
 	keyLengths []int64
 	// counts are each key's lines, and wanted those of them before the selection's end.
 	counts, wanted []int64
@@ -104,7 +105,7 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	if s.OnlyDeletes && !slices.ContainsFunc(b.forms, func(f form) bool { return !f.dropped }) {
 		return nil
 	}
-	if wantsAny, err := d.readKeys(b, &s); !wantsAny || err != nil {
+	if err := d.readKeys(b, &s); d.wantedKeys == 0 || err != nil {
 		return err
 	}
 	if s.AsText && !d.canFormat() {
@@ -143,7 +144,8 @@ func (d *decoder) readHead() error {
 	return r.Err
 }
 
-func (d *decoder) readKeys(b *Batch, s *Selection) (wantsAny bool, err error) {
+func (d *decoder) readKeys(b *Batch, s *Selection) error {
+	d.wantedKeys = 0
 	r := d.open(keysPart)
 	d.counts = r.Integers(d.counts, d.head.lines, &d.scratch.Plane)
 	if d.keyLengths = r.Integers(d.keyLengths, d.head.lines, &d.scratch.Plane); len(d.keyLengths) != len(d.counts) || !encoding.AddsUpTo(d.counts, d.head.lines) {
@@ -163,9 +165,9 @@ func (d *decoder) readKeys(b *Batch, s *Selection) (wantsAny bool, err error) {
 		if length == 0 && onlyTicks {
 			d.interests[k] = Nothing
 		} else if d.interests[k] != Nothing {
-			wantsAny = true
+			d.wantedKeys++
 		}
 		text, b.keyEnds = text[length:], append(b.keyEnds, b.keyEnds[k]+uint32(length))
 	}
-	return wantsAny, r.Err
+	return r.Err
 }

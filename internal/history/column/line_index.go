@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
@@ -17,14 +18,17 @@ type lineIndex struct {
 
 	// If the moments are many and short, each key gets a list. That of key k is dealt[starts[k]:starts[k+1]].
 	dealt, starts []int32
-	// If they are few and long, as with snapshots, one list, covering, is kept up to date in a sweep over
-	// the keys. An edge packs the key at which a moment starts or stops with that moment's number.
+	// If they are few, as with snapshots, a sweep over the keys keeps a bit for each moment that has the key under
+	// way. An edge is a moment that starts or stops at a key. Those of key k are edges[starts[k]:starts[k+1]].
 	swept    bool
-	edges    []uint64
-	covering []int32
+	edges    []int32
+	covering []uint64
+	covered  int // how many bits are set
+	reached  int // the first key whose edges are still to come
 }
 
-func (t *lineIndex) load(o *order, counts []int64, lines int) error {
+// load prepares for questions about some of the keys.
+func (t *lineIndex) load(o *order, counts []int64, lines, asked int) error {
 	if err := o.check(lines, len(counts)); err != nil {
 		return err
 	}
@@ -42,15 +46,14 @@ func (t *lineIndex) load(o *order, counts []int64, lines int) error {
 			key, length, inInstant = key+n, length-n, inInstant-n
 		}
 	}
-	if t.moments, t.times, t.swept = moments, times, isSweepable(len(moments), lines); t.swept {
-		t.listEdges()
+	t.moments, t.times = moments, times
+	t.swept = 4*len(moments)+asked*(len(moments)/64) < lines
+	if t.swept {
+		t.listEdges(len(counts))
 		return nil
 	}
 	return t.deal(counts, lines)
 }
-
-// isSweepable reports whether moments are so long that sweeping over them beats going through the lines.
-func isSweepable(moments, lines int) bool { return 64*moments < lines }
 
 // follow is load for an order by key. Each line is a moment of its own.
 func (t *lineIndex) follow(y *orderByKey) {
@@ -61,13 +64,25 @@ func (t *lineIndex) follow(y *orderByKey) {
 	}
 }
 
-func (t *lineIndex) listEdges() {
-	t.edges, t.covering = t.edges[:0], t.covering[:0]
-	for number, m := range t.moments {
-		t.edges = append(t.edges, uint64(m.firstKey)<<32|uint64(number), uint64(m.firstKey+m.keys)<<32|uint64(number))
+func (t *lineIndex) listEdges(keys int) {
+	t.edges, t.starts = encoding.Resized(t.edges, 2*len(t.moments)), encoding.Resized(t.starts, keys+3)
+	t.covering, t.covered, t.reached = encoding.Resized(t.covering, len(t.moments)/64+1), 0, 0
+	starts := t.starts
+	clear(starts)
+	clear(t.covering)
+	for _, m := range t.moments {
+		starts[m.firstKey+2]++
+		starts[m.firstKey+m.keys+2]++
 	}
-	slices.Sort(t.edges)
-	slices.Reverse(t.edges)
+	for k := 1; k < len(starts); k++ {
+		starts[k] += starts[k-1]
+	}
+	for number, m := range t.moments {
+		for _, key := range [2]int32{m.firstKey, m.firstKey + m.keys} {
+			t.edges[starts[key+1]] = int32(number)
+			starts[key+1]++
+		}
+	}
 }
 
 func (t *lineIndex) deal(counts []int64, lines int) error {
@@ -94,17 +109,34 @@ func (t *lineIndex) deal(counts []int64, lines int) error {
 	return nil
 }
 
-// of returns the moments of a key's lines, which are valid until it is asked about a later key.
-func (t *lineIndex) of(k int) []int32 {
+// find sets the moments of some entries of key k, which has count lines from start on. The keys must come in order.
+func (t *lineIndex) find(moments []int32, k int, count int64, entries []entry, start int32) error {
 	if !t.swept {
-		return t.dealt[t.starts[k]:t.starts[k+1]]
-	}
-	for n := len(t.edges) - 1; n >= 0 && int(t.edges[n]>>32) <= k; t.edges, n = t.edges[:n], n-1 {
-		if i, stops := slices.BinarySearch(t.covering, int32(t.edges[n])); stops {
-			t.covering = slices.Delete(t.covering, i, i+1)
-		} else {
-			t.covering = slices.Insert(t.covering, i, int32(t.edges[n]))
+		own := t.dealt[t.starts[k]:t.starts[k+1]]
+		for i, e := range entries {
+			moments[i] = own[e.place-start]
 		}
+		return nil
 	}
-	return t.covering
+	for _, number := range t.edges[t.starts[t.reached]:t.starts[k+1]] {
+		word := &t.covering[number/64]
+		*word ^= 1 << (number % 64)
+		t.covered += 2*int(*word>>(number%64)&1) - 1
+	}
+	t.reached = k + 1
+	if int64(t.covered) != count {
+		return errBadOrder
+	}
+	word, rest, place := 0, t.covering[0], start // the lowest bit of rest is the moment of the line at place
+	for i, e := range entries {
+		for n := int32(bits.OnesCount64(rest)); place+n <= e.place; n = int32(bits.OnesCount64(rest)) {
+			word++
+			rest, place = t.covering[word], place+n
+		}
+		for ; place < e.place; place++ {
+			rest &= rest - 1
+		}
+		moments[i] = int32(64*word + bits.TrailingZeros64(rest))
+	}
+	return nil
 }

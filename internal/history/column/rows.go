@@ -21,6 +21,7 @@ type rowMaker struct {
 	ranks     []int32
 	places    []int32 // for sort: by rank, that of its next row
 	unsorted  []line
+	scattered []flow.Point
 
 	// These are of the entries of one key.
 	times, someTimes []stream.Time
@@ -146,7 +147,7 @@ func (d *decoder) takeKey(b *Batch, k int, entries []entry, start int32) error {
 		}
 		rank := int32(stretch)
 		if !d.byStretch {
-			rank = d.moments[wanted[i].place-start]
+			rank = d.moments[i]
 		}
 		b.rows, d.ranks = append(b.rows, row), append(d.ranks, rank)
 		i += lines
@@ -254,5 +255,31 @@ func (d *decoder) sort(b *Batch) {
 	for i, rank := range d.ranks {
 		b.rows[places[rank]] = d.unsorted[i]
 		places[rank]++
+	}
+	if !d.byStretch {
+		d.gather(b)
+	}
+}
+
+// gather puts the points in the order of the rows. The reader is on another core, and would miss its cache at each row.
+func (d *decoder) gather(b *Batch) {
+	d.scattered, b.points = b.points, encoding.Resized(d.scattered, len(b.points))
+	next := int32(0)
+	for i := range b.rows {
+		row := &b.rows[i]
+		if row.shape != runForm {
+			from := row.first
+			row.first = next
+			for n := range b.forms[row.shape].values {
+				b.points[next] = d.scattered[from+n]
+				next++
+			}
+			continue
+		}
+		for n, isLast := row.first, false; !isLast; n++ {
+			s := &b.series[n]
+			size := int32(copy(b.points[next:], d.scattered[s.from:s.to]))
+			s.from, s.to, next, isLast = next, next+size, next+size, s.isLast
+		}
 	}
 }

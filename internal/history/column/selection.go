@@ -69,7 +69,8 @@ type form struct {
 	set, extra []string
 	unset      []string
 	// steps take a line's values from the columns that are read.
-	steps []step
+	steps  []step
+	values int32 // how many of them are kept
 }
 
 type step struct {
@@ -104,7 +105,11 @@ func (d *decoder) narrow(forms []form, s *Selection) []form {
 	for i, shape := range d.head.shapes {
 		for _, number := range shape.fields {
 			if f := &d.head.fields[number]; f.role != unsetRole && d.needed(shape.op)[f.column] {
-				forms[i].steps = append(forms[i].steps, step{uint8(f.column), keeps(shape.op, number) && (!s.NoValues || f.role == extraRole)})
+				kept := keeps(shape.op, number) && (!s.NoValues || f.role == extraRole)
+				forms[i].steps = append(forms[i].steps, step{uint8(f.column), kept})
+				if kept {
+					forms[i].values++
+				}
 			}
 		}
 	}

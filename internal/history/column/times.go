@@ -55,13 +55,12 @@ func (d *decoder) findTimes(k int, entries []entry, start int32) error {
 			times[i] = stream.Time(y.first + units[e.place-start]*y.unit)
 		}
 	default:
-		d.moments = d.lineIndex.of(k)
-		if int64(len(d.moments)) != d.counts[k] {
-			return errBadOrder
+		d.moments = encoding.Resized(d.moments, len(entries))
+		if err := d.lineIndex.find(d.moments, k, d.counts[k], entries, start); err != nil {
+			return err
 		}
-		moments, all := d.moments, d.lineIndex.times
-		for i, e := range entries {
-			times[i] = all[moments[e.place-start]]
+		for i, moment := range d.moments {
+			times[i] = d.lineIndex.times[moment]
 		}
 	}
 	return nil
@@ -78,7 +77,7 @@ func (d *decoder) loadTimes() error {
 		return err
 	}
 	if !d.byKey {
-		if err := d.lineIndex.load(&d.order, d.counts, d.head.lines); err != nil {
+		if err := d.lineIndex.load(&d.order, d.counts, d.head.lines, d.wantedKeys); err != nil {
 			return err
 		}
 		d.cut(d.lineIndex.times[0], d.lineIndex.times[len(d.lineIndex.times)-1])
