@@ -65,6 +65,8 @@ func (j *joiner) Take(e *flow.Event) error {
 		}
 	}
 	switch {
+	case e.Op == stream.Begin:
+		e = &flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(e.Extra, j.partners.names()...)}
 	case e.Op == stream.Span:
 		j.spanned = true
 	case e.Op == stream.End:

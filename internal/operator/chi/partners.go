@@ -43,6 +43,17 @@ func newPartners(class string, fields join.Fields, under stream.Path) *partners 
 	return p
 }
 
+// names returns those that a record may gain, as far as the call tells.
+func (p *partners) names() (names []string) {
+	for _, field := range p.fields {
+		names = append(names, record.Under(p.under.String(), field.Path().String()))
+	}
+	if names == nil && p.under != nil {
+		return []string{p.under.String()}
+	}
+	return names
+}
+
 func (p *partners) includes(key string) bool {
 	n := len(p.class)
 	return len(key) > n && key[n] == ':' && key[:n] == p.class
