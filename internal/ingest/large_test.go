@@ -56,6 +56,23 @@ func TestAPollAllocatesAFewTimesItsInput(t *testing.T) {
 	}
 }
 
+func TestAPatchCostsNoMoreInAWideRecord(t *testing.T) {
+	allocated := func(events int) uint64 {
+		var log []byte
+		for i := range events {
+			log = fmt.Appendf(log, `{"t":%d,"id":1,"f%d":1}`, 1_700_000_000+i, i)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		newSite(t).store(ingest.Options{Events: []string{"t"}, Patch: true, Count: []string{"n"}}, string(log))
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if few, many := allocated(1000), allocated(4000); many > 6*few {
+		t.Errorf("four times the events allocate %d bytes, against %d", many, few)
+	}
+}
+
 func BenchmarkLargePoll(b *testing.B) {
 	poll, size := largePolls(b, 100_000)
 	b.SetBytes(int64(size))

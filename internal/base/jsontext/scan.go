@@ -140,6 +140,7 @@ func (s *scanner) word(i int, word string) int {
 }
 
 func (s *scanner) container(i, depth int) int {
+	text := s.text
 	closer, separators := byte(']'), "',' or ']'"
 	if s.text[i] == '{' {
 		closer, separators = '}', "',' or '}'"
@@ -149,7 +150,10 @@ func (s *scanner) container(i, depth int) int {
 	}
 	for {
 		if closer == '}' {
-			if i = s.fieldName(i); i == failed {
+			// Most names are plain, and have their colon right behind them.
+			if end := skipOrdinary(text, i+1); end+1 < len(text) && text[i] == '"' && text[end] == '"' && text[end+1] == ':' {
+				i = s.space(end + 2)
+			} else if i = s.fieldName(i); i == failed {
 				return failed
 			}
 		}
@@ -190,10 +194,7 @@ var ordinary = func() (table [256]bool) {
 func (s *scanner) string(i int) int {
 	text := s.text
 	for i++; ; {
-		for i < len(text) && ordinary[text[i]] {
-			i++
-		}
-		switch {
+		switch i = skipOrdinary(text, i); {
 		case i >= len(text):
 			return s.expected(i, "'\"'")
 		case text[i] == '"':

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -14,7 +15,10 @@ import (
 )
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,-0.5e+3,true,null,"\u00e9\ud83d\ude00\/"]}`, ` [ 1 , " " ] `, "01", "NaN", "1.2.3", `"\x"`, "\"\xff\"", `{"a"}`, "[1,]", "1 2", `"\ud800"`} {
+	for _, seed := range []string{`{"a":[1,-0.5e+3,true,null,"\u00e9\ud83d\ude00\/"]}`, ` [ 1 , " " ] `, "01", "NaN", "1.2.3", `"\x"`, "\"\xff\"", `{"a"}`, "[1,]", "1 2", `"\ud800"`,
+		`{"a":"}\"{\\","long enough to be counted, with \"}\" and \\":{"b":["{{",{}]},"c":"\\\"}"}`, `[[1],["]",[]],"a long string that holds a [ and then a \\"]`,
+		"\"1234567é\x1f\"", "\"12345678\x7f!#[]\"", "\"\x00234567890\"", `{"a long name" :1}`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
@@ -27,6 +31,9 @@ func FuzzParse(f *testing.F) {
 		if valid != (err == nil) || valid && !bytes.Equal(got, want.Bytes()) {
 			t.Fatalf("%q: got %q and %v; encoding/json gives %q", text, got, err, want.Bytes())
 		}
+		if valid && jsontext.Skip(append(bytes.Clone(got), `,"]}"]`...), 0) != len(got) {
+			t.Fatalf("%q: Skip misses its end", got)
+		}
 		var decoded string
 		if valid && got[0] == '"' && json.Unmarshal(got, &decoded) == nil {
 			if unquoted := jsontext.Unquote(got); string(unquoted) != decoded || string(jsontext.Unquote(jsontext.Quote(decoded))) != decoded {
@@ -34,6 +41,34 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestSkipIsNotMisledByStrings(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	text := func() (s string) {
+		for range random.IntN(8) {
+			s += []string{`"`, `\`, "{", "}", "[", "]", "é", "a stretch of plain text"}[random.IntN(8)]
+		}
+		return string(jsontext.Quote(s))
+	}
+	var draw func(depth int) string
+	draw = func(depth int) string {
+		kind, members := random.IntN(3), make([]string, random.IntN(4))
+		if depth == 0 || kind == 2 {
+			return text()
+		}
+		for i := range members {
+			members[i] = []string{"", text() + ":"}[kind] + draw(depth-1)
+		}
+		return "[{"[kind:kind+1] + strings.Join(members, ",") + "]}"[kind:kind+1]
+	}
+	for range 5000 {
+		v := draw(4)
+		followed := []byte(v + `,"]}"]}`)
+		if end, _, err := jsontext.Scan(followed, 0); end != len(v) || jsontext.Skip(followed, 0) != len(v) {
+			t.Fatalf("%s: Scan ends at %d with %v, and Skip at %d", v, end, err, jsontext.Skip(followed, 0))
+		}
+	}
 }
 
 func TestEveryPrefixIsCutShort(t *testing.T) {

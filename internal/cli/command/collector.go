@@ -30,7 +30,7 @@ func afterCollection(p *pacer) {
 }
 
 func (p *pacer) adjust() {
-	const smallHeap, largeHeap, eagerPercent = 16 << 20, 128 << 20, 10
+	const smallHeap, largeHeap, leastGarbage, eagerPercent = 16 << 20, 128 << 20, 32 << 20, 10
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/gogc:percent"}}
 	metrics.Read(samples)
 	if percent := int(samples[2].Value.Uint64()); percent != p.current { // the command has chosen a pace of its own
@@ -39,7 +39,7 @@ func (p *pacer) adjust() {
 	live, percent := samples[0].Value.Uint64(), p.usual
 	switch withPointers := int(100 * samples[1].Value.Uint64() / max(live, 1)); {
 	case live > smallHeap && withPointers < eagerPercent:
-		percent = eagerPercent
+		percent = max(eagerPercent, min(percent, int(100*leastGarbage/live)))
 	case live > largeHeap:
 		percent = max(eagerPercent, percent*withPointers/100)
 	}

@@ -20,12 +20,13 @@ const (
 
 // An Encoder makes blocks, and keeps its memory for the next. The zero value is ready to use.
 type Encoder struct {
-	decoder stream.Decoder
-	head    head
-	lines   []line
-	values  []encoding.Cell
-	texts   [][]byte
-	keys    []string
+	decoder    stream.Decoder
+	head       head
+	lines      []line
+	values     []encoding.Cell
+	texts      [][]byte
+	keys       []string
+	keyNumbers map[string]int32
 	// uses counts the values of each field, and wholes marks the fields of whole records.
 	uses   []int
 	wholes []bool
@@ -77,9 +78,13 @@ type numbering struct {
 }
 
 func (e *Encoder) parse(text []byte) (ok bool) {
-	e.head, e.lines, e.values, e.keys, e.uses, e.wholes = head{text: len(text)}, e.lines[:0], e.values[:0], nil, nil, nil
+	e.head, e.lines, e.values, e.keys, e.uses, e.wholes = head{text: len(text)}, e.lines[:0], e.values[:0], e.keys[:0], nil, nil
+	clear(e.keyNumbers)
+	if e.keyNumbers == nil {
+		e.keyNumbers = map[string]int32{}
+	}
 	e.texts = e.texts[:0]
-	n := numbering{keys: map[string]int32{}, shapes: map[string]int32{}}
+	n := numbering{keys: e.keyNumbers, shapes: map[string]int32{}}
 	for len(text) > 0 {
 		event, rest, err := e.decoder.DecodeFirst(text)
 		if err != nil || len(e.lines) == MostLines {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -112,20 +113,25 @@ func (c *Class) UpdateFields(e *stream.Event) (done bool, err error) {
 	grown := false
 	for i, attr := range e.Set {
 		repeated := len(e.Set) > 64 || slices.ContainsFunc(e.Set[:i], func(other stream.Attr) bool { return other.Name == attr.Name })
-		if repeated || !record.IsField(attr.Name) || len(attr.Value) >= 2*stream.MaxDepth {
+		if repeated || !record.IsField(attr.Name) || isTooDeep(attr.Value) {
 			return false, nil
 		}
 		if held := r.Attr(attr.Name); !value.Equal(held, attr.Value) {
 			c.changed, grown = append(c.changed, attr), grown || len(attr.Value) > len(held)
 		}
 	}
-	if grown && 6*len(e.Key)+sizeBound(r.Attrs())+sizeBound(c.changed) > stream.MaxLine/2 {
+	if grown && !c.staysWithin(e.Key, c.changed, stream.MaxLine/2-6*len(e.Key)) {
 		return false, nil
 	}
 	if len(c.changed) == 0 {
 		return true, nil
 	}
 	return true, c.write(stream.Event{Time: e.Time, Op: stream.Update, Key: e.Key, Set: c.changed})
+}
+
+// isTooDeep reports whether a field's value might take its record past the limit of nesting.
+func isTooDeep(v []byte) bool {
+	return len(v) >= 2*stream.MaxDepth && v[0] != '"' && bytes.Count(v, []byte("["))+bytes.Count(v, []byte("{")) >= stream.MaxDepth
 }
 
 // SetRules splits the class by other rules from now on. No value changes.

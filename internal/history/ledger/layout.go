@@ -9,44 +9,58 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A layout splits objects into their fields. It allocates nothing for one
-// that spells the same names, in the same order, as the one before.
+// A layout splits objects into their fields. It allocates nothing for names that it has met
+// before, and need not even look one up if it follows the same name as last time.
 type layout struct {
-	attrs []stream.Attr
-	// text[ends[i-1]:ends[i]] is what stands before value i, from the brace or comma to the colon.
-	text []byte
-	ends []int
+	labels map[string]*label
+	start  label // stands before the first
+	splits int
+	attrs  []stream.Attr
+}
+
+// A label is what stands before a field's value.
+type label struct {
+	text, name string // the quoted name with its colon, and the name of the attribute
+	next       *label
+	split      int // the last that met it
 }
 
 // fields is record.Fields, with a result that is valid until the next call.
 func (l *layout) fields(whole []byte) []stream.Attr {
-	if !l.fits(whole) {
-		l.learn(whole)
+	if value.KindOf(whole) != value.Object {
+		return record.Fields(whole)
 	}
-	return l.attrs
-}
-
-func (l *layout) fits(whole []byte) bool {
-	at, from := 0, 0
-	for i, end := range l.ends {
-		if !bytes.HasPrefix(whole[at:], l.text[from:end]) {
-			return false
+	l.splits++
+	attrs, last := l.attrs[:0], &l.start
+	for at := 1; at < len(whole)-1; {
+		next := last.next
+		if next == nil || len(whole)-at < len(next.text) || string(whole[at:at+len(next.text)]) != next.text {
+			next = l.find(whole[at : jsontext.Skip(whole, at)+1])
+			last.next = next
 		}
-		start := at + end - from
-		at, from = jsontext.Skip(whole, start), end
-		l.attrs[i].Value = whole[start:at:at]
+		if next == nil || next.split == l.splits { // a name may be repeated
+			return record.Fields(whole)
+		}
+		start := at + len(next.text)
+		end := jsontext.Skip(whole, start)
+		attrs = append(attrs, stream.Attr{Name: next.name, Value: whole[start:end:end]})
+		next.split, last, at = l.splits, next, end+1
 	}
-	return at > 0 && at == len(whole)-1
+	l.attrs = attrs
+	return attrs
 }
 
-func (l *layout) learn(whole []byte) {
-	l.attrs, l.text, l.ends = record.Fields(whole), l.text[:0], l.ends[:0]
-	for at := 0; value.KindOf(whole) == value.Object && len(l.attrs) > 0 && at < len(whole)-1; {
-		start := jsontext.Skip(whole, at+1) + 1
-		l.text = append(l.text, whole[at:start]...)
-		l.ends, at = append(l.ends, len(l.text)), jsontext.Skip(whole, start)
+// find returns nil for a name with an escape, which has other spellings too, and once it knows too many. Names can be ids.
+func (l *layout) find(text []byte) *label {
+	const mostLabels = 10_000
+	if known := l.labels[string(text)]; known != nil || len(l.labels) == mostLabels || bytes.IndexByte(text, '\\') >= 0 {
+		return known
 	}
-	if len(l.ends) != len(l.attrs) { // a name is repeated
-		l.ends = l.ends[:0]
+	if l.labels == nil {
+		l.labels = map[string]*label{}
 	}
+	met := &label{text: string(text)}
+	met.name = stream.Path{{Field: met.text[1 : len(text)-2]}}.String()
+	l.labels[met.text] = met
+	return met
 }

@@ -22,6 +22,7 @@ type entry struct {
 type unpacked struct {
 	record.Record
 	weight int // what it has taken of mostUnpacked
+	bound  int // at least its sizeBound
 }
 
 const (
@@ -116,6 +117,7 @@ func (l *live) open(key string, e *entry) *record.Record {
 func (l *live) apply(e *entry, event *stream.Event) {
 	if e.unpacked != nil {
 		e.unpacked.Apply(event)
+		e.unpacked.bound += sizeBound(event.Set)
 		return
 	}
 	attrs, weight := event.Set, 0
@@ -129,9 +131,21 @@ func (l *live) apply(e *entry, event *stream.Event) {
 	if weight == 0 && l.pack(e, attrs) {
 		return
 	}
-	e.packed, e.unpacked = nil, &unpacked{record.Record{Key: event.Key}, weight}
+	e.packed, e.unpacked = nil, &unpacked{record.Record{Key: event.Key}, weight, sizeBound(attrs)}
 	e.unpacked.Replace(attrs)
 	l.weight += weight
+}
+
+// staysWithin reports whether a live record's sizeBound stays within a limit if it gains some attributes. It seldom needs to measure the record.
+func (l *live) staysWithin(key string, attrs []stream.Attr, limit int) bool {
+	u, room := l.entries.Get(key).unpacked, limit-sizeBound(attrs)
+	if u == nil {
+		return mostPackedBytes <= room
+	}
+	if u.bound > room {
+		u.bound = sizeBound(u.Attrs())
+	}
+	return u.bound <= room
 }
 
 func (l *live) remove(key string, e *entry) {

@@ -29,19 +29,33 @@ func (x *Extractor) onlyValue(o source.Source, text *bytes.Buffer) []byte {
 			return nil
 		}
 	}
-	text.Reset()
-	_, err := x.open(o, jsondoc.SplitNone, false, func(in *input.Reader) (err error) {
-		if in.JSON != nil {
-			_, err = text.ReadFrom(io.LimitReader(in.JSON, stream.MaxLine))
+	var v []byte
+	name := strings.Join(fields, ".")
+	_, _ = x.open(o, jsondoc.SplitNone, false, func(in *input.Reader) error {
+		text.Reset()
+		if in.JSON == nil {
+			return nil
+		}
+		// Documents around records have few fields. If a file has several, they are pages, and the first will do for the order.
+		_, err := text.ReadFrom(io.LimitReader(in.JSON, 1<<10))
+		if v = firstValue(text.Bytes(), name); err != nil || v != nil && x.IsNested() {
+			return err
+		}
+		_, err = text.ReadFrom(io.LimitReader(in.JSON, stream.MaxLine))
+		if v = nil; err == nil && text.Len() < stream.MaxLine && namesOnce(text.Bytes(), fields[len(fields)-1]) {
+			v = firstValue(text.Bytes(), name)
 		}
 		return err
 	})
-	whole := bytes.TrimSpace(text.Bytes())
-	if err != nil || text.Len() == stream.MaxLine || !bytes.HasPrefix(whole, []byte("{")) || !namesOnce(whole, fields[len(fields)-1]) {
-		return nil
-	}
-	v, err := jsontext.Parse([]byte(gjson.GetBytes(whole, strings.Join(fields, ".")).Raw))
-	if err != nil {
+	return v
+}
+
+// firstValue reads a path in the object that text starts with, which may be cut short after the value.
+func firstValue(text []byte, path string) []byte {
+	text = bytes.TrimSpace(text)
+	found := gjson.GetBytes(text, path)
+	v, err := jsontext.Parse([]byte(found.Raw))
+	if err != nil || text[0] != '{' || found.Index+len(found.Raw) >= len(text) {
 		return nil
 	}
 	return v

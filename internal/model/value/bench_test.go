@@ -36,12 +36,8 @@ func BenchmarkField(b *testing.B) {
 		b.Run(c[0], func(b *testing.B) {
 			measure(b, len(c[3]), map[string]func() int{
 				"scanner": func() int { return len(lastChild(v, stream.Step{Field: name})) },
-				"gjson": func() int {
-					if mayRepeat(v, name) {
-						return 0
-					}
-					return len(firstField(v, name))
-				},
+				"gjson":   func() int { return len(firstField(v, name)) },
+				"Field":   func() int { return len(Field(v, name)) },
 			})
 		})
 	}

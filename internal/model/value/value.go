@@ -12,6 +12,7 @@ package value
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -135,9 +136,21 @@ func Field(v []byte, name string) []byte {
 		return nil
 	}
 	// gjson costs more to start than a short object takes to scan, and it takes the first of a repeated name.
-	const shortObject = 128
-	if len(v) < shortObject || mayRepeat(v, name) {
+	// A long one is mostly a few fields around a list, which are quicker skipped than searched.
+	const shortObject, longObject = 128, 16 << 10
+	if len(v) < shortObject || len(v) > longObject || bytes.IndexByte(v, '\\') >= 0 {
 		return lastChild(v, stream.Step{Field: name})
+	}
+	var room [64]byte
+	label := append(append(room[:0], name...), '"', ':')
+	at := bytes.Index(v, label)
+	switch end := at + len(label); {
+	case at < 0:
+		return nil
+	case bytes.Contains(v[at+1:], label):
+		return lastChild(v, stream.Step{Field: name})
+	case at > 1 && v[at-1] == '"' && (at == 2 || v[at-2] == ',') && name != "" && stream.BareNameLen(name) == len(name) && bytes.IndexByte(v[1:at], '{') < 0:
+		return slices.Clip(v[end:jsontext.Skip(v, end)])
 	}
 	return firstField(v, name)
 }
@@ -159,12 +172,6 @@ func lastChild(v []byte, want stream.Step) (found []byte) {
 		}
 	}
 	return found
-}
-
-// mayRepeat is far quicker than walking the rest of an object to see whether a name comes again.
-func mayRepeat(object []byte, name string) bool {
-	var spelled [64]byte
-	return bytes.IndexByte(object, '\\') >= 0 || bytes.Count(object, append(append(spelled[:0], name...), '"', ':')) > 1
 }
 
 // Find yields each place in v that matches a pattern with [*] in it, and its value.

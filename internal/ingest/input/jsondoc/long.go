@@ -37,7 +37,9 @@ func (r *Reader) fillLong() error {
 		chunk = room[:n]
 	}
 	if r.options.Split == SplitLong && r.array == nil && startsArrayOfObjects(r.unread) {
-		r.Close()
+		if r.long != nil {
+			r.long.Close()
+		}
 		r.long, r.in, r.readErr = kept, io.MultiReader(kept.Section(int64(len(r.unread)), kept.Size()), r.in), nil
 		r.enterArray()
 		return nil

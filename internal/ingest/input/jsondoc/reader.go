@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -88,10 +89,17 @@ func NewReader(in io.Reader, options Options) *Reader {
 	return &Reader{in: in, options: options, line: 1, column: 1}
 }
 
-// Close frees the disk space of a long array.
+// buffers lets the files of a backfill, which are much alike, be read without growing one anew.
+var buffers = sync.Pool{New: func() any { return new(make([]byte, 64<<10)) }}
+
+// Close frees the buffer, and the disk space of a long array.
 func (r *Reader) Close() {
 	if r.long != nil {
 		r.long.Close()
+	}
+	if r.buffer != nil {
+		buffers.Put(new(r.buffer))
+		r.buffer = nil
 	}
 }
 
@@ -239,7 +247,7 @@ func (r *Reader) fill() error {
 		return r.fillLong()
 	}
 	if r.buffer == nil {
-		r.buffer = make([]byte, 64<<10)
+		r.buffer = *buffers.Get().(*[]byte)
 	}
 	kept, want := len(r.unread), len(r.unread)+1
 	if kept >= 64<<10 || !r.options.Endless {

@@ -1,0 +1,107 @@
+package jsontext
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
+
+// Skip returns the end of the value at text[i], in text that is valid and has no white space outside strings.
+func Skip(text []byte, i int) int {
+	switch text[i] {
+	case '"':
+		return skipString(text, i)
+	case '{':
+		return skipContainer(text, i, '{', '}')
+	case '[':
+		return skipContainer(text, i, '[', ']')
+	}
+	for i < len(text) && !endsScalar[text[i]] {
+		i++
+	}
+	return i
+}
+
+var endsScalar = [256]bool{',': true, '}': true, ']': true}
+
+// skipContainer leaps from one closing bracket to the next, since the library finds and counts bytes many at
+// a time. Brackets of the other kind do not matter, and one is inside a string after an odd number of quotes.
+func skipContainer(text []byte, i int, opener, closer byte) int {
+	for depth, quotes := 0, 0; ; {
+		end := i + bytes.IndexByte(text[i:], closer)
+		if end-i < 24 { // too short to gain by that
+			for ; i < end; i++ {
+				switch c := text[i]; {
+				case c == '"':
+					quotes++
+				case c == '\\':
+					i++
+				case c == opener && quotes%2 == 0:
+					depth++
+				}
+			}
+		}
+		for i < end {
+			stretch := text[i:end]
+			n := bytes.IndexByte(stretch, opener)
+			if n < 0 {
+				quotes += countQuotes(stretch)
+				break
+			}
+			quotes += countQuotes(stretch[:n])
+			depth += 1 - quotes%2
+			i += n + 1
+		}
+		depth -= 1 - quotes%2
+		if i = end + 1; depth == 0 {
+			return i
+		}
+	}
+}
+
+// countQuotes leaves out those that are escaped.
+func countQuotes(text []byte) int {
+	if len(text) == 0 {
+		return 0
+	}
+	n := bytes.Count(text, []byte{'"'})
+	for {
+		i := bytes.IndexByte(text, '\\')
+		if i < 0 {
+			return n
+		}
+		if text[i+1] == '"' {
+			n--
+		}
+		text = text[i+2:]
+	}
+}
+
+func skipString(text []byte, i int) int {
+	for {
+		i += 1 + bytes.IndexByte(text[i+1:], '"')
+		backslashes := 0
+		for text[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return i + 1
+		}
+	}
+}
+
+// skipOrdinary returns the first offset from i on whose byte is not ordinary. It tests eight at a time.
+func skipOrdinary(text []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[i:])
+		// A byte gets its high bit if it has that already, is below a space, or is zero after an XOR.
+		if marks := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs; marks != 0 {
+			return i + bits.TrailingZeros64(marks)/8
+		}
+	}
+	for i < len(text) && ordinary[text[i]] {
+		i++
+	}
+	return i
+}
