@@ -9,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/rewrite"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/testkit/buckettest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -90,5 +91,16 @@ func TestRepairFindsAPruneThatItsManifestLacks(t *testing.T) {
 	must(t, small(dir, quickDisk{}).Repair(quiet))
 	if got, _, err := tauOutput(tau.Query{Dir: dir, At: new(at(0))}); !strings.Contains(fmt.Sprint(err), "was pruned") {
 		t.Errorf("got %v\n%s", err, got)
+	}
+}
+
+// A prune that took long would never win against a frequent poll.
+func TestAPruneInABucketReadsNoLaterSegment(t *testing.T) {
+	memory := &buckettest.Memory{}
+	must(t, small(polled(t, 100), quickDisk{}).Backup(urlOf(memory)))
+	url, requests := mishap{}.at(1000, memory)
+	must(t, prune(small(url, nil), at(1)))
+	if got := history(t, urlOf(memory)); got != expected(1, 100) || requests.Load() > 25 {
+		t.Errorf("%d requests left\n%s", requests.Load(), got)
 	}
 }

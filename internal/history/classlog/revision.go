@@ -20,6 +20,8 @@ type Revision struct {
 	Old    Log
 	commit int64
 	taken  int // the first old segment that it has not come to
+	// doubled are the segments with a second file. That may be the better one, and is about to go with the directory.
+	doubled map[int]bool
 }
 
 // Revise starts on a log that has nothing unsynced. The new segments are numbered from oldest.
@@ -27,7 +29,14 @@ type Revision struct {
 func Revise(files vfs.FS, old Log, oldest int, commit int64) (*Revision, error) {
 	built := &manifest.Class{Dir: manifest.RevisedDir(old.Dir, commit), Oldest: oldest, Next: oldest, Pruned: old.Pruned, Gaps: old.Gaps}
 	built.Revised = manifest.Revised{Versions: old.Revised.Versions, Segments: map[int]int64{}, Continues: old.Past(), Merged: old.Revised.Merged}
-	r := &Revision{Appender{Class: built, Name: old.Name, Files: files, added: true}, old, commit, old.Oldest}
+	r := &Revision{Appender{Class: built, Name: old.Name, Files: files, added: true}, old, commit, old.Oldest, map[int]bool{}}
+	names, err := segment.List(files, old.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		r.doubled[name.Number] = r.doubled[name.Number] || old.File(name.String()) != old.SegmentFile(name.Number)
+	}
 	if err := vfs.MkdirLike(files, built.Dir, files.Path(old.Dir)); err != nil {
 		return nil, err
 	}
@@ -62,16 +71,34 @@ func (r *Revision) Replaced(number int) error {
 // KeepUntil takes over the old segments before the given one as they are.
 func (r *Revision) KeepUntil(number int) error {
 	for ; r.taken < number; r.taken++ {
-		if err := r.Old.With(r.taken, r.keep); err != nil {
+		if r.link(r.taken) {
+			continue
+		}
+		if err := r.Old.With(r.taken, r.copy); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Revision) keep(source *segment.Reader) error {
-	oldName, renumbered := r.Old.SegmentFile(source.Number), source.Number != r.Next
-	if renumbered {
+// link reads nothing, so that a small change to a long log is quick. Not every file system has links.
+func (r *Revision) link(number int) bool {
+	if number != r.Next || number == r.Old.Next || r.doubled[number] {
+		return false
+	}
+	name := r.Old.SegmentFile(number)
+	if r.Files.Link(name, r.File(name)) != nil {
+		return false
+	}
+	if commit, ok := r.Old.Revised.Segments[number]; ok {
+		r.Revised.Segments[number] = commit
+	}
+	r.list(r.Old.Sealed[number-r.Old.Oldest])
+	return true
+}
+
+func (r *Revision) copy(source *segment.Reader) error {
+	if source.Number != r.Next {
 		source.Number, source.Revision = r.Next, r.commit
 	}
 	if source.Revision > 0 {
@@ -82,21 +109,11 @@ func (r *Revision) keep(source *segment.Reader) error {
 		r.Open = &source.Info
 		return source.CopyText(r.Files, name, 0)
 	}
-	// A better copy of a damaged file may lie beside it, and is about to go with the directory. A bucket has none.
-	if _, onDisk := r.Files.(vfs.Dir); onDisk {
-		if err := source.Verify(); err != nil {
-			return err
-		}
+	size, err := source.CopySealed(r.Files, name)
+	if err == nil {
+		r.list(manifest.List(source.Format(), size, source.Begin, source.Last))
 	}
-	size := source.File.Size()
-	if renumbered || r.Files.Link(oldName, name) != nil { // not every file system has links
-		var err error
-		if size, err = source.CopySealed(r.Files, name); err != nil {
-			return err
-		}
-	}
-	r.list(manifest.List(source.Format(), size, source.Begin, source.Last))
-	return nil
+	return err
 }
 
 // Finish keeps the rest of the old log, its Meta, and its notes unless SaveNotes gave others.
