@@ -146,7 +146,7 @@ func TestABackupWithoutAncestryIsFollowedWhileItsEndIsStillThere(t *testing.T) {
 		name          string
 		from, pruneTo int
 		refused       bool
-	}{{"polled on", 20, 8, false}, {"put back and polled on", 10, 8, true}, {"put back, polled on and pruned", 10, 45, true}} {
+	}{{"polled on", 20, 8, false}, {"pruned into its last segment", 20, 19, false}, {"put back and polled on", 10, 8, true}, {"put back, polled on and pruned", 10, 45, true}} {
 		source, target := polled(t, c.from), polled(t, 20)
 		must(t, errors.Join(dropAncestry(source), dropAncestry(target)))
 		pollRange(t, source, 30, 50)
@@ -155,6 +155,14 @@ func TestABackupWithoutAncestryIsFollowedWhileItsEndIsStillThere(t *testing.T) {
 			t.Errorf("%s: %v", c.name, err)
 		}
 	}
+}
+
+func TestABackupOfFormat1IsFollowedAcrossTheMigration(t *testing.T) {
+	source, target := polledInFormat1(t, 30), polledInFormat1(t, 12)
+	must(t, errors.Join(dropAncestry(source), dropAncestry(target), poll(merging(source, quickDisk{}), 30)))
+	must(t, small(source, quickDisk{}).Backup(target))
+	checkSame(t, target, source)
+	checkMigrated(t, target)
 }
 
 func TestABackupFollowsTheErasureOfAClass(t *testing.T) {

@@ -75,24 +75,32 @@ func (t *target) isAncestor(steps []byte) (bool, error) {
 	case was.Ancestry.Steps > 0:
 		return false, nil
 	}
-	// The target was made without an ancestry. The source must still have the text with which each of its classes ends.
-	for class, old := range was.Classes {
-		now, last := is.Classes[class], old.Newest()
-		if now == nil || last < now.Oldest || last > now.Newest() {
-			return false, nil
-		}
-		for number, commit := range old.Revised.Segments {
-			if number >= now.Oldest && now.Revised.Segments[number] != commit {
-				return false, nil
-			}
-		}
-		if err := t.compareSegment(class, last); errors.Is(err, errNotInSource) || segment.IsDamage(err) {
-			return false, nil
-		} else if err != nil {
+	for _, class := range t.Classes() {
+		if same, err := t.endsAsTheSourceWas(class); !same {
 			return false, err
 		}
 	}
 	return true, nil
+}
+
+// endsAsTheSourceWas stands in for the ancestry that an older target lacks. A version counts a record's
+// changes, so the source has been through a class's history if it had the same versions and values at its end.
+func (t *target) endsAsTheSourceWas(class string) (bool, error) {
+	old, now := t.Class(class), t.source.Class(class)
+	switch {
+	case now == nil, now.Clock < old.Clock, now.Pruned != nil && now.Pruned.Through > old.Clock:
+		return false, nil
+	case old.Dir != manifest.Origin(old.Dir) && old.Past() != now.Past(): // the source may lack that revision
+		return false, nil
+	}
+	was, targetErr := t.StateAt(class, old.Clock, &db.Scan{})
+	is, sourceErr := t.source.StateAt(class, old.Clock, &db.Scan{})
+	if err := cmp.Or(targetErr, sourceErr); segment.IsDamage(err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return was.Digest() == is.Digest(), nil
 }
 
 func (t *target) compareClass(class string) error {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"crypto/sha256"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/stream"
@@ -64,6 +65,15 @@ func (c *Class) HighestVersion() int64 {
 		highest = max(highest, c.Version(key))
 	}
 	return highest
+}
+
+// Digest is the same for two classes if their checkpoints are.
+func (c *Class) Digest() string {
+	sum := sha256.New()
+	out := stream.NewWriter(sum)
+	_ = c.Checkpoint(0, out) // each record was checked to fit, and a hash takes anything
+	_ = out.Flush()
+	return string(sum.Sum(nil))
 }
 
 // AddLatePolls counts polls that are older than the class's clock. ticks are the times of the ticks that

@@ -68,7 +68,7 @@ func (g *Migration) plan(log classlog.Log) (runs []run, err error) {
 			if err != nil {
 				return err
 			}
-			if room > 0 && digestOf(state) == digestOf(start) {
+			if room > 0 && state.Digest() == start.Digest() {
 				runs[len(runs)-1].last, room = number, room-(r.Length-r.Checkpoint)
 			} else {
 				runs, room = append(runs, run{number, number}), r.Room(g.SealAfter)
@@ -84,14 +84,6 @@ func (g *Migration) plan(log classlog.Log) (runs []run, err error) {
 		_, err = log.ReadNotes()
 	}
 	return runs, err
-}
-
-func digestOf(state *ledger.Class) string {
-	sum := sha256.New()
-	out := stream.NewWriter(sum)
-	_ = state.Checkpoint(0, out) // these lines were stored before, and a hash takes anything
-	_ = out.Flush()
-	return string(sum.Sum(nil))
 }
 
 // rewrite numbers the runs back from the open segment, which so stays what it is to a follower.
