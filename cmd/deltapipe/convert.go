@@ -6,8 +6,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/cli/progress"
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/history/segment"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
 func convertCommand() *cli.Command {
@@ -22,11 +20,8 @@ for both. Writers wait meanwhile.
 
 Example:
    deltapipe convert --db stations.db`,
-		Flags: writerFlags(&cli.IntFlag{Name: "format", Value: int(segment.Columns), Usage: "the format to convert to; only `2` is written"}),
+		Flags: writerFlags(),
 		Action: func(c *cli.Context) error {
-			if c.Int("format") != int(segment.Columns) {
-				return fault.Usage("only format 2 is written; to read the history as lines, run tau")
-			}
 			options, err := writerOptions(c, 0, 0)
 			if err != nil {
 				return err

@@ -201,8 +201,11 @@ func testRepairNeverTakesOneSegmentForAnother(t *testing.T, polled func(testing.
 	original := files(t, polled(t, polls))
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(original)), func(name string) bool { return !strings.HasPrefix(name, "a/0") })
 	dir := filepath.Join(t.TempDir(), "db")
-	for _, target := range names {
+	for i, target := range names {
 		for _, source := range names {
+			if testing.Short() && i != 1 {
+				break
+			}
 			for _, cut := range []int{0, 20} { // without its index, only its times tell
 				if source == target {
 					continue

@@ -83,7 +83,7 @@ func TestAnErasedIDIsNotGivenOutAgain(t *testing.T) {
 func TestErasingAPathUnderAnyRules(t *testing.T) {
 	t.Parallel()
 	rules := [][]string{{"ETF"}, {"EAO"}, {"EAV"}, {"/*/*/a/*", "EAO"}, {"/*/*/l[*]", "ETF"}, {"/*/*/l[2]/s", "/*/*/a/s", "ETF"}}
-	for seed := range uint64(32) {
+	for seed := range uint64(32 / every(3)) {
 		random, dir := rand.New(rand.NewPCG(seed, 1)), filepath.Join(t.TempDir(), "db")
 		text := []string{"s", "a.s", "l[*].s", "a"}[seed%4]
 		object := func(holder string) string {

@@ -95,7 +95,8 @@ func (c *catalog) readBlocks(l *lines, records map[string][]stream.Attr) error {
 func readBlock(l *lines) (attrs []stream.Attr, key string, whole bool) {
 	var block record.Record
 	for l.Scan() {
-		if whole = len(l.Bytes()) == 0; whole {
+		whole = len(l.Bytes()) == 0
+		if whole {
 			break
 		}
 		name, text, _ := bytes.Cut(l.Bytes(), []byte(" "))

@@ -72,7 +72,8 @@ func (c *catalog) logLine(line []byte, more *lines) error {
 			return c.entry(line[0], strings.ToValidUTF8(string(word), "\uFFFD"), rest, more)
 		}
 		name, after, joined := bytes.Cut(rest, []byte(" "))
-		if line = nil; joined && len(after) > 0 { // the newline is missing, so the name ends in the next line's letter
+		line = nil
+		if joined && len(after) > 0 { // the newline is missing, so the name ends in the next line's letter
 			if len(name) < 2 || !bytes.ContainsAny(name[len(name)-1:], "TtCMURD") {
 				return errUnreadable
 			}

@@ -12,8 +12,8 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A mending is the walk through one class.
-type mending struct {
+// A classRepair is the walk through one class.
+type classRepair struct {
 	*repair
 	log   classlog.Log
 	state *ledger.Class
@@ -25,22 +25,22 @@ type mending struct {
 }
 
 func (r *repair) mendClass(log classlog.Log) (err error) {
-	m := &mending{repair: r, log: log, clock: log.First, lostFrom: log.First, exact: log.Pruned == nil}
+	c := &classRepair{repair: r, log: log, clock: log.First, lostFrom: log.First, exact: log.Pruned == nil}
 	if log.Pruned != nil {
-		m.clock, m.lostFrom = log.Pruned.Through, log.Pruned.Through
+		c.clock, c.lostFrom = log.Pruned.Through, log.Pruned.Through
 	}
-	if m.state, err = ledger.NewClass(log.Name, &log.Meta, nil); err != nil {
+	if c.state, err = ledger.NewClass(log.Name, &log.Meta, nil); err != nil {
 		return err
 	}
 	for number := log.Oldest; number <= log.Newest(); number++ {
-		if err := m.mendSegment(number); err != nil {
+		if err := c.mendSegment(number); err != nil {
 			return err
 		}
 	}
-	if !m.exact {
-		m.lose(stream.MaxTime)
+	if !c.exact {
+		c.lose(stream.MaxTime)
 	}
-	if err := m.finishSegment(max(m.clock, log.Clock)); err != nil {
+	if err := c.finishSegment(max(c.clock, log.Clock)); err != nil {
 		return err
 	}
 	_, err = log.ReadNotes()
@@ -51,107 +51,107 @@ func (r *repair) mendClass(log classlog.Log) (err error) {
 	return err
 }
 
-func (m *mending) mendSegment(number int) error {
-	s, err := salvageSegment(m.log, number)
+func (c *classRepair) mendSegment(number int) error {
+	s, err := salvageSegment(c.log, number)
 	if err == nil && s.checkpoint != nil {
-		err = m.resume(s.checkpoint)
+		err = c.resume(s.checkpoint)
 	}
 	if err == nil {
-		err = m.finishSegment(m.clock)
+		err = c.finishSegment(c.clock)
 	}
 	if err != nil {
 		return err
 	}
-	if !m.exact {
+	if !c.exact {
 		s.deltas = nil // there is no state to apply them to
 	} else if !s.complete {
 		s.deltas = wholeInstants(s.deltas)
 	}
 	if s.damage != nil {
-		if err := m.rewrite(number, s); err != nil {
+		if err := c.rewrite(number, s); err != nil {
 			return err
 		}
 	}
-	err = m.replay(s.deltas)
-	if m.exact && !s.complete {
-		m.exact, m.lostFrom = false, m.clock
+	err = c.replay(s.deltas)
+	if c.exact && !s.complete {
+		c.exact, c.lostFrom = false, c.clock
 	}
 	return err
 }
 
-func (m *mending) replay(lines []byte) error {
+func (c *classRepair) replay(lines []byte) error {
 	return segment.ReplayText(lines, func(e *stream.Event) {
-		m.state.Replay(e)
-		m.clock = e.Time
+		c.state.Replay(e)
+		c.clock = e.Time
 	})
 }
 
 // resume carries on from a good checkpoint, and writes the deltas that lead to it.
-func (m *mending) resume(checkpoint []byte) (err error) {
-	before, lost := m.state, !m.exact && m.unfinished != nil
-	if m.state, err = ledger.NewClass(before.Name, before.Meta, nil); err != nil {
+func (c *classRepair) resume(checkpoint []byte) (err error) {
+	before, lost := c.state, !c.exact && c.unfinished != nil
+	if c.state, err = ledger.NewClass(before.Name, before.Meta, nil); err != nil {
 		return err
 	}
-	m.exact = true
-	if err := m.replay(checkpoint); err != nil || !lost {
+	c.exact = true
+	if err := c.replay(checkpoint); err != nil || !lost {
 		return err
 	}
-	m.lose(m.clock)
-	out := stream.NewWriter(m.unfinished)
+	c.lose(c.clock)
+	out := stream.NewWriter(c.unfinished)
 	mirror := record.NewMirror(out)
 	for _, key := range before.Keys() {
 		mirror.Live.Apply(&stream.Event{Op: stream.State, Key: key, Set: before.Record(key).Attrs()})
-		if !m.state.Has(key) {
-			err = errors.Join(err, mirror.Delete(m.clock, key))
+		if !c.state.Has(key) {
+			err = errors.Join(err, mirror.Delete(c.clock, key))
 		}
 	}
-	for _, key := range m.state.Keys() {
-		err = errors.Join(err, mirror.Put(m.clock, key, m.state.Record(key).Attrs()))
+	for _, key := range c.state.Keys() {
+		err = errors.Join(err, mirror.Put(c.clock, key, c.state.Record(key).Attrs()))
 	}
-	return errors.Join(err, out.Write(&stream.Event{Time: m.clock, Op: stream.Tick}))
+	return errors.Join(err, out.Write(&stream.Event{Time: c.clock, Op: stream.Tick}))
 }
 
-func (m *mending) lose(until stream.Time) {
-	gap := manifest.Gap{From: m.lostFrom, To: until}
-	if !slices.Contains(m.log.Gaps, gap) {
-		m.log.Gaps = append(m.log.Gaps, gap)
+func (c *classRepair) lose(until stream.Time) {
+	gap := manifest.Gap{From: c.lostFrom, To: until}
+	if !slices.Contains(c.log.Gaps, gap) {
+		c.log.Gaps = append(c.log.Gaps, gap)
 	}
-	m.report("class %s lost its changes from %v to %v", m.log.Name, gap.From, min(gap.To, m.log.Clock))
+	c.report("class %s lost its changes from %v to %v", c.log.Name, gap.From, min(gap.To, c.log.Clock))
 }
 
 // rewrite starts the draft of a damaged segment.
-func (m *mending) rewrite(number int, s salvage) error {
-	log, old := m.log, m.log.SegmentFile(number)
-	if err := m.setAside(s.damage, old); err != nil {
+func (c *classRepair) rewrite(number int, s salvage) error {
+	log, old := c.log, c.log.SegmentFile(number)
+	if err := c.setAside(s.damage, old); err != nil {
 		return err
 	}
-	if err := m.dir.Mkdir(log.Dir); err != nil {
+	if err := c.dir.Mkdir(log.Dir); err != nil {
 		return err
 	}
-	if number == log.Newest() && (!m.exact || !s.complete || s.checkpoint == nil && log.Revised.Versions > 0) {
+	if number == log.Newest() && (!c.exact || !s.complete || s.checkpoint == nil && log.Revised.Versions > 0) {
 		// No later checkpoint tells which versions the lost deltas had, or how far a revision had moved them.
-		revised := max(0, log.Revised.Versions-m.state.HighestVersion())
-		m.state.SkipVersions(revised + manifest.LostVersions*(m.manifest.Repairs+m.manifest.Revisions+1))
+		revised := max(0, log.Revised.Versions-c.state.HighestVersion())
+		c.state.SkipVersions(revised + manifest.LostVersions*(c.manifest.Repairs+c.manifest.Revisions+1))
 	}
-	info := segment.Info{Number: number, Begin: m.clock, Revision: log.Revised.Segments[number]}
+	info := segment.Info{Number: number, Begin: c.clock, Revision: log.Revised.Segments[number]}
 	name := log.File(info.Name(segment.Columns))
-	m.replacements = append(m.replacements, replacement{log.Class, number, name, old, manifest.List(segment.Columns, 0, m.clock, m.clock)})
-	m.unfinished = segment.NewSealer(m.dir, name+segment.DraftSuffix, log.Name, info)
-	out := stream.NewWriter(m.unfinished)
-	if err := errors.Join(m.state.Checkpoint(m.clock, out), out.Flush()); err != nil {
+	c.replacements = append(c.replacements, replacement{log.Class, number, name, old, manifest.List(segment.Columns, 0, c.clock, c.clock)})
+	c.unfinished = segment.NewSealer(c.dir, name+segment.DraftSuffix, log.Name, info)
+	out := stream.NewWriter(c.unfinished)
+	if err := errors.Join(c.state.Checkpoint(c.clock, out), out.Flush()); err != nil {
 		return err
 	}
-	m.unfinished.EndCheckpoint()
-	_, err := m.unfinished.Write(s.deltas)
+	c.unfinished.EndCheckpoint()
+	_, err := c.unfinished.Write(s.deltas)
 	return err
 }
 
-func (m *mending) finishSegment(last stream.Time) error {
-	if m.unfinished == nil {
+func (c *classRepair) finishSegment(last stream.Time) error {
+	if c.unfinished == nil {
 		return nil
 	}
-	size, err := m.unfinished.Finish(last)
-	p := &m.replacements[len(m.replacements)-1]
-	p.listed, m.unfinished = manifest.List(segment.Columns, size, p.listed.Begin(), last), nil
+	size, err := c.unfinished.Finish(last)
+	p := &c.replacements[len(c.replacements)-1]
+	p.listed, c.unfinished = manifest.List(segment.Columns, size, p.listed.Begin(), last), nil
 	return err
 }

@@ -53,7 +53,7 @@ func (r *repair) takeReceipt() {
 	}
 	if r.manifest == nil {
 		r.manifest, r.rebuilt = manifest.New(), true
-		r.report("the manifest is rebuilt from the segments; rules, shares, feeds and gaps are forgotten")
+		r.report("the manifest is rebuilt from the segments; rules, shards, feeds and gaps are forgotten")
 	} else if r.manifest.Commits < r.receipts.Last() {
 		r.report("of commits %d to %d, only what the segments hold can be recovered", r.manifest.Commits+1, r.receipts.Last())
 	}
@@ -86,7 +86,7 @@ func (r *repair) adopt(later []local.Leftover) error {
 		}
 	}
 	if !r.rebuilt {
-		r.report("if rules, shares or feeds changed after the manifest was written, those changes are forgotten")
+		r.report("if rules, shards or feeds changed after the manifest was written, those changes are forgotten")
 	}
 	if next, err := local.ReadCopy(r.dir, local.MarkerFile); err == nil {
 		r.manifest.Commits = max(r.manifest.Commits, next.Commits)

@@ -89,7 +89,7 @@ func (c changes) keys() (keys []string) {
 		return nil
 	}
 	for key := range c.earlier.All() {
-		if later := c.later.Record(key); later == nil || !slices.EqualFunc(c.earlier.Record(key).Attrs(), later.Attrs(), spelledAlike) {
+		if later := c.later.Record(key); later == nil || !slices.EqualFunc(c.earlier.Record(key).Attrs(), later.Attrs(), sameBytes) {
 			keys = append(keys, key)
 		}
 	}
@@ -102,6 +102,6 @@ func (c changes) keys() (keys []string) {
 	return keys
 }
 
-func spelledAlike(a, b stream.Attr) bool {
+func sameBytes(a, b stream.Attr) bool {
 	return a.Name == b.Name && string(a.Value) == string(b.Value)
 }
