@@ -13,6 +13,8 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/catalog"
@@ -33,11 +35,12 @@ func sqlCommand() *cli.Command {
 
 tMAX(x) reduces one record over time, with any of phi's functions. sSUM(x), or plain
 SUM(x), summarises the records, with any of psi's. Either can hold the other. AT alone
-is one moment; without AT the window is the whole history. ORDER BY and LIMIT apply to
-the whole table; --sort and --top rank each span. A QUERY of - is read from stdin.
+is one moment, and WHERE time >= … AND time < … a window. A summary that mentions no time
+is about now. ORDER BY and LIMIT apply to the whole table; --sort and --top rank each span.
+A QUERY of - is read from stdin.
 
 Examples:
-   deltapipe sql "SELECT owner, COUNT(*) FROM queue GROUP BY owner AT now"
+   deltapipe sql "SELECT owner, COUNT(*) FROM queue GROUP BY owner"
    deltapipe sql "SELECT time, sSUM(tSPANAVG(workers)) AS workers WHERE type=queue
                   AT '2013-02-01' PLUS 365 DAYS BY SPANS OF 15 MINUTES"
    deltapipe sql "SELECT key, tMAX(load) AS peak, tARGMAX(load) AT now-7d PLUS 7 DAYS
@@ -56,11 +59,19 @@ func runSQL(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	compiled, err := sql.Compile(query, sql.Options{Sort: c.String("sort"), Last: c.Bool("last")}, command.Warner(c))
+	if err := bucket.Check(command.DB(c)); err != nil { // before --explain shows a password
+		return err
+	}
+	ctx, stop := untilInterrupted(c)
+	defer stop()
+	options, err := sqlOptions(ctx, c)
 	if err != nil {
 		return err
 	}
-	pipeline := compiled.Pipeline
+	pipeline, err := sql.Compile(query, options)
+	if err != nil {
+		return err
+	}
 	last := len(pipeline) - 1
 	pipeline[0] = pipeline[0].WithFlagsOf(c, operator.DBFlag)
 	pipeline[last] = pipeline[last].WithFlagsOf(c, nu.TableFlags...)
@@ -69,33 +80,34 @@ func runSQL(c *cli.Context) error {
 	} else if c.Bool("align") {
 		return fault.Usage("--align moves the spans, and this query has none; add BY SPANS OF")
 	}
-	if err := bucket.Check(command.DB(c)); err != nil { // before --explain shows a password
-		return err
-	}
 	setZone(c, pipeline)
 	if c.Bool("explain") {
 		return printLine(c, "%s", pipeline)
-	}
-	ctx, stop := untilInterrupted(c)
-	defer stop()
-	if err := runGuard(ctx, c, compiled.Guard); err != nil {
-		return err
 	}
 	out := outputOf(c)
 	out.Muted = []fault.Code{fault.NoPartner} // only LEFT JOIN keeps such records
 	return runner.RunHere(ctx, pipeline, out, c.App.ErrWriter)
 }
 
-func runGuard(ctx context.Context, c *cli.Context, guard *sql.Guard) error {
-	if guard == nil {
-		return nil
+// sqlOptions tells the compiler of the database. One that cannot be read is left to tau, since --explain needs none.
+func sqlOptions(ctx context.Context, c *cli.Context) (options sql.Options, err error) {
+	options = sql.Options{Sort: c.String("sort"), Last: c.Bool("last"), Now: clock.Now()}
+	if view, err := db.Read(command.DB(c)); err == nil {
+		for _, name := range view.Classes() {
+			info := view.Class(name)
+			options.Classes = append(options.Classes, sql.Class{Name: name, Fields: info.Names.All(), First: info.First})
+		}
 	}
-	guard.Pipeline[0] = guard.Pipeline[0].WithFlagsOf(c, operator.DBFlag, operator.ZoneFlag)
-	var found strings.Builder
-	if err := runner.RunHere(ctx, guard.Pipeline, runner.Output{Text: &found}, io.Discard); err != nil { // the query itself gives the warnings
-		return err
+	if options.Classes != nil || !c.Bool("explain") {
+		options.FirstKey = func(pipeline plan.Pipeline) (string, error) {
+			pipeline[0] = pipeline[0].WithFlagsOf(c, operator.DBFlag, operator.ZoneFlag)
+			var found strings.Builder
+			err := runner.RunHere(ctx, pipeline, runner.Output{Text: &found}, io.Discard) // the query itself gives the warnings
+			return strings.TrimSpace(found.String()), err
+		}
 	}
-	return guard.Judge(found.String())
+	options.Zone, err = clock.ChooseZone(c.String("tz"), "")
+	return options, err
 }
 
 // textArgument returns the one argument, or stdin if that is -. It reads only enough of that to tell that it is too long.

@@ -3,6 +3,7 @@ package expression
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -66,7 +67,11 @@ func (s *site) noteKinds(a, b datum) {
 	case low.Kind() == high.Kind():
 		s.fitted = true
 	case high.Kind() == value.Array && !s.fitted && s.firstMisfit == "":
-		s.misfit("; to look inside an array, write " + low.String() + " in PATH")
+		array := s.node.Args[0]
+		if a.Kind() != value.Array {
+			array = s.node.Args[1]
+		}
+		s.misfit(fmt.Sprintf("; to look inside an array, write %s in %.60s", strings.ReplaceAll(low.String(), `"`, "'"), array))
 	case low.Kind() != value.Number || high.Kind() != value.String:
 		s.misfit("")
 	default:

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/query/sql"
 )
 
@@ -67,7 +66,7 @@ func TestHavingOrderAndLimit(t *testing.T) {
 		"SELECT limit, order AT 0 ORDER BY order LIMIT 1":                            "limit order| ",
 
 		// Over many instants or spans, both clauses apply to the whole table.
-		"SELECT n FROM q ORDER BY n":                                    "n|2|4|9|10",
+		"SELECT n FROM q AT 0 PLUS 30s ORDER BY n":                      "n|2|4|9|10",
 		"SELECT n FROM q ORDER BY time DESC LIMIT 2":                    "n|9|2",
 		"SELECT time FROM q ORDER BY n LIMIT 1":                         "time|1970-01-01T00:00:10Z",
 		"SELECT tMAX(n) FROM q BY SPANS OF 15s ORDER BY 1 DESC LIMIT 3": "n.MAX|10|9|4",
@@ -77,40 +76,52 @@ func TestHavingOrderAndLimit(t *testing.T) {
 
 func TestPipelines(t *testing.T) {
 	for query, want := range map[string]string{
-		"SELECT a ORDER BY b DESC, a LIMIT 3":                  "tau --attrs a,b | nu --order b,DESC --order a --limit 3 a",
-		"SELECT a, COUNT(*) AS n GROUP BY a ORDER BY COUNT(*)": "tau --attrs a | psi --by a CNT | pi a n=CNT | nu --order n a n",
-		"SELECT a GROUP BY a HAVING SUM(b) > 1":                "tau --attrs a,b | psi --by a b,SUM | sigma 'b.SUM > 1' | nu a",
-		"SELECT SUM(a*b) AS x":                                 "tau --attrs a,b | pi --keep '_1=a * b' | psi _1,SUM | pi x=_1.SUM | nu x",
+		"SELECT a ORDER BY b DESC, a LIMIT 3":                  "tau --at now --attrs a,b | nu --order b,DESC --order a --limit 3 a",
+		"SELECT a, COUNT(*) AS n GROUP BY a ORDER BY COUNT(*)": "tau --at now --attrs a | psi --by a CNT | pi a n=CNT | nu --order n a n",
+		"SELECT a GROUP BY a HAVING SUM(b) > 1":                "tau --at now --attrs a,b | psi --by a b,SUM | sigma 'b.SUM > 1' | nu a",
+		"SELECT SUM(a*b) AS x":                                 "tau --at now --attrs a,b | pi --keep '_1=a * b' | psi _1,SUM | pi x=_1.SUM | nu x",
 		"SELECT a FROM q JOIN r USING (b) WHERE c=d":           "tau --class q --class r --attrs a,b,c | chi --on b --inner r | sigma c=d | pi a | nu a",
 		"SELECT * FROM q LEFT OUTER JOIN r USING (@id) AT now": "tau --at now --class q --class r | chi --on @id r | nu",
 	} {
-		if compiled, err := sql.Compile(query, sql.Options{}, fault.Quiet); err != nil {
+		if compiled, err := sql.Compile(query, sql.Options{}); err != nil {
 			t.Errorf("%s: %v", query, err)
-		} else if got := compiled.Pipeline.String(); got != want {
+		} else if got := compiled.String(); got != want {
 			t.Errorf("%s\n got %s\nwant %s", query, got, want)
 		}
 	}
 }
 
-func TestWarnsOfRowsForEachChange(t *testing.T) {
+func TestTheTimeThatAQueryIsAbout(t *testing.T) {
+	const jan, feb = "'2024-01-01'", "'2024-02-01'"
+	options := sql.Options{Classes: []sql.Class{{Name: "q", First: 60e6}}}
 	for query, want := range map[string]string{
-		"SELECT key, a ORDER BY a":        "a record can come many times",
-		"SELECT a GROUP BY a ORDER BY a":  "summarises the records at each instant",
-		"SELECT key, a ORDER BY a AT now": "",
-		"SELECT time, a ORDER BY a":       "",
-		"SELECT a ORDER BY time DESC":     "",
-		"SELECT key ORDER BY tMAX(a)":     "",
-		"SELECT a LIMIT 5":                "",
+		"SELECT MAX(a)":                                                   "--at now",
+		"SELECT a GROUP BY a":                                             "--at now",
+		"SELECT key, a ORDER BY a":                                        "--at now",
+		"SELECT a LIMIT 5":                                                "",
+		"SELECT time, MAX(a)":                                             "",
+		"SELECT a ORDER BY time DESC":                                     "",
+		"SELECT key ORDER BY tMAX(a)":                                     "",
+		"SELECT a WHERE hour(time) < 6":                                   "",
+		"SELECT a WHERE time >= now-7d":                                   "now-7d",
+		"SELECT a WHERE time = " + jan:                                    "--at 2024-01-01",
+		"SELECT a WHERE time < " + feb:                                    "1970-01-01T00:01:00Z 2024-02-01",
+		"SELECT a WHERE " + jan + " < time":                               "2024-01-01T00:00:00.000001Z",
+		"SELECT a WHERE date(time) = " + jan:                              "2024-01-01 2024-01-02T00:00:00Z",
+		"SELECT a WHERE time >= " + jan + " AND a > 1 AND @time < " + feb: "2024-01-01 2024-02-01",
+		"SELECT a WHERE date(time) BETWEEN " + jan + " AND " + feb:        "2024-01-01 2024-02-02T00:00:00Z",
 	} {
-		for _, last := range []bool{false, true} {
-			got := ""
-			_, err := sql.Compile(query, sql.Options{Last: last}, func(w fault.Warning) { got = w.Text })
-			if last {
-				want = ""
-			}
-			if err != nil || !strings.Contains(got, want) || want == "" && got != "" {
-				t.Errorf("%s, with Last %v: warned %q, %v; want %q", query, last, got, err, want)
-			}
+		pipeline, err := sql.Compile(query, options)
+		if err != nil {
+			t.Errorf("%s: %v", query, err)
+			continue
+		}
+		got := strings.Join(pipeline[0].Args, " ")
+		if pipeline[0].Has("at") {
+			got = "--at " + pipeline[0].Value("at")
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", query, pipeline, want)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package sql
 
 import (
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/expression"
@@ -17,11 +17,8 @@ func (p *parser) function() (term, error) {
 	if c, known := parseCall(name.text); known {
 		return p.reducer(name, c)
 	}
-	function := name.text
-	if function == strings.ToUpper(function) {
-		function = strings.ToLower(function)
-	}
-	if err := expression.CheckFunction(function); err != nil && !name.is("COALESCE") {
+	function := fold(name.text, append(expression.Functions(), "coalesce", "timestamp"))
+	if err := expression.CheckFunction(strings.ToLower(function)); err != nil && !slices.Contains(expression.Functions(), function) && !name.is("COALESCE", "TIMESTAMP") {
 		if p.noCalls != "" || !strings.ContainsAny(name.text[:1], "tTsS") {
 			return term{}, p.fail(name, "%v", err)
 		}
@@ -32,10 +29,12 @@ func (p *parser) function() (term, error) {
 	if err != nil {
 		return term{}, err
 	}
-	if function == "round" && len(args) == 2 {
-		return p.roundTo(name, args[0], args[1].tree)
-	}
-	if !name.is("COALESCE") {
+	switch {
+	case function == "date" && len(args) == 1:
+		return term{tree: dayOf(args[0].tree), isDay: true}, p.expect(")")
+	case function == "timestamp":
+		return term{tree: expression.NewNode(expression.Call, "date", trees(args)...)}, p.expect(")")
+	case function != "coalesce":
 		return term{tree: expression.NewNode(expression.Call, function, trees(args)...)}, p.expect(")")
 	}
 	if len(args) > mostDepth {
@@ -48,15 +47,9 @@ func (p *parser) function() (term, error) {
 	return first, p.expect(")")
 }
 
-// roundTo finishes ROUND(x, 2). An expression's round gives only whole numbers.
-func (p *parser) roundTo(name token, x term, decimals *node) (term, error) {
-	n, err := strconv.Atoi(decimals.Text)
-	if err != nil || decimals.Kind != expression.Constant || n > 12 {
-		return term{}, p.fail(name, "the second argument of ROUND is a number of decimals, from 0 to 12")
-	}
-	scale := constantTerm("1" + strings.Repeat("0", n))
-	whole := term{tree: expression.NewNode(expression.Call, "round", binary(x, "*", scale).tree)}
-	return binary(whole, "/", scale), p.expect(")")
+// dayOf is SQL's date(x), which is text such as 2024-01-31.
+func dayOf(x *node) *node {
+	return expression.NewNode(expression.Slice, "", expression.NewNode(expression.Call, "date", x), constantTerm("1").tree, constantTerm("10").tree)
 }
 
 // reducer reads the argument of a function of phi or psi.

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,8 +64,8 @@ func (p *parser) value(path func() (string, error)) (*item, error) {
 	var plain bool
 	if it.heading, plain = resultName(it.tree); !plain {
 		it.heading = p.spelling(tokens[:len(tokens)-len(p.tokens)])
-	} else if it.start.kind == wordToken && it.heading == "@"+it.start.text {
-		it.heading = it.start.text // key or time
+	} else if it.start.kind == wordToken && strings.EqualFold(it.heading, "@"+it.start.text) {
+		it.heading = it.heading[1:] // key or time
 	}
 	return it, nil
 }
@@ -141,7 +142,7 @@ func (p *parser) named(t token) *item {
 	if t.kind != wordToken && t.kind != quotedToken || isConstant(t) || t.is(reserved...) || p.tokens[1].is("(") {
 		return nil
 	}
-	if it := p.names[t.text]; it != nil && !isOfStream(pathOf(it.tree)) && t.text != "key" { // key and time mean what they always do
+	if it := p.names[fold(t.text, slices.Collect(maps.Keys(p.names)))]; it != nil && !isOfStream(pathOf(it.tree)) && t.text != "key" { // key and time mean what they always do
 		return it
 	}
 	return nil

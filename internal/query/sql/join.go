@@ -7,7 +7,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
@@ -17,25 +16,6 @@ type join struct {
 	class string
 	using *item
 	left  bool
-}
-
-// A Guard tells whether a JOIN means on the data what it means in SQL. chi finds a
-// partner by its id, so the two differ if the partner has something else at the path.
-type Guard struct {
-	// Pipeline prints the key of such a partner, or nothing.
-	Pipeline plan.Pipeline
-	source   string
-	join     *join
-}
-
-// Judge returns the error, if any, that the output of the guard's pipeline calls for.
-func (g *Guard) Judge(output string) error {
-	if output == "" {
-		return nil
-	}
-	return fault.At(g.source, g.join.using.start.offset,
-		"JOIN finds a record of %s by its id, but the %s of %s is not its id; swap the two classes, or ingest %[1]s with --id %[2]s",
-		g.join.class, g.join.using.tree.Text, strings.TrimSpace(output))
 }
 
 // join reads the rest of the clause that starts with first.
@@ -111,23 +91,24 @@ func (c *compiler) addJoin() error {
 	return nil
 }
 
-// guard returns nil for a query that needs none.
-func (c *compiler) guard() (*Guard, error) {
-	if c.join == nil || !isOfValue(c.join.using.tree.Text) {
-		return nil, nil
+// checkJoin refuses a JOIN that would not mean on the data what it means in SQL. chi finds
+// a partner by its id, so the two differ if the partner has something else at the path.
+func (c *compiler) checkJoin() error {
+	if c.join == nil || !isOfValue(c.join.using.tree.Text) || c.options.FirstKey == nil {
+		return nil
 	}
-	// Some partner has the path, and it is not its id.
 	using, id := term{tree: runnable(c.join.using.tree)}, term{tree: pathNode("@id")}
 	text := term{tree: expression.NewNode(expression.Call, "string", using.tree)}
-	differs := binary(binary(using, "!=", constantTerm("null")), "&&", binary(binary(text, "!=", id), "&&", binary(using, "!=", id)))
-	test, err := condition.FromTree(differs.tree)
+	test, err := condition.FromTree(both(binary(using, "!=", constantTerm("null")), binary(text, "!=", id)).tree)
 	if err != nil {
-		return nil, c.fail(c.join.using, "%v", err)
+		return c.fail(c.join.using, "%v", err)
 	}
-	return &Guard{source: c.source, join: c.join, Pipeline: plan.Pipeline{
-		c.window().With("class", c.join.class).With("where", test.String()),
-		operator.Call{Name: "nu", Args: []string{"key"}}.WithSwitch("no-header").With("limit", "1"),
-	}}, nil
+	key, err := c.options.FirstKey(plan.Pipeline{c.window.tau().With("class", c.join.class).With("where", test.String()), firstKey})
+	if key == "" {
+		return err
+	}
+	return c.fail(c.join.using, "JOIN finds a record of %s by its id, but the %s of %s is not its id; swap the two classes, or ingest %[1]s with --id %[2]s",
+		c.join.class, c.join.using.tree.Text, key)
 }
 
 // clauseOf returns the keyword under which a clause that starts with t is known.

@@ -34,9 +34,9 @@ func TestBudget(t *testing.T) {
 		"SELECT a WHERE a = '" + many("b", 200_000) + "'":                       "130000 bytes",
 		"SELECT a" + many(" ", plan.MaxText):                                    "limit of 1 MiB",
 	} {
-		compiled, err := sql.Compile(query, sql.Options{}, fault.Quiet)
+		compiled, err := sql.Compile(query, sql.Options{})
 		if want == "" && err == nil {
-			err = reread(compiled.Pipeline)
+			err = reread(compiled)
 		}
 		if want == "" && err != nil || want != "" && (fault.Status(err) != fault.StatusUsage || !strings.Contains(err.Error(), want) || len(err.Error()) > 500) {
 			t.Errorf("%.40s: got %.600v, want %q", query, err, want)
@@ -59,16 +59,16 @@ func FuzzCompile(f *testing.F) {
 	f.Add(`SELECT lower(a) AS l, ROUND(SUM(b*-c) / COUNT(*), 2) GROUP BY l, 1 HAVING l LIKE 'x%' OR MAX(b) BETWEEN 1 AND 2 ORDER BY 2 DESC NULLS FIRST, l LIMIT 3;`)
 	f.Add(`SELECT key, r.a, COALESCE(q.a, ["b c"]) FROM q LEFT JOIN r USING (@id) WHERE a IS NOT NULL -- d`)
 	f.Fuzz(func(t *testing.T, query string) {
-		compiled, err := sql.Compile(query, sql.Options{}, fault.Quiet)
+		compiled, err := sql.Compile(query, sql.Options{})
 		if err != nil {
 			if fault.Status(err) != fault.StatusUsage || len(err.Error()) > 5000 {
 				t.Fatal(err)
 			}
 			return
 		}
-		parsed, err := plan.Parse(compiled.Pipeline.String())
-		if err != nil || parsed.String() != compiled.Pipeline.String() {
-			t.Fatalf("run reads %q as %q, %v", compiled.Pipeline, parsed, err)
+		parsed, err := plan.Parse(compiled.String())
+		if err != nil || parsed.String() != compiled.String() {
+			t.Fatalf("run reads %q as %q, %v", compiled, parsed, err)
 		}
 	})
 }

@@ -25,7 +25,9 @@ type query struct {
 	having     *item
 	keys       []key
 	limit      string
-	at, plus   string
+	window     window
+	bounds     []bound
+	words      []bareWord
 	spans      string
 	// offsets holds where each clause starts, by its first keyword, and where the * of SELECT is.
 	offsets map[string]int
@@ -41,8 +43,8 @@ type parser struct {
 	inside map[string]token
 	// columnNames are the columns by their headings. So is names, where a heading can stand for its column.
 	columnNames, names map[string]*item
-	// joinsText is set where + between two paths may join text.
-	joinsText bool
+	scope              scope
+	words              []bareWord
 
 	// What has been used of the budget.
 	depth, parts, bytes int
@@ -64,12 +66,12 @@ var (
 	units = map[string]string{"SECOND": "s", "MINUTE": "m", "HOUR": "h", "DAY": "d", "WEEK": "w", "MONTH": "mo", "YEAR": "y"}
 )
 
-func newParser(source string) (*parser, error) {
+func newParser(source string, s scope) (*parser, error) {
 	if err := plan.CheckText(source, "query"); err != nil {
 		return nil, err
 	}
 	tokens, err := lex(source)
-	return &parser{source: source, tokens: tokens, inside: map[string]token{}, columnNames: map[string]*item{}, counts: map[string]int{}}, err
+	return &parser{source: source, scope: s, tokens: tokens, inside: map[string]token{}, columnNames: map[string]*item{}, counts: map[string]int{}}, err
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -117,7 +119,11 @@ func list[T any](p *parser, one func() (T, error)) (all []T, err error) {
 	return all, nil
 }
 
-func (p *parser) query() (q *query, err error) {
+func parseQuery(source string, s scope) (q *query, err error) {
+	p, err := newParser(source, s)
+	if err != nil {
+		return nil, err
+	}
 	q = &query{offsets: map[string]int{}}
 	if err := p.expect("SELECT"); err != nil {
 		return nil, err
@@ -141,9 +147,10 @@ func (p *parser) query() (q *query, err error) {
 	if p.peek().kind != endToken {
 		return nil, p.fail(p.peek(), "expected nothing after ; since one command runs one query")
 	}
-	if q.at != "" && q.plus == "" && q.spans != "" {
+	if q.window.moment != "" && q.spans != "" {
 		return nil, fault.At(p.source, q.offsets["BY"], "AT alone is one moment, which has no spans; add PLUS and a length of time")
 	}
+	q.words = p.words
 	return q, p.groupByNames(q)
 }
 
@@ -155,7 +162,10 @@ func (p *parser) groupByNames(q *query) error {
 			continue
 		}
 		name := pathNode(fieldNamed(it.heading))
-		i := slices.IndexFunc(q.groups, func(group *item) bool { return !group.aliased && group.tree.Equal(name) })
+		i := slices.IndexFunc(q.groups, func(group *item) bool {
+			path := pathOf(group.tree)
+			return !group.aliased && (path == name.Text || strings.EqualFold(path, name.Text) && !slices.Contains(p.scope.fields, path))
+		})
 		if i >= 0 && !holds(it.tree, name) && !slices.ContainsFunc(q.groups, func(group *item) bool { return group.tree.Equal(it.tree) }) {
 			q.groups[i].tree, q.groups[i].aliased = it.tree, true
 			if err := p.spend(q.groups[i].start, it.tree); err != nil {
@@ -177,14 +187,14 @@ func (p *parser) clause(q *query) (err error) {
 	} else if seen {
 		return p.fail(t, "the query already has this clause")
 	}
-	p.noCalls, p.names, p.joinsText = "", nil, false
+	p.noCalls, p.names = "", nil
 	switch q.offsets[keyword] = t.offset; keyword {
 	case "FROM":
 		q.classes, err = list(p, p.class)
 	case "JOIN":
 		q.join, err = p.join(t)
 	case "WHERE":
-		q.conditions, err = p.where()
+		q.conditions, q.bounds, err = p.where()
 	case "GROUP":
 		if err = p.expect("BY"); err == nil {
 			q.groups, err = list(p, func() (*item, error) { return p.group(q) })
@@ -200,8 +210,9 @@ func (p *parser) clause(q *query) (err error) {
 	case "LIMIT":
 		q.limit, err = p.limit()
 	case "AT":
-		if q.at, err = p.time(); err == nil && p.accept("PLUS") {
-			q.plus, err = p.duration()
+		if q.window.moment, err = p.time(); err == nil && p.accept("PLUS") {
+			q.window = window{from: q.window.moment}
+			q.window.to, err = p.duration()
 		}
 	case "BY":
 		if err = p.expect("SPANS", "OF"); err == nil {
@@ -228,12 +239,13 @@ func (p *parser) class() (string, error) {
 	if t.kind == symbolToken || !stream.ValidClass(t.text) || t.is(reserved...) {
 		return "", p.fail(t, `expected a class; write one that is named like a keyword in "quotes"`)
 	}
-	return t.text, nil
+	return p.scope.class(t.text), nil
 }
 
 // path reads a path as the operators spell it. As in nu, key is @key and time is @time.
 func (p *parser) path() (string, error) {
-	switch t := p.next(); {
+	t := p.next()
+	switch path := p.scope.path(t.text); {
 	case len(t.text) > mostNameBytes:
 		return "", p.fail(t, longName, mostNameBytes)
 	case t.kind == quotedToken && (t.text == "key" || t.text == "time"):
@@ -242,10 +254,10 @@ func (p *parser) path() (string, error) {
 		return stream.Path{{Field: t.text}}.String(), nil
 	case t.kind != wordToken || t.is(reserved...):
 		return "", p.fail(t, `expected a path; write a field that is named like a keyword, or holds a space, in "double quotes"`)
-	case t.text == "key" || t.text == "time":
-		return "@" + t.text, nil
+	case path == "key" || path == "time":
+		return "@" + path, nil
 	default:
-		return t.text, nil
+		return path, nil
 	}
 }
 
@@ -254,7 +266,7 @@ func (p *parser) attribute() (string, error) {
 	at := p.peek()
 	path, err := p.path()
 	if err == nil && isOfStream(path) {
-		err = p.fail(at, `%s belongs to the stream, so it can only be a column; use AT, BY SPANS OF or WHERE @time for time, or "%[1]s" for a field`, at.text)
+		err = p.fail(at, `%s belongs to the stream, and not to a record; write "%[1]s" for a field of that name`, at.text)
 	}
 	return path, err
 }

@@ -103,6 +103,22 @@ func (c *compiler) reducedPaths(operator string) (paths []string) {
 	return distinct(paths)
 }
 
+// checkPlainSummaries refuses SUM(x) after phi. It would add up each record's last
+// value, also of those that were deleted meanwhile, and so give a total that never held.
+func (c *compiler) checkPlainSummaries(reducers []string) (err error) {
+	for _, it := range c.needed {
+		visit(it.tree, func(n *node) bool {
+			f := callOf(n)
+			if len(reducers) == 2 && reducers[0] == "phi" && f.operator == "psi" && !uses(n, "phi") && f.function != "CNT" && f.function != "UNIQUE" {
+				err = cmp.Or(err, c.fail(it, "over a span of time, say which %[1]s you mean: at its end, tLAST(s%[1]s(x)); at its peak, tMAX(s%[1]s(x)); "+
+					"or over all records that it had, as in s%[1]s(tSPANAVG(x)) or s%[1]s(tMAX(x))", f.function))
+			}
+			return true
+		})
+	}
+	return err
+}
+
 // summarise adds psi, which leaves nothing but its results and what it groups by.
 func (c *compiler) summarise() (err error) {
 	psi, grouped := operator.Call{Name: "psi"}, map[string]bool{}

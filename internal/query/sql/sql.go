@@ -1,7 +1,7 @@
 // Package sql turns the DeltaDB paper's SQL into a pipeline of the operators:
 //
-//	compiled, err := sql.Compile("SELECT sSUM(tMAX(workers)) BY SPANS OF 1 HOUR", sql.Options{}, warn)
-//	fmt.Println(compiled.Pipeline) // tau --attrs workers | phi h1 workers,MAX | psi workers.MAX,SUM | nu workers.MAX.SUM
+//	pipeline, err := sql.Compile("SELECT sSUM(tMAX(workers)) BY SPANS OF 1 HOUR", options)
+//	fmt.Println(pipeline) // tau --attrs workers | phi h1 workers,MAX | psi workers.MAX,SUM | nu workers.MAX.SUM
 package sql
 
 import (
@@ -9,33 +9,37 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
-// Options are those flags of nu that bear on a query's plan.
+// Options are what bears on a query's plan, beside its text.
 type Options struct {
 	// Sort, if not empty, names the column that nu ranks by, or is one as SELECT takes them.
 	Sort string
 	// Last is set if nu will print only the final rows.
 	Last bool
-}
 
-// Compiled is a query that is ready to run.
-type Compiled struct {
-	Pipeline plan.Pipeline
-	// Guard, if set, should run first.
-	Guard *Guard
+	Zone *time.Location
+	Now  stream.Time
+	// Classes are the database's. Without them, names are taken as they are typed.
+	Classes []Class
+	// FirstKey runs a pipeline that prints a key or nothing, and returns that. It may be nil if Classes is.
+	FirstKey func(plan.Pipeline) (string, error)
 }
 
 // A compiler adds stages to a pipeline, and keeps track of where they leave each item's value.
 type compiler struct {
 	*query
 	source   string
+	options  Options
+	scope    scope
 	pipeline plan.Pipeline
 	// needed are the columns, and then the other items: those of --sort, ORDER BY and HAVING.
 	needed []*item
@@ -45,17 +49,14 @@ type compiler struct {
 	taken  map[string]bool // the names in the query that freshName could make
 }
 
-// Compile returns the pipeline for a query. The error is a usage error.
-func Compile(source string, options Options, warn fault.Warn) (*Compiled, error) {
-	p, err := newParser(source)
-	if err != nil {
+// Compile returns the pipeline for a query. The error is a usage error, unless it is from FirstKey.
+func Compile(source string, options Options) (plan.Pipeline, error) {
+	options.Zone = cmp.Or(options.Zone, time.UTC)
+	c := &compiler{source: source, options: options, taken: map[string]bool{}}
+	if err := c.parse(); err != nil {
 		return nil, err
 	}
-	q, err := p.query()
-	if err != nil {
-		return nil, err
-	}
-	c := &compiler{query: q, source: source, needed: slices.Clone(q.items), taken: map[string]bool{}}
+	c.needed = slices.Clone(c.items)
 	for _, name := range freshPattern.FindAllString(source+" "+options.Sort, -1) {
 		c.taken[name] = true
 	}
@@ -66,6 +67,9 @@ func Compile(source string, options Options, warn fault.Warn) (*Compiled, error)
 	if err != nil {
 		return nil, err
 	}
+	if err := cmp.Or(c.chooseMoment(reducers), c.checkPlainSummaries(reducers)); err != nil {
+		return nil, err
+	}
 	if err := c.addStages(reducers); err != nil {
 		return nil, err
 	}
@@ -73,11 +77,28 @@ func Compile(source string, options Options, warn fault.Warn) (*Compiled, error)
 	if err := pipeline.CheckSize(); err != nil {
 		return nil, err
 	}
-	if !options.Last {
-		c.warnOfChanges(reducers, warn)
+	return pipeline, c.checkJoin()
+}
+
+// parse reads the query until its names and bare words have their meaning.
+func (c *compiler) parse() (err error) {
+	if c.query, err = parseQuery(c.source, c.scope); err != nil {
+		return err
 	}
-	guard, err := c.guard()
-	return &Compiled{pipeline, guard}, err
+	c.scope = newScope(c.query, c.options.Classes)
+	if c.query, err = parseQuery(c.source, c.scope); err != nil {
+		return err
+	}
+	if err := c.narrow(); err != nil {
+		return err
+	}
+	if err := c.settleWords(c.scope); err != nil || len(c.scope.isField) == 0 {
+		return err
+	}
+	if c.query, err = parseQuery(c.source, c.scope); err != nil {
+		return err
+	}
+	return c.narrow()
 }
 
 func (c *compiler) addStages(reducers []string) (err error) {
@@ -108,20 +129,6 @@ func (c *compiler) addStages(reducers []string) (err error) {
 		c.add("sigma", test.String())
 	}
 	return c.print()
-}
-
-// warnOfChanges tells of a table that has a row for each change, where SQL would have one for each record or group.
-func (c *compiler) warnOfChanges(reducers []string, warn fault.Warn) {
-	switch {
-	case c.at != "" && c.plus == "", slices.Contains(reducers, "phi"):
-	case slices.ContainsFunc(c.items, func(it *item) bool { return pathOf(it.tree) == "@time" }):
-	case reducers != nil:
-		warn.Printf("this summarises the records at each instant, and has a row for each change; add AT now for one moment, " +
-			"nest as in MAX(tMAX(x)) for the whole window, or select time")
-	case c.keys != nil && c.items != nil && pathOf(c.keys[0].tree) != "@time":
-		warn.Printf("this orders a row for each change, so a record can come many times; add AT now for one moment, " +
-			"use a function such as tMAX(x) for the whole window, or select time")
-	}
 }
 
 func (c *compiler) add(name string, args ...string) {
@@ -169,7 +176,7 @@ func (c *compiler) chooseSort(sort string) error {
 	if i := slices.IndexFunc(c.items, func(it *item) bool { return it.heading == sort }); i >= 0 {
 		c.sortBy = c.items[i]
 	} else if sort != "" {
-		p, err := newParser(sort)
+		p, err := newParser(sort, c.scope)
 		if err != nil {
 			return err
 		}
@@ -215,19 +222,9 @@ func (c *compiler) reducers() (order []string, err error) {
 	return order, nil
 }
 
-func (c *compiler) window() operator.Call {
-	tau := operator.Call{Name: "tau"}
-	if c.plus != "" {
-		tau.Args = []string{c.at, c.plus}
-	} else if c.at != "" {
-		tau = tau.With("at", c.at)
-	}
-	return tau
-}
-
 // read adds the stages that choose the window, the records and the paths.
 func (c *compiler) read() error {
-	tau := c.window()
+	tau := c.window.tau()
 	for _, class := range c.classes {
 		tau = tau.With("class", class)
 	}
@@ -246,10 +243,16 @@ func (c *compiler) read() error {
 		}
 		c.add("sigma", args...)
 	}
-	if c.items != nil {
+	if c.items != nil && !slices.ContainsFunc(c.needed, func(it *item) bool { return guardsPath(it.tree) }) {
 		c.add("pi", orKey(pathsOf(slices.Concat(c.needed, c.groups), ""))...)
 	}
 	return nil
+}
+
+// guardsPath reports whether n allows for a path that no record has, which a pi of that path would miss.
+func guardsPath(n *node) bool {
+	isNull := func(arg *node) bool { return arg.Equal(constantTerm("null").tree) }
+	return n.Kind == expression.Binary && (n.Text == "??" || slices.ContainsFunc(n.Args, isNull)) || slices.ContainsFunc(n.Args, guardsPath)
 }
 
 // orKey gives pi an argument when there is nothing else to keep.

@@ -30,11 +30,10 @@ func answerer(t *testing.T) func(query string) string {
 	streamtest.Must(t, os.WriteFile(filepath.Join(dir, "history"), []byte(history), 0o600))
 	testbin.Output(t, dir, "deltapipe append < history")
 	return func(query string) string {
-		compiled, err := sql.Compile(query, sql.Options{}, fault.Quiet)
+		pipeline, err := sql.Compile(query, sql.Options{})
 		if err != nil {
 			return err.Error()
 		}
-		pipeline := compiled.Pipeline
 		if parsed, err := plan.Parse(pipeline.String()); err != nil || parsed.String() != pipeline.String() {
 			t.Errorf("run reads %s as %s, %v", pipeline, parsed, err)
 		}
@@ -48,7 +47,7 @@ func TestColumns(t *testing.T) {
 		"SELECT sSUM(tMAX(n))":                                       "n.MAX.SUM|19",
 		"SELECT tMAX(sSUM(n))":                                       "n.SUM.MAX|14",
 		"select tmax(sum(n)), count(*), sum(n);":                     "n.SUM.MAX CNT n.SUM|14 3 11",
-		"SELECT sMAX(n), sMAX(tMAX(n)), sSUM(tMAX(n))":               "n.MAX n.MAX.MAX n.MAX.SUM|9 10 19",
+		"SELECT sMAX(tLAST(n)), sMAX(tMAX(n)), sSUM(tMAX(n))":        "n.LAST.MAX n.MAX.MAX n.MAX.SUM|9 10 19",
 		"SELECT key, n, tMAX(n), tMIN(n) AS low FROM q":              "key n n.MAX low|q:a 2 10 2|q:b 9 9 4",
 		"SELECT _1, n, tMIN(n) WHERE owner=bo":                       "_1 n n.MIN|mine 9 4",
 		"SELECT list, tMAX(list[2]) WHERE owner=bo":                  "list list[2].MAX|[3,4] 4",
@@ -124,24 +123,29 @@ func TestConditions(t *testing.T) {
 // In each query, ^ marks where the caret belongs.
 func TestMistakes(t *testing.T) {
 	for marked, want := range map[string]string{
-		"^":                                                "expected SELECT",
-		"SELECT ^FROM q":                                   "expected a path",
-		"SELECT a,^":                                       "expected a path",
-		"SELECT ^tP100(a)":                                 "there is no function tP100",
-		"SELECT ^sLAST(a)":                                 "there is no function sLAST",
-		"SELECT ^tMAX(tMIN(a))":                            "one function over time",
-		"SELECT tMAX(a^":                                   "expected )",
-		"SELECT SUM(^*)":                                   "expected a path",
-		"SELECT a[^0]":                                     "count from 1",
-		"SELECT ^name, COUNT(*)":                           "GROUP BY",
-		"SELECT ^tMAX(a), sSUM(b)":                         "GROUP BY",
-		"SELECT ^* GROUP BY a":                             "needs its columns named",
-		"SELECT sSUM(tMAX(a)), ^tMAX(sSUM(a))":             "both ways",
-		"SELECT a, ^b AS a":                                "two columns would be named a",
-		"SELECT a.b, ^c AS a":                              "part of another column",
-		"SELECT a AS ^time":                                "cannot be time",
-		"SELECT time AS ^t":                                "cannot be renamed",
-		"SELECT a WHERE ^time > 5":                         "belongs to the stream",
+		"^":                                    "expected SELECT",
+		"SELECT ^FROM q":                       "expected a path",
+		"SELECT a,^":                           "expected a path",
+		"SELECT ^tP100(a)":                     "there is no function tP100",
+		"SELECT ^sLAST(a)":                     "there is no function sLAST",
+		"SELECT ^tMAX(tMIN(a))":                "one function over time",
+		"SELECT tMAX(a^":                       "expected )",
+		"SELECT SUM(^*)":                       "expected a path",
+		"SELECT a[^0]":                         "count from 1",
+		"SELECT ^name, COUNT(*)":               "GROUP BY",
+		"SELECT ^tMAX(a), COUNT(*)":            "GROUP BY",
+		"SELECT ^* GROUP BY a":                 "needs its columns named",
+		"SELECT sSUM(tMAX(a)), ^tMAX(sSUM(a))": "both ways",
+		"SELECT a, ^b AS a":                    "two columns would be named a",
+		"SELECT a.b, ^c AS a":                  "part of another column",
+		"SELECT a AS ^time":                    "cannot be time",
+		"SELECT time AS ^t":                    "cannot be renamed",
+		"SELECT a ^WHERE time > 5 AT now":      "keep one of them",
+		"SELECT a ^WHERE time > 'noon'":        "a time in quotes",
+		"SELECT tMAX(a) ^WHERE time <= 5 BY SPANS OF 1s":   "write time >=",
+		"SELECT ^SUM(a) AT 0 PLUS 1h":                      "select time too",
+		"SELECT time, ^SUM(a) BY SPANS OF 1h":              "tLAST(sSUM(x))",
+		"SELECT COUNT(*) ^GROUP BY date(time)":             "BY SPANS OF",
 		"SELECT a WHERE ^tMAX(a) > 5":                      "one record at one time",
 		"SELECT a WHERE ^[1] > 2":                          "starts with a name",
 		"SELECT a WHERE ^lowr(a) = b":                      "did you mean lower",
@@ -155,11 +159,11 @@ func TestMistakes(t *testing.T) {
 		"SELECT a AT now ^BY SPANS OF 1 HOUR":              "add PLUS",
 		"SELECT ^'a'":                                      "double quotes",
 		"SELECT ^2 * 3":                                    "constant",
-		"SELECT a + ^time":                                 "belongs to the stream",
+		"SELECT tMAX(^time)":                               "belongs to the stream",
 		"SELECT ^a + SUM(b)":                               "a has a value for each record",
 		"SELECT ^lowr(a)":                                  "did you mean lower",
 		"SELECT ^any(a) AS b":                              "any takes 2 arguments",
-		"SELECT ^ROUND(a, b)":                              "number of decimals",
+		"SELECT ^ROUND(a, 1, 2) AS b":                      "round takes 1 or 2",
 		"SELECT COUNT(^DISTINCT a)":                        "len(UNIQUE(path))",
 		"SELECT SUM(^CASE WHEN a THEN 1 END)":              "no CASE",
 		"SELECT SUM(a) ^OVER ()":                           "no OVER",
@@ -187,7 +191,7 @@ func TestMistakes(t *testing.T) {
 		"SELECT a\nFROM q\nWHERE a > 1 AND b ^~ 2;":        "expected FROM",
 	} {
 		query := strings.Replace(marked, "^", "", 1)
-		_, err := sql.Compile(query, sql.Options{}, fault.Quiet)
+		_, err := sql.Compile(query, sql.Options{})
 		caret := "\n  " + strings.Repeat(" ", strings.Index(marked, "^")) + "^"
 		if err == nil || fault.Status(err) != fault.StatusUsage || !strings.Contains(err.Error(), want) || !strings.HasSuffix(err.Error(), caret) {
 			t.Errorf("%s: got %v\nwant %q", marked, err, want)
@@ -201,9 +205,9 @@ func TestAnyWords(t *testing.T) {
 	streamtest.Check(t, func(t *rapid.T) {
 		for range 200 {
 			query := "SELECT " + strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 1, 6).Draw(t, "words"), " ")
-			compiled, err := sql.Compile(query, sql.Options{}, fault.Quiet)
+			compiled, err := sql.Compile(query, sql.Options{})
 			if err == nil {
-				_, err = plan.Parse(compiled.Pipeline.String())
+				_, err = plan.Parse(compiled.String())
 			} else if fault.Status(err) == fault.StatusUsage {
 				continue
 			}

@@ -15,7 +15,9 @@ type term struct {
 	tree     *expression.Node
 	path     string // if it is nothing but a path
 	word     string // if it is text that only a string can equal
+	bare     bool   // that word is in no quotes, and may yet be meant as a field
 	constant bool
+	isDay    bool // it is date(x)
 	// parts are the terms that AND joined, each of which becomes a condition of its own.
 	parts []term
 	// shorthand says the same as tree, if PATH=word can.
@@ -30,41 +32,46 @@ func constantTerm(text string) term {
 	return term{tree: expression.NewNode(expression.Constant, text), constant: true}
 }
 
-// conditions appends the conditions that together say what t does.
-func (t term) conditions(all condition.All) (_ condition.All, err error) {
-	switch {
-	case t.shorthand != nil:
-		return append(all, t.shorthand), nil
-	case t.parts == nil:
-		c, err := condition.FromTree(runnable(t.tree))
-		return append(all, c), err
+// conjuncts appends the terms that together say what t does.
+func (t term) conjuncts(all []term) []term {
+	if t.parts == nil {
+		return append(all, t)
 	}
 	for _, part := range t.parts {
-		if all, err = part.conditions(all); err != nil {
-			return nil, err
-		}
+		all = part.conjuncts(all)
 	}
-	return all, nil
+	return all
 }
 
-func (p *parser) where() (condition.All, error) {
+func (p *parser) where() (all condition.All, bounds []bound, err error) {
 	start := p.peek()
-	p.noCalls, p.joinsText = "WHERE judges one record at one time, so it cannot hold %s; to select by a result, use HAVING", true
-	t, err := p.or()
+	p.noCalls = "WHERE judges one record at one time, so it cannot hold %s; to select by a result, use HAVING"
+	whole, err := p.or()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := p.spend(start, t.tree); err != nil {
-		return nil, err
+	if err := p.spend(start, whole.tree); err != nil {
+		return nil, nil, err
 	}
-	all, err := t.conditions(nil)
-	if err == nil && len(all) > mostListed { // too many for an argument each
-		all, err = term{tree: t.tree}.conditions(nil)
+	var tests []term
+	for _, t := range whole.conjuncts(nil) {
+		if b, isBound := boundOf(t.tree); isBound {
+			bounds = append(bounds, b)
+		} else if len(tests) < mostListed {
+			tests = append(tests, t)
+		} else { // too many for an argument each
+			tests[len(tests)-1] = binary(tests[len(tests)-1], "&&", t)
+		}
 	}
-	if err != nil {
-		return nil, p.fail(start, "%v", err)
+	for _, t := range tests {
+		if t.shorthand == nil {
+			if t.shorthand, err = condition.FromTree(runnable(t.tree)); err != nil {
+				return nil, nil, p.fail(start, "%v", err)
+			}
+		}
+		all = append(all, t.shorthand)
 	}
-	return all, nil
+	return all, bounds, nil
 }
 
 func (p *parser) or() (term, error) {
@@ -82,9 +89,13 @@ func (p *parser) and() (term, error) {
 	for err == nil && p.accept("AND") {
 		var right term
 		right, err = p.not()
-		left = term{tree: binary(left, "&&", right).tree, parts: []term{left, right}}
+		left = both(left, right)
 	}
 	return left, err
+}
+
+func both(left, right term) term {
+	return term{tree: binary(left, "&&", right).tree, parts: []term{left, right}}
 }
 
 func (p *parser) not() (term, error) {
@@ -108,7 +119,7 @@ func (p *parser) comparison() (t term, err error) {
 		if left.constant { // as in 'ann' = owner
 			right, err = p.sum(false)
 		} else {
-			right, err = p.comparand()
+			right, err = p.comparand(left.tree)
 		}
 		if err != nil {
 			return right, err
@@ -146,7 +157,7 @@ func equality(left, right term, not bool) (t term, err error) {
 		t = negated(t)
 	}
 	if isName(left.path) && isName(right.word) {
-		t.shorthand, err = condition.FromWord(left.path, right.word, not, true)
+		t.shorthand, err = condition.FromWord(left.path, right.word, not, right.bare)
 	}
 	return t, err
 }
@@ -156,13 +167,20 @@ func isName(text string) bool {
 	return text != "" && stream.BareNameLen(strings.ReplaceAll(text, ".", "_")) == len(text)
 }
 
-// comparand reads what follows =, where a word by itself is text, as in the paper's type=queue.
-func (p *parser) comparand() (term, error) {
+// comparand reads what follows left and =, or a member of IN. There a word by itself
+// is text, as in the paper's type=queue, unless the records show it to be a field.
+func (p *parser) comparand(left *node) (term, error) {
 	t := p.peek()
-	if t.kind == wordToken && !isConstant(t) && !t.is(reserved...) && p.named(t) == nil && !p.tokens[1].is("(", "+", "-", "*", "/", "%") {
-		return textTerm(p.next().text), nil
+	isField, settled := p.scope.isField[t.offset]
+	if isField || t.kind != wordToken || isConstant(t) || t.is(reserved...) || p.named(t) != nil || p.tokens[1].is("(", "+", "-", "*", "/", "%") {
+		return p.sum(true)
 	}
-	return p.sum(true)
+	if left != nil {
+		p.words = append(p.words, bareWord{t, left})
+	}
+	word := textTerm(p.next().text)
+	word.bare = !settled
+	return word, nil
 }
 
 func isConstant(t token) bool {
@@ -190,7 +208,7 @@ func (p *parser) in(left term) (term, error) {
 		path, err := p.attribute()
 		return binary(left, "in", p.pathOrName(path)), err
 	}
-	member := p.comparand
+	member := func() (term, error) { return p.comparand(nil) }
 	if left.constant {
 		member = func() (term, error) { return p.sum(false) }
 	}
@@ -220,7 +238,7 @@ func (p *parser) between(left term) (term, error) {
 		return left, err
 	}
 	most, err := p.sum(true)
-	return binary(binary(left, ">=", least), "&&", binary(left, "<=", most)), err
+	return both(binary(left, ">=", least), binary(left, "<=", most)), err
 }
 
 // sum reads arithmetic. On the right of a comparison, double quotes hold text,
@@ -241,18 +259,24 @@ func (p *parser) chain(operand func() (term, error), symbols ...string) (term, e
 		if right, err = operand(); err != nil {
 			break
 		}
-		if symbol == "+" && !p.joinsText && isStored(left.tree) && isStored(right.tree) { // "80" + "1" is 81 in SQL
-			right.tree = expression.NewNode(expression.Unary, "+", right.tree)
+		if symbol == "+" {
+			left, right = asNumber(left), asNumber(right)
 		}
+		inDays := symbol == "-" && left.isDay && right.isDay
 		left = term{tree: binary(left, symbol, right).tree, constant: left.constant && right.constant}
+		if inDays { // rounded, since a day may have 23 hours
+			left.tree = expression.NewNode(expression.Call, "round", binary(left, "/", constantTerm("86400")).tree)
+		}
 	}
 	return left, err
 }
 
-// isStored reports whether n is a value of the data, which may be a number in quotes.
-func isStored(n *node) bool {
-	function := callOf(n).function
-	return n.Kind == expression.Path || function == "FIRST" || function == "LAST" || n.Kind == expression.Binary && n.Text == "??"
+// asNumber makes '1' the number 1, since + would join text that is written out.
+func asNumber(t term) term {
+	if t.tree.Kind == expression.String && jsontext.IsNumber([]byte(t.tree.Text)) && t.tree.Text[0] != '-' {
+		return constantTerm(t.tree.Text)
+	}
+	return t
 }
 
 // pathOrName returns the column of that name, where a name can stand, or else the path.
@@ -292,7 +316,7 @@ func (p *parser) factor(onRight bool) (term, error) {
 	case t.kind != wordToken && t.kind != quotedToken:
 		return term{}, p.fail(t, "expected a path, a number or text in quotes")
 	}
-	if t := p.peek(); t.kind == wordToken && t.text == expression.TimePath {
+	if t := p.peek(); t.kind == wordToken && (t.text == expression.TimePath || p.scope.path(t.text) == "time") {
 		p.next()
 		return term{tree: expression.NewPath(expression.TimePath)}, nil
 	}

@@ -35,9 +35,9 @@ func TestWherePrintsAsTheSameTree(t *testing.T) {
 	streamtest.Check(t, func(t *rapid.T) {
 		for range 20 {
 			clause := drawWhere(t, 3) + rapid.SampledFrom([]string{"", " = x", " <> x", " != 1", " AND b"}).Draw(t, "end")
-			p, err := newParser(clause)
+			p, err := newParser(clause, scope{})
 			streamtest.Must(t, err)
-			all, err := p.where()
+			all, _, err := p.where()
 			streamtest.Must(t, err)
 			for _, built := range all {
 				if parsed, err := condition.Parse(built.String()); err != nil || !parsed.Tree().Equal(built.Tree()) {

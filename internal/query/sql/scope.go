@@ -1,0 +1,130 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/condition"
+	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A Class is what the database knows of one.
+type Class struct {
+	Name string
+	// Fields are the top-level ones, spelled as paths. A database from an earlier release may know none.
+	Fields []string
+	First  stream.Time
+}
+
+// A scope gives the names in a query their meaning. That depends on FROM, which
+// may come last, so a query is parsed once without a scope and then with one.
+type scope struct {
+	classes []Class
+	// read are the classes that the query reads, and fields are theirs.
+	read, fields []string
+	joined       bool
+	// isField has the reading of each bare word that the records have settled, by its offset.
+	isField map[int]bool
+}
+
+func newScope(q *query, classes []Class) scope {
+	s := scope{classes: classes, joined: q.join != nil, isField: map[int]bool{}}
+	for _, name := range q.classes {
+		s.read = append(s.read, s.class(name))
+	}
+	if s.joined {
+		s.read = append(s.read, s.class(q.join.class))
+	}
+	for _, class := range classes {
+		if q.classes == nil || slices.Contains(s.read, class.Name) {
+			s.fields = append(s.fields, class.Fields...)
+		}
+	}
+	s.fields = distinct(s.fields)
+	return s
+}
+
+// fold returns the one of known that name is, if letter case is ignored and that leaves no doubt.
+func fold(name string, known []string) string {
+	alike := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return !strings.EqualFold(name, other) })
+	if len(alike) != 1 {
+		return name
+	}
+	return alike[0]
+}
+
+func (s scope) class(name string) string {
+	var names []string
+	for _, class := range s.classes {
+		names = append(names, class.Name)
+	}
+	return fold(name, names)
+}
+
+// path spells an unquoted path as the records have it. Without a JOIN, it drops the name of the class.
+func (s scope) path(text string) string {
+	first := text[:stream.BareNameLen(text)]
+	rest, dotted := strings.CutPrefix(text[len(first):], ".")
+	if class := fold(first, s.read); dotted && slices.Contains(s.read, class) {
+		if s.joined {
+			return class + "." + s.field(rest)
+		}
+		if len(s.read) == 1 && !slices.Contains(s.fields, s.field(first)) {
+			return s.field(rest)
+		}
+	}
+	return s.field(text)
+}
+
+func (s scope) field(text string) string {
+	first := text[:stream.BareNameLen(text)]
+	if first == "key" || first == "time" {
+		return text
+	}
+	name := fold(first, s.fields)
+	if !slices.Contains(s.fields, name) {
+		name = fold(first, []string{"key", "time"})
+	}
+	return name + text[len(first):]
+}
+
+// A bareWord stands unquoted after =, as in the paper's type=queue.
+type bareWord struct {
+	token
+	left *node
+}
+
+// settleWords asks the records about each bare word that also names a field. It is
+// that field if every record has it, and the left side never holds the word.
+func (c *compiler) settleWords(s scope) error {
+	for _, word := range c.words {
+		path := s.path(word.text)
+		if class, rest, dotted := strings.Cut(path, "."); dotted && s.joined && slices.Contains(s.read, class) {
+			path = rest
+		}
+		if !slices.Contains(s.fields, path[:stream.BareNameLen(path)]) || reduces(word.left) {
+			continue
+		}
+		field, spelled := term{tree: pathNode(s.path(word.text))}, term{tree: expression.NewNode(expression.Call, "string", word.left)}
+		isText := binary(binary(field, "==", constantTerm("null")), "||", binary(spelled, "==", textTerm(word.text)))
+		test, err := condition.FromTree(runnable(isText.tree))
+		if err != nil {
+			return err
+		}
+		probe := compiler{query: &query{classes: c.classes, join: c.join, window: c.window, conditions: condition.All{test}, offsets: c.offsets}, source: c.source}
+		if err := probe.read(); err != nil {
+			return err
+		}
+		found, err := c.options.FirstKey(append(probe.pipeline, firstKey))
+		if err != nil {
+			return err
+		}
+		s.isField[word.offset] = found == ""
+	}
+	return nil
+}
+
+// firstKey ends a pipeline that only looks for a record.
+var firstKey = operator.Call{Name: "nu", Args: []string{"key"}}.WithSwitch("no-header").With("limit", "1")
