@@ -10,7 +10,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/statefile"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/noam/entity"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -112,7 +111,7 @@ func wrap(c *cli.Context) error {
 	}
 	if !c.IsSet("state") {
 		return command.Filter(c, func(out stream.Sink) (stream.Sink, error) {
-			return newWrap(warnIfLive(out, warn)), nil
+			return newWrap(entity.MarkUndated(out)), nil
 		})
 	}
 	dir, err := command.StateDir(c)
@@ -128,18 +127,6 @@ func wrap(c *cli.Context) error {
 		return operator, operator.Remember(file)
 	})
 	return errors.Join(err, file.Close())
-}
-
-// warnIfLive is silent about a live stream without a checkpoint, which may have the whole history.
-func warnIfLive(out stream.Sink, warn fault.Warn) stream.Sink {
-	due := false
-	return stream.SinkFunc(func(e *stream.Event) error {
-		if due && e.Op == stream.State {
-			warn.Printf("a restart of this pipeline will forget what was invalidated, and date every entity anew; add --state DIR")
-		}
-		due = e.Op == stream.Begin && e.Live()
-		return out.Write(e)
-	})
 }
 
 func merge(c *cli.Context) error {

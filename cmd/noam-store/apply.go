@@ -25,20 +25,24 @@ func applyCommand() *cli.Command {
 		Name:      "apply",
 		Usage:     "write the stream on stdin to a store",
 		ArgsUsage: "URL",
-		Description: `Each record is written whole the first time, and after that only the attributes
-that change. Each record's change is atomic, and it is always safe to run again.
-A checkpoint, as from tau --follow or tau --at now, names no deleted records.
---state removes those that an earlier run wrote, and --mirror any that it finds.
+		Description: `It changes only what is its own: it refuses to replace a record that another
+program made, and with --state it leaves alone one that another has changed.
+Each record's change is atomic, and it is always safe to run again.
+
+A checkpoint, as from tau --follow or tau --at now, names no deleted records. So if
+the store has records that the stream lacks, choose --state, --mirror or --upsert.
 
 Examples:
    tau --follow | noam-partition --rules game.rules | noam-store apply redis://localhost:6379 --state game.state
    tau --follow | noam-store apply redis://localhost --state game.state --rank best=Player.score
    tau --at now | noam-store apply mongodb://localhost/games --mirror --class Player --dry-run
-   tau --at now | noam-store apply mongodb://localhost/games --mirror --class Player --max-drop 10`,
+   tau --at now-1h --key Player:mary | noam-store apply mongodb://localhost/games --upsert --overwrite`,
 		Flags: storeFlags("30s",
 			&cli.StringFlag{Name: "state", TakesFile: true, Usage: "remember in `DIR` what was written; the next run skips what is unchanged and deletes what is gone"},
-			&cli.BoolFlag{Name: "mirror", Usage: "also delete the records that the stream does not have, in each --class or else in the stream's classes"},
-			&cli.StringFlag{Name: "max-drop", Usage: "refuse if --mirror or --state would delete over `PERCENT` of a class"},
+			&cli.BoolFlag{Name: "mirror", Usage: "delete the records that the stream lacks, in each --class or else in the stream's classes; implies --overwrite"},
+			&cli.BoolFlag{Name: "upsert", Usage: "leave the records that the stream lacks"},
+			&cli.BoolFlag{Name: "overwrite", Usage: "let the stream win where another program has made or changed a record"},
+			&cli.StringFlag{Name: "max-drop", Usage: "let --mirror or --state delete up to `PERCENT` of a class (default: a class of ten or more may shrink by half)"},
 			&cli.StringSliceFlag{Name: "class", Usage: "write and delete only the records of `CLASS`"},
 			&cli.StringSliceFlag{Name: "rank", Usage: "Redis: keep a sorted set of keys, given as `NAME=Class.PATH`; a NAME such as top:{user} keeps one for each value"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "print what would change, and write nothing"},
@@ -49,7 +53,7 @@ Examples:
 }
 
 func apply(c *cli.Context) error {
-	scope, err := applyScope(c)
+	options, err := applyOptions(c)
 	if err != nil {
 		return err
 	}
@@ -57,27 +61,24 @@ func apply(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, rank := range ranks {
-		if !scope.Covers(rank.Class()) {
-			return fault.Usage("--rank names the class %s, which --class leaves out; add --class %[1]s", rank.Class())
-		}
-	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200) // most of the heap is live records, which are costly to trace and never garbage
 	}
-	return withStore(c, ranks, func(conn *client.Client) error {
+	return withStore(c, connect.Options{Ranks: ranks}, func(conn *client.Client) error {
+		for _, rank := range ranks {
+			isRanked := func(class string) bool { return conn.Names.Of(class) == rank.Class() }
+			if len(options.Classes) > 0 && !slices.ContainsFunc(options.Classes, isRanked) {
+				return fault.Usage("--rank names the class %s, which --class leaves out; add --class %[1]s", rank.Class())
+			}
+		}
 		return withState(c, c.Bool("dry-run"), func(state *replicate.State) error {
-			if scope.State = state; c.Bool("dry-run") {
+			options.State = state
+			if c.Bool("dry-run") {
 				return printDifferences(c, func(report replicate.Differences) error {
-					return replicate.Replica{Client: conn}.DryRun(c.Context, scope, stdin(c), report)
+					return replicate.DryRun(c.Context, conn, options, stdin(c), report)
 				})
 			}
-			feed := stdin(c)
-			if state == nil && !scope.Mirror {
-				feed = warnIfLive(feed, conn.Warn)
-			}
-			// A ranking that saw only the changed records cannot say that none has its path.
-			if err := (replicate.Replica{Client: conn}).Apply(c.Context, scope, feed); err != nil || state != nil && state.Skipped > 0 {
+			if err := replicate.Apply(c.Context, conn, options, stdin(c)); err != nil {
 				return err
 			}
 			for _, rank := range ranks {
@@ -88,35 +89,26 @@ func apply(c *cli.Context) error {
 	})
 }
 
-func applyScope(c *cli.Context) (scope replicate.Scope, err error) {
-	if scope.Classes, err = classes(c); err != nil {
-		return scope, err
+func applyOptions(c *cli.Context) (o replicate.Options, err error) {
+	if o.Classes, err = classes(c); err != nil {
+		return o, err
 	}
-	scope.Mirror = c.Bool("mirror")
+	o.Mirror, o.Upsert, o.Overwrite = c.Bool("mirror"), c.Bool("upsert"), c.Bool("overwrite")
 	switch {
+	case o.Mirror && o.Upsert:
+		err = fault.Usage("--mirror deletes what the stream lacks, and --upsert leaves it; choose one")
 	case (c.IsSet("format") || c.IsSet("no-header")) && !c.Bool("dry-run"):
 		err = fault.Usage("only --dry-run prints a table; add it, or leave out --format and --no-header")
-	case c.IsSet("max-drop") && !scope.Mirror && !c.IsSet("state"):
+	case c.IsSet("max-drop") && !o.Mirror && !c.IsSet("state"):
 		err = fault.Usage("--max-drop limits what --mirror or --state deletes; add one of them, or leave it out")
 	case c.IsSet("max-drop"):
-		scope.MaxDrop, err = droplimit.ParseLimit(c.String("max-drop"))
+		o.MaxDrop, err = droplimit.ParseLimit(c.String("max-drop"))
 	}
-	return scope, err
+	return o, err
 }
 
-func stdin(c *cli.Context) func(stream.Sink) error {
+func stdin(c *cli.Context) replicate.Feed {
 	return func(sink stream.Sink) error { return command.Consume(c, sink) }
-}
-
-func warnIfLive(feed func(stream.Sink) error, warn fault.Warn) func(stream.Sink) error {
-	return func(sink stream.Sink) error {
-		return feed(stream.SinkFunc(func(e *stream.Event) error {
-			if e.Op == stream.Begin && e.Live() {
-				warn.Printf("records that are deleted while this pipeline is down will stay in the store; add --state DIR, or --mirror if nothing else writes these classes")
-			}
-			return sink.Write(e)
-		}))
-	}
 }
 
 // withState runs use on the state that --state names, or on nil.
@@ -143,6 +135,9 @@ func storeName(c *cli.Context) string {
 	}
 	if prefix := c.String("table-prefix"); prefix != "" {
 		name += " --table-prefix " + prefix
+	}
+	for _, mapping := range slices.Sorted(slices.Values(c.StringSlice("map"))) {
+		name += " --map " + mapping
 	}
 	return name
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/edit"
 )
 
@@ -159,7 +160,7 @@ func withEdit(c *cli.Context, least, most int, use func(edit.Editor, edit.Edit) 
 			return fault.Usage("%q is no path inside a record; name a field, or leave PATH out for the whole record", args[2])
 		}
 	}
-	return withStore(c, nil, func(conn *client.Client) error {
+	return withStore(c, connect.Options{GuessTypes: true}, func(conn *client.Client) error {
 		if err := fault.CheckKey(target.Key); err != nil {
 			return err
 		}

@@ -3,10 +3,12 @@ package main
 
 import (
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
@@ -46,9 +48,13 @@ func retryFlag(patience string) cli.Flag {
 	return &cli.StringFlag{Name: "retry", Value: patience, DefaultText: patience, Usage: "outlast a transient fault for up to `DURATION`; 0 gives up at once"}
 }
 
+func mapFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "map", Usage: "find a class under the store's own name for it, given as `Class=NAME`, such as Item=order.items or User=app:user"}
+}
+
 // storeFlags adds the flags that reach any store to a command's own.
 func storeFlags(patience string, own ...cli.Flag) []cli.Flag {
-	return append(own, retryFlag(patience),
+	return append(own, retryFlag(patience), mapFlag(),
 		&cli.StringSliceFlag{Name: "string", Usage: "Redis: keep each record of a class as a plain string that holds `Class.PATH`"},
 		&cli.StringFlag{Name: "layout", Usage: "MongoDB: write documents in this `LAYOUT`, nested or flat (default: nested)"},
 		&cli.StringFlag{Name: "endpoint", Usage: "DynamoDB: use the server at `URL`"},
@@ -56,32 +62,38 @@ func storeFlags(patience string, own ...cli.Flag) []cli.Flag {
 	)
 }
 
-// withStore runs use on the store that c's first argument names.
-func withStore(c *cli.Context, ranks []*redis.Rank, use func(*client.Client) error) error {
+// withStore runs use on the store that c's first argument names. It adds the flags that all commands share to o.
+func withStore(c *cli.Context, o connect.Options, use func(*client.Client) error) error {
 	patience, err := command.Patience(c.String("retry"))
 	if err != nil {
 		return err
 	}
-	strings, err := redis.ParseStrings(c.StringSlice("string"))
-	if err != nil {
+	if o.Strings, err = redis.ParseStrings(c.StringSlice("string")); err != nil {
 		return err
 	}
 	address := c.Args().First()
-	opened, err := connect.Open(c.Context, address, connect.Options{
-		Ranks: ranks, Strings: strings, Layout: c.String("layout"), Numbers: c.String("numbers"), Endpoint: c.String("endpoint"), TablePrefix: c.String("table-prefix"),
-	})
+	o.Layout, o.Numbers, o.Endpoint, o.TablePrefix = c.String("layout"), c.String("numbers"), c.String("endpoint"), c.String("table-prefix")
+	opened, err := connect.Open(c.Context, address, o)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = opened.Close() }() // every write has been acknowledged, or reported
 	conn := &client.Client{Store: opened, Name: connect.Name(address), RetryFor: patience, Warn: command.Warner(c)}
+	if conn.Names, err = client.ParseNames(c.StringSlice("map"), opened); err != nil {
+		return err
+	}
+	for class, name := range conn.Names {
+		if o.Strings[class] != nil || slices.ContainsFunc(o.Ranks, func(r *redis.Rank) bool { return r.Class() == class }) {
+			return fault.Usage("--rank and --string go by the keys in Redis, where %s is %s; use that name, which must then have no colon", class, name)
+		}
+	}
 	if command.IsTerminal(os.Stderr) {
 		conn.Retrying = func(err error) { conn.Warn.Printf("%v; trying again for up to %v", err, patience) }
 	}
 	if err := use(conn); err != nil {
 		return err
 	}
-	for _, class := range strings {
+	for _, class := range o.Strings {
 		class.Report(conn.Warn)
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
 )
@@ -43,7 +44,7 @@ func get(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, nil, func(conn *client.Client) error {
+	return withStore(c, connect.Options{GuessTypes: true}, func(conn *client.Client) error {
 		paths, err := record.ParseSelectors(args[2:])
 		if err = cmp.Or(fault.CheckKey(args[1]), err); err != nil {
 			return err
@@ -63,7 +64,7 @@ func get(c *cli.Context) error {
 				return err
 			}
 			if c.Bool("show-version") {
-				v = fmt.Appendf(nil, `{"version":%d,"value":%s}`, block.Version, v)
+				v = fmt.Appendf(nil, `{"version":%d,"value":%s}`, edit.Version(block), v)
 			}
 			if _, err := fmt.Fprintf(c.App.Writer, "%s\n", v); err != nil {
 				return err
@@ -112,7 +113,7 @@ func top(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, nil, func(conn *client.Client) error {
+	return withStore(c, connect.Options{GuessTypes: true}, func(conn *client.Client) error {
 		ranked, ok := conn.Store.(*redis.Store)
 		if !ok {
 			return fault.Usage("only Redis keeps rankings; for this store use dump --class CLASS | nu --sort PATH --top N")

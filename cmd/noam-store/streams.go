@@ -7,6 +7,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/store/script"
 	"github.com/deltapipe/deltapipe/stream"
@@ -23,17 +24,27 @@ func classes(c *cli.Context) ([]string, error) {
 	return c.StringSlice("class"), err
 }
 
+func numbersFlag() cli.Flag {
+	return &cli.StringFlag{Name: "numbers", Usage: "with the `STYLE` plain, write MongoDB's longs and decimals as bare numbers, " +
+		"and read other programs' Redis text as JSON where it can be (default: typed)"}
+}
+
 func dumpCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "dump",
 		Usage:     "write a store's records as a checkpoint stream",
 		ArgsUsage: "URL --class CLASS",
-		Description: `Examples:
+		Description: `A copy made with apply is faithful, with MongoDB's types and indexes. If it would
+lack something, the dump is refused until --lossy accepts that.
+
+Examples:
+   noam-store dump mongodb://localhost/shop --class Item --map Item=order.items | deltapipe append --mirror
    noam-store dump redis://localhost --class Player | nu key score
    noam-store dump redis://localhost --class Player --class Game | noam-store apply mongodb://localhost/games`,
 		Flags: storeFlags("30s",
 			&cli.StringSliceFlag{Name: "class", Usage: "write the records of `CLASS`"},
-			&cli.StringFlag{Name: "numbers", Usage: "MongoDB: spell longs and decimals in this `STYLE`, plain or typed; a copy of typed ones keeps their types"},
+			numbersFlag(),
+			&cli.BoolFlag{Name: "lossy", Usage: "leave out what a stream cannot say, such as expiries and Redis's lists"},
 		),
 		Action: dump,
 	}
@@ -47,8 +58,8 @@ func dump(c *cli.Context) error {
 	if len(classes) == 0 {
 		return fault.Usage("name the records to dump with --class CLASS")
 	}
-	return withStore(c, nil, func(conn *client.Client) error {
-		return replicate.Replica{Client: conn}.Dump(c.Context, classes, clock.Now(), stream.NewWriter(c.App.Writer))
+	return withStore(c, connect.Options{}, func(conn *client.Client) error {
+		return replicate.Dump{Client: conn, Classes: classes, Lossy: c.Bool("lossy")}.WriteTo(c.Context, stream.NewWriter(c.App.Writer), clock.Now())
 	})
 }
 

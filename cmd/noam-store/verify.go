@@ -8,9 +8,10 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/report"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store/client"
+	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/replicate"
 )
 
@@ -22,6 +23,7 @@ func verifyCommand() *cli.Command {
 		Description: `The table is that of deltapipe diff: old is the store, and new is the stream. A
 stored record that the stream lacks is a difference, if it is in a --class or else
 in one of the stream's classes. With --state, it is one only if apply wrote it.
+In Redis, the rankings must also agree with the records.
 
 Examples:
    tau --at now | noam-store verify mongodb://localhost/games --class Player
@@ -40,17 +42,13 @@ func verify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withStore(c, nil, func(conn *client.Client) error {
+	return withStore(c, connect.Options{}, func(conn *client.Client) error {
 		return withState(c, true, func(state *replicate.State) error {
 			if state != nil && !state.Exists() {
 				return fmt.Errorf("%s holds no state of apply; give the directory that apply --state has", c.String("state"))
 			}
 			return printDifferences(c, func(report replicate.Differences) error {
-				differing, err := replicate.Replica{Client: conn}.Verify(c.Context, replicate.Scope{Classes: classes, State: state}, stdin(c), report)
-				if err == nil && differing > 0 {
-					err = fmt.Errorf("%s differs from the stream in %s", conn.Name, fault.Count(differing, "record"))
-				}
-				return err
+				return replicate.Verify(c.Context, conn, replicate.Options{Classes: classes, State: state}, stdin(c), report)
 			})
 		})
 	})
@@ -73,6 +71,9 @@ func printDifferences(c *cli.Context, compare func(replicate.Differences) error)
 	err = compare(func(key string, stored, wanted []byte) error {
 		if err := start(); err != nil {
 			return err
+		}
+		if value.Equal(stored, wanted) {
+			return table.Rewritten(key)
 		}
 		return table.Record(key, stored, wanted)
 	})

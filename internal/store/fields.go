@@ -52,9 +52,9 @@ func PathOf(field string) stream.Path {
 
 // NewBlock makes a block of a store's fields, whose values are JSON. It reads a
 // name that is no path, such as "Max Temp", as a top-level field.
-func NewBlock(key string, fields []stream.Attr) (*Block, error) {
-	if !stream.ValidKey(key) {
-		return nil, fmt.Errorf("the store has the key %.80q, whose id is empty or not UTF-8; rename or delete it", key)
+func NewBlock(key string, fields []stream.Attr) *Block {
+	if _, id := stream.SplitKey(key); id == "" || !utf8.ValidString(id) {
+		return Unreadable(key, fmt.Errorf("the store has the key %.80q, whose id is empty or not UTF-8; rename or delete it", key))
 	}
 	b := &Block{Version: Unversioned}
 	attrs := make([]stream.Attr, 0, len(fields))
@@ -77,7 +77,7 @@ func NewBlock(key string, fields []stream.Attr) (*Block, error) {
 	}
 	slices.SortFunc(attrs, func(a, b stream.Attr) int { return strings.Compare(a.Name, b.Name) })
 	b.Record = NewRecord(key, attrs)
-	return b, nil
+	return b
 }
 
 // ParseVersion reads the text of a version field, which may be missing.

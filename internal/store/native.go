@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"reflect"
 
@@ -131,7 +129,7 @@ func (b *Block) CheckSplit() error {
 }
 
 // KeepNatives gives After the natives of Before that outlast the edit. It
-// refuses an edit of the inside of a solid one.
+// refuses an edit of the inside of a solid one. The zero Result stands for a new value of the whole record.
 func (c *Change) KeepNatives(edited patch.Result) error {
 	if !c.IsUpdate() || c.Before.Natives == nil {
 		return nil
@@ -147,7 +145,7 @@ func (c *Change) KeepNatives(edited patch.Result) error {
 				c.Key, Field(place.String()), solid, path)
 		}
 	}
-	if edited.Value == nil {
+	if edited.Value == nil && len(edited.Path) > 0 {
 		natives = natives.without(edited.Path)
 	}
 	c.After.Natives = natives.in(after)
@@ -161,23 +159,20 @@ func (c *Change) KeepNatives(edited patch.Result) error {
 	return nil
 }
 
-// A Respeller is a Store that gives some values back in another spelling than it was given.
-type Respeller interface {
-	// Respell returns the same text for any two values of a record that are stored alike.
-	Respell(key string, whole []byte) []byte
+// A Retyper is a Store with several types of number.
+type Retyper interface {
+	// Retype returns a number as a Native's Value of the same type as like, or nil if it does not fit that type.
+	Retype(like any, number []byte) any
 }
 
-// An Exporter is a Store that may hold more than a stream can say.
-type Exporter interface {
-	// Export is Scan for a dump. It also describes each kind of thing that it left out.
-	Export(ctx context.Context, class string) (blocks []*Block, leftOut []string, err error)
+// KeepNumberType gives the sum that an edit has written the type of the number that it replaces.
+func (c *Change) KeepNumberType(sum patch.Result, types Retyper) {
+	if !c.IsUpdate() {
+		return
+	}
+	if old := c.Before.Natives.At(sum.Path...); old != nil {
+		if native := types.Retype(old.here.Value, sum.Value); native != nil && old.For(sum.Value) == nil {
+			c.After.Natives = c.After.Natives.With(sum.Path, Native{JSON: sum.Value, Value: native})
+		}
+	}
 }
-
-// A Tally counts the cases of one kind, for a warning that names the first.
-type Tally struct {
-	Count int
-	First string // a key
-}
-
-// Add counts a case in the record that has the given key.
-func (t *Tally) Add(key string) { t.Count, t.First = t.Count+1, cmp.Or(t.First, key) }

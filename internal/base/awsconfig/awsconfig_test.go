@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/awsconfig"
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/base/bucket/network"
+	"github.com/deltapipe/deltapipe/internal/store/dynamo"
 	"github.com/deltapipe/deltapipe/internal/testkit/buckettest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
@@ -58,10 +59,14 @@ func TestACustomEndpointGetsTheRoleOnlyIfTheUserSaysSo(t *testing.T) {
 		}
 	}
 	refused("S3", get())
+	_, err := dynamo.Open(t.Context(), dynamo.Options{Region: "local"})
+	refused("DynamoDB", err)
 
 	streamtest.Must(t, os.Unsetenv("AWS_ENDPOINT_URL"))
 	t.Setenv("AWS_ENDPOINT_URL_S3", endpoint)
 	refused("an endpoint for S3 alone", get())
+	_, err = dynamo.Open(t.Context(), dynamo.Options{Region: "local", Endpoint: endpoint})
+	refused("--endpoint", err)
 
 	t.Setenv(awsconfig.RoleVariable, "1")
 	if err := get(); err != nil || sent.Load() != 1 {
@@ -74,6 +79,14 @@ func TestAmazonsOwnEndpointGetsTheRole(t *testing.T) {
 	settings, err := awsconfig.Load(t.Context())
 	streamtest.Must(t, err)
 	if err := awsconfig.CheckCredentials(t.Context(), settings.Credentials, nil); err != nil || asked.Load() == 0 {
+		t.Errorf("%v, after %d requests for the role", err, asked.Load())
+	}
+}
+
+func TestAHostIsNoRegion(t *testing.T) {
+	asked, _ := onAnInstance(t)
+	streamtest.Must(t, os.Unsetenv("AWS_ENDPOINT_URL"))
+	if _, err := dynamo.Open(t.Context(), dynamo.Options{Region: "localhost"}); !strings.Contains(fmt.Sprint(err), "goes in --endpoint") || asked.Load() > 0 {
 		t.Errorf("%v, after %d requests for the role", err, asked.Load())
 	}
 }

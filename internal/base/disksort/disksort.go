@@ -1,4 +1,4 @@
-// Package disksort sorts more data than memory holds, by a number:
+// Package disksort sorts more data than memory holds, by a number or a text:
 //
 //	var sorter disksort.Sorter
 //	defer sorter.Close()
@@ -9,27 +9,35 @@
 package disksort
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/binary"
+	"io"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/spool"
 )
 
-// A Sorter gathers entries in memory, and writes each load of them to disk as
+// A Key is what entries are sorted by.
+type Key interface{ int64 | string }
+
+// A Sorter sorts by a number.
+type Sorter = By[int64]
+
+// By gathers entries in memory, and writes each load of them to disk as
 // one sorted run. The zero value is ready to use.
-type Sorter struct {
+type By[K Key] struct {
 	// Memory is the size of a load in bytes. Zero means 16 MiB.
 	Memory int
 
 	data    []byte
-	entries []entry
-	runs    *runs
+	entries []entry[K]
+	runs    *runs[K]
 }
 
-// An entry's data is Sorter.data[start:end].
-type entry struct {
-	key        int64
+// An entry's data is By.data[start:end].
+type entry[K Key] struct {
+	key        K
 	start, end int
 }
 
@@ -40,19 +48,19 @@ const (
 )
 
 // Add takes a copy of data.
-func (s *Sorter) Add(key int64, data []byte) error {
+func (s *By[K]) Add(key K, data []byte) error {
 	start := len(s.data)
 	s.data = append(s.data, data...)
-	s.entries = append(s.entries, entry{key, start, len(s.data)})
+	s.entries = append(s.entries, entry[K]{key, start, len(s.data)})
 	if len(s.data)+entrySize*len(s.entries) < cmp.Or(s.Memory, 16<<20) {
 		return nil
 	}
 	return s.spill()
 }
 
-func (s *Sorter) spill() error {
+func (s *By[K]) spill() error {
 	if s.runs == nil {
-		s.runs = &runs{}
+		s.runs = &runs[K]{}
 	}
 	err := s.eachInMemory(s.runs.add)
 	s.runs.endRun()
@@ -60,9 +68,9 @@ func (s *Sorter) spill() error {
 	return err
 }
 
-func (s *Sorter) eachInMemory(visit func(key int64, data []byte) error) error {
+func (s *By[K]) eachInMemory(visit func(key K, data []byte) error) error {
 	// An empty entry has the same start as the next one, so the end counts too.
-	slices.SortFunc(s.entries, func(a, b entry) int {
+	slices.SortFunc(s.entries, func(a, b entry[K]) int {
 		return cmp.Or(cmp.Compare(a.key, b.key), a.start-b.start, a.end-b.end)
 	})
 	for _, e := range s.entries {
@@ -75,7 +83,7 @@ func (s *Sorter) eachInMemory(visit func(key int64, data []byte) error) error {
 
 // Each visits the entries by key, and those with one key in the order in which
 // they were added. data is valid until visit returns. Call Each after the last Add, as often as need be.
-func (s *Sorter) Each(visit func(key int64, data []byte) error) error {
+func (s *By[K]) Each(visit func(key K, data []byte) error) error {
 	if s.runs == nil {
 		return s.eachInMemory(visit)
 	}
@@ -92,10 +100,10 @@ func (s *Sorter) Each(visit func(key int64, data []byte) error) error {
 }
 
 // lengthenRuns merges neighbouring runs, which keeps the sort stable.
-func (s *Sorter) lengthenRuns() error {
+func (s *By[K]) lengthenRuns() error {
 	short := s.runs
 	defer short.spool.Close()
-	s.runs = &runs{}
+	s.runs = &runs[K]{}
 	for group := range slices.Chunk(short.all, mostMerged) {
 		if err := merge(group, s.runs.add); err != nil {
 			return err
@@ -106,23 +114,23 @@ func (s *Sorter) lengthenRuns() error {
 }
 
 // Close frees the disk space.
-func (s *Sorter) Close() {
+func (s *By[K]) Close() {
 	if s.runs != nil {
 		s.runs.spool.Close()
 	}
 }
 
-// runs are written one after another to a spool. An entry is its key and the
-// length of its data, as varints, and then the data.
-type runs struct {
+// runs are written one after another to a spool. An entry is its key, the
+// length of its data, and then the data.
+type runs[K Key] struct {
 	spool spool.Spool
 	all   []run
 	start int64 // of the run that is being written
 	head  []byte
 }
 
-func (r *runs) add(key int64, data []byte) error {
-	r.head = binary.AppendUvarint(binary.AppendVarint(r.head[:0], key), uint64(len(data)))
+func (r *runs[K]) add(key K, data []byte) error {
+	r.head = binary.AppendUvarint(appendKey(r.head[:0], key), uint64(len(data)))
 	if _, err := r.spool.Write(r.head); err != nil {
 		return err
 	}
@@ -130,7 +138,7 @@ func (r *runs) add(key int64, data []byte) error {
 	return err
 }
 
-func (r *runs) endRun() {
+func (r *runs[K]) endRun() {
 	r.all = append(r.all, run{&r.spool, r.start, r.spool.Size()})
 	r.start = r.spool.Size()
 }
@@ -139,4 +147,27 @@ func (r *runs) endRun() {
 type run struct {
 	spool      *spool.Spool
 	start, end int64
+}
+
+// appendKey spells a number as a varint, and a text after its length.
+func appendKey[K Key](dst []byte, key K) []byte {
+	if text, isText := any(key).(string); isText {
+		return append(binary.AppendVarint(dst, int64(len(text))), text...)
+	}
+	return binary.AppendVarint(dst, any(key).(int64))
+}
+
+func readKey[K Key](in *bufio.Reader, into *K) error {
+	n, err := binary.ReadVarint(in)
+	switch key := any(into).(type) {
+	case *int64:
+		*key = n
+	case *string:
+		if err == nil {
+			text := make([]byte, n)
+			_, err = io.ReadFull(in, text)
+			*key = string(text)
+		}
+	}
+	return err
 }

@@ -12,17 +12,17 @@ import (
 
 // A cursor has read the key of its run's next entry, but not yet the data.
 // That way a merge holds the data of only one entry, however large they all are.
-type cursor struct {
+type cursor[K Key] struct {
 	in  *bufio.Reader
 	run int
-	key int64
+	key K
 }
 
-func (c *cursor) compare(other *cursor) int {
+func (c *cursor[K]) compare(other *cursor[K]) int {
 	return cmp.Or(cmp.Compare(c.key, other.key), c.run-other.run)
 }
 
-func (c *cursor) readData(room []byte) ([]byte, error) {
+func (c *cursor[K]) readData(room []byte) ([]byte, error) {
 	size, err := binary.ReadUvarint(c.in)
 	if err != nil {
 		return nil, err
@@ -33,16 +33,16 @@ func (c *cursor) readData(room []byte) ([]byte, error) {
 }
 
 // A queue holds the cursors in order, the first to be read at its end.
-type queue []*cursor
+type queue[K Key] []*cursor[K]
 
 // advance reads c's next key and queues it, unless its run is over.
-func (q *queue) advance(c *cursor) (err error) {
-	if c.key, err = binary.ReadVarint(c.in); errors.Is(err, io.EOF) {
+func (q *queue[K]) advance(c *cursor[K]) (err error) {
+	if err = readKey(c.in, &c.key); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
 		return unreadable(err)
 	}
-	i, _ := slices.BinarySearchFunc(*q, c, func(queued, c *cursor) int { return c.compare(queued) })
+	i, _ := slices.BinarySearchFunc(*q, c, func(queued, c *cursor[K]) int { return c.compare(queued) })
 	*q = slices.Insert(*q, i, c)
 	return nil
 }
@@ -51,10 +51,10 @@ func unreadable(err error) error {
 	return fmt.Errorf("cannot read back what was sorted in TMPDIR: %w", err)
 }
 
-func merge(runs []run, visit func(key int64, data []byte) error) (err error) {
-	var q queue
+func merge[K Key](runs []run, visit func(key K, data []byte) error) (err error) {
+	var q queue[K]
 	for i, r := range runs {
-		if err := q.advance(&cursor{in: bufio.NewReaderSize(r.spool.Section(r.start, r.end), 64<<10), run: i}); err != nil {
+		if err := q.advance(&cursor[K]{in: bufio.NewReaderSize(r.spool.Section(r.start, r.end), 64<<10), run: i}); err != nil {
 			return err
 		}
 	}

@@ -67,6 +67,9 @@ func (d *Diff) Record(key string, old, current []byte) error {
 	return d.compare(key, nil, &reading{value.Canonical(old)}, &reading{value.Canonical(current)})
 }
 
+// Rewritten prints that a record keeps its value, but is stored in another form.
+func (d *Diff) Rewritten(key string) error { return d.cells("rewritten", key, nil, nil, nil) }
+
 // A reading is what is left of a canonical value. Two are read side by side and
 // only once, so that neither their length nor their depth costs more than their text.
 type reading struct{ rest []byte }
@@ -145,6 +148,10 @@ func (d *Diff) row(key string, path stream.Path, old, current []byte) error {
 	} else if len(path) == 0 && current == nil {
 		change = "removed"
 	}
+	return d.cells(change, key, path, old, current)
+}
+
+func (d *Diff) cells(change, key string, path stream.Path, old, current []byte) error {
 	values := [][]byte{jsontext.Quote(change), jsontext.Quote(key), nil, d.shown(old), d.shown(current)}
 	if len(path) > 0 {
 		values[2] = jsontext.Quote(path.String())

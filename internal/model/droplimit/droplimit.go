@@ -23,6 +23,16 @@ func ParseLimit(text string) (*float64, error) {
 type Share struct {
 	Class      string
 	Absent, Of int
+	// Added counts the input's records that are new to the class.
+	Added int
+}
+
+// CheckShrinking is Check. With no limit, it refuses to shrink a class of ten or more by over half.
+func (s Share) CheckShrinking(limit *float64) error {
+	if limit == nil && s.Of >= 10 && 2*(s.Absent-s.Added) > s.Of {
+		return fmt.Errorf("it would delete %s; if that is right, allow it with --max-drop 100", s)
+	}
+	return s.Check(limit)
 }
 
 // Check refuses a share above the limit, if there is one.

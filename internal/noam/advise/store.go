@@ -54,7 +54,7 @@ var stores = []Store{
 	},
 	{
 		name: "oracle-nosql", natural: eao, attributeBytes: 64, repeatsKey: true,
-		remark: "oracle-nosql:// ignores rules and sends only the values that changed. This advice is for noam-store script.",
+		remark: "oracle-nosql:// ignores rules: a record is always one row. This advice is for noam-store script.",
 	},
 }
 

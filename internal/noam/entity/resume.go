@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/deltapipe/deltapipe/internal/base/statefile"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -67,4 +68,26 @@ func (w *Wrap) save() error {
 		return nil
 	}
 	return w.memory.save(savedClock{w.changedAt, int64(w.now)})
+}
+
+// MarkUndated goes after a Wrap that remembers nothing. If the stream starts from a checkpoint,
+// it marks the begin, so that the entities do not replace stored ones that know their past.
+func MarkUndated(out stream.Sink) stream.Sink {
+	var begin *stream.Event
+	return stream.SinkFunc(func(e *stream.Event) error {
+		if e.Op == stream.Begin {
+			begin = e.Clone()
+			return nil
+		}
+		if held := begin; held != nil {
+			begin = nil
+			if e.Op == stream.State {
+				held.Extra = append(held.Extra, stream.Attr{Name: header.Undated, Value: []byte("true")})
+			}
+			if err := out.Write(held); err != nil {
+				return err
+			}
+		}
+		return out.Write(e)
+	})
 }

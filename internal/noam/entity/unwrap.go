@@ -2,8 +2,10 @@ package entity
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -29,6 +31,10 @@ func NewUnwrap(out stream.Sink) (*Unwrap, error) {
 }
 
 func (u *Unwrap) Write(e *stream.Event) error {
+	if e.Op == stream.Begin { // plain records have no dates to lack
+		e = e.Clone()
+		e.Extra = slices.DeleteFunc(e.Extra, func(field stream.Attr) bool { return field.Name == header.Undated })
+	}
 	if !e.Op.HasKey() {
 		return u.out.Write(e)
 	}

@@ -56,24 +56,38 @@ func (s *Store) Check(r *record.Record) error {
 	return nil
 }
 
-// cells returns some attributes and a version as entries of the map.
-func cells(attrs []stream.Attr, field func(attr string) string, version int64) map[string]string {
+// cells returns some attributes of a change, and its version, as entries of the map.
+func cells(change store.Change, attrs []stream.Attr, field func(attr string) string) map[string]string {
 	entries := make(map[string]string, len(attrs)+1)
 	for _, attr := range attrs {
 		entries[field(attr.Name)] = string(store.Bare(attr.Value))
 	}
-	entries[store.VersionField] = strconv.FormatInt(version, 10)
+	if version := change.After.Version; version != store.Unversioned {
+		entries[store.VersionField] = strconv.FormatInt(version, 10)
+	} else if len(change.After.Attrs()) == 0 { // a row with no entry would be gone
+		entries[store.VersionField] = strconv.Itoa(store.Unversioned)
+	}
 	return entries
 }
 
-func blockOf(key string, entries map[string]string) (*store.Block, error) {
+// sizeOf returns the bytes that entries take in a request.
+func sizeOf(entries map[string]string) (size int) {
+	for name, text := range entries {
+		size += len(name) + len(text) + cellOverhead
+	}
+	return size
+}
+
+func blockOf(key string, entries map[string]string) *store.Block {
 	fields := make([]stream.Attr, 0, len(entries))
 	for name, text := range entries {
 		v, err := store.FromBare(text)
 		if err != nil {
-			return nil, fmt.Errorf("%.200s, at %.80s: %w", key, name, err)
+			return store.Unreadable(key, fmt.Errorf("%.200s, at %.80s: %w", key, name, err))
 		}
 		fields = append(fields, stream.Attr{Name: name, Value: v})
 	}
-	return store.NewBlock(key, fields)
+	block := store.NewBlock(key, fields)
+	block.Stored = entries
+	return block
 }

@@ -73,7 +73,7 @@ func (s *Store) connect(ctx context.Context, host string) (*gocql.Session, error
 	cluster.ProtoVersion, cluster.NumConns = 4, 1
 	cluster.ConnectTimeout, cluster.Timeout = connectTimeout, requestTimeout
 	cluster.Consistency, cluster.SerialConsistency = gocql.Quorum, gocql.Serial
-	cluster.PageSize = 500
+	cluster.PageSize = 100                                                        // a row has about 200 tombstones, and a page may have 100,000
 	cluster.ReconnectionPolicy = &gocql.ConstantReconnectionPolicy{MaxRetries: 1} // the Client retries
 	cluster.DisableInitialHostLookup, cluster.Metadata.CacheMode = true, gocql.Disabled
 	cluster.Events.DisableNodeStatusEvents, cluster.Events.DisableTopologyEvents, cluster.Events.DisableSchemaEvents = true, true, true

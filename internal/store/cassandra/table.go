@@ -140,10 +140,10 @@ func (s *Store) vet(ctx context.Context, session *gocql.Session, class string) e
 	return nil
 }
 
-// Dropped reports whether a class has no table.
-func (s *Store) Dropped(ctx context.Context, class string) (bool, error) {
+// HasTable reports whether a class has a table.
+func (s *Store) HasTable(ctx context.Context, class string) (bool, error) {
 	err := s.withSession(ctx, func(session *gocql.Session) error { return s.vet(ctx, session, class) })
-	return errors.Is(err, errNoTable), unlessNoTable(err)
+	return err == nil, unlessNoTable(err)
 }
 
 // unlessNoTable serves those to whom a missing table is an empty one.

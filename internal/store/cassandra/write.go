@@ -2,11 +2,10 @@ package cassandra
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"math/rand/v2"
-	"strconv"
-
-	gocql "github.com/apache/cassandra-gocql-driver/v2"
+	"slices"
+	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
@@ -14,108 +13,91 @@ import (
 
 const inFlight = 32
 
-// Every write has a condition, even one that needs none. Cassandra orders
-// conditional writes by Paxos and plain ones by the client's clock, so in a mix
-// of the two an acknowledged write can silently lose to an earlier one.
-const (
-	deleteRow  = `DELETE FROM TABLE WHERE id = ?`
-	replaceMap = `UPDATE TABLE SET attributes = ? WHERE id = ?`
-	updateMap  = `UPDATE TABLE SET attributes = attributes + ?, attributes = attributes - ? WHERE id = ?`
-	ifVersion  = ` IF ` + versionCell + ` = ?`
-	// always is true also of a row that does not exist.
-	always = ` IF ` + versionCell + ` != 'never'`
-)
+// mostCompared bounds the entries that a condition names, and so the number of prepared statements.
+const mostCompared = 16
 
-// WritesInAnyOrder marks s as a store.Unordered.
-func (s *Store) WritesInAnyOrder() {}
+// A clause is part of a statement, with the values for its markers.
+type clause struct {
+	text   string
+	values []any
+}
 
 // Write sends a request for each change, several at a time.
+//
+// Every write has a condition, even a blind one. Cassandra orders conditional
+// writes by Paxos and plain ones by the client's clock, so in a mix of the two
+// an acknowledged write can silently lose to an earlier one.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
-	if len(changes) == 0 {
-		_, err := s.connected(ctx)
-		return err
-	}
 	return store.WriteEach(changes, inFlight, func(change store.Change) error {
-		class, id := stream.SplitKey(change.Key)
-		if change.After == nil {
-			return unlessNoTable(s.withTable(ctx, class, func(t table) error {
-				return t.query(deleteRow+` IF EXISTS`, id).ExecContext(ctx)
-			}))
-		}
+		class, _ := stream.SplitKey(change.Key)
+		write, condition := clausesFor(change)
 		return s.withNewTable(ctx, class, func(t table) error {
-			if change.IsUpdate() {
-				if err := t.swap(ctx, change); !errors.Is(err, store.ErrCollision) {
-					return err
-				}
-			}
-			return t.conditional(ctx, replaceMap+always, whole(change.After), id)
+			return t.conditional(ctx, write.text+condition.text, slices.Concat(write.values, condition.values)...)
 		})
 	})
 }
 
-// Swap makes the change if the row has Before's version.
-func (s *Store) Swap(ctx context.Context, change store.Change) error {
-	class, _ := stream.SplitKey(change.Key)
-	return s.withNewTable(ctx, class, func(t table) error { return t.swap(ctx, change) })
-}
-
-func (t table) swap(ctx context.Context, change store.Change) error {
+func clausesFor(change store.Change) (write, condition clause) {
+	const replace = `UPDATE TABLE SET attributes = ? WHERE id = ?`
 	_, id := stream.SplitKey(change.Key)
-	if change.Before == nil {
-		return t.conditional(ctx, `INSERT INTO TABLE (id, attributes) VALUES (?, ?) IF NOT EXISTS`, id, whole(change.After))
-	}
-	condition, version, err := t.guard(ctx, change.Before)
 	switch {
-	case err != nil:
-		return err
 	case change.After == nil:
-		return t.conditional(ctx, deleteRow+condition, id, version)
-	case goesWhole(change):
-		return t.conditional(ctx, replaceMap+condition, whole(change.After), id, version)
+		return clause{`DELETE FROM TABLE WHERE id = ?`, []any{id}}, unchanged(change, true, 0)
+	case change.Before == nil:
+		entries := cells(change, change.After.Attrs(), store.Field)
+		return clause{`INSERT INTO TABLE (id, attributes) VALUES (?, ?)`, []any{id, entries}}, clause{text: ` IF NOT EXISTS`}
+	case change.IsBlind():
+		return clause{replace, []any{cells(change, change.After.Attrs(), store.Field), id}}, unchanged(change, true, 0)
 	}
-	unset := make([]string, len(change.Unset))
+	set, unset := cells(change, change.Set, change.Before.Field), make([]string, len(change.Unset))
+	size := sizeOf(set)
 	for i, name := range change.Unset {
 		unset[i] = change.Before.Field(name)
+		size += len(unset[i]) + cellOverhead
 	}
-	return t.conditional(ctx, updateMap+condition, cells(change.Set, change.Before.Field, change.After.Version), unset, id, version)
+	// Each entry that is removed by itself leaves a tombstone for ten days, and
+	// Cassandra refuses a query that meets 100,000. Replacing the map clears
+	// them, so that is done about once in every 200 removals.
+	if len(unset) == 0 || rand.IntN(200) >= len(unset) && size < MaxWrite/2 {
+		update := `UPDATE TABLE SET attributes = attributes + ?, attributes = attributes - ? WHERE id = ?`
+		return clause{update, []any{set, unset, id}}, unchanged(change, change.Exact, size)
+	}
+	entries := maps.Clone(change.Before.Stored.(map[string]string))
+	maps.Copy(entries, set)
+	for _, name := range unset {
+		delete(entries, name)
+	}
+	return clause{replace, []any{entries, id}}, unchanged(change, true, sizeOf(entries))
 }
 
-// guard returns the condition that a row is still as it was read, and the version's text to bind to it.
-func (t table) guard(ctx context.Context, before *store.Block) (condition string, version *string, err error) {
-	if before.Version != store.Unversioned {
-		return ifVersion, new(strconv.FormatInt(before.Version, 10)), nil
+// unchanged returns the condition that the whole map is as it was read, or else
+// the entries that the change compares. If those do not fit in the request beside
+// a write of the given size, the version has to do.
+func unchanged(change store.Change, whole bool, size int) clause {
+	if change.IsBlind() {
+		return clause{text: ` IF EXISTS`}
 	}
-	// Another program's row has no version, or any text in its place.
-	_, id := stream.SplitKey(before.Key)
-	err = t.query(selectVersion, id).ScanContext(ctx, &version)
-	if errors.Is(err, gocql.ErrNotFound) || version != nil && store.ParseVersion(*version) != store.Unversioned {
-		return "", nil, store.ErrCollision
+	stored, names := change.Before.Stored.(map[string]string), change.Compares()
+	if size+sizeOf(stored)+writeOverhead+2*len(change.Key) > MaxWrite {
+		names = names[:1]
+	} else if whole || len(names) > mostCompared {
+		return clause{` IF attributes = ?`, []any{stored}}
 	}
-	if len(before.Attrs()) == 0 {
-		return ifVersion, version, err
+	var condition clause
+	var tests []string
+	for _, name := range names {
+		var was *string
+		if text, had := stored[name]; had {
+			was = &text
+		}
+		tests, condition.values = append(tests, `attributes[?] = ?`), append(condition.values, name, was)
 	}
-	return ifVersion + ` AND attributes != null`, version, err // a deleted row has no version either
+	if _, versioned := stored[store.VersionField]; !versioned && len(stored) > 0 {
+		tests = append(tests, `attributes != null`) // a deleted row has no version either
+	}
+	condition.text = ` IF ` + strings.Join(tests, ` AND `)
+	return condition
 }
-
-// goesWhole reports whether an update should replace the map. Each entry that
-// is removed by itself leaves a tombstone for ten days, and Cassandra refuses to
-// read a row that has 100,000. Replacing the map clears them, so that is done
-// about once in every 200 removals. The names to remove must also fit in the request.
-func goesWhole(change store.Change) bool {
-	if len(change.Unset) == 0 {
-		return false
-	}
-	size := writeOverhead + 2*len(change.Key)
-	for _, attr := range change.Set {
-		size += len(attr.Name) + len(attr.Value) + cellOverhead
-	}
-	for _, name := range change.Unset {
-		size += len(name) + cellOverhead
-	}
-	return rand.IntN(200) < len(change.Unset) || size > MaxWrite
-}
-
-func whole(b *store.Block) map[string]string { return cells(b.Attrs(), store.Field, b.Version) }
 
 // conditional runs a statement, and returns ErrCollision if its condition was false.
 func (t table) conditional(ctx context.Context, statement string, values ...any) error {

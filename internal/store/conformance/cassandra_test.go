@@ -73,9 +73,7 @@ func TestCassandraRunsItsScript(t *testing.T) {
 		s.loadCQL(t, append(deltas, create("Game:gone", `{}`), remove("Game:gone"))...)
 		s.expect(t, streamtest.Encode(want))
 	}
-	if version := s.version(t, "Game:empty"); version != store.Unversioned {
-		t.Errorf("a row that the script replaced has the version %d", version)
-	}
+	expectError(t, s.apply(false, lines(create("Game:empty", `{"new":1}`))), "another program made")
 	streamtest.Must(t, s.incr(t, "Game:empty"))
 	streamtest.Must(t, s.incr(t, "select:from"))
 	want["Game:empty"] = map[string]int{"n": 1}
@@ -101,7 +99,7 @@ func TestCassandrasLimitsAreEnforcedAtTheirEdges(t *testing.T) {
 		{create(long[:48]+":1", `{}`), create(long[:49]+":1", `{}`), "48 characters"},
 		{create("A-b:1", `{}`), create("A_b:1", `{}`), "would share the table"},
 	} {
-		streamtest.Must(t, s.applyWithin(replicate.Scope{Mirror: true}, lines(c.fits)))
+		streamtest.Must(t, s.applyWithin(replicate.Options{Mirror: true}, lines(c.fits)))
 		expectError(t, s.apply(false, lines(c.breaks)), c.cause)
 		s.expectNoDifference(t, lines(c.fits))
 	}
@@ -115,10 +113,10 @@ func TestOtherProgramsRowsInCassandraCanBeEdited(t *testing.T) {
 		`INSERT INTO "Game" (id, note) VALUES ('3', 3)`,
 		`INSERT INTO "Game" (id, attributes) VALUES ('4', {'a': '1'})`,
 		`CREATE TABLE "Other" (id text, at int, attributes map<text, text>, PRIMARY KEY (id, at))`)
-	streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", `["Max Temp"]`, store.Unversioned), []byte("8")))
+	streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", `["Max Temp"]`, edit.AnyVersion), []byte("8")))
 	streamtest.Must(t, s.incr(t, "Game:2"))
 	streamtest.Must(t, s.incr(t, "Game:3"))
-	streamtest.Must(t, s.Delete(t.Context(), edit.Edit{Key: "Game:4", IfVersion: store.Unversioned}))
+	streamtest.Must(t, s.Delete(t.Context(), edit.Edit{Key: "Game:4", IfVersion: s.version(t, "Game:4")}))
 	s.expect(t, `{"Game:1":{"Max Temp":8,"a b":"x"},"Game:2":{"n":1},"Game:3":{"n":1}}`)
 	expectError(t, s.incr(t, "Other:1"), "is not (id text PRIMARY KEY")
 }
@@ -133,7 +131,7 @@ func TestCassandraIsFilledAgainAfterALoss(t *testing.T) {
 		write(create("Game:2", `{}`), end)
 		streamtest.Must(t, wait())
 		s.expect(t, `{"Game:1":{},"Game:2":{}}`)
-		s.expectWarning(t, "lost records")
+		s.expectWarning(t, "has lost 1 write")
 	}
 }
 
@@ -152,6 +150,25 @@ func TestCassandraReadsARowAfterManyRemovals(t *testing.T) {
 	}
 }
 
+// The limit on tombstones holds for a whole page of rows.
+func TestCassandraListsManyRowsWithTombstones(t *testing.T) {
+	s := openCassandra(t)
+	names := make([]string, 300)
+	for i := range names {
+		names[i] = fmt.Sprintf("'f%d'", i)
+	}
+	seats := make([]int, 400)
+	deltas, want := seating(seats...)
+	streamtest.Must(t, s.apply(false, lines(deltas...)))
+	var removals []string
+	for id := range seats {
+		removals = append(removals, fmt.Sprintf(`UPDATE "Game" SET attributes = attributes - {%s} WHERE id = '%d' IF EXISTS`, strings.Join(names, ","), id))
+	}
+	s.cql(t, removals...)
+	s.expect(t, want)
+	streamtest.Must(t, s.applyWithin(replicate.Options{}, lines(deltas...)))
+}
+
 func TestCassandrasNextHostTakesOver(t *testing.T) {
 	first, cutFirst := relay(t, cassandraKind.host(t), io.Discard)
 	second, cutSecond := relay(t, cassandraKind.host(t), io.Discard)
@@ -167,7 +184,7 @@ func TestCassandrasNextHostTakesOver(t *testing.T) {
 
 	cutSecond()
 	s.RetryFor = 0
-	expectError(t, s.apply(false, lines(create("Game:1", `{}`))), "gave up", "no line of the stream")
+	expectError(t, s.apply(false, lines(create("Game:1", `{}`))), "gave up", "nothing was written")
 }
 
 func TestCassandraWithTLSAndAPassword(t *testing.T) {

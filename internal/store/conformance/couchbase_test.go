@@ -141,10 +141,11 @@ func TestOtherProgramsDocumentsInCouchbaseCanBeEdited(t *testing.T) {
 		}
 	})
 	streamtest.Must(t, err)
-	if got, want := <-stored, fmt.Sprintf(`%d {"@version":%d,"@id":"urn:x","a.b":2.20,"n":1}`, tomorrow, s.version(t, "Game:1")); got != want {
+	if got, want := <-stored, fmt.Sprintf(`%d {"@id":"urn:x","a.b":2.20,"n":1}`, tomorrow); got != want {
 		t.Errorf("the expiry and the document are %s, want %s", got, want)
 	}
 
+	s.expectRefusedDump(t, "Game:1", "expiry")
 	upsert(t, bucket, "Game:2", "\xff", 0)
 	expectError(t, s.incr(t, "Game:2"), "Game:2 is not a JSON document")
 }

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
@@ -73,7 +72,7 @@ func TestTheHBaseShellLoadsTheScript(t *testing.T) {
 	}
 
 	// The driver edits the script's cells, and does not write others beside them.
-	change := at(t, "Game:a:toInt", `["a:toInt"]`, store.Unversioned)
+	change := at(t, "Game:a:toInt", `["a:toInt"]`, edit.AnyVersion)
 	streamtest.Must(t, s.Put(t.Context(), change, []byte("1")))
 	want[change.Key] = streamtest.Decode([]byte(`{"a:toInt":1,"in":["a:toInt"]}`))
 	s.expect(t, streamtest.Encode(want))
@@ -106,7 +105,7 @@ func TestHBaseRowsOfOtherPrograms(t *testing.T) {
 	streamtest.Must(t, s.incr(t, "Game:ahead"))
 	streamtest.Must(t, s.Delete(t.Context(), at(t, "Game:ahead", "old", edit.AnyVersion)))
 	streamtest.Must(t, s.incr(t, "Game:buried"))
-	streamtest.Must(t, s.Put(t.Context(), at(t, "Game:names", `["50%"]`, store.Unversioned), []byte("0.5")))
+	streamtest.Must(t, s.Put(t.Context(), at(t, "Game:names", `["50%"]`, edit.AnyVersion), []byte("0.5")))
 	streamtest.Must(t, s.Delete(t.Context(), at(t, "Game:names", `["Max Temp"]`, edit.AnyVersion)))
 
 	// A row without a version is deleted just before an edit of it arrives.
@@ -114,11 +113,11 @@ func TestHBaseRowsOfOtherPrograms(t *testing.T) {
 	late.connect(t)
 	late.tapHBase(func(request []byte) bool {
 		if isHBaseWrite(request) {
-			s.overwrite(t, "Game:gone", false)
+			s.asApplication(t, "Game:gone", "")
 		}
 		return false
 	})
-	expectError(t, late.Put(t.Context(), at(t, "Game:gone", "b", store.Unversioned), []byte("1")), "does not exist")
+	expectError(t, late.Put(t.Context(), at(t, "Game:gone", "b", s.version(t, "Game:gone")), []byte("1")), "does not exist")
 	s.expect(t, `{"Game:ahead":{"n":2},"Game:buried":{"n":1},"Game:names":{"50%":0.5}}`)
 
 	streamtest.Must(t, s.apply(true, lines(create("Game:x,y", `{"games[1]":{"a":"é"},"zip":"42"}`))))

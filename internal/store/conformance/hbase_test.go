@@ -57,18 +57,19 @@ func TestHBaseLimitsAreTheServers(t *testing.T) {
 	s := hbaseKind.open(t, hbaseKind.host(t))
 	const cellOverhead = 27 // for Game:1 with the field a
 	fits, breaks := filler(10<<20-cellOverhead), filler(10<<20-cellOverhead+1)
-	err := s.apply(true, lines(create("Game:1", `{"a":`+fits+`}`), update("Game:1", `{"a":`+breaks+`}`), create("Game:2", `{}`)))
-	expectError(t, err, "Game:1", "10 MiB", "first 2 lines")
+	streamtest.Must(t, s.apply(true, lines(create("Game:1", `{"a":`+fits+`}`))))
+	expectError(t, s.apply(true, lines(create("Game:0", `{}`), create("Game:1", `{"a":`+breaks+`}`))), "Game:1", "10 MiB")
 	expectError(t, s.Put(t.Context(), at(t, "Game:1", "a", edit.AnyVersion), []byte(breaks)), "Game:1", "10 MiB")
 
 	// Unchecked, it is the server that refuses, and the deletion in the same request has no effect.
-	block, err := store.NewBlock("Game:1", []stream.Attr{{Name: "b", Value: []byte(breaks)}})
+	before, err := s.Get(t.Context(), "Game:1")
 	streamtest.Must(t, err)
-	expectError(t, s.Store.Write(t.Context(), []store.Change{{Key: "Game:1", After: block}}), "exceeds limit of 10485760")
+	change := store.NewChange("Game:1", before, store.NewRecord("Game:1", []stream.Attr{{Name: "b", Value: []byte(breaks)}}), 2)
+	expectError(t, s.Store.Write(t.Context(), []store.Change{change}), "exceeds limit of 10485760")
 	s.expect(t, `{"Game:1":{"a":`+fits+`}}`)
 
 	// Another program can use the longest row key, which we refuse. A mirror must still delete it.
-	s.overwrite(t, "Game:"+strings.Repeat("x", 32767), true)
+	s.asApplication(t, "Game:"+strings.Repeat("x", 32767), `{"by":"them"}`)
 	streamtest.Must(t, s.apply(true, lines()))
 	s.expect(t, `{}`)
 
@@ -80,13 +81,11 @@ func TestHBaseLimitsAreTheServers(t *testing.T) {
 func TestHBaseShowsAWriteInTheMillisecondOfADeletion(t *testing.T) {
 	s := hbaseKind.open(t, hbaseKind.host(t))
 	for version := range int64(300) {
-		block, err := store.NewBlock("Game:1", []stream.Attr{{Name: fmt.Sprint("a", version%3), Value: []byte("1")}})
-		streamtest.Must(t, err)
-		block.Version = version + 2
-		if version%2 == 0 {
-			streamtest.Must(t, s.Store.Write(t.Context(), []store.Change{{Key: "Game:1"}}))
+		whole := edit.Edit{Key: "Game:1", IfVersion: edit.AnyVersion}
+		if version%2 == 1 {
+			streamtest.Must(t, s.Delete(t.Context(), whole))
 		}
-		streamtest.Must(t, s.Store.Write(t.Context(), []store.Change{{Key: "Game:1", After: block}}))
+		streamtest.Must(t, s.Put(t.Context(), whole, fmt.Appendf(nil, `{"a%d":1}`, version%3)))
 		s.expect(t, fmt.Sprintf(`{"Game:1":{"a%d":1}}`, version%3))
 	}
 }
@@ -121,7 +120,7 @@ func TestHBaseChecksTheVersionWithTheWrite(t *testing.T) {
 
 	var failure error
 	interfere = func() { failure = other.Put(t.Context(), at(t, "Game:1", "late", edit.AnyVersion), []byte("1")) }
-	streamtest.Must(t, errors.Join(s.apply(false, lines(create("Game:1", `{"c":1}`))), failure))
+	streamtest.Must(t, errors.Join(s.apply(true, lines(create("Game:1", `{"c":1}`))), failure))
 	s.expect(t, `{"Game:1":{"c":1}}`)
 }
 

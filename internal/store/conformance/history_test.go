@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -15,13 +16,16 @@ import (
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/store/replicate"
+	"github.com/deltapipe/deltapipe/internal/store/valuehash"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 const (
-	begin = `{"t":0,"op":"begin","v":1}`
-	end   = `{"t":9,"op":"end"}`
+	begin     = `{"t":0,"op":"begin","v":1}`
+	liveBegin = `{"t":0,"op":"begin","v":1,"live":true}`
+	tick      = `{"t":1,"op":"tick"}`
+	end       = `{"t":9,"op":"end"}`
 )
 
 func create(key, set string) string {
@@ -40,59 +44,72 @@ func lines(deltas ...string) *strings.Reader {
 	return strings.NewReader(strings.Join(slices.Concat([]string{begin}, deltas, []string{end}), "\n"))
 }
 
-// lockstep tells when the writer has finished a batch. Apply merges the deltas
-// that wait, so a test that did not wait would send few updates.
+// lockstep tells when the store has been written. Apply merges the deltas that
+// wait, so a test that did not wait would send few updates.
 type lockstep struct {
-	store.Store
-	wrote chan []store.Change
+	events  chan *stream.Event
+	outcome chan error
+	*subject
 }
 
-func inLockstep(s store.Store, wrote chan []store.Change) store.Store {
-	if durable, ok := s.(store.Durable); ok {
-		return struct {
-			lockstep
-			store.Durable
-		}{lockstep{s, wrote}, durable}
-	}
-	return lockstep{s, wrote}
-}
-
-func (l lockstep) Write(ctx context.Context, changes []store.Change) error {
-	err := l.Store.Write(ctx, changes)
-	if err == nil && len(changes) > 0 {
-		l.wrote <- changes
-	}
-	return err
-}
-
-// stepwise applies events one at a time, and calls check once each is in the store.
-func (s *subject) stepwise(t *rapid.T, events []*stream.Event, check func(streamtest.State)) {
-	streamtest.Must(t, s.apply(true, lines()))
-	client, wrote := commandsOf(*s.Client), make(chan []store.Change)
-	client.Store = inLockstep(s.Store, wrote)
-	feed, outcome := make(chan *stream.Event), make(chan error, 1)
-	defer close(feed)
+// inLockstep starts to apply a live stream.
+func (s *subject) inLockstep() lockstep {
+	l := lockstep{make(chan *stream.Event, 2), make(chan error, 1), s}
+	l.events <- stream.NewBegin(0, "", true)
+	l.events <- &stream.Event{Op: stream.Tick}
 	go func() {
-		outcome <- client.Apply(context.Background(), replicate.Scope{}, func(sink stream.Sink) error {
-			for e := range feed {
-				if err := sink.Write(e); err != nil || e.Op == stream.End {
+		l.outcome <- replicate.Apply(context.Background(), s.Client, replicate.Options{Upsert: true}, func(sink stream.Sink) error {
+			for e := range l.events {
+				if err := sink.Write(e); err != nil {
 					return err
 				}
 			}
 			return nil
 		})
 	}()
-	for _, step := range streamtest.Replay(events) {
-		if feed <- step.Event; step.Op.HasKey() {
-			select {
-			case <-wrote:
-				check(step.State)
-			case err := <-outcome:
-				t.Fatalf("apply ended early: %v", err)
-			}
+	return l
+}
+
+// await returns once another client finds that a test holds of a key's block, which may be nil.
+func (l lockstep) await(t streamtest.T, reader *subject, key string, test func(*store.Block) bool) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+		blocks, err := reader.Read(context.Background(), key)
+		streamtest.Must(t, err)
+		if test(blocks[0]) {
+			return
+		} else if len(l.outcome) > 0 {
+			t.Fatalf("apply ended early: %v", <-l.outcome)
+		} else if time.Now().After(deadline) {
+			t.Fatalf("%s was not written", key)
 		}
 	}
-	streamtest.Must(t, <-outcome)
+}
+
+func (l lockstep) finish(t streamtest.T) {
+	close(l.events)
+	streamtest.Must(t, <-l.outcome)
+}
+
+// stepwise applies events one at a time, and calls check once each is in the store.
+func (s *subject) stepwise(t *rapid.T, events []*stream.Event, check func(streamtest.State)) {
+	streamtest.Must(t, s.apply(true, lines()))
+	l := s.inLockstep()
+	for _, step := range streamtest.Replay(events) {
+		if !step.Op.HasKey() {
+			continue
+		}
+		l.events <- step.Event
+		l.await(t, s, step.Key, func(block *store.Block) bool {
+			want, exists := step.State[step.Key]
+			if block == nil {
+				return !exists
+			}
+			whole, err := block.Value()
+			return exists && err == nil && valuehash.Of(whole) == valuehash.Of([]byte(streamtest.Encode(want)))
+		})
+		check(step.State)
+	}
+	l.finish(t)
 }
 
 func TestDumpEqualsTheStateAfterAnyHistory(t *testing.T) {
@@ -146,28 +163,46 @@ func TestAwkwardValuesComeBack(t *testing.T) {
 	})
 }
 
-func TestOnlyMirrorDeletesWhatTheStreamDoesNotName(t *testing.T) {
+func TestDeletionsAreNeverGuessedOrForgotten(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
-		streamtest.Must(t, s.apply(false, lines(create("Game:1", `{"old":1}`), create("Game:2", `{}`), create("Player:p", `{}`))))
+		plain, mirror := replicate.Options{}, replicate.Options{Mirror: true}
+		streamtest.Must(t, s.applyWithin(plain, lines(create("Game:1", `{"old":1}`), create("Game:2", `{}`), create("Player:p", `{}`))))
 		deltas := []string{create("Game:1", `{"new":1}`), remove("Game:2"), update("Game:3", `{"a":1}`)}
+		expectError(t, s.applyWithin(plain, lines(deltas...)), "such as Game:2", "--state", "--mirror", "--upsert", "nothing was written")
+		expectError(t, s.applyWithin(plain, strings.NewReader(liveBegin+"\n")), "--state", "--mirror", "--upsert")
+		expectError(t, s.applyWithin(mirror, lines()), "--class")
+		s.expect(t, `{"Game:1":{"old":1},"Game:2":{},"Player:p":{}}`)
 		streamtest.Must(t, s.apply(false, lines(deltas...)))
 		s.expect(t, `{"Game:1":{"new":1},"Game:2":{},"Player:p":{}}`)
 
-		mirror := func(text string) error {
-			return s.Apply(t.Context(), replicate.Scope{Mirror: true}, func(sink stream.Sink) error {
-				return stream.Copy(sink, stream.NewReader(strings.NewReader(text)))
-			})
-		}
-		cut := begin + "\n" + create("Game:1", `{"new":2}`) + "\n" + `{"t":1,"op":"tick"}` + "\n"
-		expectError(t, mirror(cut), "cut short", "first 3 lines")
-		s.expect(t, `{"Game:1":{"new":2},"Game:2":{},"Player:p":{}}`)
-
-		streamtest.Must(t, mirror(cut+end))
+		cut := begin + "\n" + create("Game:1", `{"new":2}`) + "\n" + tick + "\n"
+		expectError(t, s.applyWithin(mirror, strings.NewReader(cut)), "cut short", "nothing was written")
+		streamtest.Must(t, s.applyWithin(mirror, strings.NewReader(cut+end)))
 		s.expect(t, `{"Game:1":{"new":2},"Player:p":{}}`)
 
-		// A live stream has no end to wait for.
-		expectError(t, mirror(`{"t":0,"op":"begin","v":1,"live":true}`+"\n"+create("Player:q", `{}`)+"\n"+`{"t":1,"op":"tick"}`+"\n"), "cut short")
+		// A live stream has no end to wait for, not even for a class that comes late.
+		live := liveBegin + "\n" + tick + "\n" + create("Player:q", `{}`) + "\n" + tick + "\n"
+		expectError(t, s.applyWithin(mirror, strings.NewReader(live)), "cut short")
 		s.expect(t, `{"Game:1":{"new":2},"Player:q":{}}`)
+
+		// The stream's own deletion leaves no choice to make.
+		streamtest.Must(t, s.applyWithin(plain, lines(create("Game:1", `{}`), remove("Game:1"))))
+		s.expect(t, `{"Player:q":{}}`)
+	})
+}
+
+func TestAClassDoesNotShrinkByOverHalfUnlessAllowed(t *testing.T) {
+	eachKind(t, func(t *testing.T, _ kind, s *subject) {
+		ten, whole := seating(0, 1, 2, 3, 4, 5, 6, 7, 8, 9)
+		dir := t.TempDir()
+		streamtest.Must(t, s.resume(dir, replicate.Options{}, lines(ten...)))
+		expectError(t, s.resume(dir, replicate.Options{}, lines(ten[:4]...)), "6 of the 10", "--max-drop")
+		expectError(t, s.applyWithin(replicate.Options{Mirror: true}, lines(ten[:4]...)), "6 of the 10", "--max-drop")
+		expectError(t, s.resume(dir, replicate.Options{}, lines(create("Player:p", `{}`))), "its own --state")
+		s.expect(t, whole)
+		streamtest.Must(t, s.resume(dir, replicate.Options{}, lines(slices.Concat(ten[:5], []string{remove("Game:4"), remove("Game:3")})...)))
+		_, three := seating(0, 1, 2)
+		s.expect(t, three)
 	})
 }
 
@@ -178,11 +213,11 @@ func TestNamedClassesAreTheOnlyOnesTouched(t *testing.T) {
 		deltas := []string{create("Game:1", `{"a":1}`), create("Game:2", `{}`), remove("Game:2"), create("Player:q", `{}`)}
 		players := []string{"Player"}
 
-		streamtest.Must(t, s.applyWithin(replicate.Scope{Classes: players}, lines(deltas...)))
+		streamtest.Must(t, s.applyWithin(replicate.Options{Classes: players, Upsert: true}, lines(deltas...)))
 		s.expect(t, `{`+games+`,"Player:p":{},"Player:q":{}}`)
-		streamtest.Must(t, s.applyWithin(replicate.Scope{Classes: players, Mirror: true}, lines(deltas...)))
+		streamtest.Must(t, s.applyWithin(replicate.Options{Classes: players, Mirror: true}, lines(deltas...)))
 		s.expect(t, `{`+games+`,"Player:q":{}}`)
-		streamtest.Must(t, s.applyWithin(replicate.Scope{Classes: players, Mirror: true}, lines(deltas[:3]...)))
+		streamtest.Must(t, s.applyWithin(replicate.Options{Classes: players, Mirror: true}, lines(deltas[:3]...)))
 		s.expect(t, `{`+games+`}`)
 		if len(s.warnings) > 0 {
 			t.Fatalf("warnings: %q", s.warnings)
@@ -203,17 +238,7 @@ func TestManyRecordsNeedBatchesAndPages(t *testing.T) {
 			deltas, want[key] = append(deltas, create(key, `{"a":`+padding+`}`)), streamtest.Decode([]byte(`{"a":`+padding+`}`))
 		}
 		streamtest.Must(t, s.apply(false, lines(deltas...)))
-		blocks, err := s.Store.Scan(t.Context(), "Game")
-		streamtest.Must(t, err)
-		got := streamtest.State{}
-		for _, block := range blocks {
-			whole, err := block.Value()
-			streamtest.Must(t, err)
-			got[block.Key] = streamtest.Decode(whole)
-		}
-		if len(blocks) != count || streamtest.Encode(got) != streamtest.Encode(want) {
-			t.Fatalf("the scan gave %d blocks that are not the %d written", len(blocks), count)
-		}
+		s.expect(t, streamtest.Encode(want))
 		streamtest.Must(t, s.apply(true, lines()))
 		s.expect(t, `{}`)
 	})

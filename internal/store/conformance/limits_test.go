@@ -41,10 +41,11 @@ func TestLimitsAreEnforcedAtTheirEdges(t *testing.T) {
 	} {
 		t.Run(c.kind.name+"/"+c.cause, func(t *testing.T) {
 			s := c.kind.open(t, c.kind.host(t))
-			err := s.apply(true, lines(create("Game:1", `{"a":`+c.fits+`}`), update("Game:1", `{"a":`+c.breaks+`}`), create("Game:2", `{}`)))
-			expectError(t, err, "Game:1", c.cause, "first 2 lines")
+			streamtest.Must(t, s.apply(true, lines(create("Game:1", `{"a":`+c.fits+`}`))))
+			expectError(t, s.apply(false, lines(create("Game:0", `{}`), create("Game:1", `{"a":`+c.breaks+`}`))), "Game:1", c.cause, "nothing was written")
 			expectError(t, s.Put(t.Context(), at(t, "Game:1", "a", edit.AnyVersion), []byte(c.breaks)), "Game:1", c.cause)
 			s.expect(t, `{"Game:1":{"a":`+c.fits+`}}`)
+			streamtest.Must(t, s.apply(false, lines(create("Game:1", `{}`), remove("Game:1"))))
 		})
 	}
 }
@@ -73,45 +74,11 @@ func intercept(t *testing.T, handle func(operation string, body []byte, forward 
 	return dynamoKind.open(t, front.Listener.Addr().String())
 }
 
-func TestDynamoDBGetsItsUnprocessedItemsAgain(t *testing.T) {
-	var withheld atomic.Int32
-	s := intercept(t, func(operation string, body []byte, forward func([]byte) []byte) []byte {
-		var batch struct{ RequestItems map[string][]json.RawMessage }
-		if err := json.Unmarshal(body, &batch); err != nil || operation != "BatchWriteItem" {
-			return forward(body)
-		}
-		left := map[string][]json.RawMessage{}
-		for table, requests := range batch.RequestItems {
-			if half := (len(requests) + 1) / 2; len(requests) > 25 {
-				t.Errorf("a batch has %d items", len(requests))
-			} else if half < len(requests) {
-				batch.RequestItems[table], left[table] = requests[:half], requests[half:]
-			}
-		}
-		reply := forward([]byte(streamtest.Encode(batch)))
-		if !bytes.Contains(reply, []byte("UnprocessedItems")) {
-			return reply
-		}
-		withheld.Add(int32(len(left)))
-		return []byte(`{"UnprocessedItems":` + streamtest.Encode(left) + `}`)
-	})
-	var deltas []string
-	want := streamtest.State{}
-	for i := range 60 {
-		deltas, want[fmt.Sprint("Game:", i)] = append(deltas, create(fmt.Sprint("Game:", i), `{}`)), struct{}{}
-	}
-	streamtest.Must(t, s.apply(false, lines(deltas...)))
-	s.expect(t, streamtest.Encode(want))
-	if withheld.Load() == 0 {
-		t.Fatal("no item was left unprocessed, so nothing was tested")
-	}
-}
-
 func TestDynamoDBGetsNoLongExpressionAndNoEmptyName(t *testing.T) {
 	var updates atomic.Int32
 	s := intercept(t, func(operation string, body []byte, forward func([]byte) []byte) []byte {
-		var request struct{ UpdateExpression string }
-		if err := json.Unmarshal(body, &request); err != nil || len(request.UpdateExpression) > 4096 || bytes.Contains(body, []byte(`"":{`)) {
+		var request struct{ UpdateExpression, ConditionExpression string }
+		if err := json.Unmarshal(body, &request); err != nil || max(len(request.UpdateExpression), len(request.ConditionExpression)) > 4096 || bytes.Contains(body, []byte(`"":{`)) {
 			t.Errorf("DynamoDB would refuse this %s: %.200s", operation, body)
 		}
 		if operation == "UpdateItem" {
@@ -127,6 +94,7 @@ func TestDynamoDBGetsNoLongExpressionAndNoEmptyName(t *testing.T) {
 		streamtest.Must(t, s.Put(t.Context(), edit.Edit{Key: "Game:1", IfVersion: edit.AnyVersion}, []byte(streamtest.Encode(v))))
 		s.expect(t, `{"Game:1":`+streamtest.Encode(v)+`}`)
 	}
+	expectError(t, s.Delete(t.Context(), edit.Edit{Key: "Game:1", IfVersion: s.version(t, "Game:1")}), "leave out --if-version")
 	if updates.Load() != 1 {
 		t.Fatalf("%d updates were sent, want only the short one", updates.Load())
 	}

@@ -4,8 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -19,67 +20,41 @@ func redisWithoutInfo(t *testing.T) (*server, *subject) {
 	return server, k.open(t, server.host)
 }
 
-// overwrite writes a record as a program that knows nothing of versions would, or deletes it.
-func (s *subject) overwrite(t *testing.T, key string, exists bool) {
+// asApplication changes a record as a program that knows nothing of versions would:
+// it leaves the version as it is, or gives none. The empty text deletes.
+func (s *subject) asApplication(t *testing.T, key, fields string) {
 	t.Helper()
-	change := store.Change{Key: key}
-	if exists {
-		var err error
-		change.After, err = store.NewBlock(key, nil)
-		streamtest.Must(t, err)
-	}
 	other := *s
 	other.connect(t)
-	streamtest.Must(t, other.Store.Write(t.Context(), []store.Change{change}))
-}
-
-func TestAnotherWriterIsNotTakenForALoss(t *testing.T) {
-	eachUnflushedKind(t, func(t *testing.T, s *subject) {
-		for _, c := range []struct {
-			name, key string
-			exists    bool
-			want      string
-		}{
-			{"the last put is deleted", "Game:2", false, ``},
-			{"the last put is replaced", "Game:2", true, `,"Game:2":{}`},
-			{"the last deletion is created", "Game:3", true, `,"Game:2":{"a":1},"Game:3":{}`},
-		} {
-			streamtest.Must(t, s.apply(true, lines()))
-			write, wait := s.follow(t)
-			write(begin, create("Game:1", `{}`), create("Game:3", `{}`), create("Game:2", `{"a":1}`))
-			s.await(t, `{"Game:1":{},"Game:2":{"a":1},"Game:3":{}}`)
-			write(remove("Game:3"))
-			s.await(t, `{"Game:1":{},"Game:2":{"a":1}}`)
-			streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", "hits", edit.AnyVersion), []byte("1")))
-			s.overwrite(t, c.key, c.exists)
-			write(end)
-			streamtest.Must(t, wait())
-			if got, want := s.state(t), `{"Game:1":{"hits":1}`+c.want+`}`; got != want || len(s.warnings) > 0 {
-				t.Fatalf("%s: got %s and the warnings %q, want %s", c.name, got, s.warnings, want)
-			}
+	blocks, err := other.Read(t.Context(), key)
+	streamtest.Must(t, err)
+	var after *record.Record
+	if fields != "" {
+		after = store.NewRecord(key, record.Fields([]byte(fields)))
+	}
+	if blocks[0] == nil && after != nil && strings.HasPrefix(s.address, "redis") {
+		command := []string{"HSET", key}
+		for _, attr := range after.Attrs() {
+			command = append(command, attr.Name, string(value.Text(attr.Value)))
 		}
-	})
+		s.redisCLI(t, command...)
+	} else if blocks[0] != nil || after != nil {
+		change := store.NewChange(key, blocks[0], after, max(store.VersionOf(blocks[0]), store.Unversioned))
+		streamtest.Must(t, other.Store.Write(t.Context(), []store.Change{change}))
+	}
 }
 
-// eachUnflushedKind keeps clear of the shared Redis, which other tests flush.
-func eachUnflushedKind(t *testing.T, test func(*testing.T, *subject)) {
-	eachKind(t, func(t *testing.T, k kind, s *subject) {
-		if k.name == "redis" {
-			s = k.open(t, k.start(t).host)
-		}
-		test(t, s)
-	})
-}
-
-func TestTheOnlyRecordStaysDeleted(t *testing.T) {
-	eachUnflushedKind(t, func(t *testing.T, s *subject) {
+func TestARunningApplyRestoresWhatHasGoneAndNothingElse(t *testing.T) {
+	eachKind(t, func(t *testing.T, _ kind, s *subject) {
 		write, wait := s.follow(t)
-		write(begin, create("Game:1", `{}`))
-		s.await(t, `{"Game:1":{}}`)
-		s.overwrite(t, "Game:1", false)
-		write(end)
+		write(liveBegin, create("Game:1", `{}`), create("Game:3", `{}`), create("Game:2", `{"a":1}`), tick, remove("Game:3"))
+		s.await(t, `{"Game:1":{},"Game:2":{"a":1}}`)
+		s.asApplication(t, "Game:1", `{"hits":1}`)
+		s.asApplication(t, "Game:3", `{"by":"them"}`)
+		s.asApplication(t, "Game:2", "")
+		write(update("Game:2", `{"a":2}`), end)
 		streamtest.Must(t, wait())
-		s.expect(t, `{}`)
+		s.expect(t, `{"Game:1":{"hits":1},"Game:2":{"a":2},"Game:3":{"by":"them"}}`)
 	})
 }
 
@@ -115,8 +90,8 @@ func TestMongoDBIsFilledAgainAfterALoss(t *testing.T) {
 	s.await(t, want)
 
 	// As from a backup, it comes back with the collection but not the latest write.
-	s.overwrite(t, "Game:1", false)
-	s.overwrite(t, "Game:2", false)
+	s.asApplication(t, "Game:1", "")
+	s.asApplication(t, "Game:2", "")
 	admin := s.games(t).Database().Client().Database("admin")
 	streamtest.Must(t, admin.RunCommand(t.Context(), map[string]int{"fsync": 1}).Err())
 	server.kill()

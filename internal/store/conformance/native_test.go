@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -11,6 +12,8 @@ import (
 	"testing"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/store"
@@ -71,16 +74,34 @@ func (s *subject) expectDocuments(t *testing.T, texts ...string) {
 	}
 }
 
+func (s *subject) tryDump(lossy bool, class string) (string, error) {
+	var text bytes.Buffer
+	err := replicate.Dump{Client: s.Client, Classes: []string{class}, Lossy: lossy}.WriteTo(context.Background(), stream.NewWriter(&text), 0)
+	return text.String(), err
+}
+
+// expectRefusedDump also checks that --lossy accepts the loss, and returns that dump.
+func (s *subject) expectRefusedDump(t *testing.T, words ...string) string {
+	t.Helper()
+	text, err := s.tryDump(false, "Game")
+	if expectError(t, err, append(words, "--lossy")...); text != "" {
+		t.Fatalf("a refused dump wrote %s", text)
+	}
+	text, err = s.tryDump(true, "Game")
+	streamtest.Must(t, err)
+	return text
+}
+
 func (s *subject) dump(t *testing.T) string {
 	t.Helper()
-	var text bytes.Buffer
-	streamtest.Must(t, s.Dump(t.Context(), []string{"Game"}, 0, stream.NewWriter(&text)))
-	return text.String()
+	text, err := s.tryDump(false, "Game")
+	streamtest.Must(t, err)
+	return text
 }
 
 func (s *subject) expectNoDifference(t *testing.T, from io.Reader) {
 	t.Helper()
-	_, err := s.Verify(t.Context(), replicate.Scope{}, feed(from),
+	err := replicate.Verify(t.Context(), s.Client, replicate.Options{}, feed(from),
 		func(key string, stored, wanted []byte) error {
 			return fmt.Errorf("%s is %s, not %s", key, stored, wanted)
 		})
@@ -115,8 +136,6 @@ func TestTheBooksAreCopiedAsTheyAre(t *testing.T) {
 func TestEveryTypeAndIDIsCopiedAsItIs(t *testing.T) {
 	const uuid = `{"$uuid":"00112233-4455-6677-8899-aabbccddeeff"}`
 	eachLayout(t, func(t *testing.T, k kind, s *subject) {
-		s.options.Numbers = "typed"
-		s.connect(t)
 		copyAndMirror(t, k, s, []string{
 			`{"_id":1,"at":{"$date":"2009-04-01T00:00:00.000-0700"},"log":[{"z":{"$date":{"$numberLong":"-5"}},"a":` + uuid + `}]}`,
 			`{"_id":{"$numberLong":"2"},"n":[{"$numberLong":"5"},{"$numberDecimal":"1.5"},{"$numberDecimal":"1E+3"},1.0,{"$numberDouble":"NaN"},{"$numberDouble":"-0.0"}]}`,
@@ -133,13 +152,42 @@ func TestEveryTypeAndIDIsCopiedAsItIs(t *testing.T) {
 	})
 }
 
-func TestADumpTellsWhatACopyWouldChange(t *testing.T) {
-	s := nestedKind.open(t, nestedKind.host(t))
-	s.insert(t, `{"_id":"a","n":{"$numberLong":"5"},"big":{"$numberLong":"5000000000"},"o":{"a.b":1}}`)
-	if dumped := s.dump(t); !strings.Contains(dumped, `"n":5,`) || len(s.warnings) != 2 ||
-		!strings.Contains(s.warnings[0], "type of 1 number, first in Game:a") || !strings.Contains(s.warnings[1], "1 name") {
-		t.Errorf("got %s with the warnings %q", dumped, s.warnings)
+func TestAMongoDBCopyIsFaithfulOrRefused(t *testing.T) {
+	from, to := nestedKind.open(t, nestedKind.host(t)), nestedKind.open(t, nestedKind.host(t))
+	from.ignoreCase(t)
+	from.makeSeatsUnique(t)
+	if dumped := from.dump(t); !strings.Contains(dumped, `"empty":["Game"]`) {
+		t.Errorf("an empty collection was dumped as %s", dumped)
 	}
+	from.insert(t, `{"_id":"Ann","seat":1}`)
+	streamtest.Must(t, to.apply(false, strings.NewReader(from.dump(t))))
+	for _, document := range []bson.M{{"_id": "ANN"}, {"seat": 1}} {
+		if _, err := to.games(t).InsertOne(t.Context(), document); !mongo.IsDuplicateKeyError(err) {
+			t.Errorf("the copy answers %v to %v", err, document)
+		}
+	}
+	from.insert(t, `{"_id":"a","o":{"a.b":1}}`)
+	from.expectRefusedDump(t, "Game:a", "a name with a dot")
+	expectError(t, from.Put(t.Context(), at(t, "Game:a", `o["a.b"]`, edit.AnyVersion), []byte("2")), "cannot address")
+}
+
+// ignoreCase gives the collection a collation under which Ann is ANN, and 007 is 7.
+func (s *subject) ignoreCase(t *testing.T) {
+	loose := options.CreateCollection().SetCollation(&options.Collation{Locale: "en", Strength: 2, NumericOrdering: true})
+	streamtest.Must(t, s.games(t).Database().CreateCollection(t.Context(), "Game", loose))
+}
+
+func TestAKeyNeverReachesAnotherKeysDocument(t *testing.T) {
+	s := nestedKind.open(t, nestedKind.host(t))
+	s.ignoreCase(t)
+	documents := []string{`{"_id":"Ann"}`, `{"_id":"007"}`}
+	s.insert(t, documents...)
+	for key, other := range map[string]string{"Game:ANN": "Game:Ann", "Game:7": "Game:007"} {
+		expectError(t, s.Delete(t.Context(), edit.Edit{Key: key, IfVersion: edit.AnyVersion}), other)
+		expectError(t, s.incr(t, key), other)
+		expectError(t, s.resume(t.TempDir(), replicate.Options{Overwrite: true}, lines(create(key, `{"a":1}`), create(other, `{}`))), other)
+	}
+	s.expectDocuments(t, documents...)
 }
 
 func TestOnlyValidExtendedJSONBecomesAType(t *testing.T) {
@@ -181,8 +229,8 @@ func TestAKeyFindsItsDocumentWhateverTheTypeOfItsID(t *testing.T) {
 	})
 }
 
-// The first release wrote every _id as a string, and every wrapper as a subdocument.
-func TestDocumentsOfTheFirstReleaseStayWhereTheyAre(t *testing.T) {
+// Stored documents may have any _id as a string and once more as a field, and a wrapper as a subdocument.
+func TestDocumentsOfEarlierReleasesStayWhereTheyAre(t *testing.T) {
 	const fields = `"_id":1,"at":[{"$date":"2009-04-01T00:00:00.000-0700"}]`
 	const stored = `"%5Fid":1,"at":[{"%24date":"2009-04-01T00:00:00.000-0700"}]`
 	eachLayout(t, func(t *testing.T, _ kind, s *subject) {
@@ -191,8 +239,10 @@ func TestDocumentsOfTheFirstReleaseStayWhereTheyAre(t *testing.T) {
 		streamtest.Must(t, s.incr(t, "Game:1"))
 		streamtest.Must(t, s.Put(t.Context(), at(t, "Game:1", "at[2]", edit.AnyVersion), []byte("0")))
 		s.expectDocuments(t, `{"_id":"1","n":1,`+strings.Replace(stored, "]", ",0]", 1)+`}`)
-		streamtest.Must(t, s.apply(false, lines(create("Game:1", `{`+fields+`}`))))
-		s.expectDocuments(t, `{"_id":"1","%5Fid":1,"at":[{"$date":"2009-04-01T07:00:00Z"}]}`)
+		s.insert(t, `{"_id":"a","@version":1767225600000000,"%5Fid":"a"}`)
+		streamtest.Must(t, s.apply(false, lines(create("Game:1", `{`+fields+`}`), create("Game:a", `{"_id":"a","n":1}`), create("Game:b", `{"_id":"b"}`))))
+		s.expectDocuments(t, `{"_id":"1",`+stored+`}`, `{"_id":"a","n":1}`, `{"_id":"b"}`)
+		s.expectNoDifference(t, lines(create("Game:1", `{`+fields+`}`), create("Game:a", `{"_id":"a","n":1}`), create("Game:b", `{"_id":"b"}`)))
 	})
 }
 
@@ -200,19 +250,21 @@ func TestIDsThatAKeyCannotTellApartAreRefused(t *testing.T) {
 	s := nestedKind.open(t, nestedKind.host(t))
 	documents := []string{`{"_id":1,"n":1}`, `{"_id":"1","n":2}`, `{"_id":2.0,"n":3}`}
 	s.insert(t, documents...)
-	expectError(t, s.Dump(t.Context(), []string{"Game"}, 0, stream.NewWriter(io.Discard)), "Game:1 names two documents")
+	_, err := s.tryDump(true, "Game")
+	expectError(t, err, "Game:1 names two documents")
 	for key, cause := range map[string]string{"Game:1": "names two documents", "Game:2": "under the key Game:2.0"} {
 		expectError(t, s.incr(t, key), cause)
-		expectError(t, s.apply(false, lines(create(key, `{}`))), cause)
-		expectError(t, s.apply(false, lines(create(key, `{}`), remove(key))), cause)
+		overwrite := replicate.Options{Upsert: true, Overwrite: true}
+		expectError(t, s.applyWithin(overwrite, lines(create(key, `{}`))), cause)
+		expectError(t, s.applyWithin(overwrite, lines(create(key, `{}`), remove(key))), cause)
 	}
 	s.expectDocuments(t, documents...)
-	expectError(t, s.apply(false, lines(create("Game:5", `{"_id":5}`), create("Game:5.0", `{"_id":5.0}`))), "under the key Game:5")
+	expectError(t, s.apply(false, lines(create("Game:5", `{"_id":5}`), create("Game:5.0", `{"_id":5.0}`))), "Game:5.0")
 }
 
-func TestARedisCopyKeepsTextAndTellsWhatItLeavesOut(t *testing.T) {
+func TestARedisCopyIsFaithfulOrRefused(t *testing.T) {
 	from, to := redisKind.open(t, redisKind.host(t)), redisKind.open(t, redisKind.host(t))
-	texts := []string{`"hi"`, `"caf\u00e9" `, `""`, `"42"`, `1.10`, `{"b":1,"a":2}`, `"`, `plain`}
+	texts := []string{`"hi"`, `"caf\u00e9" `, `""`, `"42"`, `1.10`, `1234e56`, `{"b": 1}`, `"`, `plain`}
 	for i, text := range texts {
 		from.redisCLI(t, "HSET", "Game:1", fmt.Sprint("f", i), text)
 	}
@@ -222,18 +274,15 @@ func TestARedisCopyKeepsTextAndTellsWhatItLeavesOut(t *testing.T) {
 			t.Errorf("%s was copied as %s", text, got)
 		}
 	}
-	if len(from.warnings) > 0 {
-		t.Errorf("got the warnings %q", from.warnings)
+	if dumped := from.dump(t); !strings.Contains(dumped, `"1234e56"`) || to.dump(t) != dumped || to.redisCLI(t, "HEXISTS", "Game:1", store.VersionField) != "0" {
+		t.Errorf("%s was copied as %s", dumped, to.dump(t))
 	}
-	from.redisCLI(t, "EXPIRE", "Game:1", "999")
-	from.redisCLI(t, "SET", "Game:2", "x")
-	from.redisCLI(t, "HSET", "Game:3", "spaced", `{"a": 1}`, "ours", `"\"hi\""`)
-	if dumped := from.dump(t); !strings.Contains(dumped, `"ours":"\"hi\"","spaced":{"a":1}`) {
-		t.Errorf("got %s", dumped)
-	}
-	for _, want := range []string{"1 key of another type than hash, first Game:2", "expiry of 1 record, first Game:1", "JSON in 1 record, first Game:3"} {
-		if !strings.Contains(strings.Join(from.warnings, "\n"), want) {
-			t.Errorf("the warnings %q lack %q", from.warnings, want)
-		}
+	for cause, command := range map[string][]string{
+		"expiry": {"EXPIRE", "Game:2", "999"}, "not a hash": {"SET", "Game:2", "x"}, "spacing": {"HSET", "Game:2", "spaced", `{"a": 1}`},
+	} {
+		from.redisCLI(t, "DEL", "Game:2")
+		streamtest.Must(t, from.incr(t, "Game:2"))
+		from.redisCLI(t, command...)
+		from.expectRefusedDump(t, "Game:2", cause)
 	}
 }

@@ -1,15 +1,11 @@
 package conformance
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -71,40 +67,4 @@ func TestADynamoDBTableThatIsBeingDeletedIsMadeAgain(t *testing.T) {
 	})
 	streamtest.Must(t, s.apply(false, lines(create("Game:1", `{"n":1}`))))
 	s.expect(t, `{"Game:1":{"n":1}}`)
-}
-
-// Every other request gets nowhere, and the others write one item. With a patience
-// of a nanosecond, only progress can keep the retries going.
-func TestAThrottledDynamoDBGetsEachItemOnceForAsLongAsItTakes(t *testing.T) {
-	var mu sync.Mutex
-	written, stalls := map[string]int{}, false
-	s := intercept(t, func(operation string, body []byte, forward func([]byte) []byte) []byte {
-		mu.Lock()
-		defer mu.Unlock()
-		var batch struct{ RequestItems map[string][]json.RawMessage }
-		if err := json.Unmarshal(body, &batch); err != nil || operation != "BatchWriteItem" {
-			return forward(body)
-		}
-		left := batch.RequestItems
-		for table, requests := range left {
-			if !stalls {
-				forward(fmt.Appendf(nil, `{"RequestItems":{%q:[%s]}}`, table, requests[0]))
-				_, id, _ := bytes.Cut(requests[0], []byte(`"@id":`))
-				written[string(id[:len(`{"S":"1"}`)])]++
-				left[table] = requests[1:]
-			}
-			stalls = !stalls && len(left[table]) > 0
-		}
-		return []byte(`{"UnprocessedItems":` + streamtest.Encode(left) + `}`)
-	})
-	s.RetryFor = time.Nanosecond
-	deltas, want := seating(0, 1, 2, 3, 4)
-	limit := 100.0 // with which apply reads the whole stream first, and sends one batch
-	streamtest.Must(t, s.applyWithin(replicate.Scope{MaxDrop: &limit}, lines(deltas...)))
-	s.expect(t, want)
-	for id, times := range written {
-		if times != 1 {
-			t.Errorf("%s was written %d times", id, times)
-		}
-	}
 }

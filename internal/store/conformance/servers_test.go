@@ -1,7 +1,7 @@
 package conformance
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -129,20 +129,9 @@ func (k kind) host(t testing.TB) string {
 
 var parts atomic.Int32
 
-// commands has all that noam-store can do to a store.
-type commands struct {
-	*client.Client
-	edit.Editor
-	replicate.Replica
-}
-
-func commandsOf(c client.Client) commands {
-	return commands{&c, edit.Editor{Client: &c}, replicate.Replica{Client: &c}}
-}
-
 // A subject is an empty part of a store.
 type subject struct {
-	commands
+	edit.Editor
 	address  string
 	options  connect.Options
 	warnings []string
@@ -166,9 +155,9 @@ func (s *subject) connect(t testing.TB) {
 	opened, err := connect.Open(t.Context(), s.address, s.options)
 	streamtest.Must(t, err)
 	t.Cleanup(func() { _ = opened.Close() }) // the server may be gone
-	s.commands = commandsOf(client.Client{Store: opened, Name: "the store", RetryFor: time.Minute, Warn: func(w fault.Warning) {
+	s.Client = &client.Client{Store: opened, Name: "the store", RetryFor: time.Minute, Warn: func(w fault.Warning) {
 		s.warnings = append(s.warnings, w.Text)
-	}})
+	}}
 }
 
 func (s *subject) redisCLI(t testing.TB, args ...string) string {
@@ -199,13 +188,13 @@ var classes = []string{"Player", "Game"}
 
 func (s *subject) apply(mirror bool, lines io.Reader) error {
 	if mirror {
-		return s.applyWithin(replicate.Scope{Classes: classes, Mirror: true}, lines)
+		return s.applyWithin(replicate.Options{Classes: classes, Mirror: true, MaxDrop: new(100.0)}, lines)
 	}
-	return s.applyWithin(replicate.Scope{}, lines)
+	return s.applyWithin(replicate.Options{Upsert: true}, lines)
 }
 
-func (s *subject) applyWithin(scope replicate.Scope, lines io.Reader) error {
-	return s.Apply(context.Background(), scope, func(sink stream.Sink) error {
+func (s *subject) applyWithin(scope replicate.Options, lines io.Reader) error {
+	return replicate.Apply(context.Background(), s.Client, scope, func(sink stream.Sink) error {
 		return stream.Copy(sink, stream.NewReader(lines))
 	})
 }
@@ -213,10 +202,15 @@ func (s *subject) applyWithin(scope replicate.Scope, lines io.Reader) error {
 // follow starts to apply a stream, and returns functions that write its lines
 // and that wait for the outcome.
 func (s *subject) follow(t testing.TB) (write func(lines ...string), wait func() error) {
+	return s.followWithin(t, replicate.Options{Upsert: true})
+}
+
+// followWithin makes a stream that starts with begin a live one, whose snapshot is empty.
+func (s *subject) followWithin(t testing.TB, o replicate.Options) (write func(lines ...string), wait func() error) {
 	in, out := io.Pipe()
 	outcome := make(chan error, 1)
 	go func() {
-		err := s.apply(false, in)
+		err := s.applyWithin(o, in)
 		if in.CloseWithError(err); err != nil {
 			fmt.Fprintln(os.Stderr, "apply failed:", err) // the test may be waiting on the store
 		}
@@ -224,7 +218,7 @@ func (s *subject) follow(t testing.TB) (write func(lines ...string), wait func()
 	}()
 	write = func(lines ...string) {
 		t.Helper()
-		_, err := io.WriteString(out, strings.Join(lines, "\n")+"\n")
+		_, err := io.WriteString(out, strings.Replace(strings.Join(lines, "\n"), begin, liveBegin+"\n"+tick, 1)+"\n")
 		streamtest.Must(t, err)
 	}
 	return write, func() error {
@@ -236,11 +230,17 @@ func (s *subject) follow(t testing.TB) (write func(lines ...string), wait func()
 // state returns the store's records, as JSON with sorted fields.
 func (s *subject) state(t streamtest.T) string {
 	t.Helper()
-	var text bytes.Buffer
-	quiet := commandsOf(*s.Client)
-	quiet.Warn = fault.Quiet // an empty class is no surprise here
-	streamtest.Must(t, quiet.Dump(context.Background(), classes, 0, stream.NewWriter(&text)))
-	return streamtest.Encode(streamtest.StateAt(streamtest.Parse(t, text.String()), 0))
+	state := streamtest.State{}
+	for _, class := range classes {
+		streamtest.Must(t, s.Scan(context.Background(), class, func(block *store.Block) error {
+			whole, err := block.Value()
+			if err = cmp.Or(block.Err, err); err == nil {
+				state[block.Key] = streamtest.Decode(whole)
+			}
+			return err
+		}))
+	}
+	return streamtest.Encode(state)
 }
 
 func (s *subject) expect(t streamtest.T, want string) {

@@ -74,6 +74,9 @@ func TestAnEditKeepsMongoDBsTypes(t *testing.T) {
 			{before: `"a[1]":{"at":` + date + `}`, command: "incr a[1].n", after: `"a[1]":{"at":` + date + `,"n":` + one + `}`},
 			{before: `"at":` + date, command: `put at {"x":1}`, after: `"at":{"x":` + one + `}`},
 			{before: `"at":` + date, command: "incr n", rule: "EAV", after: `"at":` + date + `,"n":` + one},
+			{before: `"n":` + long, command: "incr n", after: `"n":{"$numberLong":"2"}`},
+			{before: `"n":{"$numberDecimal":"1.5"}`, command: "incr n", after: `"n":{"$numberDecimal":"2.5"}`},
+			{before: `"n":{"$numberDouble":"1.0"}`, command: "incr n", after: `"n":{"$numberDouble":"2.0"}`},
 			{before: `"at":` + date, command: "incr at.n", refusal: "put a whole new value"},
 		},
 		"nested": {{before: `"a[1]":` + date, command: "incr n", after: `"a":[` + date + `],"n":` + one}},
@@ -90,7 +93,7 @@ func TestAnEditKeepsMongoDBsTypes(t *testing.T) {
 			c.run(t, s, func(fields string) {
 				var document bson.D
 				streamtest.Must(t, bson.UnmarshalExtJSON([]byte(`{"_id":"1",`+fields+`}`), true, &document))
-				s.overwrite(t, "Game:1", false)
+				s.asApplication(t, "Game:1", "")
 				_, err := games.InsertOne(t.Context(), document)
 				streamtest.Must(t, err)
 			}, func() []byte {
@@ -127,7 +130,7 @@ func (s *subject) callDynamoDB(t *testing.T, action, fields string) []byte {
 func TestAnEditKeepsDynamoDBsSets(t *testing.T) {
 	const set, list, numbers, id = `{"SS":["a"]}`, `{"L":[{"S":"a"}]}`, `{"NS":["1"]}`, `"@id":{"S":"1"}`
 	s := dynamoKind.open(t, dynamoKind.host(t))
-	s.overwrite(t, "Game:1", true) // which creates the table
+	s.asApplication(t, "Game:1", `{"by":"them"}`) // which creates the table
 	for _, c := range []typeCase{
 		{before: `"o":{"M":{"tags":` + set + `,"n":{"N":"1"}}}`, command: "incr o.n", after: `"o":{"M":{"tags":` + set + `,"n":{"N":"2"}}}`},
 		{before: `"a":{"L":[` + set + `,` + list + `,` + numbers + `]}`, command: "delete a[1]", after: `"a":{"L":[` + list + `,` + numbers + `]}`},
@@ -140,4 +143,5 @@ func TestAnEditKeepsDynamoDBsSets(t *testing.T) {
 		c.run(t, s, func(fields string) { s.callDynamoDB(t, "PutItem", `"Item":{`+id+`,`+fields+`}`) },
 			func() []byte { return s.callDynamoDB(t, "GetItem", `"Key":{`+id+`}`) })
 	}
+	s.expectRefusedDump(t, "Game:1", "sets")
 }

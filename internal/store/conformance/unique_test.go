@@ -59,8 +59,7 @@ func TestAUniqueValueMayBeFreedByALaterBatch(t *testing.T) {
 	s := nestedKind.open(t, nestedKind.host(t))
 	s.makeSeatsUnique(t)
 	write, wait := s.follow(t)
-	const tick = `{"t":1,"op":"tick"}`
-	write(`{"t":0,"op":"begin","v":1,"live":true}`, seat(1, 1), seat(2, 2), tick)
+	write(liveBegin, seat(1, 1), seat(2, 2), tick)
 	s.await(t, `{"Game:1":{"seat":1},"Game:2":{"seat":2}}`)
 	write(update("Game:1", `{"seat":2}`), seat(3, 3))
 	s.await(t, `{"Game:1":{"seat":1},"Game:2":{"seat":2},"Game:3":{"seat":3}}`)
@@ -80,7 +79,7 @@ func TestABreachOfAUniqueIndexIsRefusedAndLosesNothing(t *testing.T) {
 		{seat(0, 1), seat(1, 2)},
 		{seat(0, 1), seat(1, 0), seat(2, 0)}, // each waits for another, yet two want the same
 	} {
-		expectError(t, s.apply(false, lines(breach...)), "Game:", "unique index", "E11000", "no line of the stream")
+		expectError(t, s.apply(false, lines(breach...)), "Game:", "unique index", "E11000")
 		s.expect(t, before)
 	}
 	expectError(t, s.Put(t.Context(), at(t, "Game:0", "seat", edit.AnyVersion), []byte("1")), "Game:0", "unique index")
@@ -91,10 +90,10 @@ func TestAStateDoesNotTakeARefusedRecordForWritten(t *testing.T) {
 	s.makeSeatsUnique(t)
 	s.insert(t, `{"_id":"other","seat":9}`)
 	dir := t.TempDir()
-	run := func(deltas ...string) error { return s.resume(dir, replicate.Scope{}, &spy{}, lines(deltas...)) }
+	run := func(deltas ...string) error { return s.resume(dir, replicate.Options{}, lines(deltas...)) }
 	streamtest.Must(t, run(seat(1, 1)))
 	expectError(t, run(seat(1, 9), seat(2, 2)), "Game:1", "unique index")
-	s.overwrite(t, "Game:other", false)
+	s.asApplication(t, "Game:other", "")
 	streamtest.Must(t, run(seat(1, 9), seat(2, 2)))
 	s.expect(t, `{"Game:1":{"seat":9},"Game:2":{"seat":2}}`)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/dynamo"
 	"github.com/deltapipe/deltapipe/internal/store/edit"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 )
 
@@ -27,34 +28,43 @@ func at(t testing.TB, key, path string, version int64) edit.Edit {
 
 func (s *subject) version(t testing.TB, key string) int64 {
 	t.Helper()
-	block, err := s.Read(t.Context(), key)
+	blocks, err := s.Read(t.Context(), key)
 	streamtest.Must(t, err)
-	return store.VersionOf(block)
+	return edit.Version(blocks[0])
 }
 
-// hooked runs around each Swap. The swaps themselves go one at a time, since
-// moto does not check and write in one step, as DynamoDB does.
+// hooked runs around each Write. On the emulator the writes go one at a time,
+// since moto does not check and write in one step, as DynamoDB does.
 type hooked struct {
 	store.Store
-	around func(swap func() error) error
+	around func(write func() error) error
 }
 
-var oneSwap sync.Mutex
+var oneWrite sync.Mutex
 
-func (h hooked) Swap(ctx context.Context, change store.Change) error {
+func (h hooked) Write(ctx context.Context, changes []store.Change) error {
 	return h.around(func() error {
 		if _, emulated := h.Store.(*dynamo.Store); emulated {
-			oneSwap.Lock()
-			defer oneSwap.Unlock()
+			oneWrite.Lock()
+			defer oneWrite.Unlock()
 		}
-		return h.Store.Swap(ctx, change)
+		return h.Store.Write(ctx, changes)
 	})
 }
 
-func (s *subject) hook(around func(swap func() error) error) commands {
-	client := commandsOf(*s.Client)
-	client.Store = hooked{s.Store, around}
-	return client
+func (s *subject) hook(around func(write func() error) error) *subject {
+	other, c := *s, *s.Client
+	other.Client, c.Store = &c, hooked{s.Store, around}
+	return &other
+}
+
+// interrupted returns a subject whose first write comes just after another writer's.
+func (s *subject) interrupted(interfere func()) *subject {
+	once := sync.OnceFunc(interfere)
+	return s.hook(func(write func() error) error {
+		once()
+		return write()
+	})
 }
 
 func TestTwoRacingWritersGiveOneWinner(t *testing.T) {
@@ -115,7 +125,7 @@ func TestEveryWriteOutdatesAVersion(t *testing.T) {
 		whole := edit.Edit{Key: "Game:1", IfVersion: edit.AnyVersion}
 		streamtest.Must(t, s.Put(t.Context(), whole, []byte(`{}`)))
 		for name, write := range map[string]func() error{
-			"apply":        func() error { return s.apply(false, lines(create("Game:1", `{}`))) },
+			"apply":        func() error { return s.apply(false, lines(create("Game:1", `{"a":1}`))) },
 			"an equal put": func() error { return s.Put(t.Context(), whole, []byte(`{}`)) },
 			"delete then put": func() error {
 				return errors.Join(s.Delete(t.Context(), whole), s.Put(t.Context(), whole, []byte(`{}`)))
@@ -126,7 +136,6 @@ func TestEveryWriteOutdatesAVersion(t *testing.T) {
 			if err := s.Delete(t.Context(), stale); fault.Status(err) != fault.StatusConflict {
 				t.Fatalf("after %s, a stale delete gave %v", name, err)
 			}
-			s.expect(t, `{"Game:1":{}}`)
 		}
 	})
 }
@@ -173,15 +182,16 @@ func TestAnUpdateNeverLandsOnAnotherWritersBlock(t *testing.T) {
 		streamtest.Must(t, s.Put(t.Context(), edit.Edit{Key: "Game:1", Rules: wholeRecords, IfVersion: edit.AnyVersion}, []byte(`{"c":1}`)))
 		streamtest.Must(t, s.Delete(t.Context(), edit.Edit{Key: "Game:2", IfVersion: edit.AnyVersion}))
 		write(update("Game:1", `{"a":2}`), update("Game:2", `{"a":2}`), end)
-		streamtest.Must(t, wait())
-		s.expect(t, `{"Game:1":{"a":2,"b":1},"Game:2":{"a":2,"b":1},"Game:3":{}}`)
+		expectError(t, wait(), "1 record", "Game:1", "--overwrite")
+		s.expectWarning(t, "leaving Game:1 alone")
+		s.expect(t, `{"Game:1":{"c":1},"Game:2":{"a":2,"b":1},"Game:3":{}}`)
 	})
 }
 
 func TestADeletionIsRedoneWhenRedisComesBackFromASnapshot(t *testing.T) {
 	server := redisKind.start(t)
 	s := redisKind.open(t, server.host)
-	write, wait := s.follow(t)
+	write, wait := s.followWithin(t, replicate.Options{State: openState(t)})
 	write(begin, create("Game:gone", `{}`), create("Game:stays", `{}`))
 	s.await(t, `{"Game:gone":{},"Game:stays":{}}`)
 	s.redisCLI(t, "SAVE")
@@ -216,7 +226,7 @@ func TestAServerKilledMidRunEndsUpRight(t *testing.T) {
 		t.Run(k.name, func(t *testing.T) {
 			server := k.start(t)
 			s := k.open(t, server.host)
-			write, wait := s.follow(t)
+			write, wait := s.followWithin(t, replicate.Options{State: openState(t)})
 			write(begin, create("Player:quiet", `{"a":1}`), create("Game:1", `{"a":1,"b":1}`), create("Game:gone", `{}`))
 			s.await(t, `{"Game:1":{"a":1,"b":1},"Game:gone":{},"Player:quiet":{"a":1}}`)
 			if k.name == "redis" {
@@ -241,7 +251,7 @@ func TestAServerKilledMidRunEndsUpRight(t *testing.T) {
 
 			server.kill()
 			s.RetryFor = 0
-			expectError(t, s.apply(false, lines(create("Game:1", `{}`))), "gave up", "no line of the stream")
+			expectError(t, s.apply(false, lines(create("Game:1", `{}`))), "gave up", "nothing was written")
 		})
 	}
 }

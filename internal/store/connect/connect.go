@@ -25,6 +25,8 @@ type Options struct {
 	Strings               redis.StringClasses
 	Layout, Numbers       string
 	Endpoint, TablePrefix string
+	// GuessTypes suits a command on one record, which makes no copy; see redis.Store.
+	GuessTypes bool
 }
 
 // kinds names the store of each scheme.
@@ -58,7 +60,12 @@ func Open(ctx context.Context, address string, o Options) (store.Store, error) {
 	password := os.Getenv(store.PasswordVariable)
 	switch kind {
 	case "Redis":
-		return redis.Open(address, password, o.Ranks, o.Strings)
+		opened, err := redis.Open(address, password, o.Ranks, o.Strings)
+		if err != nil {
+			return nil, err
+		}
+		opened.GuessTypes = o.GuessTypes || o.Numbers == string(mongo.Plain)
+		return opened, nil
 	case "HBase":
 		return hbase.Open(address, password)
 	case "Oracle NoSQL":
@@ -86,7 +93,6 @@ func (o Options) check(kind string) error {
 		{"--rank", "Redis", len(o.Ranks) > 0},
 		{"--string", "Redis", len(o.Strings) > 0},
 		{"--layout", "MongoDB", o.Layout != ""},
-		{"--numbers", "MongoDB", o.Numbers != ""},
 		{"--endpoint", "DynamoDB", o.Endpoint != ""},
 		{"--table-prefix", "DynamoDB", o.TablePrefix != ""},
 	} {

@@ -128,5 +128,5 @@ func (s *Store) Epoch(ctx context.Context) (string, error) {
 	return fmt.Sprint(clusterMap.BucketUUID(), " ", clusterMap.RevID()), nil
 }
 
-// Dropped is never true: a class has no place of its own, and a missing collection is an error.
-func (s *Store) Dropped(context.Context, string) (bool, error) { return false, nil }
+// IgnoresPartition is true, since a document is the record's value.
+func (s *Store) IgnoresPartition() bool { return true }

@@ -51,13 +51,26 @@ func (s *Store) Check(r *record.Record) error {
 	return err
 }
 
-func versioned(b *store.Block) ([]byte, error) {
-	ours := member(store.VersionField, strconv.AppendInt(nil, b.Version, 10))
-	if b.Version == store.Unversioned { // a @version of 1 would read as the record's own
-		ours = member(store.IDField, jsontext.Quote(b.Key))
+func versioned(b *store.Block) (text []byte, err error) {
+	if b.Version == store.Unversioned {
+		text, err = asItIs(b.Record)
 	}
-	text, err := document(b.Record, ours)
+	if text == nil && err == nil {
+		text, err = document(b.Record, member(store.VersionField, strconv.AppendInt(nil, max(b.Version, leastVersion), 10)))
+	}
 	return text, misfit(b.Key, err)
+}
+
+// asItIs returns r's value as another program would store it, or nil if that would read as another record.
+func asItIs(r *record.Record) ([]byte, error) {
+	whole, err := r.Value()
+	if err != nil {
+		return nil, err
+	}
+	if back, err := blockOf(r.Key, whole).Value(); err != nil || !value.Equal(back, whole) {
+		return nil, err
+	}
+	return whole, nil
 }
 
 // ForImport returns r's document with its key in @id, for cbimport to take.
@@ -131,10 +144,10 @@ func (l layout) unwrap(name string) string {
 	return name
 }
 
-func blockOf(key string, text []byte) (*store.Block, error) {
+func blockOf(key string, text []byte) *store.Block {
 	whole, err := jsontext.Parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("%.300s is not a JSON document: %w; rename or delete it", key, err)
+		return store.Unreadable(key, fmt.Errorf("%.300s is not a JSON document: %w; rename or delete it", key, err))
 	}
 	if value.KindOf(whole) != value.Object {
 		return store.NewBlock(key, []stream.Attr{{Name: store.ValueField, Value: whole}})
@@ -151,7 +164,7 @@ func blockOf(key string, text []byte) (*store.Block, error) {
 		} else if !l.isKey(step.Field, v) {
 			name := l.unwrap(step.Field)
 			if other, taken := storedAs[name]; taken {
-				return nil, fmt.Errorf("%.300s has both %.80s and %.80s, which stand for the same field; rename one", key, other, step.Field)
+				return store.Unreadable(key, fmt.Errorf("%.300s has both %.80s and %.80s, which stand for the same field; rename one", key, other, step.Field))
 			}
 			storedAs[name], own = step.Field, append(own, stream.Attr{Name: stream.Path{{Field: name}}.String(), Value: v})
 		}

@@ -20,8 +20,8 @@ func recordOf(text string) *record.Record {
 
 func expectRecord(t *testing.T, document []byte, want string, version int64) {
 	t.Helper()
-	block, err := blockOf("A:1", document)
-	streamtest.Must(t, err)
+	block := blockOf("A:1", document)
+	streamtest.Must(t, block.Err)
 	got, err := block.Value()
 	streamtest.Must(t, err)
 	if !value.Equal(got, []byte(want)) || block.Version != version {
@@ -76,8 +76,11 @@ func TestOtherProgramsFieldsAreNotTakenForOurs(t *testing.T) {
 		`{"@version":"1","message":"hi"}`, `{"@version":3}`, `{"@value":"hei","@language":"no"}`, `{"@value":{"a":1}}`,
 	} {
 		expectRecord(t, []byte(text), text, store.Unversioned)
+		if written, err := versioned(&store.Block{Record: recordOf(text), Version: store.Unversioned}); string(written) != text {
+			t.Errorf("%s is written back as %s, %v", text, written, err)
+		}
 	}
-	if _, err := blockOf("A:1", []byte(`{"@id":1,"[\"@id\"]":2}`)); err == nil || !strings.Contains(err.Error(), "rename one") {
+	if err := blockOf("A:1", []byte(`{"@id":1,"[\"@id\"]":2}`)).Err; err == nil || !strings.Contains(err.Error(), "rename one") {
 		t.Errorf("got %v for two spellings of one field", err)
 	}
 }

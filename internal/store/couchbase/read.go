@@ -1,65 +1,74 @@
 package couchbase
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
-	"golang.org/x/sync/errgroup"
+	"github.com/couchbase/gocbcore/v10/memd"
 
 	"github.com/deltapipe/deltapipe/internal/store"
 )
 
-// Read returns a block, or nil.
-func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
+// A revision is what a write must know of the document that it replaces.
+type revision struct {
+	cas    gocbcore.Cas
+	expiry uint32
+}
+
+// Read returns a block or nil for each key.
+func (s *Store) Read(ctx context.Context, keys []string) ([]*store.Block, error) {
+	return store.ReadEach(keys, inFlight, func(key string) (*store.Block, error) { return s.read(ctx, key) })
+}
+
+func (s *Store) read(ctx context.Context, key string) (*store.Block, error) {
 	if err := s.checkKey(key); err != nil {
 		return nil, err
 	}
-	found, err := request(ctx, s, (*gocbcore.Agent).Get, gocbcore.GetOptions{
+	found, err := request(ctx, s, (*gocbcore.Agent).LookupIn, gocbcore.LookupInOptions{
 		Key: []byte(key), ScopeName: s.scope, CollectionName: s.collection, Deadline: deadline(),
+		Ops: []gocbcore.SubDocOp{{Op: memd.SubDocOpGet, Flags: memd.SubdocFlagXattrPath, Path: "$document.exptime"}, {Op: memd.SubDocOpGetDoc}},
 	})
-	if err != nil {
-		return nil, unlessMissing(err)
-	}
-	return blockOf(key, found.Value)
-}
-
-func unlessMissing(err error) error {
 	if errors.Is(err, gocbcore.ErrDocumentNotFound) {
-		return nil
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return err
+	expires, document := found.Ops[0], found.Ops[1]
+	seconds, badExpiry := strconv.ParseUint(string(expires.Value), 10, 32)
+	if err := cmp.Or(expires.Err, document.Err, badExpiry); err != nil {
+		return nil, err
+	}
+	block := blockOf(key, document.Value)
+	block.Stored = revision{found.Cas, uint32(seconds)}
+	if seconds > 0 {
+		block.Lacks = "its expiry"
+	}
+	return block, nil
 }
 
-// Version returns a block's version.
-func (s *Store) Version(ctx context.Context, key string) (int64, error) {
-	block, err := s.Read(ctx, key)
-	return store.VersionOf(block), err
-}
-
-// Scan returns the blocks of a class. It asks the data service for each, since
+// Scan visits the blocks of a class. It asks the data service for each, since
 // the query service would round their numbers to 64 bits.
-func (s *Store) Scan(ctx context.Context, class string) ([]*store.Block, error) {
+func (s *Store) Scan(ctx context.Context, class string, visit func(*store.Block) error) error {
 	keys, err := s.Keys(ctx, class)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	blocks := make([]*store.Block, len(keys))
-	group, reading := errgroup.WithContext(ctx)
-	group.SetLimit(inFlight)
-	for i := 0; i < len(keys) && reading.Err() == nil; i++ {
-		group.Go(func() (err error) {
-			blocks[i], err = s.Read(reading, keys[i])
+	for some := range slices.Chunk(keys, 4*inFlight) {
+		blocks, err := s.Read(ctx, some)
+		if err == nil {
+			err = store.VisitAll(blocks, visit)
+		}
+		if err != nil {
 			return err
-		})
+		}
 	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(blocks, func(b *store.Block) bool { return b == nil }), nil // deleted meanwhile
+	return nil
 }
 
 // Keys returns the keys of a class, once the index has caught up with all earlier writes.

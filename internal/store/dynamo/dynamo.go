@@ -20,8 +20,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-	"github.com/aws/smithy-go/logging"
+	"golang.org/x/sync/singleflight"
 
+	"github.com/deltapipe/deltapipe/internal/base/awsconfig"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
@@ -32,8 +33,9 @@ import (
 type Store struct {
 	client *dynamodb.Client
 	prefix string
-	filled map[string]bool // the tables that Write has written
-	seen   sync.Map        // the tables that were found not to be on their way out
+
+	creating singleflight.Group // by table
+	seen     sync.Map           // the tables that were found not to be on their way out
 }
 
 // Options say where the tables are.
@@ -46,27 +48,26 @@ type Options struct {
 }
 
 var (
-	regionName = regexp.MustCompile(`^[a-z0-9-]+$`)
-	tableName  = regexp.MustCompile(`^[a-zA-Z0-9_.-]*$`)
+	regionName   = regexp.MustCompile(`^[a-z0-9-]+$`)
+	amazonRegion = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
+	tableName    = regexp.MustCompile(`^[a-zA-Z0-9_.-]*$`)
 )
+
+var errNoRegion = fault.Usage("write dynamodb://REGION, such as dynamodb://eu-north-1; a server of your own goes in --endpoint")
 
 // Open finds credentials where the AWS tools do.
 func Open(ctx context.Context, o Options) (*Store, error) {
 	switch {
 	case !regionName.MatchString(o.Region):
-		return nil, fault.Usage("write dynamodb://REGION, such as dynamodb://eu-north-1; a server of your own goes in --endpoint")
+		return nil, errNoRegion
 	case o.Endpoint != "" && !strings.HasPrefix(o.Endpoint, "http://") && !strings.HasPrefix(o.Endpoint, "https://"):
 		return nil, fault.Usage("--endpoint takes a URL, such as http://localhost:8000")
 	case !tableName.MatchString(o.TablePrefix):
 		return nil, fault.Usage("--table-prefix may hold only a-z, A-Z, 0-9, _, - and .")
 	}
-	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(o.Region), config.WithLogger(logging.Nop{}),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(time.Minute)))
+	settings, err := awsconfig.Load(ctx, config.WithRegion(o.Region), config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(time.Minute)))
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the AWS configuration: %w", err)
-	}
-	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
-		return nil, fmt.Errorf("found no AWS credentials: %w; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", err)
+		return nil, err
 	}
 	client := dynamodb.NewFromConfig(settings, func(options *dynamodb.Options) {
 		if o.Endpoint != "" {
@@ -79,22 +80,27 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 			standard.MaxAttempts, standard.MaxBackoff, standard.RateLimiter = 8, 5*time.Second, ratelimit.None
 		})
 	})
-	return &Store{client: client, prefix: o.TablePrefix, filled: map[string]bool{}}, nil
+	endpoint := client.Options().BaseEndpoint
+	if endpoint == nil && !amazonRegion.MatchString(o.Region) { // another server may have any name for its region
+		return nil, errNoRegion
+	}
+	if err := awsconfig.CheckCredentials(ctx, settings.Credentials, endpoint); err != nil {
+		return nil, err
+	}
+	return &Store{client: client, prefix: o.TablePrefix}, nil
 }
-
-// NoticesLoss marks s as a store.Durable: items are lost only with their table.
-func (s *Store) NoticesLoss() {}
 
 // Epoch never changes, since DynamoDB does not restart.
 func (s *Store) Epoch(context.Context) (string, error) { return "", nil }
 
-// Dropped reports whether a class has no table, or one that is being deleted.
-func (s *Store) Dropped(ctx context.Context, class string) (bool, error) {
+// HasTable is false also for a table that is being deleted.
+func (s *Store) HasTable(ctx context.Context, class string) (bool, error) {
 	table, err := s.table(class)
 	if err != nil {
 		return false, err
 	}
-	return s.isGone(ctx, table)
+	gone, err := s.isGone(ctx, table)
+	return !gone, err
 }
 
 // Close has nothing to close.
@@ -102,7 +108,7 @@ func (s *Store) Close() error { return nil }
 
 // IsTransient reports whether err is a broken connection, throttling or a fault of the server.
 func (s *Store) IsTransient(err error) bool {
-	return errors.Is(err, errUnprocessed) || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
+	return retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }
 
 func (s *Store) table(class string) (*string, error) {
@@ -145,72 +151,59 @@ func isMissingTable(err error) bool {
 
 const foreignTable = "has another primary key than the string " + store.IDField + "; keep clear of it with --table-prefix"
 
-// Read returns a block, or nil.
-func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
-	return s.getItem(ctx, key, &dynamodb.GetItemInput{})
-}
-
-// Version returns a block's version.
-func (s *Store) Version(ctx context.Context, key string) (int64, error) {
-	block, err := s.getItem(ctx, key, &dynamodb.GetItemInput{
-		ProjectionExpression:     new("#id,#version"),
-		ExpressionAttributeNames: map[string]string{"#id": store.IDField, "#version": store.VersionField},
+// Read returns a block or nil for each key.
+func (s *Store) Read(ctx context.Context, keys []string) ([]*store.Block, error) {
+	return store.ReadEach(keys, inFlight, func(key string) (*store.Block, error) {
+		table, id, err := s.locate(key)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := s.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: table, Key: id, ConsistentRead: new(true)})
+		if isMissingTable(err) || err == nil && len(reply.Item) == 0 {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return decode(key, reply.Item), nil
 	})
-	return store.VersionOf(block), err
 }
 
-func (s *Store) getItem(ctx context.Context, key string, request *dynamodb.GetItemInput) (_ *store.Block, err error) {
-	if request.TableName, request.Key, err = s.locate(key); err != nil {
-		return nil, err
-	}
-	request.ConsistentRead = new(true)
-	reply, err := s.client.GetItem(ctx, request)
-	if isMissingTable(err) || err == nil && len(reply.Item) == 0 {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	class, _ := stream.SplitKey(key)
-	block, err := decode(class, reply.Item)
-	if err == nil {
-		block.Natives, err = setsOf(reply.Item)
-	}
-	return block, err
-}
-
-// Scan returns the blocks of a class.
-func (s *Store) Scan(ctx context.Context, class string) ([]*store.Block, error) {
-	return s.scan(ctx, class, &dynamodb.ScanInput{})
+// Scan visits the blocks of a class.
+func (s *Store) Scan(ctx context.Context, class string, visit func(*store.Block) error) error {
+	return s.scan(ctx, class, &dynamodb.ScanInput{}, func(key string, fields item) error { return visit(decode(key, fields)) })
 }
 
 // Keys returns the keys of a class.
-func (s *Store) Keys(ctx context.Context, class string) ([]string, error) {
-	blocks, err := s.scan(ctx, class, &dynamodb.ScanInput{
-		ProjectionExpression:     new("#id"),
-		ExpressionAttributeNames: map[string]string{"#id": store.IDField},
+func (s *Store) Keys(ctx context.Context, class string) (keys []string, _ error) {
+	onlyIDs := &dynamodb.ScanInput{ProjectionExpression: new("#id"), ExpressionAttributeNames: map[string]string{"#id": store.IDField}}
+	err := s.scan(ctx, class, onlyIDs, func(key string, _ item) error {
+		keys = append(keys, key)
+		return nil
 	})
-	return store.KeysOf(blocks), err
+	return keys, err
 }
 
-func (s *Store) scan(ctx context.Context, class string, request *dynamodb.ScanInput) (blocks []*store.Block, err error) {
+func (s *Store) scan(ctx context.Context, class string, request *dynamodb.ScanInput, visit func(key string, fields item) error) (err error) {
 	if request.TableName, err = s.table(class); err != nil {
-		return nil, err
+		return err
 	}
 	request.ConsistentRead = new(true)
 	for pages := dynamodb.NewScanPaginator(s.client, request); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if isMissingTable(err) {
-			return nil, nil
+			return nil
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		for _, fields := range page.Items {
-			block, err := decode(class, fields)
-			if err != nil {
-				return nil, err
+			id, ok := fields[store.IDField].(*types.AttributeValueMemberS)
+			if !ok {
+				return fmt.Errorf("the table of %s %s", class, foreignTable)
 			}
-			blocks = append(blocks, block)
+			if err := visit(stream.JoinKey(class, id.Value), fields); err != nil {
+				return err
+			}
 		}
 	}
-	return blocks, nil
+	return nil
 }

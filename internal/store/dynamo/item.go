@@ -26,7 +26,6 @@ const (
 	minMagnitude  = -130
 	maxMagnitude  = 125
 	maxExpression = 4 << 10
-	maxBatch      = 25
 )
 
 type item = map[string]types.AttributeValue
@@ -44,7 +43,10 @@ func encode(b *store.Block) (item, error) {
 		return nil, err
 	}
 	_, id := stream.SplitKey(b.Key)
-	fields := item{store.IDField: text(id), store.VersionField: integer(b.Version)}
+	fields := item{store.IDField: text(id)}
+	if b.Version != store.Unversioned {
+		fields[store.VersionField] = integer(b.Version)
+	}
 	e := encoder{size: len(store.IDField) + len(id) + len(store.VersionField) + versionSize}
 	for _, attr := range b.Attrs() {
 		name := store.Field(attr.Name)
@@ -135,12 +137,7 @@ func (e *encoder) number(v []byte) (types.AttributeValue, error) {
 	return &types.AttributeValueMemberN{Value: string(v)}, nil
 }
 
-func decode(class string, fields item) (*store.Block, error) {
-	id, ok := fields[store.IDField].(*types.AttributeValueMemberS)
-	if !ok {
-		return nil, fmt.Errorf("the table of %s %s", class, foreignTable)
-	}
-	key := stream.JoinKey(class, id.Value)
+func decode(key string, fields item) *store.Block {
 	attrs := make([]stream.Attr, 0, len(fields))
 	for name, field := range fields {
 		if name == store.IDField {
@@ -148,11 +145,20 @@ func decode(class string, fields item) (*store.Block, error) {
 		}
 		v, err := toJSON(field)
 		if err != nil {
-			return nil, fmt.Errorf("the attribute %.80q of %.200s cannot be read: %w", name, key, err)
+			return store.Unreadable(key, fmt.Errorf("the attribute %.80q of %.200s cannot be read: %w", name, key, err))
 		}
 		attrs = append(attrs, stream.Attr{Name: name, Value: v})
 	}
-	return store.NewBlock(key, attrs)
+	sets, err := setsOf(fields)
+	if err != nil {
+		return store.Unreadable(key, err)
+	}
+	block := store.NewBlock(key, attrs)
+	block.Natives, block.Stored = sets, fields
+	if sets != nil {
+		block.Lacks = "its sets, which would become lists"
+	}
+	return block
 }
 
 // toJSON undoes an encoder. A set becomes an array.

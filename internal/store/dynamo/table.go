@@ -46,10 +46,7 @@ func (s *Store) withTable(ctx context.Context, table *string, write func() error
 		err = write()
 	}
 	if gone || isMissingTable(err) {
-		if err := s.checkFilled(ctx); err != nil {
-			return err
-		}
-		if err := s.create(ctx, table); err != nil {
+		if _, err, _ := s.creating.Do(*table, func() (any, error) { return nil, s.create(ctx, table) }); err != nil {
 			return fmt.Errorf("cannot create the table %s: %w", *table, err)
 		}
 		s.seen.Store(*table, true)
@@ -59,20 +56,6 @@ func (s *Store) withTable(ctx context.Context, table *string, write func() error
 		return fmt.Errorf("the table %s %s", *table, foreignTable)
 	}
 	return err
-}
-
-// checkFilled returns store.ErrLost if a table that was written is gone.
-func (s *Store) checkFilled(ctx context.Context) error {
-	for table := range s.filled {
-		if gone, err := s.isGone(ctx, &table); gone {
-			clear(s.filled)
-			s.seen.Clear()
-			return store.ErrLost
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (s *Store) isForeign(ctx context.Context, table *string) bool {

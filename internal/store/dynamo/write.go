@@ -3,167 +3,62 @@ package dynamo
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
-const inFlight = 8
+const inFlight = 32
 
-var errUnprocessed = errors.New("DynamoDB keeps leaving items of a batch unprocessed; raise the table's write capacity")
+// mostCompared keeps a condition within DynamoDB's 4 KB and 300 operators.
+const mostCompared = 140
 
-// Write sends whole items in batches and updates one by one, several at a time.
-// If it fails, it tells which changes are left, since each write is billed.
+// Write sends a request for each change, since a batch takes no conditions.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
-	var written sync.Map // of keys
-	unwritten := func(changes []store.Change) []store.Change {
-		return slices.DeleteFunc(slices.Clone(changes), func(change store.Change) bool {
-			_, done := written.Load(change.Key)
-			return done
-		})
-	}
-	for class, some := range store.ByClass(changes) {
-		table, err := s.table(class)
+	return store.WriteEach(changes, inFlight, func(change store.Change) error {
+		if change.Exact && change.Before != nil && len(change.Compares()) > mostCompared {
+			return fmt.Errorf("%.200s has more attributes than DynamoDB can compare, so another program's change could go unnoticed; leave out --if-version", change.Key)
+		}
+		table, key, err := s.locate(change.Key)
 		if err != nil {
 			return err
 		}
-		err = s.withTable(ctx, table, func() error {
-			err := s.writeTable(ctx, table, some, &written)
-			if len(unwritten(some)) < len(some) {
-				s.filled[*table] = true
-			}
-			return err
-		})
-		if err != nil {
-			return &store.Unwritten{Changes: unwritten(changes), Err: err}
-		}
-	}
-	return nil
-}
-
-func (s *Store) writeTable(ctx context.Context, table *string, changes []store.Change, written *sync.Map) error {
-	// A failure cancels nothing, since a request that is given up may yet land after its retry.
-	var group errgroup.Group
-	group.SetLimit(inFlight)
-	var failed atomic.Bool
-	start := func(send func() error) {
-		if !failed.Load() {
-			group.Go(func() error {
-				err := send()
-				failed.CompareAndSwap(false, err != nil)
-				return err
-			})
-		}
-	}
-	var wholes []store.Change
-	for _, change := range changes {
-		if !change.IsUpdate() {
-			wholes = append(wholes, change)
-			continue
-		}
-		start(func() error {
-			err := s.guarded(ctx, change)
-			if errors.Is(err, store.ErrCollision) {
-				return s.overwrite(ctx, table, []store.Change{change}, written)
-			} else if err == nil {
-				written.Store(change.Key, true)
-			}
-			return err
-		})
-	}
-	for some := range slices.Chunk(wholes, maxBatch) {
-		start(func() error { return s.overwrite(ctx, table, some, written) })
-	}
-	return group.Wait()
-}
-
-// overwrite makes the changes whatever is there, and adds their keys to written.
-func (s *Store) overwrite(ctx context.Context, table *string, changes []store.Change, written *sync.Map) error {
-	requests := make([]types.WriteRequest, len(changes))
-	for i, change := range changes {
-		var err error
-		if change.After == nil {
-			requests[i].DeleteRequest = &types.DeleteRequest{}
-			_, requests[i].DeleteRequest.Key, err = s.locate(change.Key)
-		} else {
-			requests[i].PutRequest = &types.PutRequest{}
-			requests[i].PutRequest.Item, err = encode(change.After)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return store.Await(ctx, "the table "+*table, func() (done bool, err error) {
-		reply, err := s.client.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{RequestItems: map[string][]types.WriteRequest{*table: requests}})
-		if err != nil {
-			return false, err
-		}
-		left := reply.UnprocessedItems[*table]
-		for _, change := range changes {
-			_, id := stream.SplitKey(change.Key)
-			if !slices.ContainsFunc(left, func(request types.WriteRequest) bool { return isFor(request, id) }) {
-				written.Store(change.Key, true)
-			}
-		}
-		if len(left) == len(requests) {
-			return false, errUnprocessed
-		}
-		requests = left
-		return len(left) == 0, nil
+		return s.withTable(ctx, table, func() error { return s.write(ctx, table, key, change) })
 	})
 }
 
-func isFor(request types.WriteRequest, id string) bool {
-	var fields item
-	if request.PutRequest != nil {
-		fields = request.PutRequest.Item
-	} else {
-		fields = request.DeleteRequest.Key
-	}
-	named, ok := fields[store.IDField].(*types.AttributeValueMemberS)
-	return ok && named.Value == id
-}
-
-// Swap makes the change if the item has Before's version.
-func (s *Store) Swap(ctx context.Context, change store.Change) error {
-	table, _, err := s.locate(change.Key)
-	if err != nil {
-		return err
-	}
-	return s.withTable(ctx, table, func() error { return s.guarded(ctx, change) })
-}
-
-func (s *Store) guarded(ctx context.Context, change store.Change) error {
-	table, key, err := s.locate(change.Key)
-	if err != nil {
-		return err
-	}
+func (s *Store) write(ctx context.Context, table *string, key item, change store.Change) (err error) {
 	var fields item
 	if change.After != nil {
 		if fields, err = encode(change.After); err != nil {
 			return err
 		}
 	}
-	e := guard(store.VersionOf(change.Before))
-	switch update := difference(change, fields); {
+	update := difference(change, fields)
+	if update.text == "" {
+		change.Exact = true // the whole item goes
+		update = newExpression()
+	}
+	condition := update.unchanged(change)
+	names, values := update.names, update.values
+	if len(values) == 0 {
+		values = nil
+	}
+	switch {
 	case change.After == nil:
 		_, err = s.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: table, Key: key,
-			ConditionExpression: &e.condition, ExpressionAttributeNames: e.names, ExpressionAttributeValues: e.values})
-	case update == nil:
+			ConditionExpression: &condition, ExpressionAttributeNames: names, ExpressionAttributeValues: values})
+	case update.text == "":
 		_, err = s.client.PutItem(ctx, &dynamodb.PutItemInput{TableName: table, Item: fields,
-			ConditionExpression: &e.condition, ExpressionAttributeNames: e.names, ExpressionAttributeValues: e.values})
+			ConditionExpression: &condition, ExpressionAttributeNames: names, ExpressionAttributeValues: values})
 	default:
-		_, err = s.client.UpdateItem(ctx, &dynamodb.UpdateItemInput{TableName: table, Key: key, UpdateExpression: &update.update,
-			ConditionExpression: &update.condition, ExpressionAttributeNames: update.names, ExpressionAttributeValues: update.values})
+		_, err = s.client.UpdateItem(ctx, &dynamodb.UpdateItemInput{TableName: table, Key: key, UpdateExpression: &update.text,
+			ConditionExpression: &condition, ExpressionAttributeNames: names, ExpressionAttributeValues: values})
 	}
 	if _, failed := errors.AsType[*types.ConditionalCheckFailedException](err); failed {
 		return store.ErrCollision
@@ -171,50 +66,70 @@ func (s *Store) guarded(ctx context.Context, change store.Change) error {
 	return err
 }
 
-// expressions hold placeholders only, so a user's names and values stay data.
-type expressions struct {
-	condition, update string
-	names             map[string]string
-	values            item
+// An expression holds placeholders only, so a user's names and values stay data.
+type expression struct {
+	text   string
+	names  map[string]string
+	values item
 }
 
-// guard returns the condition that an item has the given version.
-func guard(version int64) expressions {
-	switch version {
-	case store.Absent:
-		return expressions{condition: "attribute_not_exists(#id)", names: map[string]string{"#id": store.IDField}}
-	case store.Unversioned:
-		return expressions{
-			condition: "attribute_exists(#id) AND (attribute_not_exists(#v) OR #v <= :was)",
-			names:     map[string]string{"#id": store.IDField, "#v": store.VersionField}, values: item{":was": integer(version)},
+func newExpression() expression { return expression{names: map[string]string{}, values: item{}} }
+
+func (e expression) name(name string) string {
+	placeholder := "#" + strconv.Itoa(len(e.names))
+	e.names[placeholder] = name
+	return placeholder
+}
+
+func (e expression) equal(name string, v types.AttributeValue) string {
+	placeholder := ":" + strconv.Itoa(len(e.values))
+	e.values[placeholder] = v
+	return e.name(name) + "=" + placeholder
+}
+
+// unchanged returns the condition of a change, and adds its placeholders to e.
+func (e expression) unchanged(change store.Change) string {
+	if change.Before == nil {
+		return "attribute_not_exists(" + e.name(store.IDField) + ")"
+	}
+	condition := "attribute_exists(" + e.name(store.IDField) + ")"
+	if change.IsBlind() {
+		return condition
+	}
+	stored := change.Before.Stored.(item)
+	for i, name := range change.Compares() {
+		if i == mostCompared || len(condition) > maxExpression-64 {
+			break
+		} else if was, had := stored[name]; had {
+			condition += " AND " + e.equal(name, was)
+		} else {
+			condition += " AND attribute_not_exists(" + e.name(name) + ")"
 		}
 	}
-	return expressions{condition: "#v=:was", names: map[string]string{"#v": store.VersionField}, values: item{":was": integer(version)}}
+	return condition
 }
 
-// difference returns the guarded update that leads to fields, or nil if the
-// change is no update or its expression would be too long.
-func difference(change store.Change, fields item) *expressions {
-	if !change.IsUpdate() {
-		return nil
+// difference returns the update that leads to fields. It has no text if the change is no update, or too long.
+func difference(change store.Change, fields item) expression {
+	e := newExpression()
+	if !change.IsUpdate() || len(change.Set)+len(change.Unset) >= mostCompared {
+		return e
 	}
-	e := guard(change.Before.Version)
-	e.values[":now"] = fields[store.VersionField]
-	set, remove := []string{"#v=:now"}, []string{}
-	for i, attr := range change.Set {
-		n := strconv.Itoa(i)
-		e.names["#s"+n], e.values[":s"+n] = change.Before.Field(attr.Name), fields[store.Field(attr.Name)]
-		set = append(set, "#s"+n+"=:s"+n)
+	var set, remove []string
+	if version, versioned := fields[store.VersionField]; versioned {
+		set = append(set, e.equal(store.VersionField, version))
 	}
-	for i, name := range change.Unset {
-		placeholder := "#r" + strconv.Itoa(i)
-		e.names[placeholder], remove = change.Before.Field(name), append(remove, placeholder)
+	for _, attr := range change.Set {
+		set = append(set, e.equal(change.Before.Field(attr.Name), fields[store.Field(attr.Name)]))
 	}
-	if e.update = "SET " + strings.Join(set, ","); len(remove) > 0 {
-		e.update += " REMOVE " + strings.Join(remove, ",")
+	for _, name := range change.Unset {
+		remove = append(remove, e.name(change.Before.Field(name)))
 	}
-	if len(e.update) > maxExpression {
-		return nil
+	if len(set) > 0 {
+		e.text = "SET " + strings.Join(set, ",")
 	}
-	return &e
+	if len(remove) > 0 {
+		e.text = strings.TrimSpace(e.text + " REMOVE " + strings.Join(remove, ","))
+	}
+	return e
 }

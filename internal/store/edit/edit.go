@@ -6,9 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -34,8 +33,24 @@ type Edit struct {
 	// Rules split the result. Without them, an edit of a path keeps the
 	// record's partition, and a whole record is split by ETF.
 	Rules partition.Rules
-	// IfVersion is the version that the block must have, Absent or AnyVersion.
+	// IfVersion is the version that the block must have, as Version gives it, or AnyVersion.
 	IfVersion int64
+
+	isSum bool
+}
+
+// Version returns a number that any writer's change to a block changes, or store.Absent.
+// Another program leaves the block's own version as it is, so this is a hash of the content too.
+func Version(b *store.Block) int64 {
+	if b == nil {
+		return store.Absent
+	}
+	hash := xxhash.New()
+	for _, attr := range b.Attrs() {
+		_, _ = fmt.Fprintf(hash, "%q%s", attr.Name, attr.Value) // a hash takes any bytes
+	}
+	const exactInJSON = 1<<53 - 1
+	return max(2, (int64(hash.Sum64())+b.Version)&exactInJSON)
 }
 
 // Put writes a value, and creates the record if need be.
@@ -62,28 +77,27 @@ func (c Editor) Delete(ctx context.Context, e Edit) error {
 
 // Incr adds to a number, which starts at 0, and returns the sum as JSON.
 func (c Editor) Incr(ctx context.Context, e Edit, amount number.Number) (sum []byte, err error) {
+	e.isSum = true
 	result, err := c.edit(ctx, e, patch.Add(e.Path, amount))
 	return result.Value, err
 }
 
 // edit reads the value, changes it, and writes it back unless another writer
 // came between; then it starts again.
-func (c Editor) edit(ctx context.Context, e Edit, edit patch.Edit) (patch.Result, error) {
-	return backoff.Retry(ctx, func() (patch.Result, error) {
-		result, err := c.tryEdit(ctx, e, edit)
-		if !errors.Is(err, store.ErrCollision) {
-			err = backoff.Permanent(err)
-		}
-		return result, err
-	}, backoff.WithBackOff(store.Pauses(2*time.Millisecond, 200*time.Millisecond)), backoff.WithMaxElapsedTime(max(c.RetryFor, time.Minute)))
+func (c Editor) edit(ctx context.Context, e Edit, edit patch.Edit) (result patch.Result, err error) {
+	err = c.RetryCollisions(ctx, func() (err error) {
+		result, err = c.tryEdit(ctx, e, edit)
+		return err
+	})
+	return result, err
 }
 
 func (c Editor) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result patch.Result, err error) {
-	before, err := c.Read(ctx, e.Key)
+	before, err := c.read(ctx, e.Key)
 	if err != nil {
 		return result, err
 	}
-	if err := e.checkVersion(store.VersionOf(before)); err != nil {
+	if err := e.checkVersion(Version(before)); err != nil {
 		return result, err
 	}
 	var whole []byte
@@ -99,8 +113,8 @@ func (c Editor) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result pa
 	if err != nil {
 		return result, err
 	}
-	if limits, ok := c.Store.(store.Limited); ok && after != nil {
-		if err := limits.Check(after); err != nil {
+	if after != nil {
+		if err := c.Check(after); err != nil {
 			return result, err
 		}
 	}
@@ -108,20 +122,27 @@ func (c Editor) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result pa
 	if err := change.KeepNatives(result); err != nil {
 		return result, err
 	}
+	if types, typed := c.Store.(store.Retyper); typed && e.isSum {
+		change.KeepNumberType(result, types)
+	}
+	change.Exact = e.IfVersion != AnyVersion
+	if store.VersionOf(change.After) == store.Unversioned && len(change.Set)+len(change.Unset) == 0 {
+		return result, nil
+	}
 	return result, c.swap(ctx, change)
 }
 
 func (e Edit) checkVersion(version int64) error {
-	const cure = "nothing was written; read it again with get --show-version"
+	const hint = "nothing was written; read it again with get --show-version"
 	switch {
 	case e.IfVersion == AnyVersion || e.IfVersion == version:
 		return nil
 	case version == store.Absent:
 		return fault.Conflict("%s does not exist, so it is not at version %d; nothing was written", e.Key, e.IfVersion)
 	case e.IfVersion == store.Absent:
-		return fault.Conflict("%s already exists, at version %d; %s", e.Key, version, cure)
+		return fault.Conflict("%s already exists, at version %d; %s", e.Key, version, hint)
 	}
-	return fault.Conflict("%s is at version %d, not %d; %s", e.Key, version, e.IfVersion, cure)
+	return fault.Conflict("%s is at version %d, not %d; %s", e.Key, version, e.IfVersion, hint)
 }
 
 // split returns the record that takes before's place, or nil if it is deleted.
@@ -131,7 +152,7 @@ func (e Edit) split(before *store.Block, edited patch.Result) (_ *record.Record,
 	}
 	rules := e.Rules
 	if before != nil && len(edited.Path) > 0 && len(rules) == 0 {
-		if rules, err = rulesOf(before.Record); err != nil {
+		if rules, err = RulesOf(before.Record); err != nil {
 			return nil, err
 		}
 	}
@@ -139,9 +160,9 @@ func (e Edit) split(before *store.Block, edited patch.Result) (_ *record.Record,
 	return store.NewRecord(e.Key, attrs), err
 }
 
-// rulesOf returns rules that split a value the way r is split, and a new
+// RulesOf returns rules that split a value the way r is split, and a new
 // element of an array like its neighbours.
-func rulesOf(r *record.Record) (partition.Rules, error) {
+func RulesOf(r *record.Record) (partition.Rules, error) {
 	hasRest := r.Attr("") != nil
 	var patterns []stream.Path
 	seen := map[string]bool{}
@@ -170,18 +191,19 @@ func rulesOf(r *record.Record) (partition.Rules, error) {
 	return partition.Parse(append(texts, "ETF")...)
 }
 
-// swap is Swap with retries. A try whose answer was lost may have taken
+// swap is Write with retries. A try whose answer was lost may have taken
 // effect, and must not be taken for another writer's, or incr would add twice.
 func (c Editor) swap(ctx context.Context, change store.Change) error {
 	unsure := false
 	err := c.Retry(ctx, func() error {
-		err := c.Store.Swap(ctx, change)
+		_, err := c.Write(ctx, c.Store.Write, []store.Change{change})
 		if !unsure || !errors.Is(err, store.ErrCollision) {
 			unsure = unsure || err != nil && c.Store.IsTransient(err)
 			return err
 		}
-		version, err := c.Store.Version(ctx, change.Key)
-		if err == nil && version != store.VersionOf(change.After) {
+		now, err := c.read(ctx, change.Key)
+		// Without a version, the same content could be another writer's doing.
+		if ours := store.VersionOf(change.After); err == nil && (store.VersionOf(now) != ours || ours == store.Unversioned) {
 			return fmt.Errorf("the connection to %s broke while another writer was at work", c.Name)
 		}
 		return err

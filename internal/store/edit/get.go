@@ -10,9 +10,20 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// read returns a block, or nil if there is none.
+func (c Editor) read(ctx context.Context, key string) (*store.Block, error) {
+	blocks, err := c.Read(ctx, key)
+	if err != nil || blocks[0] == nil {
+		return nil, err
+	} else if blocks[0].Err != nil {
+		return nil, blocks[0].Err
+	}
+	return blocks[0], nil
+}
+
 // Get returns a block that must exist.
 func (c Editor) Get(ctx context.Context, key string) (*store.Block, error) {
-	block, err := c.Read(ctx, key)
+	block, err := c.read(ctx, key)
 	if err == nil && block == nil {
 		err = c.noRecord(key)
 	}
@@ -44,7 +55,7 @@ func (c Editor) Resolve(ctx context.Context, lookup *store.Block) ([]*store.Bloc
 		if !ok {
 			return nil, fmt.Errorf("%s refers to %s, which is not a key; leave out --resolve", lookup.Key, value.Preview(ref.Value))
 		}
-		block, err := c.Read(ctx, key)
+		block, err := c.read(ctx, key)
 		if err != nil {
 			return nil, err
 		} else if block == nil {

@@ -17,7 +17,7 @@ import (
 // A Join reads paths that go on through references: where user is "USER:7",
 // user.Name is the Name of that record.
 type Join struct {
-	client   Editor
+	editor   Editor
 	classes  map[string]string // by the path that holds bare ids
 	blocks   map[string]*store.Block
 	dangling []string
@@ -27,7 +27,7 @@ type Join struct {
 // NewJoin takes arguments of the form PATH=Class, each of which says that a
 // path holds the bare ids of a class.
 func NewJoin(c Editor, refs []string) (*Join, error) {
-	j := &Join{client: c, classes: map[string]string{}, blocks: map[string]*store.Block{}}
+	j := &Join{editor: c, classes: map[string]string{}, blocks: map[string]*store.Block{}}
 	for _, ref := range refs {
 		split := strings.LastIndexByte(ref, '=')
 		if split < 1 || !stream.ValidClass(ref[split+1:]) {
@@ -134,7 +134,7 @@ func (j *Join) block(ctx context.Context, key string) (block *store.Block, err e
 		return block, nil
 	}
 	if stream.ValidKey(key) {
-		if block, err = j.client.Read(ctx, key); err != nil {
+		if block, err = j.editor.read(ctx, key); err != nil {
 			return nil, err
 		}
 	}
@@ -146,12 +146,12 @@ func (j *Join) block(ctx context.Context, key string) (block *store.Block, err e
 
 // report warns of dangling references, and of the fields that no row had.
 func (j *Join) report(empty []*record.Selector) {
-	j.client.warnDangling(j.dangling)
+	j.editor.warnDangling(j.dangling)
 	for _, field := range empty {
 		hint := j.known.Suggest(field)
 		if path := field.Path(); len(path) > 1 && len(j.classes) == 0 {
 			hint = "; check the name, or if " + path[:len(path)-1].String() + " holds an id, name its class with --ref"
 		}
-		j.client.Warn.Printf("no record has %s%s", field.Text, hint)
+		j.editor.Warn.Printf("no record has %s%s", field.Text, hint)
 	}
 }

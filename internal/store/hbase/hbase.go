@@ -23,7 +23,6 @@ type Store struct {
 	namespace string
 	registry  registry
 	caller    caller
-	filled    map[string]int // by class, the generation of each table that Write has written
 
 	mu     sync.Mutex
 	tables map[string]*table // by class
@@ -31,7 +30,7 @@ type Store struct {
 
 // Open connects to nothing yet. The address is hbase://[USER@]HOST[:PORT],…[/NAMESPACE][?OPTIONS].
 func Open(address, password string) (*Store, error) {
-	s := &Store{caller: caller{idle: map[endpoint][]net.Conn{}}, filled: map[string]int{}, tables: map[string]*table{}}
+	s := &Store{caller: caller{idle: map[endpoint][]net.Conn{}}, tables: map[string]*table{}}
 	if err := s.configure(address, password); err != nil {
 		return nil, err
 	}
@@ -52,15 +51,13 @@ func (s *Store) Epoch(ctx context.Context) (string, error) {
 	return fmt.Sprint(cluster.GetClusterId(), " ", server.GetStartCode()), err
 }
 
-// Dropped reports whether a class has no table, or another than the one that Write wrote.
-func (s *Store) Dropped(ctx context.Context, class string) (bool, error) {
-	s.outdate(class)
-	t, err := s.table(ctx, class)
+// HasTable reports whether a class has a table.
+func (s *Store) HasTable(ctx context.Context, class string) (bool, error) {
+	_, err := s.table(ctx, class)
 	if errors.Is(err, errNoTable) {
-		return true, nil
+		return false, nil
 	}
-	generation, filled := s.filled[class]
-	return err == nil && filled && generation != t.generation, err
+	return err == nil, err
 }
 
 // IsTransient reports whether err is a broken connection, a busy server or a region on the move.

@@ -22,45 +22,51 @@ import (
 // deletion hides later puts up to its own timestamp. So a write would be accepted and
 // never seen if it came in a deletion's millisecond, or after a writer whose clock is ahead.
 type row struct {
-	region      region
-	key         []byte
-	versionText []byte // nil if there is none
+	region region
+	key    []byte
 	// timestamp is later than that of every cell and deletion in the row, and usually the present.
 	timestamp uint64
 }
 
-func (r row) version() int64 { return store.ParseVersion(string(r.versionText)) }
-
-// inspect reads the version before the timestamps. Any write that they miss
-// has therefore changed the version, and fails the check in mutate.
-func (s *Store) inspect(ctx context.Context, t *table, key string) (row, error) {
-	_, id := stream.SplitKey(key)
+// inspect finds the timestamp for a change. A condition cannot say that a row
+// has no other columns than some, so those are counted here, just before the write.
+func (s *Store) inspect(ctx context.Context, t *table, change store.Change) (row, error) {
+	_, id := stream.SplitKey(change.Key)
 	r := row{region: t.regionOf([]byte(id)), key: []byte(id), timestamp: uint64(time.Now().UnixMilli())}
-	version := &pb.Get{Row: r.key, Column: columns(Family, store.VersionField)}
-	recent := &pb.Get{Row: r.key, Column: columns(Family), TimeRange: &pb.TimeRange{From: new(r.timestamp)},
-		Attribute: []*pb.NameBytesPair{{Name: new("_raw_"), Value: []byte{0xFF}}}} // a raw read shows deletions too
-	reply, err := s.multi(ctx, r.region, nil, &pb.Action{Get: version}, &pb.Action{Get: recent})
+	actions := []*pb.Action{{Get: &pb.Get{Row: r.key, Column: columns(Family), TimeRange: &pb.TimeRange{From: new(r.timestamp)},
+		Attribute: []*pb.NameBytesPair{{Name: new("_raw_"), Value: []byte{0xFF}}}}}} // a raw read shows deletions too
+	if change.Exact || !change.IsUpdate() {
+		actions = append(actions, &pb.Action{Get: &pb.Get{Row: r.key, Column: columns(Family)}})
+	}
+	reply, err := s.multi(ctx, r.region, nil, actions...)
 	if err != nil {
 		return r, err
 	}
 	for _, outcome := range reply.RegionActionResult[0].ResultOrException {
 		cells := outcome.GetResult().GetCell()
-		if outcome.GetIndex() == 0 {
-			r.versionText = versionIn(cells)
+		if outcome.GetIndex() == 1 && len(cells) != len(cellsOf(change.Before)) {
+			return r, store.ErrCollision
 		}
 		for _, cell := range cells {
 			r.timestamp = max(r.timestamp, cell.GetTimestamp()+1)
 		}
 	}
 	if r.timestamp >= math.MaxInt64 {
-		return r, fmt.Errorf("%.200s has a cell with the last possible timestamp, which would hide any write; delete it and run major_compact", key)
+		return r, fmt.Errorf("%.200s has a cell with the last possible timestamp, which would hide any write; delete it and run major_compact", change.Key)
 	}
 	return r, nil
 }
 
-// mutate makes a change in one step, or returns ErrCollision if the row's version is no longer the one inspected.
+func cellsOf(b *store.Block) []*pb.Cell {
+	if b == nil {
+		return nil
+	}
+	return b.Stored.([]*pb.Cell)
+}
+
+// mutate makes a change in one step, or returns ErrCollision if the row is no longer as it was read.
 func (s *Store) mutate(ctx context.Context, r row, change store.Change) error {
-	condition, err := r.unchanged(change.Before != nil)
+	condition, err := r.unchanged(change)
 	if err != nil {
 		return err
 	}
@@ -83,7 +89,9 @@ func (s *Store) mutate(ctx context.Context, r row, change store.Change) error {
 type cellValue = pb.MutationProto_ColumnValue_QualifierValue
 
 func deletions(change store.Change, upTo uint64) (cells []*cellValue) {
-	if !change.IsUpdate() {
+	if change.Before == nil {
+		return nil
+	} else if !change.IsUpdate() {
 		return []*cellValue{{DeleteType: pb.MutationProto_DELETE_FAMILY.Enum(), Timestamp: &upTo}}
 	}
 	for _, name := range change.Unset {
@@ -101,7 +109,10 @@ func puts(change store.Change) []*cellValue {
 	if change.IsUpdate() {
 		attrs, field = change.Set, change.Before.Field
 	}
-	cells := []*cellValue{{Qualifier: []byte(store.VersionField), Value: strconv.AppendInt(nil, change.After.Version, 10)}}
+	var cells []*cellValue
+	if version := change.After.Version; version != store.Unversioned || len(change.After.Attrs()) == 0 { // a row with no cell would be gone
+		cells = append(cells, &cellValue{Qualifier: []byte(store.VersionField), Value: strconv.AppendInt(nil, version, 10)})
+	}
 	for _, attr := range attrs {
 		// A nil value would be sent as no value, which the server refuses.
 		cells = append(cells, &cellValue{Qualifier: []byte(Qualifier(field(attr.Name))), Value: append([]byte{}, store.Bare(attr.Value)...)})
@@ -109,25 +120,36 @@ func puts(change store.Change) []*cellValue {
 	return cells
 }
 
-// unchanged returns the condition that the row's version is as it was. An empty value matches a missing cell.
-func (r row) unchanged(mustExist bool) (*pb.Condition, error) {
-	same := filter.NewBinaryComparator(filter.NewByteArrayComparable(append([]byte{}, r.versionText...)))
-	comparator, err := same.ConstructPBComparator()
-	if err != nil {
-		return nil, err
+// unchanged returns the condition that the columns which a change compares are as they were read.
+func (r row) unchanged(change store.Change) (*pb.Condition, error) {
+	equalTo := func(v []byte) *filter.BinaryComparator {
+		return filter.NewBinaryComparator(filter.NewByteArrayComparable(append([]byte{}, v...)))
 	}
+	empty, err := equalTo(nil).ConstructPBComparator()
+	// By itself, this says that the row has no version.
 	condition := &pb.Condition{Row: r.key, Family: []byte(Family), Qualifier: []byte(store.VersionField),
-		CompareType: pb.CompareType_EQUAL.Enum(), Comparator: comparator}
-	if len(r.versionText) > 0 || !mustExist {
-		return condition, nil
+		CompareType: pb.CompareType_EQUAL.Enum(), Comparator: empty}
+	if err != nil || change.Before == nil {
+		return condition, err
 	}
-	// Another program's row has no version, and neither has a deleted one. A filter
-	// tells them apart, since it matches only if it has a row to let through.
-	exists, err := filter.NewSingleColumnValueFilter(condition.Family, condition.Qualifier, filter.Equal, same, false, true).ConstructPBFilter()
+	// A filter takes its place. That matches only if it has a row to let through.
+	stored := map[string]*pb.Cell{}
+	for _, cell := range cellsOf(change.Before) {
+		stored[string(cell.Qualifier)] = cell
+	}
+	all := filter.NewList(filter.MustPassAll)
+	for _, field := range change.Compares() {
+		if cell := stored[Qualifier(field)]; cell != nil {
+			all.AddFilters(filter.NewSingleColumnValueFilter(condition.Family, cell.Qualifier, filter.Equal, equalTo(cell.Value), true, true))
+		} else { // no value is less than the empty one, so only a missing cell passes
+			all.AddFilters(filter.NewSingleColumnValueFilter(condition.Family, []byte(Qualifier(field)), filter.Less, equalTo(nil), false, true))
+		}
+	}
+	list, err := all.ConstructPBFilter()
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := proto.Marshal(exists)
+	encoded, err := proto.Marshal(list)
 	const filterField = 7 // it is newer than gohbase's copy of the protocol
 	condition.ProtoReflect().SetUnknown(protowire.AppendBytes(protowire.AppendTag(nil, filterField, protowire.BytesType), encoded))
 	return condition, err

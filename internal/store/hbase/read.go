@@ -20,41 +20,27 @@ func columns(family string, qualifiers ...string) []*pb.Column {
 	return []*pb.Column{column}
 }
 
-// Read returns a block, or nil.
-func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
-	cells, err := s.cells(ctx, key)
-	if err != nil || len(cells) == 0 {
-		return nil, err
-	}
-	return decode(key, cells)
-}
-
-// Version returns a block's version.
-func (s *Store) Version(ctx context.Context, key string) (int64, error) {
-	cells, err := s.cells(ctx, key, store.VersionField)
-	if err == nil && len(cells) == 0 { // the row is absent, or another program's
-		cells, err = s.cells(ctx, key)
-	}
-	if err != nil || len(cells) == 0 {
-		return store.Absent, err
-	}
-	return store.ParseVersion(string(versionIn(cells))), nil
-}
-
-// cells returns some columns of a record's row, or all of them.
-func (s *Store) cells(ctx context.Context, key string, qualifiers ...string) (cells []*pb.Cell, err error) {
-	class, id := stream.SplitKey(key)
-	if len(id) > maxRowKey {
-		return nil, nil
-	}
-	err = s.withTable(ctx, class, func(t *table) (err error) {
-		cells, err = s.get(ctx, t.regionOf([]byte(id)), &pb.Get{Row: []byte(id), Column: columns(Family, qualifiers...)})
-		return err
+// Read returns a block or nil for each key.
+func (s *Store) Read(ctx context.Context, keys []string) ([]*store.Block, error) {
+	return store.ReadEach(keys, inFlight, func(key string) (*store.Block, error) {
+		class, id := stream.SplitKey(key)
+		if len(id) > maxRowKey {
+			return nil, nil
+		}
+		var cells []*pb.Cell
+		err := s.withTable(ctx, class, func(t *table) (err error) {
+			cells, err = s.get(ctx, t.regionOf([]byte(id)), &pb.Get{Row: []byte(id), Column: columns(Family)})
+			return err
+		})
+		if errors.Is(err, errNoTable) || err == nil && len(cells) == 0 {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		block := decode(key, cells)
+		block.Stored = cells
+		return block, nil
 	})
-	if errors.Is(err, errNoTable) {
-		return nil, nil
-	}
-	return cells, err
 }
 
 func (s *Store) get(ctx context.Context, from region, get *pb.Get) ([]*pb.Cell, error) {
@@ -63,17 +49,9 @@ func (s *Store) get(ctx context.Context, from region, get *pb.Get) ([]*pb.Cell, 
 	return reply.GetResult().GetCell(), err
 }
 
-// Scan returns the blocks of a class.
-func (s *Store) Scan(ctx context.Context, class string) (blocks []*store.Block, err error) {
-	err = s.scan(ctx, class, nil, func(cells []*pb.Cell) error {
-		block, err := decode(class+":"+string(cells[0].Row), cells)
-		blocks = append(blocks, block)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return blocks, nil
+// Scan visits the blocks of a class.
+func (s *Store) Scan(ctx context.Context, class string, visit func(*store.Block) error) error {
+	return s.scan(ctx, class, nil, func(cells []*pb.Cell) error { return visit(decode(class+":"+string(cells[0].Row), cells)) })
 }
 
 // Keys returns the keys of a class.

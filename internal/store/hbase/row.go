@@ -29,7 +29,7 @@ const (
 )
 
 var (
-	legalTable = regexp.MustCompile(`^\w[\w-]*$`)
+	legalTable = regexp.MustCompile(`^\w[\w.-]*$`)
 	unescaper  = strings.NewReplacer("%25", "%", "%3A", ":")
 )
 
@@ -97,7 +97,7 @@ func checkCells(id string, attrs []stream.Attr) error {
 	return nil
 }
 
-func decode(key string, cells []*pb.Cell) (*store.Block, error) {
+func decode(key string, cells []*pb.Cell) *store.Block {
 	fields := make([]stream.Attr, len(cells))
 	for i, cell := range cells {
 		var err error
@@ -105,7 +105,7 @@ func decode(key string, cells []*pb.Cell) (*store.Block, error) {
 			fields[i].Value, err = store.FromBare(string(cell.Value))
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%.200s: cannot read the column %.80q: %w; move it out of the family %s", key, cell.Qualifier, err, Family)
+			return store.Unreadable(key, fmt.Errorf("%.200s: cannot read the column %.80q: %w; move it out of the family %s", key, cell.Qualifier, err, Family))
 		}
 	}
 	return store.NewBlock(key, fields)
@@ -125,14 +125,4 @@ func fieldOf(qualifier string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("that path's column is spelled %.80s", Qualifier(qualifier))
-}
-
-// versionIn returns the text of a row's version, or nil.
-func versionIn(cells []*pb.Cell) []byte {
-	for _, cell := range cells {
-		if string(cell.Qualifier) == store.VersionField {
-			return cell.Value
-		}
-	}
-	return nil
 }

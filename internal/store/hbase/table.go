@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sort"
 
 	"github.com/tsuna/gohbase/pb"
@@ -32,23 +31,11 @@ func (r region) specifier() *pb.RegionSpecifier {
 // A table is what hbase:meta said of one.
 type table struct {
 	regions []region // in order, and without gaps
-	enabled uint64   // when it was last created or enabled
-	// generation grows when the table is found to have been truncated, or dropped and created again.
-	generation int
-	stale      bool
 }
 
 func (t *table) regionOf(row []byte) region {
 	after := sort.Search(len(t.regions), func(i int) bool { return bytes.Compare(t.regions[i].start, row) > 0 })
 	return t.regions[after-1]
-}
-
-// replaces tells a new table from an old one. A split gives new regions but
-// no new time, and disabling and enabling gives a new time but no new regions.
-func (t *table) replaces(old *table) bool {
-	return t.enabled != old.enabled && !slices.ContainsFunc(t.regions, func(r region) bool {
-		return bytes.Equal(r.name, old.regionOf(r.start).name)
-	})
 }
 
 // tableName is the name of a class's table, as hbase:meta and the shell spell it.
@@ -75,17 +62,14 @@ func (s *Store) withTable(ctx context.Context, class string, use func(*table) er
 func (s *Store) outdate(class string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t := s.tables[class]; t != nil {
-		t.stale = true
-	}
+	delete(s.tables, class)
 }
 
 func (s *Store) table(ctx context.Context, class string) (*table, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	old := s.tables[class]
-	if old != nil && !old.stale {
-		return old, nil
+	if known := s.tables[class]; known != nil {
+		return known, nil
 	}
 	if err := CheckClass(class); err != nil {
 		return nil, err
@@ -97,11 +81,6 @@ func (s *Store) table(ctx context.Context, class string) (*table, error) {
 	})
 	if err != nil {
 		return nil, err
-	}
-	if old != nil {
-		if t.generation = old.generation; t.replaces(old) {
-			t.generation++
-		}
 	}
 	s.tables[class] = t
 	return t, nil
@@ -128,7 +107,7 @@ func (s *Store) lookUp(ctx context.Context, name string) (*table, error) {
 		return nil, transient{fmt.Errorf("the table %s is disabled, until the shell's enable '%[1]s'", name)}
 	}
 
-	t := &table{enabled: cells[0].GetTimestamp()}
+	t := &table{}
 	// A region's row is TABLE,START,ID, and rows are sorted by each of those parts in turn.
 	regions := &pb.Scan{StartRow: []byte(name + ",,"), StopRow: []byte(name + " ,,"), Column: columns("info", "regioninfo", "server")}
 	if err := s.scanRegion(ctx, meta, regions, t.addRegion); err != nil {

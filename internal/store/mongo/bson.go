@@ -149,12 +149,11 @@ func (r *reader) toJSON(v bson.RawValue) ([]byte, error) {
 
 // number spells a long or a decimal, whose digits may read as a smaller type.
 func (r *reader) number(v bson.RawValue, digits []byte) ([]byte, error) {
-	if back, _ := toRaw(digits); back.Type == v.Type {
-		return digits, nil
-	} else if r.typed {
-		return spellExtended(v, true)
+	if r.typed {
+		if back, _ := toRaw(digits); back.Type != v.Type {
+			return spellExtended(v, true)
+		}
 	}
-	r.untyped.Add(r.key)
 	return digits, nil
 }
 
@@ -167,7 +166,7 @@ func (r *reader) container(kind value.Kind, raw bson.Raw) ([]byte, error) {
 	for i, element := range elements {
 		name := element.Key()
 		if members[i].Step.Field = unescape(name); escape(members[i].Step.Field) != name && !slices.Contains(referenceNames, name) {
-			r.renamed.Add(r.key)
+			r.renames = true
 		}
 		if members[i].Value, err = r.toJSON(element.Value()); err != nil {
 			return nil, err

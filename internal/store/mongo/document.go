@@ -1,14 +1,10 @@
 package mongo
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
@@ -45,8 +41,8 @@ func (l Layout) entries(b *store.Block, id bson.RawValue) (_ []part, err error) 
 	}
 	entries := make([]part, 0, len(attrs))
 	for _, attr := range attrs {
-		if attr.Name == idField && id.Type != bson.TypeString {
-			if _, isTheID := idIn(b.Key, attr.Value); isTheID {
+		if attr.Name == idField {
+			if own, isTheID := idIn(b.Key, attr.Value); isTheID && (own.Type == bson.TypeString) == (id.Type == bson.TypeString) {
 				continue
 			}
 		}
@@ -59,9 +55,9 @@ func (l Layout) entries(b *store.Block, id bson.RawValue) (_ []part, err error) 
 	return entries, nil
 }
 
-// layoutOf returns the layout of a block that was read.
-func layoutOf(b *store.Block) Layout {
-	if b != nil && slices.ContainsFunc(b.Attrs(), func(attr stream.Attr) bool { return !record.IsField(attr.Name) }) {
+// layoutOf returns the layout in which to change a block that was read. A flat one stays so while the new record is split.
+func layoutOf(after, before *store.Block) Layout {
+	if !before.IsByField() && !after.IsByField() {
 		return Flat
 	}
 	return Nested
@@ -73,7 +69,10 @@ func (l Layout) document(b *store.Block, id bson.RawValue) (bson.Raw, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := append(make(bson.D, 0, len(entries)+2), bson.E{Key: idField, Value: id}, bson.E{Key: store.VersionField, Value: b.Version})
+	fields := append(make(bson.D, 0, len(entries)+2), bson.E{Key: idField, Value: id})
+	if b.Version != store.Unversioned {
+		fields = append(fields, bson.E{Key: store.VersionField, Value: b.Version})
+	}
 	for _, entry := range entries {
 		v, err := toBSON(value.TreeOf(entry.value), entry.natives, 1)
 		if err != nil {
@@ -87,80 +86,4 @@ func (l Layout) document(b *store.Block, id bson.RawValue) (bson.Raw, error) {
 			b.Key, len(raw))
 	}
 	return raw, err
-}
-
-// An update collects the $set and $unset that take one document to another.
-type update struct {
-	descend    bool // into values, rather than set each entry whole
-	set, unset bson.D
-	err        error
-}
-
-// difference returns the update document for a change, or nil if it would be
-// too long to send.
-func difference(change target, from, to Layout) (bson.Raw, error) {
-	before, err := from.entries(change.Before, change.id)
-	if err != nil {
-		return nil, err
-	}
-	after, err := to.entries(change.After, change.id)
-	if err != nil {
-		return nil, err
-	}
-	u := update{descend: to != Flat, set: bson.D{{Key: store.VersionField, Value: change.After.Version}}}
-	u.fields("", before, after)
-	operators := bson.D{{Key: "$set", Value: u.set}}
-	if len(u.unset) > 0 {
-		operators = append(operators, bson.E{Key: "$unset", Value: u.unset})
-	}
-	raw, err := bson.Marshal(operators)
-	if len(raw) > maxDocument/2 {
-		raw = nil
-	}
-	return raw, cmp.Or(u.err, err)
-}
-
-func (u *update) fields(prefix string, before, after []part) {
-	left := make(map[string]part, len(before))
-	for _, field := range before {
-		left[field.name] = field
-	}
-	for _, field := range after {
-		u.value(prefix+field.name, left[field.name], field)
-		delete(left, field.name)
-	}
-	for name := range left {
-		u.unset = append(u.unset, bson.E{Key: prefix + name, Value: ""})
-	}
-}
-
-func (u *update) value(path string, before, after part) {
-	if value.Equal(before.value, after.value) && before.natives.Equal(after.natives) {
-		return
-	}
-	solid := before.natives.IsSolid() || after.natives.IsSolid() || isTyped(before.value) || isTyped(after.value)
-	if kind := value.KindOf(after.value); u.descend && !solid && kind >= value.Array && kind == value.KindOf(before.value) {
-		// $unset leaves a null in an array, so one that shrinks is set whole.
-		if from, to := before.children(), after.children(); kind == value.Object || len(to) >= len(from) {
-			u.fields(path+".", from, to)
-			return
-		}
-	}
-	v, err := toBSON(value.TreeOf(after.value), after.natives, 1)
-	u.set, u.err = append(u.set, bson.E{Key: path, Value: v}), cmp.Or(u.err, err)
-}
-
-// children returns the members of p, named as in a dotted path.
-func (p part) children() []part {
-	members := value.Members(p.value)
-	named := make([]part, len(members))
-	for i, member := range members {
-		named[i] = part{value: member.Value, natives: p.natives.At(member.Step)}
-		if member.Step.Position > 0 {
-			named[i].name = strconv.Itoa(i)
-		} else {
-			named[i].name = escape(member.Step.Field)
-		}
-	}
-	return named
 }

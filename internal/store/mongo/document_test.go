@@ -53,8 +53,8 @@ func TestDocumentsAreThoseOfThePaper(t *testing.T) {
 func TestTypesThatJSONLacksAreReadAsExtendedJSON(t *testing.T) {
 	raw, err := bson.Marshal(bson.D{{Key: "_id", Value: "1"}, {Key: "at", Value: time.Unix(0, 0)}})
 	streamtest.Must(t, err)
-	block, err := new(reader).decode("A", raw)
-	streamtest.Must(t, err)
+	block := new(reader).decode("A", raw)
+	streamtest.Must(t, block.Err)
 	if got := string(block.Attr("at")); got != `{"$date":"1970-01-01T00:00:00Z"}` || block.Version != store.Unversioned {
 		t.Fatalf("got %s at version %d", got, block.Version)
 	}

@@ -77,10 +77,15 @@ func asReference(encoded bson.D) (reference bson.D) {
 	return append(reference, encoded...)
 }
 
+// hasDollar is false of a value that surely holds no wrapper.
+func hasDollar(v []byte) bool {
+	return bytes.Contains(v, []byte(`"$`)) || bytes.Contains(v, []byte(`"\u0024`))
+}
+
 // isTyped reports whether v is stored as something else than a plain document
 // of its fields, so that an update must set it whole.
 func isTyped(v []byte) bool {
-	if !bytes.Contains(v, []byte(`"$`)) && !bytes.Contains(v, []byte(`"\u0024`)) {
+	if !hasDollar(v) {
 		return false
 	}
 	_, wrapped := fromWrapper(v)

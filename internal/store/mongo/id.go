@@ -14,7 +14,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
-	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -82,17 +81,23 @@ func mayBeNativeID(id bson.RawValue) bool {
 	return !slices.Contains([]bson.Type{bson.TypeString, bson.TypeArray, bson.TypeRegex, bson.TypeUndefined}, id.Type)
 }
 
-// ownID returns the native _id that a record's field _id holds, if that is also the id in its key.
-func ownID(r *record.Record) (bson.RawValue, bool) {
+// newID returns the _id for a new document: the record's field _id if that is also the id in its key, or else a string.
+func newID(r *record.Record) bson.RawValue {
 	field, _ := r.Get(idPath) // a record that cannot be put together is refused when it is written
-	return idIn(r.Key, field)
+	if id, own := idIn(r.Key, field); own {
+		return id
+	}
+	return stringID(r.Key)
 }
 
+// idIn returns the _id that a record's field _id holds, if that spells the id in its key.
 func idIn(key string, field []byte) (native bson.RawValue, ok bool) {
-	if field == nil || value.KindOf(field) == value.String {
-		return native, false
-	}
 	_, id := stream.SplitKey(key)
+	if field == nil {
+		return native, false
+	} else if value.KindOf(field) == value.String {
+		return stringID(key), string(value.Text(field)) == id
+	}
 	if native, ok = toRaw(field); ok && mayBeNativeID(native) && idText(native) == id {
 		return native, true
 	}
@@ -109,8 +114,6 @@ func stringID(key string) bson.RawValue {
 	return bson.RawValue{Type: kind, Value: text}
 }
 
-func byID(id bson.RawValue) bson.D { return bson.D{{Key: idField, Value: id}} }
-
 func byIDs(ids []bson.RawValue) bson.D {
 	return bson.D{{Key: idField, Value: bson.D{{Key: "$in", Value: ids}}}}
 }
@@ -123,35 +126,60 @@ func errTwins(key string, a, b bson.RawValue) error {
 func choose(key string, documents []bson.Raw) (chosen bson.Raw, _ error) {
 	class, id := stream.SplitKey(key)
 	for _, document := range documents {
-		if found := document.Lookup(idField); found.Type == bson.TypeString || idText(found) == id {
+		if found := document.Lookup(idField); idText(found) == id {
 			if chosen != nil {
 				return nil, errTwins(key, chosen.Lookup(idField), found)
 			}
 			chosen = document
 		}
 	}
-	if chosen == nil && len(documents) > 0 { // to MongoDB, 1 and 1.0 are the same _id
+	if chosen == nil && len(documents) > 0 { // to MongoDB, 1 and 1.0 are the same _id, and under a collation so may Ann and ANN be
 		return nil, fmt.Errorf("%.200s is stored under the key %.200s; use that key", key, stream.JoinKey(class, idText(documents[0].Lookup(idField))))
 	}
 	return chosen, nil
 }
 
-// findOne returns the document that a key names, or nil.
-func findOne(ctx context.Context, collection *driver.Collection, key string, settings *options.FindOptionsBuilder) (bson.Raw, error) {
-	_, id := stream.SplitKey(key)
-	documents, err := findByIDs(ctx, collection, append(nativeIDs(id), stringID(key)), settings)
-	if err != nil {
-		return nil, err
+// findKeys adds to found the documents that the _ids of each key match.
+func findKeys(ctx context.Context, collection *driver.Collection, keys []string, found map[string][]bson.Raw) error {
+	var ids []bson.RawValue
+	asked := make(map[string]bool, len(keys))
+	for _, key := range keys {
+		_, id := stream.SplitKey(key)
+		ids, asked[key] = append(append(ids, nativeIDs(id)...), stringID(key)), true
 	}
-	return choose(key, documents)
+	documents, err := findByIDs(ctx, collection, ids)
+	if err != nil {
+		return err
+	}
+	unclaimed := false
+	for _, document := range documents {
+		key := stream.JoinKey(collection.Name(), idText(document.Lookup(idField)))
+		switch {
+		case len(keys) == 1:
+			found[keys[0]] = append(found[keys[0]], document)
+		case !asked[key]:
+			unclaimed = true
+		// Two queries may find the same document, as the double and the decimal 1.5 do.
+		case len(found[key]) == 0 || !found[key][0].Lookup(idField).Equal(document.Lookup(idField)):
+			found[key] = append(found[key], document)
+		}
+	}
+	for _, key := range keys {
+		if unclaimed && found[key] == nil { // it may be the one that spells a stored _id in another way
+			if err := findKeys(ctx, collection, []string{key}, found); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // idsInAQuery keeps a filter far below the limit of a document, unless the ids are thousands of bytes long.
 const idsInAQuery = 4000
 
-func findByIDs(ctx context.Context, collection *driver.Collection, ids []bson.RawValue, settings *options.FindOptionsBuilder) (all []bson.Raw, _ error) {
+func findByIDs(ctx context.Context, collection *driver.Collection, ids []bson.RawValue) (all []bson.Raw, _ error) {
 	for some := range slices.Chunk(ids, idsInAQuery) {
-		cursor, err := collection.Find(ctx, byIDs(some), settings)
+		cursor, err := collection.Find(ctx, byIDs(some))
 		if err != nil {
 			return nil, err
 		}
@@ -166,69 +194,4 @@ func findByIDs(ctx context.Context, collection *driver.Collection, ids []bson.Ra
 
 func onlyIDs() *options.FindOptionsBuilder {
 	return options.Find().SetProjection(bson.D{{Key: idField, Value: 1}})
-}
-
-// A target is a change, with the _id of its document.
-type target struct {
-	store.Change
-	id bson.RawValue
-	// isNew is set for a native _id that the collection does not have yet.
-	isNew bool
-}
-
-// aim finds the _id of each change. A document keeps the _id that it has. A new
-// one gets the record's ownID, or else a string. A collection with only strings
-// costs one query that finds nothing, and none if no id could be native.
-func aim(ctx context.Context, collection *driver.Collection, changes []store.Change) ([]target, error) {
-	var natives, texts []bson.RawValue
-	for _, change := range changes {
-		_, id := stream.SplitKey(change.Key)
-		natives = append(natives, nativeIDs(id)...)
-	}
-	found := map[string][]bson.Raw{} // by key
-	look := func(ids []bson.RawValue) error {
-		documents, err := findByIDs(ctx, collection, ids, onlyIDs())
-		for _, document := range documents {
-			key := stream.JoinKey(collection.Name(), idText(document.Lookup(idField)))
-			// Two queries may find the same document, as the double and the decimal 1.5 do.
-			if !slices.ContainsFunc(found[key], func(known bson.Raw) bool { return slices.Equal(known, document) }) {
-				found[key] = append(found[key], document)
-			}
-		}
-		return err
-	}
-	if err := look(natives); err != nil {
-		return nil, err
-	}
-	targets, unclaimed := make([]target, len(changes)), len(found)
-	for i, change := range changes {
-		targets[i] = target{Change: change, id: stringID(change.Key)}
-		t := &targets[i]
-		if found[t.Key] != nil {
-			unclaimed--
-		} else if t.After != nil {
-			if own, ok := ownID(t.After.Record); ok {
-				t.id, t.isNew = own, true
-			}
-		}
-		if t.isNew || found[t.Key] != nil {
-			texts = append(texts, stringID(t.Key))
-		}
-	}
-	if err := look(texts); err != nil {
-		return nil, err
-	}
-	for i := range targets {
-		t := &targets[i]
-		document, err := choose(t.Key, found[t.Key])
-		if document == nil && err == nil && unclaimed > 0 { // some key spells a stored number in another way
-			document, err = findOne(ctx, collection, t.Key, onlyIDs())
-		}
-		if err != nil {
-			return nil, err
-		} else if document != nil {
-			t.id, t.isNew = document.Lookup(idField), false
-		}
-	}
-	return targets, nil
 }

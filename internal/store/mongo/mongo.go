@@ -12,10 +12,10 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
 	driver "go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
@@ -34,7 +34,7 @@ const (
 
 // A Store is one MongoDB database.
 type Store struct {
-	// Numbers may be set before the first Export.
+	// Numbers may be set before the first Scan.
 	Numbers Numbers
 
 	db     *driver.Database
@@ -102,10 +102,8 @@ var transientCodes = []int{91, 189, 10107, 11600, 11602, 13435, 13436}
 
 // IsTransient reports whether err is a broken connection or a server that is not ready.
 func (s *Store) IsTransient(err error) bool {
-	if server, ok := errors.AsType[driver.ServerError](err); ok {
-		if server.HasErrorLabel("RetryableWriteError") || slices.ContainsFunc(transientCodes, server.HasErrorCode) {
-			return true
-		}
+	if server, ok := errors.AsType[driver.ServerError](err); ok && server.HasErrorLabel("RetryableWriteError") || hasCode(err, transientCodes...) {
+		return true
 	}
 	// A failure to get a connection has no label.
 	pool, ofPool := errors.AsType[poolError](err)
@@ -126,7 +124,16 @@ func (s *Store) Check(r *record.Record) error {
 	return cmp.Or(err, store.CheckUnicode(r))
 }
 
-func (s *Store) collectionOf(key string) *driver.Collection {
-	class, _ := stream.SplitKey(key)
-	return s.db.Collection(class)
+// IgnoresPartition is true of the nested layout.
+func (s *Store) IgnoresPartition() bool { return s.layout != Flat }
+
+// Epoch is the id of the primary's process, which any user may ask for.
+func (s *Store) Epoch(ctx context.Context) (string, error) {
+	var hello struct {
+		Topology struct {
+			Process bson.ObjectID `bson:"processId"`
+		} `bson:"topologyVersion"`
+	}
+	err := s.db.RunCommand(ctx, bson.D{{Key: "hello", Value: 1}}).Decode(&hello)
+	return hello.Topology.Process.Hex(), err
 }

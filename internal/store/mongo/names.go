@@ -21,6 +21,16 @@ var (
 	unescaper = strings.NewReplacer("%25", "%", "%2E", ".", "%00", "\x00", "%24", "$", "%5B", "[", "%5F", "_", "%40", "@")
 )
 
+// isPlain reports whether a name is surely spelled the same as a field, as an attribute and in a document.
+func isPlain(name string) bool {
+	for _, c := range []byte(name) {
+		if c != '_' && (c|0x20 < 'a' || c|0x20 > 'z') && (c < '0' || c > '9') {
+			return false
+		}
+	}
+	return name != ""
+}
+
 func escape(name string) string {
 	if name != "" && !strings.ContainsAny(name, "%.$\x00") {
 		return name
@@ -68,7 +78,7 @@ func topName(path stream.Path) string {
 
 // fieldOf undoes topName, as far as the name that store.NewBlock takes.
 func fieldOf(name string) string {
-	if name == store.ValueField || name == store.VersionField {
+	if isPlain(name) || name == store.ValueField || name == store.VersionField {
 		return name
 	}
 	if strings.Contains(name, "[") {

@@ -9,81 +9,55 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// Numbers says how Export spells a number whose digits do not tell its type, such as the long 5.
+// Numbers says how Scan spells a number whose digits do not tell its type, such as the long 5.
 type Numbers string
 
-// Without a choice, numbers are plain, and Export tells of those that lost their type.
+// Without a choice, numbers are typed.
 const (
 	Plain Numbers = "plain" // 5
 	Typed Numbers = "typed" // {"$numberLong":"5"}
 )
 
-// Read returns a block, or nil.
-func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
-	return s.read(ctx, key, options.Find())
-}
-
-// Version returns a block's version.
-func (s *Store) Version(ctx context.Context, key string) (int64, error) {
-	block, err := s.read(ctx, key, options.Find().SetProjection(bson.D{{Key: store.VersionField, Value: 1}}))
-	return store.VersionOf(block), err
-}
-
-func (s *Store) read(ctx context.Context, key string, settings *options.FindOptionsBuilder) (*store.Block, error) {
-	collection := s.collectionOf(key)
-	raw, err := findOne(ctx, collection, key, settings)
-	if raw == nil {
-		return nil, err
+// Read returns a block or nil for each key. Its numbers are plain, and their types are in its Natives.
+func (s *Store) Read(ctx context.Context, keys []string) ([]*store.Block, error) {
+	classes := map[string][]string{}
+	for _, key := range keys {
+		class, _ := stream.SplitKey(key)
+		classes[class] = append(classes[class], key)
 	}
-	block, err := new(reader).decode(collection.Name(), raw)
-	if err == nil {
-		block.Natives, err = nativesOf(raw)
+	found := map[string][]bson.Raw{}
+	for class, keys := range classes {
+		if err := findKeys(ctx, s.db.Collection(class), keys, found); err != nil {
+			return nil, err
+		}
 	}
-	return block, err
-}
-
-// Scan returns the blocks of a class.
-func (s *Store) Scan(ctx context.Context, class string) ([]*store.Block, error) {
-	return s.scan(ctx, class, new(reader))
-}
-
-// Export is Scan, with the numbers as they were asked for.
-func (s *Store) Export(ctx context.Context, class string) (blocks []*store.Block, leftOut []string, err error) {
-	r := reader{typed: s.Numbers == Typed}
-	blocks, err = s.scan(ctx, class, &r)
-	if r.untyped.Count > 0 && s.Numbers == "" {
-		leftOut = append(leftOut, fmt.Sprintf("the BSON type of %s, first in %s; give --numbers typed to keep it in a copy, or --numbers plain",
-			fault.Count(r.untyped.Count, "number"), r.untyped.First))
-	}
-	if r.renamed.Count > 0 {
-		leftOut = append(leftOut, fmt.Sprintf("the exact spelling of %s that apply would percent-encode, first in %s; mongodump copies them as they are",
-			fault.Count(r.renamed.Count, "name"), r.renamed.First))
-	}
-	return blocks, leftOut, err
-}
-
-func (s *Store) scan(ctx context.Context, class string, r *reader) (blocks []*store.Block, _ error) {
-	ids := map[string]bson.RawValue{}
-	err := s.each(ctx, class, options.Find(), func(document bson.Raw) error {
-		block, err := r.decode(class, document)
+	blocks := make([]*store.Block, len(keys))
+	for i, key := range keys {
+		document, err := choose(key, found[key])
+		if document != nil {
+			class, _ := stream.SplitKey(key)
+			blocks[i] = new(reader).decode(class, document)
+			blocks[i].Stored = document
+			blocks[i].Natives, err = nativesOf(document)
+		}
 		if err != nil {
-			return err
+			blocks[i] = store.Unreadable(key, err)
 		}
-		id := document.Lookup(idField)
-		if twin, met := ids[block.Key]; met {
-			return errTwins(block.Key, twin, id)
-		}
-		ids[block.Key], blocks = bson.RawValue{Type: id.Type, Value: slices.Clone(id.Value)}, append(blocks, block)
-		return nil
-	})
-	return blocks, err
+	}
+	return blocks, nil
 }
+
+// Scan visits the blocks of a class.
+func (s *Store) Scan(ctx context.Context, class string, visit func(*store.Block) error) error {
+	return s.each(ctx, class, options.Find(), func(document bson.Raw) error { return visit(s.reader().decode(class, document)) })
+}
+
+func (s *Store) reader() *reader { return &reader{typed: s.Numbers != Plain} }
 
 // Keys returns the keys of a class.
 func (s *Store) Keys(ctx context.Context, class string) (keys []string, _ error) {
@@ -109,58 +83,77 @@ func (s *Store) each(ctx context.Context, class string, settings *options.FindOp
 	return cursor.Err()
 }
 
-// A reader spells documents as JSON, and counts what would not be written back as it is.
+// A reader spells one document as JSON.
 type reader struct {
-	typed            bool
-	key              string // of the document being read
-	untyped, renamed store.Tally
+	typed   bool
+	renames bool // a name would not be written back as it is
 }
 
-func (r *reader) decode(class string, raw bson.Raw) (*store.Block, error) {
+func (r *reader) decode(class string, raw bson.Raw) *store.Block {
 	id := raw.Lookup(idField)
-	r.key = stream.JoinKey(class, idText(id))
+	key := stream.JoinKey(class, idText(id))
+	fields, err := r.fields(raw)
+	if err == nil && id.Type != bson.TypeString && hasRoomForID(key, fields) {
+		var text []byte
+		text, err = (&reader{typed: true}).toJSON(id)
+		fields = append(fields, stream.Attr{Name: idField, Value: text})
+	}
+	if err != nil {
+		return store.Unreadable(key, fmt.Errorf("%.200s: %w", key, err))
+	}
+	block := store.NewBlock(key, fields)
+	if r.renames {
+		block.Lacks = "the exact spelling of a name with a dot or a $"
+	}
+	return block
+}
+
+// fields returns all but the _id.
+func (r *reader) fields(raw bson.Raw) ([]stream.Attr, error) {
 	elements, err := raw.Elements()
 	if err != nil {
-		return nil, fmt.Errorf("%.200s: %w", r.key, err)
+		return nil, err
 	}
-	var fields []stream.Attr
+	fields := make([]stream.Attr, 0, len(elements))
 	for _, element := range elements {
-		name, v := element.Key(), element.Value()
+		name, from := element.Key(), r
 		if name == idField {
 			continue
 		}
-		field, from := stream.Attr{Name: fieldOf(name)}, r
+		field := stream.Attr{Name: fieldOf(name)}
 		if name == store.VersionField {
 			from = new(reader)
-		} else if topName(store.PathOf(field.Name)) != name {
-			r.renamed.Add(r.key)
+		} else if !isPlain(name) && topName(store.PathOf(field.Name)) != name {
+			r.renames = true
 		}
-		if field.Value, err = from.toJSON(v); err != nil {
-			return nil, fmt.Errorf("%.200s: %w", r.key, err)
+		if field.Value, err = from.toJSON(element.Value()); err != nil {
+			return nil, err
 		}
 		fields = append(fields, field)
 	}
-	block, err := store.NewBlock(r.key, fields)
-	if err != nil || id.Type == bson.TypeString || !hasRoomForID(block) {
-		return block, err
-	}
-	text, err := (&reader{typed: true}).toJSON(id)
-	if err != nil {
-		return nil, fmt.Errorf("%.200s: %w", r.key, err)
-	}
-	return store.NewBlock(r.key, append(fields, stream.Attr{Name: idField, Value: text}))
+	return fields, nil
 }
 
-// hasRoomForID reports whether a block is an object with no field _id of its own.
-func hasRoomForID(b *store.Block) bool {
-	whole, err := b.Value()
+// hasRoomForID reports whether some fields make an object with no field _id of its own.
+func hasRoomForID(key string, fields []stream.Attr) bool {
+	if !slices.ContainsFunc(fields, func(f stream.Attr) bool {
+		return f.Name != store.VersionField && (f.Name == idField || !isPlain(f.Name))
+	}) {
+		return true
+	}
+	whole, err := store.NewBlock(key, fields).Value()
 	return err == nil && value.KindOf(whole) == value.Object && value.Field(whole, idField) == nil
 }
 
-// Respell returns a record's value as it would be read back, without the _id that its key spells.
+// Respell returns a record's value as Read would give it back, without the _id that its key spells.
 func (s *Store) Respell(key string, whole []byte) []byte {
-	if _, own := idIn(key, value.Field(whole, idField)); own {
-		whole = value.Join(value.Object, slices.DeleteFunc(value.Members(whole), func(m value.Member) bool { return m.Step.Field == idField }))
+	if field := value.Field(whole, idField); field != nil {
+		if _, own := idIn(key, field); own {
+			whole = value.Remove(whole, idPath)
+		}
+	}
+	if !hasDollar(whole) {
+		return whole
 	}
 	if stored, fits := toRaw(whole); fits {
 		if text, err := new(reader).toJSON(stored); err == nil {
@@ -168,4 +161,18 @@ func (s *Store) Respell(key string, whole []byte) []byte {
 		}
 	}
 	return whole
+}
+
+// Retype keeps a long, a double or a decimal what it is.
+func (s *Store) Retype(like any, number []byte) any {
+	old, _ := like.(bson.RawValue)
+	wrapper := map[bson.Type]string{bson.TypeInt64: "$numberLong", bson.TypeDouble: "$numberDouble", bson.TypeDecimal128: "$numberDecimal"}[old.Type]
+	typed, ok := fromWrapper(fmt.Appendf(nil, `{%q:%q}`, wrapper, number))
+	if !ok {
+		return nil
+	}
+	if back, err := new(reader).toJSON(typed); err != nil || !sameNumber(back, number) {
+		return nil
+	}
+	return typed
 }

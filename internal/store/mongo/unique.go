@@ -1,10 +1,11 @@
 package mongo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	driver "go.mongodb.org/mongo-driver/v2/mongo"
@@ -15,12 +16,9 @@ import (
 
 const duplicateKey = 11000
 
-// untangleRounds bounds the tries, each of which may free only one value of a long chain.
-const untangleRounds = 8
-
 // A clash is a write that a unique index refused.
 type clash struct {
-	target
+	store.Change
 	refusal driver.WriteError
 }
 
@@ -28,83 +26,80 @@ func (c clash) explain() error {
 	return fmt.Errorf("%.200s: %w: %s; change the record, or the document that has the value", c.Key, store.ErrTaken, c.refusal.Message)
 }
 
-// clashesIn returns the writes of a bulk that unique indexes refused, or err if anything else went wrong.
-func clashesIn(err error, targets []target) (clashes []clash, _ error) {
-	failure, ok := errors.AsType[driver.BulkWriteException](err)
-	if !ok || failure.WriteConcernError != nil || len(failure.WriteErrors) == 0 {
-		return nil, err
-	}
-	for _, refusal := range failure.WriteErrors {
-		if refusal.Code != duplicateKey {
-			return nil, fmt.Errorf("%.200s: %w", targets[refusal.Index].Key, refusal.WriteError)
-		}
-		clashes = append(clashes, clash{targets[refusal.Index], refusal.WriteError})
-	}
-	return clashes, nil
+// isOfID reports whether a refusal is that of a new document whose _id is there already.
+func isOfID(refusal driver.WriteError) bool {
+	pattern, _ := refusal.Raw.Lookup("keyPattern").DocumentOK()
+	fields, _ := pattern.Elements()
+	return len(fields) == 1 && fields[0].Key() == idField || strings.Contains(refusal.Message, "index: _id_ ")
 }
 
-func changesOf(clashes []clash) []store.Change {
-	changes := make([]store.Change, len(clashes))
-	for i, c := range clashes {
-		changes[i] = store.Change{Key: c.Key, After: c.After}
-	}
-	return changes
-}
-
-// Untangle writes changes that may each need a value which another one gives up.
-func (s *Store) Untangle(ctx context.Context, changes []store.Change) error {
+// Exchange is for documents that wait for each other, as when two swap a value.
+// No order will do, and MongoDB checks an index at each write even within a
+// transaction. So they are deleted and written anew, or put back if that fails.
+func (s *Store) Exchange(ctx context.Context, changes []store.Change) error {
 	for class, changes := range store.ByClass(changes) {
-		if err := s.untangleClass(ctx, s.db.Collection(class), changes); err != nil {
+		clashes, collided, err := s.bulk(ctx, class, changes)
+		if len(collided) > 0 {
+			return store.ErrCollision
+		} else if len(clashes) > 0 {
+			err = s.exchange(ctx, s.db.Collection(class), clashes)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Store) untangleClass(ctx context.Context, collection *driver.Collection, changes []store.Change) error {
-	for round := 1; ; round++ {
-		clashes, err := s.writeClass(ctx, collection, changes)
-		if len(clashes) == 0 {
+func (s *Store) exchange(ctx context.Context, collection *driver.Collection, clashes []clash) error {
+	var old, next []bson.Raw
+	for _, c := range clashes {
+		id := newID(c.After.Record)
+		if c.Before != nil {
+			stored := c.Before.Stored.(bson.Raw)
+			old, id = append(old, stored), stored.Lookup(idField)
+		}
+		document, err := s.layout.document(c.After, id)
+		if err != nil {
 			return err
 		}
-		if len(clashes) == len(changes) || round == untangleRounds {
-			return s.exchange(ctx, collection, clashes)
-		}
-		changes = changesOf(clashes)
-		slices.Reverse(changes) // a chain that runs against one order runs with the other
-	}
-}
-
-// exchange is for documents that wait for each other, as when two swap a value.
-// No order will do, and MongoDB checks an index at each write even within a
-// transaction. So they are deleted and written anew, or put back if that fails.
-func (s *Store) exchange(ctx context.Context, collection *driver.Collection, clashes []clash) error {
-	ids := make([]bson.RawValue, len(clashes))
-	for i, c := range clashes {
-		ids[i] = c.id
-	}
-	old, err := findByIDs(ctx, collection, ids, options.Find())
-	if err != nil {
-		return err
+		next = append(next, document)
 	}
 	if err := checkHolders(ctx, collection, clashes, old); err != nil {
 		return err
 	}
-	targets, deletions := make([]target, len(clashes)), make([]target, len(clashes))
-	for i, c := range clashes {
-		targets[i], deletions[i] = c.target, target{Change: store.Change{Key: c.Key}, id: c.id}
-	}
-	if _, _, err := bulk(ctx, collection, deletions, s.overwrite); err != nil {
+	insert := func(documents []bson.Raw) (err error) {
+		if len(documents) > 0 {
+			_, err = collection.InsertMany(ctx, documents, options.InsertMany().SetOrdered(false))
+		}
 		return err
 	}
-	_, left, err := bulk(ctx, collection, targets, s.overwrite)
-	if len(left) == 0 {
-		return err
+	deleted, err := deleteUnchanged(ctx, collection, old)
+	if err == nil && len(deleted) < len(old) {
+		err = store.ErrCollision
+	} else if err == nil {
+		if err = insert(next); driver.IsDuplicateKeyError(err) {
+			_, err = deleteUnchanged(ctx, collection, next)
+			err = cmp.Or(err, clashes[0].explain())
+		}
 	}
-	if _, _, err = bulk(ctx, collection, deletions, s.overwrite); err == nil {
-		_, err = collection.InsertMany(ctx, old, options.InsertMany().SetOrdered(false))
+	if err != nil {
+		return errors.Join(err, insert(deleted))
 	}
-	return errors.Join(left[0].explain(), err)
+	return nil
+}
+
+// deleteUnchanged deletes those documents that are as given, and returns them.
+func deleteUnchanged(ctx context.Context, collection *driver.Collection, documents []bson.Raw) (deleted []bson.Raw, _ error) {
+	for _, document := range documents {
+		result, err := collection.DeleteOne(ctx, unchanged(document, 0))
+		if err != nil {
+			return deleted, err
+		} else if result.DeletedCount > 0 {
+			deleted = append(deleted, document)
+		}
+	}
+	return deleted, nil
 }
 
 // checkHolders refuses the clashes that an exchange of the old documents could not cure.

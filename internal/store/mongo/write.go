@@ -3,8 +3,8 @@ package mongo
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
+	"errors"
+	"fmt"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	driver "go.mongodb.org/mongo-driver/v2/mongo"
@@ -13,122 +13,104 @@ import (
 	"github.com/deltapipe/deltapipe/internal/store"
 )
 
-// Write makes the changes with a bulk write or two for each class.
+// Write makes the changes with a bulk write for each class.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
-	if len(changes) == 0 {
-		return s.db.Client().Ping(ctx, nil)
-	}
-	var all []clash
+	left := &store.Unwritten{}
 	for class, changes := range store.ByClass(changes) {
-		clashes, err := s.writeClass(ctx, s.db.Collection(class), changes)
+		clashes, collided, err := s.bulk(ctx, class, changes)
 		if err != nil {
 			return err
 		}
-		all = append(all, clashes...)
+		for _, c := range clashes {
+			left.Keys, left.Err = append(left.Keys, c.Key), cmp.Or(left.Err, c.explain())
+		}
+		if len(collided) > 0 {
+			left.Keys, left.Err = append(left.Keys, collided...), store.ErrCollision
+		}
 	}
-	if len(all) > 0 {
-		return &store.Unwritten{Changes: changesOf(all), Err: all[0].explain()}
+	if left.Err != nil {
+		return left
 	}
 	return nil
 }
 
-// writeClass makes all the changes but those that a unique index refuses.
-func (s *Store) writeClass(ctx context.Context, collection *driver.Collection, changes []store.Change) ([]clash, error) {
-	targets, err := aim(ctx, collection, changes)
-	if err != nil {
-		return nil, err
-	}
-	var updates, wholes []target
-	for _, t := range targets {
-		if t.IsUpdate() {
-			updates = append(updates, t)
-		} else {
-			wholes = append(wholes, t)
+// bulk returns the changes that a unique index refused, and the keys of those that may have met another writer.
+func (s *Store) bulk(ctx context.Context, class string, changes []store.Change) (clashes []clash, collided []string, err error) {
+	models := make([]driver.WriteModel, len(changes))
+	for i, change := range changes {
+		if models[i], err = s.model(change); err != nil {
+			return nil, nil, err
 		}
 	}
-	matched, early, err := bulk(ctx, collection, updates, func(t target) (driver.WriteModel, error) {
-		return guarded(t, s.layout, s.layout)
-	})
-	if err != nil {
-		return nil, err
+	result, err := s.db.Collection(class).BulkWrite(ctx, models, options.BulkWrite().SetOrdered(false))
+	failure, refused := errors.AsType[driver.BulkWriteException](err)
+	if err != nil && (!refused || failure.WriteConcernError != nil || len(failure.WriteErrors) == 0) {
+		return nil, nil, err
 	}
-	if matched+len(early) < len(updates) {
-		wholes, early = targets, nil // the result does not say which one another writer touched
-	}
-	_, late, err := bulk(ctx, collection, wholes, s.overwrite)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Concat(early, late), nil
-}
-
-func bulk(ctx context.Context, collection *driver.Collection, targets []target, model func(target) (driver.WriteModel, error)) (matched int, _ []clash, err error) {
-	if len(targets) == 0 {
-		return 0, nil, nil
-	}
-	models := make([]driver.WriteModel, len(targets))
-	for i, t := range targets {
-		if models[i], err = model(t); err != nil {
-			return 0, nil, err
+	for _, refusal := range failure.WriteErrors {
+		switch change := changes[refusal.Index]; {
+		case refusal.Code != duplicateKey:
+			return nil, nil, fmt.Errorf("%.200s: %w", change.Key, refusal.WriteError)
+		case isOfID(refusal.WriteError):
+			collided = append(collided, change.Key)
+		default:
+			clashes = append(clashes, clash{change, refusal.WriteError})
 		}
 	}
-	result, err := collection.BulkWrite(ctx, models, options.BulkWrite().SetOrdered(false))
-	clashes, err := clashesIn(err, targets)
-	if err != nil {
-		return 0, nil, err
+	if int(result.MatchedCount+result.DeletedCount+result.InsertedCount)+len(failure.WriteErrors) < len(changes) {
+		for _, change := range changes { // the result does not say whose condition failed
+			if change.Before != nil {
+				collided = append(collided, change.Key)
+			}
+		}
 	}
-	return int(result.MatchedCount + result.DeletedCount + result.InsertedCount), clashes, nil
+	return clashes, collided, nil
 }
 
-// overwrite makes a change whatever is there.
-func (s *Store) overwrite(t target) (driver.WriteModel, error) {
-	if t.After == nil {
-		return driver.NewDeleteOneModel().SetFilter(byID(t.id)), nil
-	}
-	document, err := s.layout.document(t.After, t.id)
-	if t.isNew { // an upsert would merge the records whose _ids are 1 and 1.0
-		return driver.NewInsertOneModel().SetDocument(document), err
-	}
-	return driver.NewReplaceOneModel().SetFilter(byID(t.id)).SetReplacement(document).SetUpsert(true), err
-}
-
-// guarded makes a change only if the document has Before's version.
-func guarded(t target, from, to Layout) (driver.WriteModel, error) {
-	if t.Before == nil {
-		document, err := to.document(t.After, t.id)
-		return driver.NewInsertOneModel().SetDocument(document), err
-	}
-	version := bson.D{{Key: "$eq", Value: t.Before.Version}}
-	if t.Before.Version == store.Unversioned {
-		version = bson.D{{Key: "$not", Value: bson.D{{Key: "$gt", Value: store.Unversioned}}}}
-	}
-	filter := append(byID(t.id), bson.E{Key: store.VersionField, Value: version})
-	if t.After == nil {
-		return driver.NewDeleteOneModel().SetFilter(filter), nil
-	}
-	if operators, err := difference(t, from, to); err != nil || operators != nil {
-		return driver.NewUpdateOneModel().SetFilter(filter).SetUpdate(operators), err
-	}
-	document, err := to.document(t.After, t.id)
-	return driver.NewReplaceOneModel().SetFilter(filter).SetReplacement(document), err
-}
-
-// Swap makes the change if the document has Before's version.
-func (s *Store) Swap(ctx context.Context, change store.Change) error {
-	collection := s.collectionOf(change.Key)
-	targets, err := aim(ctx, collection, []store.Change{change})
-	if err != nil {
-		return err
-	}
-	matched, clashes, err := bulk(ctx, collection, targets, func(t target) (driver.WriteModel, error) {
-		// The attributes of a block that was read are its document's own fields.
-		return guarded(t, Flat, cmp.Or(s.layout, layoutOf(t.Before)))
-	})
+// model returns the write for a change, with its condition. A document keeps the _id that it has.
+func (s *Store) model(change store.Change) (driver.WriteModel, error) {
 	switch {
-	case len(clashes) > 0 && !strings.Contains(clashes[0].refusal.Message, "index: _id_ "):
-		return clashes[0].explain()
-	case err == nil && matched == 0:
-		return store.ErrCollision
+	case change.IsBlind(): // the key names no one document
+		return nil, change.Before.Err
+	case change.Before == nil:
+		document, err := s.layout.document(change.After, newID(change.After.Record))
+		return driver.NewInsertOneModel().SetDocument(document), err
 	}
-	return err
+	stored := change.Before.Stored.(bson.Raw)
+	if change.After == nil {
+		return driver.NewDeleteOneModel().SetFilter(unchanged(stored, 0)), nil
+	}
+	layout := cmp.Or(s.layout, layoutOf(change.After, change.Before))
+	u, err := difference(change, layout)
+	if err != nil {
+		return nil, err
+	}
+	operators, err := bson.Marshal(u.operators())
+	if err != nil {
+		return nil, err
+	}
+	if len(operators) > maxDocument/2 {
+		document, err := layout.document(change.After, stored.Lookup(idField))
+		return driver.NewReplaceOneModel().SetFilter(unchanged(stored, len(document))).SetReplacement(document), err
+	}
+	filter, err := bson.Marshal(append(u.filter, bson.E{Key: idField, Value: stored.Lookup(idField)}))
+	write := driver.NewUpdateOneModel().SetFilter(bson.Raw(filter)).SetUpdate(bson.Raw(operators))
+	if change.Exact || len(filter) > maxDocument/4 {
+		write.SetFilter(unchanged(stored, len(operators)))
+	}
+	return write, err
+}
+
+// unchanged returns the condition that a whole document is as it was read. If
+// that does not fit in a request beside a write of the given size, its size and version have to do.
+func unchanged(stored bson.Raw, size int) bson.D {
+	equal := func(a, b any) bson.E { return bson.E{Key: "$expr", Value: bson.D{{Key: "$eq", Value: bson.A{a, b}}}} }
+	id := bson.E{Key: idField, Value: stored.Lookup(idField)}
+	const overhead = 4 << 10
+	if len(stored)+size+overhead < maxDocument {
+		return bson.D{id, equal("$$ROOT", bson.D{{Key: "$literal", Value: stored}})}
+	}
+	u := update{stored: stored, filter: bson.D{id, equal(bson.D{{Key: "$bsonSize", Value: "$$ROOT"}}, len(stored))}}
+	u.require(store.VersionField, nil)
+	return u.filter
 }

@@ -44,7 +44,7 @@ func Open(address, password string) (*Store, error) {
 	case a.User != "" && a.Password == "":
 		return nil, fault.Usage("the URL names a user; give the password in %s", store.PasswordVariable)
 	}
-	s := &Store{namespace: namespace, filled: map[string]bool{}, statements: map[string]nosqldb.PreparedStatement{}}
+	s := &Store{namespace: namespace}
 	if s.client, err = newClient(a.Hosts[0], a.TLS); err != nil {
 		return nil, err
 	}

@@ -26,16 +26,11 @@ type Store struct {
 	session   *session // nil if the URL names no user
 	namespace string
 
-	vetted sync.Map        // the classes whose tables were found to have our columns
-	filled map[string]bool // the classes that Write has written
-
-	preparing  sync.Mutex
-	statements map[string]nosqldb.PreparedStatement // by their text, with no variable bound
+	vetted sync.Map // the classes whose tables were found to have our columns
 }
 
-// NoticesLoss marks s as a store.Durable: each write is synced to disk, so rows
-// are lost only with their table.
-func (s *Store) NoticesLoss() {}
+// IgnoresPartition is true, since a row has the record's value in one column.
+func (s *Store) IgnoresPartition() bool { return true }
 
 // Epoch never changes, since the proxy does not tell of restarts.
 func (s *Store) Epoch(context.Context) (string, error) { return "", nil }
@@ -55,23 +50,18 @@ func (s *Store) Check(r *record.Record) error {
 	return err
 }
 
-// Read returns a block, or nil.
-func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
-	found, err := s.get(ctx, key)
-	if found == nil {
-		return nil, err
-	}
-	class, _ := stream.SplitKey(key)
-	return decode(class, found.Value)
-}
-
-// Version returns a block's version.
-func (s *Store) Version(ctx context.Context, key string) (int64, error) {
-	found, err := s.get(ctx, key)
-	if found == nil {
-		return store.Absent, err
-	}
-	return versionOf(found.Value), nil
+// Read returns a block or nil for each key.
+func (s *Store) Read(ctx context.Context, keys []string) ([]*store.Block, error) {
+	return store.ReadEach(keys, inFlight, func(key string) (*store.Block, error) {
+		found, err := s.get(ctx, key)
+		if found == nil {
+			return nil, err
+		}
+		class, _ := stream.SplitKey(key)
+		block := decode(class, found.Value)
+		block.Stored = found.Version
+		return block, nil
+	})
 }
 
 // get returns nil if there is no row.
@@ -81,24 +71,21 @@ func (s *Store) get(ctx context.Context, key string) (*nosqldb.GetResult, error)
 		return nil, err
 	}
 	class, _ := stream.SplitKey(key)
-	if exists, err := s.hasTable(ctx, class); !exists {
+	if exists, err := s.HasTable(ctx, class); !exists {
 		return nil, err
 	}
 	found, err := s.client.Get(&nosqldb.GetRequest{TableName: table, Key: types.ToMapValue(idColumn, id)})
-	if nosqlerr.IsTableNotFound(err) || err == nil && found.Value == nil {
+	if err = s.explain(err); nosqlerr.IsTableNotFound(err) {
 		return nil, nil
+	} else if err != nil || found.Value == nil {
+		return nil, err
 	}
-	return found, s.explain(err)
+	return found, nil
 }
 
-// Scan returns the blocks of a class.
-func (s *Store) Scan(ctx context.Context, class string) (blocks []*store.Block, _ error) {
-	err := s.each(ctx, class, "*", func(row *types.MapValue) error {
-		block, err := decode(class, row)
-		blocks = append(blocks, block)
-		return err
-	})
-	return blocks, err
+// Scan visits the blocks of a class.
+func (s *Store) Scan(ctx context.Context, class string, visit func(*store.Block) error) error {
+	return s.each(ctx, class, "*", func(row *types.MapValue) error { return visit(decode(class, row)) })
 }
 
 // Keys returns the keys of a class.
@@ -116,7 +103,7 @@ func (s *Store) each(ctx context.Context, class, columns string, use func(row *t
 	if err != nil {
 		return err
 	}
-	if exists, err := s.hasTable(ctx, class); !exists {
+	if exists, err := s.HasTable(ctx, class); !exists {
 		return err
 	}
 	request := &nosqldb.QueryRequest{Statement: fmt.Sprintf("SELECT %s FROM %s", columns, table)}

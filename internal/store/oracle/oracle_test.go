@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/edit"
@@ -31,7 +29,7 @@ func roundTrip(t *testing.T, c *client.Client, key, v string) (string, error) {
 	if err := (edit.Editor{Client: c}).Put(t.Context(), edit.Edit{Key: key, IfVersion: edit.AnyVersion}, []byte(v)); err != nil {
 		return "", err
 	}
-	block, err := c.Read(t.Context(), key)
+	block, err := edit.Editor{Client: c}.Get(t.Context(), key)
 	if err != nil {
 		return "", err
 	}
@@ -55,7 +53,7 @@ func TestNumbersComeBackWithTheirSize(t *testing.T) {
 func TestKeysAreRefusedBeforeAnyRequest(t *testing.T) {
 	c := clientOf(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
 	for key, cause := range map[string]string{
-		"7up:1": "starts with a letter", "Blåbær:1": "a-z", strings.Repeat("x", 257) + ":1": "256", "Left:1": "reserved",
+		"7up:1": "starts with a letter", "Blåbær:1": "a-z", strings.Repeat("x", 257) + ":1": "256", "Left:1": "reserved", "Namespace:1": "reserved", "mr_counter:1": "reserved",
 		"a__b:1": "hyphen", "a_-b:1": "hyphen",
 		"a:" + strings.Repeat("x", maxID+1): "32701 bytes", "a:\x00" + strings.Repeat("😀", maxID/6): "32702 bytes",
 	} {
@@ -108,69 +106,5 @@ func TestTransientFaultsAreOutlasted(t *testing.T) {
 	}))
 	if got, err := roundTrip(t, c, "Game:1", `{"a":1}`); got != `{"a":1}` {
 		t.Fatalf("got %s, %v", got, err)
-	}
-}
-
-// changed returns v with a few changes at any depth.
-func changed(t *rapid.T, v any) any {
-	choice := rapid.IntRange(0, 5).Draw(t, "change")
-	switch v := v.(type) {
-	case map[string]any:
-		fields := streamtest.Object(t, 1)
-		for name, field := range v {
-			if _, drawn := fields[name]; !drawn && len(name) != choice {
-				fields[name] = field
-			}
-		}
-		fields["in"] = changed(t, v["in"])
-		return fields
-	case []any:
-		elements := []any{}
-		for _, element := range v[:max(0, len(v)-choice/4)] {
-			elements = append(elements, changed(t, element))
-		}
-		for range choice % 3 {
-			elements = append(elements, streamtest.Value(t, 2))
-		}
-		return elements
-	}
-	if choice < 3 {
-		return streamtest.Value(t, 2)
-	}
-	return v
-}
-
-func TestAnUpdateLeadsFromAnyValueToAnother(t *testing.T) {
-	proxy := oracleproxy.New()
-	c := clientOf(t, proxy)
-	streamtest.Check(t, func(r *rapid.T) {
-		var v any = map[string]any{"in": []any{streamtest.Value(r, 3), streamtest.Object(r, 2)}}
-		for range 3 {
-			want := strings.ReplaceAll(streamtest.Encode(v), "1.10", "1.1")
-			got, err := roundTrip(t, c, "Game:1", want)
-			if streamtest.Must(r, err); streamtest.Encode(streamtest.Decode([]byte(got))) != want {
-				r.Fatalf("got %s, want %s", got, want)
-			}
-			v = changed(r, v)
-		}
-	})
-	if proxy.Updates() == 0 {
-		t.Fatal("only whole rows were written, so nothing was tested")
-	}
-}
-
-// The grammar is ambiguous, so a statement must keep one of these forms. Each
-// was compiled and run by the query engine in Oracle's Java client 19.3.
-func TestTheFormsOfAnUpdate(t *testing.T) {
-	before := map[string]any{"a": []any{true, map[string]any{}}, "b": []any{true}, "gone": nil}
-	after := map[string]any{"a": []any{nil, map[string]any{"?": true}, true}, "b": []any{}}
-	clauses, _ := difference(clause{text: "t.doc"}, before, after)
-	text, _ := updateStatement("games:Game", "7", 2, 3, clauses)
-	const want = "DECLARE $v0 LONG; $v1 STRING; $v2 INTEGER; $v3 JSON; $v4 STRING; $v5 INTEGER; $v6 JSON; $v7 STRING; $v8 INTEGER; $v9 JSON; " +
-		"$v10 STRING; $v11 INTEGER; $v12 STRING; $v13 STRING; $v14 LONG; " +
-		"UPDATE games:Game t SET t.version = $v0, SET t.doc.$v1[$v2] = $v3, PUT t.doc.$v4[$v5] $v6, ADD t.doc.$v7 $v8 $v9[], " +
-		"REMOVE t.doc.$v10[$v11:], REMOVE t.doc.$v12 WHERE t.id = $v13 AND t.version = $v14"
-	if text != want {
-		t.Fatalf("got\n%s\nwant\n%s", text, want)
 	}
 }

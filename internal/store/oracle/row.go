@@ -107,13 +107,8 @@ func (e *encoder) scalar(text []byte) (types.FieldValue, error) {
 	return nil, fmt.Errorf("%.50s has more digits than a double keeps, and Oracle's Go SDK would round it; round it or make it text", text)
 }
 
-func versionOf(row *types.MapValue) int64 {
-	version, _ := row.GetInt64(versionColumn)
-	return max(version, store.Unversioned)
-}
-
 // decode returns a row as a block with an attribute per top-level field.
-func decode(class string, row *types.MapValue) (*store.Block, error) {
+func decode(class string, row *types.MapValue) *store.Block {
 	id, _ := row.GetString(idColumn)
 	key := stream.JoinKey(class, id)
 	whole := []byte("{}")
@@ -123,18 +118,17 @@ func decode(class string, row *types.MapValue) (*store.Block, error) {
 			whole, err = jsontext.Parse(whole) // it may be nested too deeply
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%.200s: %w", key, err)
+			return store.Unreadable(key, fmt.Errorf("%.200s: %w", key, err))
 		}
 	}
 	fields := record.Fields(whole)
 	for i := range fields {
 		fields[i].Name = store.Field(fields[i].Name)
 	}
-	block, err := store.NewBlock(key, fields)
-	if err == nil {
-		block.Version = versionOf(row)
-	}
-	return block, err
+	block := store.NewBlock(key, fields)
+	version, _ := row.GetInt64(versionColumn)
+	block.Version = max(version, store.Unversioned)
+	return block
 }
 
 func appendJSON(text []byte, v types.FieldValue) (_ []byte, err error) {

@@ -13,7 +13,6 @@ import (
 	"github.com/oracle/nosql-go-sdk/nosqldb/nosqlerr"
 	"github.com/oracle/nosql-go-sdk/nosqldb/types"
 
-	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -36,7 +35,7 @@ var (
 	namespaceName = regexp.MustCompile(`^[a-zA-Z]\w*(\.[a-zA-Z]\w*)*$`)
 	// reserved are the keywords that Oracle's grammar does not also take as names. It has no quoting.
 	reserved = strings.Fields(`cascade false force force_index force_primary_index join left maxvalue minvalue
-		null only outer prefer_indexes prefer_primary_index true uuid`)
+		mr_counter namespace null only outer prefer_indexes prefer_primary_index true uuid`)
 )
 
 // KeySize measures text as a key is stored, in Java's UTF-8. There NUL takes two
@@ -84,15 +83,8 @@ func (s *Store) locate(key string) (table, id string, err error) {
 	return table, id, nil
 }
 
-// Dropped reports whether a class has no table.
-func (s *Store) Dropped(ctx context.Context, class string) (bool, error) {
-	s.vetted.Delete(class)
-	exists, err := s.hasTable(ctx, class)
-	return err == nil && !exists, err
-}
-
-// hasTable looks at a table the first time, and refuses one that is not a class's own.
-func (s *Store) hasTable(ctx context.Context, class string) (bool, error) {
+// HasTable looks at a table the first time, and refuses one that is not a class's own.
+func (s *Store) HasTable(ctx context.Context, class string) (bool, error) {
 	if _, vetted := s.vetted.Load(class); vetted || ctx.Err() != nil {
 		return ctx.Err() == nil, ctx.Err()
 	}
@@ -136,23 +128,9 @@ func vet(class, schema string) error {
 	return nil
 }
 
-// checkFilled returns store.ErrLost if a table that was written is gone. It
-// sends nothing unless a request has found some table missing.
-func (s *Store) checkFilled(ctx context.Context) error {
-	for class := range s.filled {
-		if exists, err := s.hasTable(ctx, class); err != nil {
-			return err
-		} else if !exists {
-			clear(s.filled)
-			return store.ErrLost
-		}
-	}
-	return nil
-}
-
 // ensureTable creates a class's table if there is none.
 func (s *Store) ensureTable(ctx context.Context, class string) error {
-	if exists, err := s.hasTable(ctx, class); exists || err != nil {
+	if exists, err := s.HasTable(ctx, class); exists || err != nil {
 		return err
 	}
 	table, err := s.table(class)
@@ -162,7 +140,7 @@ func (s *Store) ensureTable(ctx context.Context, class string) error {
 	request := &nosqldb.TableRequest{Statement: fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, definition)}
 	_, err = s.client.DoTableRequestAndWait(request, tableWait, 100*time.Millisecond)
 	// Another writer may have created it meanwhile, perhaps with other columns.
-	if exists, vetErr := s.hasTable(ctx, class); exists || err == nil {
+	if exists, vetErr := s.HasTable(ctx, class); exists || err == nil {
 		return vetErr
 	}
 	if err = s.explain(err); s.namespace != "" && !s.IsTransient(err) {

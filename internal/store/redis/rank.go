@@ -29,7 +29,8 @@ type Rank struct {
 
 	mu               sync.Mutex // transactions are spelled side by side
 	path             *record.Selector
-	scored, skipped  int
+	scored           int
+	skipped          map[string]bool // the keys whose values were no numbers
 	known            record.Names
 	placed, unplaced int              // the scored records that had values for the holes, and those that had not
 	lacking          *record.Selector // the hole that the last of those could not fill
@@ -61,7 +62,7 @@ func parseRank(name string, keys rankName, definition string) (*Rank, error) {
 		return nil, fault.Usage("%q is not a ranking; write NAME=Class.PATH, such as best=Player.score", name+"="+definition)
 	}
 	class, path, err := record.ParseClassPath(definition)
-	return &Rank{name: name, keys: keys, class: class, path: path}, err
+	return &Rank{name: name, keys: keys, class: class, path: path, skipped: map[string]bool{}}, err
 }
 
 // Class returns the class whose records are ranked.
@@ -83,7 +84,7 @@ func (r *Rank) score(b *store.Block) (n number.Number, ok bool, err error) {
 	if n, ok = value.Numeric(v); ok {
 		r.scored++
 	} else if !value.IsMissing(v) {
-		r.skipped++
+		r.skipped[b.Key] = true
 	} else if r.scored == 0 {
 		for _, attr := range b.Attrs() {
 			r.known.Learn(attr.Name, attr.Value)
@@ -165,8 +166,8 @@ func rankFailure(replies []goredis.Cmder) error {
 
 // Report warns if the ranking's path found nothing, or found what is no number.
 func (r *Rank) Report(warn fault.Warn) {
-	if r.skipped > 0 {
-		warn.Printf("the ranking %s left out %s of %s, for not being numeric", r.name, fault.Count(r.skipped, "value"), r.path.Text)
+	if len(r.skipped) > 0 {
+		warn.Printf("the ranking %s left out %s of %s, for not being numeric", r.name, fault.Count(len(r.skipped), "value"), r.path.Text)
 	} else if r.scored == 0 {
 		warn.Printf("no record of the class %s has %s, so the ranking %s got nothing%s", r.class, r.path.Text, r.name, r.known.Suggest(r.path))
 	} else if r.placed == 0 && r.unplaced > 0 {

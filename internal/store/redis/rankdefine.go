@@ -3,60 +3,75 @@ package redis
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-
-	goredis "github.com/redis/go-redis/v9"
-
-	"github.com/deltapipe/deltapipe/internal/store"
 )
 
-// keepRanks returns all the rankings of the database, after defining the wanted ones.
-// If it refuses one, it defines none.
-func (s *Store) keepRanks(ctx context.Context) ([]*Rank, error) {
-	ranks, unfilled, err := s.planRanks(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for rank, outdated := range unfilled {
-		if err := s.define(ctx, rank, outdated); err != nil {
-			return nil, err
-		}
-	}
-	return ranks, nil
-}
-
-// planRanks only reads. It returns all the rankings, and for each wanted one that must be filled, the keys to clear first.
-func (s *Store) planRanks(ctx context.Context) (ranks []*Rank, unfilled map[*Rank][]string, err error) {
-	defined, err := s.client.HGetAll(ctx, ranksKey).Result()
-	if err != nil {
+// definedRanks returns the rankings that the database defines, and their definitions by name.
+func (s *Store) definedRanks(ctx context.Context) (ranks []*Rank, defined map[string]string, err error) {
+	if defined, err = s.client.HGetAll(ctx, ranksKey).Result(); err != nil {
 		return nil, nil, err
 	}
-	ranks = slices.Clone(s.wanted)
-	for name, definition := range defined {
-		if slices.ContainsFunc(s.wanted, func(r *Rank) bool { return r.name == name }) {
-			continue
-		}
-		rank, err := definedRank(name, definition)
+	for _, name := range slices.Sorted(maps.Keys(defined)) {
+		rank, err := definedRank(name, defined[name])
 		if err != nil {
 			return nil, nil, err
 		}
 		ranks = append(ranks, rank)
 	}
-	unfilled = map[*Rank][]string{}
+	return ranks, defined, nil
+}
+
+// allRanks returns the rankings of the database and the wanted ones. A writer
+// defines those too, unless it refuses any of them.
+func (s *Store) allRanks(ctx context.Context, define bool) ([]*Rank, error) {
+	ranks, defined, err := s.definedRanks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ranks = slices.DeleteFunc(ranks, func(known *Rank) bool {
+		return slices.ContainsFunc(s.wanted, func(r *Rank) bool { return r.name == known.name })
+	})
+	ranks = append(ranks, s.wanted...)
+	fresh := map[string]string{}
 	for _, rank := range s.wanted {
 		if i := slices.IndexFunc(ranks, func(r *Rank) bool { return r != rank && r.keys.overlaps(rank.keys) }); i >= 0 {
-			return nil, nil, fmt.Errorf("the rankings %s and %s could name the same key; give one of them another name", rank.name, ranks[i].name)
+			return nil, fmt.Errorf("the rankings %s and %s could name the same key; give one of them another name", rank.name, ranks[i].name)
 		}
-		if known := defined[rank.name] == rank.definition(); !known || !s.checked {
-			if outdated, err := s.claim(ctx, rank, known); err != nil {
-				return nil, nil, err
-			} else if outdated != nil {
-				unfilled[rank] = outdated
-			}
+		if defined[rank.name] == rank.definition() {
+			continue
+		}
+		claim := s.claimSet
+		if rank.keys.hasHoles() {
+			claim = s.claimSets
+		}
+		if err := claim(ctx, rank); err != nil {
+			return nil, err
+		}
+		fresh[rank.name] = rank.definition()
+	}
+	if define && len(fresh) > 0 {
+		err = s.client.HSet(ctx, ranksKey, fresh).Err()
+	}
+	return ranks, err
+}
+
+// Vet makes Write's checks of the strings and the rankings, and defines neither.
+func (s *Store) Vet(ctx context.Context, keys []string) error {
+	if _, err := s.stringClasses(ctx, false); err != nil {
+		return err
+	}
+	ranks, err := s.allRanks(ctx, false)
+	if err != nil {
+		return explain(err)
+	}
+	for _, rank := range ranks {
+		if i := slices.IndexFunc(keys, rank.keys.owns); i >= 0 {
+			return rank.errOwns(keys[i])
 		}
 	}
-	return ranks, unfilled, nil
+	return nil
 }
 
 func definedRank(name, definition string) (rank *Rank, err error) {
@@ -74,52 +89,18 @@ func definedRank(name, definition string) (rank *Rank, err error) {
 	return rank, nil
 }
 
-// claim returns the keys of a ranking that must be filled, or nil if it is known and filled.
-func (s *Store) claim(ctx context.Context, rank *Rank, known bool) ([]string, error) {
-	witness, wantedKind, claim := rank.name, "zset", s.claimSet
-	if rank.keys.hasHoles() {
-		witness, wantedKind, claim = rank.placesKey(), "hash", s.claimSets
+// claimSet refuses a ranking without holes unless its key is free or its own.
+func (s *Store) claimSet(ctx context.Context, rank *Rank) error {
+	kind, err := s.client.Type(ctx, rank.name).Result()
+	if err != nil || kind == "none" {
+		return err
+	} else if kind != "zset" {
+		return fmt.Errorf("the key %s holds a %s; give the ranking another name", rank.name, kind)
 	}
-	if kind, err := s.client.Type(ctx, witness).Result(); err != nil || kind == wantedKind && known {
-		return nil, err
-	}
-	return claim(ctx, rank)
-}
-
-// define fills a ranking from the records that are there.
-func (s *Store) define(ctx context.Context, rank *Rank, outdated []string) error {
-	blocks, err := s.Scan(ctx, rank.class)
-	if err != nil {
+	// Asked after the type, since another apply may have just made both.
+	if ours, err := s.client.HExists(ctx, ranksKey, rank.name).Result(); err != nil || ours {
 		return err
 	}
-	changes := make([]store.Change, len(blocks))
-	for i, block := range blocks {
-		changes[i] = store.Change{Key: block.Key, After: block}
-	}
-	_, err = s.client.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
-		tx.Unlink(ctx, outdated...)
-		tx.HSet(ctx, ranksKey, rank.name, rank.definition())
-		return rank.queue(ctx, tx, changes)
-	})
-	return err
-}
-
-// claimSet returns the one key of a ranking without holes, if that is free or its own.
-func (s *Store) claimSet(ctx context.Context, rank *Rank) ([]string, error) {
-	kind, err := s.client.Type(ctx, rank.name).Result()
-	switch {
-	case err != nil:
-		return nil, err
-	case kind != "zset" && kind != "none":
-		return nil, fmt.Errorf("the key %s holds a %s; give the ranking another name", rank.name, kind)
-	case kind == "zset":
-		// Asked after the type, since another apply may have just made both.
-		if ours, err := s.client.HExists(ctx, ranksKey, rank.name).Result(); err != nil {
-			return nil, err
-		} else if !ours {
-			return nil, fmt.Errorf("the key %s holds a sorted set that is not in %s, so another program may own it; give the ranking another name, or delete that key first",
-				rank.name, ranksKey)
-		}
-	}
-	return []string{rank.name}, nil
+	return fmt.Errorf("the key %s holds a sorted set that is not in %s, so another program may own it; give the ranking another name, or delete that key first",
+		rank.name, ranksKey)
 }

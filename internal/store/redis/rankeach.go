@@ -56,24 +56,23 @@ func (r *Rank) queueMoves(ctx context.Context, tx goredis.Pipeliner, moves []mov
 	}
 }
 
-// claimSets returns the keys that a ranking with holes has from an earlier
-// definition. It refuses one whose name covers any key that is not its own.
-func (s *Store) claimSets(ctx context.Context, rank *Rank) ([]string, error) {
+// claimSets refuses a ranking with holes whose name covers any key that is not its own.
+func (s *Store) claimSets(ctx context.Context, rank *Rank) error {
 	scan := s.client.Scan(ctx, 0, rank.keys.glob(), 2000).Iterator()
 	found := slices.DeleteFunc(slices.Sorted(scan.Vals(ctx)), func(key string) bool { return !rank.keys.owns(key) })
 	if err := scan.Err(); err != nil {
-		return nil, err
+		return err
 	}
 	// Asked after the scan, since another apply may have just made the sets.
 	sets, err := s.client.HVals(ctx, rank.placesKey()).Result()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	slices.Sort(sets)
 	for _, key := range found {
 		if _, ours := slices.BinarySearch(sets, key); !ours {
-			return nil, fmt.Errorf("the ranking %s could name the key %.200s, which is not its own; give the ranking another name, or delete that key first", rank.name, key)
+			return fmt.Errorf("the ranking %s could name the key %.200s, which is not its own; give the ranking another name, or delete that key first", rank.name, key)
 		}
 	}
-	return append(found, rank.placesKey()), nil
+	return nil
 }

@@ -7,7 +7,6 @@ package redis
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -21,22 +20,22 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A Store is one Redis database.
 type Store struct {
+	// GuessTypes reads another program's text as JSON where it can be, so that 42 is a number.
+	GuessTypes bool
+
 	client  *goredis.Client
 	wanted  []*Rank       // those that this process was asked to keep
 	strings StringClasses // likewise
-	// checked is set once the sorted sets of wanted are known to exist.
-	checked bool
+	// textCopies holds the classes that are copies of another program's hashes.
+	textCopies []string
 
-	written   bool
-	run       atomic.Pointer[string] // the run_id of the server last connected to
-	restarted atomic.Bool
-	// unnamed counts the connections on which the server would not tell its run_id.
-	unnamed atomic.Int64
+	run         atomic.Pointer[string] // the run_id of the server last connected to, if it told
+	opened      time.Time
+	connections atomic.Int64 // all that were ever made
 }
 
 // Open prepares to connect. The password counts only if the URL has none.
@@ -55,7 +54,7 @@ func Open(address, password string, ranks []*Rank, strings StringClasses) (*Stor
 	options.Protocol = cmp.Or(options.Protocol, 2)
 	options.DisableIdentity = true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	s := &Store{wanted: ranks, strings: strings}
+	s := &Store{wanted: ranks, strings: strings, opened: time.Now()}
 	options.OnConnect = s.noteRun
 	s.client = goredis.NewClient(options)
 	s.client.AddHook(&refusals{})
@@ -98,134 +97,3 @@ func explain(err error) error {
 }
 
 func isWrongType(err error) bool { return goredis.HasErrorPrefix(err, "WRONGTYPE") }
-
-// Read returns a block, or nil.
-func (s *Store) Read(ctx context.Context, key string) (*store.Block, error) {
-	return s.blockOf(ctx, key, s.client.HGetAll(ctx, key))
-}
-
-// blockOf is decode for a key that may hold a string.
-func (s *Store) blockOf(ctx context.Context, key string, reply *goredis.MapStringStringCmd) (*store.Block, error) {
-	if !isWrongType(reply.Err()) {
-		return decode(key, reply)
-	}
-	blocks, err := s.readStrings(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return blocks[0], nil
-}
-
-func noRecord(key string) error {
-	return fmt.Errorf("%.200s is not a hash, so %w; look at it with redis-cli, or if it is a string, name its field with --string Class.PATH", key, store.ErrNoRecord)
-}
-
-func decode(key string, reply *goredis.MapStringStringCmd) (*store.Block, error) {
-	hash, err := reply.Result()
-	if isWrongType(err) {
-		return nil, noRecord(key)
-	} else if err != nil || len(hash) == 0 {
-		return nil, explain(err)
-	}
-	fields := make([]stream.Attr, 0, len(hash))
-	var respelled *store.Natives
-	for name, text := range hash {
-		v, err := fromField(text)
-		if err != nil {
-			return nil, fmt.Errorf("the field %.80q of %.200s cannot be read: %w; delete it, or keep it as base64", name, key, err)
-		}
-		fields = append(fields, stream.Attr{Name: name, Value: v})
-		if string(toField(v)) != text {
-			respelled = respelled.With(store.PathOf(name), store.Native{JSON: v, Value: text})
-		}
-	}
-	block, err := store.NewBlock(key, fields)
-	if err == nil {
-		block.Natives = respelled
-	}
-	return block, err
-}
-
-// readAll returns a block or nil for each key.
-func (s *Store) readAll(ctx context.Context, keys []string) ([]*store.Block, error) {
-	blocks := make([]*store.Block, 0, len(keys))
-	for some := range slices.Chunk(keys, 1000) {
-		pipe := s.client.Pipeline()
-		replies := make([]*goredis.MapStringStringCmd, len(some))
-		for i, key := range some {
-			replies[i] = pipe.HGetAll(ctx, key)
-		}
-		if _, err := pipe.Exec(ctx); err != nil && !isWrongType(err) {
-			return nil, explain(err)
-		}
-		var others []string
-		for i, key := range some {
-			if isWrongType(replies[i].Err()) {
-				others = append(others, key)
-			}
-		}
-		strings, err := s.readStrings(ctx, others...)
-		if err != nil {
-			return nil, err
-		}
-		for i, key := range some {
-			var block *store.Block
-			if isWrongType(replies[i].Err()) {
-				block, strings = strings[0], strings[1:]
-			} else if block, err = decode(key, replies[i]); err != nil {
-				return nil, err
-			}
-			blocks = append(blocks, block)
-		}
-	}
-	return blocks, nil
-}
-
-// Version returns a block's version.
-func (s *Store) Version(ctx context.Context, key string) (int64, error) {
-	text, err := s.client.HGet(ctx, key, store.VersionField).Result()
-	switch {
-	case errors.Is(err, goredis.Nil):
-		exists, err := s.client.Exists(ctx, key).Result()
-		return exists * store.Unversioned, err
-	case isWrongType(err):
-		block, err := s.Read(ctx, key)
-		if errors.Is(err, errUnreadable) {
-			return store.Unversioned, nil
-		} else if errors.Is(err, store.ErrNoRecord) {
-			err = nil
-		}
-		return store.VersionOf(block), err
-	}
-	return store.ParseVersion(text), explain(err)
-}
-
-// Keys returns the keys of a class's hashes, and of its strings if it is kept as such. Other keys are no records.
-func (s *Store) Keys(ctx context.Context, class string) (keys []string, err error) {
-	classes, err := s.stringClasses(ctx, false)
-	if err != nil {
-		return nil, err
-	}
-	kinds := []string{"hash"}
-	if classes[class] != nil {
-		kinds = append(kinds, "string")
-	}
-	for _, kind := range kinds {
-		scan := s.client.ScanType(ctx, 0, class+":?*", 2000, kind).Iterator() // a class holds no wildcard
-		if keys = slices.AppendSeq(keys, scan.Vals(ctx)); scan.Err() != nil {
-			return nil, explain(scan.Err())
-		}
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys), nil
-}
-
-// Scan returns the blocks of a class.
-func (s *Store) Scan(ctx context.Context, class string) ([]*store.Block, error) {
-	keys, err := s.Keys(ctx, class)
-	if err != nil {
-		return nil, err
-	}
-	blocks, err := s.readAll(ctx, keys)
-	return slices.DeleteFunc(blocks, func(b *store.Block) bool { return b == nil }), err
-}

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -104,77 +106,65 @@ type written struct {
 	Value   json.RawMessage `json:"value"`
 }
 
-// queue adds the commands for the records that become strings, and returns the changes that are left for hashes.
-func (c StringClasses) queue(ctx context.Context, tx goredis.Pipeliner, changes []store.Change) (left []store.Change, err error) {
-	if len(c) == 0 {
-		return changes, nil
+// queue adds the commands for a record that becomes a string, and reports whether it does.
+func (c *StringClass) queue(ctx context.Context, tx goredis.Pipeliner, change *store.Change) (isString bool, err error) {
+	var whole, v []byte
+	if change.After != nil {
+		if whole, err = change.After.Value(); err != nil {
+			return false, err
+		}
+		if v, _ = c.path.Peek(whole); v == nil {
+			c.hashes.Add(1)
+		}
 	}
-	for _, change := range changes {
-		class := c.of(change.Key)
-		if class == nil {
-			left = append(left, change)
-			continue
-		}
-		var whole, v []byte
-		if change.After != nil {
-			if whole, err = change.After.Value(); err != nil {
-				return nil, err
-			}
-			if v, _ = class.path.Peek(whole); v == nil {
-				class.hashes.Add(1)
-			}
-		}
-		if v == nil {
-			tx.HDel(ctx, class.recordsKey(), change.Key)
-			left = append(left, store.Change{Key: change.Key, After: change.After}) // whole, since it may have been a string
-			continue
-		}
-		class.strings.Add(1)
-		tx.SetArgs(ctx, change.Key, (*bareValue)(&v), goredis.SetArgs{KeepTTL: change.IsUpdate()})
-		tx.HSet(ctx, class.recordsKey(), change.Key, fmt.Appendf(nil, `{"version":%d,"value":%s}`, change.After.Version, whole))
+	if v == nil {
+		tx.HDel(ctx, c.recordsKey(), change.Key)
+		return false, nil
 	}
-	return left, nil
+	c.strings.Add(1)
+	tx.SetArgs(ctx, change.Key, (*bareValue)(&v), goredis.SetArgs{KeepTTL: true})
+	tx.HSet(ctx, c.recordsKey(), change.Key, fmt.Appendf(nil, `{"version":%d,"value":%s}`, change.After.Version, whole))
+	return true, nil
 }
 
-// readStrings returns a block or nil for each key. None of them was a hash just now.
-func (s *Store) readStrings(ctx context.Context, keys ...string) ([]*store.Block, error) {
-	if len(keys) == 0 {
-		return nil, nil
+// A storedString marks the block of a string. It keeps its time to live, in case it becomes a hash.
+type storedString struct{ ttl time.Duration }
+
+// readStrings replaces some blocks, whose keys held no hash, where those are strings of a class that is kept as such.
+func (s *Store) readStrings(ctx context.Context, blocks []*store.Block, which []int) error {
+	if len(which) == 0 {
+		return nil
 	}
 	classes, err := s.stringClasses(ctx, false)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tx := s.client.TxPipeline()
-	texts, records := make([]*goredis.StringCmd, len(keys)), make([]*goredis.StringCmd, len(keys))
-	for i, key := range keys {
-		class := classes.of(key)
-		if class == nil {
-			return nil, noRecord(key)
+	which = slices.DeleteFunc(which, func(i int) bool { return classes.of(blocks[i].Key) == nil })
+	replies, err := s.client.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
+		for _, i := range which {
+			key := blocks[i].Key
+			tx.Get(ctx, key)
+			tx.HGet(ctx, classes.of(key).recordsKey(), key)
+			tx.PTTL(ctx, key)
 		}
-		texts[i], records[i] = tx.Get(ctx, key), tx.HGet(ctx, class.recordsKey(), key)
+		return nil
+	})
+	if err != nil && !errors.Is(err, goredis.Nil) && !isWrongType(err) {
+		return explain(err)
 	}
-	if _, err := tx.Exec(ctx); err != nil && !errors.Is(err, goredis.Nil) && !isWrongType(err) {
-		return nil, explain(err)
-	}
-	blocks := make([]*store.Block, len(keys))
-	for i, key := range keys {
-		switch text, err := texts[i].Result(); {
-		case isWrongType(err): // it may have become a hash since
-			blocks[i], err = decode(key, s.client.HGetAll(ctx, key))
-			if err != nil {
-				return nil, err
+	for n, i := range which {
+		key, text, stored := blocks[i].Key, replies[3*n].(*goredis.StringCmd), replies[3*n+1].(*goredis.StringCmd)
+		if errors.Is(text.Err(), goredis.Nil) {
+			blocks[i] = nil
+		} else if text.Err() == nil {
+			if blocks[i], err = classes.of(key).decode(key, text.Val(), stored.Val()); err != nil {
+				blocks[i] = store.Unreadable(key, fmt.Errorf("the string %.200s cannot be read: %w; delete it, or write it again", key, err))
 			}
-		case err == nil:
-			if blocks[i], err = classes.of(key).decode(key, text, records[i].Val()); err != nil {
-				return nil, fmt.Errorf("the string %.200s %w: %w; delete it, or write it again", key, errUnreadable, err)
-			}
+			blocks[i].Stored = storedString{replies[3*n+2].(*goredis.DurationCmd).Val()}
 		}
 	}
-	return blocks, nil
+	return nil
 }
-
-var errUnreadable = errors.New("cannot be read")
 
 // decode puts a string into its record, which is "" if another program made the string.
 func (c *StringClass) decode(key, text, stored string) (*store.Block, error) {
@@ -196,9 +186,7 @@ func (c *StringClass) decode(key, text, stored string) (*store.Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, err := store.NewBlock(key, record.Fields(whole))
-	if err == nil {
-		block.Version = w.Version
-	}
-	return block, err
+	block := store.NewBlock(key, record.Fields(whole))
+	block.Version = w.Version
+	return block, nil
 }

@@ -102,7 +102,7 @@ func (s *Store) candidates(ctx context.Context, name string, n int) ([]goredis.Z
 
 // readExactScores replaces the floats of the sorted set by the records' own values.
 func (s *Store) readExactScores(ctx context.Context, rank *Rank, keys []string, places []store.Place) error {
-	blocks, err := s.readAll(ctx, keys)
+	blocks, err := s.Read(ctx, keys)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,8 @@ func (s *Store) readExactScores(ctx context.Context, rank *Rank, keys []string, 
 	}
 	for i := range places {
 		place := &places[i]
-		if place.Block = byKey[place.Key]; place.Block == nil {
+		if place.Block = byKey[place.Key]; place.Block == nil || place.Block.Err != nil {
+			place.Block = nil
 			continue
 		}
 		v, err := rank.path.Read(place.Block.Record)

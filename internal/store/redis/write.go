@@ -1,13 +1,17 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
+	"sync"
 
 	goredis "github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -27,7 +31,7 @@ type schema struct {
 
 func (s *Store) keepSchema(ctx context.Context) (kept schema, err error) {
 	// The rankings go first, or a run that they refuse would have made records of a class's strings.
-	if kept.ranks, err = s.keepRanks(ctx); err != nil {
+	if kept.ranks, err = s.allRanks(ctx, true); err != nil {
 		return kept, explain(err)
 	}
 	kept.strings, err = s.stringClasses(ctx, true)
@@ -40,82 +44,92 @@ func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 	if err != nil {
 		return err
 	}
-	s.checked = true
+	return s.transact(ctx, changes, func(tx goredis.Pipeliner, changes []store.Change) error {
+		for i := range changes {
+			if err := s.queueRecord(ctx, tx, &changes[i], kept.strings.of(changes[i].Key)); err != nil {
+				return err
+			}
+		}
+		for _, rank := range kept.ranks {
+			if err := rank.queue(ctx, tx, changes); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// A queuer adds the commands that make some changes. Their errors come with Exec.
+type queuer func(tx goredis.Pipeliner, changes []store.Change) error
+
+// transact makes those changes whose keys still hold their Before, and returns the others as Unwritten.
+func (s *Store) transact(ctx context.Context, changes []store.Change, queue queuer) error {
 	var group errgroup.Group
 	group.SetLimit(inFlight)
+	var mu sync.Mutex
+	left := &store.Unwritten{Err: store.ErrCollision}
 	for some := range slices.Chunk(changes, transactionRecords) {
-		group.Go(func() error { return s.transact(ctx, some, kept) })
+		group.Go(func() error {
+			collided, err := s.ifUnchanged(ctx, some, queue)
+			mu.Lock()
+			defer mu.Unlock()
+			left.Keys = append(left.Keys, collided...)
+			return err
+		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if s.restarted.Swap(false) && s.written {
-		return store.ErrLost
-	}
-	s.written = s.written || len(changes) > 0
-	return nil
-}
-
-func (s *Store) transact(ctx context.Context, changes []store.Change, kept schema) error {
-	tx := s.client.TxPipeline()
-	found := map[*store.Change]*goredis.StringCmd{}
-	for i := range changes {
-		if change := &changes[i]; change.IsUpdate() && kept.strings.of(change.Key) == nil {
-			found[change] = tx.HGet(ctx, change.Key, store.VersionField)
-		}
-	}
-	if err := queue(ctx, tx, changes, kept); err != nil {
-		return err
-	}
-	// HGET and HSET fail on a key that another program took; the repair below sees to that.
-	replies, err := tx.Exec(ctx)
-	if err != nil && !errors.Is(err, goredis.Nil) && !isWrongType(err) {
+	if err := group.Wait(); err != nil || len(left.Keys) == 0 {
 		return explain(err)
 	}
-	if err := rankFailure(replies); err != nil {
-		return err
-	}
-	// Redis cannot make a write depend on a read, short of a script. So a block
-	// that turns out not to have been the one we left is written again, whole.
-	var repairs []store.Change
-	for change, version := range found {
-		if store.ParseVersion(version.Val()) != change.Before.Version {
-			repairs = append(repairs, store.Change{Key: change.Key, After: change.After})
-		}
-	}
-	if len(repairs) > 0 {
-		return s.transact(ctx, repairs, kept)
-	}
-	return nil
+	return left
 }
 
-// Swap compares the fields as well as the version, so that it also notices
-// the HSET or HINCRBY of a program that knows nothing of versions.
-func (s *Store) Swap(ctx context.Context, change store.Change) error {
-	kept, err := s.keepSchema(ctx)
-	if err != nil {
-		return err
+// ifUnchanged is one transaction, or two of half the size if a key is busy. It compares
+// whole records, so it notices the HSET or HINCRBY of a program that knows nothing of versions.
+func (s *Store) ifUnchanged(ctx context.Context, changes []store.Change, queue queuer) (collided []string, _ error) {
+	keys := make([]string, len(changes))
+	for i := range changes {
+		keys[i] = changes[i].Key
 	}
-	err = s.client.Watch(ctx, func(watching *goredis.Tx) error {
-		now, err := s.blockOf(ctx, change.Key, watching.HGetAll(ctx, change.Key))
+	err := s.client.Watch(ctx, func(watching *goredis.Tx) error {
+		now, err := s.readWatched(ctx, watching, keys, changes)
 		if err != nil {
 			return err
 		}
-		if !sameBlock(now, change.Before) {
-			return store.ErrCollision
+		unchanged := make([]store.Change, 0, len(changes))
+		for i, change := range changes {
+			if sameBlock(now[i], change.Before) {
+				unchanged = append(unchanged, change)
+			} else {
+				collided = append(collided, change.Key)
+			}
 		}
-		replies, err := watching.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
-			return queue(ctx, tx, []store.Change{change}, kept)
-		})
+		replies, err := watching.TxPipelined(ctx, func(tx goredis.Pipeliner) error { return queue(tx, unchanged) })
 		if isWrongType(err) {
-			return rankFailure(replies)
+			return cmp.Or(rankFailure(replies), err)
 		}
 		return err
-	}, change.Key)
-	if errors.Is(err, goredis.TxFailedErr) {
-		return store.ErrCollision
+	}, keys...)
+	if !errors.Is(err, goredis.TxFailedErr) {
+		return collided, err
+	} else if len(changes) == 1 {
+		return keys, nil
 	}
-	return explain(err)
+	first, err := s.ifUnchanged(ctx, changes[:len(changes)/2], queue)
+	if err != nil {
+		return nil, err
+	}
+	second, err := s.ifUnchanged(ctx, changes[len(changes)/2:], queue)
+	return append(first, second...), err
+}
+
+// readWatched needs only one command if all the keys are new, as in a first load.
+func (s *Store) readWatched(ctx context.Context, watching *goredis.Tx, keys []string, changes []store.Change) ([]*store.Block, error) {
+	if !slices.ContainsFunc(changes, func(change store.Change) bool { return change.Before != nil }) {
+		if existing, err := watching.Exists(ctx, keys...).Result(); err != nil || existing == 0 {
+			return make([]*store.Block, len(keys)), err
+		}
+	}
+	return s.read(ctx, watching.Pipeline(), keys)
 }
 
 func sameBlock(a, b *store.Block) bool {
@@ -123,61 +137,69 @@ func sameBlock(a, b *store.Block) bool {
 		return a == b
 	}
 	set, unset := a.Diff(b.Attrs(), nil)
-	return a.Version == b.Version && len(set)+len(unset) == 0
+	return a.Version == b.Version && len(set)+len(unset) == 0 && (a.Err == nil) == (b.Err == nil)
 }
 
-// queue adds the commands that make the changes. Their errors come with Exec.
-func queue(ctx context.Context, tx goredis.Pipeliner, changes []store.Change, kept schema) error {
-	hashes, err := kept.strings.queue(ctx, tx, changes)
-	if err != nil {
-		return err
-	}
-	queueHashes(ctx, tx, hashes)
-	for _, rank := range kept.ranks {
-		if err := rank.queue(ctx, tx, changes); err != nil {
+// queueRecord changes a hash in place where it can, so that the key keeps its expiry.
+func (s *Store) queueRecord(ctx context.Context, tx goredis.Pipeliner, change *store.Change, class *StringClass) error {
+	if class != nil {
+		if isString, err := class.queue(ctx, tx, change); isString || err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func queueHashes(ctx context.Context, tx goredis.Pipeliner, changes []store.Change) {
-	var cleared []string
-	for i := range changes {
-		if !changes[i].IsUpdate() {
-			cleared = append(cleared, changes[i].Key)
-		}
-	}
-	if len(cleared) > 0 {
-		tx.Unlink(ctx, cleared...)
-	}
-	for i := range changes {
-		switch change := &changes[i]; {
-		case change.IsUpdate():
-			queueSet(ctx, tx, change, change.Set, change.Before.Field)
+	var was storedString
+	if change.Before != nil {
+		var wasString bool
+		if was, wasString = change.Before.Stored.(storedString); change.IsUpdate() && !wasString {
+			queueSet(ctx, tx, change, change.Set, change.Before.Field, change.After.Version == store.Unversioned)
 			if fields := make([]string, len(change.Unset)); len(fields) > 0 {
 				for i, name := range change.Unset {
 					fields[i] = change.Before.Field(name)
 				}
 				tx.HDel(ctx, change.Key, fields...)
 			}
-		case change.After != nil:
-			queueSet(ctx, tx, change, change.After.Attrs(), store.Field)
+			return nil
+		}
+		tx.Unlink(ctx, change.Key)
+	}
+	if change.After != nil {
+		queueSet(ctx, tx, change, change.After.Attrs(), store.Field, s.isTextCopy(change.After))
+		if was.ttl > 0 {
+			tx.PExpire(ctx, change.Key, was.ttl)
 		}
 	}
+	return nil
 }
 
-// queueSet passes pointers, since any other argument would be copied to the heap.
-func queueSet(ctx context.Context, tx goredis.Pipeliner, change *store.Change, attrs []stream.Attr, field func(attr string) string) {
-	args := append(make([]any, 0, 4+2*len(attrs)), "hset", &change.Key, store.VersionField, &change.After.Version)
+func (s *Store) isTextCopy(b *store.Block) bool {
+	return slices.ContainsFunc(s.textCopies, func(prefix string) bool { return strings.HasPrefix(b.Key, prefix) }) &&
+		!slices.ContainsFunc(b.Attrs(), func(attr stream.Attr) bool { return value.KindOf(attr.Value) != value.String })
+}
+
+// queueSet writes fields. As text, they are what another program would write: no quotes, and no version.
+// It passes pointers, since any other argument would be copied to the heap.
+func queueSet(ctx context.Context, tx goredis.Pipeliner, change *store.Change, attrs []stream.Attr, field func(attr string) string, asText bool) {
+	args := append(make([]any, 0, 4+2*len(attrs)), "hset", &change.Key)
+	if !asText || len(change.After.Attrs()) == 0 { // a hash with no field would be gone
+		version := change.After.Version
+		if version == store.Unversioned {
+			version = store.NextVersion(version)
+		}
+		args = append(args, store.VersionField, version)
+	}
 	for i := range attrs {
-		if name := field(attrs[i].Name); name == attrs[i].Name {
+		switch name := field(attrs[i].Name); {
+		case asText:
+			args = append(args, name, value.Text(attrs[i].Value))
+		case name == attrs[i].Name:
 			args = append(args, &attrs[i].Name, (*bareValue)(&attrs[i].Value))
-		} else {
+		default:
 			args = append(args, name, (*bareValue)(&attrs[i].Value))
 		}
 	}
-	tx.Do(ctx, args...)
+	if len(args) > 2 {
+		tx.Do(ctx, args...)
+	}
 }
 
 type bareValue []byte

@@ -1,141 +1,141 @@
-// Package replicate keeps a store in step with a stream: it applies, verifies and dumps.
+// Package replicate keeps a store in step with a stream, beside other programs that use the store:
+//
+//	err := replicate.Apply(ctx, client, replicate.Options{State: state}, func(sink stream.Sink) error {
+//		return stream.Copy(sink, reader)
+//	})
+//
+// Apply reads the stream up to its end, or the first tick of a live one, and
+// makes a plan, which it may refuse. Every write then goes the same way: read the
+// record, decide whether it is ours to change, and write it unless it has changed
+// since. The rules are in decide.go, and the drivers know none of them.
 package replicate
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"time"
 
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Replica is a store that follows a stream.
-type Replica struct{ *client.Client }
-
-// A Scope says which records Apply may touch.
-type Scope struct {
+// Options say what a run may touch.
+type Options struct {
 	// Classes, if there are any, are the only ones that are written or deleted.
 	Classes []string
-	// Mirror deletes the records that the stream does not have, at its end or at
-	// the ticks of a live one. It covers Classes, or else those of the stream.
-	Mirror bool
-	// State, if set, remembers the records that Apply wrote. Those that are
-	// unchanged are skipped, and those that the stream no longer has are deleted.
+	// State, if set, remembers what was written. Records that are unchanged are
+	// then skipped, and those that the stream no longer has are deleted.
 	State *State
-	// MaxDrop, if set, is the percentage of a class that Mirror or State may delete.
+	// Mirror deletes the stored records that the stream lacks, and Upsert leaves them.
+	Mirror, Upsert bool
+	// Overwrite lets the stream win over other programs. Mirror implies it.
+	Overwrite bool
+	// MaxDrop, if set, is the percentage of a class that may be deleted.
 	MaxDrop *float64
 }
 
-// Covers reports whether the records of a class are within s.
-func (s Scope) Covers(class string) bool {
-	return len(s.Classes) == 0 || slices.Contains(s.Classes, class)
+// Covers reports whether a run may touch the records of a class.
+func (o Options) Covers(class string) bool {
+	return len(o.Classes) == 0 || slices.Contains(o.Classes, class)
 }
 
-const (
-	// idleCheck is how often a quiet stream's store is checked for a loss.
-	idleCheck = 5 * time.Second
-	// confirmWait is how long a confirmation waits to share the next batch's commit.
-	confirmWait = 200 * time.Millisecond
-)
+// isPlain reports whether no choice was made about the records that the stream lacks.
+func (o Options) isPlain() bool { return o.State == nil && !o.Mirror && !o.Upsert }
 
-const unmetClass = "the stream has no record of the class %s"
+const choices = "add --state DIR to delete only what apply wrote, --mirror to delete all that the stream lacks, or --upsert to leave it"
+
+// A Feed writes a stream to a sink.
+type Feed func(stream.Sink) error
+
+// A run is one call of Apply, DryRun or Verify.
+type run struct {
+	*client.Client
+	Options
+	*table
+
+	version    int64             // of the last batch
+	epoch      string            // the store's, when the last plan was made
+	epochs     map[string]string // by class, the store's when the class last agreed with the entries
+	rolledBack map[string]bool   // the classes that the server may have taken back in time since
+	sentinel   *entry            // a record that the store had at the last check
+	latest     *entry            // the last that was written
+	refused    []*entry          // by a unique index, so far
+	taken      error             // and why
+
+	conflicts map[string]bool // the keys left to other programs, and whether the user has been told
+}
+
+func newRun(c *client.Client, o Options) *run {
+	o.Overwrite = o.Overwrite || o.Mirror
+	return &run{Client: c, Options: o, table: newTable(), epochs: map[string]string{}, conflicts: map[string]bool{}}
+}
 
 // Apply writes the stream that feed delivers. If the store fails, it returns
 // without waiting for feed, which may be blocked on its input.
-func (c Replica) Apply(ctx context.Context, scope Scope, feed func(stream.Sink) error) error {
-	w := writer{Replica: c, backlog: newBacklog(c.Store, scope), sizes: map[string]int{}}
-	defer w.backlog.stop()
-	if scope.State == nil && scope.MaxDrop == nil {
-		go func() { w.backlog.finish(feed(w.backlog)) }()
-	} else if err := w.startPlanned(ctx, feed); err != nil {
-		return err
+func Apply(ctx context.Context, c *client.Client, o Options, feed Feed) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := newRun(c, o)
+	rest, err := r.readAhead(ctx, feed)
+	var p *plan
+	if err == nil {
+		p, err = r.firstPlan(ctx)
 	}
-	for {
-		select {
-		case <-w.backlog.work:
-		case <-time.After(w.longestWait()):
-		}
-		next, err := w.backlog.take()
-		if next.failure != nil && next.since.lines == 0 {
-			return next.failure
-		}
-		if err = cmp.Or(next.failure, err); err == nil {
-			err = w.write(ctx, next)
-		}
-		if err == nil {
-			err = w.sweep(ctx, next.sweep)
-		}
-		if errors.Is(err, store.ErrLost) {
-			next.last, err = false, w.startOver(ctx, next)
-		}
-		if err != nil {
-			return fmt.Errorf("%w\n%v; it is safe to apply the stream again", err, next.since)
-		} else if next.last {
-			for _, class := range w.backlog.unmetClasses() {
-				c.Warn.Printf(unmetClass, class)
-			}
-			return nil
-		}
+	if err == nil {
+		err = p.refusal
 	}
-}
-
-// A writer is the side of a backlog that talks to the store.
-type writer struct {
-	Replica
-	backlog *backlog
-	watch   watch
-	recent  recentWrites
-	sizes   map[string]int // of the classes to be swept, before they were first written
-}
-
-// longestWait is how long the writer may be idle.
-func (w *writer) longestWait() time.Duration {
-	if s := w.backlog.scope.State; s != nil && len(s.edits) > 0 {
-		return confirmWait
-	}
-	return idleCheck
-}
-
-func (w *writer) startOver(ctx context.Context, dropped batch) error {
-	written := len(w.recent.writes) > 0
-	w.recent = recentWrites{}
-	if w.backlog.scope.State != nil {
-		return w.mend(ctx, dropped)
-	}
-	// With no sentinel, this is the last loss again, which the store noticed too.
-	if written || w.watch.hasSentinel() {
-		w.Warn.Printf("%s has restarted or lost records; writing them all again", w.Name)
-	}
-	w.watch = watch{}
-	return w.backlog.startOver()
-}
-
-func (w *writer) write(ctx context.Context, next batch) error {
-	if err := w.measure(ctx, next.measure); err != nil {
-		return err
-	}
-	state := w.backlog.scope.State
-	if state != nil {
-		if err := state.intend(next); err != nil {
-			return err
-		}
-	}
-	next, err := w.send(ctx, next)
 	if err != nil {
+		return fmt.Errorf("%w\nnothing was written to the store", err)
+	}
+	if err := r.prepareCopies(ctx); err != nil {
 		return err
 	}
-	if state != nil {
-		state.confirm(next)
+	if err = r.carryOut(ctx, p); err == nil {
+		err = r.retryRefused(ctx)
 	}
-	w.watch.note(next)
-	if w.watch.lastPut.key == "" {
-		if block := w.backlog.anyStored(); block != nil {
-			w.watch.lastPut = sentinel{block.Key, block.Version}
+	if err == nil {
+		err = r.follow(ctx, rest)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nit is safe to apply the stream again", err)
+	}
+	return r.conflict()
+}
+
+// conflict is the error of a run that has left records to other programs.
+func (r *run) conflict() error {
+	if len(r.conflicts) == 0 {
+		return nil
+	}
+	return fmt.Errorf("another program has changed %s that the stream changes too, first %.200s\n"+
+		"only the rest is written; verify shows the differences, and with --overwrite the stream wins",
+		fault.Count(len(r.conflicts), "record"), slices.Min(slices.Collect(maps.Keys(r.conflicts))))
+}
+
+// start takes in the stream's first line.
+func (r *run) start(begin *stream.Event) error {
+	switch {
+	case begin.Live() && r.isPlain():
+		return fault.Usage("a live stream does not tell what is deleted while the pipeline is down; %s", choices)
+	case begin.Field(header.Undated) != nil && !r.Overwrite:
+		return fault.Usage("noam-entity wrap started from a checkpoint, so its entities lack the dates and the invalidated relations that the store may have; " +
+			"give wrap --state DIR, or the whole history, or add --overwrite")
+	}
+	return r.readBegin(begin, r.Options)
+}
+
+// prepareCopies hands the store what a dump said of the classes, such as their indexes.
+func (r *run) prepareCopies(ctx context.Context) error {
+	copier, copies := r.Store.(store.Copier)
+	for class, description := range header.ByClass(r.begin, header.Described) {
+		if copies && r.classes[class] {
+			if err := r.Retry(ctx, func() error { return copier.Prepare(ctx, r.Names.Of(class), description) }); err != nil {
+				return fmt.Errorf("cannot give the class %s the indexes and options that it had in the dump: %w", class, err)
+			}
 		}
 	}
 	return nil

@@ -1,55 +1,110 @@
 package replicate
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/disksort"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// Dump writes the records of some classes as a checkpoint, in key order.
-func (c Replica) Dump(ctx context.Context, classes []string, now stream.Time, out stream.Sink) error {
-	var all []*store.Block
-	for _, class := range slices.Compact(slices.Sorted(slices.Values(classes))) {
-		blocks, err := c.export(ctx, class)
+// A Dump writes the records of some classes as a checkpoint, in key order.
+// It sorts them on disk, and writes nothing unless it has read them all.
+type Dump struct {
+	*client.Client
+	Classes []string
+	// Lossy accepts that a copy would lack something, such as expiries.
+	Lossy bool
+}
+
+// WriteTo dates the checkpoint now.
+func (d Dump) WriteTo(ctx context.Context, out *stream.Writer, now stream.Time) error {
+	var sorter disksort.By[string]
+	defer sorter.Close()
+	var empty []string
+	described := map[string]json.RawMessage{}
+	for _, class := range slices.Compact(slices.Sorted(slices.Values(d.Classes))) {
+		records, foreign, err := d.scan(ctx, class, now, &sorter)
+		if err == nil && records == 0 {
+			empty, err = append(empty, class), d.CheckExists(ctx, class)
+		}
+		if err == nil {
+			err = d.describe(ctx, class, foreign, described)
+		}
 		if err != nil {
 			return err
 		}
-		if len(blocks) == 0 {
-			c.Warn.Printf("%s has no record of the class %s", c.Name, class)
-		}
-		all = append(all, blocks...)
 	}
-	slices.SortFunc(all, func(a, b *store.Block) int { return strings.Compare(a.Key, b.Key) })
-	if err := out.Write(stream.NewBegin(now, "", false)); err != nil {
+	begin := stream.NewBegin(now, "", false)
+	if err := cmp.Or(header.Add(begin, header.Empty, empty), header.Add(begin, header.Described, described)); err != nil {
 		return err
 	}
-	for _, block := range all {
-		if err := out.Write(&stream.Event{Time: now, Op: stream.State, Key: block.Key, Set: block.Attrs()}); err != nil {
-			return err
+	if err := out.Write(begin); err != nil {
+		return err
+	}
+	last := ""
+	err := sorter.Each(func(key string, line []byte) error {
+		if key != last {
+			last = key
+			return out.WriteLines(line)
 		}
+		// A scan may repeat a record, but two records may also have the one key.
+		block, err := readOne(ctx, d.Client, key)
+		if block != nil {
+			return block.Err
+		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	return out.Write(&stream.Event{Time: now, Op: stream.End})
 }
 
-// export returns the blocks of a class, and warns of what a copy of them would lack.
-func (c Replica) export(ctx context.Context, class string) (blocks []*store.Block, err error) {
-	exporter, ok := c.Store.(store.Exporter)
+// scan adds a line for each record, and tells whether another program made any.
+func (d Dump) scan(ctx context.Context, class string, now stream.Time, to *disksort.By[string]) (records int, foreign bool, _ error) {
+	var line []byte
+	err := d.Scan(ctx, class, func(b *store.Block) (err error) {
+		switch {
+		case b.Err != nil && d.Lossy:
+			return nil
+		case b.Err != nil:
+			return fmt.Errorf("%w; or add --lossy to leave it out", b.Err)
+		case b.Lacks != "" && !d.Lossy:
+			return fmt.Errorf("a copy of %.200s would lack %s; add --lossy to accept that", b.Key, b.Lacks)
+		}
+		records, foreign = records+1, foreign || b.Version == store.Unversioned
+		if line, err = stream.AppendLine(line[:0], &stream.Event{Time: now, Op: stream.State, Key: b.Key, Set: b.Attrs()}); err != nil {
+			return err
+		}
+		return to.Add(b.Key, line)
+	})
+	return records, foreign, err
+}
+
+func (d Dump) describe(ctx context.Context, class string, foreign bool, into map[string]json.RawMessage) error {
+	copier, ok := d.Store.(store.Copier)
 	if !ok {
-		return c.scan(ctx, class)
+		return nil
 	}
-	var leftOut []string
-	err = c.Retry(ctx, func() (err error) {
-		blocks, leftOut, err = exporter.Export(ctx, class)
+	return d.Retry(ctx, func() error {
+		description, err := copier.Describe(ctx, d.Names.Of(class), foreign)
+		if description != nil {
+			into[class] = description
+		}
+		if errors.Is(err, store.ErrUndescribed) {
+			if d.Lossy {
+				return nil
+			}
+			return fmt.Errorf("%w; add --lossy to accept that", err)
+		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	for _, what := range leftOut {
-		c.Warn.Printf("the dump leaves out %s", what)
-	}
-	return blocks, nil
 }

@@ -1,65 +1,143 @@
 package replicate
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A plan says what brings a store up to a snapshot. The snapshot's other
-// records are in the store already.
+// A plan says what brings the store up to the table.
 type plan struct {
-	*snapshot
-	review
-	deletes, writes []string // keys, in order
+	epoch   string
+	classes []string
+	// deletes go before writes, since a new record may take over a value that must be unique.
+	deletes, writes []*entry
+	lost            int // the writes that are made again
 	shares          map[string]*droplimit.Share
+
+	strays, foreign []string
+	// tooMany refuses the deletions, and refusal is every reason not to start.
+	tooMany, refusal error
 }
 
-// plan reads the store, and writes nothing to it.
-func (c Replica) plan(ctx context.Context, from *snapshot) (p *plan, err error) {
-	p = &plan{snapshot: from, shares: map[string]*droplimit.Share{}}
-	s := p.scope.State
-	if s != nil {
-		if p.review, err = c.review(ctx, s, from, false); err != nil {
-			return nil, err
-		}
-	}
-	var gone []string
-	p.writes = p.keys(func(key string, it *item) bool {
-		class, _ := stream.SplitKey(key)
-		if it.memo.mayBeStored() && p.scope.Covers(class) {
-			if p.share(class).Of++; !it.exists {
-				gone = append(gone, key)
-			}
-		} else if s == nil && !it.exists {
-			p.deletes = append(p.deletes, key)
-		}
-		return it.exists && (s == nil || !s.hasUnchanged(it))
-	})
-	if p.scope.Mirror {
-		if gone, err = c.planMirror(ctx, p, gone); err != nil {
-			return nil, err
-		}
-	}
-	if err := c.planGone(ctx, p, gone); err != nil {
+// firstPlan also loads the state, and finds the reasons to refuse the run. It writes nothing to the store.
+func (r *run) firstPlan(ctx context.Context) (*plan, error) {
+	if err := r.loadState(); err != nil {
 		return nil, err
 	}
-	slices.Sort(p.deletes)
-	p.deletes = slices.Compact(p.deletes)
-	if limits, ok := c.Store.(store.Limited); ok {
-		for _, key := range p.writes {
-			if err := limits.Check(p.items[key].unpack()); err != nil {
+	if len(r.covered(r.Options)) == 0 && r.Mirror && !r.begin.Live() {
+		return nil, errors.New("the stream has no record, so --mirror cannot tell which classes to empty; name them with --class")
+	}
+	for _, class := range r.covered(r.Options) {
+		if !r.classes[class] && !r.Mirror && r.State == nil {
+			r.Warn.Printf("the stream has no record of the class %s", class)
+		}
+	}
+	p, err := r.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if ranked, ok := r.Store.(store.Ranked); ok {
+		keys, err := r.Names.Keys(append(keysOf(p.writes), p.foreign...))
+		if err != nil {
+			return nil, err
+		}
+		p.refusal = r.Retry(ctx, func() error { return ranked.Vet(ctx, keys) })
+	}
+	if len(p.foreign) > 0 {
+		p.refusal = cmp.Or(p.refusal, fmt.Errorf("the stream would change %s that another program made, first %.200s; if the stream should win, add --overwrite",
+			fault.Count(len(p.foreign), "record"), slices.Min(p.foreign)))
+	}
+	if len(p.strays) > 0 {
+		p.refusal = errors.Join(p.refusal, fmt.Errorf("%s has records that the stream lacks, such as %.200s; %s", r.Name, slices.Min(p.strays), choices))
+	}
+	p.refusal = errors.Join(p.refusal, p.tooMany)
+	return p, nil
+}
+
+// loadState gives the entries their last writes. It refuses a state that shares no class
+// with the stream, which is another pipeline's or follows a mistake in this one.
+func (r *run) loadState() (err error) {
+	if r.State == nil {
+		return nil
+	}
+	var remembered string
+	shared := false
+	r.version, err = r.State.each(recordsTable, func(key []byte, last writeEntry) error {
+		e := r.entries[string(key)]
+		if e == nil && r.Covers(classOf(string(key))) {
+			e = r.entry(string(key))
+		}
+		if e != nil {
+			e.last, remembered = last, classOf(e.key)
+			shared = shared || r.classes[remembered]
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if allowsAll := r.MaxDrop != nil && *r.MaxDrop == 100; remembered != "" && !shared && len(r.Classes) == 0 && !allowsAll && !r.Upsert {
+		return fmt.Errorf("the state in %s has the class %s, and the stream has no record of any of the state's classes; "+
+			"give each pipeline its own --state, or if the class is now empty, name it with --class", r.State.dir, remembered)
+	}
+	return r.State.readEpochs(r.epochs)
+}
+
+// plan reads only the records that the stream has changed, unless the server may have gone back in time, or the stream is to win.
+func (r *run) plan(ctx context.Context) (p *plan, err error) {
+	p = &plan{shares: map[string]*droplimit.Share{}}
+	if p.epoch, err = r.Epoch(ctx); err != nil {
+		return nil, err
+	}
+	for _, class := range r.covered(r.Options) {
+		p.share(class)
+	}
+	for _, e := range r.entries {
+		e.listed = false
+		if e.last.kind != none && !r.Mirror {
+			p.share(classOf(e.key)).Of++
+		} else if e.last.kind != none {
+			p.share(classOf(e.key))
+		}
+	}
+	p.classes, r.rolledBack = slices.Sorted(maps.Keys(p.shares)), map[string]bool{}
+	for _, class := range p.classes {
+		epoch, known := r.epochs[class]
+		r.rolledBack[class] = !known || epoch != p.epoch
+	}
+	unread, err := r.list(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	for some := range slices.Chunk(unread, batchRecords) {
+		blocks, err := r.Read(ctx, keysOf(some)...)
+		if err != nil {
+			return nil, err
+		}
+		for i, e := range some {
+			if err := r.consider(p, e, blocks[i]); err != nil {
 				return nil, err
 			}
 		}
+		if len(p.strays) > 0 {
+			break // the run is refused, and the class may be large
+		}
 	}
+	for _, class := range p.classes {
+		if err := p.shares[class].CheckShrinking(r.MaxDrop); err != nil {
+			p.tooMany = cmp.Or(p.tooMany, fmt.Errorf("the stream is refused: %w", err))
+		}
+	}
+	slices.SortFunc(p.deletes, byKey)
+	slices.SortFunc(p.writes, byKey)
 	return p, nil
 }
 
@@ -70,96 +148,102 @@ func (p *plan) share(class string) *droplimit.Share {
 	return p.shares[class]
 }
 
-// delete counts against --max-drop only a record that the stream does not itself delete.
-func (p *plan) delete(key string) {
-	p.deletes = append(p.deletes, key)
-	if it := p.items[key]; it == nil || !it.named {
-		class, _ := stream.SplitKey(key)
-		p.share(class).Absent++
+// list asks the store for its keys, and plans for those that it lacks. It returns the entries that must be read, with the strays last.
+func (r *run) list(ctx context.Context, p *plan) (unread []*entry, err error) {
+	lists := r.State != nil || !r.Upsert
+	var strays []*entry
+	if lists {
+		if strays, err = r.listStrays(ctx, p); err != nil {
+			return nil, err
+		}
 	}
+	for _, e := range r.entries {
+		switch {
+		case lists && !e.listed:
+			if err := r.consider(p, e, nil); err != nil {
+				return nil, err
+			}
+		case !lists || r.Overwrite || r.rolledBack[classOf(e.key)] || !r.isUnchanged(e):
+			unread = append(unread, e)
+		}
+	}
+	slices.SortFunc(unread, byKey)
+	return append(unread, strays...), nil
 }
 
-// planMirror makes the covered classes equal to the stream, whoever wrote them.
-// It returns the gone records that it has not dealt with.
-func (c Replica) planMirror(ctx context.Context, p *plan, gone []string) ([]string, error) {
-	strays := map[string]bool{}
-	for _, class := range p.covered() {
-		keys, err := c.keys(ctx, class)
+// listStrays marks the entries that the store has. It returns new ones for those other keys that may have to go.
+func (r *run) listStrays(ctx context.Context, p *plan) ([]*entry, error) {
+	covered, strays, returned := r.covered(r.Options), []*entry{}, map[string]bool{}
+	for _, class := range p.classes {
+		keys, err := r.Keys(ctx, class)
 		if err != nil {
 			return nil, err
 		}
-		p.share(class).Of = len(keys)
+		if r.Mirror {
+			p.shares[class].Of = len(keys)
+		}
+		matter := (r.Mirror || r.isPlain()) && slices.Contains(covered, class)
 		for _, key := range keys {
-			if it := p.items[key]; it == nil || !it.exists {
-				strays[key] = true
-				p.delete(key)
+			if e := r.entries[key]; e != nil {
+				e.listed = true
+			} else if matter {
+				strays = append(strays, &entry{key: key})
+			} else if r.rolledBack[class] {
+				returned[key] = true
 			}
 		}
 	}
-	if s := p.scope.State; s != nil {
-		unchanged := p.keys(func(_ string, it *item) bool { return s.hasUnchanged(it) })
-		blocks, err := c.blocks(ctx, unchanged)
-		if err != nil {
-			return nil, err
-		}
-		for _, key := range unchanged {
-			stored, wanted, err := c.valuesOf(blocks[key], p.items[key].unpack())
-			// An equal record that another wrote is written too, or a later run would not dare to delete it.
-			if err != nil || !value.Equal(stored, wanted) || !s.owns(p.items[key].memo, store.VersionOf(blocks[key])) {
-				p.writes = append(p.writes, key)
-			}
-		}
-		slices.Sort(p.writes)
+	if len(returned) == 0 {
+		return strays, nil
 	}
-	return slices.DeleteFunc(gone, func(key string) bool { return strays[key] }), nil
+	if err := r.State.commit(); err != nil {
+		return nil, err
+	}
+	_, err := r.State.each(deletedTable, func(key []byte, last writeEntry) error {
+		if returned[string(key)] {
+			strays = append(strays, &entry{key: string(key), last: last})
+		}
+		return nil
+	})
+	return strays, err
 }
 
-// planGone deletes the records that the state has and the stream lacks, if they are still ours.
-func (c Replica) planGone(ctx context.Context, p *plan, gone []string) error {
-	versions, err := c.versions(ctx, gone)
+// consider adds one key to a plan.
+func (r *run) consider(p *plan, e *entry, stored *store.Block) error {
+	v, err := r.decide(e, stored)
 	if err != nil {
 		return err
 	}
-	var taken []string
-	_, ranked := c.Store.(store.Keyspace)
-	for _, key := range gone {
-		m := &p.items[key].memo
-		if p.scope.State.owns(*m, versions[key]) {
-			p.delete(key)
-			continue
-		} else if ranked && versions[key] == store.Absent {
-			p.deletes = append(p.deletes, key) // it expired or was deleted, but its places in rankings are left
-			continue
-		}
-		p.scope.State.bury(key, m.version)
-		if versions[key] != store.Absent {
-			taken = append(taken, key)
-		}
+	share := p.share(classOf(e.key))
+	if v == write && !r.Overwrite && (e.last.kind == deleted || r.isUnchanged(e)) {
+		p.lost++
 	}
-	if len(taken) > 0 {
-		c.Warn.Printf("keeping %s that the stream no longer has but another writer has changed, first %s",
-			fault.Count(len(taken), "record"), slices.Min(taken))
+	switch {
+	case v == write && e.exists:
+		if stored == nil && e.last.kind == none {
+			share.Added++
+		}
+		p.writes, e.absent = append(p.writes, e), stored == nil
+		return r.checkFit(e)
+	case v == write:
+		if !e.named && e.last.kind != deleted {
+			share.Absent++
+		}
+		p.deletes = append(p.deletes, e)
+		return nil
+	case v == stray:
+		p.strays = append(p.strays, e.key)
+		return nil
+	case v == foreign:
+		p.foreign = append(p.foreign, e.key)
 	}
-	return nil
+	return r.settle(e, stored, v)
 }
 
-// guard refuses a plan that deletes too much, or warns of it.
-func (c Replica) guard(p *plan) error {
-	if p.lost > 0 && !p.scope.Mirror {
-		c.Warn.Printf("%s has lost %s since the last run; apply makes them again", c.Name, fault.Count(p.lost, "write"))
+// checkFit explains why the stream's record does not fit in the store, or returns nil.
+func (r *run) checkFit(e *entry) error {
+	if _, limited := r.Store.(store.Limited); !limited || !e.exists {
+		return nil
 	}
-	for _, class := range slices.Sorted(maps.Keys(p.shares)) {
-		if err := c.guardShare(*p.shares[class], p.scope); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c Replica) guardShare(share droplimit.Share, scope Scope) error {
-	if err := share.Check(scope.MaxDrop); err != nil {
-		return fmt.Errorf("the stream is refused: %w", err)
-	}
-	share.Warn(scope.MaxDrop, c.Warn, "the stream")
-	return nil
+	return r.Check(e.record())
 }

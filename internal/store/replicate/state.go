@@ -1,7 +1,7 @@
 package replicate
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,41 +15,30 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/statefile"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/store"
 )
 
 // The tables of a State.
 const (
-	recordsTable = "records" // a memo for each record that may be in the store
-	deletedTable = "deleted" // a memo for each deletion, in case the store goes back in time
+	recordsTable = "records" // a writeEntry for each record that may be in the store
+	deletedTable = "deleted" // one for each deletion, in case the store goes back in time
+	epochsTable  = "epochs"  // by class, the store's epoch when the class last agreed with the state
 	factsTable   = "facts"
 )
 
-// The rows of factsTable.
-const (
-	confirmedFact  = "confirmed"
-	epochFact      = "epoch"
-	lastDeleteFact = "last delete"
-)
+// confirmedFact is the version of the last batch whose outcome the state has.
+const confirmedFact = "confirmed"
 
-// A State is Apply's memory of what it wrote.
+// A State is Apply's memory of what it wrote. A nil one keeps nothing.
 //
 // Each batch is noted before it is sent, so the store never has a record of
 // ours that the state lacks. The batch is confirmed afterwards, and until then
-// its records are in doubt: the next run writes them again, whether or not they
-// have changed.
+// its records are in doubt: the next run reads them, whether or not they have changed.
 type State struct {
 	file     *statefile.File
 	dir      string
 	readOnly bool
-	settings uint64 // hashed into each digest
-
-	confirmed  int64  // the version of the last batch that the store acknowledged
-	epoch      string // the store's, from before it was last found to agree with the state
-	lastDelete string
-	edits      statefile.Edits // not yet committed
-	// Skipped counts the records that the store already had.
-	Skipped int
+	settings uint64          // hashed into each digest
+	edits    statefile.Edits // not yet committed
 }
 
 // StateOptions say what a State is used for.
@@ -84,8 +73,11 @@ func (s *State) claim(name string) error {
 		if s.readOnly {
 			return nil
 		}
-		s.edits.Set(factsTable, epochFact, nil) // so that every record is checked
-		if err := s.commit(); err != nil {
+		err := s.file.Each(func(_ string, class, _ []byte) error {
+			s.edits.Set(epochsTable, string(class), nil) // so that every record is checked
+			return nil
+		}, epochsTable)
+		if err := cmp.Or(s.explain(err), s.commit()); err != nil {
 			return err
 		}
 		return renameio.WriteFile(path, []byte(name+"\n"), 0o666)
@@ -103,87 +95,70 @@ func (s *State) Exists() bool { return s.file.Exists() }
 // Close commits the last confirmation, and lets another Apply have the directory.
 func (s *State) Close() error { return errors.Join(s.commit(), s.file.Close()) }
 
-// A memo is the last write of a key that Apply began. The zero memo stands for none.
-type memo struct {
-	version int64
-	digest  uint64 // of the record and the settings
-	kind    memoKind
-}
-
-type memoKind byte
-
-const (
-	firstWrite memoKind = iota + 1 // if it did not arrive, what the store has is another writer's
-	laterWrite
-	unknown // the store may have any version of ours, or none
-	deleted // only in deletedTable
-)
-
-const memoSize = 17
-
-func (m memo) encode() []byte {
-	row := binary.BigEndian.AppendUint64(make([]byte, 0, memoSize), uint64(m.version))
-	return append(binary.BigEndian.AppendUint64(row, m.digest), byte(m.kind))
-}
-
-func decodeMemo(row []byte) (memo, error) {
-	if len(row) != memoSize {
-		return memo{}, errors.New("a row has the wrong length")
-	}
-	return memo{int64(binary.BigEndian.Uint64(row)), binary.BigEndian.Uint64(row[8:]), memoKind(row[16])}, nil
-}
-
-// isWrite reports whether the memo is of a record that the store should have.
-func (m memo) isWrite() bool { return m.kind == firstWrite || m.kind == laterWrite }
-
-// mayBeStored reports whether the store may have a record of ours at the key.
-func (m memo) mayBeStored() bool { return m.isWrite() || m.kind == unknown }
-
-// owns reports whether the version that the store has is one of ours. Whoever
-// wrote the record after us gave it a later version, or none.
-func (s *State) owns(m memo, version int64) bool {
-	if m.kind == firstWrite && m.version > s.confirmed {
-		return version == m.version
-	}
-	return store.Unversioned < version && version <= m.version
-}
-
-// hasUnchanged reports whether the store has the item's record as it is.
-func (s *State) hasUnchanged(it *item) bool {
-	return it.exists && it.memo.isWrite() && it.memo.digest == s.settings+it.digest
-}
-
-// load reads the facts, and gives the snapshot's items their memos.
-func (s *State) load(into *snapshot, tables ...string) error {
-	s.epoch = ""
-	return s.explain(s.file.Each(func(table string, key, row []byte) (err error) {
-		if table != factsTable {
-			if it := into.item(key); it.memo.kind == 0 {
-				it.memo, err = decodeMemo(row)
+// each visits the rows of recordsTable or deletedTable. It returns the greatest version that was ever sent.
+func (s *State) each(table string, visit func(key []byte, last writeEntry) error) (latest int64, _ error) {
+	var confirmed int64
+	var failure error // Each takes any error for damage
+	err := s.file.Each(func(in string, key, row []byte) (err error) {
+		if in == factsTable {
+			if string(key) == confirmedFact {
+				confirmed, err = strconv.ParseInt(string(row), 10, 64)
 			}
 			return err
 		}
-		switch string(key) {
-		case confirmedFact:
-			s.confirmed, err = strconv.ParseInt(string(row), 10, 64)
-		case epochFact:
-			s.epoch = string(row)
-		case lastDeleteFact:
-			s.lastDelete = string(row)
+		last, err := decodeWriteEntry(row)
+		if last.kind == written && last.version > confirmed {
+			last.kind = inDoubt
+			s.note(string(key), last) // or a later confirmation would cover it
+		}
+		latest = max(latest, last.version)
+		if err == nil && failure == nil {
+			failure = visit(key, last)
 		}
 		return err
-	}, append(tables, factsTable)...))
+	}, factsTable, table)
+	return max(latest, confirmed), cmp.Or(s.explain(err), failure)
 }
 
-func (s *State) explain(err error) error {
-	if errors.Is(err, statefile.ErrDamaged) {
-		return fmt.Errorf("%w; remove that file and apply again, which writes every record anew; those that are gone meanwhile stay in the store, unless you add --mirror", err)
+func (s *State) readEpochs(into map[string]string) error {
+	return s.explain(s.file.Each(func(_ string, class, epoch []byte) error {
+		into[string(class)] = strings.TrimPrefix(string(epoch), epochMark)
+		return nil
+	}, epochsTable))
+}
+
+// epochMark keeps an empty epoch from being none.
+const epochMark = "at "
+
+func (s *State) noteEpoch(class, epoch string) {
+	if s != nil {
+		s.edits.Set(epochsTable, class, []byte(epochMark+epoch))
 	}
-	return err
+}
+
+func (s *State) note(key string, last writeEntry) {
+	if s != nil {
+		s.edits.Set(recordsTable, key, last.encode())
+	}
+}
+
+// bury notes that the store has no record of ours at the key, as of a version.
+func (s *State) bury(key string, version int64) {
+	if s != nil {
+		s.edits.Set(recordsTable, key, nil)
+		s.edits.Set(deletedTable, key, writeEntry{kind: deleted, version: version}.encode())
+	}
+}
+
+// confirm notes that every write up to a version has arrived, but for those noted as in doubt. That can wait for the next commit.
+func (s *State) confirm(version int64) {
+	if s != nil {
+		s.edits.Set(factsTable, confirmedFact, strconv.AppendInt(nil, version, 10))
+	}
 }
 
 func (s *State) commit() error {
-	if s.readOnly || len(s.edits) == 0 {
+	if s == nil || s.readOnly || len(s.edits) == 0 {
 		return nil
 	}
 	err := s.file.Commit(s.edits)
@@ -191,41 +166,9 @@ func (s *State) commit() error {
 	return s.explain(err)
 }
 
-// intend notes a batch that is about to be sent, and commits the confirmation of the one before.
-func (s *State) intend(next batch) error {
-	for i, change := range next.changes {
-		m := memo{version: next.version, kind: unknown}
-		if change.After != nil {
-			m.digest, m.kind = s.settings+digest(change.After.Attrs()), laterWrite
-			if next.first[i] {
-				m.kind = firstWrite
-			}
-		}
-		s.edits.Set(recordsTable, change.Key, m.encode())
+func (s *State) explain(err error) error {
+	if errors.Is(err, statefile.ErrDamaged) {
+		return fmt.Errorf("%w; remove that file and apply again, which compares every record anew; those that are gone meanwhile stay in the store, unless you add --mirror", err)
 	}
-	return s.commit()
-}
-
-// confirm notes that the store has a batch. That can wait for the next commit.
-func (s *State) confirm(written batch) {
-	if len(written.changes) == 0 {
-		return
-	}
-	lastDelete := ""
-	for _, change := range written.changes {
-		if change.After == nil {
-			s.bury(change.Key, written.version)
-			lastDelete = change.Key
-		}
-	}
-	if lastDelete != "" {
-		s.edits.Set(factsTable, lastDeleteFact, []byte(lastDelete))
-	}
-	s.edits.Set(factsTable, confirmedFact, strconv.AppendInt(nil, written.version, 10))
-}
-
-// bury notes that the store no longer has a record of ours at the key.
-func (s *State) bury(key string, version int64) {
-	s.edits.Set(recordsTable, key, nil)
-	s.edits.Set(deletedTable, key, memo{version: version, kind: deleted}.encode())
+	return err
 }

@@ -33,7 +33,6 @@ const (
 	opPutIfAbsent     = 4
 	opPutIfVersion    = 6
 	opQuery           = 7
-	opPrepare         = 8
 	opGetTable        = 11
 	opTableRequest    = 15
 	opSystemRequest   = 23
@@ -49,7 +48,6 @@ type Proxy struct {
 	namespaces map[string]bool   // in lower case
 	tables     map[string]*table // by full name, in lower case
 	serial     int               // the last number given to a table or to a version of a row
-	updates    int
 }
 
 // New returns a store with no table.
@@ -62,13 +60,6 @@ func (p *Proxy) EndSessions() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	clear(p.tokens)
-}
-
-// Updates returns the number of rows that UPDATE statements have changed.
-func (p *Proxy) Updates() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.updates
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -116,8 +107,6 @@ func (p *Proxy) answer(token string, header, payload object) object {
 		return p.createNamespace(string(payload[nosqldb.STATEMENT].([]byte)))
 	case opTableRequest:
 		return p.defineTable(payload[nosqldb.STATEMENT].(string))
-	case opPrepare:
-		return p.prepare(payload[nosqldb.STATEMENT].(string))
 	case opQuery:
 		return p.query(payload)
 	}
