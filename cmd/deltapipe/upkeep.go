@@ -7,34 +7,9 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
-	"github.com/deltapipe/deltapipe/internal/history/load"
 	"github.com/deltapipe/deltapipe/internal/history/repair"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
-
-func appendCommand() *cli.Command {
-	return &cli.Command{
-		Name: "append", Usage: "store the stream on stdin",
-		Description: `The stream is stored whole or not at all; a live one is committed at each tick. Its
-state lines are compared with what is live, and delete nothing.
-
-Examples:
-   tau --db old | deltapipe append --db new
-   tau --db main --follow | deltapipe append --db replica`,
-		Flags: writerFlags(),
-		Action: func(c *cli.Context) error {
-			w, err := openWriter(c, true, 0, 0)
-			if err != nil {
-				return err
-			}
-			begin, in, err := command.Begin(c)
-			if err != nil {
-				return err
-			}
-			return load.Append(w, begin, in)
-		},
-	}
-}
 
 func compactCommand() *cli.Command {
 	return &cli.Command{

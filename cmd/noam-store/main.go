@@ -38,7 +38,7 @@ Examples:
    noam-store dump mongodb://localhost/games --class Player | nu key score
    tau --at now | noam-store script cassandra > games.cql`,
 		Commands: []*cli.Command{
-			applyCommand(), verifyCommand(), dumpCommand(), getCommand(), putCommand(), pushCommand(), deleteCommand(), incrCommand(), topCommand(), scriptCommand(),
+			applyCommand(), verifyCommand(), dumpCommand(), watchCommand(), getCommand(), putCommand(), pushCommand(), deleteCommand(), incrCommand(), topCommand(), scriptCommand(),
 		},
 	}
 	os.Exit(command.Run(app, os.Args, os.Stdin, os.Stdout, os.Stderr))

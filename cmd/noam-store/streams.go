@@ -1,6 +1,10 @@
 package main
 
 import (
+	"os"
+	"os/signal"
+	"syscall"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
@@ -10,6 +14,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/store/script"
+	"github.com/deltapipe/deltapipe/internal/store/watch"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -61,6 +66,38 @@ func dump(c *cli.Context) error {
 	return withStore(c, connect.Options{}, func(conn *client.Client) error {
 		return replicate.Dump{Client: conn, Classes: classes, Lossy: c.Bool("lossy")}.WriteTo(c.Context, stream.NewWriter(c.App.Writer), clock.Now())
 	})
+}
+
+func watchCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "watch",
+		Usage:     "write a MongoDB's records, and then each change, as a live stream",
+		ArgsUsage: "URL --class CLASS",
+		Description: `It needs a replica set of MongoDB 6.1 or later. deltapipe append commits the
+position in the change stream together with the data, and the next run reads it
+from that history. So a restart neither misses nor repeats a change. If the oplog
+has moved on, the classes are dumped again.
+
+Example:
+   noam-store watch mongodb://localhost/shop --class orders --db shop.db | deltapipe append --mirror --db shop.db`,
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "class", Usage: "write the records of `CLASS`"},
+			numbersFlag(), command.DBFlag(), mapFlag(), retryFlag("30s"),
+		},
+		Action: func(c *cli.Context) error {
+			classes, err := classes(c)
+			if err != nil {
+				return err
+			} else if len(classes) == 0 {
+				return fault.Usage("name the records to watch with --class CLASS")
+			}
+			ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			return withStore(c, connect.Options{}, func(conn *client.Client) error {
+				return watch.Run(ctx, conn, classes, command.DB(c), stream.NewWriter(c.App.Writer))
+			})
+		},
+	}
 }
 
 func scriptCommand() *cli.Command {

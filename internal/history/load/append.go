@@ -11,6 +11,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/header"
+	"github.com/deltapipe/deltapipe/internal/model/ignore"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -19,8 +21,12 @@ import (
 // An appender stores a stream. The stream and the class may be partitioned
 // differently, so an update is read against the stream's own attributes.
 type appender struct {
-	in   *stream.Reader
-	live bool
+	Options
+	in    *stream.Reader
+	begin *stream.Event
+
+	checkpoint checkpoint
+	ignored    map[string]*ignore.Set // by class, nil where nothing is
 
 	tx      *db.Tx
 	classes map[string]*ledger.Class // those that tx has loaded
@@ -31,20 +37,21 @@ type appender struct {
 	latest     []string
 	latestTime stream.Time
 
-	checked stream.Time
-	line    []byte
+	committed bool
+	checked   stream.Time
+	line      []byte
 }
 
 // Append stores the stream that begin opened and in goes on with. It commits a
 // live stream at each tick, and any other whole or not at all.
-func Append(w *db.Writer, begin *stream.Event, in *stream.Reader) error {
-	a := &appender{in: in, live: begin.Live(), theirs: map[string]*record.Record{}, checked: stream.MinTime}
+func Append(w *db.Writer, begin *stream.Event, in *stream.Reader, o Options) error {
+	a := &appender{Options: o, in: in, begin: begin.Clone(), checkpoint: newCheckpoint(begin, o), theirs: map[string]*record.Record{}, checked: stream.MinTime}
 	for {
 		e, err := in.Next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
-		case err == nil && (e.Op.HasKey() || e.Op == stream.Tick && len(a.latest) > 0):
+		case err == nil && a.needsCommit(e):
 			err = a.commit(w, e)
 		case err == nil:
 			if err = a.take(e); err != nil {
@@ -57,6 +64,11 @@ func Append(w *db.Writer, begin *stream.Event, in *stream.Reader) error {
 	}
 }
 
+func (a *appender) needsCommit(e *stream.Event) bool {
+	return e.Op.HasKey() || e.Op == stream.Tick && (len(a.latest) > 0 || e.Field(header.Position) != nil) ||
+		len(a.checkpoint.named) > 0 && a.checkpoint.endsAt(e)
+}
+
 // commit stores a line and those after it, up to the stream's end or a live stream's next tick.
 func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 	var kept *journal
@@ -64,9 +76,15 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 		kept = a.newJournal()
 		defer kept.lines.Close()
 	}
+	defer func() { a.committed = true }()
 	ended := false
 	return w.Update(func(tx *db.Tx) error {
-		a.tx, a.classes = tx, map[string]*ledger.Class{}
+		a.tx, a.classes, a.ignored = tx, map[string]*ledger.Class{}, map[string]*ignore.Set{}
+		if !a.committed {
+			if err := a.checkResumption(); err != nil {
+				return err
+			}
+		}
 		err := kept.replay(a)
 		for err == nil && !ended {
 			if next == nil {
@@ -75,7 +93,7 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 				}
 			}
 			e := next
-			next, ended = nil, e.Op == stream.End || a.live && e.Op == stream.Tick
+			next, ended = nil, e.Op == stream.End || a.begin.Live() && e.Op == stream.Tick
 			if err = kept.add(a, e); err == nil {
 				err = a.take(e)
 			}
@@ -88,10 +106,17 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 }
 
 func (a *appender) class(name string) (class *ledger.Class, err error) {
-	if a.classes[name] == nil {
-		a.classes[name], err = a.tx.Class(name)
+	if class = a.classes[name]; class != nil {
+		return class, nil
 	}
-	return a.classes[name], err
+	if class, err = a.tx.Class(name); err != nil {
+		return nil, err
+	}
+	a.classes[name] = class
+	if paths := class.Meta.Settings[ledger.IgnoreSetting]; len(paths) > 0 {
+		a.ignored[name], err = ignore.Parse(paths)
+	}
+	return class, err
 }
 
 func (a *appender) take(e *stream.Event) error {
@@ -101,8 +126,11 @@ func (a *appender) take(e *stream.Event) error {
 		}
 		a.checked = e.Time
 	}
+	if err := a.compare(e); err != nil {
+		return err
+	}
 	if e.Op == stream.Tick {
-		return a.poll(e.Time)
+		return a.tick(e)
 	}
 	if !e.Op.HasKey() {
 		return nil
@@ -112,7 +140,7 @@ func (a *appender) take(e *stream.Event) error {
 			return err
 		}
 	}
-	name, id := stream.SplitKey(e.Key)
+	name, _ := stream.SplitKey(e.Key)
 	class, err := a.class(name)
 	if err != nil {
 		return err
@@ -134,17 +162,29 @@ func (a *appender) take(e *stream.Event) error {
 		return fmt.Errorf("cannot %v %s, which is not live; keep its create or state line in the stream", e.Op, e.Key)
 	case e.Op == stream.Delete:
 		delete(a.theirs, e.Key)
-		if n, err := strconv.ParseInt(id, 10, 32); err == nil { // a copy must not give the id out again
-			class.Meta.Counter = max(class.Meta.Counter, n)
-		}
-		return class.Delete(e.Time, e.Key)
+		return a.delete(class, e.Time, e.Key)
 	}
 	return a.update(class, e)
 }
 
-// poll records a tick. It names no class, so it goes to those that changed last, and the others keep their clocks.
-func (a *appender) poll(t stream.Time) error {
-	for _, name := range a.latest {
+func (a *appender) delete(class *ledger.Class, t stream.Time, key string) error {
+	_, id := stream.SplitKey(key)
+	if n, err := strconv.ParseInt(id, 10, 32); err == nil { // a copy must not give the id out again
+		class.Meta.Counter = max(class.Meta.Counter, n)
+	}
+	return class.Delete(t, key)
+}
+
+// store puts a value, less what the class ignores.
+func (a *appender) store(class *ledger.Class, t stream.Time, key string, whole []byte) error {
+	if ignored := a.ignored[class.Name]; ignored != nil {
+		whole = ignored.Remove(whole)
+	}
+	return class.Put(t, key, whole)
+}
+
+func (a *appender) poll(t stream.Time, classes []string) error {
+	for _, name := range classes {
 		class, err := a.class(name)
 		if err == nil && class.CheckTime(t) == nil {
 			err = class.Poll(t)
@@ -164,14 +204,16 @@ func (a *appender) put(class *ledger.Class, t stream.Time, theirs *record.Record
 	if err != nil {
 		return err
 	}
-	return class.Put(t, theirs.Key, whole)
+	return a.store(class, t, theirs.Key, whole)
 }
 
 func (a *appender) update(class *ledger.Class, e *stream.Event) error {
 	theirs, introduced := a.theirs[e.Key]
 	if theirs == nil {
-		if done, err := class.UpdateFields(e); done || err != nil {
-			return err
+		if a.ignored[class.Name] == nil {
+			if done, err := class.UpdateFields(e); done || err != nil {
+				return err
+			}
 		}
 		whole, err := class.Value(e.Key)
 		if err != nil {
@@ -181,7 +223,7 @@ func (a *appender) update(class *ledger.Class, e *stream.Event) error {
 			if whole, err = edited(whole, e); err != nil {
 				return err
 			}
-			return class.Put(e.Time, e.Key, whole)
+			return a.store(class, e.Time, e.Key, whole)
 		}
 		theirs = &record.Record{Key: e.Key}
 		theirs.Replace(record.Fields(whole))

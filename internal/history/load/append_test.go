@@ -19,7 +19,7 @@ func appendLines(t *testing.T, dir string, lines ...string) error {
 	in := stream.NewReader(strings.NewReader(strings.Join(lines, "\n")))
 	begin, err := in.Next()
 	streamtest.Must(t, err)
-	return load.Append(db.NewWriter(dir, db.Options{Create: true}), begin, in)
+	return load.Append(db.NewWriter(dir, db.Options{Create: true}), begin, in, load.Options{})
 }
 
 // started returns a database that has the record P:1.

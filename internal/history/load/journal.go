@@ -15,6 +15,7 @@ type journal struct {
 	line  []byte
 
 	theirs     map[string]earlier
+	checkpoint checkpoint
 	latest     []string
 	latestTime stream.Time
 }
@@ -25,7 +26,7 @@ type earlier struct {
 }
 
 func (a *appender) newJournal() *journal {
-	return &journal{theirs: map[string]earlier{}, latest: slices.Clone(a.latest), latestTime: a.latestTime}
+	return &journal{theirs: map[string]earlier{}, checkpoint: a.checkpoint.clone(), latest: slices.Clone(a.latest), latestTime: a.latestTime}
 }
 
 // add comes before the appender takes a line.
@@ -58,6 +59,7 @@ func (j *journal) replay(a *appender) error {
 		return nil
 	}
 	a.latest, a.latestTime = slices.Clone(j.latest), j.latestTime
+	a.checkpoint = j.checkpoint.clone()
 	for key, before := range j.theirs {
 		a.theirs[key] = copyOf(before.record)
 		if !before.introduced {

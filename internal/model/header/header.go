@@ -4,7 +4,10 @@ package header
 
 import (
 	"encoding/json"
+	"errors"
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -21,6 +24,34 @@ const (
 	// Undated marks entities that were wrapped from a checkpoint, without their past.
 	Undated = "undated"
 )
+
+// Position is a field that holds a Where. On a tick, it is how far the source has been read.
+// On a begin, it is the stored position from which the stream goes on.
+const Position = "position"
+
+// A Where is a position in a source, which a history commits together with the data.
+type Where struct {
+	Feed    string   `json:"feed"`
+	Classes []string `json:"classes"`
+	At      string   `json:"at"`
+	// Poll says that the classes are whole and up to date at this tick.
+	Poll bool `json:"poll,omitempty"`
+}
+
+// Source is the name under which the feed keeps the position.
+func (w Where) Source() string { return strings.Join(w.Classes, ",") }
+
+// WhereOf returns an event's Position, if it is given.
+func WhereOf(e *stream.Event) (w Where, given bool, err error) {
+	text := e.Field(Position)
+	if value.Field(text, "feed") == nil {
+		return w, false, nil
+	}
+	if err := json.Unmarshal(text, &w); err != nil || slices.ContainsFunc(w.Classes, func(class string) bool { return !stream.ValidClass(class) }) {
+		return w, false, errors.New("its position is not as noam-store watch writes one; leave that field out")
+	}
+	return w, true, nil
+}
 
 // ByClass visits the members of a field that holds an object.
 func ByClass(e *stream.Event, field string) iter.Seq2[string, []byte] {
@@ -41,7 +72,7 @@ func Texts(list []byte) (texts []string) {
 	return texts
 }
 
-// Add gives e a field with a list or a map as JSON, unless that is empty.
+// Add gives e a field with v as JSON, unless that is empty.
 func Add(e *stream.Event, field string, v any) error {
 	text, err := json.Marshal(v)
 	if err == nil && value.Count(text) > 0 {

@@ -28,7 +28,7 @@ func sealed(t *testing.T, segments ...string) string {
 		in := stream.NewReader(strings.NewReader(fmt.Sprintf(`{"t":%d,"op":"begin"}`+"\n%s"+`{"t":%[1]d,"op":"end"}`+"\n", i+1, deltas)))
 		begin, err := in.Next()
 		streamtest.Must(t, err)
-		streamtest.Must(t, load.Append(w, begin, in))
+		streamtest.Must(t, load.Append(w, begin, in, load.Options{}))
 		streamtest.Must(t, w.Compact())
 	}
 	return dir

@@ -161,6 +161,9 @@ func run(wait pace, q Query, sink stream.Sink, warn fault.Warn) error {
 			return err
 		}
 		begin.Extra = record.Declare(begin.Extra, ours.optionalNames()...)
+		if err := ours.declareIgnored(begin); err != nil {
+			return err
+		}
 	}
 	if err := out.Write(begin); err != nil {
 		return err

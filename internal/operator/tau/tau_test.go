@@ -35,7 +35,7 @@ func store(t *rapid.T, dir string, history []*stream.Event) {
 	}))
 	in := stream.NewReader(strings.NewReader(streamtest.Text(t, history)))
 	begin, _ := in.Next()
-	streamtest.Must(t, load.Append(w, begin, in))
+	streamtest.Must(t, load.Append(w, begin, in, load.Options{}))
 }
 
 func tauOutput(t *rapid.T, q tau.Query) []*stream.Event {

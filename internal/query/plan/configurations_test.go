@@ -57,7 +57,7 @@ func store(t *rapid.T, dir string, events []*stream.Event, least int, rules ...p
 		in := stream.NewReader(strings.NewReader(streamtest.Text(t, part)))
 		begin, err := in.Next()
 		streamtest.Must(t, err)
-		streamtest.Must(t, load.Append(w, begin, in))
+		streamtest.Must(t, load.Append(w, begin, in, load.Options{}))
 		from = to
 	}
 	return w

@@ -230,6 +230,11 @@ func (s *subject) followWithin(t testing.TB, o replicate.Options) (write func(li
 // state returns the store's records, as JSON with sorted fields.
 func (s *subject) state(t streamtest.T) string {
 	t.Helper()
+	return streamtest.Encode(s.records(t))
+}
+
+func (s *subject) records(t streamtest.T) streamtest.State {
+	t.Helper()
 	state := streamtest.State{}
 	for _, class := range classes {
 		streamtest.Must(t, s.Scan(context.Background(), class, func(block *store.Block) error {
@@ -240,7 +245,7 @@ func (s *subject) state(t streamtest.T) string {
 			return err
 		}))
 	}
-	return streamtest.Encode(state)
+	return state
 }
 
 func (s *subject) expect(t streamtest.T, want string) {

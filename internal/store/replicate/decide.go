@@ -53,10 +53,11 @@ func (r *run) decide(e *entry, stored *store.Block) (verdict, error) {
 		}
 	}
 	switch {
+	// A state that has no memory of a record cannot tell who has changed it since it got its version.
+	case !r.Overwrite && e.last.kind == none && (!ours || r.State != nil):
+		return foreign, nil
 	case mayWrite:
 		return write, nil
-	case e.last.kind == none:
-		return foreign, nil
 	}
 	return r.yield(e, stored.Version), nil
 }

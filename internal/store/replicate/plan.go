@@ -52,8 +52,12 @@ func (r *run) firstPlan(ctx context.Context) (*plan, error) {
 		p.refusal = r.Retry(ctx, func() error { return ranked.Vet(ctx, keys) })
 	}
 	if len(p.foreign) > 0 {
-		p.refusal = cmp.Or(p.refusal, fmt.Errorf("the stream would change %s that another program made, first %.200s; if the stream should win, add --overwrite",
-			fault.Count(len(p.foreign), "record"), slices.Min(p.foreign)))
+		maker := "another program made"
+		if r.State != nil {
+			maker += ", or a run without this --state"
+		}
+		p.refusal = cmp.Or(p.refusal, fmt.Errorf("the stream would change %s that %s, first %.200s; if the stream should win, add --overwrite",
+			fault.Count(len(p.foreign), "record"), maker, slices.Min(p.foreign)))
 	}
 	if len(p.strays) > 0 {
 		p.refusal = errors.Join(p.refusal, fmt.Errorf("%s has records that the stream lacks, such as %.200s; %s", r.Name, slices.Min(p.strays), choices))

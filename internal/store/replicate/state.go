@@ -168,7 +168,7 @@ func (s *State) commit() error {
 
 func (s *State) explain(err error) error {
 	if errors.Is(err, statefile.ErrDamaged) {
-		return fmt.Errorf("%w; remove that file and apply again, which compares every record anew; those that are gone meanwhile stay in the store, unless you add --mirror", err)
+		return fmt.Errorf("%w; remove that file and apply once with --overwrite, or with --mirror to delete the records that are gone meanwhile too", err)
 	}
 	return err
 }
