@@ -53,6 +53,7 @@ var (
 	ZoneFlag     = Flag{Name: "tz", Kind: Text, Usage: "read and print times in `ZONE`, such as Europe/Oslo (default: that of an input stream, else $DELTAPIPE_TZ, else UTC)"}
 	ShardFlag    = Flag{Name: "shard", Kind: Text, Usage: "take only share `I/N` of the records, by a hash of their keys"}
 	FormatFlag   = Flag{Name: "format", Kind: Text, Usage: "print as `FORMAT`: tsv, table, csv, jsonl or markdown (default: table on a terminal, else tsv)"}
+	RulesFlag    = Flag{Name: "rules", Kind: File, Usage: "read rules from `FILE`, one a line"}
 	NoHeaderFlag = Flag{Name: "no-header", Usage: "leave out the line of column names"}
 )
 

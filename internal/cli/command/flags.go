@@ -96,9 +96,7 @@ func RuleFlags() []cli.Flag {
 }
 
 // RulesFileFlag is --rules alone.
-func RulesFileFlag() cli.Flag {
-	return &cli.StringFlag{Name: "rules", Usage: "read rules from `FILE`, one a line", TakesFile: true}
-}
+func RulesFileFlag() cli.Flag { return operator.RulesFlag.CLI() }
 
 // FormatFlag chooses how a table is printed.
 func FormatFlag() cli.Flag { return operator.FormatFlag.CLI() }

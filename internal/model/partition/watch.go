@@ -35,7 +35,7 @@ func newWatch(rules Rules) *watch {
 	return w
 }
 
-func (w *watch) see(e *stream.Event, r *record.Record) error {
+func (w *watch) see(r *record.Record) error {
 	class, id := stream.SplitKey(r.Key)
 	w.classes[class] = true
 	for i, rule := range w.rules {
@@ -43,7 +43,7 @@ func (w *watch) see(e *stream.Event, r *record.Record) error {
 			continue
 		}
 		w.tried[i] = true
-		for _, attr := range e.Set {
+		for _, attr := range r.Attrs() {
 			w.known.Learn(attr.Name, attr.Value)
 		}
 		if _, err := w.paths[i].Match(r); err != nil {

@@ -60,7 +60,7 @@ func (x *Extract) Write(e *stream.Event) error {
 		x.place.Report(x.warn)
 	}
 	if !e.Op.HasKey() {
-		return x.out.Write(e)
+		return x.out.Write(x.own.observedAs(x.place.Class, e))
 	}
 	if !x.place.Covers(e.Key) {
 		if err := x.own.seeInput(e); err != nil {
@@ -121,11 +121,12 @@ func (x *Extract) childKey(parent string, found Found) (string, error) {
 	}
 	if x.ID != nil {
 		own, _ := x.ID.In(asObject(found.Value))
-		if value.IsMissing(own) || value.KindOf(own) >= value.Array || len(value.Text(own)) == 0 {
+		part, isID := value.ID(own)
+		if !isID || part == "" {
 			return "", fmt.Errorf("%s of %s has no text or number at %s to be its id: it is %s; choose another --id, or none",
 				found.Path, parent, x.ID.Text, value.Preview(found.Value))
 		}
-		id += ":" + stream.EscapeIDPart(string(value.Text(own)))
+		id += ":" + stream.EscapeIDPart(part)
 	}
 	return stream.JoinKey(x.Class, id), nil
 }

@@ -89,7 +89,7 @@ func (l *Lookup) Write(e *stream.Event) error {
 		}
 	}
 	if !e.Op.HasKey() {
-		return l.out.Write(e)
+		return l.out.Write(l.own.observedAs(l.place.Class, e))
 	}
 	if err := l.own.seeInput(e); err != nil {
 		return err
@@ -112,10 +112,10 @@ func (l *Lookup) index(r *record.Record, live bool) error {
 			return err
 		}
 		for _, found := range all {
-			if value.KindOf(found.Value) >= value.Array {
+			if key := join.ForeignKey(l.own.class, found.Value); key != "" {
+				keys = append(keys, key)
+			} else if string(found.Value) != `""` {
 				l.notAnID.note(r.Key, found)
-			} else if id := value.Text(found.Value); len(id) > 0 {
-				keys = append(keys, stream.JoinKey(l.own.class, string(id)))
 			}
 		}
 		slices.Sort(keys)

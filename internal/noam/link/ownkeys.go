@@ -2,6 +2,7 @@ package link
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
@@ -42,4 +43,15 @@ func (o *ownKeys) pass(e *stream.Event, out stream.Sink) error {
 		return nil
 	}
 	return out.Write(e)
+}
+
+// observedAs returns a line that is about no record. If it marks the source class as unobserved, it now marks the made one too.
+func (o *ownKeys) observedAs(source string, e *stream.Event) *stream.Event {
+	unobserved, _ := e.Unobserved()
+	if !unobserved.Has(source) || unobserved.Has(o.class) {
+		return e
+	}
+	unobserved = append(unobserved, o.class)
+	slices.Sort(unobserved)
+	return unobserved.Mark(e.Time)
 }
