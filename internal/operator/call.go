@@ -18,6 +18,8 @@ type Call struct {
 	Name  string
 	Flags []Setting
 	Args  []string
+	// IsUnparsed is set if Args are the words as they were given, flags included.
+	IsUnparsed bool
 }
 
 // A Setting is --Name, followed by Value unless it is a Switch.
@@ -108,7 +110,7 @@ func (c Call) Words() (words []string) {
 		}
 	}
 	switch {
-	case slices.ContainsFunc(c.Args, argv.LooksLikeFlag):
+	case !c.IsUnparsed && slices.ContainsFunc(c.Args, argv.LooksLikeFlag):
 		return slices.Concat(words, []string{"--"}, c.Args)
 	case c.Name == "tau": // the window reads best first, as in the paper
 		return slices.Concat(c.Args, words)

@@ -64,6 +64,7 @@ func (b *bench) jobs() []contest {
 		{jobPrefix + "partition", []way{
 			{name: "tau-alone", isBaseline: true, unlike: true, script: all + " >/dev/null"},
 			{name: "pipes", unlike: true, script: all + " | noam-partition EAV >/dev/null", goal: 1. / 11},
+			{name: "run", unlike: true, script: byRun(all+" | noam-partition EAV") + " >/dev/null", goal: 1. / 11},
 		}},
 		{jobPrefix + "sealing-poll", []way{
 			{name: "usual", isBaseline: true, before: poll("million.db"), script: pollAgain, answer: polled},

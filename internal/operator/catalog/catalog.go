@@ -12,19 +12,21 @@ import (
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/psi"
+	"github.com/deltapipe/deltapipe/internal/operator/repartition"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 )
 
 // In the order of a usual pipeline.
 var definitions = []operator.Definition{
-	tau.Definition, chi.Definition, sigma.Definition, pi.Definition, lambda.Definition, phi.Definition, psi.Definition, nu.Definition,
-	export.Definition,
+	tau.Definition, chi.Definition, sigma.Definition, pi.Definition, lambda.Definition, phi.Definition, psi.Definition,
+	repartition.Definition, program("noam-link", operator.Filter), program("noam-entity", operator.Filter),
+	nu.Definition, program("nu-plot", operator.Printer, operator.ZoneFlag), export.Definition,
 }
 
 // Find returns the operator of that name.
 func Find(name string) (definition operator.Definition, found bool) {
-	i := slices.IndexFunc(definitions, func(d operator.Definition) bool { return d.Name == name || d.Name == "deltapipe "+name })
+	i := slices.IndexFunc(definitions, func(d operator.Definition) bool { return d.Name == name })
 	if i < 0 {
 		return definition, false
 	}

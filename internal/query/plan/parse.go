@@ -81,7 +81,13 @@ func (p *parser) command(words []*syntax.Word) (err error) {
 			return err
 		}
 	}
-	if texts[0] == "deltapipe" && len(texts) > 1 {
+	// A name may have two words, as deltapipe export has. Any other may follow the word deltapipe.
+	for len(texts) > 1 {
+		if _, found := catalog.Find(texts[0] + " " + texts[1]); found {
+			texts[1] = texts[0] + " " + texts[1]
+		} else if texts[0] != "deltapipe" {
+			break
+		}
 		words, texts = words[1:], texts[1:]
 	}
 	if p.last, err = p.find(texts[0], words[0].Pos()); err != nil {
@@ -106,13 +112,16 @@ func (p *parser) find(name string, at syntax.Pos) (operator.Definition, error) {
 	case !first && source:
 		return definition, p.fail(at, "%s reads no stream, so it can only come first", name)
 	case p.last.Role == operator.Printer:
-		return definition, p.fail(at, "%s prints a table, so it can only come last", p.last.Name)
+		return definition, p.fail(at, "%s writes no stream, so it can only come last", p.last.Name)
 	}
 	return definition, nil
 }
 
 // call reads the words after the latest command's name, as that command would.
 func (p *parser) call(texts []string, words []*syntax.Word) (operator.Call, error) {
+	if p.last.Form == catalog.OwnArgs {
+		return operator.Call{Name: p.last.Name, Args: texts, IsUnparsed: true}, nil
+	}
 	var known []cli.Flag
 	for _, flag := range p.last.Flags {
 		known = append(known, flag.CLI())

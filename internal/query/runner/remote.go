@@ -17,6 +17,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/base/sibling"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/stream"
@@ -89,7 +90,7 @@ func failureOf(dir string, task int, host, otherwise string) error {
 // where it is here and then on its PATH, and deltapipe finds our operators, whose
 // short names other programs have too.
 func scriptsOf(tasks []plan.Task) ([]string, error) {
-	self, err := Sibling("deltapipe")
+	self, err := sibling.Path("deltapipe")
 	if err != nil {
 		return nil, err
 	}
