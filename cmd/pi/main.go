@@ -13,7 +13,7 @@ func main() {
 		Usage: "keep the named paths and compute new attributes",
 		Description: `A computed attribute follows its inputs, and is absent while its expression has no
 value. Records are never dropped; updates that became empty are. prev(PATH) is the value
-before the path's latest change or, after phi, in the span before. @time is the stream's clock.
+at the instant before, or after phi in the span before. @time is the stream's clock.
 
 Examples:
    tau | pi name 'games[1].opponent' | nu

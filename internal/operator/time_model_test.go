@@ -3,7 +3,6 @@ package operator_test
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -122,10 +121,12 @@ func drawClockPi(t *rapid.T, paths []string) stage {
 func modelPrev(h history, i int, key, path string) any {
 	spanned := slices.ContainsFunc(h[:i+1], isSpan)
 	for j := i - 1; h[j].state[key] != nil; j-- {
-		earlier := get(h[j].state[key], path)
-		settled := h.endsInstant(j) || h[j].op == stream.State
-		if spanned && isSpan(h[j+1]) || !spanned && settled && !reflect.DeepEqual(earlier, get(h[i].state[key], path)) {
-			return earlier
+		next := h[j+1]
+		startsInstant := next.op != stream.End && next.time != h[j].time || h[j].op == stream.Tick && next.op.HasKey()
+		followsCheckpoint := h[j].op == stream.State && next.op != stream.State &&
+			slices.ContainsFunc(h[j+1:i+1], func(l line) bool { return l.key == key })
+		if isSpan(next) || !spanned && (startsInstant || followsCheckpoint) {
+			return get(h[j].state[key], path)
 		}
 	}
 	return nil

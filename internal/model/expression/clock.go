@@ -2,7 +2,6 @@ package expression
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
@@ -15,9 +14,9 @@ type Clock struct {
 	// Timed is set if an expression reads @time.
 	Timed bool
 
-	exprs                []*Expr
-	needsZone, readsPast bool
-	now                  stream.Time
+	exprs     []*Expr
+	needsZone bool
+	now       stream.Time
 	// due is set while some records may not have been judged for now.
 	due, spanned bool
 }
@@ -26,7 +25,7 @@ type Clock struct {
 func NewClock(exprs ...*Expr) *Clock {
 	c := &Clock{exprs: exprs}
 	for _, x := range exprs {
-		c.Timed, c.needsZone, c.readsPast = c.Timed || x.timed, c.needsZone || x.needsZone, c.readsPast || slices.ContainsFunc(x.inputs, func(in Input) bool { return in.Earlier })
+		c.Timed, c.needsZone = c.Timed || x.timed, c.needsZone || x.needsZone
 	}
 	return c
 }
@@ -34,7 +33,7 @@ func NewClock(exprs ...*Expr) *Clock {
 // Next is called with each event before the operator takes it in. If the event
 // shows that an instant is over, Next first calls judgeAll with that instant's time.
 func (c *Clock) Next(e *flow.Event, judgeAll func(stream.Time) error) error {
-	if e.Op != stream.Begin && !c.Timed && !c.readsPast {
+	if e.Op != stream.Begin && !c.Timed {
 		return nil
 	}
 	return c.advance(e, judgeAll)

@@ -34,7 +34,8 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	op.Sink, op.ByTime, op.ByKey = flow.FromStream(p), true, true
 	op.Paths = p.paths()
 	if p.past.isRead() {
-		op.ByTime, op.WhyNotByTime = false, "prev looks back before the start of a stretch"
+		const why = "prev is the value at the instant before, in the whole stream"
+		op.Traits = operator.Traits{WhyNotByTime: why, WhyNotByKey: why}
 	}
 	if p.clock.Timed {
 		op.Traits = operator.ReadsClock()

@@ -32,7 +32,7 @@ type projector struct {
 // A state is what pi knows of a live record, beside what its table does.
 type state struct {
 	flow.Written
-	histories []history // one for each prev(PATH)
+	history history
 	// byField is set if each of the record's attributes lies in one top-level field.
 	byField bool
 }
@@ -70,10 +70,15 @@ func (o *projector) Horizon() flow.Horizon {
 }
 
 func (o *projector) Take(e *flow.Event) error {
-	if err := o.clock.Next(e, o.projectAll); err != nil {
-		return err
+	var err error
+	if o.past.isRead() {
+		err = o.advance(e)
+	} else {
+		err = o.clock.Next(e, o.projectAll)
 	}
 	switch {
+	case err != nil:
+		return err
 	case e.Op == stream.Update:
 		return o.takeUpdate(e)
 	case !e.Op.HasKey():
@@ -81,7 +86,7 @@ func (o *projector) Take(e *flow.Event) error {
 	case e.Op == stream.Delete:
 		o.table.Drop(e.ID)
 		s := &o.states[e.ID]
-		s.histories = nil
+		s.history = history{}
 		return o.mirror.Delete(&s.Written, e.Time)
 	}
 	r, err := o.table.Take(e)
@@ -92,7 +97,6 @@ func (o *projector) Take(e *flow.Event) error {
 }
 
 func (o *projector) passKeyless(e *flow.Event) error {
-	o.past.mark(e)
 	if err := o.table.Watch().Check(e.Line(), o.warn); err != nil {
 		return err
 	}
@@ -118,10 +122,9 @@ func (o *projector) declared(begin *flow.Event) *flow.Event {
 // follow projects a record anew, which already shows a line.
 func (o *projector) follow(line *flow.Event, r *flow.Record) error {
 	s, values := o.states.At(line.ID), o.table.Values(r)
-	if s.histories == nil && o.past.isRead() {
-		s.histories = make([]history, len(o.past.inputs))
+	if o.past.isRead() {
+		o.past.observe(line.ID, &s.history, values)
 	}
-	o.past.observe(line, s.histories, values)
 	attrs, err := o.project(r, s, values)
 	if err != nil {
 		return err
@@ -129,7 +132,7 @@ func (o *projector) follow(line *flow.Event, r *flow.Record) error {
 	return o.mirror.Follow(&s.Written, line, r.Key, attrs)
 }
 
-// projectAll computes every record anew, since the clock or the span has moved on.
+// projectAll computes every record anew, since the clock has moved on.
 func (o *projector) projectAll(now stream.Time) error {
 	var ids []flow.ID
 	for id := range o.table.All() {
@@ -137,16 +140,20 @@ func (o *projector) projectAll(now stream.Time) error {
 	}
 	slices.SortFunc(ids, func(a, b flow.ID) int { return strings.Compare(o.states[a].Key, o.states[b].Key) })
 	for _, id := range ids {
-		r, s := o.table.Record(id), &o.states[id]
-		attrs, err := o.project(r, s, o.table.Values(r))
-		if err != nil {
-			return err
-		}
-		if err := o.mirror.Put(&s.Written, now, r.Key, attrs); err != nil {
+		if err := o.projectAnew(id, now); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (o *projector) projectAnew(id flow.ID, now stream.Time) error {
+	r, s := o.table.Record(id), &o.states[id]
+	attrs, err := o.project(r, s, o.table.Values(r))
+	if err != nil {
+		return err
+	}
+	return o.mirror.Put(&s.Written, now, r.Key, attrs)
 }
 
 // project keeps, then drops, then computes. Formulas read the record as it came in, whose values are given.
@@ -163,7 +170,7 @@ func (o *projector) project(r *flow.Record, s *state, values []value.Value) (_ [
 			return nil, err
 		}
 	}
-	o.past.recall(s.histories, values)
+	o.past.recall(&s.history, values)
 	for i := range o.formulas {
 		f := &o.formulas[i]
 		v, err := f.eval(r.Key, values)

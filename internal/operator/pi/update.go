@@ -15,10 +15,10 @@ func (o *projector) takeUpdate(e *flow.Event) error {
 	r, s := o.table.Record(e.ID), &o.states[e.ID]
 	effect, err := o.table.Read(r, e)
 	switch {
-	case err != nil || effect == flow.Untouched && !o.keepsRest:
+	case err != nil || effect == flow.Untouched && !o.keepsRest && !o.past.isRead():
 		return err
-	case effect != flow.Reshaping && o.isApart && !o.clock.Timed && o.carry(e, s):
-		if err := o.compute(e, r, s); err != nil {
+	case effect != flow.Reshaping && o.isApart && !o.needsOrder() && o.carry(e, s):
+		if err := o.compute(e, r); err != nil {
 			return err
 		}
 		o.table.Apply(r, e)
@@ -61,7 +61,7 @@ func (o *projector) carry(e *flow.Event, s *state) bool {
 }
 
 // compute adds to fields the results of the formulas whose inputs an update touches.
-func (o *projector) compute(e *flow.Event, r *flow.Record, s *state) error {
+func (o *projector) compute(e *flow.Event, r *flow.Record) error {
 	isDue := false
 	for i := range o.formulas {
 		f := &o.formulas[i]
@@ -75,10 +75,6 @@ func (o *projector) compute(e *flow.Event, r *flow.Record, s *state) error {
 		return nil
 	}
 	err := o.table.Steps(r, e, func(at stream.Time, values []value.Value) error {
-		if o.past.isRead() { // and so e is one line
-			o.past.observe(e, s.histories, values)
-			o.past.recall(s.histories, values)
-		}
 		for i := range o.formulas {
 			if f := &o.formulas[i]; f.isDue {
 				v, err := f.eval(r.Key, values)
