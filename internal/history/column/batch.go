@@ -117,12 +117,9 @@ func (b *Batch) take() *line {
 func (b *Batch) number(k int32, keys *flow.Keys) bool {
 	e := &b.event
 	if b.ids[k] == 0 {
-		text := b.keyText[b.keyEnds[k]:b.keyEnds[k+1]]
-		id, live := keys.Find(text)
-		if !live && !e.Op.IsWhole() {
+		id, ok := keys.Number(e.Op, b.keyText[b.keyEnds[k]:b.keyEnds[k+1]])
+		if !ok {
 			return false
-		} else if !live {
-			id = keys.Add(string(text))
 		}
 		b.ids[k] = id + 1
 	}

@@ -254,9 +254,9 @@ func TestRunsHoldEachRecordsLinesWithinTheirStretches(t *testing.T) {
 		wanted, keys := flow.Typer{}, flow.Keys{}
 		lineByLine := collect(want)
 		for _, e := range events {
-			if _, live := keys.Find([]byte(e.Key)); e.Op.HasKey() && !live {
-				keys.Add(e.Key)
-				wanted.Keys.Add(e.Key)
+			if e.Op.HasKey() {
+				keys.Number(stream.Create, []byte(e.Key))
+				wanted.Keys.Number(stream.Create, []byte(e.Key))
 			}
 		}
 		for _, e := range events {

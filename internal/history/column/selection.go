@@ -1,6 +1,8 @@
 package column
 
 import (
+	"slices"
+
 	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
@@ -15,6 +17,8 @@ type Selection struct {
 	Attr func(name string) bool
 	// NarrowWholes applies Attr to state and create lines too.
 	NarrowWholes bool
+	// Sought, if set, does so in a block of columns that has all of these names.
+	Sought []string
 	// UpdateAttr, if set, takes the place of Attr for updates in a block of columns.
 	UpdateAttr func(name string) bool
 	Ticks      bool
@@ -81,7 +85,10 @@ type step struct {
 // narrow makes the forms, and marks the columns that they need for updates and for the other lines.
 func (d *decoder) narrow(forms []form, s *Selection) []form {
 	inUpdates, inWholes := d.choose(s.Attr), d.choose(nil)
-	if s.NarrowWholes {
+	lacks := func(name string) bool {
+		return !slices.ContainsFunc(d.head.fields, func(f field) bool { return f.name == name })
+	}
+	if s.NarrowWholes || s.Sought != nil && !slices.ContainsFunc(s.Sought, lacks) {
 		inWholes = inUpdates
 	}
 	if s.UpdateAttr != nil {

@@ -159,14 +159,14 @@ func (s *Scan) filter(e *stream.Event, selection *column.Selection) *stream.Even
 	case !e.Op.HasKey() || !selection.Narrows(e.Op):
 		return e.Verbatim()
 	}
-	if e = s.Narrow(e); e.Op == stream.Update && len(e.Set)+len(e.Unset) == 0 {
+	if e = s.narrow(e); e.Op == stream.Update && len(e.Set)+len(e.Unset) == 0 {
 		return nil
 	}
 	return e
 }
 
-// Narrow returns e with only the attributes that the scan wants. The result is valid as long as e is, and may be e.
-func (s *Scan) Narrow(e *stream.Event) *stream.Event {
+// narrow returns e with only the attributes that the scan wants. The result is valid as long as e is, and may be e.
+func (s *Scan) narrow(e *stream.Event) *stream.Event {
 	n, set, unset := &s.narrowed, e.Set, e.Unset
 	n.Time, n.Op, n.Key, n.Extra, n.Set, n.Unset = e.Time, e.Op, e.Key, e.Extra, n.Set[:0], n.Unset[:0]
 	for _, attr := range set {

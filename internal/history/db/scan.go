@@ -6,6 +6,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/history/segment"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -53,6 +54,24 @@ func (v *View) Seek(class string, t stream.Time, scan *Scan) (*Cursor, *ledger.C
 	}
 	cursor, err := v.replay(class, t, scan, state.Replay)
 	return cursor, state, err
+}
+
+// Restore is Seek for a reader of events. It gives a sink those that lead to the state, from a checkpoint on.
+func (v *View) Restore(class string, t stream.Time, scan *Scan, typer *flow.Typer, sink flow.Sink) (*Cursor, error) {
+	c, err := v.cursorBefore(class, t, scan)
+	for err == nil {
+		var next stream.Time
+		var op stream.Op
+		if next, op, err = c.Peek(); err != nil || next == NoMore || next >= t && op > stream.State {
+			break
+		}
+		if next < t {
+			err = c.Each(t, typer, sink)
+		} else { // the first checkpoint is empty, and is dated like the first delta
+			c.current.skip()
+		}
+	}
+	return c, err
 }
 
 // StateAt returns what a scan sees of a class after all its deltas up to and including t. It cannot be edited.

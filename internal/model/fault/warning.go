@@ -37,7 +37,7 @@ func (w *Warning) Combine(other Warning) {
 	}
 }
 
-// A Code is the kind of a warning. Codes cross the network to other versions, so none is ever renamed.
+// A Code is the kind of a warning.
 type Code string
 
 // The codes. Those that tell of something absent have it as their Subject.
@@ -46,8 +46,6 @@ const (
 	NoPath  Code = "no-path"
 	NoKey   Code = "no-key"
 	NoClass Code = "no-class"
-	// Shadowed is about a field that has the name of one of the stream's own columns.
-	Shadowed Code = "shadowed"
 	// Outside is for a window that lies wholly outside the history. It is wrong unless it holds for every part of the window.
 	Outside Code = "outside"
 	// PartLives is about a path's PAVG, and Restart about its INC. The text of Restart ends with the least key that shows it.

@@ -114,9 +114,16 @@ type ByID[T any] []T
 
 // At returns the state of a key, which is zero at first. The pointer is valid until the next call.
 func (s *ByID[T]) At(id ID) *T {
-	for int(id) >= len(*s) {
-		var zero T
-		*s = append(*s, zero)
+	if int(id) >= len(*s) {
+		s.grow(id)
 	}
 	return &(*s)[id]
+}
+
+// grow doubles the room. append would add only a quarter to a long slice, which copies it five times over.
+func (s *ByID[T]) grow(id ID) {
+	if int(id) >= cap(*s) {
+		*s = append(make([]T, 0, max(16, 2*int(id))), *s...)
+	}
+	*s = (*s)[:id+1]
 }

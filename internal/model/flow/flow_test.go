@@ -3,7 +3,9 @@ package flow_test
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -144,4 +146,41 @@ func TestATapePlaysWhatItTook(t *testing.T) {
 			t.Fatalf("got %.500q, %v; want %.500q", got, err, want)
 		}
 	})
+}
+
+func TestKeysAgreeWithAMap(t *testing.T) {
+	random, want := rand.New(rand.NewPCG(1, 2)), map[string]flow.ID{}
+	var keys flow.Keys
+	for range 50_000 {
+		key, op := fmt.Sprint("c:", random.IntN(2000)), []stream.Op{stream.Create, stream.Update, stream.Delete}[random.IntN(3)]
+		known, live := want[key]
+		id, ok := keys.Number(op, []byte(key))
+		if ok != (live || op == stream.Create) || live && id != known || ok && keys.Key(id) != key {
+			t.Fatalf("%v of %s gives %d, %v; it had %d, %v", op, key, id, ok, known, live)
+		}
+		if ok && op == stream.Delete {
+			keys.Remove(id)
+			delete(want, key)
+		} else if ok {
+			want[key] = id
+		}
+	}
+}
+
+func TestSortByKeyAgreesWithComparing(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, count := range []int{0, 10, 100, 5000} {
+		keys := make([]string, count)
+		for i := range keys {
+			keys[i] = "a long class:" + strings.Repeat("\x00", random.IntN(3))
+			for range random.IntN(4) {
+				keys[i] += []string{"a", "\xff", "0123456789", "\x00"}[random.IntN(4)]
+			}
+		}
+		want := slices.Sorted(slices.Values(keys))
+		flow.SortByKey(keys, func(key string) string { return key })
+		if !slices.Equal(keys, want) {
+			t.Errorf("%d keys are out of order", count)
+		}
+	}
 }

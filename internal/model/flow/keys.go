@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"hash/maphash"
 	"unsafe"
 
 	"github.com/deltapipe/deltapipe/stream"
@@ -28,31 +29,68 @@ func (ids *IDs) Free(id ID) { ids.free = append(ids.free, id) }
 
 // Keys numbers the live keys of a stream. The zero value is ready to use.
 type Keys struct {
-	ids   IDs
-	byKey map[string]ID
-	keys  ByID[string]
+	ids  IDs
+	keys ByID[string]
+	// slots is a hash table that leaves the keys where they are. It takes a third of a map's time and memory.
+	slots  []slot
+	hashes ByID[uint32]
 	// recent is by a key's address. A reader hands out the same string for a key each time, so this saves most of the hashing.
 	recent *[1 << 15]ID
 }
+
+type slot struct {
+	hash uint32
+	id   ID // plus one, so that it is 0 in a free slot
+}
+
+var keySeed = maphash.MakeSeed()
 
 func hashAddress(s string) uint64 {
 	return uint64(uintptr(unsafe.Pointer(unsafe.StringData(s)))) * 0x9E3779B97F4A7C15 >> 40
 }
 
-// Find returns the number of a key, if that is live.
-func (k *Keys) Find(key []byte) (id ID, live bool) {
-	id, live = k.byKey[string(key)]
-	return id, live
+// Number returns the number of the key that a line of the given kind is about. If
+// the key is not live, it gets one if the line is a whole record, and otherwise ok is false.
+func (k *Keys) Number(op stream.Op, key []byte) (id ID, ok bool) {
+	id, isNew, ok := k.find(op, unsafe.String(unsafe.SliceData(key), len(key)))
+	if isNew {
+		k.keys[id] = string(key)
+	}
+	return id, ok
 }
 
-// Add numbers a key that is not live.
-func (k *Keys) Add(key string) ID {
-	if k.byKey == nil {
-		k.byKey = map[string]ID{}
+func (k *Keys) find(op stream.Op, key string) (id ID, isNew, ok bool) {
+	if 2*(len(k.keys)-len(k.ids.free)) >= len(k.slots) {
+		k.grow()
 	}
-	id := k.ids.New()
-	k.byKey[key], *k.keys.At(id) = id, key
-	return id
+	hash, mask := uint32(maphash.String(keySeed, key)), uint32(len(k.slots)-1)
+	at := hash & mask
+	for ; k.slots[at].id != 0; at = (at + 1) & mask {
+		if s := k.slots[at]; s.hash == hash && k.keys[s.id-1] == key {
+			return s.id - 1, false, true
+		}
+	}
+	if !op.IsWhole() {
+		return 0, false, false
+	}
+	id = k.ids.New()
+	k.slots[at], *k.keys.At(id), *k.hashes.At(id) = slot{hash, id + 1}, key, hash
+	return id, true, true
+}
+
+func (k *Keys) grow() {
+	old := k.slots
+	k.slots = make([]slot, max(256, 2*len(old)))
+	mask := uint32(len(k.slots) - 1)
+	for _, s := range old {
+		at := s.hash & mask
+		for s.id != 0 && k.slots[at].id != 0 {
+			at = (at + 1) & mask
+		}
+		if s.id != 0 {
+			k.slots[at] = s
+		}
+	}
 }
 
 // Key returns the key that has a number.
@@ -60,29 +98,35 @@ func (k *Keys) Key(id ID) string { return k.keys[id] }
 
 // Remove frees the number of a key that is deleted.
 func (k *Keys) Remove(id ID) {
-	delete(k.byKey, k.keys[id])
-	k.keys[id] = ""
+	mask := uint32(len(k.slots) - 1)
+	free := k.hashes[id] & mask
+	for k.slots[free].id != id+1 {
+		free = (free + 1) & mask
+	}
+	// Each later key moves up if a search for it would otherwise stop at the free slot.
+	for at := (free + 1) & mask; k.slots[at].id != 0; at = (at + 1) & mask {
+		if (at-k.slots[at].hash)&mask >= (at-free)&mask {
+			k.slots[free], free = k.slots[at], at
+		}
+	}
+	k.slots[free], k.keys[id] = slot{}, ""
 	k.ids.Free(id)
 }
 
-// number takes in a line about a record. It returns false for a change of one that is not live.
-func (k *Keys) number(line *stream.Event, id *ID) bool {
+// take is Number for a line, and also removes a key that it deletes.
+func (k *Keys) take(line *stream.Event) (id ID, ok bool) {
 	if k.recent == nil {
 		k.recent = new([1 << 15]ID)
 	}
 	recent := &k.recent[hashAddress(line.Key)%uint64(len(k.recent))]
 	if int(*recent) >= len(k.keys) || k.keys[*recent] != line.Key {
-		known, live := k.byKey[line.Key]
-		if !live && !line.Op.IsWhole() {
-			return false
-		} else if !live {
-			known = k.Add(line.Key)
+		if id, _, ok = k.find(line.Op, line.Key); !ok {
+			return 0, false
 		}
-		*recent, k.keys[known] = known, line.Key
+		*recent, k.keys[id] = id, line.Key
 	}
-	*id = *recent
 	if line.Op == stream.Delete {
-		k.Remove(*id)
+		k.Remove(*recent)
 	}
-	return true
+	return *recent, true
 }

@@ -51,8 +51,11 @@ func (t *Typer) Give(line *stream.Event, sink Sink) error {
 // It is valid as long as the line is, and until the next call.
 func (t *Typer) Type(line *stream.Event) *Event {
 	e := &t.event
-	if line.Op.HasKey() && !t.Keys.number(line, &e.ID) {
-		return nil
+	if line.Op.HasKey() {
+		var ok bool
+		if e.ID, ok = t.Keys.take(line); !ok {
+			return nil
+		}
 	}
 	t.line, e.from = line, t
 	e.Time, e.Op, e.Key, e.Unset, e.Extra = line.Time, line.Op, line.Key, line.Unset, line.Extra

@@ -193,7 +193,10 @@ func (v Value) Clone() Value {
 	return v
 }
 
-// Set makes v a clone of w, in v's own memory if that has room. v must be absent, or come from Clone or Set.
+// WithRoom returns an absent value whose next Set can use the given memory.
+func WithRoom(room []byte) Value { return Value{text: unsafe.SliceData(room), scale: int32(len(room))} }
+
+// Set makes v a clone of w, in v's own memory if that has room. v must be absent, or come from Clone, Set or WithRoom.
 func (v *Value) Set(w Value) {
 	if w.text == nil {
 		*v = w

@@ -236,7 +236,7 @@ func (o *Operator) end(at stream.Time) error {
 	}
 	for _, field := range o.shadows {
 		if field.isSeen {
-			o.warn.About(fault.Shadowed, field.name, `the column %s is the stream's @%[1]s; write ["%[1]s"] for the field of that name`, field.name)
+			o.warn.About(fault.Notice, field.name, `the column %s is the stream's @%[1]s; write ["%[1]s"] for the field of that name`, field.name)
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -79,7 +80,7 @@ func (s *stored) catchUp(f *follower) error {
 		if s.sources[class] != nil {
 			continue
 		}
-		if _, err := s.seek(class, stream.MinTime); err != nil {
+		if err := s.seek(class, stream.MinTime, &flow.Snapshot{}); err != nil {
 			return err
 		}
 	}

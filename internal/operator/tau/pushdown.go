@@ -37,7 +37,11 @@ func newPushdown(out *output, follows bool) (*pushdown, error) {
 	}
 	if paths, all := operator.Reads(out.readers); !all {
 		p.Attr = record.Affecting(paths)
-		p.unmatched = seekers(out.readers)
+		p.unmatched = slices.DeleteFunc(seekers(out.readers), (*record.Selector).Matched)
+		p.NarrowWholes = len(p.unmatched) == 0
+		for _, path := range p.unmatched {
+			p.Sought = append(p.Sought, path.Path().String())
+		}
 	}
 	if _, restates := out.selection.(sigma.Restater); !restates || out.readers[0].Paths == nil || follows {
 		return p, nil
@@ -89,26 +93,18 @@ func (p *pushdown) narrowOnceMatched() {
 	}
 }
 
-func (p *pushdown) writeState(line *stream.Event) error {
+// takeState takes a record of the window's checkpoint.
+func (p *pushdown) takeState(e *flow.Event) error {
 	p.narrowOnceMatched()
-	if p.NarrowWholes {
-		line = p.Narrow(line) // it may have been read before
-	}
-	return p.out.Write(line)
+	return p.out.Take(e)
 }
 
-// ProjectsInVain reports whether the operators after a call read just the paths in its
-// --attrs. In one process, pushdown then does that work for less.
-func ProjectsInVain(call operator.Call, then []operator.Traits) bool {
-	f, err := filterOf(call)
-	if _, all := operator.Reads(then); all || err != nil || f.Attrs == nil {
-		return false
-	}
-	var read []string
-	for _, path := range seekers(then) {
-		if !path.Matched() { // as a key and an optional path are from the start
-			read = append(read, path.Text)
+// forgetsOrder reports whether the order of the records within an instant cannot show in the end.
+func forgetsOrder(readers []operator.Traits) bool {
+	for _, reader := range readers {
+		if reader.Reduces || !reader.ByKey {
+			return reader.Reduces
 		}
 	}
-	return slices.Equal(slices.Compact(slices.Sorted(slices.Values(read))), slices.Sorted(slices.Values(f.Attrs)))
+	return false
 }

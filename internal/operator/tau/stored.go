@@ -8,7 +8,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
@@ -67,16 +66,8 @@ func (s *stored) play(w Window, out *output) (err error) {
 			s.scan.TextFrom = &w.From
 		}
 	}
-	for _, class := range classes {
-		state, err := s.seek(class, w.From)
-		if err != nil {
-			return err
-		}
-		for _, key := range state.Keys() {
-			if err := s.scan.writeState(&stream.Event{Time: w.Begin, Op: stream.State, Key: key, Set: state.Record(key).Attrs()}); err != nil {
-				return err
-			}
-		}
+	if err := s.writeCheckpoint(classes, w); err != nil {
+		return err
 	}
 	if w.From == w.To {
 		return nil
@@ -112,9 +103,23 @@ func copyLines(sources []*source, to stream.Time, writer *stream.Writer) error {
 	return cmp.Or(err, writer.WriteLines(text))
 }
 
-// seek adds a class to the sources, and returns its state just before t.
-func (s *stored) seek(class string, t stream.Time) (*ledger.Class, error) {
-	cursor, state, err := s.view.Seek(class, t, &s.scan.Scan)
+// writeCheckpoint adds the classes to the sources, and writes their state at the start of a window.
+func (s *stored) writeCheckpoint(classes []string, w Window) error {
+	var state flow.Snapshot
+	for _, class := range classes {
+		if err := s.seek(class, w.From, &state); err != nil {
+			return err
+		}
+		if err := state.Write(w.Begin, !forgetsOrder(s.scan.out.readers), flow.SinkFunc(s.scan.takeState)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// seek adds a class to the sources, and takes a snapshot of it just before t.
+func (s *stored) seek(class string, t stream.Time, state *flow.Snapshot) error {
+	cursor, err := s.view.Restore(class, t, &s.scan.Scan, &s.scan.out.typer, state)
 	s.sources[class] = &source{Cursor: cursor, rank: len(s.sources)}
-	return state, err
+	return err
 }

@@ -3,13 +3,10 @@ package runner
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
-	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
@@ -73,11 +70,7 @@ func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.
 		return err
 	}
 	engine := Local{}
-	// chi would warn of a field that both classes have, though the projection drops it.
-	joins := slices.ContainsFunc(pipeline, func(call operator.Call) bool { return call.Name == "chi" })
-	if pipeline = pipeline.Optimize(); !joins && tau.ProjectsInVain(pipeline[0], pipeline[1:].Traits()) {
-		pipeline[0], out.Muted = pipeline[0].Without("attrs"), append(out.Muted, fault.Shadowed) // the projection would have dropped such a field
-	}
+	pipeline = pipeline.Optimize()
 	if engine.Parts() > 1 && pipeline.GainsBySplitting() {
 		q := Query{Pipeline: pipeline, Sites: []plan.Site{{Dir: operator.DB(pipeline[0].Value("db"))}}, Parts: engine.Parts(), Engine: engine}
 		// What keeps it from being split, the whole pipeline will report in its own words.
