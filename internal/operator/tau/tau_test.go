@@ -12,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/load"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/pi"
 	"github.com/deltapipe/deltapipe/internal/operator/sigma"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -89,8 +90,8 @@ func TestFiltersGiveWhatSigmaAndPiWould(t *testing.T) {
 			filter.Classes, conditions = []string{"Player"}, append(conditions, "@class=Player")
 		}
 		want := streamtest.Run(rt, tauOutput(rt, tau.Query{Dir: dir}), func(out stream.Sink) (stream.Sink, error) {
-			projection, _ := pi.New(pi.Options{Args: filter.Attrs}, out, fault.Quiet)
-			return sigma.New(conditions, sigma.Dynamic, projection, fault.Quiet)
+			projection, _ := pi.Definition.New(operator.Call{Args: filter.Attrs}, operator.Env{Out: out, Warn: fault.Quiet})
+			return sigma.Definition.New(operator.Call{Args: conditions}, operator.Env{Out: projection, Warn: fault.Quiet})
 		})
 		// The begin lines differ, since each names the optional fields of the classes that it read.
 		if got, want := streamtest.Text(rt, tauOutput(rt, tau.Query{Dir: dir, Filter: filter})[1:]), streamtest.Text(rt, want[1:]); got != want {

@@ -96,6 +96,10 @@ func read(t *rapid.T, call operator.Call, pushdown bool, warn fault.Warn) string
 	var text strings.Builder
 	var out stream.Sink = stream.NewWriter(&text)
 	if all, keys, share := out, q.Keys, q.Shard; !pushdown {
+		if len(keys) == 1 && q.Classes == nil { // the begin line has names from the classes that are read
+			class, _ := stream.SplitKey(keys[0])
+			q.Classes = []string{class}
+		}
 		q.Keys, q.Shard = nil, shard.Shard{}
 		out = stream.SinkFunc(func(e *stream.Event) error {
 			if e.Op.HasKey() && (!share.Has(e.Key) || keys != nil && !slices.Contains(keys, e.Key)) {
@@ -157,7 +161,7 @@ func TestEveryConfigurationPrintsTheSameBytes(t *testing.T) {
 func compareConfigurations(t *rapid.T, dir string, pipeline plan.Pipeline, databases ...string) {
 	var warnings []string
 	warn := func(w fault.Warning) {
-		if w.Code != fault.NoKey && !strings.Contains(w.Text, "window") && !strings.Contains(w.Text, "class") { // those are about tau's own arguments
+		if w.Holds() && w.Code != fault.NoKey && !strings.Contains(w.Text, "window") && !strings.Contains(w.Text, "class") { // those are about tau's own arguments
 			text, _, _ := strings.Cut(w.Text, "; did you mean")
 			warnings = append(warnings, text)
 		}
