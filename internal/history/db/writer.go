@@ -42,12 +42,6 @@ func NewWriter(place string, options Options) *Writer {
 	return &Writer{Place: place, options: options, backend: Backend(place, options), classes: map[string]*classWriter{}}
 }
 
-// IsNew reports whether there is no database yet, without making one.
-func (w *Writer) IsNew() bool {
-	_, err := Read(w.Place)
-	return errors.Is(err, ErrNoDatabase)
-}
-
 // MayRepeat reports whether Update can call a change twice. If not, input that comes only once need not be kept.
 func (w *Writer) MayRepeat() bool { return bucket.IsURL(w.Place) }
 

@@ -124,7 +124,7 @@ func (p Pruning) Run(w *db.Writer) error {
 	if !needsTrim {
 		return err
 	} else if err != nil {
-		return txn.Interim(err)
+		return txn.Explain(txn.Interim(err))
 	}
 	return p.eachRemoval(w, txn.Upkeep, p.trim)
 }
