@@ -122,11 +122,7 @@ func round(s *site) datum {
 // converted is for float and int, which also read padded text, such as " 08".
 func (s *site) converted() number.Number {
 	if s.args[0].Kind() == value.String {
-		text := strings.TrimPrefix(strings.TrimSpace(s.text(0)), "+")
-		for len(text) > 1 && text[0] == '0' && text[1]-'0' <= 9 {
-			text = text[1:]
-		}
-		if n, ok := number.Parse([]byte(text)); ok {
+		if n, ok := value.FromText(strings.TrimPrefix(strings.TrimSpace(s.text(0)), "+")).Number(); ok {
 			return n
 		}
 	}

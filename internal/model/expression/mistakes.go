@@ -72,7 +72,8 @@ func (s *site) unread(d datum, hint string) datum {
 	switch {
 	case d.months != 0:
 		s.x.refuse(`months and years have no fixed length; add them to a date, as in date(x) < @time - duration("1mo")`)
-	case d.Kind() != value.String || !bytes.ContainsAny(value.Text(d.JSON()), "0123456789"):
+	case d.Kind() != value.String || !bytes.ContainsAny(value.Text(d.JSON()), "0123456789"),
+		strings.HasPrefix(hint, numberHint) && !d.ResemblesNumber() && !startsWithDate(d):
 		return s.misfit("")
 	case !s.lenient:
 		s.x.refuse("cannot read %s in %s%s", d.Value, s, hint)

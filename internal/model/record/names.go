@@ -110,7 +110,7 @@ func isNearMiss(path, known string) bool {
 	path, known = strings.ToLower(path), strings.ToLower(known)
 	switch length := len(path) - last; levenshtein.ComputeDistance(path, known) {
 	case 1:
-		return length >= 3
+		return length >= 4 || length == 3 && last == 0 // only at the top level do we know every name
 	case 2:
 		return length >= 6 || length >= 3 && slices.Equal(sorted(path), sorted(known))
 	}

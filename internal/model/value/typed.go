@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+	"unicode"
 	"unsafe"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -134,6 +135,16 @@ func (v Value) Numeric() (number.Number, bool) {
 		return number.Scaled(v.n, -int(v.scale)), true
 	}
 	return Numeric(v.raw())
+}
+
+// ResemblesNumber reports whether v is text with a number in it, such as "1,200", "95%" or "10 GB".
+// If Number cannot read that, passing over it would give a wrong result. An id such as "35e3bf" is none.
+func (v Value) ResemblesNumber() bool {
+	if v.kind != String {
+		return false
+	}
+	digits := bytes.TrimFunc(jsontext.Unquote(v.raw()), func(c rune) bool { return c < '0' || c > '9' })
+	return len(digits) > 0 && !bytes.ContainsFunc(digits, unicode.IsLetter)
 }
 
 // JSON returns v's text, or nil if v is absent. Only a decimal allocates, which AppendJSON avoids.

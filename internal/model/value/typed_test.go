@@ -45,7 +45,8 @@ func TestEqualityAndGroups(t *testing.T) {
 		{`25`, `"25.0"`, true, false},
 		{`100`, `1e2`, true, true},
 		{`"1.1"`, `"1.10"`, false, false},
-		{`"007"`, `7`, false, false},
+		{`"007"`, `7`, true, false},
+		{`"007"`, `"7"`, false, false},
 		{`"\u0061"`, `"a"`, true, true},
 		{``, `null`, true, true},
 		{`0`, `false`, false, false},
@@ -68,7 +69,7 @@ func TestEqualityAndGroups(t *testing.T) {
 
 func TestTheOrderOfQueries(t *testing.T) {
 	sorted := []string{
-		`null`, `false`, `true`, `-1`, `1.1`, `"1.10"`, `"9"`, `10`, `{"$numberLong":"11"}`,
+		`null`, `false`, `true`, `-1`, `1.1`, `"1.10"`, `"008"`, `"9"`, `10`, `{"$numberLong":"11"}`,
 		`"2024-01-01"`, `"2024-01-01T08:00:00+02:00"`, `"2024-01-01 06:30"`, `{"$date":"2024-01-01T07:00:00.5Z"}`,
 		`""`, `"1,200"`, `"B"`, `"a"`, `[2]`, `[10]`, `{"a":1}`,
 	}

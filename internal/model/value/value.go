@@ -206,13 +206,17 @@ func Text(v []byte) []byte {
 	return Canonical(v)
 }
 
-// Numeric reads a number, a string that spells one, a WrappedNumber, or a boolean as 0 or 1.
+// Numeric reads a number, a string that spells one (also as "007"), a WrappedNumber, or a boolean as 0 or 1.
 func Numeric(v []byte) (n number.Number, ok bool) {
 	switch KindOf(v) {
 	case Number:
 		return number.Parse(v)
 	case String:
-		return number.Parse(jsontext.Unquote(v))
+		text := jsontext.Unquote(v)
+		for len(text) > 1 && text[0] == '0' && text[1]-'0' <= 9 {
+			text = text[1:]
+		}
+		return number.Parse(text)
 	case Bool:
 		if v[0] == 't' {
 			n = number.Int(1)

@@ -33,7 +33,7 @@ func exact(v any) any {
 	return v
 }
 
-var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+var jsonNumber = regexp.MustCompile(`^(-0|-[1-9]\d*|\d+)(\.\d+)?([eE][-+]?\d+)?$`)
 
 // asRat reads a number, or a string that spells one. Anything else is nil.
 func asRat(v any) *big.Rat {
