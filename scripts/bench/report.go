@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +14,9 @@ import (
 
 // A report prints each contest as it ends, and at last how the questions went as a whole.
 type report struct {
-	speeds map[string][]speed // of the questions, by way
-	faults []error
+	speeds   map[string][]speed // of the questions, by way
+	datasets []string
+	faults   []error
 }
 
 // A speed is how many times as fast as the first way another one was.
@@ -36,6 +38,7 @@ func wall(u usage) time.Duration { return u.wall }
 func cpu(u usage) time.Duration  { return u.cpu }
 
 func (r *report) add(c contest, results []result) {
+	r.datasets = slices.Compact(append(r.datasets, path.Dir(c.name)))
 	first := &results[0]
 	for i, w := range c.ways {
 		got := &results[i]
@@ -51,9 +54,9 @@ func (r *report) add(c contest, results []result) {
 		// -ways may have left out the way that the others are measured against.
 		if i > 0 && c.ways[0].isBaseline && len(first.runs) > 0 {
 			s := speed{c.name, float64(first.median(wall)) / float64(got.median(wall)), float64(first.median(cpu)) / float64(got.median(cpu))}
-			byWall, byCPU = fmt.Sprintf("%.3gx", s.wall), fmt.Sprintf("%.3gx", s.cpu)
+			byWall, byCPU = times(s.wall), times(s.cpu)
 			if s.wall < w.goal {
-				notes = append(notes, fmt.Sprintf("short of %.3gx", w.goal))
+				notes = append(notes, "short of "+times(w.goal))
 			}
 			if !strings.HasPrefix(c.name, jobPrefix) && got.err == nil {
 				r.speeds[w.name] = append(r.speeds[w.name], s)
@@ -68,19 +71,28 @@ func (r *report) add(c contest, results []result) {
 	}
 }
 
-// finish fails if a command did, or if answers differed.
+// finish prints the geometric means, for each kind of data and for all. It fails if a command did, or if answers differed.
 func (r *report) finish() error {
-	fmt.Println()
-	for _, name := range slices.Sorted(maps.Keys(r.speeds)) {
-		speeds := r.speeds[name]
-		var logWall, logCPU float64
-		for _, s := range speeds {
-			logWall += math.Log(s.wall) / float64(len(speeds))
-			logCPU += math.Log(s.cpu) / float64(len(speeds))
+	const format = "%-10s %-6s %9v %8v %8v  %v\n"
+	if len(r.speeds) > 0 {
+		fmt.Printf("\n"+format, "data", "way", "questions", "speed", "by CPU", "the worst, against DuckDB")
+	}
+	for _, data := range append(r.datasets, "all") {
+		for _, way := range slices.Sorted(maps.Keys(r.speeds)) {
+			speeds := slices.DeleteFunc(slices.Clone(r.speeds[way]), func(s speed) bool { return data != "all" && path.Dir(s.name) != data })
+			if len(speeds) == 0 {
+				continue
+			}
+			var logWall, logCPU float64
+			for _, s := range speeds {
+				logWall += math.Log(s.wall) / float64(len(speeds))
+				logCPU += math.Log(s.cpu) / float64(len(speeds))
+			}
+			worst := slices.MinFunc(speeds, func(a, b speed) int { return cmp.Compare(a.wall, b.wall) })
+			fmt.Printf(format, data, way, len(speeds), times(math.Exp(logWall)), times(math.Exp(logCPU)), times(worst.wall)+", "+worst.name)
 		}
-		worst := slices.MinFunc(speeds, func(a, b speed) int { return cmp.Compare(a.wall, b.wall) })
-		fmt.Printf("%s against DuckDB, over %d questions: geometric mean %.3gx (%.3gx by CPU); the worst is %s, at %.3gx\n",
-			name, len(speeds), math.Exp(logWall), math.Exp(logCPU), worst.name, worst.wall)
 	}
 	return errors.Join(r.faults...)
 }
+
+func times(ratio float64) string { return fmt.Sprintf("%.3gx", ratio) }
