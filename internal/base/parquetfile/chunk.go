@@ -1,6 +1,7 @@
 package parquetfile
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -28,56 +29,78 @@ type Chunk struct {
 // An Encoder makes one chunk after another. The zero value is ready for Start.
 type Encoder struct {
 	column Column
-	codes  map[string]int32
+	// Values of eight bytes have a map of their own, which is twice as quick.
+	codes     map[string]int32
+	wordCodes map[uint64]int32
 	// The value with code i is dictionary[starts[i]:starts[i+1]], in the plain encoding.
 	dictionary []byte
 	starts     []int
 
-	least, most          string
+	least, most          []byte
 	levels, page, packed []byte
 }
 
 // Start begins a chunk of a column.
 func (e *Encoder) Start(c Column) {
-	e.column, e.codes, e.dictionary, e.starts = c, map[string]int32{}, e.dictionary[:0], append(e.starts[:0], 0)
+	if e.codes == nil {
+		e.codes, e.wordCodes = map[string]int32{}, map[uint64]int32{}
+	}
+	clear(e.codes)
+	clear(e.wordCodes)
+	e.column, e.dictionary, e.starts = c, e.dictionary[:0], append(e.starts[:0], 0)
 }
 
 // Code returns the number of a value within the chunk.
 func (e *Encoder) Code(v []byte) int32 {
-	if code, known := e.codes[string(v)]; known {
+	if len(v) == 8 {
+		code, known := e.wordCodes[word(v)]
+		if !known {
+			code = e.add(v)
+			e.wordCodes[word(v)] = code
+		}
 		return code
 	}
-	code, kept := int32(len(e.codes)), string(v)
-	e.codes[kept] = code
-	if code == 0 || e.compare(kept, e.least) < 0 {
-		e.least = kept
+	code, known := e.codes[string(v)]
+	if !known {
+		code = e.add(v)
+		e.codes[string(v)] = code
 	}
-	if code == 0 || e.compare(kept, e.most) > 0 {
-		e.most = kept
-	}
+	return code
+}
+
+func (e *Encoder) add(v []byte) (code int32) {
 	if e.isText() {
 		e.dictionary = binary.LittleEndian.AppendUint32(e.dictionary, uint32(len(v)))
 	}
 	e.dictionary = append(e.dictionary, v...)
 	e.starts = append(e.starts, len(e.dictionary))
-	return code
+	kept, isFirst := e.dictionary[len(e.dictionary)-len(v):], e.distinct() == 1
+	if isFirst || e.compare(kept, e.least) < 0 {
+		e.least = kept
+	}
+	if isFirst || e.compare(kept, e.most) > 0 {
+		e.most = kept
+	}
+	return int32(e.distinct() - 1)
 }
+
+func (e *Encoder) distinct() int { return len(e.starts) - 1 }
 
 func (e *Encoder) isText() bool { return physicalTypes[e.column.Type] == format.ByteArray }
 
-func (e *Encoder) compare(a, b string) int {
+func (e *Encoder) compare(a, b []byte) int {
 	switch e.column.Type {
 	case Integer, Timestamp:
 		return cmp.Compare(int64(word(a)), int64(word(b)))
 	case Double:
 		return cmp.Compare(math.Float64frombits(word(a)), math.Float64frombits(word(b)))
 	case Decimal:
-		return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b))
 	}
-	return cmp.Compare(a, b)
+	return bytes.Compare(a, b)
 }
 
-func word(v string) uint64 { return binary.LittleEndian.Uint64([]byte(v[:8])) }
+func word(v []byte) uint64 { return binary.LittleEndian.Uint64(v) }
 
 // Encode finishes the chunk, given the code of each row. It overwrites codes.
 func (e *Encoder) Encode(codes []int32) (c Chunk, err error) {
@@ -94,7 +117,7 @@ func (e *Encoder) Encode(codes []int32) (c Chunk, err error) {
 	}
 	c.meta.Statistics = e.statistics(rows - len(codes))
 	data := format.DataPageHeader{NumValues: int32(rows), Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE}
-	switch distinct := len(e.codes); {
+	switch distinct := e.distinct(); {
 	case e.column.Type == Boolean:
 		e.appendBooleans(codes)
 	case distinct == len(codes) || !e.isText() && distinct > len(codes)/8:
@@ -142,7 +165,7 @@ func (e *Encoder) appendBooleans(codes []int32) {
 
 // appendCodes gives each code whole bytes. Rows that come again, as they do at each poll, are then the same bytes to zstd.
 func (e *Encoder) appendCodes(codes []int32) (err error) {
-	width := max(8, (bits.Len(uint(len(e.codes)-1))+7)/8*8)
+	width := max(8, (bits.Len(uint(e.distinct()-1))+7)/8*8)
 	e.packed, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(e.packed, codes)
 	e.page = append(append(e.page, byte(width)), e.packed...)
 	return err
@@ -152,10 +175,10 @@ func (e *Encoder) appendCodes(codes []int32) (err error) {
 func (e *Encoder) statistics(nulls int) format.Statistics {
 	const longest = 256
 	s := format.Statistics{NullCount: int64(nulls)}
-	if len(e.codes) == 0 || max(len(e.least), len(e.most)) > longest || e.least == "" {
+	if e.distinct() == 0 || max(len(e.least), len(e.most)) > longest || len(e.least) == 0 {
 		return s
 	}
-	s.MinValue, s.MaxValue = []byte(e.least), []byte(e.most)
+	s.MinValue, s.MaxValue = bytes.Clone(e.least), bytes.Clone(e.most)
 	if e.column.Type == Double { // the format wants a bound of zero to cover both zeros
 		if word(e.least)<<1 == 0 {
 			s.MinValue[7] = 0x80
@@ -168,7 +191,7 @@ func (e *Encoder) statistics(nulls int) format.Statistics {
 }
 
 var compressor = sync.OnceValue(func() *zstd.Encoder {
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true)) // fails only for bad options
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true)) // fails only for bad options
 	return encoder
 })
 

@@ -55,7 +55,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
-	op.Sink, op.Flush, op.ShowsOrder = flow.FromStream(p), p.Flush, call.Has("all")
+	op.Sink, op.Flush, op.ShowsOrder = flow.FromStream(p), p.table.finishWriting, call.Has("all")
 	if op.ShowsOrder { // any update counts, since chi writes a partner's change with the record's first delta of the instant
 		return op, nil
 	}

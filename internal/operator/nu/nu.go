@@ -165,7 +165,7 @@ func (o *Operator) Take(e *flow.Event) error {
 		o.spanned, o.sawSpan, o.spanStart = true, true, e.Time
 		return nil
 	case stream.Tick:
-		return o.Flush()
+		return o.table.printer.Flush()
 	case stream.End:
 		return o.end(e.Time)
 	}
@@ -187,14 +187,6 @@ func (o *Operator) apply(e *flow.Event) (err error) {
 		}
 	}
 	return err
-}
-
-// Flush writes out the rows of the instants that have ended, as far as the format allows.
-func (o *Operator) Flush() error {
-	if o.table.printer == nil {
-		return nil
-	}
-	return o.table.printer.Flush()
 }
 
 func (o *Operator) finishInstant() error {

@@ -1,6 +1,7 @@
 package nu
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/base/asyncwriter"
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/spool"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -27,6 +29,7 @@ type table struct {
 	// firstField is the place among a row's cells at which those fields start.
 	firstField int
 	out        io.Writer
+	background *asyncwriter.Writer
 	zone       *time.Location
 	printer    *tabular.Printer
 
@@ -56,6 +59,10 @@ func (t *table) begin(e *stream.Event) (err error) {
 		layout.Format = "jsonl"
 	case layout.Format == "" && t.options.Terminal:
 		layout.Format = "table"
+	}
+	if !e.Live() { // of millions of rows, the writing takes a third of the time
+		t.background = asyncwriter.NewWriter(t.out)
+		t.out = t.background
 	}
 	t.printer = tabular.NewPrinter(layout, t.out)
 	if t.columns == nil {
@@ -131,7 +138,24 @@ func (t *table) end() error {
 			return err
 		}
 	}
-	return t.printer.Close()
+	if err := t.printer.Close(); err != nil {
+		return err
+	}
+	return t.finishWriting()
+}
+
+// finishWriting waits until the rows that can be written so far are. No more may follow.
+func (t *table) finishWriting() error {
+	printer := t.printer
+	if printer == nil {
+		return nil
+	}
+	t.printer = nil
+	err := printer.Flush()
+	if t.background != nil {
+		err = cmp.Or(t.background.Close(), err)
+	}
+	return err
 }
 
 func (t *table) replay() error {

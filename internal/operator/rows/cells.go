@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
@@ -53,13 +54,39 @@ func (t *Tracker[S]) refill(r *Row[S]) error {
 	return err
 }
 
+// noteTouched is called once an update has been applied.
+func (r *Row[S]) noteTouched(e *flow.Event) {
+	attrs := r.record.Attrs()
+	r.isAligned = len(e.Unset) == 0 && len(attrs) == r.width
+	for i := 0; i < len(e.Set) && r.isAligned; i++ {
+		place := 0
+		for attrs[place].Name != e.Set[i].Name {
+			place++
+		}
+		r.touched |= 1 << place
+	}
+}
+
 func (t *Tracker[S]) refresh(r *Row[S]) error {
 	for i, path := range t.columns.Paths {
 		if !path.IsKeyPart() {
 			t.update(r, i, t.Table.Value(r.record, i))
 		}
 	}
-	if !t.columns.Fields || t.updateFields(r, r.record.Attrs()) {
+	if !t.columns.Fields {
+		return nil
+	}
+	attrs, touched := r.record.Attrs(), r.touched
+	r.touched = 0
+	if r.isAligned {
+		for ; touched != 0; touched &= touched - 1 {
+			i := bits.TrailingZeros64(touched)
+			t.update(r, len(t.columns.Paths)+i, attrs[i].Value)
+		}
+		return nil
+	}
+	if t.updateFields(r, attrs) {
+		r.isAligned, r.width = len(attrs) <= 64, len(attrs)
 		return nil
 	}
 	cells, err := t.Read(r.record)

@@ -41,6 +41,10 @@ type Row[S any] struct {
 	isSettled       bool         // it was live at the last Settle
 	isDue, isListed bool
 	parts           KeyParts
+	// While the fields are the record's attributes, place for place, touched has a bit for each that has been set.
+	isAligned bool
+	width     int
+	touched   uint64
 }
 
 // A Tracker follows the live records.
@@ -75,6 +79,9 @@ func (t *Tracker[S]) Take(e *flow.Event) error {
 	if e.Op == stream.Update {
 		effect, err := t.Table.Read(r.record, e)
 		t.Table.Apply(r.record, e)
+		if r.isAligned {
+			r.noteTouched(e)
+		}
 		if effect != flow.Untouched || t.columns.Fields {
 			t.touch(r)
 		}
@@ -89,7 +96,7 @@ func (t *Tracker[S]) Take(e *flow.Event) error {
 	if r == nil {
 		r = t.rowFor(e.Key)
 	}
-	*slot, r.record = r, taken
+	*slot, r.record, r.isAligned = r, taken, false
 	t.touch(r)
 	return err
 }
