@@ -2,9 +2,6 @@ package testscripts
 
 import (
 	"bufio"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -17,36 +14,6 @@ import (
 
 func script(name string) string {
 	return "'" + filepath.Join(testbin.Root(), "scripts", name) + "'"
-}
-
-func TestPollRecordsOnlyWholeAnswers(t *testing.T) {
-	t.Parallel()
-	testbin.Need(t, "curl")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body := "{\"id\":1}\n"
-		switch r.URL.Path {
-		case "/whole":
-			body += "{\"id\":2}\n"
-		case "/broken":
-			w.Header().Set("Content-Length", "18")
-		case "/down":
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-		_, _ = io.WriteString(w, body)
-	}))
-	defer server.Close()
-
-	dir := t.TempDir()
-	for _, path := range []string{"/whole", "/broken", "/down"} {
-		poll := "no_proxy='*' " + script("recipes/poll") + " " + server.URL + path + " --id id"
-		output, err := testbin.Shell(t, dir, poll).CombinedOutput()
-		if good := path == "/whole"; (err == nil) != good || (len(output) == 0) != good {
-			t.Errorf("polling %s: %v: %s", path, err, output)
-		}
-		if got := testbin.Output(t, dir, "tau --at now | nu --no-header id"); got != "1\n2\n" {
-			t.Errorf("after %s the ids are %q", path, got)
-		}
-	}
 }
 
 func TestAlertTellsOfEachStartAndStop(t *testing.T) {

@@ -66,7 +66,7 @@ func TestTheWorkflowKeepsAHistoryAcrossMachines(t *testing.T) {
 		if r.URL.Path == "/tarball" {
 			http.ServeFile(w, r, tarball)
 		} else if n := polls.Add(1); n == 2 {
-			http.Error(w, "down", http.StatusServiceUnavailable)
+			http.Error(w, "down", http.StatusNotFound)
 		} else {
 			_, _ = fmt.Fprintf(w, `{"data":{"stations":[{"station_id":"a","num_bikes_available":%d}]}}`, n)
 		}

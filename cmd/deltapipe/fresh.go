@@ -1,24 +1,27 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/report"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 )
 
 func freshCommand() *cli.Command {
 	return &cli.Command{
-		Name: "fresh", Usage: "check that every class was polled or written lately", ArgsUsage: "DURATION",
-		Description: `It is silent if every class was, and otherwise names the others and exits 1. A poll
-counts even if it changed nothing.
+		Name: "fresh", Usage: "check that every class was fed lately", ArgsUsage: "DURATION",
+		Description: `It is silent if every class was, and otherwise names the others and exits 1. It gives
+the reason where deltapipe poll has failed. A poll counts even if it changed nothing.
+An edit counts only in a class that has no feed.
 
 Example:
    deltapipe fresh 15m --class station || echo 'the feed has stopped'`,
-		Flags:  []cli.Flag{classFlag(), command.DBFlag(), command.ZoneFlag()},
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "also print a line of JSON for each late class"}, classFlag(), command.DBFlag(), command.ZoneFlag()},
 		Action: fresh,
 	}
 }
@@ -40,18 +43,21 @@ func fresh(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(classes) == 0 {
+	failures := report.Failures(view, c.StringSlice("class"), zone)
+	if len(classes)+len(failures) == 0 {
 		return fmt.Errorf("%s holds no history yet; record some with noam-ingest", command.DB(c))
 	}
-	now := clock.Now()
-	var stale strings.Builder
-	for _, class := range classes {
-		if last := view.Class(class).Clock; last < within.Add(now, -1, zone) {
-			fmt.Fprintf(&stale, "\n  class %s, last at %s, %s ago", class, clock.Format(last, zone), clock.Describe(now-last))
+	var lines strings.Builder
+	for _, late := range report.LateClasses(view, classes, failures, within.Add(clock.Now(), -1, zone), zone) {
+		fmt.Fprintf(&lines, "\n  %v", late)
+		if c.Bool("json") {
+			if err := json.NewEncoder(c.App.Writer).Encode(late); err != nil {
+				return err
+			}
 		}
 	}
-	if stale.Len() > 0 {
-		return fmt.Errorf("not polled or written within %s:%s", args[0], &stale)
+	if lines.Len() > 0 {
+		return fmt.Errorf("not fed within %s:%s", args[0], &lines)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/cli/ingestcmd"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/query/runner"
 )
@@ -32,20 +33,31 @@ func main() {
 	command.Main(&cli.App{
 		Name:  "deltapipe",
 		Usage: "keep the whole history of JSON records, and ask it questions",
-		Description: `Record with noam-ingest, and ask with tau | sigma | pi | phi | psi | nu:
+		Description: `Record with deltapipe poll or noam-ingest, and ask with tau | sigma | pi | phi | psi | nu:
 
-   curl -fsS "$FEED" | noam-ingest --class station --records data.stations --id station_id
+   deltapipe poll "$FEED" --class station --records data.stations --id station_id
    tau now-7d | phi d1 bikes,SPANAVG | psi bikes.SPANAVG,SUM | nu time bikes.SPANAVG.SUM
 
 Each has its own --help, as have lambda, chi, mu, nu-plot, noam-partition, noam-advise,
 noam-link, noam-entity and noam-store. "deltapipe nu …" runs ours even where nu is another
 program.`,
 		Commands: []*cli.Command{
-			sqlCommand(), runCommand(), exportCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
+			ingestcmd.PollCommand(handOver("deltapipe-poll")), sqlCommand(), runCommand(), exportCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
 			getCommand(), createCommand(), updateCommand(), pushCommand(), removeCommand(), deleteCommand(), incrCommand(),
 			appendCommand(), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), restoreCommand(), checkCommand(), repairCommand(),
 		},
 	})
+}
+
+// handOver runs another program with the same arguments, so that its libraries do not slow the start of every subcommand.
+func handOver(program string) cli.ActionFunc {
+	return func(*cli.Context) error {
+		path, err := runner.Sibling(program)
+		if err != nil {
+			return err
+		}
+		return syscall.Exec(path, os.Args, os.Environ())
+	}
 }
 
 // writerFlags are those of every command that takes the database's lock.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -44,12 +45,16 @@ func viewOfClasses(c *cli.Context) (*db.View, []string, error) {
 	if !c.IsSet("class") {
 		return view, view.Classes(), nil
 	}
+	var classes []string
 	for _, class := range c.StringSlice("class") {
-		if view.Class(class) == nil {
+		if view.Class(class) != nil {
+			classes = append(classes, class)
+		} else if len(report.Failures(view, []string{class}, time.UTC)) == 0 { // a feed that has never worked has no class yet
 			return nil, nil, errors.New("there is no class " + class + fault.Suggest(class, view.Classes()))
 		}
 	}
-	return view, slices.Compact(slices.Sorted(slices.Values(c.StringSlice("class")))), nil
+	slices.Sort(classes)
+	return view, slices.Compact(classes), nil
 }
 
 func statCommand() *cli.Command {
@@ -73,6 +78,7 @@ func statCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			stat.Failures = report.Failures(view, c.StringSlice("class"), zone)
 			if c.Bool("json") {
 				return json.NewEncoder(c.App.Writer).Encode(stat)
 			}

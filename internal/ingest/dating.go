@@ -60,7 +60,7 @@ func (r *run) dateByInput(s *extract.Snapshot, classes []*feed.Class, now stream
 		r.Warn.Printf("%s is dated %v, in the future, and is stored as of now; check --tz and this machine's clock", s.Name, t)
 		return date{stored: now}, nil
 	}
-	if !s.DatedByRecords || r.isPartial() || len(classes) != 1 || !classes[0].Meta.Started || t > classes[0].Meta.NewestIn(r.scopeText()) {
+	if !s.DatedByRecords || r.isPartial() || len(classes) != 1 || !classes[0].Meta.Started || t > classes[0].Meta.NewestIn(r.ScopeText()) {
 		return date{t, &t}, nil
 	}
 	// The latest time in the records does not move when one is deleted.
@@ -92,7 +92,7 @@ func countHeld(class *ledger.Class, s *extract.Snapshot) (rows int, all bool) {
 
 // checkDelay tells whether a snapshot may take the time of its class's clock, which is past its own.
 func (r *run) checkDelay(s *extract.Snapshot, class *feed.Class, d date, now stream.Time) error {
-	reached, newest := class.Meta.Clock, class.Meta.NewestIn(r.scopeText())
+	reached, newest := class.Meta.Clock, class.Meta.NewestIn(r.ScopeText())
 	overtaken := d.own != nil && *d.own < newest && newest <= now
 	// The files of a backfill would all land on one instant, and --time means what it says.
 	isPoll := r.Time == nil && (len(r.reader.Sources) == 1 || s.Commit != nil) || r.scope != nil

@@ -22,7 +22,7 @@ func (r *run) planDeletions(c *change, s *extract.Snapshot, t stream.Time) error
 			"give it a --class of its own, or replace the records with --force", c.Name)
 	}
 	// A new bad row may be any of the absent records. One that was there before is none that the last poll had.
-	before := c.Meta.LatestOf(r.scopeText()).BadRows
+	before := c.Meta.LatestOf(r.ScopeText()).BadRows
 	hasNew := slices.ContainsFunc(s.Bad.Unknown, func(hash uint64) bool {
 		_, found := slices.BinarySearch(before, hash)
 		return !found
@@ -81,7 +81,8 @@ func sharesAField(c *change, s *extract.Snapshot) bool {
 	return !hasFields || len(fields) == 0 // nothing tells them apart
 }
 
-func (o *Options) scopeText() string { return strings.Join(o.Scope, "\n") }
+// ScopeText returns all the conditions of --scope.
+func (o *Options) ScopeText() string { return strings.Join(o.Scope, "\n") }
 
 func (r *run) inScope(c *change, key string) (bool, error) {
 	if r.scope == nil {

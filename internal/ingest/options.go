@@ -93,6 +93,7 @@ func (o *Options) forExtract(f *feed.Feed) extract.Options {
 		Shard: o.Shard, Ignore: f.Settings[ledger.IgnoreSetting], Trusted: f.Before.Settings[ledger.IgnoreSetting],
 		Time: o.Time, TimeFrom: o.TimeFrom, TimeFormat: o.TimeFormat, Zone: o.Zone, Events: o.Events, Add: o.Add,
 	}
+	x.Partial, x.Force = o.isPartial() || o.Expire != nil, o.Force
 	x.Input.Table.KeepBadRows = o.BadRows == "keep"
 	if o.Force {
 		x.Trusted = x.Ignore

@@ -11,15 +11,23 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
+// Feed returns the feed that the options name.
+func (o *Options) Feed(book feed.Book) *feed.Feed { return feed.Open(book, o.forFeed()) }
+
+// Extractor returns one that reads as Run will, for a look ahead. It gives no warnings, since Run will.
+func (o *Options) Extractor(f *feed.Feed) (*extract.Extractor, error) {
+	return extract.New(o.forExtract(f), fault.Quiet)
+}
+
 // Run stores what the sources hold, under options that have passed Check. Events from a pipe are taken until it closes or ctx is done.
 func Run(ctx context.Context, o Options, book feed.Book, sources []source.Source) error {
-	f := feed.Open(book, o.forFeed())
+	f := o.Feed(book)
 	x, err := extract.New(o.forExtract(f), o.Warn)
 	if err != nil {
 		return err
 	}
 	inGit := sources[0].Commit != nil
-	resume := source.Resume{Since: o.Since, Until: o.Until, Last: f.Before.Commits, Reached: f.Before.Clock, Force: o.Force}
+	resume := source.Resume{Since: o.Since, Until: o.Until, Last: f.Before.Positions, Reached: f.Before.Clock, Force: o.Force}
 	noun := "snapshot"
 	switch {
 	case len(o.IDs) == 0:

@@ -128,7 +128,7 @@ func (r *run) commitSome() (refusal error) {
 	before, stored, sources := r.progress, r.feed.Stored, r.reader.Sources
 	err := r.feed.Update(func(tx *feed.Tx) error {
 		r.progress, refusal = before, nil
-		r.done += source.Taken(sources[r.done:], tx.Stored.Commits) // by another writer
+		r.done += source.Taken(sources[r.done:], tx.Stored.Positions) // by another writer
 		b, began, first := &batch{run: r, tx: tx}, time.Now(), r.done
 		for refusal == nil && r.done < len(sources) {
 			if r.done > first && (sources[r.done].Pipe || b.past == nil && time.Since(began) > commitEvery) {
@@ -195,7 +195,7 @@ func (r *run) reportBadRows(s *extract.Snapshot) {
 func (b *batch) take(s *extract.Snapshot) error {
 	classes, err := b.tx.Covered(s.Classes())
 	if err == nil {
-		err = b.checkDistinct(s)
+		err = cmp.Or(b.checkDistinct(s), b.checkEnding(s))
 	}
 	if err != nil {
 		return err
@@ -208,10 +208,21 @@ func (b *batch) take(s *extract.Snapshot) error {
 	} else {
 		err = b.store(s, classes)
 	}
+	if err == nil {
+		b.tx.Stored.Ending = b.tx.Stored.Ending.Then(s.Ending)
+	}
 	if !errors.Is(err, errOtherTransaction) {
 		b.previous.name, b.previous.time = s.Name, s.Time
 	}
 	return err
+}
+
+// checkEnding catches a table that is cut inside its last cell, where the row still looks whole.
+func (b *batch) checkEnding(s *extract.Snapshot) error {
+	if s.Ending == ledger.MidLine && b.tx.Stored.Ending == ledger.Newline && !b.Force {
+		return errors.New("the table stops in mid-line, and every earlier one ended with a newline, so it is cut short; fetch it again, or add --force")
+	}
+	return nil
 }
 
 // checkDistinct catches names or modification times that do not tell full
@@ -237,12 +248,12 @@ func (b *batch) store(s *extract.Snapshot, classes []*feed.Class) error {
 	}
 	for _, class := range classes {
 		b.tx.Fed(class.Name)
-		latest := ledger.Latest{Time: class.Meta.LatestOf(b.scopeText()).Time, BadRows: s.Bad.Unknown[:min(len(s.Bad.Unknown), mostRemembered)]}
+		latest := ledger.Latest{Time: class.Meta.LatestOf(b.ScopeText()).Time, BadRows: s.Bad.Unknown[:min(len(s.Bad.Unknown), mostRemembered)]}
 		if d.own != nil {
 			latest.Time = *d.own
 		}
 		if !s.Unchanged && (d.own != nil || !b.isPartial()) {
-			class.Meta.SetLatest(b.scopeText(), latest)
+			class.Meta.SetLatest(b.ScopeText(), latest)
 		}
 	}
 	return nil

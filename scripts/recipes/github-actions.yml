@@ -29,7 +29,7 @@ jobs:
           mkdir "$home"
           curl -fsSL --retry 3 --output "$home.tar.gz" --url "$TARBALL"
           tar -xzf "$home.tar.gz" -C "$home" --strip-components 1
-          printf '%s\n' "$home/bin" "$home/share/doc/deltapipe/scripts/recipes" >>"$GITHUB_PATH"
+          printf '%s\n' "$home/bin" >>"$GITHUB_PATH"
 
       - name: Record a snapshot, and draw the page
         env:
@@ -41,7 +41,7 @@ jobs:
           AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
         run: |
           : "${DELTAPIPE_DB:?set it to s3://BUCKET/PREFIX, or the history is lost with this machine}"
-          poll "$FEED" --class station --records data.stations --id station_id
+          deltapipe poll "$FEED" --class station --records data.stations --id station_id
           mkdir site
           tau now-7d now | nu-plot --title 'Bikes in the last week' -o site/index.html num_bikes_available
 

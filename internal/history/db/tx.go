@@ -119,9 +119,7 @@ func (tx *Tx) commit() error {
 		}
 	}
 	maps.DeleteFunc(m.Classes, func(_ string, info *ClassInfo) bool { return !info.Started })
-	maps.DeleteFunc(m.Feeds, func(_ string, feed *ledger.Feed) bool {
-		return len(feed.Classes)+len(feed.Commits) == 0 && feed.Share.IsWhole()
-	})
+	maps.DeleteFunc(m.Feeds, func(_ string, feed *ledger.Feed) bool { return feed.IsEmpty() })
 	m.Advance(tx.Files)
 	if err := w.backend.Commit(m); err != nil {
 		return err

@@ -23,19 +23,6 @@ type Tx interface {
 	Feed(name string) *Feed
 }
 
-// A Feed is a source of snapshots.
-type Feed struct {
-	// Classes are those that it has fed, and Rules those that its new classes get.
-	Classes []string `json:"classes,omitempty"`
-	Rules   []string `json:"rules,omitempty"`
-	// Share is the --shard that the feed was recorded with, which applies to every class of the feed.
-	// A class is missing from this database if all its records belong to other shares. A query over
-	// several databases then reads the share from here, to check that none was left out.
-	Share shard.Shard `json:"share,omitzero"`
-	// Commits holds the last git commit taken, for each file.
-	Commits map[string]string `json:"commits,omitempty"`
-}
-
 // Meta is the part of a class that its deltas do not tell.
 type Meta struct {
 	// First and Clock are the times of its first and last line, once Started.

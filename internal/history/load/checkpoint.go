@@ -149,7 +149,7 @@ func (a *appender) dropAbsent(name string) error {
 // checkResumption refuses a stream that goes on from another position than the history's.
 func (a *appender) checkResumption() error {
 	where, given, err := header.WhereOf(a.begin)
-	if given && a.tx.Feed(where.Feed).Commits[where.Source()] != where.At {
+	if given && a.tx.Feed(where.Feed).Positions[where.Source()] != where.At {
 		return errors.New("the stream goes on from a position that this history does not have; give watch and append the same --db, and run only one such pipeline")
 	}
 	return err
@@ -164,11 +164,7 @@ func (a *appender) tick(e *stream.Event) error {
 	} else if !given {
 		return a.poll(e.Time, a.latest)
 	}
-	feed := a.tx.Feed(where.Feed)
-	if feed.Commits == nil {
-		feed.Commits = map[string]string{}
-	}
-	feed.Commits[where.Source()] = where.At
+	a.tx.Feed(where.Feed).SetPosition(where.Source(), where.At)
 	if where.Poll {
 		return a.poll(e.Time, where.Classes)
 	}

@@ -76,7 +76,7 @@ func Complete(files vfs.Source, m *manifest.Manifest) error {
 func countGitCommits(m *manifest.Manifest) {
 	for name, feed := range m.Feeds {
 		for _, fed := range append([]string{name}, feed.Classes...) {
-			if c := m.Classes[fed]; c != nil && len(feed.Commits) > 0 && c.Commits.Count+c.Polls.Count == 0 {
+			if c := m.Classes[fed]; c != nil && len(feed.Positions) > 0 && c.Commits.Count+c.Polls.Count == 0 {
 				c.Commits = ledger.Commits{Count: 1, First: c.Clock, Last: c.Clock}
 			}
 		}

@@ -51,6 +51,10 @@ func (s *Stat) Print(w io.Writer) error {
 			label = ""
 		}
 	}
+	for _, failure := range s.Failures {
+		fmt.Fprintf(out, "feed %s\n", failure.Class)
+		line("failing", "%v", failure)
+	}
 	return out.Flush()
 }
 

@@ -19,6 +19,8 @@ type Stat struct {
 	Format segment.Format `json:"format"`
 	Totals
 	Classes []ClassStat `json:"classes"`
+	// Failures may name a class that has never had a poll stored.
+	Failures []Failure `json:"failures,omitempty"`
 }
 
 // Totals are the figures that a class and the whole database both have.
@@ -71,8 +73,8 @@ func NewStat(view *db.View, classes []string, zone *time.Location) (*Stat, error
 			start = info.Pruned.Through + 1
 		}
 		c := ClassStat{Class: name, Polls: info.Polls.Count, Segments: info.Segments(), Share: info.Share.String(), Rules: info.Rules, Settings: info.Settings}
-		c.First, c.Last, c.BytesIngested = format(start), format(info.Clock), info.Ingested
-		first, last = min(first, start), max(last, info.Clock)
+		c.First, c.Last, c.BytesIngested = format(min(start, info.Clock)), format(info.Clock), info.Ingested
+		first, last = min(first, start, info.Clock), max(last, info.Clock)
 		s.First, s.Last = format(first), format(last)
 		if t, polled := info.Polls.Last(); polled {
 			lastPoll = max(lastPoll, t)

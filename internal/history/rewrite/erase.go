@@ -53,10 +53,14 @@ type Erasure struct {
 	Notes *ledger.Notes
 	// Aside are the set-aside files that hold it, or are too damaged to tell. They go whole.
 	Aside []string
+	// Failures tells that the target is a class with notes of failed polls.
+	Failures bool
 }
 
 // IsEmpty reports whether there is nothing to erase.
-func (e *Erasure) IsEmpty() bool { return len(e.Segments)+len(e.Aside) == 0 && e.Notes == nil }
+func (e *Erasure) IsEmpty() bool {
+	return len(e.Segments)+len(e.Aside) == 0 && e.Notes == nil && !e.Failures
+}
 
 // Describe lists the places in a database, each on a new line.
 func (e *Erasure) Describe(place string) (text string) {
@@ -65,6 +69,9 @@ func (e *Erasure) Describe(place string) (text string) {
 	}
 	if e.Notes != nil {
 		text += "\n  the class's notes"
+	}
+	if e.Failures {
+		text += "\n  the notes of failed polls"
 	}
 	for _, name := range e.Aside {
 		text += fmt.Sprintf("\n  %s, a set-aside file that may hold it, and goes whole", vfs.Join(place, name))
@@ -78,6 +85,9 @@ func (t Target) Find(v *db.View) (found *Erasure, err error) {
 	info := v.Class(t.Class)
 	if found.Aside, err = t.findAside(v); err != nil {
 		return nil, err
+	}
+	for name, feed := range v.Feeds() {
+		found.Failures = found.Failures || t.Key == "" && ledger.FeedLabel(name) == t.Class && len(feed.Failures) > 0
 	}
 	switch {
 	case info == nil && t.Key == "" && found.IsEmpty():
@@ -102,6 +112,11 @@ func (t Target) Erase(w *db.Writer) (found *Erasure, err error) {
 	err = w.UpdateFor(txn.Erase, func(tx *db.Tx) (err error) {
 		if found, err = t.Find(tx.View); err != nil {
 			return err
+		}
+		for name, feed := range tx.View.Feeds() {
+			if ledger.FeedLabel(name) == t.Class || slices.Contains(feed.Classes, t.Class) {
+				feed.Failures = nil // a reason may quote a record
+			}
 		}
 		if err := local.EraseAside(tx.Files, found.Aside); err != nil || len(found.Segments) == 0 && found.Notes == nil {
 			return err

@@ -27,6 +27,9 @@ const mostRefused = 1000
 func (x *Extractor) skips(err error) bool {
 	at, isLine := errors.AsType[*jsondoc.LineError](err)
 	bad, isRow := errors.AsType[*table.BadRow](err)
+	if isRow || isLine {
+		x.reply.rows++
+	}
 	switch {
 	case !isRow:
 		return isLine && at.Text != "" && !x.IsNested() && x.setAside(err, []byte(at.Text)) == nil

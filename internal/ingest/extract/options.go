@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
@@ -34,6 +35,9 @@ type Options struct {
 	DeleteUnwanted            bool   // a record that Where leaves out deletes the one with its key
 	Duplicates                string // first or last
 	Shard                     shard.Shard
+
+	// Partial tells that the input need not have every record, and Force that it is taken whatever it says of itself.
+	Partial, Force bool
 
 	// Ignore has all the paths to leave out, and Trusted those among them that are not checked for a slip.
 	Ignore, Trusted []string
@@ -71,7 +75,9 @@ func New(o Options, warn fault.Warn) (*Extractor, error) {
 		}
 		return selectors
 	}
-	x.records, x.unordered = parse(record.ParsePatternSelector, o.Records), parseAll(record.ParsePatternSelector, o.Unordered)
+	records, optional := strings.CutSuffix(o.Records, "?")
+	x.optional = optional
+	x.records, x.unordered = parse(record.ParsePatternSelector, records), parseAll(record.ParsePatternSelector, o.Unordered)
 	x.classFrom, x.timeFrom = parse(record.ParseSelector, o.ClassFrom), parse(record.ParseSelector, o.TimeFrom, "@mtime", "@name")
 	x.ids = parseAll(record.ParseSelector, o.IDs, FieldID, SingleID, CounterID, UUID)
 	x.events, x.added = parseAll(record.ParseSelector, o.Events), parseAll(record.ParseSelector, o.Add)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest/input"
 	"github.com/deltapipe/deltapipe/internal/ingest/input/jsondoc"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
@@ -22,6 +23,8 @@ type reading struct {
 	HasArrayRows bool
 	parts        partUse
 	bad          BadRows
+	reply        reply
+	ending       ledger.Ending
 }
 
 // IsTable reports whether the source that was read last is CSV or TSV.
@@ -53,6 +56,7 @@ func (x *Extractor) open(s source.Source, split jsondoc.Split, endless bool, use
 		x.hadTable = x.hadTable || x.isTable
 		err = use(in)
 		size += in.Size()
+		x.ending = x.ending.Then(endingOf(in))
 		return err
 	})
 	return size, cmp.Or(err, x.checkParts())

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest/input/jsondoc"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -26,6 +27,7 @@ type Snapshot struct {
 	DatedByRecords bool
 	Bad            BadRows
 	Footer         Footer
+	Ending         ledger.Ending
 }
 
 // Snapshot keeps one row for each key, and nothing of the other documents.
@@ -71,7 +73,7 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 	if err == nil && x.bad.Refused > s.Len()+len(s.Gone) { // most of it is bad
 		err = x.bad.FirstRefusal
 	}
-	if err := cmp.Or(err, x.typos.Err()); err != nil {
+	if err := cmp.Or(err, x.checkWhole(s), x.typos.Err()); err != nil {
 		return nil, err
 	}
 	if i := slices.IndexFunc(s.Gone, s.Has); i >= 0 {
@@ -83,6 +85,7 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 		s.Footer = x.footerOf(lastKey, last)
 	}
 	s.Whole, s.Bad = !from.MayBeCut() || documents == 1 && holdsAll, x.bad
+	s.Ending = x.ending
 	slices.Sort(s.Bad.Unknown)
 	if x.timeFrom != nil && (dates.inDocuments.isEmpty() || !holdsAll) {
 		s.DatedByRecords = !x.ignored.Hides(x.timeFrom.Path())
@@ -98,10 +101,15 @@ func (x *Extractor) resolveDuplicate(s *Snapshot, earlier *Row, later *Record) e
 	switch {
 	case x.Duplicates == "last":
 		s.fill(earlier, later)
-	case x.Duplicates == "" && !value.Equal(earlier.Value, later.Value):
+	case x.Duplicates != "":
+	case !value.Equal(earlier.Value, later.Value):
 		_, id := stream.SplitKey(later.Key)
 		earlier.inDoubt = true
 		return x.setAside(fmt.Errorf("%v and %v differ, but both have the id %.80q; add another --id, or choose with --duplicates first or last",
+			earlier.Place(), later.Place, id), nil)
+	case !earlier.Place().HasParentOf(later.Place):
+		_, id := stream.SplitKey(later.Key)
+		return x.setAside(fmt.Errorf("%v and %v have different parents, but both have the id %.80q; add an --id from the parent, or make them one with --duplicates first",
 			earlier.Place(), later.Place, id), nil)
 	}
 	return nil

@@ -75,7 +75,7 @@ func (d *dater) see(document jsondoc.Document) {
 	d.inDocuments.err = cmp.Or(d.inDocuments.err, d.consider(&d.inDocuments, document.Value))
 	if d.inDocuments.isEmpty() {
 		d.names.Learn("", document.Value)
-		defer func(before BadRows) { d.bad = before }(d.bad) // they are counted when the records are taken
+		defer func(bad BadRows, r reply) { d.bad, d.reply = bad, r }(d.bad, d.reply) // they are counted when the records are taken
 		d.inRecords.err = cmp.Or(d.inRecords.err, d.find(document, func(f found) error { return d.consider(&d.inRecords, f.value) }))
 	}
 }

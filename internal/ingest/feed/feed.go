@@ -54,7 +54,7 @@ type State struct {
 func Open(book Book, options Options) *Feed {
 	f := &Feed{Options: options, Book: book, Before: State{Clock: stream.MinTime}, expiries: map[string]*expiry{}}
 	feeds, metas := book.Committed()
-	if stored := feeds[f.name()]; stored != nil {
+	if stored := feeds[f.Name()]; stored != nil {
 		f.Before.Feed = *stored
 	}
 	for _, name := range f.classNames(&f.Before.Feed) {
@@ -67,7 +67,8 @@ func Open(book Book, options Options) *Feed {
 	return f
 }
 
-func (f *Feed) name() string {
+// Name returns the name that the book has for the feed.
+func (f *Options) Name() string {
 	if f.ClassFrom == "" {
 		return f.Class
 	}
@@ -96,7 +97,7 @@ func (f *Feed) Update(change func(*Tx) error) error {
 	before := f.Tally
 	err := f.Book.Update(func(tx ledger.Tx) error {
 		f.Tally = before
-		stored := tx.Feed(f.name())
+		stored := tx.Feed(f.Name())
 		if f.ClassFrom != "" {
 			if err := stored.Claim(f.Class, f.Shard); err != nil {
 				return err

@@ -58,6 +58,8 @@ type Reader struct {
 	Next func() (jsondoc.Document, error)
 	// JSON is the input as UTF-8 text that is not checked, or nil for a table. Read either that or the documents.
 	JSON io.Reader
+	// Table is nil for JSON.
+	Table *table.Reader
 
 	bytes    countingReader
 	releases []func()
@@ -195,6 +197,6 @@ func (s *Reader) chooseFormat(options Options) error {
 	if err != nil {
 		return cmp.Or(otherFormat(start), err)
 	}
-	s.Next, s.releases = rows.Next, append(s.releases, rows.Close)
+	s.Next, s.Table, s.releases = rows.Next, rows, append(s.releases, rows.Close)
 	return nil
 }

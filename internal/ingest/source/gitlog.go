@@ -33,10 +33,7 @@ type Commit struct {
 // Source returns the version as a snapshot.
 func (c *Commit) Source(read func(use func(io.Reader) error) error) Source {
 	return Source{Name: fmt.Sprintf("%s in commit %.12s", c.File, c.Hash), Read: read, Commit: c, Stored: func(feed *ledger.Feed) {
-		if feed.Commits == nil {
-			feed.Commits = map[string]string{}
-		}
-		feed.Commits[c.File] = c.Hash
+		feed.SetPosition(c.File, c.Hash)
 	}}
 }
 

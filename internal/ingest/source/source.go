@@ -32,6 +32,8 @@ type Source struct {
 	// SecondTime is set if the order of the files shows that its local time is the second of two.
 	SecondTime bool
 
+	// Total is the number of records that it is said to hold, or 0.
+	Total int
 	// Stored, if set, notes how far the feed has come, in the transaction that stores the snapshot.
 	Stored func(*ledger.Feed)
 }

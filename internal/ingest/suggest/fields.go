@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -76,8 +77,8 @@ func fieldsOf(records [][]byte) (fields []*field) {
 }
 
 var (
-	wordBreak = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
-	notLetter = regexp.MustCompile(`\PL+`)
+	wordBreak = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\p{Ll})(\p{Lu})`) })
+	notLetter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\PL+`) })
 
 	idWords   = strings.Fields("id uid uuid guid oid objectid key pk identifier")
 	codeWords = strings.Fields("code sku isbn ean fips iso slug symbol ticker serial login username email url uri path sha hash no nr number")
@@ -89,12 +90,12 @@ var (
 
 // judge sets a field's penalty from its name and some of its values.
 func (f *field) judge(samples [][]byte) {
-	name := strings.ToLower(wordBreak.ReplaceAllString(f.path[len(f.path)-1].Field, "$1 $2"))
-	words := append([]string{""}, strings.Fields(notLetter.ReplaceAllString(name, " "))...)
+	name := strings.ToLower(wordBreak().ReplaceAllString(f.path[len(f.path)-1].Field, "$1 $2"))
+	words := append([]string{""}, strings.Fields(notLetter().ReplaceAllString(name, " "))...)
 	last := words[len(words)-1]
 	some := func(test func([]byte) bool) bool { return slices.ContainsFunc(samples, test) }
 	isNumber := func(v []byte) bool { return value.KindOf(v) == value.Number }
-	spellsDate := !some(func(v []byte) bool { return !dateShape.Match(value.Text(v)) })
+	spellsDate := !some(func(v []byte) bool { return !dateShape().Match(value.Text(v)) })
 	// Only its size tells that a cell without a name is a Unix time.
 	isUnixTime := last == "column" && !some(func(v []byte) bool {
 		t, err := clock.FromValue(v, time.UTC)
@@ -127,7 +128,9 @@ func (f *field) judge(samples [][]byte) {
 	}
 }
 
-var dateShape = regexp.MustCompile(`^(\d{4}-\d\d(-\d\d|$)|\d{4}/\d\d?/\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?/\d\d?/\d\d$|\w{3}, \d\d? \w{3} \d{4})`)
+var dateShape = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{4}-\d\d(-\d\d|$)|\d{4}/\d\d?/\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?/\d\d?/\d\d$|\w{3}, \d\d? \w{3} \d{4})`)
+})
 
 func isFraction(v []byte) bool { return value.KindOf(v) == value.Number && bytes.ContainsAny(v, ".eE") }
 

@@ -118,9 +118,9 @@ func (s *study) load(o source.Source) (documents []jsondoc.Document, err error) 
 func (s *study) collect(x *extract.Extractor, documents []jsondoc.Document) (records [][]byte, err error) {
 	keyed := slices.Contains(x.IDs, extract.FieldID)
 	for _, document := range documents {
-		err = cmp.Or(err, x.Find(document, func(step stream.Step, v []byte) {
+		err = cmp.Or(err, x.Find(document, func(at extract.Place, v []byte) {
 			if keyed {
-				v = []byte(step.Field)
+				v = []byte(at.Step.Field)
 			}
 			if len(records) < mostStudied {
 				records = append(records, v)

@@ -42,7 +42,7 @@ func (w *watcher) resume(history string) (resumed bool, _ error) {
 	}
 	var stored string
 	if feed := view.Feeds()[w.Name]; feed != nil {
-		stored = feed.Commits[w.where().Source()]
+		stored = feed.Positions[w.where().Source()]
 	}
 	if stored == "" {
 		return false, nil

@@ -148,6 +148,9 @@ func (t *Reader) column(i int) *column {
 	return t.columns[i]
 }
 
+// StopsMidLine reports whether the last row that was read lacks its newline.
+func (t *Reader) StopsMidLine() bool { return t.rows.midLine }
+
 // Close frees the disk space that the table has taken.
 func (t *Reader) Close() { t.text.Close() }
 

@@ -59,6 +59,8 @@ type tokenizer struct {
 
 	text []byte // read, from the end of the last row on
 	line int    // of text
+	// midLine tells that the last row that is not blank had no newline.
+	midLine bool
 
 	cells []byte // of the row so far, one after another
 	ends  []int
@@ -103,6 +105,7 @@ func (t *tokenizer) row() (row, error) {
 	case len(t.text) == 0 || lineEnd == len(t.text) && !errors.Is(t.readErr, io.EOF):
 		return r, explain(t.readErr, t.line+bytes.Count(t.text, []byte("\n")))
 	}
+	t.midLine = lineEnd == len(t.text) && len(t.cells) > 0
 	size := min(lineEnd+1, len(t.text))
 	t.line += bytes.Count(t.text[:size], []byte("\n"))
 	t.text = t.text[size:]
