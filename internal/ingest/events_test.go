@@ -1,9 +1,22 @@
 package ingest_test
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/ingest"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 func events(options ingest.Options) ingest.Options {
@@ -36,7 +49,7 @@ func TestABadEventRefusesItsFileUnlessSkipped(t *testing.T) {
 		`{"t":"soon","id":1}`:    "is not a time",
 		`{"t":3}`:                "has no id",
 		`{"t":3,"id":1,"b":"x"}`: "--add needs a number",
-		`{"t":0,"id":1}`:         "only grows forward",
+		`{"t":-999999,"id":1}`:   "a week behind",
 		`{"t":3,,}`:              "line 2",
 	} {
 		s, options := newSite(t), events(ingest.Options{Add: []string{"b"}})
@@ -52,24 +65,109 @@ func TestABadEventRefusesItsFileUnlessSkipped(t *testing.T) {
 	}
 }
 
-func TestALogThatHasGrownIsResumedExactly(t *testing.T) {
-	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}, SkipBad: true})
-	log := `{"t":1,"id":1} {"t":2,"id":1} {"t":2,"id":1}`
-	s.store(options, log)
-	s.added(`1 create P:1 n=0`, `1 update P:1 n=1`, `2 update P:1 n=2`, `2 update P:1 n=3`)
-	s.store(options, log)
-	s.added()
-	log += `{"t":2,"id":1}`
-	s.store(options, log)
-	s.added(`2 update P:1 n=4`)
-	s.store(options, log+`{"t":3,"id":1}`)
-	s.added(`3 update P:1 n=5`)
+// lines spells events such as 1a, for the time 1 and the id a.
+func lines(events string) string {
+	var text strings.Builder
+	for event := range strings.FieldsSeq(events) {
+		fmt.Fprintf(&text, `{"t":%s,"id":%q}`+"\n", event[:len(event)-1], event[len(event)-1:])
+	}
+	return text.String()
 }
 
-func TestANewLogMayStartWhereTheLastEnded(t *testing.T) {
-	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})
-	s.store(options, `{"t":1,"id":1}`)
-	s.store(options, `{"t":1,"id":1}`)
-	s.added(`1 create P:1 n=0`, `1 update P:1 n=1`, `1 update P:1 n=2`)
-	s.warned("they now count twice")
+func TestEachEventOfALogCountsOnce(t *testing.T) {
+	var long strings.Builder // than a class remembers
+	for i := range 21_000 {
+		fmt.Fprintf(&long, "%db ", 10+i)
+	}
+	for name, c := range map[string]struct {
+		runs []string // with a | between files
+		want int      // events of a
+	}{
+		"the same":              {[]string{"1a 2a 2a", "1a 2a 2a"}, 3},
+		"twice in one run":      {[]string{"1a 2a | 1a 2a | 1a 2a 3a"}, 3},
+		"grown by an equal one": {[]string{"1a 2a", "1a 2a 2a", "1a 2a 2a 3a"}, 4},
+		"grown by a copy":       {[]string{"1a", "1a 1a"}, 2},
+		"newest first":          {[]string{"2a 1a", "3a 2a 2a 1a"}, 4},
+		"rotated":               {[]string{"1a 2a", "1a 2a 3a | 4a", "4a 5a | 1a 2a 3a"}, 5},
+		"its last lines":        {[]string{"1a 2a 3a", "2a 3a 4a", "4a 5a"}, 5},
+		"a row put in":          {[]string{"1a 3a", "1a 2a 3a", "0a 1a 2a 3a"}, 4},
+		"another's equal line":  {[]string{"1b 2a 3b", "1c 2a 3c"}, 2},
+		"long and grown":        {[]string{"1a " + long.String(), "1a " + long.String() + "2a"}, 2},
+		"long and another":      {[]string{"1a " + long.String(), "2a 1a"}, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			for _, run := range c.runs {
+				files := strings.Split(run, "|")
+				for i, file := range files {
+					files[i] = lines(file)
+				}
+				s.store(events(ingest.Options{Count: []string{"n"}}), files...)
+			}
+			s.holds("P:a", fmt.Sprintf(`{"n":%d}`, c.want))
+			s.warned()
+		})
+	}
+}
+
+func TestAPipeNeverChangesThePast(t *testing.T) {
+	for _, patch := range []bool{false, true} {
+		s, options := newSite(t), events(ingest.Options{Class: "P", IDs: []string{"id"}, Zone: time.UTC, Patch: patch, Count: []string{"n"}})
+		options.Warn = s.warn
+		for _, text := range []string{`{"t":5,"id":1,"v":"new"}`, `{"t":5,"id":1,"v":"new"} {"t":3,"id":1,"v":"old","w":1} {"t":4,"id":2}`} {
+			streamtest.Must(t, ingest.Run(t.Context(), options, s.book(), []source.Source{source.Stdin(strings.NewReader(text))}))
+		}
+		s.added(`5 create P:1 v="new" n=0`, "5 update P:1 n=1", map[bool]string{false: "5 update P:1 n=2", true: "5 update P:1 w=1 n=2"}[patch], "5 create P:2 n=0", "5 update P:2 n=1")
+		s.warned("only adds what no newer event has set", "takes that time")
+	}
+}
+
+// statesOf lists each record's value at the end of each instant that changes it.
+func statesOf(t *testing.T, dir string) (states []string) {
+	var text strings.Builder
+	streamtest.Must(t, tau.Run(t.Context(), tau.Query{Dir: dir, Zone: time.UTC, Now: stream.MaxTime}, stream.NewWriter(&text), fault.Quiet))
+	all, live, shown := streamtest.Parse(t, text.String()), record.Table{}, map[string]string{}
+	for i, e := range all {
+		live.Apply(e)
+		if i+1 < len(all) && all[i+1].Time == e.Time {
+			continue
+		}
+		for _, key := range []string{"P:0", "P:1", "P:2"} {
+			var v []byte
+			if live[key] != nil {
+				v, _ = live[key].Value()
+			}
+			if state := string(value.Canonical(v)); state != shown[key] {
+				states, shown[key] = append(states, fmt.Sprint(e.Time/stream.Second, " ", key, " ", state)), state
+			}
+		}
+	}
+	return states
+}
+
+func TestLogsThatComeLateAndTwiceGiveTheOrderedHistory(t *testing.T) {
+	for seed := range uint64(48) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		options := events(ingest.Options{Patch: seed%2 == 0, DeleteWhen: "op=d"})
+		if seed%3 > 0 {
+			options.Add, options.Count = []string{"b"}, []string{"n"}[:seed%3-1]
+		}
+		options.Rules, _ = partition.Parse([]string{"ETF", "ETF", "EAV", "EAO"}[seed/6%4])
+		logs := make([][]string, 3)
+		for now := range 40 {
+			fields := []string{``, `,"x":1`, `,"x":2,"b":3`, `,"y":{"z":1}`, `,"x":1,"y":2,"b":0.5`, `,"op":"d"`}[random.IntN(6)]
+			log := &logs[random.IntN(len(logs))]
+			*log = append(*log, fmt.Sprintf(`{"t":%d,"id":%d%s}`, 100+now, random.IntN(3), fields))
+		}
+		ordered, mixed := newSite(t), newSite(t)
+		mixed.sealAfter = 200
+		ordered.store(options, strings.Join(slices.Concat(logs...), "\n"))
+		for _, i := range slices.Concat(random.Perm(6), []int{6, 7, 8}) {
+			log := logs[i%3]
+			mixed.store(options, strings.Join(log[:min(len(log), 1+len(log)*(i/3+1)/3)], "\n"))
+		}
+		if got, want := statesOf(t, mixed.dir), statesOf(t, ordered.dir); !slices.Equal(got, want) {
+			t.Fatalf("seed %d: got\n%s\nwant\n%s", seed, strings.Join(got, "\n"), strings.Join(want, "\n"))
+		}
+	}
 }

@@ -113,6 +113,7 @@ func (o *Options) Check() error {
 		{o.BadRows != "" && o.BadRows != "skip" && o.BadRows != "keep", "--bad-rows takes skip or keep"},
 		{(o.Records != "" || slices.Contains(o.IDs, extract.FieldID)) && o.Input.IsTable(), "a table's records are its rows; leave out --records and --id @field"},
 		{o.Since != nil && o.Until != nil && *o.Since >= *o.Until, "--since must be before --until"},
+		{len(o.Events) > 1 && slices.Contains(o.Events, extract.Arrival), "@now is a whole time; give no other --events with it"},
 		{o.Upsert && o.Patch, "use only one of --upsert and --patch"},
 		{o.isLog() && (o.Time != nil || o.TimeFrom != ""), "with --events each record has its own time; leave out --time and --time-from"},
 		{!o.isLog() && len(o.Add)+len(o.Count) > 0, "--add and --count total events; name their time with --events PATH"},

@@ -27,16 +27,19 @@ import (
 
 // A site is a database that takes one run after another, each as a new process would.
 type site struct {
-	t        *testing.T
-	dir      string
-	mutex    sync.Mutex
-	warnings []string
-	checked  int // deltas
+	t         *testing.T
+	dir       string
+	mutex     sync.Mutex
+	warnings  []string
+	sealAfter int64
+	checked   int // deltas
 }
 
 func newSite(t *testing.T) *site { return &site{t: t, dir: filepath.Join(t.TempDir(), "db")} }
 
-func (s *site) book() feed.Book { return feed.Database(s.dir, db.Options{Disk: dbtest.QuickDisk{}}) }
+func (s *site) book() feed.Book {
+	return feed.Database(s.dir, db.Options{SealAfter: s.sealAfter, Disk: dbtest.QuickDisk{}})
+}
 
 // runPaths stores files. Unless the options say otherwise, they hold class P and have their ids in id.
 func (s *site) runPaths(options ingest.Options, paths ...string) error {

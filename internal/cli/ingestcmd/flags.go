@@ -50,7 +50,7 @@ func Flags(own ...cli.Flag) []cli.Flag {
 			&cli.StringFlag{Name: "delete-when", Usage: "an event or partial record that matches `COND` deletes its record"},
 		),
 		Group("Logs of events",
-			&cli.StringSliceFlag{Name: "events", Usage: "each record has its own time at `PATH`; repeat it for a date and a time"},
+			&cli.StringSliceFlag{Name: "events", Usage: "each record has its own time at `PATH`, or @now for its arrival; repeat it for a date and a time"},
 			&cli.StringSliceFlag{Name: "add", Usage: "keep a running total of `PATH`"},
 			&cli.StringSliceFlag{Name: "count", Usage: "count each record's events in `PATH`"},
 		),

@@ -48,7 +48,7 @@ type Meta struct {
 	Latest map[string]Latest `json:"latest,omitempty"`
 }
 
-// Events tells how many events were stored with the time of the last one, so that a log can be resumed there.
+// Events tells how many events were stored with the time of the last one, in a class that an earlier release fed. Logs has replaced it.
 type Events struct {
 	Last   stream.Time `json:"last"`
 	AtLast int64       `json:"at_last"`
@@ -60,6 +60,7 @@ type Notes struct {
 	Seen map[string]stream.Time `json:"seen,omitzero"`
 	// Totals holds the running totals of records that have expired, by key and path.
 	Totals map[string]map[string]string `json:"totals,omitempty"`
+	Logs   *Logs                        `json:"logs,omitempty"`
 }
 
 // A Class is the live records of one class.

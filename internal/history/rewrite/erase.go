@@ -229,7 +229,7 @@ func (t Target) eraseNotes(notes *ledger.Notes) bool {
 		_, seen := notes.Seen[t.Key]
 		delete(notes.Seen, t.Key)
 		delete(notes.Totals, t.Key)
-		return seen || totals != nil
+		return notes.Logs.Forget(t.Key) || seen || totals != nil
 	}
 	before := len(totals)
 	maps.DeleteFunc(totals, func(name, _ string) bool {

@@ -1,4 +1,7 @@
 // Package events stores logs in which each record has its own time.
+//
+// A batch is all the files of a run, or what a pipe gave before it paused. It is sorted by time, and then gone over up to
+// three times: to find what an earlier run has stored (repeats.go), to put late events in the past (late.go), and to add the rest.
 package events
 
 import (
@@ -13,6 +16,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/extract"
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -30,20 +34,17 @@ type log struct {
 	sources []source.Source
 	totals  []*record.Selector
 	endless bool // the input is a pipe
-	floors  map[string]floor
-}
+	// onArrival is set if the events have no times of their own, and leavesTrace if the history shows all that each one set.
+	onArrival, leavesTrace bool
 
-// A floor is where a class stood when the run first met it.
-type floor struct {
-	clock stream.Time
-	// stored counts the events that it already had at that time, and replaying tells that this input has older ones too.
-	stored    int64
-	replaying bool
+	parts  []part
+	partOf map[partName]int
+	before map[string]*memory // of each class, when the run first met it
 }
 
 // Store takes the events of some sources. A pipe is read until it closes or ctx is done.
 func Store(ctx context.Context, to *feed.Feed, x *extract.Extractor, sources []source.Source, options Options) error {
-	l := &log{Feed: to, Options: options, sources: sources, floors: map[string]floor{}}
+	l := &log{Feed: to, Options: options, sources: sources, partOf: map[partName]int{}, before: map[string]*memory{}}
 	for _, text := range slices.Concat(options.Add, options.Count) {
 		selector, err := record.ParseSelector(extract.Literal(text))
 		if err != nil {
@@ -52,18 +53,26 @@ func Store(ctx context.Context, to *feed.Feed, x *extract.Extractor, sources []s
 		l.totals = append(l.totals, selector)
 	}
 	l.endless = slices.ContainsFunc(sources, source.Source.MayBeCut)
-	results := x.ReadEvents(sources, l.endless, to.SkipBad)
+	l.onArrival, l.leavesTrace = x.DatesOnArrival(), !l.Patch && (len(l.Count) > 0 || x.StoresEventTimes())
+	store := l.storeFiles
 	if l.endless {
-		return l.storePipe(ctx, results)
+		store = l.storePipe
 	}
-	return l.storeFiles(ctx, results)
+	err := store(ctx, x.ReadEvents(sources, extract.LogOptions{Endless: l.endless, Whole: to.SkipBad, MayBeEmpty: l.endless || to.Before.Started}))
+	for _, p := range l.parts {
+		if p.presumed > 0 && err == nil {
+			l.Warn.Printf("%s is partly a log that was stored before, so its %s up to %v are taken to be stored too, though they are too old to check",
+				l.sources[p.source].Name, fault.Count(p.presumed, "event"), l.before[p.class].Since)
+		}
+	}
+	return err
 }
 
 var errInterrupted = errors.New("interrupted; nothing was stored")
 
 // storeFiles stores all the events, or none.
 func (l *log) storeFiles(ctx context.Context, results iter.Seq2[int, extract.Result]) error {
-	events := &sorted{shard: l.Shard}
+	events := &sorted{}
 	defer events.Close()
 	for from, result := range results {
 		if ctx.Err() != nil {
@@ -77,24 +86,40 @@ func (l *log) storeFiles(ctx context.Context, results iter.Seq2[int, extract.Res
 }
 
 func (l *log) add(events *sorted, from int, result *extract.Result) error {
-	if result.Err != nil {
+	switch {
+	case result.Err != nil:
 		return l.Refuse(l.sources[from].Name, result.Err)
+	case !l.Shard.Has(result.Key):
+		return events.addOthers(&result.Event)
 	}
-	return events.add(from, &result.Event)
+	e := event{Event: result.Event, size: len(result.Input)}
+	l.number(&e, from)
+	return events.add(&e)
 }
 
-// A batch is the events of one transaction.
+// A batch is the events of one transaction. It works on a copy of the log's parts, since it may be repeated.
 type batch struct {
 	*log
+	ctx     context.Context
 	tx      *feed.Tx
+	events  *sorted
+	parts   []part
 	classes map[string]*class
+	// These count the events that are paired with recent ones: by a mark, and otherwise.
+	covered, matched map[match]int
+	// legacy counts those of each part that are paired with the class's Meta.Events.
+	legacy map[int]int64
 }
 
 // A class is one that a batch has met.
 type class struct {
 	*feed.Class
-	floor
+	before  *memory
+	clock   stream.Time // before the batch
 	reached stream.Time // by its last event, of any shard
+	// byKey has the recent events of each record, once a straggler has needed them.
+	byKey map[uint64][]ledger.Logged
+	past  *past
 }
 
 // commit stores some events. If one from a pipe is refused, those before it are kept, since they cannot be read again.
@@ -104,28 +129,81 @@ func (l *log) commit(ctx context.Context, events *sorted) (refusal error) {
 	}
 	var b *batch
 	err := l.Update(func(tx *feed.Tx) error {
-		b = &batch{l, tx, map[string]*class{}}
-		refusal = events.each(func(e *event) error {
-			if ctx.Err() != nil {
-				return errInterrupted
-			}
-			return b.take(e)
-		})
-		if refusal != nil && (!l.endless || source.IsFatal(refusal) || l.Stored == 0) {
+		b = &batch{log: l, ctx: ctx, tx: tx, events: events, parts: slices.Clone(l.parts), classes: map[string]*class{}, covered: map[match]int{}}
+		if refusal = b.store(); refusal != nil && (!l.endless || source.IsFatal(refusal) || l.Stored == 0) {
 			return refusal
 		}
-		return b.end()
+		return b.end(refusal == nil)
 	})
 	if err != nil {
 		return err
 	}
+	l.parts = b.parts
 	for name, c := range b.classes {
-		l.floors[name] = c.floor
+		l.before[name] = c.before
+	}
+	for _, counts := range []map[match]int{b.covered, b.matched} {
+		for m, n := range counts {
+			l.before[l.parts[m.part].class].taken[m] += n
+		}
 	}
 	return refusal
 }
 
-// open returns a class, and notes its floor before anything is written to it.
+func (b *batch) store() error {
+	mayBeLate := false
+	for _, p := range b.parts {
+		c, err := b.open(p.class)
+		if err != nil {
+			return err
+		}
+		mayBeLate = mayBeLate || p.first < c.clock && b.canRewind(c)
+	}
+	if err := b.findRepeats(); err != nil {
+		return err
+	}
+	if mayBeLate {
+		if err := b.storeLate(); err != nil {
+			return err
+		}
+	}
+	return b.eachNew(func(c *class, e *event, refusal error) error {
+		switch {
+		case e.otherShards:
+			return source.Fatal(b.pass(c, e))
+		case refusal != nil:
+			return b.refuse(e, refusal)
+		case b.isLate(c, e):
+			return nil // storeLate has dealt with it
+		}
+		return b.count(c, e, b.storeInPresent(c, e))
+	})
+}
+
+// eachNew visits the events that no earlier run has stored, with the reason if one cannot be stored now.
+func (b *batch) eachNew(visit func(c *class, e *event, refusal error) error) error {
+	b.matched, b.legacy = map[match]int{}, map[int]int64{}
+	for i := range b.parts {
+		b.parts[i].presumedNow = 0
+	}
+	return b.events.each(func(e *event) error {
+		if b.ctx.Err() != nil {
+			return errInterrupted
+		}
+		c, err := b.open(e.Class)
+		if err != nil {
+			return err
+		} else if e.otherShards {
+			return visit(c, e, nil)
+		}
+		isRepeat, refusal := b.isRepeat(c, e)
+		if isRepeat {
+			return nil
+		}
+		return visit(c, e, refusal)
+	})
+}
+
 func (b *batch) open(name string) (*class, error) {
 	if c := b.classes[name]; c != nil {
 		return c, nil
@@ -135,42 +213,39 @@ func (b *batch) open(name string) (*class, error) {
 		return nil, err
 	}
 	b.tx.Fed(name)
-	f, known := b.floors[name]
-	if meta := opened.Meta; !known {
-		if f.clock = stream.MinTime; meta.Started {
-			f.clock = meta.Clock
-		}
-		if meta.Events.Last == f.clock {
-			f.stored = meta.Events.AtLast
-		}
+	c := &class{Class: opened, before: b.before[name], clock: stream.MinTime, reached: stream.MinTime}
+	if c.Meta.Started {
+		c.clock = c.Meta.Clock
 	}
-	b.classes[name] = &class{opened, f, stream.MinTime}
-	return b.classes[name], nil
+	if c.Notes.Logs == nil {
+		c.Notes.Logs = &ledger.Logs{Unknown: c.clock, Since: c.clock}
+	}
+	if c.before == nil {
+		c.before = recall(c.Notes.Logs, c.clock)
+	}
+	b.classes[name] = c
+	return c, nil
 }
 
-func (b *batch) take(e *event) error {
-	c, err := b.open(e.Class)
+func (b *batch) refuse(e *event, err error) error {
+	return b.Refuse(b.sources[b.parts[e.part].source].Name, fmt.Errorf("%v: %w", e.Place, err))
+}
+
+// count takes the outcome of storing an event.
+func (b *batch) count(c *class, e *event, err error) error {
 	if err != nil {
-		return err
-	}
-	if e.otherShards {
-		return source.Fatal(b.pass(c, e))
-	}
-	if err = b.date(c, e); err == nil {
-		err = b.store(c, e)
-	}
-	if err != nil {
-		return b.Refuse(b.sources[e.source].Name, fmt.Errorf("%v: %w", e.Place, err))
+		return b.refuse(e, err)
 	}
 	b.Stored++
+	c.Meta.Ingested += int64(e.size) + 1
+	b.remember(c, e)
 	return nil
 }
 
-// pass does what other shards' events would do to the whole class, but for their records.
-// So a shard exists before its first event, and knows a log that it has read before.
+// pass does what other shards' events would do to the whole class, but for their records. So a shard exists before its first event.
 func (b *batch) pass(c *class, e *event) error {
-	c.replaying, c.reached = c.replaying || e.Time < c.clock, max(c.reached, e.until)
-	if c.CheckTime(e.Time) != nil { //nolint:nilerr // the shard that owns it will object
+	c.reached = max(c.reached, e.until)
+	if c.Meta.Started && e.Time < c.Meta.Clock {
 		return nil
 	}
 	if err := b.advance(c, e.Time); err != nil || c.Meta.Started {
@@ -183,7 +258,7 @@ func (b *batch) pass(c *class, e *event) error {
 func (b *batch) advance(c *class, t stream.Time) error {
 	c.reached = max(c.reached, t)
 	err := c.Expire(t, func(key string) bool {
-		b.keepTotals(c, key)
+		b.keepTotals(c.Class, key)
 		return true
 	})
 	return source.Fatal(cmp.Or(err, c.SetRules(t, c.Rules, never)))
@@ -191,9 +266,13 @@ func (b *batch) advance(c *class, t stream.Time) error {
 
 func never(string) bool { return false }
 
-// end ticks each class at its last event. Other shards' events may take it past its own.
-func (b *batch) end() error {
+// end ticks each class at its last event, which other shards' may be. If all the batch was taken, its logs get their marks.
+func (b *batch) end(whole bool) error {
+	if whole {
+		b.mark()
+	}
 	for _, c := range b.classes {
+		b.trim(c)
 		if c.reached == stream.MinTime {
 			continue
 		}
@@ -208,43 +287,21 @@ func (b *batch) end() error {
 	return nil
 }
 
-func (b *batch) store(c *class, e *event) error {
-	if err := b.advance(c, e.Time); err != nil {
-		return err
+// storeInPresent adds an event to the end of its class's history.
+func (b *batch) storeInPresent(c *class, e *event) error {
+	if !c.Meta.Started {
+		return cmp.Or(b.advance(c, e.Time), b.apply(c.Class, e))
 	}
-	if err := b.apply(c, e); err != nil {
-		return err
-	}
-	if c.Meta.Events.Last != e.Time {
-		c.Meta.Events = ledger.Events{Last: e.Time}
-	}
-	c.Meta.Events.AtLast++
-	c.Meta.Ingested += int64(e.size) + 1
-	return nil
-}
-
-// date refuses an event from before this run, which would count twice. One
-// that a pipe merely delivers late takes the class's clock.
-func (b *batch) date(c *class, e *event) error {
-	// The clocks may have gone back between two runs. With --skip-bad, older events are rather those of a log that is read again.
-	if e.Time < e.Reading.Second && c.Meta.Started && !b.SkipBad {
+	if e.Time < e.Reading.Second { // the clocks may have gone back between two runs
 		e.Time = e.Reading.After(c.Meta.Clock)
 	}
-	behind := c.CheckTime(e.Time)
-	switch {
-	case e.Time < c.clock:
-		c.replaying = true
-		return behind
-	case e.Time == c.clock && c.stored > 0 && c.replaying:
-		c.stored--
-		return errors.New("an earlier run has stored it")
-	case e.Time == c.clock && c.stored > 0 && len(b.totals) > 0:
-		c.stored = 0
-		b.Warn.Printf("class %s already has events at %v, and those given for that time are added to them; if they are the same ones, they now count twice", c.Name, e.Time)
+	moved := *e
+	moved.Time = max(e.Time, c.Meta.Clock)
+	if err := b.advance(c, moved.Time); err != nil {
+		return err
 	}
-	if behind != nil {
-		b.Warn.Printf("%v is dated %v, but came after %v, and takes that time; events in a file are sorted first", e.Place, e.Time, c.Meta.Clock)
-		e.Time = c.Meta.Clock
+	if e.Time < moved.Time && !b.onArrival {
+		return b.storeStraggler(c, e.Time, &moved)
 	}
-	return nil
+	return b.apply(c.Class, &moved)
 }

@@ -32,7 +32,7 @@ func (l *log) storePipe(ctx context.Context, results iter.Seq2[int, extract.Resu
 		}
 	}()
 	for {
-		events := &sorted{shard: l.Shard}
+		events := &sorted{}
 		open, refusal := l.gather(ctx, arrivals, events)
 		err := cmp.Or(l.commit(context.WithoutCancel(ctx), events), refusal)
 		events.Close()

@@ -1,20 +1,23 @@
 package events
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/deltapipe/deltapipe/internal/base/disksort"
 	"github.com/deltapipe/deltapipe/internal/ingest/extract"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/shard"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // An event is an extract.Event that has been sorted.
 type event struct {
 	extract.Event
-	source, size int
+	size int
+	// It is the event with this number in its part. sum adds up the hashes to it.
+	part              int
+	number, hash, sum uint64
 	// otherShards is set if it only stands for other shards' events of its class, from its time until this one.
 	otherShards bool
 	until       stream.Time
@@ -23,27 +26,26 @@ type event struct {
 // sorted puts events in the order of their times, on disk if they are many.
 type sorted struct {
 	disksort.Sorter
-	shard       shard.Shard
 	count, size int
 	others      event // the latest, while it may still stand for more
 	packed      []byte
 }
 
-func (s *sorted) add(from int, e *extract.Event) error {
+func (s *sorted) add(e *event) error {
 	s.count++
-	isOurs := s.shard.Has(e.Key)
-	if s.others.otherShards && !isOurs && s.others.Class == e.Class {
+	return cmp.Or(s.flushOthers(), s.pack(e))
+}
+
+// addOthers takes an event of another shard, so that a batch grows only with its own.
+func (s *sorted) addOthers(e *extract.Event) (err error) {
+	s.count++
+	if s.others.otherShards && s.others.Class == e.Class {
 		s.others.Time, s.others.until = min(s.others.Time, e.Time), max(s.others.until, e.Time)
 		return nil
 	}
-	if err := s.flushOthers(); err != nil {
-		return err
-	}
-	if isOurs {
-		return s.pack(&event{Event: *e, source: from, size: len(e.Input)})
-	}
+	err = s.flushOthers()
 	s.others.otherShards, s.others.Class, s.others.Time, s.others.until = true, e.Class, e.Time, e.Time
-	return nil
+	return err
 }
 
 func (s *sorted) flushOthers() error {
@@ -54,7 +56,7 @@ func (s *sorted) flushOthers() error {
 	return s.pack(&s.others)
 }
 
-// pack writes an event's numbers as varints, and then each of its texts after its length.
+// pack writes an event's numbers as varints, its two hashes, and then each of its texts after its length.
 func (s *sorted) pack(e *event) error {
 	var flags int64
 	if e.otherShards {
@@ -63,9 +65,10 @@ func (s *sorted) pack(e *event) error {
 		flags = 2
 	}
 	p := s.packed[:0]
-	for _, n := range [...]int64{flags, int64(e.until), int64(e.Reading.Second - e.Time), int64(e.source), int64(e.size), int64(e.Place.Line)} {
+	for _, n := range [...]int64{flags, int64(e.until), int64(e.Reading.Second - e.Time), int64(e.part), int64(e.number), int64(e.size), int64(e.Place.Line)} {
 		p = binary.AppendVarint(p, n)
 	}
+	p = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(p, e.hash), e.sum)
 	p = appendText(appendText(appendText(appendText(p, e.Class), e.Key), e.Place.FullPath().String()), e.Value)
 	for _, amount := range e.Amounts {
 		p = appendText(p, amount)
@@ -98,7 +101,8 @@ func (s *sorted) each(visit func(*event) error) error {
 		flags := number()
 		e.Time, e.otherShards, e.Gone, e.until = stream.Time(t), flags == 1, flags == 2, stream.Time(number())
 		e.Reading = clock.Reading{First: e.Time, Second: e.Time + stream.Time(number())}
-		e.source, e.size, e.Place.Line = int(number()), int(number()), int(number())
+		e.part, e.number, e.size, e.Place.Line = int(number()), uint64(number()), int(number()), int(number())
+		e.hash, e.sum, p = binary.LittleEndian.Uint64(p), binary.LittleEndian.Uint64(p[8:]), p[16:]
 		e.Class, e.Key = string(text()), string(text())
 		e.Place.Path, _ = stream.ParsePath(string(text())) // pack has spelled it
 		for e.Value, e.Amounts = text(), e.Amounts[:0]; len(p) > 0; {

@@ -6,13 +6,14 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // apply writes an event to its record.
-func (l *log) apply(c *class, e *event) error {
+func (l *log) apply(c *feed.Class, e *event) error {
 	if e.Gone {
 		delete(c.Notes.Totals, e.Key)
 		if !c.Has(e.Key) {
@@ -46,7 +47,7 @@ func (l *log) apply(c *class, e *event) error {
 
 // withTotals returns an event's value with the totals as they stand after it. If its record
 // lacks one of them, it also returns the value with the totals as they stood before.
-func (l *log) withTotals(c *class, e *event, v []byte) (before, after []byte, err error) {
+func (l *log) withTotals(c *feed.Class, e *event, v []byte) (before, after []byte, err error) {
 	old, isNew := c.Record(e.Key), false
 	before, after = v, v
 	for i, total := range l.totals {
@@ -90,7 +91,7 @@ func (l *log) withTotals(c *class, e *event, v []byte) (before, after []byte, er
 }
 
 // keepTotals lets a record that expires and comes back go on counting, which keeps INC exact.
-func (l *log) keepTotals(c *class, key string) {
+func (l *log) keepTotals(c *feed.Class, key string) {
 	for _, total := range l.totals {
 		held, _ := total.Read(c.Record(key)) // the record was within the limits when it was stored
 		if held == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -13,6 +14,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/input/jsondoc"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -27,21 +29,42 @@ type Event struct {
 	Input   []byte   // the record as the input has it
 }
 
-// ReadEvents yields the events of some logs in their order, with each log's index. An event comes
-// with an error if it is bad. whole says that a bad document yields nothing but its error.
-func (x *Extractor) ReadEvents(logs []source.Source, endless, whole bool) iter.Seq2[int, Result] {
+// LogOptions say how logs are read.
+type LogOptions struct {
+	Endless bool
+	// Whole makes a bad document yield nothing but its error.
+	Whole bool
+	// MayBeEmpty lets all the logs be without any text.
+	MayBeEmpty bool
+}
+
+// Arrival is the path of the time for events that have none.
+const Arrival = "@now"
+
+// DatesOnArrival reports whether each event gets the time at which it is read.
+func (x *Extractor) DatesOnArrival() bool { return x.Events[0] == Arrival }
+
+// StoresEventTimes reports whether an event's time stays in its record.
+func (x *Extractor) StoresEventTimes() bool {
+	return !x.DatesOnArrival() && !slices.ContainsFunc(x.events, func(s *record.Selector) bool { return x.ignored.Hides(s.Path()) })
+}
+
+// ReadEvents yields the events of some logs in their order, each with its log's index.
+func (x *Extractor) ReadEvents(logs []source.Source, o LogOptions) iter.Seq2[int, Result] {
 	split := jsondoc.SplitAll
-	if endless || whole {
+	if o.Endless || o.Whole {
 		split = jsondoc.SplitNone
 	}
 	return func(yield func(int, Result) bool) {
 		var sequence clock.Sequence
 		for i, log := range logs {
-			_, err := x.open(log, split, endless, func(in *input.Reader) error {
+			_, err := x.open(log, split, o.Endless, func(in *input.Reader) error {
 				return x.readEvents(in, &sequence, func(r Result) bool { return yield(i, r) })
 			})
 			x.reportSkips()
-			if errors.Is(err, jsondoc.ErrEmpty) { // a log may well have no events
+			if !errors.Is(err, jsondoc.ErrEmpty) {
+				o.MayBeEmpty = true
+			} else if o.MayBeEmpty || i < len(logs)-1 {
 				err = nil
 			}
 			if err == nil && i == len(logs)-1 {
@@ -99,17 +122,10 @@ func (x *Extractor) event(f found) (e Event, wanted bool, err error) {
 	if e.Record, wanted, err = x.sift(f); err != nil || !wanted {
 		return e, wanted, err
 	}
-	v, err := x.timeValue(f)
-	if err != nil {
+	if e.Reading, err = x.eventTime(f); err != nil {
 		return e, true, err
 	}
-	if e.Reading, err = x.readTime(v); err != nil {
-		return e, true, fmt.Errorf("%v: %w", f, err)
-	}
 	e.Time = e.Reading.First
-	if err := ledger.CheckNotFuture(e.Time); err != nil {
-		return e, true, fmt.Errorf("%v: %w (if %s means another time, give its layout with --time-format)", f, err, value.Preview(v))
-	}
 	for _, selector := range x.added {
 		v, _ := selector.In(f.value)
 		amount, numeric := value.Numeric(v)
@@ -119,6 +135,24 @@ func (x *Extractor) event(f found) (e Event, wanted bool, err error) {
 		e.Amounts = append(e.Amounts, amount.Append(nil))
 	}
 	return e, true, nil
+}
+
+func (x *Extractor) eventTime(f found) (clock.Reading, error) {
+	if x.DatesOnArrival() {
+		return clock.Exactly(clock.Now()), nil
+	}
+	v, err := x.timeValue(f)
+	if err != nil {
+		return clock.Reading{}, fmt.Errorf("%w; --events @now dates events on arrival", err)
+	}
+	r, err := x.readTime(v)
+	if err != nil {
+		return r, fmt.Errorf("%v: %w", f, err)
+	}
+	if err := ledger.CheckNotFuture(r.First); err != nil {
+		return r, fmt.Errorf("%v: %w (if %s means another time, give its layout with --time-format)", f, err, value.Preview(v))
+	}
+	return r, nil
 }
 
 // timeValue returns an event's time as it is spelled. The parts of one that has several paths are joined by spaces.

@@ -80,7 +80,7 @@ func New(o Options, warn fault.Warn) (*Extractor, error) {
 	x.records, x.unordered = parse(record.ParsePatternSelector, records), parseAll(record.ParsePatternSelector, o.Unordered)
 	x.classFrom, x.timeFrom = parse(record.ParseSelector, o.ClassFrom), parse(record.ParseSelector, o.TimeFrom, "@mtime", "@name")
 	x.ids = parseAll(record.ParseSelector, o.IDs, FieldID, SingleID, CounterID, UUID)
-	x.events, x.added = parseAll(record.ParseSelector, o.Events), parseAll(record.ParseSelector, o.Add)
+	x.events, x.added = parseAll(record.ParseSelector, o.Events, Arrival), parseAll(record.ParseSelector, o.Add)
 	var timesErr, ignoreErr error
 	x.times, timesErr = clock.NewReader(o.TimeFormat, o.Zone)
 	x.ignored, ignoreErr = ignore.Parse(o.Ignore)

@@ -167,6 +167,12 @@ func (tx *Tx) Class(name string) (*Class, error) {
 	return c, source.Fatal(err)
 }
 
+// Reload is Class for one whose past the transaction has written again.
+func (tx *Tx) Reload(name string) (*Class, error) {
+	delete(tx.classes, name)
+	return tx.Class(name)
+}
+
 // Fed notes that a feed with several classes has written to one, and under which rules.
 func (tx *Tx) Fed(class string) {
 	if tx.feed.ClassFrom == "" {

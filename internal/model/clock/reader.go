@@ -89,6 +89,11 @@ func (r *Reader) parse(text string, zone *time.Location) (stream.Time, error) {
 		return fromDayNumber(text, zone)
 	}
 	t, err := ParseStrftime(text, r.layout, zone)
+	if before, after, found := strings.Cut(r.layout, "%s"); err != nil && found && len(text) > len(before)+len(after) && strings.HasPrefix(text, before) && strings.HasSuffix(text, after) {
+		if digits := []byte(text[len(before) : len(text)-len(after)]); jsontext.IsNumber(digits) { // too many for seconds
+			return FromValue(digits, zone)
+		}
+	}
 	if before, after, found := strings.Cut(text, " 24:00"); err != nil && found && !strings.ContainsAny(after, "123456789") { // the end of that day
 		t, err = ParseStrftime(before+" 00:00"+after, r.layout, zone)
 		t = Duration{Days: 1}.Add(t, 1, zone)

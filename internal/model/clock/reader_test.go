@@ -45,6 +45,7 @@ func TestFormats(t *testing.T) {
 		"%m-%d-%Y":       {{"file v2/us_03-25-2024.csv", day}, {"file 13-01-2024.csv", refused}},
 		"%d/%m/%Y":       {{"file in/25/03/2024/all.csv", day}},
 		"%Y":             {{"2021", "2021-01-01T00:00:00Z"}, {"file part-7-2021.csv", "2021-01-01T00:00:00Z"}},
+		"/Date(%s)/":     {{"/Date(1711355400)/", morning}, {"/Date(1711355400000)/", morning}},
 		"%Y %m":          {{"1958 3", "1958-03-01T00:00:00Z"}},
 		"%Y%m%d%H":       {{"2024030112", "2024-03-01T12:00:00Z"}},
 		"%F %H%M":        {{"2024-03-25 0830", morning}, {"2024-03-25 130", "error: leading zeros"}},
