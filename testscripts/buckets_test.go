@@ -128,9 +128,11 @@ func TestAWriterThatLosesStartsAgain(t *testing.T) {
 		"a file, then a pipe": `echo '{"id":"x","t":1}' >f.json; echo '{"id":"y","t":2}' | noam-ingest --class a --id id --upsert --time-from t f.json - 2>&1`,
 		"git":                 git + `noam-ingest --class a --id id --upsert --repo r --git f.json`,
 		"totals on a pipe":    `printf '{"id":"x","t":%s,"b":5}\n' 2 2 3 | noam-ingest --class a --id id --events t --add b --patch --expire 1h`,
-		"a live stream":       live + `deltapipe append`,
-		"erase":               `deltapipe erase a:first --yes 2>/dev/null`,
-		"a late snapshot":     `echo '{"id":1,"n":1}' | noam-ingest --class b --id id --late --time 3`,
+		"a late event": `echo '{"id":1,"t":5}' >1.log; echo '{"id":1,"t":3}{"id":2,"t":6}' >2.log; ` +
+			`for f in 1.log 2.log 2.log; do noam-ingest --class c --id id --events t --time-format %s --count n $f; done`,
+		"a live stream":   live + `deltapipe append`,
+		"erase":           `deltapipe erase a:first --yes 2>/dev/null`,
+		"a late snapshot": `echo '{"id":1,"n":1}' | noam-ingest --class b --id id --late --time 3`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if name == "git" {

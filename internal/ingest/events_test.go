@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -93,7 +94,7 @@ func TestEachEventOfALogCountsOnce(t *testing.T) {
 		"a row put in":          {[]string{"1a 3a", "1a 2a 3a", "0a 1a 2a 3a"}, 4},
 		"another's equal line":  {[]string{"1b 2a 3b", "1c 2a 3c"}, 2},
 		"long and grown":        {[]string{"1a " + long.String(), "1a " + long.String() + "2a"}, 2},
-		"long and another":      {[]string{"1a " + long.String(), "2a 1a"}, 3},
+		"long and another":      {[]string{"1a " + long.String(), "2a 1c"}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
@@ -108,6 +109,34 @@ func TestEachEventOfALogCountsOnce(t *testing.T) {
 			s.warned()
 		})
 	}
+}
+
+func TestALogFromBeforeTheClassRememberedIsResumed(t *testing.T) {
+	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})
+	s.store(options, lines("1a 2a"))
+	streamtest.Must(t, s.book().Update(func(tx ledger.Tx) error { // as an earlier release leaves it
+		class, err := tx.Class("P")
+		class.Notes.Logs = nil
+		return err
+	}))
+	s.refuses("may count twice", options, lines("1a 2a 2a"))
+	skipping := options
+	skipping.SkipBad = true
+	s.store(skipping, lines("1a 2a 2a"))
+	s.store(options, lines("1a 2a 2a 3a"))
+	s.holds("P:a", `{"n":4}`)
+}
+
+func TestAnOldStretchOfALogIsKnown(t *testing.T) {
+	var log []string
+	for i := range 25_000 {
+		log = append(log, fmt.Sprint(i, "a"))
+	}
+	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})
+	s.store(options, lines(strings.Join(log, " ")))
+	s.store(options, lines(strings.Join(log[1000:2000], " ")))
+	s.warned("its 1000 events")
+	s.holds("P:a", `{"n":25000}`)
 }
 
 func TestAPipeNeverChangesThePast(t *testing.T) {
@@ -147,6 +176,9 @@ func statesOf(t *testing.T, dir string) (states []string) {
 
 func TestLogsThatComeLateAndTwiceGiveTheOrderedHistory(t *testing.T) {
 	for seed := range uint64(48) {
+		if testing.Short() && seed%5 > 0 {
+			continue
+		}
 		random := rand.New(rand.NewPCG(seed, 3))
 		options := events(ingest.Options{Patch: seed%2 == 0, DeleteWhen: "op=d"})
 		if seed%3 > 0 {

@@ -45,6 +45,9 @@ func outcome(t *testing.T, dir string, from *stream.Time) (lines []string, metas
 
 func TestShuffledSnapshotsGiveTheOrderedHistory(t *testing.T) {
 	for seed := range uint64(36) {
+		if testing.Short() && seed%5 > 0 {
+			continue
+		}
 		random, inputs := rand.New(rand.NewPCG(seed, 7)), newSite(t)
 		options := ingest.Options{Class: "P", IDs: []string{"id"}, Records: "rows", TimeFrom: "at", Zone: time.UTC}
 		options.Rules, _ = partition.Parse([]string{"ETF", "EAV", "EAO"}[seed%3])

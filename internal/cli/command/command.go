@@ -107,7 +107,9 @@ Usage:
 Commands:{{range .VisibleCommands}}
    {{.Name}}{{"\t"}}{{.Usage}}{{end}}
 {{end}}
-Flags:{{range .VisibleFlags}}
+Flags:{{$group := ""}}{{range .VisibleFlags}}{{if ne .Category $group}}{{$group = .Category}}
+
+ {{or $group "Help"}}{{end}}
    {{.}}{{end}}
 `
 

@@ -48,7 +48,7 @@ type Meta struct {
 	Latest map[string]Latest `json:"latest,omitempty"`
 }
 
-// Events tells how many events were stored with the time of the last one, in a class that an earlier release fed. Logs has replaced it.
+// Events tells how many events were stored with the time of the last one.
 type Events struct {
 	Last   stream.Time `json:"last"`
 	AtLast int64       `json:"at_last"`

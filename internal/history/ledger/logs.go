@@ -13,10 +13,15 @@ import (
 type Logs struct {
 	// Unknown is the time up to which the class may have events of a log that has no mark.
 	Unknown stream.Time `json:"unknown"`
-	Marks   Marks       `json:"marks,omitempty"`
+	// AtUnknown counts those of that very time, if an earlier release has.
+	AtUnknown int64 `json:"at_unknown,omitempty"`
+	Marks     Marks `json:"marks,omitempty"`
 	// Recent has every event that is later than Since, in the order of their times.
 	Since  stream.Time `json:"since"`
 	Recent Recent      `json:"recent,omitempty"`
+	// Sample has the events up to Since whose hash has no bit of SampleMask, so that it shows an overlap with any long stretch of them.
+	Sample     Recent `json:"sample,omitempty"`
+	SampleMask uint64 `json:"sample_mask,omitempty"`
 	// Shapes lists the hashes of the names that some recent patch has set.
 	Shapes [][]uint32 `json:"shapes,omitempty"`
 }

@@ -107,7 +107,7 @@ type batch struct {
 	classes map[string]*class
 	// These count the events that are paired with recent ones: by a mark, and otherwise.
 	covered, matched map[match]int
-	// legacy counts those of each part that are paired with the class's Meta.Events.
+	// legacy counts those of each part that are paired with those of Logs.AtUnknown.
 	legacy map[int]int64
 }
 
@@ -219,6 +219,9 @@ func (b *batch) open(name string) (*class, error) {
 	}
 	if c.Notes.Logs == nil {
 		c.Notes.Logs = &ledger.Logs{Unknown: c.clock, Since: c.clock}
+		if c.Meta.Events.Last == c.clock {
+			c.Notes.Logs.AtUnknown = c.Meta.Events.AtLast
+		}
 	}
 	if c.before == nil {
 		c.before = recall(c.Notes.Logs, c.clock)
@@ -238,6 +241,12 @@ func (b *batch) count(c *class, e *event, err error) error {
 	}
 	b.Stored++
 	c.Meta.Ingested += int64(e.size) + 1
+	if t := max(e.Time, c.Meta.Clock); !b.isLate(c, e) {
+		if c.Meta.Events.Last != t {
+			c.Meta.Events = ledger.Events{Last: t}
+		}
+		c.Meta.Events.AtLast++
+	}
 	b.remember(c, e)
 	return nil
 }

@@ -18,12 +18,14 @@ const (
 	leastRecent, usualRecent = 2048, 20_000
 	// If its history does not show all that each event set, it also keeps those of the last day, for a late one to be placed among them.
 	mostRecent = 200_000
+	// Of the older ones that a late event could be among, it keeps an even sample.
+	mostSampled = 2048
 )
 
 // remember notes an event that was stored.
 func (b *batch) remember(c *class, e *event) {
 	logs := c.Notes.Logs
-	if b.onArrival || e.Time <= logs.Since {
+	if b.onArrival || e.Time <= logs.Since && e.hash&logs.SampleMask != 0 {
 		return
 	}
 	logged := ledger.Logged{Time: e.Time, Hash: e.hash, Key: ledger.KeyHash(e.Key)}
@@ -59,18 +61,23 @@ func sets(logs *ledger.Logs, e ledger.Logged, name string) bool {
 	return e.Shape == 0 || slices.Contains(logs.Shapes[e.Shape-1], nameHash(name))
 }
 
+func byTime(x, y ledger.Logged) int { return cmp.Compare(x.Time, y.Time) }
+
 // trim puts the recent events in order, and drops the oldest.
 func (b *batch) trim(c *class) {
 	logs := c.Notes.Logs
-	slices.SortStableFunc(logs.Recent, func(x, y ledger.Logged) int { return cmp.Compare(x.Time, y.Time) })
+	slices.SortStableFunc(logs.Recent, byTime)
 	keep := min(max(leastRecent, 2*b.events.count), usualRecent)
 	if !b.leavesTrace && !b.endless {
 		keep = min(max(keep, len(after(logs.Recent, c.Meta.Clock-clock.Day-1))), mostRecent)
 	}
-	if len(logs.Recent) <= keep {
+	if len(logs.Recent) > keep {
+		logs.Since = max(logs.Since, logs.Recent[len(logs.Recent)-keep-1].Time)
+	}
+	if len(logs.Recent) == 0 || logs.Recent[0].Time > logs.Since {
 		return
 	}
-	logs.Since = logs.Recent[len(logs.Recent)-keep-1].Time
+	sample(logs, logs.Recent[:len(logs.Recent)-len(after(logs.Recent, logs.Since))])
 	logs.Recent, c.byKey = slices.Clone(after(logs.Recent, logs.Since)), nil
 	shapes, numbers := logs.Shapes, map[uint64]uint64{0: 0}
 	logs.Shapes = nil
@@ -80,6 +87,21 @@ func (b *batch) trim(c *class) {
 			numbers[e.Shape] = uint64(len(logs.Shapes))
 		}
 		logs.Recent[i].Shape = numbers[e.Shape]
+	}
+}
+
+// sample takes in some events that are to be forgotten.
+func sample(logs *ledger.Logs, events ledger.Recent) {
+	for _, e := range events {
+		if e.Hash&logs.SampleMask == 0 {
+			logs.Sample = append(logs.Sample, ledger.Logged{Time: e.Time, Hash: e.Hash})
+		}
+	}
+	slices.SortStableFunc(logs.Sample, byTime)
+	logs.Sample = after(logs.Sample, logs.Since-lateLimit-1)
+	for len(logs.Sample) > mostSampled {
+		logs.SampleMask = 2*logs.SampleMask + 1
+		logs.Sample = slices.DeleteFunc(logs.Sample, func(e ledger.Logged) bool { return e.Hash&logs.SampleMask != 0 })
 	}
 }
 
@@ -97,7 +119,7 @@ func (b *batch) mark() {
 		if len(logs.Marks) > room {
 			oldest := slices.MinFunc(logs.Marks, func(x, y ledger.Mark) int { return cmp.Compare(x.Last, y.Last) })
 			logs.Marks = slices.DeleteFunc(logs.Marks, func(m ledger.Mark) bool { return m == oldest })
-			logs.Unknown = max(logs.Unknown, oldest.Last+1)
+			logs.Unknown, logs.AtUnknown = max(logs.Unknown, oldest.Last+1), 0
 		}
 	}
 }

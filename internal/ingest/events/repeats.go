@@ -47,14 +47,14 @@ type match struct {
 type memory struct {
 	ledger.Logs
 	clock  stream.Time
-	counts map[uint64]int // of the recent events, by hash
+	counts map[uint64]int // of the recent and the sampled events, by hash
 	taken  map[match]int  // by the batches so far
 }
 
 func recall(logs *ledger.Logs, clock stream.Time) *memory {
 	m := &memory{Logs: *logs, clock: clock, counts: map[uint64]int{}, taken: map[match]int{}}
-	m.Marks, m.Recent = slices.Clone(m.Marks), slices.Clone(m.Recent)
-	for _, e := range m.Recent {
+	m.Marks, m.Recent, m.Sample = slices.Clone(m.Marks), slices.Clone(m.Recent), slices.Clone(m.Sample)
+	for _, e := range slices.Concat(m.Sample, m.Recent) {
 		m.counts[e.Hash]++
 	}
 	return m
@@ -150,7 +150,7 @@ func (b *batch) findOverlaps() error {
 			if m.counts[e.hash] > 0 {
 				b.covered[match{e.part, e.hash}]++
 			}
-		case m.Since < e.Time && e.Time <= m.clock:
+		case e.Time <= m.clock && (e.Time > m.Since || e.hash&m.SampleMask == 0):
 			p.checked++
 			if b.takeRecent(m, e) {
 				p.known++
@@ -160,10 +160,15 @@ func (b *batch) findOverlaps() error {
 	})
 	for i := range b.parts {
 		p, m := &b.parts[i], b.classes[b.parts[i].class].before
-		meanwhile := len(after(m.Recent, p.first-1)) - len(after(m.Recent, p.Last))
+		meanwhile := p.among(m.Recent) + p.among(m.Sample)
 		p.overlaps = p.overlaps || p.known > 0 && (2*p.known > p.checked || p.known >= meanwhile) || !p.isMarked() && m.markWith(p.Head) != nil
 	}
 	return err
+}
+
+// among counts the events that lie in the part's span of time.
+func (p *part) among(events ledger.Recent) int {
+	return len(after(events, p.first-1)) - len(after(events, p.Last))
 }
 
 func (p *part) isMarked() bool { return p.prefix > 0 || p.suffix <= p.Count }
@@ -198,9 +203,9 @@ func (b *batch) isRepeat(c *class, e *event) (bool, error) {
 	case p.overlaps && !p.isMarked():
 		p.presumedNow++
 		return true, nil
-	case e.Time == m.Unknown && e.Time == c.Meta.Events.Last && p.first < e.Time && !p.isMarked():
+	case e.Time == m.Unknown && p.first < e.Time && !p.isMarked():
 		b.legacy[e.part]++
-		return b.legacy[e.part] <= c.Meta.Events.AtLast, nil
+		return b.legacy[e.part] <= m.AtUnknown, nil
 	case e.Time < m.Unknown && !p.isMarked():
 		return false, fmt.Errorf("it is dated %v, and class %s does not remember which events it got before %v, so it may count twice; "+
 			"--skip-bad leaves such events out, since %w", e.Time, c.Name, m.Unknown, ledger.ErrBehind)

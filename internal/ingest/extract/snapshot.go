@@ -77,7 +77,7 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(s.Gone, s.Has); i >= 0 {
-		return nil, fmt.Errorf("it both gives and deletes %s; if it is a log, name each record's time with --events PATH", s.Gone[i])
+		return nil, fmt.Errorf("it both gives and deletes %s; if it is a log, name each record's time with --events PATH, or use --events @now", s.Gone[i])
 	}
 	s.Gone = append(s.Gone, slices.DeleteFunc(unwanted, s.Has)...)
 	slices.Sort(s.Gone)

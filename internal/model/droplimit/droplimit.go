@@ -43,13 +43,6 @@ func (s Share) Check(limit *float64) error {
 	return nil
 }
 
-// Warn tells of a suspiciously large share, unless there is a limit.
-func (s Share) Warn(limit *float64, warn fault.Warn, input string) {
-	if limit == nil && s.Of >= 10 && 2*s.Absent > s.Of {
-		warn.Printf("%s deletes %s; --max-drop PERCENT would refuse such a snapshot", input, s)
-	}
-}
-
 func (s Share) String() string {
 	return fmt.Sprintf("%d of the %d records of class %s", s.Absent, s.Of, s.Class)
 }
