@@ -27,7 +27,6 @@ require (
 	github.com/rivo/uniseg v0.4.7
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/schollz/progressbar/v3 v3.19.1
-	github.com/tidwall/btree v1.8.2
 	github.com/tidwall/gjson v1.21.2
 	github.com/tidwall/sjson v1.2.12
 	github.com/tsuna/gohbase v0.0.0-20201125011725-348991136365

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -24,13 +25,19 @@ type line struct {
 	op    stream.Op
 	key   string
 	state state
+	// seen is what the last mark said, this line included.
+	seen operator.Observation
 }
 
 type history []line
 
 func modelOf(events []*stream.Event) (h history) {
+	var seen operator.Observation
 	for _, step := range streamtest.Replay(events) {
-		h = append(h, line{step.Time, step.Op, step.Key, step.State})
+		if now, isMark := operator.ObservationOf(step.Event); isMark {
+			seen = now
+		}
+		h = append(h, line{step.Time, step.Op, step.Key, step.State, seen})
 	}
 	return h
 }
@@ -43,7 +50,19 @@ func (h history) last() state {
 }
 
 func (h history) mark(t stream.Time, op stream.Op) history {
-	return append(h, line{t, op, "", h.last()})
+	return append(h, line{t, op, "", h.last(), h.seen()})
+}
+
+func (h history) seen() (seen operator.Observation) {
+	if len(h) > 0 {
+		seen = h[len(h)-1].seen
+	}
+	return seen
+}
+
+// observe appends a mark.
+func (h history) observe(t stream.Time, seen operator.Observation) history {
+	return append(h, line{t, stream.Tick, "", h.last(), seen})
 }
 
 // become appends the lines that lead to a state.
@@ -66,7 +85,7 @@ func (h history) become(t stream.Time, checkpoint bool, next state) history {
 		if now[key] = next[key]; op == stream.Delete {
 			delete(now, key)
 		}
-		h = append(h, line{t, op, key, now})
+		h = append(h, line{t, op, key, now, h.seen()})
 	}
 	return h
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -53,8 +52,6 @@ type Operator struct {
 	Traits
 	// Flush, if set, writes out what is complete after the input has failed.
 	Flush func() error
-	// Joining is set if it can take several updates of a record as one.
-	Joining *trail.Joining
 }
 
 // Describe checks a call, and returns its traits.

@@ -1,22 +1,26 @@
 package operator_test
 
 import (
-	"maps"
 	"math/big"
 	"reflect"
 	"slices"
 	"strconv"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A phiModel is one call of phi. Every span is computed afresh from the whole history.
 type phiModel struct {
+	t            *rapid.T
 	step         clock.Duration // from one span's start to the next; zero for all
 	overlap      int
 	align, whole bool
+	by           string
 	fold         []string
 	zone         *time.Location
 	reducers     []reducer
@@ -24,13 +28,28 @@ type phiModel struct {
 
 // bounds returns where span n starts and ends, if the window does not cut it short.
 func (m phiModel) bounds(begin stream.Time, n int) (start, end stream.Time) {
-	if m.step == (clock.Duration{}) {
+	switch {
+	case m.step == (clock.Duration{}):
 		return begin + stream.Time(n)*1e15, begin + stream.Time(n+1)*1e15
-	}
-	if m.align {
+	case m.align && m.step.Fixed > clock.Hour:
+		return m.onTheClock(begin, n), m.onTheClock(begin, n+m.overlap)
+	case m.align:
 		begin = m.step.Align(begin, m.zone)
 	}
 	return m.step.Add(begin, n, m.zone), m.step.Add(begin, n+m.overlap, m.zone)
+}
+
+// onTheClock returns the nth time after the last one up to begin at which the clocks show a multiple of the step.
+func (m phiModel) onTheClock(begin stream.Time, n int) stream.Time {
+	year, month, day := begin.In(m.zone).Date()
+	at := func(steps int) stream.Time {
+		return stream.TimeOf(clock.WallTime(time.Date(year, month, day, 0, 0, steps*int(m.step.Fixed/stream.Second), 0, time.UTC), m.zone))
+	}
+	first := 0
+	for at(first+1) <= begin {
+		first++
+	}
+	return at(first + n)
 }
 
 func (m phiModel) run(h history) history {
@@ -49,100 +68,124 @@ func (m phiModel) run(h history) history {
 		if !h.reaches(start) {
 			return out.mark(end, stream.End)
 		}
-		out = out.mark(start, stream.Span).become(start, false, m.results(h, start, stop)).mark(start, stream.Tick)
+		parts := m.parts(h, start, stop)
+		seen := operator.Observation{Unobserved: slices.DeleteFunc(slices.Clone(parts[len(parts)-1].seen.Unobserved), func(class string) bool {
+			return slices.ContainsFunc(parts, func(p part) bool { return !p.seen.Unobserved.Has(class) })
+		})}
+		if !seen.Unobserved.All() {
+			out = out.mark(start, stream.Span).become(start, false, m.results(h, parts)).observe(start, seen)
+		} else if !seen.Equal(out.seen()) {
+			out = out.observe(start, seen)
+		}
 	}
 }
 
 // reaches reports whether a span that starts at t exists.
 func (h history) reaches(t stream.Time) bool { return t < h[len(h)-1].time || t <= h[len(h)-2].time }
 
-// A span holds its lines, closed by an end, and the state before them. The window has it from known on.
-type span struct {
-	start, known, end stream.Time
-	before            state
-	lines             history
+// A part is a time in which nothing changes. Its line has its start, and all that holds then.
+// Only one at the end of the window can have no length.
+type part struct {
+	line
+	length stream.Time
 }
 
-func (h history) span(start, stop stream.Time) span {
-	s := span{start: start, known: max(start, h[0].time), end: min(stop, h[len(h)-1].time), before: state{}}
-	for _, l := range h[1 : len(h)-1] {
-		if l.time < start || l.op == stream.State {
-			s.before = l.state
-		} else if l.time < stop {
-			s.lines = append(s.lines, l)
-		}
-	}
-	s.lines = s.lines.mark(s.end, stream.End)
-	return s
-}
-
-func (m phiModel) calendar(t stream.Time) (suffix string, fields map[string]int) {
-	local := t.In(m.zone)
-	fields = map[string]int{"hour": local.Hour(), "day": local.Day(), "month": int(local.Month()), "weekday": []int{7, 1, 2, 3, 4, 5, 6}[local.Weekday()]}
-	for _, name := range m.fold {
-		suffix += ":" + strconv.Itoa(fields[name])
-	}
-	return suffix, fields
-}
-
-// visits cuts a span wherever the calendar value changes, by reading the clock every quarter of an hour.
-func (m phiModel) visits(h history, start, stop stream.Time) map[string][]span {
-	if m.fold == nil {
-		return map[string][]span{"": {h.span(start, stop)}}
-	}
+// parts cuts a span at each line, and wherever the calendar value changes, by reading the clock every quarter of an hour.
+func (m phiModel) parts(h history, start, stop stream.Time) (parts []part) {
 	const quarter = 15 * clock.Minute
-	_, offset := start.In(m.zone).Zone()
-	found := map[string][]span{}
-	for from := max(start, h[0].time); from < stop && h.reaches(from); {
-		suffix, _ := m.calendar(from)
-		to := from - (from+stream.Time(offset)*stream.Second)%quarter
-		for now := suffix; now == suffix; now, _ = m.calendar(to) {
-			to += quarter
+	end := h[len(h)-1].time
+	for t := max(start, h[0].time); t < stop && h.reaches(t); {
+		p, next := part{}, min(stop, end)
+		for _, l := range h {
+			if l.time <= t {
+				p.line = l
+			} else {
+				next = min(next, l.time)
+			}
 		}
-		found[suffix], from = append(found[suffix], h.span(from, min(to, stop))), to
+		if m.fold != nil {
+			_, offset := t.In(m.zone).Zone()
+			change := t - (t+stream.Time(offset)*stream.Second)%quarter + quarter
+			for change < next && m.slot(change) == m.slot(t) {
+				change += quarter
+			}
+			next = min(next, change)
+		}
+		p.time, p.length = t, next-t
+		parts = append(parts, p)
+		if next == t {
+			break
+		}
+		t = next
 	}
-	return found
+	return parts
 }
 
-func (m phiModel) results(h history, start, stop stream.Time) state {
-	whole := h.span(start, stop)
-	records, results := maps.Clone(whole.before), state{}
-	for _, l := range whole.deltas() {
-		if l.op != stream.Delete {
+func (m phiModel) calendar(t stream.Time) map[string]int {
+	local := t.In(m.zone)
+	return map[string]int{"hour": local.Hour(), "day": local.Day(), "month": int(local.Month()), "weekday": []int{7, 1, 2, 3, 4, 5, 6}[local.Weekday()]}
+}
+
+func (m phiModel) slot(t stream.Time) (suffix string) {
+	for _, name := range m.fold {
+		suffix += ":" + strconv.Itoa(m.calendar(t)[name])
+	}
+	return suffix
+}
+
+func (l line) observes(key string) bool {
+	class, _ := stream.SplitKey(key)
+	return !l.seen.Unobserved.Has(class)
+}
+
+// lane returns the key of the result that a record's time in a part goes to, or "".
+func (m phiModel) lane(p part, key string) string {
+	switch {
+	case p.state[key] == nil || !p.observes(key):
+		return ""
+	case m.by != "":
+		return key + ":" + groupID(get(p.state[key], m.by)) + m.slot(p.time)
+	}
+	return key + m.slot(p.time)
+}
+
+func (m phiModel) results(h history, parts []part) state {
+	last, results := parts[len(parts)-1], state{}
+	records := state{}
+	for _, l := range h {
+		if l.time <= last.time && l.state[l.key] != nil {
 			records[l.key] = l.state[l.key]
 		}
 	}
-	for suffix, visits := range m.visits(h, start, stop) {
-		for key, record := range records {
-			if !slices.ContainsFunc(visits, func(s span) bool { return s.has(key) }) {
-				continue
-			}
+	for key, rest := range records {
+		lanes := map[string]part{} // the last part of each
+		for _, p := range parts {
+			lanes[m.lane(p, key)] = p
+		}
+		delete(lanes, "")
+		for lane, p := range lanes {
+			record := rest
 			for _, r := range m.reducers {
 				record = without(record, r.path)
 			}
-			_, fields := m.calendar(visits[0].known)
 			for _, name := range m.fold {
-				record = set(record, name, spelled(count(fields[name])))
+				record = set(record, name, spelled(count(m.calendar(p.time)[name])))
+			}
+			if m.by != "" {
+				record = without(record, m.by)
+				if v := get(p.state[key], m.by); groupID(v) != "%00" {
+					record = set(record, m.by, byValue(v))
+				}
 			}
 			for _, r := range m.reducers {
-				if result := m.reduce(visits, key, r); result != nil {
+				if result := m.reduce(h, parts, key, lane, p.time, r); result != nil {
 					record = set(record, r.result(), result)
 				}
 			}
-			results[key+suffix] = record
+			results[lane] = record
 		}
 	}
 	return results
-}
-
-func (s span) deltas() history {
-	return slices.DeleteFunc(slices.Clone(s.lines), func(l line) bool { return !l.op.HasKey() })
-}
-
-func (s span) has(key string) bool {
-	created := slices.ContainsFunc(s.lines, func(l line) bool { return l.key == key && l.op == stream.Create })
-	leftAtOnce := slices.ContainsFunc(s.lines, func(l line) bool { return l.key == key && l.op == stream.Delete && l.time == s.start })
-	return created || s.before[key] != nil && !leftAtOnce
 }
 
 // A timed value has either the time at which it was sampled, or that for which it held.
@@ -158,53 +201,75 @@ func valuesOf(list []timed) (values []any) {
 	return values
 }
 
-func (s span) samples(key, path string) []timed {
-	held := get(s.before[key], path)
-	samples, spanned := []timed{{held, s.known}}, false
-	take := func(t stream.Time) {
-		if t == s.start {
-			samples[0].value = nil
+// values returns what a path did in one lane.
+func (m phiModel) values(h history, parts []part, key, lane, path string) (samples, stays []timed) {
+	var before *part // the last observed one
+	for i, p := range parts {
+		if i > 0 && m.slot(p.time) != m.slot(parts[i-1].time) {
+			before = nil
 		}
-		samples = append(samples, timed{held, t})
-	}
-	for i, l := range s.lines[:len(s.lines)-1] {
-		spanned = spanned || l.op == stream.Span
-		if v := get(l.state[key], path); l.key == key && !reflect.DeepEqual(v, held) {
-			if held = v; !spanned {
-				take(l.time)
+		if v := get(p.state[key], path); m.lane(p, key) == lane {
+			continues := before != nil && m.lane(*before, key) == lane && reflect.DeepEqual(v, get(before.state[key], path)) &&
+				!slices.ContainsFunc(h, func(l line) bool {
+					return before.time < l.time && l.time <= p.time && (l.op == stream.Span || l.op == stream.Delete && l.key == key)
+				})
+			if v != nil && !continues {
+				samples = append(samples, timed{v, p.time})
 			}
+			stays = append(stays, timed{v, p.length})
 		}
-		if spanned && s.lines.endsInstant(i) {
-			take(l.time)
-			spanned = false
+		if p.observes(key) {
+			before = &parts[i]
 		}
 	}
-	return slices.DeleteFunc(samples, func(v timed) bool { return v.value == nil })
+	return samples, stays
 }
 
-// stays ends with the value at the span's end, even if that is none.
-func (s span) stays(key, path string) (stays []timed) {
-	since, v := s.known, get(s.before[key], path)
-	for _, l := range s.deltas().mark(s.end, stream.End) {
-		stays = append(stays, timed{v, l.time - since})
-		since, v = l.time, get(l.state[key], path)
-	}
-	return stays
-}
-
-// moves adds up a counter's moves, by the rule of INC, RATE or GROWTH.
-func (s span) moves(key string, r reducer) *big.Rat {
-	readings := rationals(append([]any{get(s.before[key], r.path)}, valuesOf(s.samples(key, r.path))...))
-	total := new(big.Rat)
-	for i := 1; i < len(readings); i++ {
-		from, to := readings[i-1], readings[i]
-		fall := minus(from, to)
-		if fall.Sign() > 0 && (r.function == "RATE" || r.function == "GROWTH" && fall.Cmp(over(from, count(10))) > 0) {
-			from = new(big.Rat)
+// moves returns, by their time, the steps that INC, GROWTH or RATE adds up over the whole history.
+func (m phiModel) moves(h history, key string, r reducer) map[stream.Time]*big.Rat {
+	var last, peak *big.Rat
+	readAt := stream.MinTime
+	for _, l := range h {
+		if l.op == stream.State && l.key == key {
+			last = rational(get(l.state[key], r.path))
 		}
-		total = sum(total, minus(to, from))
 	}
-	return total
+	moves, steepest, unseen := map[stream.Time]*big.Rat{}, new(big.Rat), false
+	for _, p := range (phiModel{}).parts(h, h[0].time, stream.MaxTime) {
+		n := rational(get(p.state[key], r.path))
+		unseen = unseen || !p.observes(key)
+		if n == nil || !p.observes(key) {
+			continue
+		}
+		if n.Sign() != 0 && slices.ContainsFunc(h, func(l line) bool {
+			created := rational(get(l.state[key], r.path))
+			return l.op == stream.Create && l.key == key && l.time <= p.time && l.time > readAt && created != nil && created.Sign() == 0
+		}) {
+			m.t.Skip("this may be a new total, which has a test of its own")
+		}
+		readAt = p.time
+		if last == nil {
+			last = n
+		}
+		move := minus(n, last)
+		switch {
+		case move.Sign() == 0 || r.function == "INC":
+		case peak != nil && n.Cmp(peak) >= 0 && n.Cmp(steepest) > 0: // the fall was a glitch
+			move, peak = minus(move, peak), nil
+		case move.Sign() < 0 && minus(last, n).Cmp(over(last, count(10))) > 0:
+			if steepest.Sign() > 0 && n.Cmp(steepest) > 0 {
+				m.t.Skip("such growth may be put off to a later span, which has a test of its own")
+			}
+			move, peak = n, last
+		default:
+			steepest, peak = slices.MaxFunc([]*big.Rat{steepest, move}, (*big.Rat).Cmp), nil
+		}
+		if !unseen || r.function != "RATE" {
+			moves[p.time] = move
+		}
+		last, unseen = n, false
+	}
+	return moves
 }
 
 // timeWhere adds up the stays whose values pass a test.
@@ -217,13 +282,22 @@ func timeWhere(stays []timed, test func(v any) bool) (total stream.Time) {
 	return total
 }
 
-func (m phiModel) reduce(visits []span, key string, r reducer) any {
-	var samples, stays []timed
+// reduce returns a result of the lane that a record was in at some time.
+func (m phiModel) reduce(h history, parts []part, key, lane string, at stream.Time, r reducer) any {
+	samples, stays := m.values(h, parts, key, lane, r.path)
 	var length stream.Time
+	var steps map[stream.Time]*big.Rat
+	if r.function == "INC" || r.function == "GROWTH" || r.function == "RATE" {
+		steps = m.moves(h, key, r)
+	}
 	moves, integral := new(big.Rat), new(big.Rat)
-	for _, s := range visits {
-		samples, stays = append(samples, s.samples(key, r.path)...), append(stays, s.stays(key, r.path)...)
-		length, moves = length+s.end-s.known, sum(moves, s.moves(key, r))
+	for _, p := range parts {
+		if p.observes(key) && m.slot(p.time) == m.slot(at) {
+			length += p.length
+		}
+		if step := steps[p.time]; step != nil && m.lane(p, key) == lane {
+			moves = sum(moves, step)
+		}
 	}
 	for _, stay := range stays {
 		if n := rational(stay.value); n != nil {
@@ -244,9 +318,7 @@ func (m phiModel) reduce(visits []span, key string, r reducer) any {
 		return spelled(over(moves, seconds(length)))
 	case f == "INTEGRAL":
 		return spelled(integral)
-	case f == "SPANAVG" && length == 0:
-		return spelled(sum(rationals([]any{stays[len(stays)-1].value})...))
-	case f == "SPANAVG":
+	case f == "SPANAVG" && length > 0:
 		return spelled(over(integral, seconds(length)))
 	case f == "ARGMIN" || f == "ARGMAX":
 		extreme := map[string]*big.Rat{"ARGMIN": slices.MinFunc(numbers, (*big.Rat).Cmp), "ARGMAX": slices.MaxFunc(numbers, (*big.Rat).Cmp)}[f]

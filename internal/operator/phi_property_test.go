@@ -13,6 +13,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator/phi"
+	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -37,7 +38,7 @@ func drawPhi(t *rapid.T, paths []string) stage {
 func drawPhiOver(t *rapid.T, paths []string, spans []phiSpan, zone *time.Location) (stage, phiModel) {
 	span := rapid.SampledFrom(spans).Draw(t, "span")
 	options := phi.Options{Duration: span.duration, Every: span.every, Zone: func(*stream.Event) (*time.Location, error) { return zone, nil }}
-	m := phiModel{overlap: span.overlap, zone: zone}
+	m := phiModel{t: t, overlap: span.overlap, zone: zone}
 	if span.duration != "all" {
 		options.Align, options.Whole = rapid.Bool().Draw(t, "align"), rapid.IntRange(0, 3).Draw(t, "whole") == 3
 		m.align, m.whole = options.Align, options.Whole || span.every != ""
@@ -48,11 +49,17 @@ func drawPhiOver(t *rapid.T, paths []string, spans []phiSpan, zone *time.Locatio
 	if fields := rapid.SampledFrom([]string{"", "hour", "", "weekday", "", "weekday,hour", "month,day"}).Draw(t, "fold"); fields != "" {
 		options.Fold, m.fold = []string{fields}, strings.Split(fields, ",")
 	}
+	if len(paths) > 1 && !strings.HasPrefix(paths[1], paths[0]) && !strings.HasPrefix(paths[0], paths[1]) && rapid.IntRange(0, 2).Draw(t, "by") == 2 {
+		m.by, options.By, paths = paths[0], paths[:1], slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return strings.HasPrefix(path, paths[0]) })
+	}
 	var results []string
-	m.reducers, options.Args, results = drawReducers(t, paths, append([]string{"P1", "P25", "P99"}, phi.Funcs...))
+	m.reducers, options.Args, results = drawReducers(t, paths, append([]string{"P1", "P25", "P99"}, reduction.OverTime.Names()...))
+	if results = slices.DeleteFunc(results, func(path string) bool { return strings.Contains(path, ".ARG") }); len(results) == 0 {
+		results = []string{"a"} // a time is no number for a later stage
+	}
 	return stage{
 		text:  fmt.Sprintf("phi %+v in %v", options, zone),
-		build: func(out stream.Sink) (stream.Sink, error) { return phi.New(options, out, fault.Quiet) },
+		build: func(out stream.Sink) (stream.Sink, error) { return phi.New(options, withoutNotes(out), fault.Quiet) },
 		model: m.run,
 		paths: results,
 	}, m
@@ -99,7 +106,7 @@ func TestPhiFollowsTheCalendar(t *testing.T) {
 func settledStates(h history) (states []any) {
 	for _, l := range h {
 		if !l.op.HasKey() {
-			states = append(states, fmt.Sprint(l.time, l.op), map[string]any(l.state))
+			states = append(states, fmt.Sprint(l.time, l.op, l.seen.Unobserved), map[string]any(l.state))
 		}
 	}
 	return states
@@ -133,6 +140,22 @@ func TestPhiWritesEachSpanOfALiveStreamAsSoonAsItIsOver(t *testing.T) {
 		got, want := settledStates(modelOf(output)), settledStates(s.model(modelOf(input)))
 		if lines := 2 + 4*due; due > 0 && len(got) != lines || len(got) > lines || !near(got, want[:len(got)]) && due > 0 {
 			t.Fatalf("%s on\n%s\nwrote %v\nand not the first %d spans of %v", s.text, streamtest.Text(t, input), got, due, want)
+		}
+	})
+}
+
+func TestRandomPipelinesLeaveOutUnobservedTime(t *testing.T) {
+	streamtest.Check(t, func(t *rapid.T) {
+		events, paths := streamtest.WithOutages(t, streamtest.HistoryOf(t, streamtest.Rules(t), drawRecord)), inputPaths
+		if rapid.Bool().Draw(t, "filtered") {
+			events = streamtest.Run(t, events, drawSigma(t, paths).build)
+		}
+		for _, draw := range rapid.SliceOfN(rapid.SampledFrom([]stageDrawer{drawPhi, drawPhi, drawPsi}), 1, 3).Draw(t, "chain") {
+			s, input := draw(t, paths), events
+			events, paths = streamtest.Run(t, input, s.build), s.paths
+			if got, want := settledStates(modelOf(events)), settledStates(s.model(modelOf(input))); !near(got, want) {
+				t.Fatalf("%s on\n%s\nwrote %v\nand not %v", s.text, streamtest.Text(t, input), got, want)
+			}
 		}
 	})
 }

@@ -1,17 +1,17 @@
 package operator_test
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/psi"
+	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -22,42 +22,68 @@ func drawPsi(t *rapid.T, paths []string) stage {
 		by, paths, options.By = paths[0], paths[1:], paths[:1]
 	}
 	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return strings.HasPrefix(path, "CNT") })
-	reducers, args, results := drawReducers(t, append(paths, "a"), strings.Fields("CNT SUM MIN MAX AVG MEDIAN P25 P90 STDDEV UNIQUE"))
+	reducers, args, results := drawReducers(t, append(paths, "a"), append(reduction.OverRecords.Names(), "P25", "P90"))
 	options.Args = append(args, "CNT")
 	return stage{
 		fmt.Sprint("psi ", options),
-		func(out stream.Sink) (stream.Sink, error) { return psi.New(options, out, fault.Quiet) },
+		func(out stream.Sink) (stream.Sink, error) {
+			summariser, err := psi.New(options, withoutNotes(out), fault.Quiet)
+			return withoutNotes(summariser), err
+		},
 		func(h history) history { return modelPsi(h, by, reducers) },
 		append(results, "CNT"),
 	}
 }
 
 func modelPsi(h history, by string, reducers []reducer) (out history) {
+	known := map[string]bool{}
+	publish := func(l line, checkpoint bool, seen operator.Observation) {
+		if len(l.state)+len(out.last()) > 0 || !seen.Unobserved.All() {
+			out = out.become(l.time, checkpoint, summarise(l.state, by, reducers, known))
+		}
+	}
 	for i, l := range h {
-		if !l.op.HasKey() {
+		for _, r := range reducers {
+			known[r.path] = known[r.path] || has(l.state[l.key], r.path)
+		}
+		if l.op == stream.Tick && !l.seen.Equal(h[i-1].seen) {
+			publish(l, false, l.seen)
+			out = out.observe(l.time, operator.Observation{Unobserved: needed(l.state, l.seen.Unobserved)})
+		} else if !l.op.HasKey() {
 			out = out.mark(l.time, l.op)
 		}
 		if l.op == stream.State && h[i+1].op != stream.State {
-			out = out.become(l.time, true, summarise(l.state, by, reducers))
+			publish(l, true, l.seen)
 		}
 		if l.op != stream.End && h.endsInstant(i) {
-			out = out.become(l.time, false, summarise(l.state, by, reducers))
+			publish(l, false, h[i+1].seen)
 		}
 	}
 	return out
 }
 
-func summarise(records state, by string, reducers []reducer) state {
+// needed returns the unobserved classes of a summary that counts the records.
+func needed(records state, unobserved stream.Unobserved) stream.Unobserved {
+	lacking := unobserved.All()
+	for key := range records {
+		class, _ := stream.SplitKey(key)
+		lacking = lacking || unobserved.Has(class)
+	}
+	if lacking {
+		return stream.Unobserved{stream.EveryClass, "group"}
+	}
+	return nil
+}
+
+func summarise(records state, by string, reducers []reducer, known map[string]bool) state {
 	groups := map[string][]any{}
 	if by == "" {
 		groups["all"] = nil
 	}
 	for _, record := range records {
 		id := "all"
-		if v := get(record, by); by != "" && (v == nil || v == "") {
-			id = "%00"
-		} else if by != "" {
-			id = strings.NewReplacer("%", "%25", ":", "%3A").Replace(text(v))
+		if by != "" {
+			id = groupID(get(record, by))
 		}
 		groups[id] = append(groups[id], record)
 	}
@@ -69,29 +95,16 @@ func summarise(records state, by string, reducers []reducer) state {
 		}
 		return values
 	}
-	labels, leaders := map[string]any{}, map[string]string{}
-	for _, id := range slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }) {
-		if by == "" || id == "%00" {
-			continue
-		}
-		labels[id] = reduce("UNIQUE", present(groups[id], by)).([]any)[0]
-		if leader, found := leaders[text(byValue(labels[id]))]; found {
-			groups[leader] = append(groups[leader], groups[id]...)
-			delete(groups, id)
-		} else {
-			leaders[text(byValue(labels[id]))] = id
-		}
-	}
 	summaries := state{}
 	for id, members := range groups {
 		summary := set(nil, "CNT", spelled(count(len(members))))
 		if by != "" && id != "%00" {
-			summary = set(summary, by, labels[id])
+			summary = set(summary, by, label(present(members, by)))
 		}
 		for _, r := range reducers {
 			if result := reduce(r.function, present(members, r.path)); result != nil {
 				summary = set(summary, r.result(), result)
-			} else if r.function == "SUM" {
+			} else if r.function == "SUM" && (known[r.path] || len(members) == 0) {
 				summary = set(summary, r.result(), json.Number("0"))
 			}
 		}

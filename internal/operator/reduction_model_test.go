@@ -4,14 +4,16 @@ import (
 	"encoding/json"
 	"math"
 	"math/big"
-	"reflect"
 	"slices"
+	"strings"
 
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 type reducer struct{ path, function string }
@@ -48,27 +50,34 @@ func reduce(function string, values []any) any {
 	case function == "LAST":
 		return values[len(values)-1]
 	case function == "UNIQUE":
-		sorted := slices.SortedFunc(slices.Values(values), func(a, b any) int {
-			return value.Compare([]byte(streamtest.Encode(a)), []byte(streamtest.Encode(b)))
+		byKey := map[string][]any{}
+		for _, v := range values {
+			byKey[text(byValue(v))] = append(byKey[text(byValue(v))], v)
+		}
+		var distinct []any
+		for _, equal := range byKey {
+			distinct = append(distinct, label(equal))
+		}
+		slices.SortFunc(distinct, func(a, b any) int {
+			return value.Of([]byte(streamtest.Encode(a))).Compare(value.Of([]byte(streamtest.Encode(b))))
 		})
-		distinct := slices.CompactFunc(sorted, reflect.DeepEqual)
-		return slices.DeleteFunc(slices.Clone(distinct), func(v any) bool {
-			return slices.ContainsFunc(distinct, func(other any) bool {
-				return reflect.DeepEqual(byValue(v), byValue(other)) && isPreferred(text(other), text(v))
-			})
-		})
+		return distinct
 	case n == 0:
 		return nil
 	case function == "SUM":
 		return spelled(sum(numbers...))
 	case function == "AVG":
 		return spelled(over(sum(numbers...), count(n)))
-	case function == "STDDEV":
+	case function == "MEDIAN_CONT":
+		return spelled(over(sum(numbers[(n-1)/2], numbers[n/2]), count(2)))
+	case function == "STDDEV_SAMP" && n == 1:
+		return nil
+	case function == "STDDEV" || function == "STDDEV_SAMP":
 		mean, squares := over(sum(numbers...), count(n)), new(big.Rat)
 		for _, x := range numbers {
 			squares.Add(squares, times(minus(x, mean), minus(x, mean)))
 		}
-		variance, _ := over(squares, count(n)).Float64()
+		variance, _ := over(squares, count(n-strings.Count(function, "SAMP"))).Float64()
 		return spelled(new(big.Rat).SetFloat64(math.Sqrt(variance)))
 	default:
 		return spelled(numbers[max(1, int(math.Ceil(rank[function]*float64(n)-1e-9)))-1])
@@ -90,6 +99,33 @@ func byValue(v any) any {
 	return v
 }
 
-func isPreferred(spelling, other string) bool {
-	return len(spelling) < len(other) || len(spelling) == len(other) && spelling < other
+// label returns the value that stands for some equal ones, which is text only if they all are.
+func label(equal []any) any {
+	for _, v := range equal {
+		if _, isText := v.(string); !isText {
+			return byValue(v)
+		}
+	}
+	return equal[0]
+}
+
+// groupID returns the part of a key that a value gives.
+func groupID(v any) string {
+	if v == nil || v == "" {
+		return "%00"
+	}
+	return strings.NewReplacer("%", "%25", ":", "%3A").Replace(text(byValue(v)))
+}
+
+// withoutNotes drops what one reducer tells the next, so that random chains are not refused as misleading.
+func withoutNotes(out stream.Sink) stream.Sink {
+	return stream.SinkFunc(func(e *stream.Event) error {
+		switch e.Op {
+		case stream.Begin:
+			e = operator.WithList(operator.WithList(e, operator.SumsField, nil), "names", nil)
+		case stream.Span:
+			e = &stream.Event{Time: e.Time, Op: e.Op}
+		}
+		return out.Write(e)
+	})
 }

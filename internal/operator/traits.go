@@ -2,10 +2,7 @@ package operator
 
 import (
 	"slices"
-	"sort"
-	"time"
 
-	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -87,27 +84,6 @@ type Spans struct {
 	Grid func(begin *stream.Event) (Grid, error)
 	// Resumed is the call for a stretch that starts on one of the boundaries.
 	Resumed Call
-	// LooksBack is set if a result depends on a value from just before its span.
-	LooksBack bool
-}
-
-// A Grid is a row of times.
-type Grid struct {
-	Origin stream.Time
-	Length clock.Duration
-	Zone   *time.Location
-}
-
-// At counts from the origin, so that a short month does not move later times.
-func (g Grid) At(n int) stream.Time { return g.Length.Add(g.Origin, n, g.Zone) }
-
-// Index returns the number of the first time at or after t.
-func (g Grid) Index(t stream.Time) int {
-	limit := 1
-	for g.At(limit) < min(t, stream.MaxTime) {
-		limit *= 2
-	}
-	return sort.Search(limit, func(n int) bool { return g.At(n) >= t })
 }
 
 // Partials split a call in two: Part runs on each share, numbered from 1, and Combine on their merged output.

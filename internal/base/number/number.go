@@ -37,6 +37,9 @@ func Scaled(n int64, exponent int) Number {
 	return Number{small: n, exponent: exponent}
 }
 
+// Decimal returns a number of up to 18 digits, of which scale follow the point.
+func Decimal(digits int64, scale int) Number { return Number{small: digits, exponent: -scale} }
+
 // Float returns the shortest decimal that reads back as f. ok is false for
 // NaN and the infinities.
 func Float(f float64) (n Number, ok bool) {
@@ -88,16 +91,24 @@ func Parse(text []byte) (n Number, ok bool) {
 		n, ok = Parse(digits)
 		return Number{}.Sub(n), ok
 	}
-	return parseLong(text)
+	return parseLong(text, MaxScale)
 }
 
-func parseLong(text []byte) (Number, bool) {
+// ParseSum is Parse for an exact sum of numbers or of their squares, which can be far longer than any of them.
+func ParseSum(text []byte) (n Number, ok bool) {
+	if n, ok = Parse(text); ok || !jsontext.IsNumber(text) {
+		return n, ok
+	}
+	return parseLong(text, 10*MaxScale)
+}
+
+func parseLong(text []byte, limit int) (Number, bool) {
 	exponent := 0
 	if i := bytes.IndexAny(text, "eE"); i >= 0 {
 		exponent, _ = strconv.Atoi(string(text[i+1:])) // out of range comes back as the nearest int
 		text = text[:i]
 	}
-	if len(text) > MaxScale || exponent > MaxScale || exponent < -MaxScale {
+	if len(text) > limit || exponent > limit || exponent < -limit {
 		return Number{}, false
 	}
 	whole, fraction, _ := bytes.Cut(text, []byte("."))
@@ -169,7 +180,13 @@ func (n Number) Add(m Number) Number {
 }
 
 // Sub returns n - m.
-func (n Number) Sub(m Number) Number { return n.Add(m.Mul(Number{small: -1})) }
+func (n Number) Sub(m Number) Number {
+	m.small = -m.small // never the least int64, which Scaled keeps as large
+	if m.large != nil {
+		m.large = new(big.Int).Neg(m.large)
+	}
+	return n.Add(m)
+}
 
 // Mul returns n × m.
 func (n Number) Mul(m Number) Number {
@@ -190,11 +207,11 @@ func (n Number) Div(m Number) Number {
 		return quotient
 	}
 	exponent := min(n.exponent, m.exponent)
-	ratio := new(big.Rat).SetFrac(n.scaledTo(exponent), m.scaledTo(exponent))
-	if ratio.IsInt() {
-		return fromBig(ratio.Num(), 0)
+	x, y := n.scaledTo(exponent), m.scaledTo(exponent)
+	if whole, rest := new(big.Int).QuoRem(x, y, new(big.Int)); rest.Sign() == 0 {
+		return fromBig(whole, 0)
 	}
-	return nearest(new(big.Float).SetPrec(53).SetRat(ratio))
+	return nearest(new(big.Float).SetPrec(53).Quo(new(big.Float).SetInt(x), new(big.Float).SetInt(y)))
 }
 
 // Rem returns the remainder of n / m, which has n's sign. m must not be zero.
@@ -208,12 +225,24 @@ func (n Number) Rem(m Number) Number {
 
 // Sqrt returns the square root of n, to the precision of a float64. n must not be negative.
 func (n Number) Sqrt() Number {
+	// A whole number is exact as a float, and one of 16 digits is as a rule a float already.
+	if n.large == nil && (n.exponent == 0 && n.small <= 1<<53 || n.small >= 1e15 && -100 < n.exponent && n.exponent < 0) {
+		root, _ := Float(math.Sqrt(n.Float64()))
+		return root
+	}
 	square, _, _ := big.ParseFloat(n.String(), 10, 128, big.ToNearestEven)
 	return nearest(new(big.Float).SetPrec(53).Sqrt(square))
 }
 
 // nearest also serves values beyond the range of a float64.
-func nearest(f *big.Float) Number { return fromScientific(f.Append(nil, 'e', -1)) }
+func nearest(f *big.Float) Number {
+	if exponent := f.MantExp(nil); max(exponent, -exponent) < 1000 { // strconv is many times faster
+		plain, _ := f.Float64()
+		n, _ := Float(plain)
+		return n
+	}
+	return fromScientific(f.Append(nil, 'e', -1))
+}
 
 // Rounded returns n if it is whole, and otherwise n to the precision of a
 // float64, which is all that a reader of JSON will keep.
@@ -261,6 +290,19 @@ func (n Number) Parts() (digits int64, exponent int, ok bool) {
 
 // IsZero reports whether n is 0.
 func (n Number) IsZero() bool { return n.large == nil && n.small == 0 }
+
+// IsNegative reports whether n is below 0.
+func (n Number) IsNegative() bool { return n.small < 0 || n.large != nil && n.large.Sign() < 0 }
+
+// Hash is the same for numbers that are ==, and is not negative.
+func (n Number) Hash() int {
+	mixed := uint64(n.small) + uint64(n.exponent)<<48
+	if n.large != nil && n.large.Sign() != 0 {
+		mixed += uint64(n.large.Bits()[0])
+	}
+	high, low := bits.Mul64(mixed, 0x9E3779B97F4A7C15)
+	return int((high ^ low) >> 33)
+}
 
 // Int64 returns n, if it is whole and fits.
 func (n Number) Int64() (whole int64, ok bool) {

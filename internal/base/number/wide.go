@@ -5,31 +5,42 @@ import (
 	"math/bits"
 )
 
-// A Wide is a signed integer of 128 bits, for sums that must not allocate. Callers must keep it from overflowing.
-type Wide struct {
+// An int128 is for sums that must not allocate.
+type int128 struct {
 	high int64
 	low  uint64
 }
 
-// Plus returns w + n × times, for a times that is not negative.
-func (w Wide) Plus(n, times int64) Wide {
-	high, low := bits.Mul64(uint64(n), uint64(times))
-	low, carry := bits.Add64(w.low, low, 0)
-	return Wide{w.high + int64(high+carry) - n>>63&times, low}
+// product returns a × b, which is at most 2¹²⁶.
+func product(a, b int64) int128 {
+	high, low := bits.Mul64(uint64(a), uint64(b))
+	return int128{int64(high) - a>>63&b - b>>63&a, low}
 }
 
-// Millionths is Scaled for a count of millionths. A whole result keeps fewer digits, and so stays quick to add to.
-func (w Wide) Millionths(exponent int) Number {
-	if w.high >= 0 && w.high < 1e6/2 {
-		if whole, rest := bits.Div64(uint64(w.high), w.low, 1e6); rest == 0 {
-			return Scaled(int64(whole), exponent)
+// hasRoom reports whether w is below 2¹²⁴, so that adding any product cannot overflow.
+func (w int128) hasRoom() bool { return uint64(w.high+1<<60) < 1<<61 }
+
+func (w int128) plus(other int128) int128 {
+	low, carry := bits.Add64(w.low, other.low, 0)
+	return int128{w.high + other.high + int64(carry), low}
+}
+
+// shifted returns w times ten to the given power, if that still has room.
+func (w int128) shifted(power int) (_ int128, fits bool) {
+	for power > 0 {
+		step := min(power, len(powers)-1)
+		carry, low := bits.Mul64(w.low, uint64(powers[step]))
+		high := product(w.high, powers[step]).plus(int128{low: carry})
+		if high.high != int64(high.low)>>63 {
+			return w, false
 		}
+		w, power = int128{int64(high.low), low}, power-step
 	}
-	return w.Scaled(exponent - 6)
+	return w, w.hasRoom()
 }
 
-// Scaled returns w times ten to the given power.
-func (w Wide) Scaled(exponent int) Number {
+// scaled returns w times ten to the given power.
+func (w int128) scaled(exponent int) Number {
 	if w.high == int64(w.low)>>63 {
 		return Scaled(int64(w.low), exponent)
 	}

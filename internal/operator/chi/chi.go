@@ -8,6 +8,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -66,7 +67,7 @@ func (j *joiner) Take(e *flow.Event) error {
 	}
 	switch {
 	case e.Op == stream.Begin:
-		e = &flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(e.Extra, j.partners.names()...)}
+		e = &flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(operator.WithoutSums(e.Extra), j.partners.names()...)}
 	case e.Op == stream.Span:
 		j.spanned = true
 	case e.Op == stream.End:

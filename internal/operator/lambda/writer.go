@@ -10,6 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -40,7 +41,7 @@ func (w *writer) begin(e *flow.Event) (err error) {
 		return err
 	}
 	w.opened = e.Time
-	return w.out.Take(&flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(e.Extra, w.field.String())})
+	return w.out.Take(&flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(operator.WithoutSums(e.Extra), w.field.String())})
 }
 
 func (w *writer) isTooShort(l life, end stream.Time) bool {

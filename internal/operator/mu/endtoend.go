@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -20,8 +21,12 @@ type endToEnd struct {
 	checkpoint []*stream.Event // held back, since a span line goes ahead of its deltas
 	// stale holds the keys of the earlier window that the later one has yet to
 	// mention. They last to the end of the seam, because phi writes no checkpoint
-	// and creates its records instead.
-	stale map[string]bool
+	// and creates its records instead. While nothing is observed it writes none, so they wait for a later seam.
+	stale   map[string]bool
+	spanned bool // the seam has a span line
+
+	// written is what the output last said to be observed, and read what the current window did.
+	written, read operator.Observation
 }
 
 func newEndToEnd(out stream.Sink) *endToEnd {
@@ -29,23 +34,31 @@ func newEndToEnd(out stream.Sink) *endToEnd {
 }
 
 func (j *endToEnd) next(begin stream.Time, isFirst, isLast bool) {
-	j.seam, j.inSeam, j.isLast = begin, !isFirst, isLast
+	j.seam, j.inSeam, j.isLast, j.spanned, j.read = begin, !isFirst, isLast, false, operator.Observation{}
 	for key := range j.mirror.Live {
 		j.stale[key] = true
 	}
 }
 
 func (j *endToEnd) Write(e *stream.Event) error {
+	if j.inSeam && e.Time > j.seam {
+		if err := j.finish(); err != nil {
+			return err
+		}
+	}
+	if !j.inSeam && len(j.stale) > 0 {
+		j.seam, j.inSeam, j.spanned = e.Time, true, false
+	}
 	switch {
+	case e.Op == stream.Tick:
+		return j.tick(e)
 	case !j.inSeam:
 	case e.Op == stream.State:
 		j.checkpoint = append(j.checkpoint, e.Clone())
 		return nil
-	case e.Time > j.seam || e.Op == stream.Tick:
-		if err := j.closeSeam(); err != nil {
-			return err
-		}
-	case e.Op.HasKey():
+	case e.Op == stream.Span:
+		j.spanned = true
+	default:
 		if err := j.applyCheckpoint(); err != nil {
 			return err
 		}
@@ -59,6 +72,23 @@ func (j *endToEnd) Write(e *stream.Event) error {
 		j.mirror.Live.Apply(e)
 	}
 	return j.out.Write(e)
+}
+
+func (j *endToEnd) tick(e *stream.Event) error {
+	observation, isMark := operator.ObservationOf(e)
+	if isMark {
+		j.read = observation
+	}
+	if !j.inSeam {
+		j.written = j.read
+		return j.out.Write(e)
+	}
+	differs := !j.read.Equal(j.written)
+	// A mark that only repeats that of the earlier window was no tick of the whole history.
+	if err := j.finish(); err != nil || differs || isMark && !j.spanned {
+		return err
+	}
+	return j.out.Write(&stream.Event{Time: e.Time, Op: stream.Tick})
 }
 
 // restate writes what differs between a whole record and the live one.
@@ -79,16 +109,26 @@ func (j *endToEnd) applyCheckpoint() error {
 	return nil
 }
 
-func (j *endToEnd) closeSeam() error {
+// finish closes the seam, if one is open.
+func (j *endToEnd) finish() error {
+	if !j.inSeam {
+		return nil
+	}
 	j.inSeam = false
 	if err := j.applyCheckpoint(); err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(j.stale)) {
-		if err := j.mirror.Delete(j.seam, key); err != nil {
-			return err
+	if !j.read.Unobserved.All() {
+		for _, key := range slices.Sorted(maps.Keys(j.stale)) {
+			if err := j.mirror.Delete(j.seam, key); err != nil {
+				return err
+			}
 		}
+		clear(j.stale)
 	}
-	clear(j.stale)
-	return nil
+	if j.read.Equal(j.written) {
+		return nil
+	}
+	j.written = j.read
+	return j.out.Write(j.read.Mark(j.seam))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/lookahead"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -15,6 +16,8 @@ import (
 type input struct {
 	lookahead.Reader
 	begin *stream.Event
+	// observation is that of its last mark.
+	observation operator.Observation
 	// waiting is set while another input must delete a key before this one can create it.
 	waiting bool
 }
@@ -39,7 +42,7 @@ func Merge(readers []*stream.Reader, out stream.Sink) error {
 		if end, err = sideBySide(inputs, joined); err != nil {
 			return err
 		}
-		if err := joined.closeSeam(); err != nil {
+		if err := joined.finish(); err != nil {
 			return err
 		}
 	}

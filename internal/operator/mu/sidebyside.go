@@ -3,6 +3,7 @@ package mu
 import (
 	"fmt"
 
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -65,27 +66,57 @@ func (w *weaver) checkEnds() (*stream.Event, error) {
 
 // instant makes one instant of those that the inputs have at w.now.
 func (w *weaver) instant() error {
-	w.spanned = false
-	for _, wanted := range []func(*stream.Event) bool{w.isSpan, w.isInside} {
-		for _, in := range w.inputs {
-			if err := w.takeWhile(in, wanted); err != nil {
-				return err
-			}
+	if err := w.span(); err != nil {
+		return err
+	}
+	for _, in := range w.inputs {
+		if err := w.takeWhile(in, w.isInside); err != nil {
+			return err
 		}
 	}
+	return w.tick()
+}
+
+// span writes one span line for those with which the inputs start the instant.
+func (w *weaver) span() error {
+	var notes operator.SpanNotes
+	w.spanned = false
+	for _, in := range w.inputs {
+		if in.Head().Op == stream.Span && in.Head().Time == w.now {
+			notes.Add(operator.NotesOf(in.Take()))
+			w.spanned = true
+		}
+	}
+	if !w.spanned {
+		return nil
+	}
+	return w.out.Write(notes.Line(w.now))
+}
+
+// tick writes one tick for those with which the inputs end the instant.
+func (w *weaver) tick() error {
 	var tick *stream.Event
+	marked := false
 	for _, in := range w.inputs {
 		if in.Head().Op == stream.Tick && in.Head().Time == w.now {
 			tick = in.Take()
+			if observation, isMark := operator.ObservationOf(tick); isMark {
+				in.observation, marked = observation, true
+			}
 		}
 	}
-	if tick == nil {
+	switch {
+	case tick == nil:
 		return nil
+	case !marked:
+		return w.out.Write(tick)
 	}
-	return w.out.Write(tick)
+	all := w.inputs[0].observation
+	for _, in := range w.inputs[1:] {
+		all = all.Beside(in.observation)
+	}
+	return w.out.Write(all.Mark(w.now))
 }
-
-func (w *weaver) isSpan(e *stream.Event) bool { return e.Time == w.now && e.Op == stream.Span }
 
 func (w *weaver) isInside(e *stream.Event) bool {
 	return e.Time == w.now && e.Op != stream.Tick && e.Op != stream.End

@@ -44,7 +44,7 @@ type Collector struct {
 
 // A path is one argument, with what the stream has shown of it.
 type path struct {
-	reduction.Source
+	reduction.Input
 	leaders leaders
 	journal journal
 }
@@ -67,7 +67,7 @@ func NewCollector(paths []string, options Options) (c *Collector, err error) {
 			return nil, err
 		}
 		selectors = append(selectors, selector)
-		c.paths = append(c.paths, &path{Source: reduction.Source{Selector: selector}, leaders: newLeaders(options.Top)})
+		c.paths = append(c.paths, &path{Input: reduction.Input{Selector: selector, Takes: reduction.Numeric}, leaders: newLeaders(options.Top)})
 	}
 	if options.Label != "" {
 		if c.labeler.selector, err = record.ParseSelector(options.Label); err != nil {
@@ -149,14 +149,17 @@ func (p *path) read(r *row) (Step, error) {
 	if !r.live {
 		return gap, nil
 	}
-	v, err := p.Read(&r.Record)
+	v, err := p.Selector.Read(&r.Record)
 	if err != nil || value.IsMissing(v) {
 		return gap, err
 	}
-	n, ok := value.Numeric(v)
+	var it reduction.Item
+	if err := p.Read(&it, value.Of(v), r.Key); err != nil || it.Kind != reduction.Numeric {
+		return gap, err
+	}
+	n := it.Number
 	step := Step{Value: n.Float64()}
-	if !ok || math.Abs(step.Value) > largest {
-		p.Skip(r.Key, v)
+	if math.Abs(step.Value) > largest { // as programs write for none
 		return gap, nil
 	}
 	if !n.FitsFloat() {
@@ -185,7 +188,9 @@ func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) 
 		return nil, err
 	}
 	for _, p := range c.paths {
-		p.Report(warn)
+		if err := p.Check(warn); err != nil {
+			return nil, err
+		}
 		names = append(names, p.Text)
 		lines, err := p.journal.lines(p.leaders.keys(), chart, c.options.Detail/max(1, len(keys)))
 		if err != nil {

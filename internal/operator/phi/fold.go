@@ -8,7 +8,8 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -40,13 +41,6 @@ func parseFold(lists []string) (f fold, err error) {
 		}
 	}
 	return f, nil
-}
-
-// mark tells nu, through the begin line, that the keys hold calendar values.
-func (f fold) mark(begin *stream.Event) {
-	if f != nil && !operator.IsFolded(begin) {
-		begin.Extra = append(begin.Extra, operator.Folded)
-	}
 }
 
 func (f fold) paths() (paths []stream.Path) {
@@ -87,17 +81,17 @@ func nextRound(t, unit stream.Time, zone *time.Location) stream.Time {
 	return next
 }
 
-// key returns the key of a record's result for a slot.
-func (f fold) key(of string, s slot) string {
+// appendID appends a slot as the last parts of a key.
+func (f fold) appendID(dst []byte, s slot) []byte {
 	for i := range f {
-		of += ":" + strconv.Itoa(int(s[i]))
+		dst = strconv.AppendInt(append(dst, ':'), int64(s[i]), 10)
 	}
-	return of
+	return dst
 }
 
-func (f fold) appendFields(attrs []stream.Attr, s slot) []stream.Attr {
+func (f fold) appendFields(attrs []flow.Attr, s slot) []flow.Attr {
 	for i, name := range f {
-		attrs = append(attrs, stream.Attr{Name: name, Value: strconv.AppendInt(nil, int64(s[i]), 10)})
+		attrs = append(attrs, flow.Attr{Name: name, Value: value.Int(int64(s[i]))})
 	}
 	return attrs
 }

@@ -1,8 +1,8 @@
 // Package phi reduces each record over spans of time.
 //
-// Time is cut into pieces, and each record has a tally of the current one. As a
-// rule a piece is a span. With --every or --fold a span has several, which wait
-// in queues until it ends, so a delta costs the same however many spans hold it.
+// A record's values become stays: a value, and how long it held. These go to the tallies of a lane, which
+// becomes one result. A record has one lane, or one for each value of --by and --fold. With --every a span has
+// several steps, whose tallies wait in a window until it ends, so a delta costs the same however many spans hold it.
 package phi
 
 import (
@@ -11,8 +11,9 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/trail"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -26,45 +27,40 @@ type Options struct {
 	Align, Whole bool
 	// Every, if set, is the time between the starts of spans. It implies Whole.
 	Every string
-	// Fold holds lists of calendar fields, such as "weekday,hour".
-	Fold []string
+	// By holds paths, and Fold lists of calendar fields, such as "weekday,hour".
+	By, Fold []string
 	// Zone returns the zone whose calendar the spans follow.
 	Zone func(begin *stream.Event) (*time.Location, error)
 }
 
 type reducer struct {
 	options Options
-	sources []*source
-	watch   *record.Watch
-	columns *record.Columns
-	warn    fault.Warn
+	layout
+	table *flow.Table
+	warn  fault.Warn
 
 	stepLength clock.Duration // zero for one span
 	overlap    int            // the steps in a span
-	foldPaths  []stream.Path
 	// restless is set if even a quiet record's results differ from span to span.
 	restless bool
 
 	timeline
-	// past holds the finished steps of the open spans, if they use lanes.
+	// past holds the finished steps of the open spans.
 	past []pastStep
 	// slotTimes is how long each slot has lasted in the oldest open span, and stepTimes in the current step.
 	slotTimes, stepTimes map[slot]stream.Time
 	// heldBegin is the output's begin line, until the first span's start is reached.
 	heldBegin *stream.Event
 	// nextStart is the start of the first span that is still to be written.
-	nextStart stream.Time
-	wroteSpan bool
-	live      bool
+	nextStart         stream.Time
+	wroteSpan, isLive bool
 
-	joined   trail.Update
-	instants record.Instants
-	// resampling is set during an input instant that has a span line.
-	resampling, sawSpan bool
-
-	tracks record.Index[track]
-	// active holds the tracks whose result may differ from their last one.
-	active []*track
+	tracks
+	observation
+	varied varied
+	// run and rest are reused memory, for add and for takeByLane.
+	run  reduction.Run
+	rest [][]flow.Point
 	results
 }
 
@@ -75,68 +71,72 @@ type pastStep struct {
 
 // New returns the operator.
 func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	return newReducer(options, out, warn)
+	o, err := newReducer(options, out, warn)
+	if err != nil {
+		return nil, err
+	}
+	return flow.FromStream(o), nil
 }
 
 func newReducer(options Options, out stream.Sink, warn fault.Warn) (o *reducer, err error) {
 	options.Whole = options.Whole || options.Every != ""
 	o = &reducer{options: options, warn: warn}
-	o.out, o.mirror = out, record.NewMirror(out)
+	o.out = flow.ToStream(out)
+	o.mirror = flow.NewMirror(o.out)
 	if o.stepLength, o.overlap, err = parseSpans(options); err != nil {
 		return nil, err
 	}
 	if o.fold, err = parseFold(options.Fold); err != nil {
 		return nil, err
 	}
-	if o.fold != nil {
-		o.foldPaths, o.restless = o.fold.paths(), true
-		o.slotTimes, o.stepTimes = map[slot]stream.Time{}, map[slot]stream.Time{}
-	}
-	sources, err := reduction.Parse(options.Args, checkFunc)
-	if err != nil {
+	if o.layout, err = newLayout(options, o.fold); err != nil {
 		return nil, err
 	}
-	for _, s := range sources {
-		o.sources, o.restless = append(o.sources, newSource(s)), o.restless || s.Uses("ARGMIN", "ARGMAX")
+	o.restless = o.fold != nil || slices.ContainsFunc(o.sources, func(s *source) bool {
+		return s.Uses(func(r *reduction.Reducer) bool { return r.Dated })
+	})
+	if o.fold != nil {
+		o.slotTimes, o.stepTimes = map[slot]stream.Time{}, map[slot]stream.Time{}
 	}
-	o.outcomes = make([]outcome, len(sources))
-	o.watch = record.NewWatch(reduction.Selectors(sources)...)
-	o.columns = record.NewColumns(o.watch)
-	return o, reduction.CheckOverlap(sources, o.foldPaths...)
+	o.table = flow.NewTable(o.selectors, true)
+	for _, s := range o.sources {
+		o.table.Watch().Also(s.Check)
+	}
+	o.varied.ignores = record.Affecting(o.selectors)
+	return o, nil
 }
 
-func (o *reducer) usesLanes() bool { return o.overlap > 1 || o.fold != nil }
+// Horizon lets the records of a piece come one after another.
+func (o *reducer) Horizon() flow.Horizon { return o.pieceEnd }
 
-func (o *reducer) Write(e *stream.Event) error {
-	if err := o.instants.Next(e, o.finishInstant); err != nil {
-		return err
-	}
-	if err := o.watch.Check(e, o.warn); err != nil {
-		return err
+func (o *reducer) Take(e *flow.Event) error {
+	if !e.Op.HasKey() {
+		if err := o.table.Watch().Check(e.Line(), o.warn); err != nil {
+			return err
+		}
 	}
 	if e.Op == stream.Begin {
-		return o.begin(e)
+		return o.begin(e.Line())
 	}
-	if o.step.isOver(e) {
-		if err := o.checkCount(e.Time); err != nil {
+	if o.piece.isOver(e) {
+		if err := o.reach(e); err != nil {
 			return err
 		}
 	}
-	for o.piece.isOver(e) {
-		if err := o.finishPiece(o.piece.end, o.piece.end == o.step.end); err != nil {
-			return err
-		}
-		o.next()
+	switch e.Op {
+	case stream.Update:
+		return o.update(e)
+	case stream.State, stream.Create:
+		return o.create(e)
+	case stream.Delete:
+		return o.delete(e)
+	case stream.Span:
+		o.varied.inherit(operator.NotesOf(e.Line()).Varied, e.Time)
+		return o.resample(e.Time)
+	case stream.Tick:
+		return o.observe(e.Line())
 	}
-	switch {
-	case e.Op.HasKey():
-		return o.take(e)
-	case e.Op == stream.Span:
-		o.resampling, o.sawSpan = true, true
-	case e.Op == stream.End:
-		return o.end(e)
-	}
-	return nil
+	return o.end(e.Line())
 }
 
 func (o *reducer) begin(e *stream.Event) error {
@@ -145,12 +145,19 @@ func (o *reducer) begin(e *stream.Event) error {
 		return err
 	}
 	o.timeline.begin(e.Time, grid)
-	o.heldBegin, o.live = e.Clone(), e.Live()
+	o.dawn, o.isLive = e.Time, e.Live()
+	o.heed(e)
+	o.heldBegin = operator.WithList(operator.WithList(e, operator.SumsField, nil), operator.EventsField, nil)
 	if name := clock.ZoneName(grid.Zone); name != e.Zone() {
 		extra := slices.DeleteFunc(o.heldBegin.Extra, func(field stream.Attr) bool { return field.Name == "tz" })
 		o.heldBegin.Extra = append(stream.NewBegin(0, grid.Zone.String(), false).Extra, extra...)
 	}
-	o.fold.mark(o.heldBegin)
+	for _, s := range o.sources {
+		o.heldBegin.Extra = record.Declare(o.heldBegin.Extra, s.resultNames(s.Path())...)
+	}
+	if o.hasLanes {
+		operator.Fold(o.heldBegin)
+	}
 	if o.options.Whole && o.step.known != o.step.start {
 		return nil
 	}
@@ -162,65 +169,100 @@ func (o *reducer) begin(e *stream.Event) error {
 func (o *reducer) writeBegin(t stream.Time) error {
 	begin := o.heldBegin
 	begin.Time, o.nextStart, o.heldBegin = t, t, nil
-	return o.out.Write(begin)
+	return o.out.Take(flow.Keyless(begin))
 }
 
 func (o *reducer) end(e *stream.Event) error {
-	if err := o.finishPiece(e.Time, true); err != nil {
+	o.isFinal = true
+	if err := o.finishPiece(e.Time); err != nil {
 		return err
 	}
-	if o.report(); o.options.Whole {
-		e = e.Clone()
+	if o.options.Whole {
 		e.Time = o.nextStart
+		if !o.wroteSpan {
+			o.warn.Printf("the window holds no whole span of %s, so there is no result; widen the window or shorten the span", o.options.Duration)
+		}
 	}
-	return o.out.Write(e)
+	return o.out.Take(flow.Keyless(e))
+}
+
+// reach finishes the pieces before an event.
+func (o *reducer) reach(e *flow.Event) error {
+	if o.step.isOver(e) {
+		if err := o.checkCount(e.Time); err != nil {
+			return err
+		}
+	}
+	for o.piece.isOver(e) {
+		if err := o.finishPiece(o.piece.end); err != nil {
+			return err
+		}
+		o.next()
+	}
+	return nil
 }
 
 // finishPiece ends the current piece at the given time, and with it perhaps a step and a span.
-func (o *reducer) finishPiece(end stream.Time, endsStep bool) error {
+func (o *reducer) finishPiece(end stream.Time) error {
+	span := o.step
+	if len(o.past) > 0 {
+		span = o.past[0].stretch
+	}
+	span.end = end
 	if o.fold != nil {
 		o.slotTimes[o.piece.slot] += end - o.piece.known
 		o.stepTimes[o.piece.slot] += end - o.piece.known
-		o.shelveActive(end) // all are active, being restless
 	}
-	if !endsStep {
-		return nil
+	if err := o.leavePiece(span); err != nil || end != o.step.end && !o.isFinal {
+		return err
 	}
 	if o.heldBegin != nil {
 		if err := o.writeBegin(end); err != nil {
 			return err
 		}
 	}
-	span := o.step
-	if len(o.past) > 0 {
-		span = o.past[0].stretch
+	if o.overlap > 1 {
+		o.shelve(span.number)
 	}
-	span.end = end
 	isWhole := len(o.past) == o.overlap-1 && span.known == span.start && end == o.step.end
 	if isWhole || !o.options.Whole {
 		if err := o.writeSpan(span); err != nil {
 			return err
 		}
 		o.wroteSpan, o.nextStart = true, o.boundary(span.number+1)
-	} else if o.usesLanes() && o.fold == nil {
-		o.shelveActive(end)
+	} else if o.overlap == 1 {
+		o.discardSpan()
 	}
-	if o.usesLanes() {
-		o.retireStep()
+	o.retireStep()
+	return nil
+}
+
+// leavePiece brings the tallies up to the end of a span, or of its part so far. It passes over
+// a record that has been quiet for two spans of one length, which has nothing new to say.
+func (o *reducer) leavePiece(span stretch) error {
+	length := span.end - span.known
+	if o.restless || o.isFinal || length != o.lastLength || o.wasMarkedSince(span.number-1) {
+		o.lastLength = length
+		return o.flushAll(span.end)
+	}
+	for _, t := range o.active {
+		if t.isLive {
+			if err := o.flush(o.live.At(t.id), span.end); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
 
-func (o *reducer) shelveActive(end stream.Time) {
-	for _, t := range o.active {
-		o.open(t)
-		o.shelve(t, &o.piece, end)
-	}
-}
-
 // retireStep adds the current step to the past, and drops the one that no open span holds.
 func (o *reducer) retireStep() {
-	if o.past = append(o.past, pastStep{o.step, o.stepTimes}); o.fold != nil {
+	if o.overlap == 1 {
+		clear(o.slotTimes)
+		return
+	}
+	o.past = append(o.past, pastStep{o.step, o.stepTimes})
+	if o.fold != nil {
 		o.stepTimes = map[slot]stream.Time{}
 	}
 	if len(o.past) == o.overlap {

@@ -2,166 +2,241 @@ package phi
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// results is the output side of the operator, with its reused buffers.
+// results is the output side of the operator, with its reused memory.
 type results struct {
-	out        stream.Sink
-	mirror     *record.Mirror
+	out    flow.Sink
+	mirror *flow.Mirror
+	// isFinal is set once the input has ended.
+	isFinal    bool
 	lastLength stream.Time
+	// unobserved is what the output's last mark named.
+	unobserved stream.Unobserved
+	// means counts the lanes that have a mean, quiet ones included.
+	means int64
 
-	outcomes         []outcome // one for each source
-	attrs            []stream.Attr
+	spare            []sheet
+	total            sheet
+	time             reduction.Span
+	attrs            []flow.Attr
 	removed, written []stream.Path
-	values           []byte
+	merged           []*track
 }
 
-// writeSpan writes the results of a span, whose number is that of its first
-// step. A record that was quiet for two spans of one length has nothing new to say.
+// writeSpan writes the results of a span, whose number is that of its first step.
 func (o *reducer) writeSpan(span stretch) error {
-	if length := span.end - span.known; length != o.lastLength {
-		o.lastLength = length
-		for t := range o.tracks.All() {
-			o.open(t)
-		}
+	o.startSpan(span)
+	unobserved := o.unobservedThroughout(span)
+	if unobserved.All() { // the results of the last span stay, as any record does that nobody observes
+		return o.mark(span.start, unobserved, false)
 	}
-	if err := o.out.Write(&stream.Event{Time: span.start, Op: stream.Span}); err != nil {
+	notes := o.takeNotes(span)
+	if err := o.out.Take(flow.Keyless(notes.Line(span.start))); err != nil {
 		return err
 	}
-	slices.SortFunc(o.active, func(a, b *track) int { return strings.Compare(a.Key(), b.Key()) })
-	write := o.writePiece
-	if o.usesLanes() {
-		write = o.writeLanes
+	o.sortActive()
+	kept := o.active[:0]
+	for i, t := range o.active {
+		o.active[i] = nil
+		if err := o.writeTrack(t, span); err != nil {
+			return err
+		}
+		if t.isLive {
+			t.isActive = t.changedIn >= span.number
+		} else {
+			t.isActive = len(t.all) > 0
+		}
+		switch {
+		case o.isFinal:
+			*t = track{}
+		case t.isActive:
+			kept = append(kept, t)
+		case !t.isLive:
+			o.forget(t)
+		}
 	}
+	o.active, o.sorted = kept, len(kept)
+	return o.mark(span.start, unobserved, true)
+}
+
+// mark ends the lines of a span, if it has any, and tells of a change in what is unobserved.
+func (o *reducer) mark(t stream.Time, unobserved stream.Unobserved, hasLines bool) error {
+	switch {
+	case !slices.Equal(unobserved, o.unobserved):
+		o.unobserved = unobserved
+		return o.out.Take(flow.Keyless(unobserved.Mark(t)))
+	case hasLines:
+		return o.mirror.Mark(t, stream.Tick)
+	}
+	return nil
+}
+
+// discardSpan empties the lanes of a span that is not written.
+func (o *reducer) discardSpan() {
 	for _, t := range o.active {
-		counts, err := write(t, span)
+		for _, l := range t.all {
+			l.reset()
+		}
+	}
+}
+
+// sortActive sorts only the tracks that have joined since the last span.
+func (o *reducer) sortActive() {
+	old, added := o.active[:o.sorted], o.active[o.sorted:]
+	flow.SortByKey(added, func(t *track) string { return t.key })
+	if len(old) == 0 || len(added) == 0 {
+		return
+	}
+	merged := o.merged[:0]
+	for len(old) > 0 && len(added) > 0 {
+		if old[0].key < added[0].key {
+			merged, old = append(merged, old[0]), old[1:]
+		} else {
+			merged, added = append(merged, added[0]), added[1:]
+		}
+	}
+	o.active, o.merged = append(append(merged, old...), added...), o.active
+	clear(o.merged)
+}
+
+func (o *reducer) writeTrack(t *track, span stretch) (err error) {
+	if len(t.all) > 1 {
+		t.sort()
+	}
+	kept := t.all[:0]
+	for _, l := range t.all {
+		if s := o.sheetOf(l); s.life.exists {
+			kept, err = append(kept, l), o.writeResult(t, l, s, span)
+			s.reset()
+		} else {
+			err = o.mirror.Delete(&l.written, span.start)
+			o.drop(t, l)
+		}
 		if err != nil {
 			return err
 		}
-		for i, of := range o.sources {
-			of.finishRecord(&t.series[i], span)
-		}
-		if t.active = counts && (t.changedIn >= span.number || o.restless); !counts {
-			o.tracks.Delete(t.Key())
-		}
 	}
-	o.active = slices.DeleteFunc(o.active, func(t *track) bool { return !t.active })
-	for _, of := range o.sources {
-		of.finishSpan(span)
-	}
-	return o.out.Write(&stream.Event{Time: span.start, Op: stream.Tick})
+	t.all = kept
+	return nil
 }
 
-// writePiece writes a record's result for a span that is just the current piece.
-func (o *reducer) writePiece(t *track, span stretch) (counts bool, err error) {
-	if o.open(t); !t.counts {
-		return false, o.mirror.Delete(span.start, t.Key())
-	}
-	o.leave(t, span.end)
-	for i, of := range o.sources {
-		s, r := &t.series[i], &o.outcomes[i]
-		if of.distinct || of.ranks {
-			r.bag = s.bag
-		}
-		s.entry.start(of, &r.tally, &r.bag)
-		r.join(of, &s.tally)
-	}
-	return true, o.writeResult(t, t.Key(), slot{}, span.start, span.end-span.known)
-}
-
-// writeLanes writes a record's results for a span of several pieces, one for each slot.
-func (o *reducer) writeLanes(t *track, span stretch) (counts bool, err error) {
-	o.open(t)
-	if o.fold == nil {
-		o.shelve(t, &o.piece, span.end)
-	}
-	for _, l := range t.lanes {
-		for i, of := range o.sources {
-			l.queues[i].dropBefore(of, span.number)
-		}
-		if l.countedIn < span.number {
-			err = o.mirror.Delete(span.start, l.key)
-		} else {
-			counts, err = true, o.writeLane(t, l, span)
-		}
-		if err != nil {
-			return counts, err
-		}
-	}
-	return counts, nil
-}
-
-func (o *reducer) writeLane(t *track, l *lane, span stretch) error {
-	for i, of := range o.sources {
-		l.queues[i].total(of, &o.outcomes[i])
-	}
-	length := span.end - span.known
-	if o.fold != nil {
-		length = o.slotTimes[l.slot]
-	}
-	return o.writeResult(t, l.key, l.slot, span.start, length)
-}
-
-// writeResult writes o.outcomes, with the rest of the record.
-func (o *reducer) writeResult(t *track, key string, in slot, start, length stream.Time) error {
-	o.removed, o.written = append(o.removed[:0], o.foldPaths...), o.written[:0]
-	for i := range t.series {
-		o.written = append(o.written, o.sources[i].place(t.series[i].path))
-		if path := t.series[i].path; len(path) > 0 && path[len(path)-1].Position == 0 {
-			o.removed = append(o.removed, path)
-		}
-	}
-	attrs, err := o.columns.Whole(&t.Lazy).Without(o.attrs[:0], o.removed, o.written)
+// writeResult writes a lane's results, with the rest of its record.
+func (o *reducer) writeResult(t *track, l *lane, s *sheet, span stretch) error {
+	attrs, err := o.restOf(t.record)
 	if err != nil {
 		return err
 	}
-	attrs, o.values = o.fold.appendFields(attrs, in), o.values[:0]
-	for i, of := range o.sources {
-		s, r := &t.series[i], &o.outcomes[i]
-		if r.length, r.zone, r.current = length, o.grid.Zone, (number.Number{}); s.isNumber {
-			r.current = s.number
+	key := t.key
+	if o.hasLanes {
+		key = l.written.Key
+		if !l.written.IsLive() {
+			key = t.key + l.suffix
 		}
-		of.examine(t.Key(), r)
-		if path := s.path; len(path) > 0 && path[len(path)-1].Position > 0 {
-			attrs = blank(attrs, path.String())
+		attrs = o.fold.appendFields(attrs, l.slot)
+		for i := range l.labels {
+			attrs = put(attrs, o.written[len(o.sources)+i], l.labels[i].Group())
 		}
-		for n, name := range of.resultNames(o.written[i]) {
-			from := len(o.values)
-			if o.values = r.appendResult(o.values, of.Funcs[n].Name); len(o.values) > from {
-				attrs = append(attrs, stream.Attr{Name: name, Value: slices.Clip(o.values[from:])})
+	}
+	o.time = o.timeOf(t.class, span, l.slotOrNone())
+	for _, of := range o.sources {
+		if of.isTotal && o.by == nil {
+			o.addAbsence(s, of, span)
+		}
+		for n, name := range of.resultNames(o.written[of.index]) {
+			if v := of.Funcs[n].Result(s.tallies[of.first:of.end], &o.time); v.Kind() != value.Absent {
+				attrs = append(attrs, flow.Attr{Name: name, Value: v})
 			}
 		}
 	}
 	o.attrs = attrs
-	return o.mirror.Put(start, key, attrs)
+	return o.mirror.Put(&l.written, span.start, key, attrs)
 }
 
-// blank empties an element of an array, whose neighbours must keep their positions.
-func blank(attrs []stream.Attr, name string) []stream.Attr {
-	attrs = slices.DeleteFunc(attrs, func(attr stream.Attr) bool { return record.Covers(name, attr.Name) })
-	return append(attrs, stream.Attr{Name: name, Value: []byte("null")})
-}
-
-// place returns where the results go, given where the path was found.
-func (s *source) place(found stream.Path) stream.Path {
-	if found == nil {
-		return s.Path()
+func (l *lane) slotOrNone() slot {
+	if l.group == nil {
+		return slot{}
 	}
-	return found
+	return l.slot
 }
 
-// resultNames returns the attribute of each function's result.
-func (s *source) resultNames(found stream.Path) []string {
-	if s.names == nil || !slices.Equal(found, s.namedFor) {
-		s.namedFor, s.names = found, nil
-		for _, f := range s.Funcs {
-			s.names = append(s.names, f.Result(found).String())
+// restOf returns a record less all that a result replaces. It sets o.written to the place of each selector.
+func (o *reducer) restOf(r *flow.Record) ([]flow.Attr, error) {
+	o.removed, o.written = append(o.removed[:0], o.foldPaths...), o.written[:0]
+	var elements []stream.Path
+	for i, selector := range o.selectors {
+		_, path := o.table.Locate(r, i)
+		switch {
+		case len(path) == 0:
+			path = selector.Path()
+		case path[len(path)-1].Position == 0:
+			o.removed = append(o.removed, path)
+		default:
+			elements = append(elements, path)
+		}
+		o.written = append(o.written, path)
+	}
+	attrs, err := r.Without(o.attrs[:0], o.removed, o.written)
+	for _, path := range elements { // whose neighbours must keep their positions
+		attrs = put(attrs, path, value.NullValue)
+	}
+	return attrs, err
+}
+
+// put sets a path, unless the value is absent.
+func put(attrs []flow.Attr, path stream.Path, v value.Value) []flow.Attr {
+	if v.Kind() == value.Absent {
+		return attrs
+	}
+	name := path.String()
+	attrs = slices.DeleteFunc(attrs, func(attr flow.Attr) bool { return record.Covers(name, attr.Name) })
+	return append(attrs, flow.Attr{Name: name, Value: v})
+}
+
+// addAbsence counts the time in which a group had no records as a total of 0, though not as a sample.
+func (o *reducer) addAbsence(s *sheet, of *source, span stretch) {
+	gone := reduction.Stay{Item: reduction.Item{Kind: reduction.Numeric}, From: s.life.until, Length: o.time.Observed - s.life.lived, Carried: true}
+	if s.life.born > span.known {
+		gone.From = span.known
+	}
+	if gone.Length > 0 {
+		o.addAlone(s, of, gone)
+	}
+}
+
+// addAlone adds a stay that is no step of a counter.
+func (o *reducer) addAlone(s *sheet, of *source, stay reduction.Stay) {
+	o.run = reduction.Run{Stays: append(o.run.Stays[:0], stay)}
+	s.add(of, &o.run)
+}
+
+// takeNotes finds what a later psi must know of a span's results.
+func (o *reducer) takeNotes(span stretch) operator.SpanNotes {
+	notes := operator.SpanNotes{Varied: o.varied.since(span.known)}
+	if !slices.ContainsFunc(o.sources, func(of *source) bool { return of.mean != nil }) {
+		return notes
+	}
+	for _, t := range o.active {
+		for _, l := range t.all {
+			if l.hasMean {
+				o.means--
+			}
+			s := o.sheetOf(l)
+			observed := o.timeOf(t.class, span, l.slotOrNone()).Observed
+			l.hasMean = s.life.exists && observed > 0 && o.hasMean(s)
+			if l.hasMean {
+				o.means++
+				notes.Absent += int64(1000 * float64(observed-s.life.lived) / float64(observed))
+			}
 		}
 	}
-	return s.names
+	notes.Means = o.means
+	return notes
 }

@@ -1,113 +1,169 @@
 package phi
 
 import (
-	"github.com/deltapipe/deltapipe/internal/base/number"
+	"fmt"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A series follows one path of one record through the current piece of time.
+// A series turns the changes of one path of one record into stays.
 type series struct {
-	entry entry
-
-	held     []byte   // empty when absent or null
-	room     [16]byte // for a short held, which is then in the cache with the rest
-	number   number.Number
-	isNumber bool
-	// covered tells whether the record's last result counted towards its source's coverage.
-	covered bool
-	since   stream.Time // up to when the time that held was held is counted
-	path    stream.Path // where it was last found
-
-	// tally and bag leave out the entry, which is no sample if the piece only continues a span.
-	tally
-	bag
+	// open is the stay whose end is yet to come.
+	open reduction.Stay
+	// last is the value of the latest stay that went to a lane, and lastIn that lane.
+	// A stay with the same value and lane is no new sample.
+	last   value.Value
+	lastIn *lane
+	// fromZero is set from when the record is created with 0 until its first stay ends.
+	fromZero bool
 }
 
-func newSeries(n int) []series {
-	all := make([]series, n)
-	for i := range all {
-		all[i].held = all[i].room[:0]
-	}
-	return all
-}
-
-// An entry is the value with which a series came into a piece.
-type entry struct {
-	text   []byte // not kept if MIN, MAX, sums and means are all that is asked for
-	number number.Number
-	at     stream.Time
-	// isSample is false if there was no value, or if it was replaced at the very start.
-	isSample, isNumber bool
-}
-
-// open starts a piece, in which the series is known from the given time on.
-func (s *series) open(of *source, from stream.Time) {
-	s.levels, s.since = levels{}, from
-	s.entry.number, s.entry.at, s.entry.isSample, s.entry.isNumber = s.number, from, len(s.held) > 0, s.isNumber
-	if of.ends || of.distinct || of.counts || of.ranks {
-		s.counter, s.bag, s.first, s.last = counter{}, bag{}, s.first[:0], s.last[:0]
-		s.entry.text = append(s.entry.text[:0], s.held...)
-	}
-}
-
-// start makes t the tally of the entry alone, and adds the entry to b.
-func (e *entry) start(of *source, t *tally, b *bag) {
-	*t = tally{}
-	t.cutBefore, t.cutAfter = true, true
-	if e.isSample {
-		if t.count, t.first, t.last = 1, e.text, e.text; of.distinct {
-			b.addValue(e.text)
+// follow takes in the next points of a path. A value that is replaced at the very time when it came is dropped.
+func (o *reducer) follow(c *cursor, of *source, points []flow.Point) error {
+	s := &c.series[of.index]
+	stays := slices.Grow(o.run.Stays[:0], len(points)+1)[:len(points)+1]
+	o.run.Stays = stays
+	ended, open := 0, &stays[0]
+	*open = s.open
+	for i := range points {
+		p := &points[i]
+		if p.Value.Same(open.Value) {
+			continue
+		}
+		if p.Time > open.From {
+			open.Length, open.Carried = p.Time-open.From, false
+			ended++
+			open = &stays[ended]
+			open.From = p.Time
+		}
+		if !of.ReadDecimal(&open.Item, p.Value) {
+			if err := of.Read(&open.Item, p.Value, c.key); err != nil {
+				return err
+			}
 		}
 	}
-	switch {
-	case e.isNumber && e.isSample:
-		t.sampleNumber(of, e.number, e.at)
-	case e.isNumber && of.counts: // a counter grows from it all the same
-		t.read(of, e.number)
+	var err error
+	if ended > 0 {
+		err = o.add(c, of, stays[:ended])
 	}
+	s.open.Value.Set(open.Value)
+	s.open.Number, s.open.Kind, s.open.From = open.Number, open.Kind, open.From
+	return err
 }
 
-// advance counts the time up to t.
-func (s *series) advance(of *source, t stream.Time) {
-	elapsed := t - s.since
-	if s.since = t; elapsed <= 0 || len(s.held) == 0 {
-		return
+// cut ends a record's stays at a time, and opens new ones with the same values.
+// At the end of the window even a value that has only just come counts, since it lasts beyond that.
+func (o *reducer) cut(c *cursor, at stream.Time, isFinal bool) error {
+	if !c.class.unobserved && (at > c.since || isFinal) {
+		o.laneOf(c).life.extend(life{lived: at - c.since, born: c.since, until: at, exists: true})
 	}
-	if s.heldTime += elapsed; !s.isNumber {
-		return
+	c.since = at
+	for _, of := range o.sources {
+		open := &c.series[of.index].open
+		if at > open.From || isFinal {
+			open.Length = at - open.From
+			if err := o.add(c, of, append(o.run.Stays[:0], *open)); err != nil {
+				return err
+			}
+		}
+		open.From = at
 	}
-	if s.numericTime += elapsed; of.weighs {
-		s.weighted = s.weighted.Add(s.number.Mul(seconds(elapsed)))
-	}
-	if of.ranks {
-		s.addStays(stay{s.number, elapsed})
-	}
+	return nil
 }
 
-func (s *series) hold(of *source, key string, v []byte) {
-	s.held, s.isNumber = append(s.held[:0], v...), false
-	if len(v) > 0 && of.numeric {
-		if s.number, s.isNumber = value.Numeric(v); !s.isNumber {
-			of.Skip(key, v)
+// add gives some stays, one after another, to the record's lane.
+func (o *reducer) add(c *cursor, of *source, stays []reduction.Stay) error {
+	if c.class.unobserved {
+		return nil
+	}
+	s, l := &c.series[of.index], o.laneOf(c)
+	stays[0].Carried = s.lastIn == l && stays[0].Value.Same(s.last)
+	s.last.Set(stays[len(stays)-1].Value)
+	s.lastIn = l
+	if o.overlap > 1 {
+		l.noteEntry(of, &stays[0])
+	}
+	if of.counts {
+		counter := &c.counters[of.index]
+		if s.fromZero && !stays[0].Number.IsZero() {
+			counter.Renew(stays[0].From - 1)
+		}
+		s.fromZero = false
+		if counter.Read(stays, c.class.resumed) && of.isSum && of.restarts {
+			path := of.Path()
+			return fmt.Errorf("%s falls, and a sum of counters does not tell which of them restarted or went; "+
+				"reduce each first, as in: phi %s %s,GROWTH | psi %[3]s.GROWTH,SUM; for a level, use INC", of.Text, o.options.Duration, path[:len(path)-1])
+		}
+		o.run.Moves = counter.Take()
+	}
+	o.run.Stays = stays
+	l.add(of, &o.run)
+	return nil
+}
+
+// settleCounters gives the lane what a record's counters still hold, once it is gone or the window is over.
+func (o *reducer) settleCounters(c *cursor, isGone bool) {
+	for _, of := range o.sources {
+		if !of.counts {
+			continue
+		}
+		counter := &c.counters[of.index]
+		if isGone && of.isTotal {
+			counter.Empty()
+		}
+		counter.Settle()
+		if c.lane != nil && c.lane.life.exists {
+			o.run.Stays, o.run.Moves = o.run.Stays[:0], counter.Take()
+			c.lane.add(of, &o.run)
 		}
 	}
 }
 
-func (s *series) sample(of *source, at stream.Time) {
-	if len(s.held) == 0 {
-		return
+// takeByLane is follow for all paths, where those of --by may send the record to another lane on the way.
+func (o *reducer) takeByLane(c *cursor) error {
+	const never = stream.MaxTime + 1
+	o.rest = o.rest[:0]
+	for i := range len(o.sources) + len(o.by) {
+		o.rest = append(o.rest, o.table.Points(i))
 	}
-	if s.count++; of.ends {
-		if s.count == 1 {
-			s.first = append(s.first[:0], s.held...)
+	labels := o.rest[len(o.sources):]
+	for {
+		turn := never
+		for _, points := range labels {
+			if len(points) > 0 {
+				turn = min(turn, points[0].Time)
+			}
 		}
-		s.last = append(s.last[:0], s.held...)
+		if err := o.followBefore(c, turn); err != nil || turn == never {
+			return err
+		}
+		if err := o.cut(c, turn, false); err != nil {
+			return err
+		}
+		for i, points := range labels {
+			if len(points) > 0 && points[0].Time == turn {
+				c.labels[i], c.lane, labels[i] = reduction.LabelOf(points[0].Value), nil, points[1:]
+			}
+		}
 	}
-	if of.distinct {
-		s.addValue(s.held)
+}
+
+func (o *reducer) followBefore(c *cursor, t stream.Time) error {
+	for _, of := range o.sources {
+		points, n := o.rest[of.index], 0
+		for n < len(points) && points[n].Time < t {
+			n++
+		}
+		o.rest[of.index] = points[n:]
+		if n > 0 {
+			if err := o.follow(c, of, points[:n]); err != nil {
+				return err
+			}
+		}
 	}
-	if s.isNumber {
-		s.sampleNumber(of, s.number, at)
-	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -20,7 +21,7 @@ const mostSpans = 10_000_000
 // checkCount refuses to go on to a time that lies too many spans ahead.
 func (o *reducer) checkCount(t stream.Time) error {
 	count := o.grid.Index(t)
-	if o.live { // it may run for ever
+	if o.isLive { // it may run for ever
 		count -= o.step.number
 	}
 	if count <= mostSpans {
@@ -77,7 +78,7 @@ type stretch struct {
 }
 
 // isOver reports whether e shows that a later stretch exists.
-func (s *stretch) isOver(e *stream.Event) bool {
+func (s *stretch) isOver(e *flow.Event) bool {
 	return e.Time > s.end || e.Time == s.end && e.Op != stream.End
 }
 
@@ -102,7 +103,8 @@ type timeline struct {
 func (l *timeline) begin(t stream.Time, grid operator.Grid) {
 	l.grid = grid
 	l.step = stretch{start: grid.Origin, known: t, end: l.boundary(1)}
-	if l.piece = (piece{stretch: l.step}); l.fold != nil {
+	l.piece = piece{stretch: l.step}
+	if l.fold != nil {
 		l.piece.start = t
 		l.piece.slot, l.piece.end = l.fold.visit(t, l.step.end, grid.Zone)
 	}

@@ -1,192 +1,254 @@
 package phi
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A track follows one key.
+// tracks holds the records that may have a result.
+type tracks struct {
+	live flow.ByID[cursor]
+	// dead holds the deleted records that still have a result, or a counter to come back to.
+	dead map[string]*track
+	// retired holds those that are kept only for their counters, oldest first.
+	retired []*track
+	// active holds the tracks whose result may differ from their last one. The first sorted of them are in order.
+	active []*track
+	sorted int
+
+	sawCheckpoint bool
+}
+
+// mostRetired keeps memory from growing with the length of the history.
+const mostRetired = 100_000
+
+// A track is what is kept of a key after its record is deleted, too.
 type track struct {
-	series    []series
-	piece     int // the one that its series are open for
-	changedIn int // the last step in which a delta reached it
-	live      bool
-	active    bool // it is in reducer.active
-	// counts tells whether the piece gives it a result, and created whether it was created there.
-	counts, created bool
-	record.Lazy
+	key    string
+	record *flow.Record
+	class  *class
+	id     flow.ID // if it isLive
 
-	life      // in the piece, up to liveSince
-	liveSince stream.Time
-	// lanes are in the order of their slots. Only a span of several pieces needs them.
-	lanes []*lane
+	isLive, isActive bool
+	changedIn        int                 // the last step in which a delta reached it
+	counters         []reduction.Counter // by source, if any needs one
+	lanes
 }
 
-// A lane keeps the finished pieces of one slot, and becomes one result.
-type lane struct {
-	slot      slot
-	key       string
-	countedIn int     // the last step with a piece that gave the record a result
-	queues    []queue // one for each source
+// A cursor follows a live record through time. The next record with its ID takes over its memory.
+type cursor struct {
+	*track
+	series []series // by source
+	piece  int      // the one that it has entered
+	since  stream.Time
+	labels []reduction.Label // its --by values
+	// lane is the one that its time now goes to, or nil if that is still to be looked up.
+	lane *lane
 }
 
-// open brings a track into the current piece.
-func (o *reducer) open(t *track) {
-	if t.piece != o.piece.number {
-		o.catchUp(t)
-		o.enter(t, &o.piece)
+func (o *reducer) create(e *flow.Event) error {
+	c := o.live.At(e.ID)
+	wasLive := c.track != nil
+	if !wasLive {
+		if err := o.admit(c, e); err != nil {
+			return err
+		}
 	}
-	if !t.active {
-		t.active = true
-		o.active = append(o.active, t)
+	if e.Op == stream.State {
+		o.sawCheckpoint = true
+	} else if wasLive || slices.ContainsFunc(c.all, (*lane).isInOpenSpan) {
+		o.varied.replace(c.record, e, &o.step)
 	}
+	if err := o.take(c, e); err != nil {
+		return err
+	}
+	for _, of := range o.sources {
+		switch held := &c.series[of.index].open; {
+		case !of.counts:
+		case e.Op == stream.State && held.Kind == reduction.Numeric:
+			c.counters[of.index].Start(held.Number, e.Time)
+		case of.isTotal && (o.sawCheckpoint || e.Time > o.dawn):
+			c.counters[of.index].Start(number.Number{}, e.Time-1)
+		case !wasLive:
+			c.series[of.index].fromZero = held.Kind == reduction.Numeric && held.Number.IsZero()
+		}
+	}
+	return nil
+}
+
+// admit gives a cursor to a key that was not live.
+func (o *reducer) admit(c *cursor, e *flow.Event) (err error) {
+	t := o.dead[e.Key]
+	if t != nil {
+		delete(o.dead, e.Key)
+	} else {
+		t = &track{key: e.Key}
+		if t.class, err = o.classOf(e.Key); err != nil {
+			return err
+		}
+		if o.hasCounters {
+			t.counters = make([]reduction.Counter, len(o.sources))
+		}
+	}
+	t.id, t.isLive = e.ID, true
+	if c.series == nil {
+		c.series, c.labels = make([]series, len(o.sources)), make([]reduction.Label, len(o.by))
+	}
+	c.track, c.lane, c.piece, c.since = t, nil, o.piece.number, e.Time
+	for i := range c.series {
+		c.series[i] = series{open: reduction.Stay{From: e.Time}}
+	}
+	return nil
+}
+
+func (o *reducer) update(e *flow.Event) error {
+	c := o.live.At(e.ID)
+	o.varied.update(c.record, e, &o.step)
+	return o.take(c, e)
+}
+
+func (o *reducer) take(c *cursor, e *flow.Event) (err error) {
+	if err := o.open(c); err != nil {
+		return err
+	}
+	c.changedIn = o.step.number
+	if c.record, err = o.table.Take(e); err != nil {
+		return err
+	}
+	if o.by != nil {
+		return o.takeByLane(c)
+	}
+	for _, of := range o.sources {
+		if points := o.table.Points(of.index); len(points) > 0 {
+			if err := o.follow(c, of, points); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (o *reducer) delete(e *flow.Event) (err error) {
+	c := o.live.At(e.ID)
+	if err := o.flush(c, e.Time); err != nil {
+		return err
+	}
+	o.settleCounters(c, true)
+	if c.record, err = o.table.Take(e); err != nil {
+		return err
+	}
+	if o.dead == nil {
+		o.dead = map[string]*track{}
+	}
+	c.isLive, c.changedIn, o.dead[e.Key] = false, o.step.number, c.track
+	c.track, c.lane = nil, nil
+	return nil
+}
+
+// forget lets go of a deleted record that has no more results.
+func (o *reducer) forget(t *track) {
+	if !o.hasCounters {
+		delete(o.dead, t.key)
+		return
+	}
+	t.record, t.lanes, o.retired = nil, lanes{}, append(o.retired, t)
+	if len(o.retired) > mostRetired {
+		if oldest := o.retired[0]; oldest.record == nil && o.dead[oldest.key] == oldest {
+			delete(o.dead, oldest.key)
+		}
+		o.retired = o.retired[1:]
+	}
+}
+
+// open brings a cursor into the current piece.
+func (o *reducer) open(c *cursor) error {
+	if !c.isActive {
+		c.isActive, o.active = true, append(o.active, c.track)
+	}
+	if c.piece == o.piece.number {
+		return nil
+	}
+	err := o.catchUp(c)
+	o.enter(c, &o.piece)
+	return err
 }
 
 // catchUp fills in the steps of the open spans that a quiet record was left out of.
-func (o *reducer) catchUp(t *track) {
-	if !t.live || o.fold != nil || len(o.past) == 0 {
-		return
-	}
-	for _, step := range o.past[max(0, t.piece+1-o.past[0].number):] {
-		missed := piece{stretch: step.stretch, step: step.number, continues: true}
-		o.enter(t, &missed)
-		o.shelve(t, &missed, missed.end)
-	}
-}
-
-func (o *reducer) enter(t *track, p *piece) {
-	t.piece, t.counts, t.created, t.life, t.liveSince = p.number, t.live, false, life{}, p.known
-	for i, of := range o.sources {
-		t.series[i].open(of, p.known)
-	}
-}
-
-// age counts the record's life up to now.
-func (t *track) age(now stream.Time) {
-	if t.live {
-		t.extend(life{lived: now - t.liveSince, born: t.liveSince})
-	}
-	t.liveSince = now
-}
-
-// leave completes the tallies of a piece that stops at end.
-func (o *reducer) leave(t *track, end stream.Time) {
-	t.age(end)
-	for i, of := range o.sources {
-		t.series[i].advance(of, end)
-		t.series[i].life = t.life
-	}
-}
-
-// shelve moves a piece that stops at end into its lane.
-func (o *reducer) shelve(t *track, p *piece, end stream.Time) {
-	n, found := slices.BinarySearchFunc(t.lanes, p.slot, func(l *lane, s slot) int { return bytes.Compare(l.slot[:], s[:]) })
-	if !found {
-		t.lanes = slices.Insert(t.lanes, n, &lane{slot: p.slot, key: o.fold.key(t.Key(), p.slot), countedIn: -1, queues: make([]queue, len(o.sources))})
-	}
-	l := t.lanes[n]
-	if t.counts {
-		l.countedIn = p.step
-	}
-	o.leave(t, end)
-	for i, of := range o.sources {
-		l.queues[i].dropBefore(of, p.step+1-o.overlap)
-		l.queues[i].push(of, &t.series[i], p)
-	}
-}
-
-func (o *reducer) take(e *stream.Event) error {
-	t := o.tracks.Get(e.Key)
-	if !e.Op.IsWhole() && (t == nil || !t.live) {
+func (o *reducer) catchUp(c *cursor) error {
+	if o.fold != nil || len(o.past) == 0 {
 		return nil
 	}
-	if t == nil {
-		t = o.tracks.Put(e.Key, track{Lazy: record.NewLazy(e.Key), series: newSeries(len(o.sources)), piece: -1})
-	}
-	if t.piece != o.piece.number || !t.active { // the test saves most deltas a call
-		o.open(t)
-	}
-	if t.changedIn = o.piece.step; e.Op != stream.Update {
-		t.age(e.Time)
-		if t.live = e.Op != stream.Delete; t.live {
-			t.counts, t.created = true, t.created || e.Op == stream.Create
-		} else if e.Time == o.piece.start {
-			t.counts = t.created
-		}
-	}
-	if !o.columns.Apply(&t.Lazy, e) {
-		return nil
-	}
-	for i, s := range o.sources {
-		if err := o.observe(t, s, &t.series[i], e); err != nil {
+	for _, step := range o.past[max(0, c.piece+1-o.past[0].number):] {
+		o.enter(c, &piece{stretch: step.stretch, continues: true})
+		if err := o.cut(c, step.end, false); err != nil {
 			return err
+		}
+		if c.lane != nil {
+			o.push(c.lane, step.number, o.past[0].number)
 		}
 	}
 	return nil
 }
 
-// observe brings a series up to date with its record.
-func (o *reducer) observe(t *track, of *source, s *series, e *stream.Event) error {
-	var v []byte
-	if t.live {
-		var path stream.Path
-		var err error
-		if v, path, err = o.columns.Locate(&t.Lazy, of.Selector); err != nil {
-			return err
+func (o *reducer) enter(c *cursor, p *piece) {
+	c.piece, c.since = p.number, p.known
+	if o.fold != nil {
+		c.lane = nil
+	}
+	for i := range c.series {
+		c.series[i].open.From = p.known
+		if o.overlap == 1 || !p.continues {
+			c.series[i].lastIn = nil
 		}
-		if s.path = path; value.IsMissing(v) {
-			v = nil
-		}
-	}
-	switch joined := o.joined.Of(e, of.attr); {
-	case e.Op == stream.State:
-		s.hold(of, t.Key(), v)
-		s.open(of, o.piece.known)
-	case joined == nil:
-		o.change(t, of, s, v, e.Time)
-	case value.KindOf(v) != value.Number || !slices.Equal(s.path, of.Path()): // another attribute hides the numbers
-		o.change(t, of, s, v, joined.FirstAt)
-	default:
-		if o.change(t, of, s, joined.First, joined.FirstAt); joined.Count > 0 {
-			s.entry.isSample = s.entry.isSample && joined.From != o.piece.start
-			s.follow(of, joined)
-			s.held = append(s.held[:0], v...)
-		}
-	}
-	return nil
-}
-
-func (o *reducer) change(t *track, of *source, s *series, v []byte, at stream.Time) {
-	if value.Equal(v, s.held) {
-		return
-	}
-	if at == o.piece.start {
-		s.entry.isSample = false
-	}
-	s.advance(of, at)
-	if s.hold(of, t.Key(), v); !o.resampling {
-		s.sample(of, at)
 	}
 }
 
-// finishInstant takes one sample of every live value after an input span.
-func (o *reducer) finishInstant() error {
-	if !o.resampling {
-		return nil
+// flush brings a record's tallies up to a time in the current piece.
+func (o *reducer) flush(c *cursor, until stream.Time) error {
+	if err := o.open(c); err != nil {
+		return err
 	}
-	o.resampling = false
-	for t := range o.tracks.All() {
-		o.open(t)
-		t.changedIn = o.piece.step
-		for i, of := range o.sources {
-			if o.instants.Time == o.piece.start {
-				t.series[i].entry.isSample = false
+	err := o.cut(c, until, o.isFinal)
+	if o.isFinal {
+		o.settleCounters(c, false)
+	}
+	return err
+}
+
+func (o *reducer) flushAll(until stream.Time) error {
+	for id := range o.live {
+		if c := &o.live[id]; c.track != nil {
+			if err := o.flush(c, until); err != nil {
+				return err
 			}
-			t.series[i].sample(of, o.instants.Time)
+		}
+	}
+	return nil
+}
+
+// resample makes each live value a sample again, as a span of the input calls for.
+func (o *reducer) resample(now stream.Time) error {
+	err := o.flushAll(now)
+	for id := range o.live {
+		c := &o.live[id]
+		for i := 0; c.track != nil && i < len(c.series); i++ {
+			c.series[i].lastIn, c.changedIn = nil, o.step.number
+		}
+	}
+	return err
+}
+
+// checkSums refuses to add up the values of a class in which a repeated one left no trace.
+func (o *reducer) checkSums(class string) error {
+	for _, s := range o.sources {
+		if slices.Contains(o.eventClasses, class) && s.Uses(func(r *reduction.Reducer) bool { return r.Name == "SUM" }) {
+			return fmt.Errorf("%s,SUM would miss each event of class %s that repeats a value, since only changes are stored; "+
+				"record a total with noam-ingest --add %[1]s and ask for its INC, or give each event an id of its own and use psi", s.Text, class)
 		}
 	}
 	return nil

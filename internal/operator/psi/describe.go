@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 )
 
@@ -14,7 +15,7 @@ var Definition = operator.Definition{
 	Name: "psi",
 	Form: form,
 	Flags: []operator.Flag{
-		{Name: "by", Kind: operator.List, Usage: "make one summary for each value of `PATH`"},
+		{Name: "by", Kind: operator.List, Usage: "make one summary for each value of `PATH`, or of an expression"},
 		{Name: "as", Kind: operator.Text, Usage: "the `CLASS` of the summaries (default: group)"},
 		{Name: "partial", Kind: operator.Number, Usage: "write partial results for share `I` of the records, to be merged by mu", Default: "whole results"},
 		{Name: "combine", Usage: "add up the partial results that the same arguments gave"},
@@ -34,13 +35,14 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
-	op.Sink, op.ByTime, op.Unprompted = s, true, !call.Has("by", "partial")
-	if op.Reduces = true; !options.Combine {
-		op.Paths = &operator.Paths{Reads: s.watch.Selectors()}
+	op.Sink, op.ByTime, op.Unprompted = flow.FromStream(s), true, !call.Has("by", "partial")
+	op.Reduces = true
+	if !options.Combine {
+		op.Paths = &operator.Paths{Reads: s.selectors}
 	}
 	switch {
 	case call.Has("partial", "combine"):
-	case needsEveryValue(call.Args) != "":
+	case s.indivisible() != "":
 		op.WhyNotByKey = "a percentile needs every value"
 	default:
 		op.Partials = &operator.Partials{

@@ -1,201 +1,172 @@
 package psi
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A partial result summarises one group in one share of the records. Its key is
-// the group's with the share's number before the id, and its attributes are:
+// A partial result summarises one group in one shard of the records. Its key is
+// the group's with the shard's number before the id, and its attributes are:
 //
-//	of        psi's arguments, so that other ones cannot misread it
-//	size      the number of records
-//	by        the --by values, null where there is none
-//	s1, s2…   the sums for each reduced path, which are exact and never rounded
+//	of         psi's arguments, so that other ones cannot misread it
+//	size       the number of records
+//	by1, by2…  the --by values, where there is one
+//	s1, s2…    a list for each summary, with numbers that are never rounded; absent if no record has had the path
 type partial struct {
-	record.Record
-	group  *group
-	size   int
-	labels []json.RawMessage
-	sums   []sums
+	member
+	size  int64
+	parts [][]value.Value // by summary; nil for an absent one
 }
 
-// sums is a summary as it is sent. The numbers that no function needs are left out.
-type sums struct {
-	Count    int64             `json:"count"`
-	Numbers  int64             `json:"numbers"`
-	Sum      exact             `json:"sum"`
-	Squares  exact             `json:"squares"`
-	Extremes []exact           `json:"extremes"`
-	Distinct []json.RawMessage `json:"distinct"`
-
-	seats []uint64 // of the extremes, among those of the group
+// partials is what --partial and --combine need.
+type partials struct {
+	signature          value.Value
+	byNames, partNames []string
+	shards             flow.ByID[partial]
+	values             []value.Value
+	text               []byte
 }
 
-type exact struct{ number.Number }
-
-func (x *exact) UnmarshalJSON(text []byte) error {
-	var ok bool
-	if x.Number, ok = number.Parse(text); !ok {
-		return fmt.Errorf("%s is not a number of up to a thousand digits", value.Preview(text))
-	}
-	return nil
-}
-
-// needsEveryValue returns the first of psi's arguments that cannot be computed
-// from partial results, or "".
-func needsEveryValue(args []string) string {
-	for _, arg := range args {
-		f := reduction.ParseFunc(arg[strings.LastIndexByte(arg, ',')+1:])
-		if p, ranked := percentile(f.Name); ranked && 0 < p && p < 100 {
-			return arg
+// indivisible returns the first of psi's arguments that cannot be computed from partial results, or "".
+func (o *summariser) indivisible() string {
+	for _, s := range o.sources {
+		summaries := s.AppendStates(nil)
+		for _, f := range s.Funcs {
+			if _, ok := f.State(summaries).(reduction.Divisible); !ok {
+				return s.Text + "," + f.Typed
+			}
 		}
 	}
 	return ""
 }
 
-func (o *summariser) setUpPartials(options Options) error {
-	if options.Partial == 0 && !options.Combine {
+func (o *summariser) setUpPartials() error {
+	if o.options.Partial == 0 && !o.options.Combine {
 		return nil
 	}
-	if arg := needsEveryValue(options.Args); arg != "" {
+	if arg := o.indivisible(); arg != "" {
 		return fault.At(arg, strings.LastIndexByte(arg, ',')+1, "a percentile needs every value, so it has no partial result; merge the records with mu first")
 	}
-	o.share, o.signature = options.Partial, jsontext.Quote(strings.Join(slices.Concat(options.By, options.Args), " "))
-	if options.Combine {
-		o.partials = map[string]*partial{}
+	o.signature = value.FromText(strings.Join(slices.Concat(o.options.By, o.options.Args), " "))
+	for i := range o.by {
+		o.byNames = append(o.byNames, "by"+strconv.Itoa(i+1))
+	}
+	for _, s := range o.sources {
+		for i := s.first; i < s.end; i++ {
+			o.partNames = append(o.partNames, "s"+strconv.Itoa(i+1))
+		}
+	}
+	if o.options.Combine {
+		o.selectors = nil
 	}
 	return nil
 }
 
-func sumsName(source int) string { return "s" + strconv.Itoa(source+1) }
-
 func (o *summariser) partialKey(g *group) string {
+	if g.written.IsLive() {
+		return g.written.Key
+	}
 	_, id := stream.SplitKey(g.key)
-	return stream.JoinKey(o.class, strconv.Itoa(o.share)+":"+id)
+	return stream.JoinKey(o.class, strconv.Itoa(o.options.Partial)+":"+id)
 }
 
-func (o *summariser) partialResults(g *group) []stream.Attr {
-	labels := make([][]byte, len(g.labels))
-	for i := range labels {
-		if labels[i] = g.label(i); labels[i] == nil {
-			labels[i] = []byte("null")
-		}
+func (o *summariser) partialResults(g *group) []flow.Attr {
+	o.attrs, o.text = o.attrs[:0], o.text[:0]
+	o.addResult("of", o.signature)
+	o.addResult("size", value.Int(g.size))
+	for i, name := range o.byNames {
+		o.addResult(name, g.labels[i].Group())
 	}
-	o.attrs = append(o.attrs[:0],
-		stream.Attr{Name: "of", Value: o.signature},
-		stream.Attr{Name: "size", Value: strconv.AppendInt(nil, int64(g.size), 10)},
-		stream.Attr{Name: "by", Value: value.List(labels)})
-	for i, of := range o.sources {
-		o.attrs = append(o.attrs, stream.Attr{Name: sumsName(i), Value: g.summaries[i].spell(of)})
+	for _, of := range o.sources {
+		for i := of.first; i < of.end && of.isKnown; i++ {
+			o.values = g.summaries[i].(reduction.Divisible).AppendPart(o.values[:0])
+			o.addResult(o.partNames[i], o.list(o.values))
+		}
 	}
 	return o.attrs
 }
 
-func (s *summary) spell(of *source) []byte {
-	text := fmt.Appendf(nil, `{"count":%d,"numbers":%d`, s.count, s.numbers)
-	if of.sums {
-		text = s.sum.Total().Append(append(text, `,"sum":`...))
+func (p *partials) list(values []value.Value) value.Value {
+	start := len(p.text)
+	p.text = append(p.text, '[')
+	for i, v := range values {
+		if i > 0 {
+			p.text = append(p.text, ',')
+		}
+		p.text = v.AppendJSON(p.text)
 	}
-	if of.squares {
-		text = s.squares.Total().Append(append(text, `,"squares":`...))
-	}
-	if bounds := s.extremes.bounds(); bounds != nil {
-		text = fmt.Appendf(text, `,"extremes":[%v,%v]`, bounds[0], bounds[1])
-	}
-	if of.uniques {
-		text = append(append(text, `,"distinct":`...), reduction.Sorted(s.distinct)...)
-	}
-	return append(text, '}')
+	p.text = append(p.text, ']')
+	return value.Of(p.text[start:])
 }
 
-// takePartial replaces what one share adds to its group.
-func (o *summariser) takePartial(e *stream.Event) error {
-	p := o.partials[e.Key]
-	switch {
-	case p != nil:
-		o.enrolPartial(p, -1)
-	case !e.Op.IsWhole():
-		return nil
-	default:
-		p = &partial{}
-		o.partials[e.Key] = p
+// takePartial replaces what one shard adds to its group.
+func (o *summariser) takePartial(e *flow.Event) error {
+	r, err := o.table.Take(e)
+	if err != nil {
+		return err
+	}
+	p := o.shards.At(e.ID)
+	if p.group != nil {
+		p.combine(-1)
+		o.part(&p.member, p.size)
 	}
 	if e.Op == stream.Delete {
-		delete(o.partials, e.Key)
 		return nil
 	}
-	p.Apply(e)
-	_, id := stream.SplitKey(e.Key)
-	if _, id, _ = strings.Cut(id, ":"); id == "" || !value.Equal(p.Attr("of"), o.signature) {
+	if !r.Attr("of").Same(o.signature) {
 		return fmt.Errorf("%s is not a partial result of this summary; give psi --partial and psi --combine the same arguments", e.Key)
 	}
-	if err := p.decode(len(o.by), len(o.sources)); err != nil {
-		return fmt.Errorf("cannot read the partial result %s: %w; run psi on the records themselves", e.Key, err)
-	}
-	p.group = o.group(stream.JoinKey(o.class, id))
-	o.enrolPartial(p, 1)
-	return nil
-}
-
-func (p *partial) decode(labels, sources int) (err error) {
-	if p.size, err = strconv.Atoi(string(p.Attr("size"))); err != nil {
-		return err
-	}
-	if err := json.Unmarshal(p.Attr("by"), &p.labels); err != nil {
-		return err
-	}
-	if len(p.labels) != labels {
-		return fmt.Errorf("it has %d --by values", len(p.labels))
-	}
-	p.sums = make([]sums, sources)
-	for i := range p.sums {
-		if err := json.Unmarshal(p.Attr(sumsName(i)), &p.sums[i]); err != nil {
-			return err
+	if o.decode(p, r) {
+		o.join(&p.member, p.size)
+		if p.combine(1) {
+			return nil
 		}
 	}
-	return nil
+	return fmt.Errorf("cannot read the partial result %s; run psi on the records themselves", e.Key)
 }
 
-// enrolPartial is enrol for a whole share of a group.
-func (o *summariser) enrolPartial(p *partial, sign int) {
-	g := p.group
-	g.size += sign * p.size
-	for i, label := range p.labels {
-		if !value.IsMissing(label) {
-			g.countLabel(i, label, sign)
+func (o *summariser) decode(p *partial, r *flow.Record) bool {
+	p.labels = p.labels[:0]
+	for _, name := range o.byNames {
+		p.labels = append(p.labels, reduction.LabelOf(r.Attr(name)))
+	}
+	p.parts = slices.Grow(p.parts[:0], len(o.partNames))[:len(o.partNames)]
+	for _, of := range o.sources {
+		for i := of.first; i < of.end; i++ {
+			list := r.Attr(o.partNames[i])
+			if list.IsMissing() {
+				p.parts[i] = nil
+				continue
+			}
+			if list.Kind() != value.Array {
+				return false
+			}
+			of.Optional()
+			p.parts[i] = slices.Grow(p.parts[i][:0], 1)
+			for _, element := range value.Children(list.JSON()) {
+				p.parts[i] = append(p.parts[i], value.Of(element).Clone())
+			}
 		}
 	}
-	for i := range p.sums {
-		g.summaries[i].addSums(&p.sums[i], sign)
-	}
-	o.touch(g)
+	size, scale, ok := r.Attr("size").Decimal()
+	p.size = size
+	return ok && scale == 0 && size > 0
 }
 
-func (s *summary) addSums(part *sums, sign int) {
-	s.count += int64(sign) * part.Count
-	s.numbers += int64(sign) * part.Numbers
-	s.sum.Add(part.Sum.Number, sign)
-	s.squares.Add(part.Squares.Number, sign)
-	for _, v := range part.Distinct {
-		s.distinct = tallied(s.distinct, string(v), sign)
-	}
-	for i, extreme := range part.Extremes {
-		if sign > 0 {
-			part.seats = append(part.seats, s.extremes.insert(extreme.Number))
-		} else {
-			s.extremes.remove(part.seats[i])
+// combine adds the parts to their group, with sign 1, or takes them out, with sign -1.
+func (p *partial) combine(sign int64) bool {
+	for i, part := range p.parts {
+		if part != nil && !p.group.summaries[i].(reduction.Divisible).Combine(p.seat, part, sign) {
+			return false
 		}
 	}
+	return true
 }

@@ -2,15 +2,14 @@
 package psi
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -19,298 +18,210 @@ import (
 type Options struct {
 	// Args are each PATH,FUNC, or CNT alone.
 	Args []string
-	By   []string
+	// By holds paths or expressions.
+	By []string
 	// As is the class of the summaries; empty means group.
 	As string
-	// Partial, if not 0, numbers the share of the records that the input holds.
+	// Partial, if not 0, numbers the shard of the records that the input holds.
 	// The output is then partial results, which Combine adds up.
 	Partial int
 	Combine bool
 }
 
 type summariser struct {
+	options Options
 	class   string
-	by      []*record.Selector
-	byNames []string
-	counts  []string // the names under which records are counted
 	sources []*source
-	watch   *record.Watch
-	warn    fault.Warn
+	by      []*grouping
+	counts  []string // the names under which records are counted
+	// table's selectors are those of the sources, and then those that --by reads.
+	table     *flow.Table
+	selectors []*record.Selector
+	warn      fault.Warn
 
-	settler  record.Settler
-	members  record.Index[member]
-	groups   map[string]*group
-	changed  []*group
-	families map[string]*family
+	settler flow.Settler
+	members flow.ByID[member]
+	groups  map[string]*group
+	changed []*group
+	// unobserved is set while the input has no observed class.
+	unobserved bool
+	partials
 
-	share     int
-	signature []byte              // the arguments, as partial results name them
-	partials  map[string]*partial // nil unless they are being combined
-
-	out    stream.Sink
-	mirror *record.Mirror
-	attrs  []stream.Attr
-	values []byte
+	out    flow.Sink
+	mirror *flow.Mirror
+	// Memory that is reused.
+	attrs []flow.Attr
+	item  reduction.Item
+	key   []byte
 }
 
-// A member is a live record, with what it adds to its group.
-type member struct {
-	record.Record
-	group  *group
-	labels [][]byte // its --by values
-	shares []share
-}
-
-type group struct {
-	key       string
-	size      int
-	summaries []summary
-	// labels counts the spellings of each --by value, since 7 and "7" are one group.
-	labels []map[string]int
-	family *family
-	// relabelled is set if a spelling has come or gone since the group joined its family.
-	changed, relabelled bool
-}
-
-// countLabel takes a spelling of a --by value in, with sign 1, or out, with sign -1.
-func (g *group) countLabel(i int, label []byte, sign int) {
-	before := len(g.labels[i])
-	g.labels[i] = tallied(g.labels[i], string(label), sign)
-	g.relabelled = g.relabelled || len(g.labels[i]) != before
-}
-
-// idPart spells the text of a --by value for a key.
-func idPart(text []byte) string { return cmp.Or(stream.EscapeIDPart(string(text)), "%00") }
-
-// label returns the least spelling of a --by value, or nil.
-func (g *group) label(i int) (least []byte) {
-	for label := range g.labels[i] {
-		if least == nil || value.Compare([]byte(label), least) < 0 {
-			least = []byte(label)
-		}
-	}
-	return least
+// A source is a reduced path.
+type source struct {
+	*reduction.Source[reduction.Summary]
+	// Its summaries are those of a group from first up to end.
+	first, end int
+	names      []string // of the results
+	// isKnown is set once some record is known to have the path.
+	isKnown bool
 }
 
 // New returns the operator.
 func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	return newSummariser(options, out, warn)
+	o, err := newSummariser(options, out, warn)
+	if err != nil {
+		return nil, err
+	}
+	return flow.FromStream(o), nil
 }
 
 func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summariser, error) {
-	o := &summariser{
-		class: cmp.Or(options.As, "group"), warn: warn,
-		groups: map[string]*group{}, families: map[string]*family{},
-		out: out, mirror: record.NewMirror(out),
-	}
+	o := &summariser{options: options, class: cmp.Or(options.As, "group"), warn: warn, groups: map[string]*group{}, out: flow.ToStream(out)}
+	o.mirror = flow.NewMirror(o.out)
 	if err := fault.CheckClass(o.class); err != nil {
 		return nil, err
 	}
-	if err := o.setUpPartials(options); err != nil {
+	results, err := o.parseArgs()
+	if err != nil {
 		return nil, err
 	}
 	var written []stream.Path
 	for _, arg := range options.By {
-		selector, err := record.ParseSelector(arg)
+		by, err := parseGrouping(arg, len(o.selectors))
 		if err != nil {
 			return nil, err
 		}
-		path := selector.Path()
-		if selector.IsKeyPart() { // the summary has a key of its own
-			path = stream.Path{{Field: arg[1:]}}
-		}
-		o.by, o.byNames, written = append(o.by, selector), append(o.byNames, path.String()), append(written, path)
+		o.by, o.selectors, written = append(o.by, by), append(o.selectors, by.selectors...), append(written, by.place)
 	}
-	var args []string
-	for _, arg := range options.Args {
-		if f := reduction.ParseFunc(arg); f.Name != "CNT" {
-			args = append(args, arg)
-		} else if !slices.Contains(o.counts, f.Typed) {
-			o.counts, written = append(o.counts, f.Typed), append(written, f.Result(nil))
-		}
-	}
-	sources, err := reduction.Parse(args, checkFunc)
-	if err != nil {
+	if err := o.setUpPartials(); err != nil {
 		return nil, err
 	}
-	for _, s := range sources {
-		o.sources = append(o.sources, newSource(s))
+	o.table = flow.NewTable(o.selectors, options.Combine)
+	for _, s := range o.sources {
+		o.table.Watch().Also(s.Check)
 	}
-	o.watch = record.NewWatch(slices.Concat(o.by, reduction.Selectors(sources))...)
-	return o, reduction.CheckOverlap(sources, written...)
+	for _, by := range o.by {
+		if by.formula != nil {
+			o.table.Watch().Also(by.formula.Check)
+		}
+	}
+	return o, reduction.CheckOverlap(append(written, results...))
 }
 
-func (o *summariser) Write(e *stream.Event) error {
+// parseArgs returns the places of the results.
+func (o *summariser) parseArgs() (written []stream.Path, err error) {
+	var args []string
+	for _, arg := range o.options.Args {
+		typed := strings.ToUpper(strings.TrimSpace(arg))
+		if r := reduction.Find(typed); r == nil || r.Name != "CNT" {
+			args = append(args, arg)
+		} else if !slices.Contains(o.counts, typed) {
+			o.counts, written = append(o.counts, typed), append(written, stream.Path{{Field: typed}})
+		}
+	}
+	parsed, err := reduction.OverRecords.Parse(args)
+	first := 0
+	for _, p := range parsed {
+		s := &source{Source: p, first: first, end: first + len(p.AppendStates(nil))}
+		for _, place := range p.Places() {
+			s.names, written = append(s.names, place.String()), append(written, place)
+		}
+		o.sources, o.selectors, first = append(o.sources, s), append(o.selectors, p.Selector), s.end
+	}
+	return written, err
+}
+
+func (o *summariser) Take(e *flow.Event) error {
+	if !e.Op.HasKey() {
+		return o.takeLine(e)
+	}
 	if err := o.settler.Next(e, o.publish); err != nil {
 		return err
 	}
-	switch {
-	case e.Op.HasKey():
-		if o.partials != nil {
-			return o.takePartial(e)
-		}
-		return o.take(e)
-	case e.Op == stream.Begin && len(o.by) == 0:
-		o.touch(o.group(stream.JoinKey(o.class, "all")))
-	case e.Op == stream.End:
-		for _, s := range o.sources {
-			s.Report(o.warn)
-		}
+	if o.options.Combine {
+		return o.takePartial(e)
 	}
-	if err := o.watch.Check(e, o.warn); err != nil {
+	return o.take(e)
+}
+
+// takeLine takes a line that is about no record.
+func (o *summariser) takeLine(e *flow.Event) (err error) {
+	line := e.Line()
+	observation, isMark := operator.ObservationOf(line)
+	if isMark {
+		o.unobserved = observation.Unobserved.All()
+	}
+	if err := o.settler.Next(e, o.publish); err != nil {
 		return err
 	}
-	return o.out.Write(e)
-}
-
-func (o *summariser) group(key string) *group {
-	g := o.groups[key]
-	if g == nil {
-		g = &group{key: key, summaries: make([]summary, len(o.sources)), labels: make([]map[string]int, len(o.by))}
-		o.groups[key] = g
+	if err := o.table.Watch().Check(line, o.warn); err != nil {
+		return err
 	}
-	return g
-}
-
-func (o *summariser) touch(g *group) {
-	if !g.changed {
-		g.changed = true
-		o.changed = append(o.changed, g)
-	}
-}
-
-func (o *summariser) take(e *stream.Event) error {
-	if e = o.watch.Narrow(e); e == nil {
-		return nil
-	}
-	m := o.members.Get(e.Key)
 	switch {
-	case m == nil && !e.Op.IsWhole():
-		return nil
-	case e.Op == stream.Delete:
-		o.enrol(m, -1)
-		o.members.Delete(e.Key)
-		return nil
-	case m == nil:
-		m = o.members.Put(e.Key, member{Record: record.Record{Key: e.Key}, labels: make([][]byte, len(o.by)), shares: make([]share, len(o.sources))})
+	case e.Op == stream.Begin:
+		line, err = o.begin(line)
+	case e.Op == stream.Span:
+		line, err = o.span(line)
+	case isMark:
+		line, err = o.summarise(observation).Mark(e.Time), o.publish(&flow.Event{Time: e.Time, Op: stream.Update})
 	}
-	m.Apply(e)
-	if m.group == nil || slices.ContainsFunc(o.by, func(s *record.Selector) bool { return s.Touched(e) }) {
-		if err := o.regroup(m); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
-	for i, of := range o.sources {
-		v, err := of.Read(&m.Record)
-		if err != nil {
-			return err
-		}
-		o.reshare(m, i, v)
-	}
-	return nil
+	return o.out.Take(flow.Keyless(line))
 }
 
-func (o *summariser) reshare(m *member, i int, v []byte) {
-	of, part, into := o.sources[i], &m.shares[i], &m.group.summaries[i]
-	if value.IsMissing(v) {
-		v = nil
+func (o *summariser) begin(line *stream.Event) (*stream.Event, error) {
+	if len(o.by) == 0 {
+		o.touch(o.group([]byte(stream.JoinKey(o.class, "all"))))
 	}
-	if bytes.Equal(v, part.value) {
-		return
+	var names []string // of the results that can be absent
+	for _, by := range o.by {
+		if err := by.begin(line); err != nil {
+			return nil, err
+		}
+		names = append(names, by.name)
 	}
-	into.add(of, part, -1)
-	part.value, part.isNumber = append(part.value[:0], v...), false
-	if v != nil && of.numeric {
-		if part.number, part.isNumber = value.Numeric(v); !part.isNumber {
-			of.Skip(m.Key, v)
+	sums, declared := slices.Clone(o.counts), record.DeclaredNames(line.Extra)
+	for _, s := range o.sources {
+		s.isKnown, names = slices.ContainsFunc(declared, s.Affected) && !o.options.Combine, append(names, s.names...)
+		for n, f := range s.Funcs {
+			if f.Additive {
+				sums = append(sums, s.names[n])
+			}
 		}
 	}
-	into.add(of, part, 1)
-	o.touch(m.group)
+	if o.options.Combine { // the shards have seen to it
+		return line, nil
+	}
+	line = operator.WithList(operator.WithList(line, operator.EventsField, nil), operator.SumsField, sums)
+	line.Extra = record.NewWatch().Declare(line.Extra, names...)
+	if len(o.by) > 0 {
+		operator.Fold(line)
+	}
+	return line, nil
 }
 
-func (o *summariser) regroup(m *member) error {
-	if m.group != nil {
-		o.enrol(m, -1)
+// summarise returns what is observed of the summaries. One that needs a record of an unobserved class is not.
+func (o *summariser) summarise(in operator.Observation) (out operator.Observation) {
+	if o.needs(in.Unobserved) {
+		out.Unobserved = stream.Unobserved{stream.EveryClass, o.class}
 	}
-	parts := make([]string, len(o.by))
-	for i, selector := range o.by {
-		v, err := selector.Read(&m.Record)
-		if err != nil {
-			return err
-		}
-		if value.IsMissing(v) || string(v) == `""` {
-			parts[i], m.labels[i] = "%00", nil
-		} else {
-			parts[i], m.labels[i] = idPart(value.Text(v)), bytes.Clone(value.Canonical(v))
-		}
+	if o.needs(in.Paused) {
+		out.Paused, out.Usual = stream.Unobserved{stream.EveryClass, o.class}, in.Usual
 	}
-	m.group = o.group(stream.JoinKey(o.class, cmp.Or(strings.Join(parts, ":"), "all")))
-	o.enrol(m, 1)
-	return nil
+	return out
 }
 
-// enrol puts a member into its group, with sign 1, or takes it out, with sign -1.
-func (o *summariser) enrol(m *member, sign int) {
-	g := m.group
-	g.size += sign
-	for i, label := range m.labels {
-		if label != nil {
-			g.countLabel(i, label, sign)
+func (o *summariser) needs(classes stream.Unobserved) bool {
+	if classes.All() || len(classes) == 0 || o.options.Combine {
+		return len(classes) > 0
+	}
+	for id, r := range o.table.All() {
+		class, _ := stream.SplitKey(r.Key)
+		hasValue := slices.ContainsFunc(o.members[id].items, func(it reduction.Item) bool { return it.Kind != reduction.Missing })
+		if classes.Has(class) && (hasValue || o.counts != nil || o.sources == nil) {
+			return true
 		}
 	}
-	for i, of := range o.sources {
-		g.summaries[i].add(of, &m.shares[i], sign)
-	}
-	o.touch(g)
-}
-
-// publish writes the groups that changed.
-func (o *summariser) publish(cause *stream.Event) error {
-	if o.share == 0 { // partial results stay apart, and are related when they are combined
-		o.relate()
-	}
-	slices.SortFunc(o.changed, func(a, b *group) int { return strings.Compare(a.key, b.key) })
-	for _, g := range o.changed {
-		key, results := g.key, o.results
-		if o.share > 0 {
-			key, results = o.partialKey(g), o.partialResults
-		}
-		var err error
-		if g.changed = false; g.size == 0 && (len(o.by) > 0 || o.share > 0) {
-			delete(o.groups, g.key)
-			err = o.mirror.Delete(cause.Time, key)
-		} else if g.isSpokenFor() {
-			err = o.mirror.Delete(cause.Time, key)
-		} else {
-			err = o.mirror.Follow(cause, key, results(g.withRelatives()))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	o.changed = o.changed[:0]
-	return nil
-}
-
-func (o *summariser) results(g *group) []stream.Attr {
-	o.attrs, o.values = o.attrs[:0], o.values[:0]
-	add := func(name string, values []byte) {
-		if len(values) > len(o.values) {
-			o.attrs = append(o.attrs, stream.Attr{Name: name, Value: slices.Clip(values[len(o.values):])})
-		}
-		o.values = values
-	}
-	for i, name := range o.byNames {
-		add(name, append(o.values, g.label(i)...))
-	}
-	for _, name := range o.counts {
-		add(name, strconv.AppendInt(o.values, int64(g.size), 10))
-	}
-	for i, of := range o.sources {
-		for n, name := range of.names {
-			add(name, g.summaries[i].appendResult(o.values, of.Funcs[n].Name))
-		}
-	}
-	return o.attrs
+	return false
 }

@@ -1,72 +1,117 @@
 package reduction
 
 import (
-	"bytes"
-	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 )
 
-// Normal respells the numbers in a canonical value, so that 25, 25.0 and 2.5e1 come out alike.
-func Normal(v []byte) []byte {
-	if n, ok := number.Parse(v); ok {
-		return n.Append(nil)
-	}
-	if value.IsLeaf(v) {
-		return v
-	}
-	normal := make([]byte, 0, len(v))
-	for i, end := 0, 0; i < len(v); i = end {
-		if end = i + 1; strings.IndexByte("[]{},:", v[i]) >= 0 {
-			normal = append(normal, v[i])
-			continue
-		}
-		end = jsontext.Skip(v, i)
-		if n, ok := number.Parse(v[i:end]); ok {
-			normal = n.Append(normal)
-		} else {
-			normal = append(normal, v[i:end]...)
-		}
-	}
-	return normal
+func init() {
+	register(Reducer{
+		Name: "UNIQUE", Help: "the distinct values, as a sorted list",
+		overTime: shared[Tally]((*distinct).result), overRecords: shared[Summary]((*distinct).result),
+	})
 }
 
-// CompareSpellings puts first the spelling that stands for the others: the shortest, then the least.
-func CompareSpellings(a, b string) int {
-	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
+type distinct struct {
+	labels map[string]*Label
+	// list is the result, or absent if a label has changed since that was made.
+	list value.Value
 }
 
-// Unique is Sorted, with one spelling for the values that differ only in how their numbers are spelled.
-func Unique[Count any](set map[string]Count) []byte {
-	values := sorted(set)
-	if !slices.ContainsFunc(values, func(v []byte) bool { return value.KindOf(v) != value.String && bytes.ContainsAny(v, "-.eE") }) {
-		return value.List(values)
+func (d *distinct) isBag() {}
+
+func (d *distinct) count(v value.Value, sign int64) {
+	var room [32]byte
+	key := v.AppendKey(room[:0])
+	l := d.labels[string(key)]
+	if l == nil {
+		l = d.insert(string(key))
 	}
-	best := make(map[string][]byte, len(values))
-	for _, v := range values {
-		normal := string(Normal(v))
-		if other, found := best[normal]; !found || CompareSpellings(string(v), string(other)) < 0 {
-			best[normal] = v
+	texts, others := l.texts > 0, l.others > 0
+	l.Count(v, sign)
+	if texts != (l.texts > 0) || others != (l.others > 0) {
+		d.list = value.Value{}
+	}
+	if l.texts+l.others == 0 {
+		delete(d.labels, l.key)
+	}
+}
+
+func (d *distinct) insert(key string) *Label {
+	if d.labels == nil {
+		d.labels = map[string]*Label{}
+	}
+	l := &Label{key: key}
+	d.labels[key] = l
+	return l
+}
+
+func (d *distinct) Add(run *Run) {
+	for i := range run.Stays {
+		if stay := &run.Stays[i]; stay.isSample() {
+			d.count(stay.Value, 1)
 		}
 	}
-	if len(best) < len(values) {
-		values = slices.DeleteFunc(values, func(v []byte) bool { return !bytes.Equal(v, best[string(Normal(v))]) })
-	}
-	return value.List(values)
 }
 
-// Sorted returns the JSON array of a set of canonical values, in order.
-func Sorted[Count any](set map[string]Count) []byte { return value.List(sorted(set)) }
-
-func sorted[Count any](set map[string]Count) [][]byte {
-	values := make([][]byte, 0, len(set))
-	for v := range set {
-		values = append(values, []byte(v))
+func (d *distinct) Merge(later Tally) {
+	for key, other := range later.(*distinct).labels {
+		l := d.labels[key]
+		if l == nil {
+			l = d.insert(key)
+		}
+		l.Merge(*other, 1)
 	}
-	slices.SortFunc(values, value.Compare)
-	return values
+	d.list = value.Value{}
+}
+
+func (d *distinct) Reset() {
+	clear(d.labels)
+	d.list = value.Value{}
+}
+
+func (d *distinct) Change(_ int, from, to *Item) {
+	if to.Kind != Missing {
+		d.count(to.Value, 1)
+	}
+	if from.Kind != Missing {
+		d.count(from.Value, -1)
+	}
+}
+
+func (d *distinct) AppendPart(dst []value.Value) []value.Value {
+	for _, element := range value.Children(d.result(nil).JSON()) {
+		dst = append(dst, value.Of(element))
+	}
+	return dst
+}
+
+func (d *distinct) Combine(_ int, part []value.Value, sign int64) bool {
+	for _, v := range part {
+		d.count(v, sign)
+	}
+	return true
+}
+
+func (d *distinct) result(*Span) value.Value {
+	if len(d.labels) == 0 || !d.list.IsMissing() {
+		return d.list
+	}
+	type element struct {
+		value.Ranked
+		json []byte
+	}
+	elements := make([]element, 0, len(d.labels))
+	for _, l := range d.labels {
+		v := l.value()
+		elements = append(elements, element{v.Ranked(), v.JSON()})
+	}
+	slices.SortFunc(elements, func(a, b element) int { return a.Compare(b.Ranked) })
+	texts := make([][]byte, len(elements))
+	for i := range elements {
+		texts[i] = elements[i].json
+	}
+	d.list = value.Of(value.List(texts))
+	return d.list
 }

@@ -47,7 +47,7 @@ func (l *lifelong) Take(e *flow.Event) error {
 	if err := l.clock.Next(e, l.judgeAll); err != nil {
 		return err
 	}
-	if err := l.tape.Take(e); err != nil {
+	if err := l.tape.Take(passed(e)); err != nil {
 		return err
 	}
 	if !e.Op.HasKey() {

@@ -6,6 +6,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -60,7 +61,15 @@ func (j *judge) passKeyless(e *flow.Event) error {
 	if err := j.check(e); err != nil {
 		return err
 	}
-	return j.out.Take(e)
+	return j.out.Take(passed(e))
+}
+
+// passed returns an event as sigma passes it on.
+func passed(e *flow.Event) *flow.Event {
+	if e.Op != stream.Begin {
+		return e
+	}
+	return &flow.Event{Time: e.Time, Op: e.Op, Extra: operator.WithoutSums(e.Extra)}
 }
 
 // static is --static.

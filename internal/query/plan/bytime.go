@@ -17,7 +17,7 @@ func ByTime(p Pipeline, w Window, parts int) (Plan, error) {
 	reducer := 0 // the call that has those spans
 	for ; n < len(p); n++ {
 		traits := traitsOf(p[n])
-		if plan.Reason = whyNotByTime(traits, p[:n], spans != nil); !traits.ByTime || plan.Reason != "" {
+		if plan.Reason = whyNotByTime(traits, spans != nil); !traits.ByTime || plan.Reason != "" {
 			break
 		}
 		if traits.Spans != nil {
@@ -42,13 +42,9 @@ func ByTime(p Pipeline, w Window, parts int) (Plan, error) {
 }
 
 // whyNotByTime also covers an operator that could run on a stretch of time, but not after the given ones.
-func whyNotByTime(traits operator.Traits, before Pipeline, afterSpans bool) string {
-	switch {
-	case traits.Spans == nil:
-	case afterSpans:
+func whyNotByTime(traits operator.Traits, afterSpans bool) string {
+	if traits.Spans != nil && afterSpans {
 		return "the first phi writes no checkpoint for a second to start from"
-	case traits.Spans.LooksBack && before.WritesUnprompted():
-		return "a summary of no records has no checkpoint for INC, RATE or GROWTH to start from"
 	}
 	return traits.WhyNotByTime
 }

@@ -76,6 +76,8 @@ func setRules(t *rapid.T, w *db.Writer, part []*stream.Event, rules partition.Ru
 	}))
 }
 
+const refused = "(refused)"
+
 // piped runs the calls after tau one by one, with JSON between them.
 func piped(t *rapid.T, text string, calls plan.Pipeline, warn fault.Warn) string {
 	for _, call := range calls {
@@ -83,7 +85,9 @@ func piped(t *rapid.T, text string, calls plan.Pipeline, warn fault.Warn) string
 		definition, _ := catalog.Find(call.Name)
 		op, err := definition.New(call, operator.Env{Out: stream.NewWriter(&out), Text: &out, Warn: warn})
 		streamtest.Must(t, err)
-		streamtest.Must(t, stream.Copy(op, stream.NewReader(strings.NewReader(text))))
+		if stream.Copy(op, stream.NewReader(strings.NewReader(text))) != nil {
+			return refused
+		}
 		text = out.String()
 	}
 	return text
@@ -174,11 +178,11 @@ func compareConfigurations(t *rapid.T, dir string, pipeline plan.Pipeline, datab
 	for _, name := range databases {
 		p := on(name, pipeline.Optimize())
 		warnings = nil
-		if got := piped(t, read(t, p[0], true, warn), p[1:], warn); got != want || !slices.Equal(slices.Sorted(slices.Values(warnings)), wantWarnings) {
+		if got := piped(t, read(t, p[0], true, warn), p[1:], warn); got != want || want != refused && !slices.Equal(slices.Sorted(slices.Values(warnings)), wantWarnings) {
 			t.Fatalf("%s\n%s%q\nwant:\n%s%q", p, got, warnings, want, wantWarnings)
 		}
 		var fused, stderr strings.Builder
-		if err := runner.RunHere(t.Context(), p, runner.Output{Text: &fused}, &stderr); err != nil || fused.String() != want {
+		if err := runner.RunHere(t.Context(), p, runner.Output{Text: &fused}, &stderr); (err != nil) != (want == refused) || err == nil && fused.String() != want {
 			t.Fatalf("in one process, %s: %v\n%s\nwant:\n%s", p, err, &fused, want)
 		}
 	}

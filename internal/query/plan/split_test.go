@@ -76,7 +76,7 @@ func drawPipeline(t *rapid.T, s scale) string {
 		case "phi":
 			f := pick(t, "MAX", "MIN", "SUM", "AVG", "FIRST", "LAST", "CNT", "UNIQUE", "PAVG", "INC", "RATE", "DUR",
 				"INTEGRAL", "SPANAVG", "ARGMAX", "ARGMIN", "MEDIAN", "P90", "GROWTH")
-			flags := pick(t, "", "", "--align ", "--tz Europe/Oslo ") + pick(t, "", "", "", "--fold weekday ", "--fold month,hour ")
+			flags := pick(t, "", "", "--align ", "--tz Europe/Oslo ") + pick(t, "", "", "", "--fold weekday ", "--fold month,hour ", "--by "+b+" ")
 			stage = fmt.Sprintf("phi %s%s %s,%s", flags, pick(t, s.spans...), a, f)
 			a += "." + f
 		case "psi":

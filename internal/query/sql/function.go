@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/expression"
-	"github.com/deltapipe/deltapipe/internal/operator/phi"
-	"github.com/deltapipe/deltapipe/internal/operator/psi"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 )
 
@@ -23,7 +21,7 @@ func (p *parser) function() (term, error) {
 			return term{}, p.fail(name, "%v", err)
 		}
 		return term{}, p.fail(name, "there is no function %s; over time there is t followed by one of %s, over the records s followed by one of %s, and both have P1 to P99",
-			name.text, strings.Join(phi.Funcs, " "), strings.Join(psi.Funcs, " "))
+			name.text, strings.Join(reduction.OverTime.Names(), " "), strings.Join(reduction.OverRecords.Names(), " "))
 	}
 	args, err := list(p, func() (term, error) { return p.sum(false) })
 	if err != nil {
@@ -82,12 +80,14 @@ func (p *parser) reducer(name token, c call) (term, error) {
 
 // parseCall reads tMAX or sMAX. A name without either letter is over the records, as in SQL.
 func parseCall(name string) (c call, known bool) {
-	whole, rest := reduction.ParseFunc(name).Name, reduction.ParseFunc(name[1:]).Name
+	whole, rest := reduction.Find(name), reduction.Find(name[1:])
 	switch {
-	case psi.Knows(whole):
-		return call{"psi", whole}, true
-	case strings.EqualFold(name[:1], "s") && psi.Knows(rest):
-		return call{"psi", rest}, true
+	case reduction.OverRecords.Has(whole):
+		return call{"psi", whole.Name}, true
+	case strings.EqualFold(name[:1], "s") && reduction.OverRecords.Has(rest):
+		return call{"psi", rest.Name}, true
+	case strings.EqualFold(name[:1], "t") && reduction.OverTime.Has(rest):
+		return call{"phi", rest.Name}, true
 	}
-	return call{"phi", rest}, strings.EqualFold(name[:1], "t") && phi.Knows(rest)
+	return c, false
 }

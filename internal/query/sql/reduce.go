@@ -49,6 +49,17 @@ func holds(tree, part *node) bool {
 	return tree.Equal(part) || slices.ContainsFunc(tree.Args, func(arg *node) bool { return holds(arg, part) })
 }
 
+// phi returns its call so far. Before a summary, it gives each group the time in which a record belonged to it.
+func (c *compiler) phi() operator.Call {
+	phi := operator.Call{Name: "phi", Args: []string{cmp.Or(c.spans, "all")}}
+	for _, group := range c.groups {
+		if path := group.tree.Text; isOfValue(path) && !slices.Contains(phi.Values("by"), path) {
+			phi = phi.With("by", path)
+		}
+	}
+	return phi
+}
+
 // reduce adds phi or psi, and puts its results in place of its calls.
 //
 // A pi before it names each argument that is computed. It also copies each path

@@ -110,7 +110,7 @@ func (c *compiler) addStages(reducers []string) (err error) {
 	}
 	for _, reducer := range reducers {
 		if reducer == "phi" {
-			err = c.reduce(operator.Call{Name: "phi", Args: []string{cmp.Or(c.spans, "all")}})
+			err = c.reduce(c.phi())
 		} else {
 			err = c.summarise()
 		}

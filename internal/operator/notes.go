@@ -1,0 +1,75 @@
+package operator
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// The fields of a begin line with which one operator keeps a later phi from a misleading result. Each is a list.
+const (
+	// SumsField has the paths of psi's counts and sums, which are 0 for a group that has no records.
+	SumsField = "sums"
+	// EventsField has the classes that were fed by events, whose repeated values left no trace.
+	EventsField = "events"
+)
+
+// ListOf returns the texts in a field of a line.
+func ListOf(e *stream.Event, field string) (texts []string) {
+	if json.Unmarshal(e.Field(field), &texts) != nil {
+		return nil
+	}
+	return texts
+}
+
+// WithList returns a copy of a line in which a field has the given texts, or is left out if there are none.
+func WithList(e *stream.Event, field string, texts []string) *stream.Event {
+	e = e.Clone()
+	e.Extra = slices.DeleteFunc(e.Extra, func(extra stream.Attr) bool { return extra.Name == field })
+	if len(texts) > 0 {
+		list, _ := json.Marshal(texts) // strings always encode
+		e.Extra = append(e.Extra, stream.Attr{Name: field, Value: list})
+	}
+	return e
+}
+
+// WithoutSums returns a begin line's extra fields for an operator that hides records, whose sums are then not 0.
+func WithoutSums(extra []stream.Attr) []stream.Attr {
+	return WithList(&stream.Event{Extra: extra}, SumsField, nil).Extra
+}
+
+// SpanNotes are what phi says on a span line, to keep a later psi from a misleading result.
+type SpanNotes struct {
+	// Varied has the paths that changed within the span, in any record, and so show only their last value.
+	Varied []string
+	// Means counts the results with a PAVG, and Absent adds up the thousandths of the span in which they did not exist.
+	Means, Absent int64
+}
+
+// NotesOf reads a span line.
+func NotesOf(span *stream.Event) SpanNotes {
+	var means [2]int64
+	_ = json.Unmarshal(span.Field("means"), &means) // a span without them has none
+	return SpanNotes{ListOf(span, "varied"), means[0], means[1]}
+}
+
+// Add takes in the notes about other records of the span.
+func (n *SpanNotes) Add(other SpanNotes) {
+	n.Varied = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.Varied, other.Varied))))
+	n.Means += other.Means
+	n.Absent += other.Absent
+}
+
+// Line returns the span line with the notes.
+func (n *SpanNotes) Line(t stream.Time) *stream.Event {
+	e := &stream.Event{Time: t, Op: stream.Span}
+	if len(n.Varied) > 0 {
+		e = WithList(e, "varied", n.Varied)
+	}
+	if n.Means > 0 {
+		means, _ := json.Marshal([2]int64{n.Means, n.Absent}) // numbers always encode
+		e.Extra = append(e.Extra, stream.Attr{Name: "means", Value: means})
+	}
+	return e
+}

@@ -1,0 +1,58 @@
+package reduction
+
+import (
+	"github.com/deltapipe/deltapipe/internal/base/number"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+)
+
+func init() {
+	register(Reducer{
+		Name: "STDDEV", takes: Numeric, Help: "the standard deviation of the population",
+		overRecords: shared[Summary](func(s *spread, _ *Span) value.Value { return s.deviation(s.n) }),
+	})
+	register(Reducer{
+		Name: "STDDEV_SAMP", takes: Numeric, Help: "the standard deviation of a sample, as in SQL",
+		overRecords: shared[Summary](func(s *spread, _ *Span) value.Value { return s.deviation(s.n - 1) }),
+	})
+}
+
+// A spread has exact sums, so taking a value out leaves no error behind.
+type spread struct {
+	total
+	squares number.Sum
+}
+
+func (s *spread) Change(seat int, from, to *Item) {
+	s.total.Change(seat, from, to)
+	s.addSquare(from, -1)
+	s.addSquare(to, 1)
+}
+
+func (s *spread) addSquare(it *Item, sign int64) {
+	if it.Kind != Numeric {
+		return
+	}
+	if digits, exponent, small := it.Number.Parts(); small {
+		s.squares.Add(number.Scaled(digits, 2*exponent), sign*digits)
+	} else {
+		s.squares.Add(it.Number.Mul(it.Number), sign)
+	}
+}
+
+func (s *spread) AppendPart(dst []value.Value) []value.Value {
+	return append(s.total.AppendPart(dst), value.FromNumber(s.squares.Total()))
+}
+
+func (s *spread) Combine(seat int, part []value.Value, sign int64) bool {
+	return len(part) == 3 && s.total.Combine(seat, part[:2], sign) && combineSum(&s.squares, part[2], sign)
+}
+
+// deviation divides the squared distances from the mean by the degrees of freedom.
+func (s *spread) deviation(freedom int64) value.Value {
+	n, sum := number.Int(s.n), s.sum.Total()
+	scatter := n.Mul(s.squares.Total()).Sub(sum.Mul(sum))
+	if freedom <= 0 || scatter.IsNegative() { // only an edited partial result is below zero
+		return value.Value{}
+	}
+	return value.FromNumber(scatter.Div(n.Mul(number.Int(freedom))).Sqrt())
+}
