@@ -106,6 +106,25 @@ func TestABackupCopiesOnlyWhatIsNew(t *testing.T) {
 	})
 }
 
+func TestDamageInTheDatabaseNeverReachesItsBackup(t *testing.T) {
+	source, target := polled(t, 9), filepath.Join(t.TempDir(), "backup")
+	must(t, small(source, quickDisk{}).Backup(target))
+	backedUp, whole := files(t, target), files(t, source)
+	for name, content := range whole {
+		if len(content) == 0 {
+			continue
+		}
+		restore(t, source, whole)
+		restore(t, target, backedUp)
+		must(t, os.WriteFile(filepath.Join(source, name), flip(func(size int) int { return size - 2 })(content), 0o666))
+		err := small(source, quickDisk{}).Backup(target)
+		checkClean(t, target)
+		if got := history(t, target); got != expected(0, 9) {
+			t.Fatalf("with %s damaged, backup got %v and left\n%s", name, err, got)
+		}
+	}
+}
+
 func TestABackupGoesBackAndOverwritesNothing(t *testing.T) {
 	inEachDirection(t, func(t *testing.T, first, second string, _ *atomic.Int64) {
 		refused := func(from, to string) {

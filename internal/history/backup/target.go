@@ -10,10 +10,12 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/classlog"
+	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/manifest"
 	"github.com/deltapipe/deltapipe/internal/history/remote"
 	"github.com/deltapipe/deltapipe/internal/history/segment"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A target is the place of a backup, with what it already holds of the source.
@@ -93,14 +95,40 @@ func (t *target) endsAsTheSourceWas(class string) (bool, error) {
 	case old.Dir != manifest.Origin(old.Dir) && old.Past() != now.Past(): // the source may lack that revision
 		return false, nil
 	}
-	was, targetErr := t.StateAt(class, old.Clock, &db.Scan{})
-	is, sourceErr := t.source.StateAt(class, old.Clock, &db.Scan{})
+	was, targetErr := statesAt(t.View, class, old.Clock)
+	is, sourceErr := statesAt(t.source, class, old.Clock)
 	if err := cmp.Or(targetErr, sourceErr); segment.IsDamage(err) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	return was.Digest() == is.Digest(), nil
+	return slices.Contains(is, was[len(was)-1]), nil
+}
+
+// statesAt returns a digest of a class after each of its commits with one time. Events and edits often have several.
+func statesAt(v *db.View, class string, t stream.Time) (digests []string, err error) {
+	from := t
+	if pruned := v.Class(class).Pruned; pruned != nil {
+		from = max(t, pruned.Through+1)
+	}
+	cursor, state, err := v.Seek(class, from, &db.Scan{Selection: column.Selection{Ticks: true}})
+	if err != nil {
+		return nil, err
+	}
+	for {
+		if next, _, err := cursor.Peek(); err != nil || next > t {
+			return append(digests, state.Digest()), err
+		}
+		switch e, err := cursor.Next(); {
+		case err != nil:
+			return nil, err
+		case e == nil:
+		case e.Op == stream.Tick:
+			digests = append(digests, state.Digest())
+		default:
+			state.Replay(e)
+		}
+	}
 }
 
 func (t *target) compareClass(class string) error {
@@ -113,8 +141,10 @@ func (t *target) compareClass(class string) error {
 	}
 	for number := max(old.Oldest, now.Oldest); number <= min(old.Newest(), now.Newest()); number++ {
 		err := t.compareSegment(class, number)
-		copiedAnew := t.descends && (segment.IsDamage(err) || errors.Is(err, errNotInSource))
-		if err != nil && !copiedAnew {
+		// Damage in the source must stop the backup here, before it is copied over the good file.
+		damage, isDamage := errors.AsType[*segment.Damage](err)
+		isStale := errors.Is(err, errNotInSource) || isDamage && damage.File == t.Files.Path(old.SegmentFile(number))
+		if err != nil && (!t.descends || !isStale) {
 			return err
 		}
 	}
@@ -131,8 +161,8 @@ func spans(c, other *manifest.Class) bool {
 func (t *target) compareSegment(class string, number int) error {
 	old, now, id := t.Log(class), t.source.Class(class), segmentID{class, number}
 	name := old.SegmentFile(number)
-	trusted := t.descends && areListedAlike(old.Class, now, number)
-	if trusted && t.present[name] {
+	opens := func() bool { return old.With(number, func(*segment.Reader) error { return nil }) == nil }
+	if t.descends && areListedAlike(old.Class, now, number) && (t.present[name] || opens()) {
 		t.held[id] = heldSegment{sealed: name}
 		return nil
 	}
@@ -141,10 +171,6 @@ func (t *target) compareSegment(class string, number int) error {
 		return err
 	}
 	defer held.Close()
-	if trusted {
-		t.held[id] = heldSegment{sealed: name}
-		return nil
-	}
 	source, err := t.source.Segment(class, number)
 	if err != nil {
 		return err
