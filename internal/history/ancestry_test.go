@@ -16,7 +16,10 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/backup"
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/repair"
 	"github.com/deltapipe/deltapipe/internal/testkit/buckettest"
+	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -123,7 +126,7 @@ func checkSame(t *testing.T, copied, source string) {
 	}
 }
 
-func TestAncestryOutlastsTheManifestsShareOfIt(t *testing.T) {
+func TestAncestryOutlastsItsPartInTheManifest(t *testing.T) {
 	inEachDirection(t, func(t *testing.T, source, target string, _ *atomic.Int64) {
 		w, old := small(source, quickDisk{}), filepath.Join(t.TempDir(), "old")
 		must(t, errors.Join(poll(w, 0), w.Backup(old)))
@@ -163,6 +166,25 @@ func TestABackupOfFormat1IsFollowedAcrossTheMigration(t *testing.T) {
 	must(t, small(source, quickDisk{}).Backup(target))
 	checkSame(t, target, source)
 	checkMigrated(t, target)
+}
+
+func TestABackupWithoutAncestryMayEndAmongCommitsOfOneTime(t *testing.T) {
+	edit := func(place string, values ...int) {
+		for _, n := range values {
+			must(t, small(place, quickDisk{}).change("a", func(c *ledger.Class) error { return c.Put(at(12), "a:1", fmt.Appendf(nil, `{"n":%d}`, n)) }))
+		}
+		must(t, errors.Join(dbtest.ToFormat1(place), dropAncestry(place)))
+	}
+	source, earlier, forked := polled(t, 12), polled(t, 12), polled(t, 12)
+	edit(source, 100, 101, 102)
+	edit(earlier, 100, 101)
+	edit(forked, 100, 200)
+	must(t, poll(merging(source, quickDisk{}), 13))
+	must(t, small(source, quickDisk{}).Backup(earlier))
+	checkSame(t, earlier, source)
+	if err := small(source, quickDisk{}).Backup(forked); !isRefusal(err) {
+		t.Errorf("a backup with an edit of its own got %v", err)
+	}
 }
 
 func TestABackupFollowsTheErasureOfAClass(t *testing.T) {
@@ -257,6 +279,29 @@ func TestNewFilesTakeAfterTheManifest(t *testing.T) {
 			}
 			return nil
 		})
+	}
+}
+
+func TestACopyOfABucketIsClosedAndGoesToItsDirectorysOwner(t *testing.T) {
+	owner, url := os.Getuid(), urlOf(polledBucket(t, 8))
+	if owner == 0 {
+		owner = 65534
+	}
+	for name, copyTo := range map[string]func(dir string) error{
+		"backup": small(url, quickDisk{}).Backup,
+		"repair": func(dir string) error { return repair.Into(url, dir, db.Options{Disk: quickDisk{}}) },
+	} {
+		made, given := filepath.Join(t.TempDir(), "new"), t.TempDir()
+		must(t, errors.Join(os.Chown(given, owner, -1), copyTo(made), copyTo(given)))
+		if info, err := os.Stat(made); err != nil || info.Mode().Perm() != 0o700 {
+			t.Errorf("%s made %v (%v)", name, info, err)
+		}
+		must(t, filepath.Walk(given, func(path string, info fs.FileInfo, err error) error {
+			if err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != owner {
+				t.Errorf("%s left %s to another owner", name, path)
+			}
+			return err
+		}))
 	}
 }
 

@@ -43,6 +43,9 @@ func Narrow(copied, source string) error {
 	return unlessRefused(os.Chmod(copied, info.Mode()&^excess))
 }
 
+// Close takes from a directory the permissions of the group and of others.
+func Close(dir string) error { return unlessRefused(os.Chmod(dir, 0o700)) }
+
 // HandOver gives a file or directory of root's to the owner and group of a model. It does nothing if either is missing.
 func HandOver(path, model string) error {
 	info, err := os.Lstat(path)

@@ -3,7 +3,7 @@
 //
 //	file, err := statefile.Open(dir, "apply")
 //	err = file.Each(func(table string, key, value []byte) error { … }, "records")
-//	err = file.Commit(state.Edits{"records": {"User:1": value, "User:2": nil}})
+//	err = file.Commit(statefile.Edits{"records": {"User:1": value, "User:2": nil}})
 //
 // bbolt makes a commit atomic and durable. It has no checksums over its data,
 // so each table has one here.
@@ -24,6 +24,8 @@ import (
 
 	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/deltapipe/deltapipe/internal/base/access"
 )
 
 // lockWait outlasts a process that was just told to stop.
@@ -63,10 +65,12 @@ func Open(dir, command string) (*File, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if !f.Exists() {
-		if err := f.create(); err != nil {
-			return nil, errors.Join(err, f.Close())
-		}
+	err := access.HandOver(f.lock.Path(), dir)
+	if err == nil && !f.Exists() {
+		err = f.create()
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
@@ -81,13 +85,14 @@ func (f *File) Exists() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// create names the file only once it is whole, so an empty one is always damage.
+// create names the file only once it is whole, so an empty one is always damage. It holds records
+// from a source whose permissions are not known, so it is for the directory's owner alone.
 func (f *File) create() error {
 	fresh := f.path + ".new"
 	if err := os.RemoveAll(fresh); err != nil {
 		return err
 	}
-	db, err := bolt.Open(fresh, 0o666, nil)
+	db, err := bolt.Open(fresh, 0o600, nil)
 	if err != nil {
 		return err
 	}
@@ -95,7 +100,7 @@ func (f *File) create() error {
 		_, err := tx.CreateBucket(sumsBucket)
 		return err
 	})
-	if err := errors.Join(err, db.Close()); err != nil {
+	if err := errors.Join(err, db.Close(), access.HandOver(fresh, filepath.Dir(fresh))); err != nil {
 		return err
 	}
 	if err := os.Rename(fresh, f.path); err != nil {
@@ -173,7 +178,7 @@ func (f *File) transact(writes bool, use func(*bolt.Tx) error) (err error) {
 	} else if info.Size() == 0 {
 		return errors.New("it is empty")
 	}
-	db, err := bolt.Open(f.path, 0o666, &bolt.Options{ReadOnly: !writes})
+	db, err := bolt.Open(f.path, 0o600, &bolt.Options{ReadOnly: !writes})
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -74,5 +76,23 @@ func TestDamageIsNeverReadAsData(t *testing.T) {
 	}
 	if noticed < 20 {
 		t.Fatalf("only %d kinds of damage were noticed", noticed)
+	}
+}
+
+func TestAStateIsForItsDirectorysOwnerAlone(t *testing.T) {
+	dir, owner := t.TempDir(), os.Getuid()
+	if owner == 0 {
+		owner = 65534
+	}
+	must(t, os.Chown(dir, owner, -1))
+	f, err := Open(dir, "test")
+	must(t, err)
+	must(t, f.Close())
+	for _, name := range []string{"test.db", "test.lock"} {
+		info, err := os.Stat(filepath.Join(dir, name))
+		must(t, err)
+		if uid := int(info.Sys().(*syscall.Stat_t).Uid); info.Mode().Perm() != 0o600 || uid != owner {
+			t.Errorf("%s has mode %v and owner %d", name, info.Mode(), uid)
+		}
 	}
 }

@@ -148,17 +148,16 @@ func (b *backup) run() error {
 	})
 }
 
-// makeDir gives a new directory the owner of the source, if root makes it.
 func (b *backup) makeDir() error {
 	dir := local.Open(b.place, b.options).Dir
 	names, _ := dir.List(".") // Mkdir tells what is in the way
 	if len(names) > 0 && !dir.Has(vfs.ManifestFile) && !dir.Has(local.UnfinishedFile) && !slices.Equal(names, []string{vfs.LockFile}) {
 		return fmt.Errorf("%s is not empty; name a new directory", b.place)
 	}
-	if err := dir.Mkdir("."); err != nil || len(names) > 0 {
-		return err
+	if len(names) > 0 {
+		return nil
 	}
-	return access.HandOver(b.place, b.from.Place)
+	return dir.MakeForCopy(b.from.Place)
 }
 
 // narrow closes the target to those who cannot read the source. The files to come take after its manifest or its lock.

@@ -17,6 +17,7 @@ import (
 
 // Into copies all that can be read of a database at a URL into a new directory, and repairs it there.
 func Into(place, target string, options txn.Options) error {
+	options.Create = true
 	backend := local.Open(target, options)
 	if names, _ := backend.Dir.List("."); len(names) > 0 || bucket.IsURL(target) {
 		return errors.New("--into takes a new or empty directory")
@@ -27,14 +28,18 @@ func Into(place, target string, options txn.Options) error {
 	} else if err != nil {
 		return err
 	}
-	if err := backend.Dir.Mkdir("."); err != nil {
-		return err
-	}
 	for _, class := range view.Classes() {
 		if err := view.Log(class).CheckListed(); err != nil {
 			return err
 		}
 	}
+	if err := backend.Dir.MakeForCopy(place); err != nil {
+		return err
+	}
+	if err := backend.Lock(); err != nil { // the files take after the lock, and that after the directory
+		return err
+	}
+	defer backend.End()
 	for _, name := range view.Manifest.Files() {
 		if err := copyUnchecked(backend.Dir, view.Files, name); err != nil {
 			return txn.Explain(err)
@@ -44,7 +49,7 @@ func Into(place, target string, options txn.Options) error {
 	if err := backend.Publish(view.Manifest); err != nil {
 		return txn.Explain(txn.Interim(err))
 	}
-	return Run(target, options)
+	return runLocked(backend, options)
 }
 
 func copyUnchecked(to vfs.Dir, from vfs.Source, name string) error {

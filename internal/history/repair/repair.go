@@ -51,6 +51,10 @@ func Run(place string, options txn.Options) error {
 		return err
 	}
 	defer backend.End()
+	return runLocked(backend, options)
+}
+
+func runLocked(backend *local.Backend, options txn.Options) error {
 	r := &repair{backend: backend, dir: backend.Dir, aside: local.NewAside(backend.Dir), report: options.Warnf}
 	return txn.Explain(r.run())
 }

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/deltapipe/deltapipe/internal/base/access"
+	"github.com/deltapipe/deltapipe/internal/base/bucket"
 )
 
 // Every file and directory in a database is made here, and takes the owner, group and permissions of the
@@ -76,6 +77,19 @@ func (d Dir) openLock() (*os.File, error) {
 		}
 	}
 	return os.OpenFile(path, os.O_RDWR, 0)
+}
+
+// MakeForCopy makes the directory for a copy of a database, unless there is an empty one. Root gives it to the source's
+// owner. A bucket has no owner, and only its keys open it, so a new directory for its copy is closed to others.
+func (d Dir) MakeForCopy(source string) error {
+	isNew := !d.Has(".")
+	if err := d.Mkdir("."); err != nil {
+		return err
+	}
+	if isNew && bucket.IsWritable(source) {
+		return access.Close(d.Root)
+	}
+	return access.HandOver(d.Root, source)
 }
 
 func makeDirs(path string) error {
