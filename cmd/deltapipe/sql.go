@@ -84,9 +84,7 @@ func runSQL(c *cli.Context) error {
 	if c.Bool("explain") {
 		return printLine(c, "%s", pipeline)
 	}
-	out := outputOf(c)
-	out.Muted = []fault.Code{fault.NoPartner} // only LEFT JOIN keeps such records
-	return runner.RunHere(ctx, pipeline, out, c.App.ErrWriter)
+	return runner.RunHere(ctx, pipeline, outputOf(c), c.App.ErrWriter)
 }
 
 // sqlOptions tells the compiler of the database. One that cannot be read is left to tau, since --explain needs none.

@@ -52,8 +52,10 @@ const (
 	PartLives Code = "part-lives"
 	Restart   Code = "restart"
 
-	// NoPartner counts the records that chi passed on unchanged. Its text starts with the count.
+	// NoPartner is about a join that joined nothing.
 	NoPartner Code = "no-partner"
+	// Clash is about a field in which a record and its partner differ.
+	Clash Code = "clash"
 
 	// WrongKind is about an operation that met no value of a kind that it takes.
 	WrongKind Code = "wrong-kind"

@@ -38,12 +38,13 @@ type joiner struct {
 // A holder is a live record of any class but CLASS.
 type holder struct {
 	*flow.Record
-	id      flow.ID
-	partner string        // the key that it names, or ""
+	id flow.ID
+	// named are the keys that it may name: a number such as 7.0 is the id 7.0, or else 7.
+	named   [2]string
+	partner string        // the one of them that it is joined with, or ""
 	gained  []stream.Attr // what the output has beside its own attributes
 	shown   bool          // it is live in the output
 	stale   bool          // its partner has changed since it was written
-	counted bool          // as having had no partner
 }
 
 func newJoiner(p *partners, on *record.Selector, inner bool, out flow.Sink, warn fault.Warn) *joiner {
@@ -71,7 +72,9 @@ func (j *joiner) Take(e *flow.Event) error {
 	case e.Op == stream.Span:
 		j.spanned = true
 	case e.Op == stream.End:
-		j.report.give(j.partners, j.from)
+		if err := j.report.give(j.partners, j.from); err != nil {
+			return err
+		}
 	case !e.Op.HasKey():
 	case !j.partners.includes(e.Key):
 		j.backlog.Add(e)
@@ -138,9 +141,6 @@ func (j *joiner) settle(cause *flow.Event) error {
 			}
 		}
 	}
-	if cause.Op != stream.State { // the checkpoint belongs to the first instant
-		j.report.countUnpaired(j.holders, j.partners)
-	}
 	return nil
 }
 
@@ -160,6 +160,9 @@ func (j *joiner) take(e *flow.Event) error {
 	if h == nil {
 		h, j.report.sawHolder = &holder{Record: r, id: e.ID}, true
 		j.byID[e.ID], j.holders[e.Key] = h, h
+		if !j.partners.seen {
+			j.report.noteOther(e.Key)
+		}
 	}
 	moved := j.table.Touched() && j.link(h)
 	if moved || e.Op.IsWhole() || h.stale || j.partners.contests(e) {
@@ -177,22 +180,28 @@ func (j *joiner) pass(h *holder, e *flow.Event) error {
 
 // link finds which partner h names, and reports whether that is another.
 func (j *joiner) link(h *holder) bool {
-	partner := join.ForeignKey(j.partners.class, j.table.Points(0)[0].Value.JSON())
-	if partner == h.partner {
+	id := j.table.Points(0)[0].Value.Unwrapped()
+	named := [2]string{join.ForeignKey(j.partners.class, id.JSON())}
+	if _, scale, isDecimal := id.Decimal(); id.Kind() == value.Number && (scale > 0 || !isDecimal) {
+		named[1] = stream.JoinKey(j.partners.class, string(id.AppendKey(nil)))
+	}
+	if named == h.named {
 		return false
 	}
-	h.partner = partner
-	j.links.Set(h.Key, partner)
+	h.named = named
+	j.links.Set(h.Key, slices.DeleteFunc(slices.Clone(named[:]), func(key string) bool { return key == "" })...)
 	return true
 }
 
 // rejoin writes e, which h has taken in, together with the change in what h gains.
 func (j *joiner) rejoin(h *holder, e *flow.Event) error {
+	h.partner = h.named[0]
+	if h.named[1] != "" && !j.partners.Has(h.partner) {
+		h.partner = h.named[1]
+	}
 	before, wasShown, paired := h.gained, h.shown, j.partners.Has(h.partner)
 	h.gained, h.shown, h.stale = nil, paired || !j.inner, false
-	if !paired && !j.inner && !h.counted {
-		j.report.candidates = append(j.report.candidates, h.Key)
-	}
+	j.report.paired = j.report.paired || paired
 	own := h.Spelled(&j.scratch)
 	if err := j.gain(h, own); err != nil {
 		return err
@@ -232,7 +241,9 @@ func (j *joiner) gain(h *holder, own *record.Record) error {
 		case room:
 			h.gained = append(h.gained, o.Attr)
 		case differs:
-			j.report.noteClash(h, o.Name)
+			if err := j.report.noteClash(h, j.partners, o.Name); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

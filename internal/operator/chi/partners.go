@@ -154,6 +154,5 @@ func (o offer) fit(r *record.Record) (room, differs bool, err error) {
 		}
 		own = value.Get(own, o.path[i:i+1])
 	}
-	// Compared as text, since a CSV spells the id 7 as "7".
-	return own == nil, own != nil && !bytes.Equal(value.Text(own), value.Text(o.Value)), err
+	return own == nil, own != nil && !value.Of(own).Equals(value.Of(o.Value)), err
 }

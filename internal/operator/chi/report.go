@@ -1,55 +1,60 @@
 package chi
 
 import (
-	"cmp"
+	"fmt"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A report gathers what chi warns of at the end.
+// A report gathers the signs that a join is a mistake.
 type report struct {
 	warn fault.Warn
 
-	sawHolder    bool
-	droppedClass bool // the input had records of CLASS, though --from replaces them
-
-	candidates   []string // the keys that had no partner at some point of this instant
-	unpaired     int
-	unpairedKey  string
-	clash, where string // the first field that differed, and in which two records
+	sawHolder, paired bool
+	droppedClass      bool     // the input had records of CLASS, though --from replaces them
+	others            []string // some classes among which CLASS was looked for in vain
+	clashed           bool
 }
 
-// countUnpaired counts the records that have no partner at the end of an instant, once in each one's life.
-func (r *report) countUnpaired(holders map[string]*holder, p *partners) {
-	for _, key := range r.candidates {
-		if h := holders[key]; h != nil && !h.counted && !p.Has(h.partner) {
-			h.counted, r.unpaired, r.unpairedKey = true, r.unpaired+1, cmp.Or(r.unpairedKey, key)
-		}
-	}
-	r.candidates = r.candidates[:0]
-}
-
-func (r *report) noteClash(h *holder, name string) {
-	if r.clash == "" {
-		r.clash, r.where = name, h.Key+" and "+h.partner
+// noteOther takes a record that might have been a partner, had it been of CLASS.
+func (r *report) noteOther(key string) {
+	const enough = 20
+	if class, _ := stream.SplitKey(key); len(r.others) < enough && !slices.Contains(r.others, class) {
+		r.others = append(r.others, class)
 	}
 }
 
-// give names a subject in each warning, so that those from the tasks of one query count as one.
-func (r *report) give(p *partners, from *source) {
+// noteClash tells of the first field that differs. That is fatal for a path
+// that was asked for by name, since the record's own value would pass for the partner's.
+func (r *report) noteClash(h *holder, p *partners, name string) error {
+	if r.clashed {
+		return nil
+	}
+	r.clashed = true
+	text := fmt.Sprintf("%s and %s differ in %s; put the partner's under a new field with --as, or in SQL write its class before it", h.Key, h.partner, name)
+	return r.warn.Doubt(fault.Clash, p.class, text, len(p.fields) > 0)
+}
+
+// give doubts a join that joined nothing. A class may be empty on a quiet day, so that is fatal only with a near miss.
+func (r *report) give(p *partners, from *source) error {
+	if r.paired {
+		r.warn.Clear(fault.NoPartner, p.class)
+	}
+	if p.seen {
+		r.warn.Clear(fault.NoClass, p.class)
+	}
+	nearest := fault.Suggest(p.class, r.others)
 	switch {
 	case r.droppedClass && !r.sawHolder:
-		r.warn.About(fault.Notice, "class "+p.class, "all of the input is of class %s, which is not passed on; give the records in %s another, with noam-ingest --class", p.class, from.name)
-	case !r.sawHolder:
-	case !p.seen && from != nil:
-		r.warn.About(fault.NoClass, p.class, "%s has no record of class %s, so nothing was joined; name the class there, with tau --class or noam-ingest --class", from.name, p.class)
-	case !p.seen:
-		r.warn.About(fault.NoClass, p.class, "the input has no record of class %s, so nothing was joined; let tau read that class too, or use --from", p.class)
-	case r.unpaired > 0:
-		r.warn.About(fault.NoPartner, p.class, "%s had no partner of class %s at some time, such as %s; --inner leaves such records out, and --on names the path with the partner's id",
-			fault.Count(r.unpaired, "record"), p.class, r.unpairedKey)
+		return r.warn.Doubt(fault.NoPartner, p.class, fmt.Sprintf("all of the input is of class %s, which is not passed on; give the records in %s another, with noam-ingest --class", p.class, from.name), true)
+	case !r.sawHolder || r.paired:
+		return nil
+	case p.seen:
+		return r.warn.Doubt(fault.NoPartner, p.class, "no record had a partner of class "+p.class+"; --on names the path with the partner's id", false)
+	case from != nil:
+		return r.warn.Doubt(fault.NoClass, p.class, fmt.Sprintf("%s has no record of class %s; name the class there, with tau --class or noam-ingest --class", from.name, p.class), from.hasOthers)
 	}
-	if r.clash != "" {
-		r.warn.About(fault.Notice, "fields of "+p.class, "%s differ in %s, and the former's value was kept; name only the paths that you need, or put them under a new field with --as", r.where, r.clash)
-	}
+	return r.warn.Doubt(fault.NoClass, p.class, "the input has no record of class "+p.class+"; let tau read that class too, or use --from"+nearest, nearest != "")
 }

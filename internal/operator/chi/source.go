@@ -9,11 +9,12 @@ import (
 
 // A source is the stream of --from. It is read in step with the input, so memory follows its live records.
 type source struct {
-	name     string
-	partners *partners
-	file     *os.File
-	in       *stream.Reader
-	next     *stream.Event // not yet applied
+	name      string
+	partners  *partners
+	file      *os.File
+	in        *stream.Reader
+	next      *stream.Event // not yet applied
+	hasOthers bool          // records of other classes
 }
 
 // open applies the first state, which holds for all earlier time: the checkpoint or, without one, the first instant.
@@ -45,10 +46,10 @@ func (s *source) applyThrough(t stream.Time) error {
 
 func (s *source) applyWhile(wanted func(*stream.Event) bool) (err error) {
 	for s.next.Op != stream.End && wanted(s.next) {
-		if s.partners.includes(s.next.Key) {
-			if err := s.partners.take(s.next); err != nil {
-				return err
-			}
+		if !s.partners.includes(s.next.Key) {
+			s.hasOthers = s.hasOthers || s.next.Op.HasKey()
+		} else if err := s.partners.take(s.next); err != nil {
+			return err
 		}
 		if s.next, err = s.in.Next(); err != nil {
 			return err

@@ -22,8 +22,6 @@ type taskWarning struct {
 func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
 	for _, w := range gather(results) {
 		switch {
-		case w.Code == fault.NoPartner && len(tasks) > 1: // one record may be in the counts of several tasks
-			w.Text = "at least " + w.Text
 		case w.Doubt != nil, len(w.tasks) == len(tasks), w.Code == fault.PartLives, w.Code == fault.Restart:
 		case w.Code == fault.Outside:
 			continue

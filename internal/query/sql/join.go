@@ -7,6 +7,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
@@ -52,8 +53,7 @@ func (p *parser) join(first token) (j *join, err error) {
 	return j, p.expect(")")
 }
 
-// addJoin adds chi, after a pi that keeps only the paths in use. So chi
-// warns of a field that both classes have only if the query reads it.
+// addJoin adds chi, after a pi that keeps only the paths in use.
 func (c *compiler) addJoin() error {
 	if slices.Contains(c.classes, c.join.class) {
 		return c.failAt("JOIN", "a class cannot be joined with itself; name it in only one of FROM and JOIN")
@@ -62,7 +62,7 @@ func (c *compiler) addJoin() error {
 	for _, test := range c.conditions {
 		paths = append(paths, pathsOf([]*item{{tree: test.Tree()}}, "")...)
 	}
-	var kept, formulas []string
+	var kept, formulas, qualified []string
 	for _, path := range distinct(paths) {
 		class, rest, _ := strings.Cut(path, ".")
 		if rest == "" || class != c.join.class && !slices.Contains(c.classes, class) {
@@ -77,18 +77,37 @@ func (c *compiler) addJoin() error {
 			return err
 		}
 		formulas = append(formulas, formula)
+		if class == c.join.class {
+			qualified = append(qualified, fieldNamed(path))
+		}
 	}
 	if c.items == nil {
 		c.addFormulas(formulas)
 	} else {
 		c.add("pi", orKey(append(kept, formulas...))...)
 	}
-	chi := operator.Call{Name: "chi", Args: []string{c.join.class}}.With("on", c.join.using.tree.Text)
+	chi := operator.Call{Name: "chi", Args: append([]string{c.join.class}, c.partnerPaths(kept, qualified)...)}.With("on", c.join.using.tree.Text)
 	if !c.join.left {
 		chi = chi.WithSwitch("inner")
 	}
 	c.pipeline = append(c.pipeline, chi)
 	return nil
+}
+
+// partnerPaths names the paths for chi, if the query reads a field that both classes
+// have without saying whose. chi then fails where the two differ.
+func (c *compiler) partnerPaths(plain, qualified []string) []string {
+	has := func(ofPartner bool, path string) bool {
+		return slices.ContainsFunc(c.options.Classes, func(class Class) bool {
+			isRead := class.Name == c.join.class || c.classes == nil || slices.Contains(c.classes, class.Name)
+			return isRead && (class.Name == c.join.class) == ofPartner && slices.Contains(class.Fields, record.TopField(path))
+		})
+	}
+	plain = slices.DeleteFunc(slices.Clone(plain), func(path string) bool { return path == c.join.using.tree.Text || !has(true, path) })
+	if c.items == nil || !slices.ContainsFunc(plain, func(path string) bool { return has(false, path) }) {
+		return nil
+	}
+	return append(plain, qualified...)
 }
 
 // checkJoin refuses a JOIN that would not mean on the data what it means in SQL. chi finds
