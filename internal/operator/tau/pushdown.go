@@ -23,7 +23,7 @@ type pushdown struct {
 	unmatched []*record.Selector
 }
 
-func newPushdown(out *output, follows bool) (*pushdown, error) {
+func newPushdown(out *output, q Query) (*pushdown, error) {
 	p := &pushdown{out: out}
 	if len(out.Keys) > 0 {
 		p.Scan = *db.OfKeys(slices.DeleteFunc(slices.Clone(out.Keys), func(key string) bool { return !out.Shard.Has(key) })...)
@@ -43,16 +43,22 @@ func newPushdown(out *output, follows bool) (*pushdown, error) {
 			p.Sought = append(p.Sought, path.Path().String())
 		}
 	}
-	if _, restates := out.selection.(sigma.Restater); !restates || out.readers[0].Paths == nil || follows {
+	if _, restates := out.selection.(sigma.Restater); !restates || out.readers[0].Paths == nil || q.Follow {
 		return p, nil
 	}
 	conditions, err := condition.ParseAll(out.Where) // a copy, whose verdicts count for no warning
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range conditions {
+		c.SetZone(q.Zone)
+	}
 	p.Gate = &db.Gate{Reads: record.Affecting(conditions.Selectors()), Holds: func(whole *stream.Event) (bool, error) {
 		r := record.Record{Key: whole.Key}
 		r.Replace(whole.Set)
 		return conditions.Holds(&r)
 	}}
-	return p, err
+	return p, nil
 }
 
 // seekers returns the paths that operators look for in tau's records, and not in each other's results.

@@ -95,3 +95,17 @@ func TestPushdownChangesNoWarningAboutAFieldThatComesLater(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestPushdownJudgesDatesInTheZoneOfTheQuery(t *testing.T) {
+	dir := sealed(t, `{"t":1,"op":"create","key":"a:1","set":{"seen":"2024-01-01T23:30:00Z","n":1}}
+`, `{"t":2,"op":"update","key":"a:1","set":{"n":2}}
+`)
+	oslo, err := time.LoadLocation("Europe/Oslo")
+	streamtest.Must(t, err)
+	var text strings.Builder
+	q := tau.Query{Dir: dir, Filter: tau.Filter{Where: []string{"day(seen)==2"}}, Zone: oslo, Now: stream.MaxTime}
+	streamtest.Must(t, tau.Run(t.Context(), q, stream.NewWriter(&text), fault.Quiet))
+	if !strings.Contains(text.String(), `{"n":2}`) {
+		t.Errorf("the update is missing:\n%s", &text)
+	}
+}

@@ -48,7 +48,7 @@ func (s *stored) wanted() []string {
 
 func (s *stored) play(w Window, out *output) (err error) {
 	s.warnOfWindow(w)
-	if s.scan, err = newPushdown(out, s.query.Follow); err != nil {
+	if s.scan, err = newPushdown(out, s.query); err != nil {
 		return err
 	}
 	classes := s.wanted()
