@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/ignore"
 	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -53,7 +55,11 @@ func (e Editor) write(tx *db.Tx, load loader, change func(key string, old []byte
 	if err != nil {
 		return err
 	}
-	if whole, err = change(key, whole); err != nil {
+	old := whole
+	if whole, err = change(key, old); err != nil {
+		return err
+	}
+	if whole, err = withoutIgnored(class, old, whole); err != nil {
 		return err
 	}
 	if whole == nil {
@@ -69,6 +75,23 @@ func (e Editor) write(tx *db.Tx, load loader, change func(key string, old []byte
 	}
 	class.Meta.Ingested += int64(len(whole))
 	return nil
+}
+
+// withoutIgnored refuses an edit that brings in a path which the class ignores. A record that had one from before loses it.
+func withoutIgnored(class *ledger.Class, old, edited []byte) ([]byte, error) {
+	for _, path := range class.Meta.Settings[ledger.IgnoreSetting] {
+		ignored, err := ignore.Parse([]string{path})
+		if err != nil {
+			return nil, err
+		}
+		kept := ignored.Remove(edited)
+		if !value.Equal(kept, edited) && value.Equal(ignored.Remove(old), old) {
+			return nil, fmt.Errorf("class %s ignores %s, so nothing was changed; leave it out, or let the next poll take it back with noam-ingest --forget %s",
+				class.Name, path, shell.Quote("ignore="+path))
+		}
+		edited = kept
+	}
+	return edited, nil
 }
 
 func withKey(key string) loader {

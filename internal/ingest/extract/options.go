@@ -89,6 +89,7 @@ func New(o Options, warn fault.Warn) (*Extractor, error) {
 	}
 	x.typos = x.ignored.NewTypoCheck(o.Trusted)
 	x.nameColumns()
+	x.Input.Table.Ignored = x.ignored.Drops
 	x.Input.Table.Private, x.Input.Nested = !x.ignored.IsEmpty(), o.IsNested()
 	if !o.IsNested() && len(o.IDs) > 0 {
 		x.Input.JSON.MaxObject = stream.MaxLine

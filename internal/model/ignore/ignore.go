@@ -55,6 +55,11 @@ func (s *Set) Remove(v []byte) []byte {
 	return removeDeep(removeAt(v, s.rooted), s.deep)
 }
 
+// Drops reports whether Remove takes a whole top-level field of this name.
+func (s *Set) Drops(name string) bool {
+	return value.IsLeaf(s.Remove(value.Join(value.Object, []value.Member{{Step: stream.Step{Field: name}}})))
+}
+
 func removeAt(v []byte, selectors []*record.Selector) []byte {
 	var patterns []stream.Path
 	for _, selector := range selectors {
@@ -71,7 +76,11 @@ func removeDeep(v []byte, selectors []*record.Selector) []byte {
 	}
 	kept := value.NewBuilder(value.KindOf(v), len(v))
 	for step, child := range value.Children(removeAt(v, selectors)) {
-		kept.Add(step, removeDeep(child, selectors))
+		// A table has flattened paths as its names, such as user.token.
+		isFlattened := func(s *record.Selector) bool { return strings.HasSuffix(step.Field, s.Text[len("**"):]) }
+		if !slices.ContainsFunc(selectors, isFlattened) {
+			kept.Add(step, removeDeep(child, selectors))
+		}
 	}
 	return kept.Close()
 }
@@ -132,6 +141,7 @@ func (s *Set) mask(v []byte, hide func([]byte)) []byte {
 }
 
 func (s *Set) endsIn(name string) bool {
+	name = name[strings.LastIndexByte(name, '.')+1:]
 	for _, selector := range slices.Concat(s.rooted, s.deep) {
 		for _, path := range selector.Paths() {
 			if names := fieldsOf(path); len(names) > 0 && names[len(names)-1] == name {
@@ -142,10 +152,11 @@ func (s *Set) endsIn(name string) bool {
 	return false
 }
 
+// fieldsOf returns the names in a path, with those in a flattened one apart.
 func fieldsOf(path stream.Path) (names []string) {
 	for _, step := range path {
 		if step.Position == 0 {
-			names = append(names, step.Field)
+			names = append(names, strings.Split(step.Field, ".")...)
 		}
 	}
 	return names

@@ -71,7 +71,7 @@ func isSlipFor(selector *record.Selector, stored stream.Path) bool {
 		slips += distance
 	}
 	if len(typed) > len(found) && len(found) == 1 { // user.name is no slip for name, but items[*].name is
-		return slips == 0 && selector.Path()[len(selector.Path())-2].Position != 0
+		return slips == 0 && slices.Contains(selector.Path(), stream.Step{Position: stream.AnyPosition})
 	}
 	return slips <= 2
 }

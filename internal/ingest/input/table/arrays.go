@@ -56,7 +56,7 @@ func (t *ArrayTable) start(cells []value.Member) (isHeader bool, err error) {
 		first.cells[i] = string(value.Text(cell.Value))
 		isHeader = isHeader && value.KindOf(cell.Value) == value.String
 	}
-	named := newHeader(first.cells)
+	named := newHeader(first.cells, t.options.Ignored)
 	switch {
 	case len(columns) == 0:
 	case first.heads(columns):
@@ -68,7 +68,7 @@ func (t *ArrayTable) start(cells []value.Member) (isHeader bool, err error) {
 			first.lacking(columns), t.options.preview(first))
 	}
 	if t.header, t.width = named, len(cells); !isHeader {
-		t.header = newHeader(nil)
+		t.header = newHeader(nil, nil)
 	}
 	return isHeader, nil
 }

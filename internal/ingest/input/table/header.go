@@ -10,14 +10,15 @@ type header struct {
 	suffixes map[string]int
 }
 
-func newHeader(cells []string) *header {
+// newHeader lets a name repeat if it is ignored, so that no such column is stored under another.
+func newHeader(cells []string, ignored func(name string) bool) *header {
 	h := &header{taken: map[string]bool{}, suffixes: map[string]int{}}
 	for _, cell := range cells {
 		h.taken[cell] = true
 	}
 	used := map[string]bool{"": true}
 	for _, cell := range cells {
-		if used[cell] {
+		if used[cell] && (cell == "" || ignored == nil || !ignored(cell)) {
 			h.add(cell)
 		} else {
 			h.names, used[cell] = append(h.names, cell), true

@@ -36,6 +36,8 @@ type Options struct {
 	Endless bool
 	// Private keeps cells out of messages, since some may be secret.
 	Private bool
+	// Ignored, if set, reports whether a column will not be stored.
+	Ignored func(name string) bool
 	// Notice is told of what was read in a way that the user may not expect. kind is the same for notices that are alike.
 	Notice func(kind, text string)
 }
@@ -91,7 +93,7 @@ func NewReader(in io.Reader, options Options) (*Reader, error) {
 	}
 	t := &Reader{
 		options: options,
-		header:  found.header.cells[:found.header.width()], names: newHeader(found.header.cells), breadth: len(found.header.cells),
+		header:  found.header.cells[:found.header.width()], names: newHeader(found.header.cells, options.Ignored), breadth: len(found.header.cells),
 		style: numberStyle{given: options.Decimal, private: options.Private, semicolons: found.delimiter == ';'},
 	}
 	if !options.Endless {

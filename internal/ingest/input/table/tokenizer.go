@@ -33,7 +33,7 @@ func (r row) width() int {
 
 // lacking returns the first of some columns that r would not have as a header, or "".
 func (r row) lacking(columns []string) string {
-	names := newHeader(r.cells).names
+	names := newHeader(r.cells, nil).names
 	for _, name := range columns {
 		if !slices.Contains(names, name) {
 			return name
