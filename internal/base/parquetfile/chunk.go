@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"math"
 	"math/bits"
@@ -127,13 +126,19 @@ func (e *Encoder) Encode(codes []int32) (c Chunk, err error) {
 		}
 	default:
 		header := format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: int32(distinct), Encoding: format.Plain})}
-		if err := errors.Join(e.addPage(&c, header, e.dictionary), e.appendCodes(codes)); err != nil {
+		if err := c.addPage(header, e.dictionary, e.compress(e.dictionary)); err != nil {
 			return c, err
 		}
 		data.Encoding, c.meta.Encoding, c.meta.DataPageOffset = format.RLEDictionary, append(c.meta.Encoding, format.RLEDictionary), int64(len(c.pages))
 	}
+	var packed []byte
+	if data.Encoding == format.Plain {
+		packed = e.compress(e.page)
+	} else if packed, err = e.appendCodes(codes); err != nil {
+		return c, err
+	}
 	data.Statistics.NullCount = c.meta.Statistics.NullCount
-	err = e.addPage(&c, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(data)}, e.page)
+	err = c.addPage(format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(data)}, e.page, packed)
 	return c, err
 }
 
@@ -163,12 +168,21 @@ func (e *Encoder) appendBooleans(codes []int32) {
 	}
 }
 
-// appendCodes gives each code whole bytes. Rows that come again, as they do at each poll, are then the same bytes to zstd.
-func (e *Encoder) appendCodes(codes []int32) (err error) {
-	width := max(8, (bits.Len(uint(e.distinct()-1))+7)/8*8)
-	e.packed, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(e.packed, codes)
-	e.page = append(append(e.page, byte(width)), e.packed...)
-	return err
+// appendCodes returns the page compressed. It first gives each code whole bytes: rows that come again, as they do
+// at each poll, are then the same bytes to zstd. If that gains nothing, it gives them only the bits that they need.
+func (e *Encoder) appendCodes(codes []int32) (packed []byte, err error) {
+	start, needed := len(e.page), max(1, bits.Len(uint(e.distinct()-1)))
+	for _, width := range slices.Compact([]int{(needed + 7) / 8 * 8, needed}) {
+		if e.packed, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(e.packed, codes); err != nil {
+			return nil, err
+		}
+		e.page = append(append(e.page[:start], byte(width)), e.packed...)
+		packed = e.compress(e.page)
+		if len(packed) < start+len(codes)*needed/8*7/8 {
+			break
+		}
+	}
+	return packed, nil
 }
 
 // statistics let a reader skip the chunk. Long texts are not worth their room in the footer.
@@ -191,15 +205,20 @@ func (e *Encoder) statistics(nulls int) format.Statistics {
 }
 
 var compressor = sync.OnceValue(func() *zstd.Encoder {
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true)) // fails only for bad options
+	encoder, _ := zstd.NewWriter(nil, zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderCRC(false), zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true)) // fails only for bad options
 	return encoder
 })
 
-func (e *Encoder) addPage(c *Chunk, header format.PageHeader, page []byte) error {
+// compress returns memory that the next use of packed takes back.
+func (e *Encoder) compress(page []byte) []byte {
 	e.packed = compressor().EncodeAll(page, e.packed[:0])
-	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(page)), int32(len(e.packed)), int32(crc32.ChecksumIEEE(e.packed))
+	return e.packed
+}
+
+func (c *Chunk) addPage(header format.PageHeader, page, packed []byte) error {
+	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(page)), int32(len(packed)), int32(crc32.ChecksumIEEE(packed))
 	head, err := thrift.Marshal(&thrift.CompactProtocol{}, &header)
-	c.pages = slices.Concat(c.pages, head, e.packed)
+	c.pages = slices.Concat(c.pages, head, packed)
 	c.meta.TotalUncompressedSize += int64(len(head) + len(page))
 	c.meta.TotalCompressedSize = int64(len(c.pages))
 	return err

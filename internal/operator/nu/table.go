@@ -71,6 +71,9 @@ func (t *table) begin(e *stream.Event) (err error) {
 		}
 		return nil
 	}
+	for _, c := range t.columns {
+		t.cells = append(t.cells, flow.Attr{Name: c.text})
+	}
 	if err := t.printer.Header(t.options.Columns); err != nil || !live {
 		return err
 	}
@@ -94,19 +97,15 @@ func (t *table) row(at stream.Time, op stream.Op, key string, cells []flow.Attr)
 	if t.columns == nil {
 		return t.fields(at, key, cells[t.firstField:])
 	}
-	t.cells = t.cells[:0]
 	for i := range t.columns {
-		c := &t.columns[i]
-		cell := flow.Attr{Name: c.text}
-		switch c.kind {
+		switch c := &t.columns[i]; c.kind {
 		case timeColumn:
-			cell.Value = t.timeCell(at)
+			t.cells[i].Value = t.timeCell(at)
 		case opColumn:
-			cell.Value = opCells[op]
+			t.cells[i].Value = opCells[op]
 		default:
-			cell.Value = cells[c.cell].Value
+			t.cells[i].Value = cells[c.cell].Value
 		}
-		t.cells = append(t.cells, cell)
 	}
 	return t.printer.Values(t.cells)
 }
