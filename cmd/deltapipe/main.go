@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/sibling"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/cli/ingestcmd"
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/query/runner"
 )
 
 // siblings are the commands that "deltapipe NAME" runs.
@@ -23,7 +23,7 @@ var siblings = []string{
 
 func main() {
 	if len(os.Args) > 1 && slices.Contains(siblings, os.Args[1]) {
-		path, err := runner.Sibling(os.Args[1])
+		path, err := sibling.Path(os.Args[1])
 		if err == nil {
 			err = syscall.Exec(path, os.Args[1:], os.Environ())
 		}
@@ -52,7 +52,7 @@ program.`,
 // handOver runs another program with the same arguments, so that its libraries do not slow the start of every subcommand.
 func handOver(program string) cli.ActionFunc {
 	return func(*cli.Context) error {
-		path, err := runner.Sibling(program)
+		path, err := sibling.Path(program)
 		if err != nil {
 			return err
 		}

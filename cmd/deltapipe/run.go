@@ -26,7 +26,8 @@ func runCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "split a pipeline into tasks, and run them on many cores or machines",
 		ArgsUsage: "'PIPELINE'",
-		Description: `The pipeline is tau and then any of sigma, pi, phi, psi, lambda, chi and nu. The
+		Description: `The pipeline is tau and then any of sigma, pi, phi, psi, lambda, chi, noam-partition,
+noam-link and noam-entity. It may end with nu, nu-plot or deltapipe export. The
 answer is the one that it gives by itself. What cannot be split runs after the merge.
 
 Other machines need deltapipe, and the database at the same path or at a URL. For s3://

@@ -14,6 +14,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator/nuplot"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -90,10 +91,11 @@ func collect(c *cli.Context, paths []string) (*nuplot.Chart, error) {
 	if begin.Live() && command.IsTerminal(c.App.ErrWriter) {
 		command.Warner(c).Printf("the stream is live, so the chart comes when you press Ctrl-C")
 	}
-	if err := collector.Write(begin); err != nil {
+	sink := flow.FromStream(collector)
+	if err := sink.Write(begin); err != nil {
 		return nil, err
 	}
-	if err := stream.Copy(collector, in); err != nil {
+	if err := stream.Copy(sink, in); err != nil {
 		return nil, err
 	}
 	return collector.Chart(zone, command.Warner(c))

@@ -55,7 +55,7 @@ func (t *Table) WriteParquet(ctx context.Context, out io.Writer) error {
 	}); err != nil {
 		return err
 	}
-	return file.Close("deltapipe.from", t.from.String(), "deltapipe.to", t.now.String())
+	return file.Close("deltapipe.from", t.tracker.From.String(), "deltapipe.to", t.tracker.Now.String())
 }
 
 // A chunkMaker is the memory for encoding one column of a group.

@@ -24,13 +24,8 @@ import (
 
 // A Table is a flow.Sink. After the stream's end, it can be written out once.
 type Table struct {
-	tracker *rows.Tracker[version]
+	tracker rows.Timeline[version]
 	warn    fault.Warn
-
-	from, now stream.Time
-	// isRemarked is set from a mark until all rows have been brought in line with it.
-	unobserved stream.Unobserved
-	isRemarked bool
 
 	// byPlace has the column of each path. Without paths, it has the last one seen at each place of a record.
 	byPlace []*column
@@ -66,64 +61,40 @@ func NewTable(paths []string, format Format, warn fault.Warn) (*Table, error) {
 		}
 		t.byPlace, read.Paths = append(t.byPlace, &column{name: text, number: len(t.byPlace)}), append(read.Paths, selector)
 	}
-	t.tracker = rows.NewTracker[version](read)
+	t.tracker.Tracker = rows.NewTracker[version](read)
 	return t, nil
 }
 
-// Take makes rows of the records as they are after the last line of one time. It does not act at a
-// tick, since another instant may follow with the same time, and a key has at most one row that starts then.
+// Take implements flow.Sink.
 func (t *Table) Take(e *flow.Event) error {
-	if e.Time != t.now {
-		if err := t.tracker.Settle(t.isRemarked, t.settle); err != nil {
-			return err
-		}
-		t.now, t.isRemarked = e.Time, false
-	}
-	if e.Op.HasKey() {
-		return t.tracker.Take(e)
-	}
-	if err := t.tracker.Table.Watch().Check(e.Line(), t.warn); err != nil {
+	if err := t.tracker.Follow(e, t.settle); err != nil || e.Op.HasKey() {
 		return err
 	}
-	if unobserved, isMark := e.Line().Unobserved(); isMark {
-		t.unobserved, t.isRemarked = unobserved, true
+	if err := t.tracker.Table.Watch().Check(e.Line(), t.warn); err != nil || e.Op != stream.End {
+		return err
 	}
-	switch e.Op {
-	case stream.Begin:
-		t.from = e.Time
-	case stream.End:
-		return t.finish()
-	}
-	return nil
-}
-
-// finish gives a record that nobody saw in its last state a row at the very end, which has no length.
-func (t *Table) finish() error {
-	if err := t.tracker.Settle(t.isRemarked || len(t.unobserved) > 0, func(r *rows.Row[version], op stream.Op) error {
-		if err := t.settle(r, op); err != nil || !r.State.isOwed {
-			return err
+	// A record that nobody saw in its last state gets a row at the very end, which has no length.
+	if err := t.tracker.Settle(len(t.tracker.Unobserved) > 0, func(r *rows.Row[version], _ stream.Op) error {
+		if !r.State.isOwed {
+			return nil
 		}
 		return t.startRow(r, true)
 	}); err != nil {
 		return err
 	}
-	t.tracker = nil // the second pass needs the room
+	t.tracker.Tracker = nil // the second pass needs the room
 	return t.groups.finish()
 }
 
 // settle ends a record's row, or starts one, or both. A record has a row only while its class is observed.
 func (t *Table) settle(r *rows.Row[version], op stream.Op) error {
-	v, isHidden := &r.State, false
-	if len(t.unobserved) > 0 {
-		class, _ := stream.SplitKey(r.Key)
-		isHidden = t.unobserved.Has(class)
-	}
+	v, isHidden := &r.State, !t.tracker.IsObserved(r)
 	wasOpen := v.isOpen
 	if wasOpen && op == rows.Unchanged && !isHidden {
 		return nil
 	}
 	if wasOpen {
-		if err := t.groups.endRow(v.row, t.now); err != nil {
+		if err := t.groups.endRow(v.row, t.tracker.Now); err != nil {
 			return err
 		}
 	}
@@ -144,7 +115,7 @@ func (t *Table) startRow(r *rows.Row[version], isWhole bool) error {
 	if isWhole {
 		v.slot = t.groups.newSlot(r.Key)
 	}
-	v.row, v.isOpen, v.isOwed = t.groups.startRow(v.slot, t.now), true, false
+	v.row, v.isOpen, v.isOwed = t.groups.startRow(v.slot, t.tracker.Now), true, false
 	if !isWhole {
 		for _, place := range changed {
 			if err := t.put(r, place); err != nil {

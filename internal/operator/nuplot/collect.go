@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
+	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -27,19 +30,14 @@ type Options struct {
 	Detail int
 }
 
-// A Collector is a stream.Sink that gathers a Chart. Which records to draw is
+// A Collector is a flow.Sink that gathers a Chart. Which records to draw is
 // known only at the end, so every change waits on disk until then.
 type Collector struct {
-	begin   *stream.Event
-	paths   []*path
-	labeler labeler
-	watch   *record.Watch
-	options Options
-
-	instants record.Instants
-	rows     map[string]*row
-	changed  []*row
-	from, to stream.Time
+	begin    *stream.Event
+	paths    []*path
+	labeler  labeler
+	options  Options
+	timeline rows.Timeline[drawing]
 }
 
 // A path is one argument, with what the stream has shown of it.
@@ -49,17 +47,18 @@ type path struct {
 	journal journal
 }
 
-// A row follows one key.
-type row struct {
-	record.Record
-	live, changed bool
-	drawn         []Step // for each path, as of the last instant
-	label         string
+// A drawing is what was last drawn of one record.
+type drawing struct {
+	steps []Step // for each path
+	label string
 }
+
+// A row has a cell for each path, and then one for the label.
+type row = rows.Row[drawing]
 
 // NewCollector returns a Collector that draws the given paths.
 func NewCollector(paths []string, options Options) (c *Collector, err error) {
-	c = &Collector{rows: map[string]*row{}, options: options}
+	c = &Collector{options: options}
 	var selectors []*record.Selector
 	for _, text := range paths {
 		selector, err := record.ParseSelector(text)
@@ -70,91 +69,63 @@ func NewCollector(paths []string, options Options) (c *Collector, err error) {
 		c.paths = append(c.paths, &path{Input: reduction.Input{Selector: selector, Takes: reduction.Numeric}, leaders: newLeaders(options.Top)})
 	}
 	if options.Label != "" {
-		if c.labeler.selector, err = record.ParseSelector(options.Label); err != nil {
+		label, err := record.ParseSelector(options.Label)
+		if err != nil {
 			return nil, err
 		}
-		selectors = append(selectors, c.labeler.selector)
+		selectors = append(selectors, label)
 	}
-	c.watch = record.NewWatch(selectors...)
+	c.timeline.Tracker = rows.NewTracker[drawing](rows.Columns{Paths: selectors})
 	return c, nil
 }
 
-func (c *Collector) Write(e *stream.Event) error {
-	if err := c.instants.Next(e, c.finishInstant); err != nil {
-		return err
+// Take implements flow.Sink.
+func (c *Collector) Take(e *flow.Event) error {
+	if e.Op == stream.Begin {
+		c.begin = e.Line().Clone()
 	}
-	if c.to = e.Time; e.Op == stream.Begin {
-		c.from, c.begin = e.Time, e.Clone()
-	}
-	if !e.Op.HasKey() {
-		return nil
-	}
-	if e = c.watch.Narrow(e); e == nil {
-		return nil
-	}
-	r := c.rows[e.Key]
-	if !e.Op.IsWhole() && (r == nil || !r.live) {
-		return nil
-	}
-	if r == nil {
-		r = &row{Record: record.Record{Key: e.Key}}
-		for range c.paths {
-			r.drawn = append(r.drawn, gap)
-		}
-		c.rows[e.Key] = r
-	}
-	if r.live = e.Op != stream.Delete; r.live {
-		r.Apply(e)
-	}
-	if !r.changed {
-		r.changed, c.changed = true, append(c.changed, r)
-	}
-	return nil
+	return c.timeline.Follow(e, c.draw)
 }
 
-// finishInstant reads whole instants only, so that a value that never held is never drawn.
-func (c *Collector) finishInstant() error {
-	for _, r := range c.changed {
-		for i, p := range c.paths {
-			step, err := p.read(r)
-			if err != nil {
-				return err
-			}
-			if step.sameValue(r.drawn[i]) {
-				continue
-			}
-			if r.drawn[i].isGap() {
-				p.leaders.count(r.Key)
-			}
-			step.Time = c.instants.Time
-			r.drawn[i] = step
-			p.leaders.offer(r.Key, step.Value)
-			if err := p.journal.add(r.Key, step); err != nil {
+// draw breaks a record's lines where it has gone, or nobody observes it.
+func (c *Collector) draw(r *row, op stream.Op) (err error) {
+	if r.State.steps == nil {
+		r.State.steps = slices.Repeat([]Step{gap}, len(c.paths))
+	}
+	isShown := op != stream.Delete && c.timeline.IsObserved(r)
+	for i, p := range c.paths {
+		step, last := gap, &r.State.steps[i]
+		if isShown {
+			if step, err = p.step(r.Key, r.Cells[i].Value); err != nil {
 				return err
 			}
 		}
-		if err := c.labeler.note(r); err != nil {
+		if step.sameValue(*last) {
+			continue
+		}
+		if last.isGap() {
+			p.leaders.count(r.Key)
+		}
+		step.Time = c.timeline.Now
+		*last = step
+		p.leaders.offer(r.Key, step.Value)
+		if err := p.journal.add(r.Key, step); err != nil {
 			return err
 		}
-		if r.changed = false; !r.live {
-			delete(c.rows, r.Key)
-		}
 	}
-	c.changed = c.changed[:0]
-	return nil
+	if c.options.Label == "" {
+		return nil
+	}
+	return c.labeler.note(r, r.Cells[len(c.paths)].Value)
 }
 
-// read returns a step without a time, which is a gap where there is no number to draw.
-func (p *path) read(r *row) (Step, error) {
-	if !r.live {
+// step returns one without a time, which is a gap where there is no number to draw.
+func (p *path) step(key string, v value.Value) (Step, error) {
+	if v.IsMissing() {
 		return gap, nil
 	}
-	v, err := p.Selector.Read(&r.Record)
-	if err != nil || value.IsMissing(v) {
-		return gap, err
-	}
 	var it reduction.Item
-	if err := p.Read(&it, value.Of(v), r.Key); err != nil || it.Kind != reduction.Numeric {
+	if err := p.Read(&it, v, key); err != nil || it.Kind != reduction.Numeric {
 		return gap, err
 	}
 	n := it.Number
@@ -171,14 +142,14 @@ func (p *path) read(r *row) (Step, error) {
 // Chart returns the chart of a stream that has ended.
 func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) {
 	for _, e := range []*stream.Event{c.begin, {Op: stream.End}} {
-		if err := c.watch.Check(e, warn); err != nil {
+		if err := c.timeline.Table.Watch().Check(e, warn); err != nil {
 			return nil, err
 		}
 	}
-	if c.from == c.to {
+	if c.timeline.From == c.timeline.Now {
 		return nil, errors.New("the stream covers a single moment, and a chart needs a span of time, as in: tau now-1d | nu-plot …")
 	}
-	chart := &Chart{From: c.from, To: c.to, Zone: zone}
+	chart := &Chart{From: c.timeline.From, To: c.timeline.Now, Zone: zone}
 	var names, keys []string
 	for _, p := range c.paths {
 		keys = append(keys, p.leaders.keys()...)
@@ -205,6 +176,9 @@ func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) 
 		if of := p.leaders.outOf(); of != "" {
 			chart.Notes = append(chart.Notes, fmt.Sprintf("%s: the top %d of %s records, by peak", p.Text, len(lines), of))
 		}
+	}
+	if len(chart.Lines) == 0 && len(c.timeline.Unobserved) > 0 {
+		return nil, errors.New("nothing to draw: nobody polled these records in the window; tau --stale never holds their last values")
 	}
 	if len(chart.Lines) == 0 {
 		return nil, fmt.Errorf("nothing to draw: no record has a number at %s; nu in place of nu-plot shows what there is", strings.Join(names, " or "))

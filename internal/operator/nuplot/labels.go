@@ -5,32 +5,24 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/spool"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A labeler finds the latest name of each record that is drawn. As with the steps,
 // the names of all records wait on disk: a line of ["KEY","NAME"] for each new one.
-type labeler struct {
-	selector *record.Selector // nil if keys serve as names
-	spool    spool.Spool
-}
+type labeler struct{ spool spool.Spool }
 
-func (l *labeler) note(r *row) error {
-	if l.selector == nil || !r.live {
+func (l *labeler) note(r *row, v value.Value) error {
+	if v.IsMissing() {
 		return nil
 	}
-	v, err := l.selector.Read(&r.Record)
-	if err != nil || value.IsMissing(v) {
-		return err
-	}
-	name := value.Text(v)
-	if string(name) == r.label || strings.TrimSpace(string(name)) == "" {
+	name := value.Text(v.JSON())
+	if string(name) == r.State.label || strings.TrimSpace(string(name)) == "" {
 		return nil
 	}
-	r.label = string(name)
-	_, err = l.spool.Write(append(value.List([][]byte{jsontext.Quote(r.Key), jsontext.Quote(r.label)}), '\n'))
+	r.State.label = string(name)
+	_, err := l.spool.Write(append(value.List([][]byte{jsontext.Quote(r.Key), jsontext.Quote(r.State.label)}), '\n'))
 	return err
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -26,8 +27,9 @@ func collected(t rapid.TB, top int, events []*stream.Event, end stream.Time) (*C
 	if err != nil {
 		t.Fatal(err)
 	}
+	sink := flow.FromStream(collector)
 	for _, e := range slices.Concat([]*stream.Event{stream.NewBegin(0, "", false)}, events, []*stream.Event{{Time: end, Op: stream.End}}) {
-		if err := collector.Write(e); err != nil {
+		if err := sink.Write(e); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -211,5 +213,27 @@ func TestPNGShowsTheLineAndItsGap(t *testing.T) {
 		if hasBlue != want {
 			t.Errorf("a line at x=%d: %v", x, hasBlue)
 		}
+	}
+}
+
+func TestALineBreaksWhileItsClassIsUnobserved(t *testing.T) {
+	set := func(at stream.Time, op stream.Op, key, x string) *stream.Event {
+		return &stream.Event{Time: at, Op: op, Key: key, Set: []stream.Attr{{Name: "x", Value: []byte(x)}}}
+	}
+	chart, err := collected(t, 2, []*stream.Event{
+		set(0, stream.Create, "h:a", "1"), set(0, stream.Create, "q:a", "2"),
+		stream.Unobserved{"h"}.Mark(10), set(20, stream.Update, "h:a", "3"), stream.Unobserved{}.Mark(50),
+	}, 100)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, line := range chart.Lines {
+		for _, step := range line.Steps {
+			got = append(got, fmt.Sprint(line.Label, " ", int64(step.Time), " ", step.Value))
+		}
+	}
+	if want := []string{"h:a 0 1", "h:a 10 NaN", "h:a 50 3", "q:a 0 2"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
