@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/deltapipe/deltapipe/internal/operator/catalog"
+	"github.com/deltapipe/deltapipe/internal/query/catalog"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/operator"
-	"github.com/deltapipe/deltapipe/internal/operator/catalog"
+	"github.com/deltapipe/deltapipe/internal/query/catalog"
 )
 
 // A Split makes tasks of a pipeline: ByTime, ByKey or Best.

@@ -10,7 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/argv"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
-	"github.com/deltapipe/deltapipe/internal/operator/catalog"
+	"github.com/deltapipe/deltapipe/internal/query/catalog"
 )
 
 // Parse reads a pipeline that starts with tau, quoted as for a shell. Nothing in

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/operator"
-	"github.com/deltapipe/deltapipe/internal/operator/catalog"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/query/catalog"
 )
 
 // A Pipeline is commands joined by pipes. Its methods change nothing in place.

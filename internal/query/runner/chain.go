@@ -11,9 +11,9 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
-	"github.com/deltapipe/deltapipe/internal/operator/catalog"
 	"github.com/deltapipe/deltapipe/internal/operator/mu"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/query/catalog"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/stream"
 )
