@@ -32,7 +32,7 @@ answer is the one that it gives by itself. What cannot be split runs after the m
 
 Other machines need deltapipe, and the database at the same path or at a URL. For s3://
 they need credentials of their own. If the records were dealt out with noam-ingest
---shard, give --db once for each share; a set that lacks one is refused.
+--shard, give --db once for each shard; a set that lacks one is refused.
 
 Examples:
    deltapipe run 'tau 2013-02-01 d365 | phi h1 load,MAX | psi load.MAX,AVG | nu time load.MAX.AVG'
@@ -47,9 +47,9 @@ Examples:
 			&cli.StringFlag{Name: "engine", Usage: "run the tasks with `ENGINE`: local, parallel or spark (default: local)"},
 			&cli.StringSliceFlag{Name: "hosts", Usage: "for parallel: the `HOSTS`, joined by commas, each as its --sshlogin takes it"},
 			&cli.StringFlag{Name: "master", Usage: "for spark: the `URL` of its master"},
-			&cli.StringSliceFlag{Name: "db", Usage: "the database `DIR`, URL or HOST:/DIR; repeat it for a set of shares (default: as for tau)", TakesFile: true},
+			&cli.StringSliceFlag{Name: "db", Usage: "the database `DIR`, URL or HOST:/DIR; repeat it for a set of shards (default: as for tau)", TakesFile: true},
 			command.ZoneFlag(),
-			&cli.BoolFlag{Name: "survey", Usage: "print tau's window and shares, for the machine that makes the plan", Hidden: true},
+			&cli.BoolFlag{Name: "survey", Usage: "print tau's window and shards, for the machine that makes the plan", Hidden: true},
 		},
 		Action: runPipeline,
 	}

@@ -227,7 +227,7 @@ func TestWritersTakeTurns(t *testing.T) {
 		if history(t, dir) != expected(0, 1) {
 			t.Error("the lock kept a reader from the history")
 		}
-		return db.Rollback
+		return nil
 	}))
 	second := small(dir, quickDisk{})
 	for n := 1; n < 20; n++ { // each must notice that what it has in memory is stale

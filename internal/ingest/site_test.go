@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
-	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
@@ -105,15 +104,14 @@ func (s *site) added(want ...string) {
 // holds checks a record's present value.
 func (s *site) holds(key, want string) {
 	s.t.Helper()
-	streamtest.Must(s.t, s.book().Update(func(tx ledger.Tx) error {
-		name, _ := stream.SplitKey(key)
-		class, err := tx.Class(name)
-		streamtest.Must(s.t, err)
-		if got, _ := class.Value(key); string(got) != want {
-			s.t.Errorf("%s is %s, want %s", key, got, want)
-		}
-		return db.Rollback
-	}))
+	view, err := db.Read(s.dir)
+	streamtest.Must(s.t, err)
+	name, _ := stream.SplitKey(key)
+	class, err := view.StateAt(name, stream.MaxTime, &db.Scan{})
+	streamtest.Must(s.t, err)
+	if got, _ := class.Value(key); string(got) != want {
+		s.t.Errorf("%s is %s, want %s", key, got, want)
+	}
 }
 
 // warned checks the warnings since it was last called, each by a part of its text.

@@ -94,7 +94,7 @@ func (a *Appender) Seal() error {
 	}
 	open := a.SegmentFile(a.Next)
 	err := a.Log().With(a.Next, func(source *segment.Reader) error {
-		return a.AddSealed(source.Info, func(s *segment.Sealer) error { return s.Append(source) })
+		return a.addSealed(source.Info, func(s *segment.Sealer) error { return s.Append(source) })
 	})
 	if err != nil {
 		return err
@@ -106,8 +106,8 @@ func (a *Appender) Seal() error {
 	return nil
 }
 
-// AddSealed writes the next segment as a sealed file, with the times and the Revision of info.
-func (a *Appender) AddSealed(info segment.Info, fill func(*segment.Sealer) error) error {
+// addSealed writes the next segment as a sealed file, with the times and the Revision of info.
+func (a *Appender) addSealed(info segment.Info, fill func(*segment.Sealer) error) error {
 	if err := a.addFile(); err != nil {
 		return err
 	}

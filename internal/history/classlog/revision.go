@@ -55,7 +55,7 @@ func (r *Revision) Restart(t stream.Time, state *ledger.Class) error {
 // Rewrite adds a sealed segment with the given times.
 func (r *Revision) Rewrite(begin, last stream.Time, fill func(*segment.Sealer) error) error {
 	r.Revised.Segments[r.Next] = r.commit
-	return r.AddSealed(segment.Info{Begin: begin, Last: last, Revision: r.commit}, fill)
+	return r.addSealed(segment.Info{Begin: begin, Last: last, Revision: r.commit}, fill)
 }
 
 // Replaced says that the old segments through the given one are written anew, or left out.

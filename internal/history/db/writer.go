@@ -1,7 +1,6 @@
 package db
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 
@@ -45,9 +44,6 @@ func NewWriter(place string, options Options) *Writer {
 // MayRepeat reports whether Update can call a change twice. If not, input that comes only once need not be kept.
 func (w *Writer) MayRepeat() bool { return bucket.IsURL(w.Place) }
 
-// Rollback is what a change returns to end its transaction without keeping it. Update then returns nil.
-var Rollback = errors.New("the transaction was rolled back") //nolint:staticcheck // it is a signal, as fs.SkipDir is
-
 // Update commits what change does, whole or not at all. If change fails, nothing is kept.
 //
 // Where MayRepeat, change can be called again with a newer state of the database. So it must be
@@ -67,10 +63,7 @@ func (w *Writer) UpdateFor(purpose txn.Purpose, change func(*Tx) error) error {
 		}
 		return tx.commit()
 	})
-	switch {
-	case errors.Is(err, Rollback):
-		return nil
-	case w.hasCommitted && vfs.IsFull(err):
+	if w.hasCommitted && vfs.IsFull(err) {
 		return fmt.Errorf("%w; the part that this command has committed is safe, and deltapipe stat shows how far it came, so free some space and go on from there", err)
 	}
 	w.hasCommitted = w.hasCommitted || err == nil && purpose == txn.Write

@@ -30,8 +30,8 @@ type Meta struct {
 	First   stream.Time `json:"first"`
 	Clock   stream.Time `json:"clock"`
 
-	// Share is set if the class holds only that share of its records.
-	Share shard.Shard `json:"share,omitzero"`
+	// Shard is set if the class holds only that shard of its records.
+	Shard shard.Shard `json:"share,omitzero"`
 
 	Rules    []string `json:"rules,omitempty"`
 	Settings Settings `json:"settings,omitempty"`

@@ -76,7 +76,7 @@ func (c *Class) Patch(t stream.Time, key string, fields []byte) error {
 func (c *Class) PutSplit(t stream.Time, key string, attrs []stream.Attr) error {
 	old := c.Record(key)
 	if old == nil {
-		if err := c.checkShare(key); err != nil {
+		if err := c.checkShard(key); err != nil {
 			return err
 		}
 	}

@@ -12,10 +12,10 @@ type Feed struct {
 	// Classes are those that it has fed, and Rules those that its new classes get.
 	Classes []string `json:"classes,omitempty"`
 	Rules   []string `json:"rules,omitempty"`
-	// Share is the --shard that the feed was recorded with, which applies to every class of the feed.
-	// A class is missing from this database if all its records belong to other shares. A query over
-	// several databases then reads the share from here, to check that none was left out.
-	Share shard.Shard `json:"share,omitzero"`
+	// Shard is the --shard that the feed was recorded with, which applies to every class of the feed.
+	// A class is missing from this database if all its records belong to other shards. A query over
+	// several databases then reads the shard from here, to check that none was left out.
+	Shard shard.Shard `json:"share,omitzero"`
 	// Positions tells how far each source has been read, in that source's own terms: the last
 	// commit for a file in git, an ETag for a URL, a place in a store's change stream. It is committed with the records.
 	Positions map[string]string `json:"commits,omitempty"`
@@ -59,7 +59,7 @@ func FeedLabel(name string) string {
 
 // IsEmpty reports whether there is nothing to remember.
 func (f *Feed) IsEmpty() bool {
-	return len(f.Classes)+len(f.Positions)+len(f.Failures) == 0 && f.Ending == "" && f.Share.IsWhole()
+	return len(f.Classes)+len(f.Positions)+len(f.Failures) == 0 && f.Ending == "" && f.Shard.IsWhole()
 }
 
 // SetPosition notes how far a source has been read.

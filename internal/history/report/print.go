@@ -33,8 +33,8 @@ func (s *Stat) Print(w io.Writer) error {
 	for _, c := range s.Classes {
 		fmt.Fprintf(out, "class %s\n", c.Class)
 		totals(c.Totals)
-		if c.Share != "" {
-			line("share", "%s", c.Share)
+		if c.Shard != "" {
+			line("shard", "%s", c.Shard)
 		}
 		if len(c.Rules) > 0 {
 			line("rules", "%s", strings.Join(c.Rules, "  "))

@@ -40,7 +40,7 @@ type ClassStat struct {
 	Totals
 	Polls    int64           `json:"polls"`
 	Segments int             `json:"segments"`
-	Share    string          `json:"share,omitempty"`
+	Shard    string          `json:"share,omitempty"`
 	Rules    []string        `json:"rules,omitempty"`
 	Settings ledger.Settings `json:"settings,omitempty"`
 	Updates  int64           `json:"updates"`
@@ -72,7 +72,7 @@ func NewStat(view *db.View, classes []string, zone *time.Location) (*Stat, error
 		if info.Pruned != nil {
 			start = info.Pruned.Through + 1
 		}
-		c := ClassStat{Class: name, Polls: info.Polls.Count, Segments: info.Segments(), Share: info.Share.String(), Rules: info.Rules, Settings: info.Settings}
+		c := ClassStat{Class: name, Polls: info.Polls.Count, Segments: info.Segments(), Shard: info.Shard.String(), Rules: info.Rules, Settings: info.Settings}
 		c.First, c.Last, c.BytesIngested = format(min(start, info.Clock)), format(info.Clock), info.Ingested
 		first, last = min(first, start, info.Clock), max(last, info.Clock)
 		s.First, s.Last = format(first), format(last)

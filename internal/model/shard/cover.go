@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A bound is a fraction of the hash's range. Share I/N runs from (I-1)/N to
-// I/N, so shares of different counts can fit together.
+// A bound is a fraction of the hash's range. Shard I/N runs from (I-1)/N to
+// I/N, so shards of different counts can fit together.
 type bound struct{ above, below int }
 
 func (s Shard) start() bound { return bound{max(s.Index-1, 0), max(s.Count, 1)} }
@@ -14,16 +14,16 @@ func (s Shard) end() bound   { return bound{max(s.Index, 1), max(s.Count, 1)} }
 
 func (b bound) compare(other bound) int { return cmp.Compare(b.above*other.below, other.above*b.below) }
 
-// Overlaps reports whether a key can belong to both shares.
+// Overlaps reports whether a key can belong to both shards.
 func (s Shard) Overlaps(other Shard) bool {
 	return s.start().compare(other.end()) < 0 && other.start().compare(s.end()) < 0
 }
 
-// Missing names what shares that do not overlap leave out, in the finest of
+// Missing names what shards that do not overlap leave out, in the finest of
 // their counts: as "3/8", or "5/8 to 7/8" for several in a row.
-func Missing(shares []Shard) (gaps []string) {
+func Missing(shards []Shard) (gaps []string) {
 	count := 1
-	for _, s := range shares {
+	for _, s := range shards {
 		count = max(count, s.Count)
 	}
 	covered := bound{0, 1}
@@ -39,7 +39,7 @@ func Missing(shares []Shard) (gaps []string) {
 			gaps = append(gaps, first.String()+" to "+last.String())
 		}
 	}
-	for _, s := range slices.SortedFunc(slices.Values(shares), func(a, b Shard) int { return a.start().compare(b.start()) }) {
+	for _, s := range slices.SortedFunc(slices.Values(shards), func(a, b Shard) int { return a.start().compare(b.start()) }) {
 		reach(s.start())
 		covered = s.end()
 	}

@@ -9,7 +9,7 @@ import (
 
 func TestMissing(t *testing.T) {
 	for _, c := range []struct {
-		shares []Shard
+		shards []Shard
 		want   string
 	}{
 		{[]Shard{{}}, ""},
@@ -20,25 +20,25 @@ func TestMissing(t *testing.T) {
 		{[]Shard{{1, 2}, {4, 4}}, "3/4"},
 		{[]Shard{{1, 2}, {3, 3}}, "2/3"},
 	} {
-		if got := strings.Join(Missing(c.shares), ", "); got != c.want {
-			t.Errorf("%v lack %q, want %q", c.shares, got, c.want)
+		if got := strings.Join(Missing(c.shards), ", "); got != c.want {
+			t.Errorf("%v lack %q, want %q", c.shards, got, c.want)
 		}
 	}
 }
 
 func TestOverlapsAgreesWithHas(t *testing.T) {
-	shares := []Shard{{}}
+	shards := []Shard{{}}
 	for count := 1; count <= 6; count++ {
 		for i := range count {
-			shares = append(shares, Shard{i + 1, count})
+			shards = append(shards, Shard{i + 1, count})
 		}
 	}
 	keys := make([]string, 1000)
 	for i := range keys {
 		keys[i] = "q:" + strconv.Itoa(i)
 	}
-	for _, a := range shares {
-		for _, b := range shares {
+	for _, a := range shards {
+		for _, b := range shards {
 			if want := slices.ContainsFunc(keys, func(key string) bool { return a.Has(key) && b.Has(key) }); a.Overlaps(b) != want {
 				t.Errorf("%q and %q: Overlaps is not %t", a, b, want)
 			}

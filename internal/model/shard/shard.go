@@ -9,7 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
-// A Shard is share Index of Count, from 1. The zero value holds every record.
+// A Shard is number Index of Count, from 1. The zero value holds every record.
 type Shard struct{ Index, Count int }
 
 // Parse reads I/N. Empty text is the zero Shard. The error is a usage error.

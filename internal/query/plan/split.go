@@ -58,13 +58,13 @@ func (p Plan) String() string {
 	return script.String() + p.Final(files).String()
 }
 
-// ByKey splits p into tasks that each take a share of the records.
+// ByKey splits p into tasks that each take a shard of the records.
 func ByKey(p Pipeline, w Window, parts int) (Plan, error) {
 	whole, err := shard.Parse(p[0].Value("shard"))
 	if err != nil {
 		return Plan{}, err
 	}
-	// The shares are ranges of a hash, so those of a share are shares too.
+	// The shards are ranges of a hash, so those of a shard are shards too.
 	skipped, count := max(whole.Index-1, 0)*parts, max(whole.Count, 1)*parts
 	sources := make([]Task, parts)
 	for i := range sources {
@@ -73,7 +73,7 @@ func ByKey(p Pipeline, w Window, parts int) (Plan, error) {
 	return acrossKeys(sources, p[1:], w), nil
 }
 
-// BySite is ByKey for databases that each hold a share of the records.
+// BySite is ByKey for databases that each hold a shard of the records.
 func BySite(p Pipeline, w Window, sites []Site) Plan {
 	sources := make([]Task, len(sites))
 	for i, site := range sites {

@@ -21,17 +21,17 @@ type Survey struct {
 	Window
 	Empty bool
 	// Opening is a hash of the keys of the first instant, or "" if it has none.
-	// Copies of a database agree on it, and shares of the records do not.
+	// Copies of a database agree on it, and shards of the records do not.
 	Opening string
-	// Shares has each class that tau reads, with the zero Shard if it records none.
-	Shares map[string]shard.Shard
-	// Feeds has those that bring a share of several classes.
+	// Shards has each class that tau reads, with the zero Shard if it records none.
+	Shards map[string]shard.Shard `json:"Shares"`
+	// Feeds has those that bring a shard of several classes.
 	Feeds map[string]Feed
 }
 
-// A Feed holds its Share of every class that it has fed to any database, though here it has fed only Classes.
+// A Feed holds its Shard of every class that it has fed to any database, though here it has fed only Classes.
 type Feed struct {
-	Share   shard.Shard
+	Shard   shard.Shard `json:"Share"`
 	Classes []string
 }
 
@@ -83,15 +83,15 @@ func hashOpening(q tau.Query, first stream.Time) (string, error) {
 
 // SurveyShards returns a Survey with only the shards of the wanted classes, or of all.
 func SurveyShards(view *db.View, wanted []string) (s Survey) {
-	s.Shares, s.Feeds = map[string]shard.Shard{}, map[string]Feed{}
+	s.Shards, s.Feeds = map[string]shard.Shard{}, map[string]Feed{}
 	for _, class := range view.Classes() {
 		if len(wanted) == 0 || slices.Contains(wanted, class) {
-			s.Shares[class] = view.Class(class).Share
+			s.Shards[class] = view.Class(class).Shard
 		}
 	}
 	for name, feed := range view.Feeds() {
-		if !feed.Share.IsWhole() {
-			s.Feeds[name] = Feed{feed.Share, feed.Classes}
+		if !feed.Shard.IsWhole() {
+			s.Feeds[name] = Feed{feed.Shard, feed.Classes}
 		}
 	}
 	return s

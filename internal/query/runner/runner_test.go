@@ -21,7 +21,7 @@ const awkward = "it's \"$(touch pwned)\" `touch pwned` {} {1} {= 1 =} \\ ! é\nl
 var query1 = `tau 2013-02-01@00:00:00 d365 | sigma type="queue" ` + shell.Quote("owner!="+awkward) +
 	` | phi m15 workers,MAX tasks,MAX | psi name,CNT workers.MAX,SUM tasks.MAX,SUM | nu name.CNT workers.MAX.SUM tasks.MAX.SUM`
 
-// A cluster is a directory with a history in it: whole, under an awkward name, and in two shares.
+// A cluster is a directory with a history in it: whole, under an awkward name, and in two shards.
 type cluster struct {
 	*testing.T
 	dir, db string
@@ -127,13 +127,13 @@ func TestParallel(t *testing.T) {
 	c.answersFromABucket("--engine parallel --hosts " + shell.Quote(strings.Join(hosts, ",")))
 
 	streamtest.Must(t, os.Remove(c.path("ran")))
-	share := func(host, db string) string { return " --db " + shell.Quote(host+":"+c.path(db)) }
-	c.answers("--engine parallel" + share(hosts[0], "1.db") + share(hosts[1], "2.db"))
+	part := func(host, db string) string { return " --db " + shell.Quote(host+":"+c.path(db)) }
+	c.answers("--engine parallel" + part(hosts[0], "1.db") + part(hosts[1], "2.db"))
 	if ran := testbin.Output(t, c.dir, "sort ran"); ran != "one\ntwo\n" {
-		t.Fatalf("the shares were read on:\n%s", ran)
+		t.Fatalf("the shards were read on:\n%s", ran)
 	}
-	c.fails("--engine parallel"+share(hosts[0], "1.db")+share(hosts[1], "3.db"), "3.db")
-	c.fails("--engine parallel"+share(hosts[0], "1.db")+share(hosts[1], awkward), "(share 1/2) and")
+	c.fails("--engine parallel"+part(hosts[0], "1.db")+part(hosts[1], "3.db"), "3.db")
+	c.fails("--engine parallel"+part(hosts[0], "1.db")+part(hosts[1], awkward), "(shard 1/2) and")
 
 	write(t, c.path("kill"), "always")
 	c.fails(flags+" --parts 2", "of 2 failed on ssh")

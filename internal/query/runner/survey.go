@@ -32,13 +32,13 @@ func (q Query) settle(ctx context.Context, tau operator.Call) (window plan.Windo
 		}
 		set[i] = member{site, s}
 	}
-	if err := checkShares(set); err != nil {
+	if err := checkShards(set); err != nil {
 		return window, err
 	}
 	found, owners := false, map[string]plan.Site{}
 	for _, m := range set {
 		if other, twice := owners[m.Opening]; twice && m.Opening != "" {
-			return window, fault.Usage("%s and %s hold the same records, which would count twice; name each share once", other, m.site)
+			return window, fault.Usage("%s and %s hold the same records, which would count twice; name each shard once", other, m.site)
 		}
 		switch owners[m.Opening] = m.site; {
 		case m.Empty:
@@ -77,8 +77,8 @@ func agreed(copies []plan.Site, surveys map[plan.Site]plan.Survey) (plan.Survey,
 	least := surveys[copies[0]]
 	for _, place := range copies[1:] {
 		s := surveys[place]
-		if s.Opening != least.Opening || s.First != least.First || !sameShares(s, least) {
-			return s, fault.Usage("%s and %s are not copies of one database; if each holds a share, name each with --db HOST:/DIR", copies[0], place)
+		if s.Opening != least.Opening || s.First != least.First || !sameShards(s, least) {
+			return s, fault.Usage("%s and %s are not copies of one database; if each holds a shard, name each with --db HOST:/DIR", copies[0], place)
 		}
 		if s.End < least.End {
 			least = s

@@ -24,15 +24,15 @@ func checkWhole(tau operator.Call) error {
 	if err != nil {
 		return nil //nolint:nilerr // tau reports it, or finds a cctools history there
 	}
-	return checkShares([]member{{Survey: plan.SurveyShards(view, tau.Values("class"))}})
+	return checkShards([]member{{Survey: plan.SurveyShards(view, tau.Values("class"))}})
 }
 
-// checkShares refuses a set unless it holds each record of a shared class exactly once.
-func checkShares(set []member) error {
+// checkShards refuses a set unless it holds each record of a sharded class exactly once.
+func checkShards(set []member) error {
 	shared := map[string]bool{}
 	for _, m := range set {
-		for class, share := range m.Shares {
-			if !share.IsWhole() {
+		for class, part := range m.Shards {
+			if !part.IsWhole() {
 				shared[class] = true
 			}
 		}
@@ -47,22 +47,22 @@ func checkShares(set []member) error {
 
 func checkClass(class string, set []member) error {
 	var sites []plan.Site
-	var shares []shard.Shard
+	var shards []shard.Shard
 	feeds := feedsOf(class, set)
 	for _, m := range set {
-		share, holds := m.shareOf(class, feeds)
+		part, holds := m.shardOf(class, feeds)
 		if !holds {
 			continue
 		}
-		// Those that record no share are compared only with one that does, which names the fault better.
-		clash := func(other shard.Shard) bool { return share.Overlaps(other) && (!share.IsWhole() || !other.IsWhole()) }
-		if i := slices.IndexFunc(shares, clash); i >= 0 {
-			return fault.Usage("%s (%s) and %s (%s) hold the same records of class %s, which would count twice; name each share once, and no whole copy",
-				sites[i], describe(shares[i]), m.site, describe(share), class)
+		// Those that record no shard are compared only with one that does, which names the fault better.
+		clash := func(other shard.Shard) bool { return part.Overlaps(other) && (!part.IsWhole() || !other.IsWhole()) }
+		if i := slices.IndexFunc(shards, clash); i >= 0 {
+			return fault.Usage("%s (%s) and %s (%s) hold the same records of class %s, which would count twice; name each shard once, and no whole copy",
+				sites[i], describe(shards[i]), m.site, describe(part), class)
 		}
-		sites, shares = append(sites, m.site), append(shares, share)
+		sites, shards = append(sites, m.site), append(shards, part)
 	}
-	if missing := shard.Missing(shares); missing != nil {
+	if missing := shard.Missing(shards); missing != nil {
 		return fault.Usage("shard %s of class %s is missing, so the answer would be partial; give deltapipe run a --db for each shard, or read one shard alone with tau", strings.Join(missing, ", "), class)
 	}
 	return nil
@@ -80,30 +80,30 @@ func feedsOf(class string, set []member) (names []string) {
 	return slices.Compact(names)
 }
 
-// shareOf falls back on the class's feeds, since a share has no class of which it got no record.
-func (m member) shareOf(class string, feeds []string) (share shard.Shard, holds bool) {
-	if share, holds = m.Shares[class]; holds {
-		return share, true
+// shardOf falls back on the class's feeds, since a shard has no class of which it got no record.
+func (m member) shardOf(class string, feeds []string) (part shard.Shard, holds bool) {
+	if part, holds = m.Shards[class]; holds {
+		return part, true
 	}
 	for _, name := range feeds {
 		if feed, ok := m.Feeds[name]; ok {
-			return feed.Share, true
+			return feed.Shard, true
 		}
 	}
-	return share, false
+	return part, false
 }
 
-func describe(share shard.Shard) string {
-	if share.IsWhole() {
+func describe(part shard.Shard) string {
+	if part.IsWhole() {
 		return "whole"
 	}
-	return "share " + share.String()
+	return "shard " + part.String()
 }
 
-// sameShares reports whether two databases agree on the classes that both have.
-func sameShares(a, b plan.Survey) bool {
-	for class, share := range a.Shares {
-		if other, ok := b.Shares[class]; ok && other != share {
+// sameShards reports whether two databases agree on the classes that both have.
+func sameShards(a, b plan.Survey) bool {
+	for class, part := range a.Shards {
+		if other, ok := b.Shards[class]; ok && other != part {
 			return false
 		}
 	}
