@@ -53,7 +53,8 @@ func skipContainer(text []byte, i int, opener, closer byte) int {
 			i += n + 1
 		}
 		depth -= 1 - quotes%2
-		if i = end + 1; depth == 0 {
+		i = end + 1
+		if depth == 0 {
 			return i
 		}
 	}

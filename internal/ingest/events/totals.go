@@ -23,7 +23,7 @@ func (l *log) apply(c *feed.Class, e *event) error {
 	}
 	c.WarnOfTwin(e.Key, never)
 	before, after, err := l.withTotals(c, e, c.Ignored.Remove(e.Value))
-	if err == nil && !(c.Rules.ByField(c.Name) && ledger.IsSmall(e.Key, after)) { // the class would fail to split it only after the first write
+	if err == nil && (!c.Rules.ByField(c.Name) || !ledger.IsSmall(e.Key, after)) { // the class would fail to split it only after the first write
 		_, err = ledger.Split(c.Rules, cmp.Or(e.Key, c.Name+":new"), after)
 	}
 	if err != nil {

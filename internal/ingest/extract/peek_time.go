@@ -42,7 +42,8 @@ func (x *Extractor) onlyValue(o source.Source, text *bytes.Buffer) []byte {
 			return err
 		}
 		_, err = text.ReadFrom(io.LimitReader(in.JSON, stream.MaxLine))
-		if v = nil; err == nil && text.Len() < stream.MaxLine && namesOnce(text.Bytes(), fields[len(fields)-1]) {
+		v = nil
+		if err == nil && text.Len() < stream.MaxLine && namesOnce(text.Bytes(), fields[len(fields)-1]) {
 			v = firstValue(text.Bytes(), name)
 		}
 		return err

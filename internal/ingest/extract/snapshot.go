@@ -46,7 +46,8 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 	var unwanted []string // another record may still give one of these keys
 	take := func(f found) error {
 		it, wanted, err := x.sift(f)
-		switch last = nil; {
+		last = nil
+		switch {
 		case err != nil || !x.Shard.Has(it.Key):
 			return x.setAside(x.ignored.Conceal(err, f.value), f.value)
 		case it.Gone:
