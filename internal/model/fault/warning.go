@@ -10,30 +10,18 @@ type Warning struct {
 	Text    string `json:"text"`
 	// Kind is the same for warnings that differ only in their particulars. It does not leave the process.
 	Kind string `json:"-"`
-	// Coverage, if set, decides whether the warning holds.
-	Coverage *Coverage `json:"coverage,omitempty"`
-	Doubt    *Doubt    `json:"doubt,omitempty"`
+	// Doubt is set if other data may yet clear it.
+	Doubt *Doubt `json:"doubt,omitempty"`
 }
 
-// Holds reports whether people should see the warning. One that does not hold
-// is given all the same, so that its evidence can be added to that of other tasks.
-func (w Warning) Holds() bool {
-	if w.Doubt != nil {
-		return !w.Doubt.Cleared && !w.Doubt.Fatal
-	}
-	return w.Coverage == nil || w.Coverage.isLow()
-}
+// Holds reports whether people should see it as a warning. A Doubt that is
+// cleared or fatal is given all the same, to be weighed with those of other tasks.
+func (w Warning) Holds() bool { return w.Doubt == nil || !w.Doubt.Cleared && !w.Doubt.Fatal }
 
 // Combine makes w what one command would have said of its own data and that of another task.
 func (w *Warning) Combine(other Warning) {
-	if w.Coverage != nil && other.Coverage != nil {
-		w.Coverage.add(other.Coverage)
-	}
 	if w.Doubt != nil && other.Doubt != nil && !w.Doubt.Cleared && (other.Doubt.Cleared || other.Doubt.Fatal && !w.Doubt.Fatal) {
 		*w = other
-	}
-	if w.Code == Restart {
-		w.Text = min(w.Text, other.Text)
 	}
 }
 
@@ -48,9 +36,6 @@ const (
 	NoClass Code = "no-class"
 	// Outside is for a window that lies wholly outside the history. It is wrong unless it holds for every part of the window.
 	Outside Code = "outside"
-	// PartLives is about a path's PAVG, and Restart about its INC. The text of Restart ends with the least key that shows it.
-	PartLives Code = "part-lives"
-	Restart   Code = "restart"
 
 	// NoPartner is about a join that joined nothing.
 	NoPartner Code = "no-partner"
@@ -63,9 +48,6 @@ const (
 	BareWord Code = "bare-word"
 	Slip     Code = "slip"
 )
-
-// IsAbsence reports whether the warning is wrong once any part of the data has its subject.
-func (c Code) IsAbsence() bool { return c == NoPath || c == NoKey || c == NoClass }
 
 // Warn takes a command's warnings.
 type Warn func(Warning)

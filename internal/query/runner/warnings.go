@@ -22,13 +22,11 @@ type taskWarning struct {
 func taskWarnings(results []result, tasks []plan.Task) (kept []fault.Message) {
 	for _, w := range gather(results) {
 		switch {
-		case w.Doubt != nil, len(w.tasks) == len(tasks), w.Code == fault.PartLives, w.Code == fault.Restart:
-		case w.Code == fault.Outside:
+		case w.Doubt != nil, len(w.tasks) == len(tasks):
+		case w.Code == fault.Outside, w.Code == fault.NoKey:
 			continue
-		case !w.Code.IsAbsence():
+		default:
 			w.Text += fmt.Sprintf(" (in %d of %d tasks)", len(w.tasks), len(tasks))
-		default: // tau misses a key even where it reads no record
-			continue
 		}
 		kept = append(kept, w.Message)
 	}

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -78,12 +79,15 @@ func (p *parser) reducer(name token, c call) (term, error) {
 	return term{tree: c.node(arg.tree)}, p.expect(")")
 }
 
+// standardForms are what SQL means by the names under which psi has the nearest rank, and the deviation of a population.
+var standardForms = map[string]string{"MEDIAN": "MEDIAN_CONT", "STDDEV": "STDDEV_SAMP"}
+
 // parseCall reads tMAX or sMAX. A name without either letter is over the records, as in SQL.
 func parseCall(name string) (c call, known bool) {
 	whole, rest := reduction.Find(name), reduction.Find(name[1:])
 	switch {
 	case reduction.OverRecords.Has(whole):
-		return call{"psi", whole.Name}, true
+		return call{"psi", cmp.Or(standardForms[whole.Name], whole.Name)}, true
 	case strings.EqualFold(name[:1], "s") && reduction.OverRecords.Has(rest):
 		return call{"psi", rest.Name}, true
 	case strings.EqualFold(name[:1], "t") && reduction.OverTime.Has(rest):

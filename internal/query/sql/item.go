@@ -66,6 +66,8 @@ func (p *parser) value(path func() (string, error)) (*item, error) {
 		it.heading = p.spelling(tokens[:len(tokens)-len(p.tokens)])
 	} else if it.start.kind == wordToken && strings.EqualFold(it.heading, "@"+it.start.text) {
 		it.heading = it.heading[1:] // key or time
+	} else if typed := strings.ToUpper(it.start.text); standardForms[typed] != "" && callOf(it.tree).operator != "" {
+		it.heading = strings.TrimSuffix(it.heading, standardForms[typed]) + typed
 	}
 	return it, nil
 }

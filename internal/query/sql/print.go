@@ -87,7 +87,11 @@ func (c *compiler) rename(columns []*item) error {
 		if inUse[it.heading] {
 			return c.fail(it, "the name %s is part of another column's path; give that column a name with AS too", it.heading)
 		}
-		formula, err := c.formula(it, fieldNamed(it.heading), it.tree)
+		name := fieldNamed(it.heading)
+		if it.heading == keyField {
+			name = keyField
+		}
+		formula, err := c.formula(it, name, it.tree)
 		if err != nil {
 			return err
 		}

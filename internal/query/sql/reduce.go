@@ -30,19 +30,57 @@ func (c *compiler) computeGroups() error {
 		}
 		formulas, group.tree = append(formulas, formula), name
 		for _, it := range c.needed {
-			if !holds(it.tree, computed) {
-				continue
+			if holds(it.tree, computed) {
+				it.tree = replaced(it.tree, computed, name)
 			}
-			it.tree = rewrite(it.tree, func(n *node) *node {
-				if n.Equal(computed) {
-					return name
-				}
-				return nil
-			})
 		}
 	}
 	c.addFormulas(formulas)
 	return nil
+}
+
+// copyKeys has a field stand in for the record's key and id, if phi --by is going to add to them.
+func (c *compiler) copyKeys() {
+	if !slices.ContainsFunc(c.groups, func(group *item) bool { return !isKeyPart(pathOf(group.tree)) }) {
+		return
+	}
+	var formulas []string
+	for _, part := range []string{"@key", "@id"} {
+		var copied *node
+		for _, it := range slices.Concat(c.needed, c.groups) {
+			if !holds(it.tree, pathNode(part)) {
+				continue
+			}
+			if copied == nil {
+				copied = pathNode(c.freshName())
+				formulas = append(formulas, copied.Text+"="+part)
+			}
+			if pathOf(it.tree) == part && !it.aliased {
+				it.heading = groupedKeyPart(part)
+			}
+			it.tree = replaced(it.tree, pathNode(part), copied)
+		}
+	}
+	c.addFormulas(formulas)
+}
+
+// groupedKeyPart returns the field in which psi --by writes @key, @class or @id, since a summary has a key of its own.
+func groupedKeyPart(path string) string {
+	if path == "@key" {
+		return keyField
+	}
+	return path[1:]
+}
+
+const keyField = `["key"]`
+
+func replaced(tree, part, with *node) *node {
+	return rewrite(tree, func(n *node) *node {
+		if n.Equal(part) {
+			return with
+		}
+		return nil
+	})
 }
 
 func holds(tree, part *node) bool {
@@ -148,10 +186,8 @@ func (c *compiler) summarise() (err error) {
 			case isOfStream(n.Text):
 			case !grouped[n.Text]:
 				err = cmp.Or(err, c.ungrouped(it, n.Text))
-			case n.Text == "@key": // a summary has a key of its own, so psi writes the records' as a field
-				return pathNode(`["key"]`)
 			case isKeyPart(n.Text):
-				return pathNode(n.Text[1:])
+				return pathNode(groupedKeyPart(n.Text))
 			}
 			return n
 		})

@@ -105,6 +105,9 @@ func (c *compiler) addStages(reducers []string) (err error) {
 	if err := c.read(); err != nil {
 		return err
 	}
+	if len(reducers) == 2 && reducers[0] == "phi" {
+		c.copyKeys()
+	}
 	if err := c.computeGroups(); err != nil {
 		return err
 	}
