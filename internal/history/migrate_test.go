@@ -229,7 +229,7 @@ func TestEditsOfFormat1AreNeverTakenForSnapshots(t *testing.T) {
 }
 
 func TestTheFrozenDatabasesOpenWholeBeforeAndAfterAWrite(t *testing.T) {
-	for _, name := range []string{"format1", "format2", "bucket"} {
+	for _, name := range []string{"format1", "format2", "format2-revised", "bucket"} {
 		frozen := filepath.Join("..", "..", "testscripts", "database", name)
 		original := files(t, frozen)
 		want := history(t, frozen)
