@@ -49,6 +49,11 @@ func hashAddress(s string) uint64 {
 	return uint64(uintptr(unsafe.Pointer(unsafe.StringData(s)))) * 0x9E3779B97F4A7C15 >> 40
 }
 
+// identical reports whether two strings share their memory, and so are equal. Unlike ==, it makes no call.
+func identical(a, b string) bool {
+	return len(a) == len(b) && unsafe.StringData(a) == unsafe.StringData(b)
+}
+
 // Number returns the number of the key that a line of the given kind is about. If
 // the key is not live, it gets one if the line is a whole record, and otherwise ok is false.
 func (k *Keys) Number(op stream.Op, key []byte) (id ID, ok bool) {
@@ -119,7 +124,7 @@ func (k *Keys) take(line *stream.Event) (id ID, ok bool) {
 		k.recent = new([1 << 15]ID)
 	}
 	recent := &k.recent[hashAddress(line.Key)%uint64(len(k.recent))]
-	if int(*recent) >= len(k.keys) || k.keys[*recent] != line.Key {
+	if int(*recent) >= len(k.keys) || !identical(k.keys[*recent], line.Key) {
 		if id, _, ok = k.find(line.Op, line.Key); !ok {
 			return 0, false
 		}

@@ -6,7 +6,7 @@ import (
 
 // A use is what a Table's selectors make of the attributes with one name.
 type use struct {
-	name   string
+	name   string  // in the memory that records then have it in
 	routes []route // one for each selector that it affects
 	// tangles is set if some selector cannot be read from such an attribute alone.
 	tangles bool
@@ -22,16 +22,19 @@ type route struct {
 // a name each time, so a table by its address saves most of the hashing.
 type uses struct {
 	selectors []*record.Selector
-	recent    [256]*use
-	byName    map[string]*use
+	recent    [256]struct {
+		name string
+		*use
+	}
+	byName map[string]*use
 }
 
 func (u *uses) of(name string) *use {
 	slot := &u.recent[hashAddress(name)%uint64(len(u.recent))]
-	if *slot == nil || (*slot).name != name {
-		*slot = u.lookUp(name)
+	if !identical(slot.name, name) || slot.use == nil {
+		slot.name, slot.use = name, u.lookUp(name)
 	}
-	return *slot
+	return slot.use
 }
 
 func (u *uses) lookUp(name string) *use {
@@ -44,12 +47,11 @@ func (u *uses) lookUp(name string) *use {
 		found = u.newUse(name)
 		u.byName[name] = found
 	}
-	found.name = name // the address that comes next, most likely
 	return found
 }
 
 func (u *uses) newUse(name string) *use {
-	made := &use{}
+	made := &use{name: name}
 	for i, selector := range u.selectors {
 		if selector.Affected(name) {
 			through, ok := selector.Through(name)

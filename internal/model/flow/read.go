@@ -20,6 +20,7 @@ const (
 // Read finds the Points of an update, and leaves the record as it was before.
 func (t *Table) Read(r *Record, e *Event) (Effect, error) {
 	t.forget()
+	t.places = t.places[:0]
 	for _, name := range e.Unset {
 		if t.of(name).routes != nil {
 			return Reshaping, t.readByLine(r, e)
@@ -29,10 +30,19 @@ func (t *Table) Read(r *Record, e *Event) (Effect, error) {
 	for i := range e.Set {
 		f := &e.Set[i]
 		u := t.of(f.Name)
+		if u.routes == nil && !t.keepsRest {
+			t.places = append(t.places, -1)
+			continue
+		}
+		at := r.find(u.name, &u.guess)
+		if at >= 0 {
+			t.places = append(t.places, at)
+		}
 		if u.routes == nil {
 			continue
 		}
-		if r.tangled || r.find(f.Name, &u.guess) < 0 {
+		if r.tangled || at < 0 {
+			t.places = t.places[:0]
 			return Reshaping, t.readByLine(r, e)
 		}
 		effect = Direct
@@ -93,6 +103,18 @@ func (t *Table) readByLine(r *Record, e *Event) error {
 func (t *Table) Values(r *Record) []value.Value {
 	for i := range t.values {
 		t.values[i] = t.Value(r, i)
+	}
+	return t.values
+}
+
+// Latest is Values for the record of the latest event.
+func (t *Table) Latest(r *Record) []value.Value {
+	for i := range t.values {
+		if points := t.readings[i].points; len(points) > 0 {
+			t.values[i] = points[len(points)-1].Value
+		} else {
+			t.values[i] = t.Value(r, i)
+		}
 	}
 	return t.values
 }

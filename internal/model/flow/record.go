@@ -47,10 +47,16 @@ func (r *Record) Attr(name string) value.Value {
 
 // find is search, given where the name was last found. The records of a class mostly agree on that.
 func (r *Record) find(name string, guess *int) int {
-	if i := *guess; uint(i) < uint(len(r.attrs)) && r.attrs[i].Name == name {
+	if i := *guess; uint(i) < uint(len(r.attrs)) && identical(r.attrs[i].Name, name) {
 		return i
 	}
-	*guess = r.search(name)
+	return r.findAnew(name, guess)
+}
+
+func (r *Record) findAnew(name string, guess *int) int {
+	if i := *guess; uint(i) >= uint(len(r.attrs)) || r.attrs[i].Name != name {
+		*guess = r.search(name)
+	}
 	return *guess
 }
 

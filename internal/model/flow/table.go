@@ -22,7 +22,9 @@ type Table struct {
 
 	readings []reading // one for each selector
 	values   []value.Value
-	scratch  Scratch
+	// places has, for the update that was read last, where its record has each attribute or -1. It is short if some are new.
+	places  []int
+	scratch Scratch
 }
 
 // A reading is what one selector read in the latest event.
@@ -76,7 +78,7 @@ func (t *Table) Take(e *Event) (*Record, error) {
 	case stream.Update:
 		r := t.records[e.ID]
 		_, err := t.Read(r, e)
-		t.Apply(r, e)
+		t.Commit(r, e)
 		return r, err
 	case stream.Delete:
 		r := t.records[e.ID]
@@ -133,7 +135,20 @@ func (t *Table) takeWhole(e *Event) (*Record, error) {
 	return r, nil
 }
 
-// Apply is the half of Take that changes a record. The other is Read.
+// Commit is the half of Take that changes a record, for the update that Read has just read.
+func (t *Table) Commit(r *Record, e *Event) {
+	if len(t.places) < len(e.Set) || len(e.Unset) > 0 {
+		t.Apply(r, e)
+		return
+	}
+	for i, at := range t.places {
+		if at >= 0 {
+			r.attrs[at].Value.Set(e.Set[i].Last())
+		}
+	}
+}
+
+// Apply changes a record, and reads nothing.
 func (t *Table) Apply(r *Record, e *Event) {
 	reshaped := e.Op != stream.Update || len(e.Unset) > 0
 	switch {
@@ -149,7 +164,7 @@ func (t *Table) Apply(r *Record, e *Event) {
 	for i := range e.Set {
 		f := &e.Set[i]
 		u := t.of(f.Name)
-		if (t.keepsRest || u.routes != nil) && r.set(f.Name, f.Last(), &u.guess) {
+		if (t.keepsRest || u.routes != nil) && r.set(u.name, f.Last(), &u.guess) {
 			reshaped = reshaped || u.routes != nil
 		}
 	}

@@ -21,7 +21,7 @@ func (o *projector) takeUpdate(e *flow.Event) error {
 		if err := o.compute(e, r); err != nil {
 			return err
 		}
-		o.table.Apply(r, e)
+		o.table.Commit(r, e)
 		return o.mirror.Update(&s.Written, o.fields)
 	}
 	o.lines.Start(e)

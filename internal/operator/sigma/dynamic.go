@@ -13,7 +13,7 @@ import (
 type dynamic struct {
 	*judge
 	matches flow.ByID[bool]
-	update  flow.Cutter
+	run     flow.Cutter
 	builder flow.Builder
 }
 
@@ -30,60 +30,52 @@ func (d *dynamic) Take(e *flow.Event) error {
 		return err
 	}
 	switch {
-	case e.Op == stream.Update:
-		return d.takeUpdate(e)
 	case !e.Op.HasKey():
 		return d.passKeyless(e)
 	case e.Op == stream.Delete:
 		d.table.Drop(e.ID)
 		return d.turn(nil, e.ID, e.Key, e.Time, false)
+	case e.IsRun():
+		return d.takeRun(e)
 	}
 	r, err := d.table.Take(e)
-	if err != nil {
+	matched := *d.matches.At(e.ID)
+	holds := matched
+	if err == nil && (e.Op != stream.Update || d.clock.Timed || d.table.Touched()) {
+		holds, err = d.conditions.Test(e.Key, d.table.Latest(r))
+	}
+	switch {
+	case err != nil:
 		return err
+	case holds && (matched || e.Op != stream.Update):
+		d.matches[e.ID] = true
+		return d.out.Take(e)
 	}
-	holds, err := d.holds(r)
-	if err != nil {
-		return err
-	}
-	if !holds {
-		return d.turn(r, e.ID, e.Key, e.Time, false)
-	}
-	*d.matches.At(e.ID) = true
-	return d.out.Take(e)
+	return d.turn(r, e.ID, e.Key, e.Time, holds)
 }
 
-// takeUpdate passes on the lines of an update through which the record goes on matching.
-func (d *dynamic) takeUpdate(e *flow.Event) error {
+// takeRun passes on the lines through which the record goes on matching.
+func (d *dynamic) takeRun(e *flow.Event) error {
 	r := d.table.Record(e.ID)
-	effect, err := d.table.Read(r, e)
-	if err != nil {
+	if _, err := d.table.Read(r, e); err != nil {
 		return err
 	}
-	if effect == flow.Untouched && !d.clock.Timed {
-		return d.pass(r, e)
-	}
-	d.update.Start(e)
-	step := func(at stream.Time, values []value.Value) error {
+	d.run.Start(e)
+	err := d.table.Steps(r, e, func(at stream.Time, values []value.Value) error {
 		holds, err := d.conditions.Test(e.Key, values)
 		if err != nil || holds == d.matches[e.ID] {
 			return err
 		}
-		if err := d.pass(r, d.update.Before(at)); err != nil {
+		if err := d.pass(r, d.run.Before(at)); err != nil {
 			return err
 		}
-		d.table.Apply(r, d.update.Line())
+		d.table.Apply(r, d.run.Line())
 		return d.turn(r, e.ID, e.Key, at, holds)
-	}
-	if effect == flow.Untouched {
-		err = step(e.Time, d.table.Values(r))
-	} else {
-		err = d.table.Steps(r, e, step)
-	}
+	})
 	if err != nil {
 		return err
 	}
-	return d.pass(r, d.update.Rest())
+	return d.pass(r, d.run.Rest())
 }
 
 // pass takes in lines that leave the verdict as it is. There may be none.
