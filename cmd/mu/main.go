@@ -9,6 +9,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator/mu"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -40,7 +41,7 @@ func run(c *cli.Context) error {
 		return err
 	}
 	writer := stream.NewWriter(c.App.Writer)
-	out := command.OutlivingIfLive(writer)
+	out := flow.ToStream(command.OutlivingIfLive(writer))
 	if c.IsSet("through") {
 		last, err := command.Time(c, c.String("through"))
 		if err != nil {
@@ -48,14 +49,16 @@ func run(c *cli.Context) error {
 		}
 		out = mu.Through(last, out)
 	}
-	readers := make([]*stream.Reader, len(names))
+	sources := make([]mu.Source, len(names))
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			return fault.Usage("%s is named twice; a stream cannot be merged with itself", name)
 		}
-		if readers[i], err = command.Open(c, name); err != nil {
+		reader, err := command.Open(c, name)
+		if err != nil {
 			return err
 		}
+		sources[i] = mu.FromLines(reader)
 	}
-	return errors.Join(mu.Merge(readers, out), writer.Flush())
+	return errors.Join(mu.Merge(sources, out), writer.Flush())
 }

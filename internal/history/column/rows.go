@@ -133,10 +133,11 @@ func (d *decoder) takeKey(b *Batch, k int, entries []entry, start int32) error {
 			later, _ := slices.BinarySearch(d.cuts[stretch:], row.time+1)
 			stretch += later
 		}
-		lines, ok := 1, true
+		lines := 1
 		if stretch < len(d.cuts) {
 			lines = d.runLength(wanted[i:], d.times[i:], d.cuts[stretch])
 		}
+		var ok bool
 		if lines > 1 {
 			ok = d.takeRun(b, &row, wanted[i:i+lines], d.times[i:i+lines])
 		} else {

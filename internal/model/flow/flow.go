@@ -50,14 +50,28 @@ type ID int32
 type Event struct {
 	Time stream.Time // of its first line
 	Op   stream.Op
-	ID   ID
-	Key  string
+	// IsOnly may be set for a whole record if no other line is about its key, so that a sink need not remember it.
+	IsOnly bool
+	ID     ID
+	Key    string
 	// Set has the attributes of a run in the order in which they are first set.
 	Set   []Field
 	Unset []string
 	Extra []stream.Attr
 
-	from *Typer // which has the line that the event was made of
+	// line is the one that the event was made of, unless self shows that this is a copy, which may have been changed.
+	line *stream.Event
+	self *Event
+}
+
+// Renumbered makes a copy of e whose key has another number, and returns it.
+func (e *Event) Renumbered(id ID, copied *Event) *Event {
+	*copied = *e
+	copied.ID, copied.self = id, nil
+	if e.self == e {
+		copied.self = copied
+	}
+	return copied
 }
 
 // Keyless returns the event for a line that is about no record. The two share their memory.
@@ -94,6 +108,13 @@ func HorizonOf(sink Sink) Horizon {
 		return s.Horizon()
 	}
 	return nil
+}
+
+// IgnoresOrder returns the result of a sink's IgnoresOrder method, if it has one. That tells that nothing
+// depends on the order of the records within an instant, so that they need not be sorted.
+func IgnoresOrder(sink Sink) bool {
+	s, ok := sink.(interface{ IgnoresOrder() bool })
+	return ok && s.IgnoresOrder()
 }
 
 // CutAt returns a horizon whose stretches also end at some times, which must be in order. It leaves nil as it is.

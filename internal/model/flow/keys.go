@@ -64,6 +64,12 @@ func (k *Keys) Number(op stream.Op, key []byte) (id ID, ok bool) {
 	return id, ok
 }
 
+// Add returns the number of a key, and gives it one if it is not live.
+func (k *Keys) Add(key string) ID {
+	id, _, _ := k.find(stream.Create, key)
+	return id
+}
+
 func (k *Keys) find(op stream.Op, key string) (id ID, isNew, ok bool) {
 	if 2*(len(k.keys)-len(k.ids.free)) >= len(k.slots) {
 		k.grow()

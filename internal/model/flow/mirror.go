@@ -43,6 +43,13 @@ func (m *Mirror) State(w *Written, t stream.Time, key string, attrs []Attr) erro
 	return m.whole(w, stream.State, t, key, attrs)
 }
 
+// Only writes a record of which there is no other line, and keeps no copy of it.
+func (m *Mirror) Only(t stream.Time, op stream.Op, key string, attrs []Attr) error {
+	e := m.Whole(t, op, m.ids.New(), key, attrs)
+	e.IsOnly = true
+	return m.out.Take(e)
+}
+
 func (m *Mirror) whole(w *Written, op stream.Op, t stream.Time, key string, attrs []Attr) error {
 	if !w.live {
 		w.Key, w.id, w.live = key, m.ids.New(), true
@@ -110,15 +117,12 @@ func (m *Mirror) Follow(w *Written, cause *Event, key string, attrs []Attr) erro
 	return m.Put(w, cause.Time, key, attrs)
 }
 
-// Pass writes a line as it is, but for the number of its key.
+// Pass writes a whole record or an update as it is, but for its number. For a later Put, w must Apply it too.
 func (m *Mirror) Pass(w *Written, line *Event) error {
 	if !w.live {
 		w.Key, w.id, w.live = line.Key, m.ids.New(), true
 	}
-	w.Apply(line)
-	m.passed = *line
-	m.passed.ID = w.id
-	return m.out.Take(&m.passed)
+	return m.out.Take(line.Renumbered(w.id, &m.passed))
 }
 
 // Delete removes a record, if it is live.
@@ -196,7 +200,7 @@ type Builder struct {
 // Start returns an event without attributes.
 func (b *Builder) Start(t stream.Time, op stream.Op, id ID, key string) *Event {
 	e := &b.event
-	e.Time, e.Op, e.ID, e.Key, e.Set, e.Unset = t, op, id, key, e.Set[:0], nil
+	e.Time, e.Op, e.ID, e.Key, e.Set, e.Unset, e.IsOnly = t, op, id, key, e.Set[:0], nil, false
 	b.points = b.points[:0]
 	return e
 }

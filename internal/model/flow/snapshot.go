@@ -53,18 +53,21 @@ func (s *Snapshot) carve(e *Event) []Attr {
 	return attrs[:0]
 }
 
-// Write gives a sink a state line for each record, and empties s. They are in key order if sorted is set.
-func (s *Snapshot) Write(t stream.Time, sorted bool, out Sink) error {
+// Write gives a sink a state line for each record, and empties s. They are in key order, unless the sink ignores that.
+// isAll tells that no other lines will follow.
+func (s *Snapshot) Write(t stream.Time, isAll bool, out Sink) error {
 	slices.Sort(s.created)
 	live := slices.DeleteFunc(slices.Compact(s.created), func(id ID) bool { return s.records[id].Key == "" })
 	s.created = nil
-	if sorted {
+	if !IgnoresOrder(out) {
 		SortByKey(live, func(id ID) string { return s.records[id].Key })
 	}
 	var builder Builder
 	for _, id := range live {
 		r := &s.records[id]
-		if err := out.Take(builder.Whole(t, stream.State, id, r.Key, r.attrs)); err != nil {
+		e := builder.Whole(t, stream.State, id, r.Key, r.attrs)
+		e.IsOnly = isAll
+		if err := out.Take(e); err != nil {
 			return err
 		}
 		*r = Record{}

@@ -34,7 +34,6 @@ func (f *fromStream) Write(line *stream.Event) error { return f.Give(line, f.out
 type Typer struct {
 	Keys Keys
 
-	line   *stream.Event
 	event  Event
 	points []Point
 }
@@ -57,7 +56,7 @@ func (t *Typer) Type(line *stream.Event) *Event {
 			return nil
 		}
 	}
-	t.line, e.from = line, t
+	e.line, e.self = line, e
 	e.Time, e.Op, e.Key, e.Unset, e.Extra = line.Time, line.Op, line.Key, line.Unset, line.Extra
 	if n := len(line.Set); n > len(t.points) {
 		t.points, e.Set = make([]Point, n), make([]Field, n)
@@ -89,8 +88,8 @@ type Speller struct {
 
 // Spell returns the line of an event that is no run. It is valid as long as e is, and until the next call.
 func (s *Speller) Spell(e *Event) *stream.Event {
-	if e.from != nil && e == &e.from.event {
-		return e.from.line.Verbatim()
+	if e.self == e {
+		return e.line.Verbatim()
 	}
 	line := &s.line
 	line.Time, line.Op, line.Key, line.Unset, line.Extra = e.Time, e.Op, e.Key, e.Unset, e.Extra

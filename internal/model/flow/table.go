@@ -19,12 +19,14 @@ type Table struct {
 	keepsRest bool
 	records   ByID[*Record]
 	spare     []*Record
+	glanced   Record
 
 	readings []reading // one for each selector
 	values   []value.Value
 	// places has, for the update that was read last, where its record has each attribute or -1. It is short if some are new.
 	places  []int
 	scratch Scratch
+	speller Speller
 }
 
 // A reading is what one selector read in the latest event.
@@ -111,28 +113,35 @@ func (t *Table) forget() {
 }
 
 func (t *Table) takeWhole(e *Event) (*Record, error) {
-	if t.watch.IsLooking() {
-		t.watch.Touched(new(Speller).Spell(e))
-	}
 	slot := t.records.At(e.ID)
 	if n := len(t.spare) - 1; *slot == nil && n >= 0 {
 		*slot, t.spare = t.spare[n], t.spare[:n]
 	} else if *slot == nil {
 		*slot = &Record{}
 	}
-	r := *slot
+	return *slot, t.fill(*slot, e)
+}
+
+// Glance is Take for an event that IsOnly. The table does not keep the record, which is valid until the next call.
+func (t *Table) Glance(e *Event) (*Record, error) { return &t.glanced, t.fill(&t.glanced, e) }
+
+// fill makes r a whole record, and reads it.
+func (t *Table) fill(r *Record, e *Event) error {
+	if t.watch.IsLooking() {
+		t.watch.Touched(t.speller.Spell(e))
+	}
 	r.Key = e.Key
 	t.Apply(r, e)
 	for i := range t.readings {
 		v, path, err := t.locate(r, i)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		read := &t.readings[i]
 		read.room = append(read.room[:0], Point{e.Time, v})
 		read.points, read.path = read.room, path
 	}
-	return r, nil
+	return nil
 }
 
 // Commit is the half of Take that changes a record, for the update that Read has just read.

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -33,13 +34,20 @@ const (
 	fullChunk = 64 << 10
 	// textTag stands in for the scale of a value that is no decimal.
 	textTag = 0
+	onlyBit = 1 << 6
 )
 
 // Take records an event.
 func (t *Tape) Take(e *Event) error {
-	dst := binary.AppendVarint(append(t.chunk, byte(e.Op)), int64(e.Time-t.time))
+	op := byte(e.Op)
+	if e.IsOnly {
+		op |= onlyBit
+	}
+	dst := binary.AppendVarint(append(t.chunk, op), int64(e.Time-t.time))
 	t.time = e.Time
-	if e.Op.HasKey() {
+	if e.IsOnly {
+		dst = appendText(appendCount(dst, int(e.ID)), e.Key)
+	} else if e.Op.HasKey() {
 		key, known := e.Key, t.keys.At(e.ID)
 		if *known == key {
 			key = ""
@@ -134,10 +142,13 @@ func (p *Player) Next() (*Event, error) {
 		}
 	}
 	e := &p.event
-	e.Op, e.Key = stream.Op(p.count()), ""
+	op := p.count()
+	e.Op, e.IsOnly, e.Key = stream.Op(op&^onlyBit), op&onlyBit != 0, ""
 	p.time += stream.Time(p.signed())
 	e.Time = p.time
-	if e.Op.HasKey() {
+	if e.IsOnly {
+		e.ID, e.Key = ID(p.count()), string(p.text())
+	} else if e.Op.HasKey() {
 		e.ID = ID(p.count())
 		known := p.keys.At(e.ID)
 		if key := p.text(); len(key) > 0 {
@@ -166,7 +177,7 @@ func (p *Player) Next() (*Event, error) {
 func (p *Player) Copy(sink Sink) error {
 	for {
 		e, err := p.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {

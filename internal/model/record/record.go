@@ -49,7 +49,7 @@ func nameHash(name string) uint {
 
 func (r *Record) find(name string) int {
 	guess := &r.guesses[nameHash(name)%uint(len(r.guesses))]
-	if i := int(*guess); i < len(r.attrs) && same(r.attrs[i].Name, name) {
+	if i := int(*guess); i < len(r.attrs) && r.attrs[i].Name == name {
 		return i
 	}
 	i := r.search(name)
@@ -172,7 +172,7 @@ func (r *Record) Diff(attrs, set []stream.Attr) (changed []stream.Attr, unset []
 	kept, next := 0, 0
 	for n := range attrs {
 		attr, i := &attrs[n], next // the names usually come in the order that they have
-		if i >= len(r.attrs) || !same(r.attrs[i].Name, attr.Name) {
+		if i >= len(r.attrs) || r.attrs[i].Name != attr.Name {
 			i = r.find(attr.Name)
 		}
 		if i >= 0 {

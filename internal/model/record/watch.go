@@ -39,7 +39,7 @@ func (w *Watch) Selectors() []*Selector { return slices.Clone(w.selectors) }
 
 func (w *Watch) affected(name string) bool {
 	verdict := &w.verdicts[nameHash(name)%uint(len(w.verdicts))]
-	if name == "" || !same(verdict.name, name) {
+	if name == "" || verdict.name != name {
 		verdict.name = name
 		verdict.affected = slices.ContainsFunc(w.selectors, func(s *Selector) bool { return s.Affected(name) })
 	}

@@ -27,6 +27,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		return op, fault.Usage("%q is not expected, since lambda takes only flags; write --by PATH or --min DURATION", call.Args[0])
 	}
 	w := &writer{out: flow.ToStream(env.Out), warn: env.Warn}
+	w.mirror = flow.NewMirror(w.out)
 	if w.field, err = record.ParseField(cmp.Or(call.Value("as"), "life")); err != nil {
 		return op, err
 	}

@@ -4,7 +4,6 @@ package lambda
 import (
 	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -59,6 +58,8 @@ func newTracker(by []*record.Selector, w *writer) *tracker {
 	}
 	return t
 }
+
+func (t *tracker) IgnoresOrder() bool { return true }
 
 func (t *tracker) Take(e *flow.Event) error {
 	if t.heldTick != nil && e.Op != stream.Span {
@@ -201,7 +202,9 @@ func (t *tracker) settle(s *subject) {
 // writeEnded writes in key order, so that the output does not depend on the order within an instant.
 func (t *tracker) writeEnded(end stream.Time) error {
 	t.ended = slices.DeleteFunc(t.ended, func(l life) bool { return t.writer.isTooShort(l, end) })
-	slices.SortFunc(t.ended, func(a, b life) int { return strings.Compare(a.of.Key, b.of.Key) })
+	if !flow.IgnoresOrder(t.writer.out) {
+		flow.SortByKey(t.ended, func(l life) string { return l.of.Key })
+	}
 	for _, l := range t.ended {
 		if err := t.writer.write(l, end); err != nil {
 			return err

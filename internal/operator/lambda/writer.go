@@ -30,10 +30,9 @@ type writer struct {
 		text []byte
 	}
 
-	ids     flow.IDs
-	builder flow.Builder
-	attrs   []flow.Attr
-	text    []byte
+	mirror *flow.Mirror
+	attrs  []flow.Attr
+	text   []byte
 }
 
 func (w *writer) begin(e *flow.Event) (err error) {
@@ -68,7 +67,7 @@ func (w *writer) write(l life, end stream.Time) (err error) {
 	text = strconv.AppendBool(append(text, `,"open_end":`...), l.openEnd)
 	w.text = append(text, '}')
 	w.attrs = append(w.attrs, flow.Attr{Name: name, Value: value.Of(w.text)})
-	return w.out.Take(w.builder.Whole(end, stream.Create, w.ids.New(), key, w.attrs))
+	return w.mirror.Only(end, stream.Create, key, w.attrs)
 }
 
 func (w *writer) appendTime(dst []byte, t stream.Time) []byte {

@@ -7,32 +7,21 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/deltapipe/deltapipe/internal/model/lookahead"
-	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// An input is a stream whose begin line has been read.
-type input struct {
-	lookahead.Reader
-	begin *stream.Event
-	// observation is that of its last mark.
-	observation operator.Observation
-	// waiting is set while another input must delete a key before this one can create it.
-	waiting bool
-}
-
-// Merge writes the one stream that the readers, in any order, make together.
-func Merge(readers []*stream.Reader, out stream.Sink) error {
-	windows, err := open(readers)
+// Merge writes the one stream that the sources, in any order, make together.
+func Merge(sources []Source, out flow.Sink) error {
+	windows, err := open(sources)
 	if err != nil {
 		return err
 	}
-	if err := out.Write(firstLine(windows)); err != nil {
+	if err := out.Take(flow.Keyless(firstLine(windows))); err != nil {
 		return err
 	}
 	joined := newEndToEnd(out)
-	var end *stream.Event
+	var end *flow.Event
 	for i, inputs := range windows {
 		begin := inputs[0].begin.Time
 		if i > 0 && begin != end.Time {
@@ -46,24 +35,24 @@ func Merge(readers []*stream.Reader, out stream.Sink) error {
 			return err
 		}
 	}
-	return out.Write(end)
+	return out.Take(end)
 }
 
 // open groups the inputs by their windows, earliest first.
-func open(readers []*stream.Reader) (windows [][]*input, err error) {
-	inputs := make([]*input, len(readers))
-	for i, reader := range readers {
-		begin, err := reader.Next()
+func open(sources []Source) (windows [][]*input, err error) {
+	inputs := make([]*input, len(sources))
+	for i, source := range sources {
+		begin, err := source.next()
 		if err != nil {
 			return nil, err
 		}
-		inputs[i] = &input{Reader: lookahead.Reader{Reader: reader}, begin: begin.Clone()}
+		inputs[i] = &input{Source: source, begin: begin.Line().Clone()}
 	}
 	slices.SortStableFunc(inputs, func(a, b *input) int { return cmp.Compare(a.begin.Time, b.begin.Time) })
 	last := inputs[len(inputs)-1]
 	for i, in := range inputs {
 		if in.begin.Live() && in.begin.Time < last.begin.Time {
-			return nil, fmt.Errorf("%s is live, so it has no end for %s to follow; give live streams the same FROM", in.Name, last.Name)
+			return nil, fmt.Errorf("%s is live, so it has no end for %s to follow; give live streams the same FROM", in.name, last.name)
 		}
 		if i == 0 || in.begin.Time > inputs[i-1].begin.Time {
 			windows = append(windows, nil)
@@ -92,5 +81,5 @@ func notAdjacent(earlier *input, end stream.Time, later *input) error {
 		problem = "overlap"
 	}
 	return fmt.Errorf("the windows %s: %s runs from %v to %v, and %s begins at %v; give tau the same FROM and TO for both, or start one where the other ends",
-		problem, earlier.Name, earlier.begin.Time, end, later.Name, later.begin.Time)
+		problem, earlier.name, earlier.begin.Time, end, later.name, later.begin.Time)
 }

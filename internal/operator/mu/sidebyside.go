@@ -3,6 +3,7 @@ package mu
 import (
 	"fmt"
 
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -10,25 +11,27 @@ import (
 // A weaver interleaves streams that hold different records of one window.
 type weaver struct {
 	inputs []*input
-	out    stream.Sink
-	owners map[string]*input // of the live keys
+	out    flow.Sink
+	keys   flow.Keys
+	owners flow.ByID[*input] // of the live keys
+	passed flow.Event
 
 	now     stream.Time
 	spanned bool // the instant's span line has been written
 }
 
 // sideBySide writes all that lies between the inputs' begin and end lines, and returns the end.
-func sideBySide(inputs []*input, out stream.Sink) (end *stream.Event, err error) {
-	w := &weaver{inputs: inputs, out: out, owners: map[string]*input{}}
+func sideBySide(inputs []*input, out flow.Sink) (end *flow.Event, err error) {
+	w := &weaver{inputs: inputs, out: out}
 	for _, in := range inputs {
-		if err := w.takeWhile(in, func(e *stream.Event) bool { return e.Op == stream.State }); err != nil {
+		if err := w.takeWhile(in, func(e *flow.Event) bool { return e.Op == stream.State }); err != nil {
 			return nil, err
 		}
 	}
 	for {
 		w.now = stream.MaxTime + 1
 		for _, in := range inputs {
-			if e, err := in.Peek(); err != nil {
+			if e, err := in.peek(); err != nil {
 				return nil, err
 			} else if e.Op != stream.End {
 				w.now = min(w.now, e.Time)
@@ -45,21 +48,21 @@ func sideBySide(inputs []*input, out stream.Sink) (end *stream.Event, err error)
 
 // checkEnds returns the end line once all inputs have reached theirs. It refuses
 // to go on past an input's end, since nothing says what its records did then.
-func (w *weaver) checkEnds() (*stream.Event, error) {
+func (w *weaver) checkEnds() (*flow.Event, error) {
 	latest := w.inputs[0]
 	for _, in := range w.inputs {
-		if in.Head().Time > latest.Head().Time {
+		if in.head.Time > latest.head.Time {
 			latest = in
 		}
 	}
 	for _, in := range w.inputs {
 		// Followed streams end wherever their own clocks stood.
-		if in.Head().Op == stream.End && in.Head().Time < latest.Head().Time && !in.begin.Live() {
-			return nil, fmt.Errorf("%s ends at %v, but %s begins with it and goes on; give tau the same FROM and TO for both", in.Name, in.Head().Time, latest.Name)
+		if in.head.Op == stream.End && in.head.Time < latest.head.Time && !in.begin.Live() {
+			return nil, fmt.Errorf("%s ends at %v, but %s begins with it and goes on; give tau the same FROM and TO for both", in.name, in.head.Time, latest.name)
 		}
 	}
 	if w.now > stream.MaxTime {
-		return latest.Head(), nil
+		return latest.head, nil
 	}
 	return nil, nil
 }
@@ -82,25 +85,25 @@ func (w *weaver) span() error {
 	var notes operator.SpanNotes
 	w.spanned = false
 	for _, in := range w.inputs {
-		if in.Head().Op == stream.Span && in.Head().Time == w.now {
-			notes.Add(operator.NotesOf(in.Take()))
+		if in.head.Op == stream.Span && in.head.Time == w.now {
+			notes.Add(operator.NotesOf(in.take().Line()))
 			w.spanned = true
 		}
 	}
 	if !w.spanned {
 		return nil
 	}
-	return w.out.Write(notes.Line(w.now))
+	return w.out.Take(flow.Keyless(notes.Line(w.now)))
 }
 
 // tick writes one tick for those with which the inputs end the instant.
 func (w *weaver) tick() error {
-	var tick *stream.Event
+	var tick *flow.Event
 	marked := false
 	for _, in := range w.inputs {
-		if in.Head().Op == stream.Tick && in.Head().Time == w.now {
-			tick = in.Take()
-			if observation, isMark := operator.ObservationOf(tick); isMark {
+		if in.head.Op == stream.Tick && in.head.Time == w.now {
+			tick = in.take()
+			if observation, isMark := operator.ObservationOf(tick.Line()); isMark {
 				in.observation, marked = observation, true
 			}
 		}
@@ -109,64 +112,71 @@ func (w *weaver) tick() error {
 	case tick == nil:
 		return nil
 	case !marked:
-		return w.out.Write(tick)
+		return w.out.Take(tick)
 	}
 	all := w.inputs[0].observation
 	for _, in := range w.inputs[1:] {
 		all = all.Beside(in.observation)
 	}
-	return w.out.Write(all.Mark(w.now))
+	return w.out.Take(flow.Keyless(all.Mark(w.now)))
 }
 
-func (w *weaver) isInside(e *stream.Event) bool {
+func (w *weaver) isInside(e *flow.Event) bool {
 	return e.Time == w.now && e.Op != stream.Tick && e.Op != stream.End
 }
 
-func (w *weaver) takeWhile(in *input, wanted func(*stream.Event) bool) error {
+func (w *weaver) takeWhile(in *input, wanted func(*flow.Event) bool) error {
 	for {
-		e, err := in.Peek()
+		e, err := in.peek()
 		if err != nil || !wanted(e) {
 			return err
 		}
 		if err := w.take(in, e); err != nil {
 			return err
 		}
-		in.Take()
+		in.take()
 	}
 }
 
-func (w *weaver) take(in *input, e *stream.Event) error {
+func (w *weaver) take(in *input, e *flow.Event) error {
 	switch {
 	case e.Op == stream.Span && w.spanned:
 		return nil
 	case e.Op == stream.Span:
 		w.spanned = true
+		return w.out.Take(e)
 	case len(w.inputs) == 1:
-	case e.Op.IsWhole():
+		return w.out.Take(e)
+	}
+	if *in.ids.At(e.ID) == 0 {
 		if err := w.claim(in, e); err != nil {
 			return err
 		}
-	case w.owners[e.Key] != in: // it is not live there, and must not touch another input's record
-		return nil
-	case e.Op == stream.Delete:
-		delete(w.owners, e.Key)
 	}
-	return w.out.Write(e.Verbatim())
+	id := in.ids[e.ID] - 1
+	if e.Op == stream.Delete {
+		in.ids[e.ID], w.owners[id] = 0, nil
+		w.keys.Remove(id)
+	}
+	return w.out.Take(e.Renumbered(id, &w.passed))
 }
 
 // claim gives a key to an input. A record may move between inputs within an
 // instant, so its owner first gets the chance to delete it.
-func (w *weaver) claim(in *input, e *stream.Event) error {
-	if owner := w.owners[e.Key]; owner != nil && owner != in && !owner.waiting && e.Op == stream.Create {
+func (w *weaver) claim(in *input, e *flow.Event) error {
+	id := w.keys.Add(e.Key)
+	if owner := *w.owners.At(id); owner != nil && !owner.waiting && e.Op == stream.Create {
 		in.waiting = true
-		err := w.takeWhile(owner, func(next *stream.Event) bool { return w.owners[e.Key] == owner && w.isInside(next) })
-		if in.waiting = false; err != nil {
+		err := w.takeWhile(owner, func(next *flow.Event) bool { return w.owners[id] == owner && w.isInside(next) })
+		in.waiting = false
+		if err != nil {
 			return err
 		}
+		id = w.keys.Add(e.Key)
 	}
-	if owner := w.owners[e.Key]; owner != nil && owner != in {
-		return in.Locate(fmt.Errorf("%s is also live in %s at %v; streams that begin together must hold different records", e.Key, owner.Name, e.Time))
+	if owner := *w.owners.At(id); owner != nil {
+		return in.locate(fmt.Errorf("%s is also live in %s at %v; streams that begin together must hold different records", e.Key, owner.name, e.Time))
 	}
-	w.owners[e.Key] = in
+	w.owners[id], in.ids[e.ID] = in, id+1
 	return nil
 }

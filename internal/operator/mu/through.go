@@ -15,16 +15,14 @@ var ThroughDefinition = operator.Definition{
 	Name: "mu",
 	New: func(call operator.Call, env operator.Env) (op operator.Operator, err error) {
 		last, err := clock.Parse(call.Value("through"), time.UTC, clock.Now())
-		op.Sink, op.Paths = Through(last, env.Out), &operator.Paths{KeepsRest: true}
+		op.Sink, op.Paths = flow.FromStream(Through(last, flow.ToStream(env.Out))), &operator.Paths{KeepsRest: true}
 		return op, err
 	},
 }
 
 // Through returns a sink that ends a stream at last as tau ends one without a
 // TO: with the lines at last, a tick and the end. It drops later lines.
-func Through(last stream.Time, out stream.Sink) stream.Sink {
-	return flow.FromStream(&through{last, flow.ToStream(out)})
-}
+func Through(last stream.Time, out flow.Sink) flow.Sink { return &through{last, out} }
 
 type through struct {
 	last stream.Time
@@ -33,6 +31,8 @@ type through struct {
 
 // Horizon lets no run reach past the last time.
 func (t *through) Horizon() flow.Horizon { return flow.CutAt(flow.HorizonOf(t.out), t.last+1) }
+
+func (t *through) IgnoresOrder() bool { return flow.IgnoresOrder(t.out) }
 
 func (t *through) Take(e *flow.Event) error {
 	switch {

@@ -69,6 +69,8 @@ func (o *projector) Horizon() flow.Horizon {
 	return flow.HorizonOf(o.out)
 }
 
+func (o *projector) IgnoresOrder() bool { return flow.IgnoresOrder(o.out) }
+
 func (o *projector) Take(e *flow.Event) error {
 	var err error
 	if o.past.isRead() {
@@ -88,12 +90,26 @@ func (o *projector) Take(e *flow.Event) error {
 		s := &o.states[e.ID]
 		s.history = history{}
 		return o.mirror.Delete(&s.Written, e.Time)
+	case e.IsOnly && !o.needsOrder():
+		return o.takeOnly(e)
 	}
 	r, err := o.table.Take(e)
 	if err != nil {
 		return err
 	}
 	return o.follow(e, r)
+}
+
+func (o *projector) takeOnly(e *flow.Event) error {
+	r, err := o.table.Glance(e)
+	if err != nil {
+		return err
+	}
+	attrs, err := o.project(r, &state{}, o.table.Latest(r))
+	if err != nil {
+		return err
+	}
+	return o.mirror.Only(e.Time, e.Op, e.Key, attrs)
 }
 
 func (o *projector) passKeyless(e *flow.Event) error {

@@ -88,6 +88,7 @@ func (b *bridge) take(e *flow.Event) error {
 	case e.Op == stream.Delete:
 		r.arrival, b.away[e.Key], *slot = nil, r, nil
 	case r.live && !r.moved:
+		r.written.Apply(e)
 		return b.mirror.Pass(r.written, e)
 	case e.Op.IsWhole():
 		r.arrival = &flow.Record{}

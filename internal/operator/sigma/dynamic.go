@@ -37,6 +37,8 @@ func (d *dynamic) Take(e *flow.Event) error {
 		return d.turn(nil, e.ID, e.Key, e.Time, false)
 	case e.IsRun():
 		return d.takeRun(e)
+	case e.IsOnly && !d.clock.Timed:
+		return d.takeOnly(e)
 	}
 	r, err := d.table.Take(e)
 	matched := *d.matches.At(e.ID)
@@ -52,6 +54,17 @@ func (d *dynamic) Take(e *flow.Event) error {
 		return d.out.Take(e)
 	}
 	return d.turn(r, e.ID, e.Key, e.Time, holds)
+}
+
+func (d *dynamic) takeOnly(e *flow.Event) error {
+	r, err := d.table.Glance(e)
+	if err != nil {
+		return err
+	}
+	if holds, err := d.conditions.Test(e.Key, d.table.Latest(r)); err != nil || !holds {
+		return err
+	}
+	return d.out.Take(e)
 }
 
 // takeRun passes on the lines through which the record goes on matching.

@@ -106,9 +106,7 @@ func (l *lasting) take(e *flow.Event) error {
 	case s.deleted:
 		l.deleted = append(l.deleted, s)
 	case s.shown:
-		l.passed = *e
-		l.passed.ID = s.id
-		return l.out.Take(&l.passed)
+		return l.out.Take(e.Renumbered(s.id, &l.passed))
 	default:
 		s.Apply(e)
 	}

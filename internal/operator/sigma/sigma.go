@@ -49,6 +49,8 @@ func (j *judge) Horizon() flow.Horizon {
 	return flow.HorizonOf(j.out)
 }
 
+func (j *judge) IgnoresOrder() bool { return flow.IgnoresOrder(j.out) }
+
 // holds judges a record as it now is.
 func (j *judge) holds(r *flow.Record) (bool, error) {
 	return j.conditions.Test(r.Key, j.table.Values(r))

@@ -99,18 +99,12 @@ func (p *pushdown) narrowOnceMatched() {
 	}
 }
 
-// takeState takes a record of the window's checkpoint.
-func (p *pushdown) takeState(e *flow.Event) error {
-	p.narrowOnceMatched()
-	return p.out.Take(e)
-}
+// A checkpoint is the pushdown's sink for the records with which the window starts.
+type checkpoint struct{ *pushdown }
 
-// forgetsOrder reports whether the order of the records within an instant cannot show in the end.
-func forgetsOrder(readers []operator.Traits) bool {
-	for _, reader := range readers {
-		if reader.Reduces || !reader.ByKey {
-			return reader.Reduces
-		}
-	}
-	return false
+func (c checkpoint) IgnoresOrder() bool { return flow.IgnoresOrder(c.out.typed) }
+
+func (c checkpoint) Take(e *flow.Event) error {
+	c.narrowOnceMatched()
+	return c.out.Take(e)
 }

@@ -110,7 +110,7 @@ func (s *stored) writeCheckpoint(classes []string, w Window) error {
 		if err := s.seek(class, w.From, &state); err != nil {
 			return err
 		}
-		if err := state.Write(w.Begin, !forgetsOrder(s.scan.out.readers), flow.SinkFunc(s.scan.takeState)); err != nil {
+		if err := state.Write(w.Begin, w.From == w.To && !s.query.Follow, checkpoint{s.scan}); err != nil {
 			return err
 		}
 	}

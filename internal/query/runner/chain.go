@@ -24,8 +24,8 @@ type Output struct {
 	Terminal bool
 	// Muted lists the kinds of warning that are not printed.
 	Muted []fault.Code
-	// isPart is set for a task, which leaves the verdict on its doubts to Run.
-	isPart bool
+	// tape is set for a task, in place of Text. It leaves the verdict on its doubts to Run.
+	tape *flow.Tape
 }
 
 // A chain is a pipeline in this process: each operator hands its events straight to the next.
@@ -42,7 +42,10 @@ type chain struct {
 
 func newChain(calls plan.Pipeline, out Output) (*chain, error) {
 	writer := stream.NewWriter(out.Text)
-	c := &chain{head: writer, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls)), isPart: out.isPart}
+	c := &chain{head: writer, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls)), isPart: out.tape != nil}
+	if c.isPart {
+		c.head = flow.FromStream(out.tape)
+	}
 	for i, call := range slices.Backward(calls) {
 		definition, found := catalog.Find(call.Name)
 		if !found {
@@ -106,6 +109,8 @@ type stage struct {
 var errInterrupted = errors.New("interrupted")
 
 func (s *stage) Horizon() flow.Horizon { return flow.HorizonOf(s.sink) }
+
+func (s *stage) IgnoresOrder() bool { return flow.IgnoresOrder(s.sink) }
 
 func (s *stage) Take(e *flow.Event) error {
 	if s.stopped.Load() {

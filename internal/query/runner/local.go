@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/deltapipe/deltapipe/internal/base/spool"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
@@ -22,11 +22,11 @@ func (l Local) run(ctx context.Context, tasks []plan.Task, use func([]result) er
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(l.Parts())
 	for i, task := range tasks {
-		output := &spool.Spool{}
-		defer output.Close()
+		tape := &flow.Tape{}
+		defer tape.Close()
 		group.Go(func() (err error) {
-			results[i].output = output.Reader
-			if results[i].warnings, err = fuse(ctx, task, len(tasks)-1, Output{Text: output, isPart: true}); err != nil {
+			results[i].tape = tape
+			if results[i].warnings, err = fuse(ctx, task, len(tasks)-1, Output{tape: tape}); err != nil {
 				return &taskError{task: i, error: err}
 			}
 			return nil

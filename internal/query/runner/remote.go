@@ -55,7 +55,7 @@ func (r remote) run(ctx context.Context, tasks []plan.Task, use func([]result) e
 
 func resultOf(output *os.File, messages string) (result, error) {
 	stderr, err := os.ReadFile(messages)
-	return result{func() io.Reader { return io.NewSectionReader(output, 0, math.MaxInt64) }, fault.ReadMessages(stderr)}, err
+	return result{output: func() io.Reader { return io.NewSectionReader(output, 0, math.MaxInt64) }, warnings: fault.ReadMessages(stderr)}, err
 }
 
 // isWhole reports whether a task's output stops with an end line. An exit

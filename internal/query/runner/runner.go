@@ -12,6 +12,7 @@ import (
 	"io"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator/mu"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/stream"
@@ -27,8 +28,20 @@ type Engine interface {
 
 // A result is what one task wrote.
 type result struct {
-	output   func() io.Reader // from its start
+	// A task in this process leaves a tape, and another one text.
+	tape     *flow.Tape
+	output   func() io.Reader
 	warnings []fault.Message
+}
+
+func (r result) source(task int) mu.Source {
+	name := fmt.Sprintf("the output of task %d", task+1)
+	if r.tape != nil {
+		return mu.FromTape(name, r.tape)
+	}
+	reader := stream.NewReader(r.output())
+	reader.Name = name
+	return mu.FromLines(reader)
 }
 
 type taskError struct {
@@ -73,12 +86,11 @@ func Run(ctx context.Context, engine Engine, p plan.Plan, out Output, stderr io.
 		if err != nil {
 			return err
 		}
-		streams := make([]*stream.Reader, len(results))
+		sources := make([]mu.Source, len(results))
 		for i, r := range results {
-			streams[i] = stream.NewReader(r.output())
-			streams[i].Name = fmt.Sprintf("the output of task %d", i+1)
+			sources[i] = r.source(i)
 		}
-		warnings, err := rest.run(ctx, "mu", func(fault.Warn) error { return mu.Merge(streams, rest.head) })
+		warnings, err := rest.run(ctx, "mu", func(fault.Warn) error { return mu.Merge(sources, flow.ToStream(rest.head)) })
 		if err != nil {
 			return err
 		}
