@@ -250,6 +250,13 @@ func (n Number) Rounded() Number {
 	if n.large == nil && max(n.small, -n.small) < 1e15 {
 		return n
 	}
+	var scratch [48]byte
+	if spelled := n.Append(scratch[:0]); bytes.IndexByte(spelled, '.') >= 0 && bytes.IndexByte(spelled, 'e') < 0 {
+		f, _ := strconv.ParseFloat(string(spelled), 64)
+		if rounded, ok := Float(f); ok {
+			return rounded
+		}
+	}
 	return n.Div(Int(1))
 }
 

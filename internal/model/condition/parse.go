@@ -16,16 +16,15 @@ func Parse(arg string) (*Condition, error) {
 	if !isShorthand {
 		return parseExpression(arg)
 	}
-	text, quoted := unquote(s.right)
+	_, quoted := unquote(s.right)
 	if !quoted && strings.HasPrefix(s.right, "prev(") && strings.HasSuffix(s.right, ")") { // as in x!=prev(x)
 		return nil, fault.At(arg, s.rightAt, "%s; or quote the word if it is all text", expression.PrevOnlyInPi)
 	}
 	if !quoted {
-		text = s.right
-		if at := operatorIn(text); at >= 0 {
+		if at := operatorIn(s.right); at >= 0 {
 			return s.parseCompound(at)
 		}
-		if s.negated && strings.ContainsAny(text, `"'`) { // as in id!="z" and up
+		if s.negated && strings.ContainsAny(s.right, `"'`) { // as in id!="z" and up
 			if c, err := parseExpression(arg); err == nil && goesOn(c.Tree()) {
 				return c, nil
 			}
@@ -62,6 +61,7 @@ func joinsTests(n *expression.Node) bool {
 func (s sides) parseWord() (*Condition, error) {
 	field := &expression.Node{Kind: expression.Path, Text: s.left}
 	_, badPath := record.ParseSelector(s.left)
+	canBeField := badPath == nil && !startsWithAny(s.left, "(", "[")
 	left, err := expression.Compile(s.left, 0)
 	if err != nil {
 		return s.parseName(field, badPath, err)
@@ -80,10 +80,10 @@ func (s sides) parseWord() (*Condition, error) {
 			return nil, err
 		}
 	}
-	if badPath != nil || s.left[0] == '(' || s.left[0] == '[' {
-		return c, nil
+	if canBeField {
+		c = s.withName(c, tree)
 	}
-	return s.withName(c, tree), nil
+	return c, nil
 }
 
 // parseName reads a left side that is no expression, for the given reason.

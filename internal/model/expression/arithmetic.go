@@ -39,10 +39,32 @@ func (s *site) arithmetic(left, right evaluator) evaluator {
 		case n.IsZero():
 			return datum{}
 		case operator == '/':
-			return s.exactly(m.Div(n))
+			return s.divide(m, n)
 		}
 		return s.fromNumber(m.Rem(n))
 	}
+}
+
+// A quotient is a recent result of a division.
+type quotient struct {
+	dividend, divisor number.Number
+	result            value.Value
+}
+
+// divide remembers its results. Finding a quotient's shortest digits takes longer than
+// all the rest of a formula, and a record's counts keep coming back to the same values.
+func (s *site) divide(m, n number.Number) datum {
+	const slots = 128
+	if s.quotients == nil {
+		s.quotients = make([]quotient, slots)
+	}
+	x, _, _ := m.Parts()
+	y, _, _ := n.Parts()
+	q := &s.quotients[uint64(x+31*y)%slots]
+	if q.dividend != m || q.divisor != n {
+		*q = quotient{m, n, s.exactly(m.Div(n)).Value}
+	}
+	return datum{Value: q.result}
 }
 
 // isText reports whether n is text as written, so that + joins it even if it spells a number.

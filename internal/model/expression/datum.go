@@ -91,11 +91,12 @@ func (s *site) text(i int) string {
 	return string(text)
 }
 
-func (s *site) textOr(i int, otherwise string) string {
-	if i >= len(s.args) {
+// secondOr reads an optional second argument as text.
+func (s *site) secondOr(otherwise string) string {
+	if len(s.args) < 2 {
 		return otherwise
 	}
-	return s.text(i)
+	return s.text(1)
 }
 
 func (s *site) number(i int) number.Number {

@@ -3,6 +3,7 @@ package expression_test
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,7 +92,7 @@ func TestOddValuesAreNoMistakeAmongGoodOnes(t *testing.T) {
 }
 
 var (
-	quickOnes   = []string{"x/(x+d)", "x==0", "x>2 && d<100", "round(x*1.5, 1) ?? 0", `x in [1, 2, "3"]`}
+	quickOnes   = []string{"x/(x+d)", "x/(x+d)*100", "x==0", "x>2 && d<100", "round(x*1.5, 1) ?? 0", `x in [1, 2, "3"]`}
 	quickInputs = []value.Value{value.Int(7), value.Decimal(1150, 2)}
 )
 
@@ -109,8 +110,10 @@ func BenchmarkEval(b *testing.B) {
 	for _, source := range quickOnes {
 		b.Run(source, func(b *testing.B) {
 			x, err := expression.Compile(source, 0)
-			for err == nil && b.Loop() {
-				_, err = x.Eval(quickInputs)
+			in := slices.Clone(quickInputs)
+			for i := int64(0); err == nil && b.Loop(); i++ {
+				in[0] = value.Int(i % 40)
+				_, err = x.Eval(in)
 			}
 			streamtest.Must(b, err)
 		})

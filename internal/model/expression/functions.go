@@ -67,8 +67,8 @@ var functions = map[string]function{
 	"lower":      ofText(strings.ToLower),
 	"upper":      ofText(strings.ToUpper),
 	"trim":       takes(1, 2, trim),
-	"trimPrefix": takes(1, 2, func(s *site) datum { return s.fromText(strings.TrimPrefix(s.text(0), s.textOr(1, " "))) }),
-	"trimSuffix": takes(1, 2, func(s *site) datum { return s.fromText(strings.TrimSuffix(s.text(0), s.textOr(1, " "))) }),
+	"trimPrefix": takes(1, 2, func(s *site) datum { return s.fromText(strings.TrimPrefix(s.text(0), s.secondOr(" "))) }),
+	"trimSuffix": takes(1, 2, func(s *site) datum { return s.fromText(strings.TrimSuffix(s.text(0), s.secondOr(" "))) }),
 	"hasPrefix":  takes(2, 2, func(s *site) datum { return truth(strings.HasPrefix(s.text(0), s.text(1))) }),
 	"hasSuffix":  takes(2, 2, func(s *site) datum { return truth(strings.HasSuffix(s.text(0), s.text(1))) }),
 	"split":      takes(2, 3, split),
@@ -182,7 +182,7 @@ func split(s *site) datum {
 
 func join(s *site) datum {
 	var joined []byte
-	separator, before := s.textOr(1, ""), ""
+	separator, before := s.secondOr(""), ""
 	for element := range elements(s.array(0)) {
 		s.spend(stepCost + len(before))
 		if text, _ := s.x.spelled(element); !element.IsMissing() {

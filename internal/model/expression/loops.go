@@ -98,7 +98,7 @@ func reduce(s *site) datum {
 
 // sortBy also serves sort, which has no predicate.
 func sortBy(s *site) datum {
-	direction, known := map[string]int{"asc": 1, "desc": -1}[s.textOr(1, "asc")]
+	direction, known := map[string]int{"asc": 1, "desc": -1}[s.secondOr("asc")]
 	if !known {
 		return s.misfit(`; the order is "asc" or "desc"`)
 	}

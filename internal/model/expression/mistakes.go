@@ -25,6 +25,7 @@ type site struct {
 	firstMisfit   string
 
 	loop
+	quotients []quotient
 }
 
 // Check doubts each operation that has met only values that do not suit it. Call it at the end of the input.

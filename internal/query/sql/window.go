@@ -95,6 +95,9 @@ func (c *compiler) narrow() error {
 
 // start returns when the classes that the query reads begin, or the window's end if that is earlier.
 func (c *compiler) start() string {
+	if c.options.Classes == nil {
+		return "0"
+	}
 	first, _ := clock.Parse(c.window.to, c.options.Zone, c.options.Now)
 	for _, class := range c.options.Classes {
 		if c.classes == nil || slices.Contains(c.classes, class.Name) {
