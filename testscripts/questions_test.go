@@ -13,7 +13,7 @@ import (
 func TestQuestionsAboutOslo(t *testing.T) {
 	dir := unpacked(t, "oslo-bikes.tar.xz")
 	testbin.Output(t, dir, `noam-ingest --class station --records data.stations --id station_id --time-from last_updated oslo-bikes/*.json &&
-		tau | pi bikes=num_bikes_available | deltapipe append --db short`)
+		tau --stale never | pi bikes=num_bikes_available | deltapipe append --db short`)
 	const (
 		all   = "tau --db short | "
 		days  = "tau --db short 2023-04-19 d6 | "

@@ -29,7 +29,7 @@ func TestOsloBikes(t *testing.T) {
 	const flags = " --class station --records data.stations --id station_id --time-from last_updated "
 	testbin.Output(t, dir, "noam-ingest"+flags+"oslo-bikes/*.json && deltapipe compact")
 
-	got := testbin.Output(t, dir, `tau 2023-04-15 d10 |
+	got := testbin.Output(t, dir, `tau 2023-04-15 d10 --stale never |
 		phi d1 num_bikes_available,PAVG num_bikes_available,MAX is_renting,PAVG |
 		psi CNT num_bikes_available.PAVG,SUM num_bikes_available.MAX,MAX is_renting.PAVG,AVG |
 		nu time CNT num_bikes_available.PAVG.SUM num_bikes_available.MAX.MAX is_renting.PAVG.AVG`)
@@ -43,8 +43,8 @@ func TestOsloBikes(t *testing.T) {
 	if size, _ := strconv.Atoi(strings.TrimSpace(testbin.Output(t, dir, "find deltapipe.db -type f -exec cat {} + | wc -c"))); size == 0 || size > 1_300_000 {
 		t.Errorf("the database takes %d bytes", size)
 	}
-	if got := testbin.Output(t, dir, "tau 2>&1 >/dev/null"); !strings.Contains(got, "not polled for 120 days") {
-		t.Errorf("the winter got the warning %q", got)
+	if got := testbin.Output(t, dir, "tau 2022-12-01 2023-04-20 | psi CNT | phi --align mo1 CNT,MAX | nu --no-header time 2>&1"); got != "2022-12-01T00:00:00Z\n2023-04-01T00:00:00Z\n" {
+		t.Errorf("around the winter, these months have a result: %q", got)
 	}
 
 	files, _ := filepath.Glob(filepath.Join(dir, "oslo-bikes", "*.json"))
@@ -57,7 +57,7 @@ func TestOsloBikes(t *testing.T) {
 			printf 'commit refs/heads/polls\ncommitter test <test@example.com> 1700000000 +0000\ndata 0\nM 644 inline status.json\ndata <<END\n'
 			cat "$f"; printf '\nEND\n'
 		done | git -C repo fast-import --quiet && git -C repo symbolic-ref HEAD refs/heads/polls &&
-		noam-ingest --db from-git --repo repo --git status.json`+flags+`&& tau >files.jsonl && tau --db from-git | cmp - files.jsonl`)
+		noam-ingest --db from-git --repo repo --git status.json`+flags+`&& tau --stale never >files.jsonl && tau --db from-git | cmp - files.jsonl`)
 }
 
 func checkSnapshotComesBack(t *testing.T, dir, file string) {

@@ -55,14 +55,16 @@ func get(c *cli.Context) error {
 		return err
 	}
 	class, _ := stream.SplitKey(key)
-	holes := tau.NewHoles(zone, command.Warner(c))
+	holes := tau.NewHoles(zone, 0, command.Warner(c))
 	if c.IsSet("at") {
 		holes.WarnOutside(view, []string{class}, *at, *at)
 	}
 	t := stream.MaxTime
 	if info := view.Class(class); info != nil {
 		t = *cmp.Or(at, &info.Clock)
-		holes.Warn(class, info, t, t)
+		if err := holes.Warn(view, class, *cmp.Or(at, new(stream.MaxTime))); err != nil {
+			return err
+		}
 	}
 	state, err := view.ValuesAt(class, t, db.OfKeys(key))
 	if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -129,16 +130,14 @@ func diff(c *cli.Context) error {
 	}
 	classes = slices.DeleteFunc(classes, keys.excludeClass)
 	warn := tau.WithoutEchoes(command.Warner(c))
-	holes := tau.NewHoles(zone, warn)
+	holes := tau.NewHoles(zone, 0, warn)
 	for _, t := range times {
 		holes.WarnOutside(view, classes, t, t)
 	}
 	differences, err := report.NewDiff(layout, c.App.Writer)
 	for _, class := range classes {
-		if info := view.Class(class); info != nil && err == nil {
-			holes.Warn(class, info, times[0], times[0])
-			holes.Warn(class, info, times[1], times[1])
-			err = differences.Class(view, class, times[0], times[1], keys)
+		if view.Class(class) != nil && err == nil {
+			err = cmp.Or(holes.Warn(view, class, times[0]), holes.Warn(view, class, times[1]), differences.Class(view, class, times[0], times[1], keys))
 		}
 	}
 	if err != nil {

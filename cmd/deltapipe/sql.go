@@ -47,7 +47,7 @@ Examples:
                   ORDER BY peak DESC LIMIT 5"`,
 		Flags: append([]cli.Flag{
 			&cli.BoolFlag{Name: "explain", Usage: "print the pipeline, ready for a shell, and do not run it"},
-		}, command.Flags(append([]operator.Flag{alignFlag, operator.DBFlag, operator.ZoneFlag}, nu.TableFlags...)...)...),
+		}, command.Flags(append([]operator.Flag{alignFlag, operator.DBFlag, operator.StaleFlag, operator.ZoneFlag}, nu.TableFlags...)...)...),
 		Action: runSQL,
 	}
 }
@@ -73,7 +73,7 @@ func runSQL(c *cli.Context) error {
 		return err
 	}
 	last := len(pipeline) - 1
-	pipeline[0] = pipeline[0].WithFlagsOf(c, operator.DBFlag)
+	pipeline[0] = pipeline[0].WithFlagsOf(c, operator.DBFlag, operator.StaleFlag)
 	pipeline[last] = pipeline[last].WithFlagsOf(c, nu.TableFlags...)
 	if i := slices.IndexFunc(pipeline, func(s operator.Call) bool { return s.Name == "phi" && s.Args[0] != "all" }); i >= 0 {
 		pipeline[i] = pipeline[i].WithFlagsOf(c, alignFlag)
@@ -98,7 +98,7 @@ func sqlOptions(ctx context.Context, c *cli.Context) (options sql.Options, err e
 	}
 	if options.Classes != nil || !c.Bool("explain") {
 		options.FirstKey = func(pipeline plan.Pipeline) (string, error) {
-			pipeline[0] = pipeline[0].WithFlagsOf(c, operator.DBFlag, operator.ZoneFlag)
+			pipeline[0] = pipeline[0].WithFlagsOf(c, operator.DBFlag, operator.StaleFlag, operator.ZoneFlag)
 			var found strings.Builder
 			err := runner.RunHere(ctx, pipeline, runner.Output{Text: &found}, io.Discard) // the query itself gives the warnings
 			return strings.TrimSpace(found.String()), err

@@ -10,8 +10,8 @@ import (
 // An Observation is all that a mark of unobserved time tells. The zero value has every class observed.
 type Observation struct {
 	Unobserved stream.Unobserved
-	// Paused names the classes whose polls have stopped for long enough to leave them unobserved. A stored history
-	// tells that from the last poll on, so that a counter is not taken to stand still while its value holds.
+	// Paused names the classes whose counters only seem to stand still, around a time in which they are
+	// unobserved: from the first poll that was missed until the second after the outage.
 	Paused stream.Unobserved
 	// Usual is the time between their polls until then.
 	Usual stream.Time

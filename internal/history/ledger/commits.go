@@ -36,5 +36,5 @@ func (m *Meta) QuietLimit() stream.Time {
 	}
 	mean := (c.Last - c.First) / stream.Time(c.Count-1)
 	// One long outage in the past must not hide the next.
-	return max(clock.Day, silenceFactor*mean, min(2*c.LongestPause, month))
+	return max(clock.Day, 20*mean, min(2*c.LongestPause, month))
 }

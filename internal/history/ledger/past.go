@@ -86,7 +86,7 @@ func (m *Meta) AddLatePolls(ticks, late []stream.Time) {
 	if fromStart && int64(len(ticks)) == old.Count && m.Commits.Count == 0 {
 		m.Polls = pollsAt(ticks, late)
 	} else {
-		m.Polls.estimate(m.First, late)
+		m.Polls.estimate(late)
 	}
 	m.Polls.Current, m.First = old.Current, min(m.First, late[0])
 }
@@ -98,25 +98,12 @@ func pollsAt(times ...[]stream.Time) (p Polls) {
 	return p
 }
 
-// estimate is for a class whose ticks do not tell its polls. Each silence is divided by the polls in it.
-func (p *Polls) estimate(first stream.Time, late []stream.Time) {
-	between := func(from, to stream.Time) []stream.Time {
-		return slices.DeleteFunc(slices.Clone(late), func(t stream.Time) bool { return t <= from || t >= to })
-	}
-	silences := pollsAt(between(stream.MinTime, first), []stream.Time{first}).Silences
-	for _, old := range p.Silences {
-		from := old.From
-		for _, to := range append(between(old.From, old.To), old.To) {
-			if piece := (Silence{from, to, old.Usual}); piece.isLong() {
-				silences = append(silences, piece)
-			}
-			from = to
-		}
-	}
+// estimate is for a class whose ticks do not tell its polls. Its pauses are then found in the log.
+func (p *Polls) estimate(late []stream.Time) {
 	if int64(len(p.Recent)) == p.Count {
 		p.Recent = pollsAt(p.Recent, late).Recent
 	} else if len(p.Recent) > 0 {
-		p.Recent = pollsAt(p.Recent, between(p.Recent[0], stream.MaxTime)).Recent
+		p.Recent = pollsAt(p.Recent, slices.DeleteFunc(slices.Clone(late), func(t stream.Time) bool { return t <= p.Recent[0] })).Recent
 	}
-	p.Count, p.Silences = p.Count+int64(len(late)), silences
+	p.Count, p.Pauses = p.Count+int64(len(late)), nil
 }

@@ -37,15 +37,15 @@ func TestNoEditPassesForASnapshot(t *testing.T) {
 	}
 }
 
-func TestALatePollDividesASilenceOfAPrunedClass(t *testing.T) {
+func TestALatePollDividesAPauseOfAPrunedClass(t *testing.T) {
 	const m = clock.Minute
 	c := discarding(t)
 	for _, n := range []stream.Time{0, 1, 2, 3, 4, 100} {
 		streamtest.Must(t, c.Poll(n*m))
 	}
 	c.Meta.AddLatePolls([]stream.Time{4 * m, 100 * m}, []stream.Time{5 * m, 50 * m})
-	want := []ledger.Silence{{From: 5 * m, To: 50 * m, Usual: m}, {From: 50 * m, To: 100 * m, Usual: m}}
-	if p := c.Meta.Polls; !slices.Equal(p.Silences, want) || p.Count != 8 || len(p.Recent) != 8 {
-		t.Errorf("got %+v", p)
+	want := []ledger.Pause{{From: 5 * m, Stale: 10 * m, To: 50 * m, Usual: m}, {From: 50 * m, Stale: 55 * m, To: 100 * m, Usual: m}}
+	if got, ok := c.Meta.KnownPauses(0, 0); !ok || !slices.Equal(got[:2], want) || c.Meta.Polls.Count != 8 {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -10,69 +10,47 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-func polledAt(t *testing.T, seconds ...stream.Time) *ledger.Polls {
+func polledAt(t *testing.T, seconds ...stream.Time) *ledger.Meta {
 	l := newLogged(t)
 	for _, at := range seconds {
 		streamtest.Must(t, l.Poll(at*second))
 	}
-	return &l.Meta.Polls
+	return l.Meta
 }
 
-func TestSilences(t *testing.T) {
+func TestWhenAClassIsUnobserved(t *testing.T) {
 	type times = []stream.Time
+	const ever = stream.MaxTime / second
 	for _, c := range []struct {
-		name         string
-		polls        times
-		until, usual stream.Time
-		silences     times // from and to, in pairs
+		name       string
+		polls      times
+		limit      stream.Time
+		unobserved times // from and to, in pairs
 	}{
-		{"no polls", nil, 9000, 0, nil},
-		{"too few to judge", times{0, 10, 20}, 9000, 0, nil},
-		{"polls at one time count once", times{0, 10, 10, 20}, 9000, 0, nil},
-		{"twenty times the usual", times{0, 10, 20, 30, 230}, 430, 10, nil},
-		{"longer than that", times{0, 10, 20, 30, 231}, 231, 10, times{30, 231}},
-		{"still going on", times{0, 10, 20, 30}, 231, 10, times{30, 231}},
-		{"before the rhythm was known", times{0, 500, 510, 520, 530}, 530, 10, times{0, 500}},
-		{"a minute is never one", times{0, 1, 2, 3, 63, 124}, 124, 1, times{63, 124}},
-		{"one past and one going on", times{0, 10, 20, 30, 500}, 900, 10, times{30, 500, 500, 900}},
+		{"no polls", nil, 0, nil},
+		{"too few to judge", times{0, 100, 200}, 0, nil},
+		{"polls at one time count once", times{0, 100, 100, 200}, 0, nil},
+		{"five usual intervals", times{0, 100, 200, 300, 800}, 0, times{1300, ever}},
+		{"longer than that", times{0, 100, 200, 300, 801}, 0, times{800, 801, 1301, ever}},
+		{"a minute at least", times{0, 1, 2, 3, 63}, 0, times{123, ever}},
+		{"the second longest is usual", times{0, 100, 400, 1400, 1500}, 0, times{3000, ever}},
+		{"a new rhythm", times{0, 20, 40, 60, 1060, 2060, 3060}, 0, times{160, 1060, 1160, 2060, 8060, ever}},
+		{"a limit needs no rhythm", times{0, 100, 130}, 50, times{50, 100, 180, ever}},
 	} {
-		polls := polledAt(t, c.polls...)
+		pauses, ok := polledAt(t, c.polls...).KnownPauses(c.limit*second, 0)
 		var got times
-		for _, silence := range polls.Until(c.until * second) {
-			got = append(got, silence.From/second, silence.To/second)
+		for _, p := range pauses {
+			got = append(got, p.Stale/second, p.To/second)
 		}
-		if !reflect.DeepEqual(got, c.silences) || polls.Usual() != c.usual*second {
-			t.Errorf("%s: got the silences %v, and usually %d µs", c.name, got, polls.Usual())
+		if !ok || !reflect.DeepEqual(got, c.unobserved) {
+			t.Errorf("%s: got %v", c.name, got)
 		}
-	}
-}
-
-func TestTheUsualTimeFollowsANewRhythm(t *testing.T) {
-	var seconds []stream.Time
-	for n := range stream.Time(50) {
-		seconds = append(seconds, 10*min(n, 40)+100*max(n-40, 0))
-	}
-	polls := polledAt(t, seconds...)
-	if last, _ := polls.Last(); polls.Usual() != 100*second || polls.Count != 50 || last != 1300*second {
-		t.Errorf("got %+v", polls)
-	}
-}
-
-func TestTheLongestSilencesAreKept(t *testing.T) {
-	seconds, at := []stream.Time{0}, stream.Time(0)
-	for n := range stream.Time(205) {
-		at += 3 + 1000 + n
-		seconds = append(seconds, at-1002-n, at-1001-n, at-1000-n, at)
-	}
-	kept := polledAt(t, seconds...).Silences
-	if len(kept) != 200 || kept[0].To-kept[0].From != 1005*second || kept[199].To != at*second {
-		t.Errorf("kept %d, from %+v", len(kept), kept[0])
 	}
 }
 
 func TestABackfillIsNotCurrent(t *testing.T) {
 	now := clock.Now() / second
-	if polledAt(t, now-7200).Current || !polledAt(t, now-7200, now).Current {
+	if polledAt(t, now-7200).Polls.Current || !polledAt(t, now-7200, now).Polls.Current {
 		t.Error("only a poll from the last hour is current")
 	}
 }

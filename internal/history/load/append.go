@@ -36,6 +36,8 @@ type appender struct {
 	// latest holds the classes of the lines at latestTime, the last that were about records.
 	latest     []string
 	latestTime stream.Time
+	// pauses holds those that the stream has begun to mark, by class.
+	pauses map[string]ledger.Pause
 
 	committed bool
 	checked   stream.Time
@@ -79,7 +81,7 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 	defer func() { a.committed = true }()
 	ended := false
 	return w.Update(func(tx *db.Tx) error {
-		a.tx, a.classes, a.ignored = tx, map[string]*ledger.Class{}, map[string]*ignore.Set{}
+		a.tx, a.classes, a.ignored, a.pauses = tx, map[string]*ledger.Class{}, map[string]*ignore.Set{}, map[string]ledger.Pause{}
 		if !a.committed {
 			if err := a.checkResumption(); err != nil {
 				return err

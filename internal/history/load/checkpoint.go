@@ -162,6 +162,9 @@ func (a *appender) tick(e *stream.Event) error {
 	if err != nil {
 		return err
 	} else if !given {
+		if a.takeMark(e) {
+			return nil
+		}
 		return a.poll(e.Time, a.latest)
 	}
 	a.tx.Feed(where.Feed).SetPosition(where.Source(), where.At)

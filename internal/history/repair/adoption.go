@@ -55,7 +55,7 @@ func (a *adoption) run() error {
 	if files[0].Number >= c.Oldest {
 		a.findStart(files[0])
 	}
-	c.Polls.Recent = nil // the polls since are not known, and must not pass for a silence
+	c.Polls.Recent = nil // the polls since are not known, and must not pass for a pause
 	a.manifest.Classes[a.name] = c
 	a.report("class %s is recovered up to %v from data that the manifest did not list, which may end with part of an interrupted commit", a.name, c.Clock)
 	return nil

@@ -39,7 +39,7 @@ type losses struct {
 
 // fewestIntervals is how many usual intervals between polls a rate needs if a pause cuts into its span.
 // The cut takes away up to one interval's growth, which would show as a dip or a spike in fewer.
-const fewestIntervals = 5
+const fewestIntervals = 4
 
 func (ob *observation) current() operator.Observation {
 	if len(ob.marks) == 0 {
@@ -93,7 +93,7 @@ func (o *reducer) observe(tick *stream.Event) error {
 
 // startSpan forgets the marks that were replaced before a span.
 func (ob *observation) startSpan(span stretch) {
-	for len(ob.marks) > 1 && ob.marks[1].at < span.known {
+	for len(ob.marks) > 1 && ob.marks[1].at <= span.known {
 		ob.marks = ob.marks[1:]
 	}
 	for _, c := range ob.classes {
@@ -105,14 +105,15 @@ func (o *reducer) lossesOf(name string, span stretch) *losses {
 	lost := &losses{}
 	for i, m := range o.marks {
 		unobserved, paused := m.Unobserved.Has(name), m.Paused.Has(name)
-		if paused {
-			lost.usual = max(lost.usual, m.Usual)
-		} else if !unobserved {
-			continue
-		}
 		from, to := max(m.at, span.known), span.end
 		if i+1 < len(o.marks) {
 			to = o.marks[i+1].at
+		}
+		if !paused && !unobserved || from >= to {
+			continue
+		}
+		if paused {
+			lost.usual = max(lost.usual, m.Usual)
 		}
 		if lost.unpolled == nil {
 			lost.unobserved, lost.unpolled = map[slot]stream.Time{}, map[slot]stream.Time{}

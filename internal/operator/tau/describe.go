@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -30,6 +31,7 @@ var Definition = operator.Definition{
 		{Name: "key", Kind: operator.List, Usage: "keep only the record with this `KEY`"},
 		{Name: "where", Kind: operator.List, Usage: "keep the records that match `CONDITION`, as sigma does"},
 		{Name: "attrs", Kind: operator.List, Usage: "keep only these `PATHS`, joined by commas, as pi does"},
+		operator.StaleFlag,
 		operator.ShardFlag,
 		operator.ZoneFlag,
 	},
@@ -39,6 +41,9 @@ var Definition = operator.Definition{
 func QueryOf(call operator.Call, now stream.Time) (q Query, err error) {
 	q = Query{Dir: operator.DB(call.Value("db")), Follow: call.Has("follow"), Now: now}
 	if q.Filter, err = filterOf(call); err != nil {
+		return q, err
+	}
+	if q.Stale, err = ledger.ParseStale(call.Value("stale")); err != nil {
 		return q, err
 	}
 	if q.Zone, err = clock.ChooseZone(call.Value("tz"), ""); err != nil {

@@ -1,9 +1,7 @@
 package tau
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
@@ -15,25 +13,59 @@ import (
 
 // Holes tells, once each, of the times in a history that only look steady.
 type Holes struct {
-	zone *time.Location
-	warn fault.Warn
-	told map[string]bool
+	zone  *time.Location
+	stale stream.Time
+	warn  fault.Warn
+	told  map[string]bool
 }
 
-// NewHoles returns a Holes that prints times in zone.
-func NewHoles(zone *time.Location, warn fault.Warn) *Holes {
-	return &Holes{zone, warn, map[string]bool{}}
+// NewHoles returns a Holes that prints times in zone. stale is as in a Query.
+func NewHoles(zone *time.Location, stale stream.Time, warn fault.Warn) *Holes {
+	return &Holes{zone, stale, warn, map[string]bool{}}
 }
 
-// Warn tells of a class's damage and silences from begin to end.
-func (h *Holes) Warn(class string, info *db.ClassInfo, begin, end stream.Time) {
+// Warn tells how old a class's state at a time is, if the class was then unobserved, and of damage to it.
+func (h *Holes) Warn(view *db.View, class string, t stream.Time) error {
+	info := view.Class(class)
+	t = min(t, max(clock.Now(), info.Clock))
+	h.warnOfDamage(class, info, t, t)
+	pause, err := h.pauseAt(view, class, t)
+	if pause != nil && h.isNew("pause", class, pause.From) {
+		last := pause.From
+		h.warn.About(fault.Notice, fmt.Sprint(class, " ", last), "class %s was last polled at %s, so its state at %s is %s old",
+			class, h.format(last), h.format(t), clock.Describe(t-last))
+	}
+	return err
+}
+
+// warnOfUnobserved tells if a whole window lies in a pause of a class, and so has no results for it.
+func (h *Holes) warnOfUnobserved(view *db.View, class string, begin, last stream.Time) error {
+	pause, err := h.pauseAt(view, class, begin)
+	if pause != nil && pause.Has(last) {
+		h.warn.About(fault.Outside, class, "class %s is unobserved in all of this window, since it was last polled at %s; ask about another time, or let its values hold with --stale never",
+			class, h.format(pause.From))
+	}
+	return err
+}
+
+// pauseAt returns the pause that leaves a class unobserved at t, or nil.
+func (h *Holes) pauseAt(view *db.View, class string, t stream.Time) (*ledger.Pause, error) {
+	pauses, err := view.Pauses(class, h.stale, t, t)
+	for _, p := range pauses {
+		if p.Has(t) {
+			return &p, nil
+		}
+	}
+	return nil, err
+}
+
+func (h *Holes) warnOfDamage(class string, info *db.ClassInfo, begin, end stream.Time) {
 	for _, gap := range info.Gaps {
 		if gap.From <= end && begin <= gap.To && h.isNew("gap", class, gap.From) {
 			h.warn.Printf("class %s lost its changes from %s to %s to damage, so answers for that time may be stale",
 				class, h.format(gap.From), h.format(min(gap.To, info.Clock)))
 		}
 	}
-	h.silences(class, info, begin, end)
 }
 
 func (h *Holes) format(t stream.Time) string { return clock.Format(t-t%stream.Second, h.zone) }
@@ -42,30 +74,4 @@ func (h *Holes) isNew(kind, class string, from stream.Time) bool {
 	id := fmt.Sprint(kind, class, from)
 	defer func() { h.told[id] = true }()
 	return !h.told[id]
-}
-
-func (h *Holes) silences(class string, info *db.ClassInfo, begin, end stream.Time) {
-	until := min(end, max(clock.Now(), info.Clock))
-	if lastPoll, _ := info.Polls.Last(); info.Commits.Count > 0 && info.Commits.Last > lastPoll {
-		until = lastPoll // git commits have taken over from the polls
-	}
-	var silences []ledger.Silence
-	for _, silence := range info.Polls.Until(until) {
-		// The start of a silence is no different from the wait for any poll.
-		inside := silence.From+2*silence.Usual < end && (begin < silence.To || silence.To > info.Clock)
-		if inside && h.isNew("silence", class, silence.From) {
-			silences = append(silences, silence)
-		}
-	}
-	if len(silences) == 0 {
-		return
-	}
-	longest := slices.MaxFunc(silences, func(a, b ledger.Silence) int { return cmp.Compare(a.To-a.From, b.To-b.From) })
-	others := ""
-	if len(silences) > 1 {
-		others = fmt.Sprintf(" (and %s)", fault.Count(len(silences)-1, "shorter silence"))
-	}
-	// The tasks of a split query see one silence end at different times, and the subject makes theirs one warning.
-	h.warn.About(fault.Notice, fmt.Sprint(class, " ", longest.From), "class %s was not polled for %s, from %s to %s%s; it usually is every %s",
-		class, clock.Describe(longest.To-longest.From), h.format(longest.From), h.format(longest.To), others, clock.Describe(longest.Usual))
 }

@@ -17,7 +17,7 @@ const (
 )
 
 // WarnOutside tells if the times from begin through last lie wholly before the history
-// of the classes, or long after the last git commit of one. The time after a last poll is a silence.
+// of the classes, or long after the last git commit of one. The time after a last poll is a pause.
 //
 // Each warning holds for a window exactly if it holds for every part of it, which a split query relies on.
 func (h *Holes) WarnOutside(view *db.View, classes []string, begin, last stream.Time) {
@@ -44,7 +44,7 @@ func (h *Holes) beforeFirst(view *db.View, classes []string, last stream.Time) {
 	if last >= -1 && last < clock.Day && info.First > 365*clock.Day {
 		cure = "the time is in 1970, since a bare number is Unix seconds; write a year as 2024-01-01"
 	}
-	h.warn.About(fault.Outside, beforeHistory, "nothing was recorded that early, so every record counts as absent: class %s begins at %s; %s",
+	h.warn.About(fault.Outside, beforeHistory, "nothing was recorded that early: class %s begins at %s; %s",
 		oldest, clock.Format(info.First, h.zone), cure)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -24,6 +25,8 @@ type stored struct {
 	sources map[string]*source // by class
 	warn    fault.Warn
 	holes   *Holes
+	// observed is what the last mark said.
+	observed operator.Observation
 }
 
 // Bounds covers all classes, so that choosing some does not move the
@@ -47,7 +50,13 @@ func (s *stored) wanted() []string {
 }
 
 func (s *stored) play(w Window, out *output) (err error) {
-	s.warnOfWindow(w)
+	if err := s.warnOfWindow(w); err != nil {
+		return err
+	}
+	marks, err := s.marksIn(w)
+	if err != nil {
+		return err
+	}
 	if s.scan, err = newPushdown(out, s.query); err != nil {
 		return err
 	}
@@ -61,7 +70,11 @@ func (s *stored) play(w Window, out *output) (err error) {
 	s.sources, s.scan.Room = map[string]*source{}, roomForBlocks/max(1, len(classes))
 	if !s.query.Follow {
 		s.scan.From, s.scan.To, s.scan.Unordered = &w.From, &w.To, w.From == w.To
-		s.scan.Horizon = flow.HorizonOf(out.typed)
+		var cuts []stream.Time
+		for _, m := range marks {
+			cuts = append(cuts, m.at+1)
+		}
+		s.scan.Horizon = flow.CutAt(flow.HorizonOf(out.typed), cuts...)
 		if out.direct() != nil && s.scan.Attr == nil {
 			s.scan.TextFrom = &w.From
 		}
@@ -69,14 +82,27 @@ func (s *stored) play(w Window, out *output) (err error) {
 	if err := s.writeCheckpoint(classes, w); err != nil {
 		return err
 	}
+	for _, m := range marks { // each follows the deltas of its time
+		if err := s.writeDeltas(w, min(m.at+1, w.To), out); err != nil {
+			return err
+		}
+		if err := s.writeMark(m, out); err != nil {
+			return err
+		}
+	}
+	return s.writeDeltas(w, w.To, out)
+}
+
+// writeDeltas writes the deltas of a window that are still to come before a time.
+func (s *stored) writeDeltas(w Window, to stream.Time, out *output) error {
 	if w.From == w.To {
 		return nil
 	}
 	sources := slices.Collect(maps.Values(s.sources))
 	if writer := out.direct(); writer != nil {
-		return copyLines(sources, w.To, writer)
+		return copyLines(sources, to, writer)
 	}
-	return s.giveEvents(sources, w.To)
+	return s.giveEvents(sources, to)
 }
 
 // giveEvents lets a class go on to the end of a stretch, since the order within one does not matter.

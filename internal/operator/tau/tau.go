@@ -13,6 +13,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -23,6 +24,8 @@ type Query struct {
 	// FromNow tells that From was given relative to now.
 	FromNow bool
 	Follow  bool
+	// Stale is how long a poll's values hold, as ledger.ParseStale gives it.
+	Stale stream.Time
 	// BusyCores is how many cores other work needs meanwhile.
 	BusyCores int
 	Filter
@@ -85,7 +88,7 @@ func open(q Query, warn fault.Warn) (history, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stored{view: view, query: q, warn: warn, holes: NewHoles(q.Zone, warn)}, nil
+	return &stored{view: view, query: q, warn: warn, holes: NewHoles(q.Zone, q.Stale, warn)}, nil
 }
 
 type foreign struct{ *cctools.History }
@@ -161,6 +164,7 @@ func run(wait pace, q Query, sink stream.Sink, warn fault.Warn) error {
 			return err
 		}
 		begin.Extra = record.Declare(begin.Extra, ours.optionalNames()...)
+		begin = operator.WithList(begin, operator.EventsField, ours.eventClasses())
 		if err := ours.declareIgnored(begin); err != nil {
 			return err
 		}

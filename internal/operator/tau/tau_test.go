@@ -3,6 +3,7 @@ package tau_test
 import (
 	"context"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -93,8 +94,10 @@ func TestFiltersGiveWhatSigmaAndPiWould(t *testing.T) {
 			projection, _ := pi.Definition.New(operator.Call{Args: filter.Attrs}, operator.Env{Out: out, Warn: fault.Quiet})
 			return sigma.Definition.New(operator.Call{Args: conditions}, operator.Env{Out: projection, Warn: fault.Quiet})
 		})
-		// The begin lines differ, since each names the optional fields of the classes that it read.
-		if got, want := streamtest.Text(rt, tauOutput(rt, tau.Query{Dir: dir, Filter: filter})[1:]), streamtest.Text(rt, want[1:]); got != want {
+		text := func(events []*stream.Event) string { // the begin line and the marks tell of all the classes that were read
+			return streamtest.Text(rt, slices.DeleteFunc(events[1:], func(e *stream.Event) bool { return e.Extra != nil }))
+		}
+		if got, want := text(tauOutput(rt, tau.Query{Dir: dir, Filter: filter})), text(want); got != want {
 			rt.Fatalf("got\n%s\nwant\n%s", got, want)
 		}
 	})

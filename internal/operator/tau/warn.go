@@ -7,7 +7,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 // checkClasses doubts each class that the database lacks. A followed one may be yet to come.
@@ -40,28 +39,30 @@ func (s *stored) optionalNames() (names []string) {
 }
 
 // warnOfWindow tells what a window holds, or leaves out, that its user may not expect.
-func (s *stored) warnOfWindow(w Window) {
+func (s *stored) warnOfWindow(w Window) (err error) {
 	q := s.query
+	if q.From != nil || q.At != nil {
+		s.holes.WarnOutside(s.view, s.wanted(), w.Begin, w.To-1)
+	}
 	for _, class := range s.wanted() {
 		info := s.view.Class(class)
 		if q.From == nil && q.At == nil && !q.Follow && info.Pruned == nil && info.First < w.Begin {
 			s.warn.Printf("the window starts at %s, where another class was pruned; --class %s reads that class from its start", clock.Format(w.Begin, q.Zone), class)
 		}
-		// An open window stops at the last poll, which would hide a job that has died since.
-		if q.To == nil && q.At == nil && (q.FromNow || info.Polls.Current) {
-			s.holes.silences(class, info, w.Begin, max(w.End, q.Now))
+		s.holes.warnOfDamage(class, info, w.Begin, w.End)
+		switch {
+		case q.At != nil:
+			err = s.holes.Warn(s.view, class, *q.At)
+		case q.To == nil && (q.FromNow || info.Polls.Current): // the window stops at the last poll, which would hide a job that has died since
+			err = s.holes.Warn(s.view, class, q.Now)
+		default:
+			err = s.holes.warnOfUnobserved(s.view, class, w.Begin, max(w.Begin, w.To-1))
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if q.From != nil || q.At != nil {
-		s.holes.WarnOutside(s.view, s.wanted(), w.Begin, w.To-1)
-	}
-	s.warnOfHoles(w.Begin, w.End)
-}
-
-func (s *stored) warnOfHoles(begin, end stream.Time) {
-	for _, class := range s.wanted() {
-		s.holes.Warn(class, s.view.Class(class), begin, end)
-	}
+	return nil
 }
 
 // WithoutEchoes drops the warning of a missing key once another has said that the time is before the history.

@@ -97,7 +97,7 @@ func TestSplitPipelinesPrintThePlainTable(t *testing.T) {
 	testbin.Dir(t)
 	streamtest.Check(t, func(rt *rapid.T) {
 		s, dir := pick(rt, scales...), t.TempDir()
-		events := streamtest.HistoryOf(rt, streamtest.Rules(rt), drawRecord)
+		events := streamtest.WithOutages(rt, streamtest.HistoryOf(rt, streamtest.Rules(rt), drawRecord))
 		if !slices.ContainsFunc(events, func(e *stream.Event) bool { return e.Op.HasKey() }) {
 			rt.Skip("no history")
 		}

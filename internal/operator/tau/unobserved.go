@@ -1,0 +1,115 @@
+package tau
+
+import (
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// A mark tells what is observed from a time on.
+type mark struct {
+	operator.Observation
+	at stream.Time
+}
+
+// A schedule tells when one class is unobserved: before its first line, and in the pauses of its polls.
+type schedule struct {
+	class  string
+	first  stream.Time
+	pauses []ledger.Pause
+}
+
+// schedules returns those of the wanted classes, from one time through another.
+// A class whose last poll may yet be followed in time has no pause after it.
+func (s *stored) schedules(from, through, now stream.Time) (all []schedule, err error) {
+	for _, class := range s.wanted() {
+		pauses, err := s.view.Pauses(class, s.query.Stale, from, through)
+		if err != nil {
+			return nil, err
+		}
+		pauses = slices.DeleteFunc(pauses, func(p ledger.Pause) bool { return p.To == stream.MaxTime && p.Stale > max(now, through) })
+		all = append(all, schedule{class, s.view.Class(class).First, pauses})
+	}
+	return all, nil
+}
+
+// marksOf returns what is observed at one time, and each change of that through another.
+func marksOf(schedules []schedule, from, through stream.Time) (marks []mark) {
+	times := []stream.Time{from}
+	for _, s := range schedules {
+		times = append(times, s.first)
+		for _, p := range s.pauses {
+			times = append(times, p.Due(), p.Stale, p.To, p.Over())
+		}
+	}
+	slices.Sort(times)
+	for _, t := range slices.Compact(times) {
+		if t < from || t > through {
+			continue
+		}
+		if now := observationAt(schedules, t); len(marks) == 0 || !now.Equal(marks[len(marks)-1].Observation) {
+			marks = append(marks, mark{now, t})
+		}
+	}
+	return marks
+}
+
+// observationAt must be called with rising times, since it drops the pauses that are over.
+func observationAt(schedules []schedule, t stream.Time) (o operator.Observation) {
+	for i := range schedules {
+		s := &schedules[i]
+		for len(s.pauses) > 0 && s.pauses[0].Over() <= t {
+			s.pauses = s.pauses[1:]
+		}
+		unobserved, paused := t < s.first, false
+		for n := 0; n < len(s.pauses) && s.pauses[n].Due() <= t; n++ {
+			p := s.pauses[n]
+			unobserved, paused, o.Usual = unobserved || p.Has(t), true, max(o.Usual, p.Usual)
+		}
+		if unobserved {
+			o.Unobserved = append(o.Unobserved, s.class)
+		}
+		if paused {
+			o.Paused = append(o.Paused, s.class)
+		}
+	}
+	for _, classes := range []*stream.Unobserved{&o.Unobserved, &o.Paused} {
+		if len(*classes) > 0 && len(*classes) == len(schedules) {
+			*classes = slices.Insert(*classes, 0, stream.EveryClass)
+		}
+	}
+	return o
+}
+
+// marksIn returns the marks of a window. A moment has none, since it asks for the last known state.
+func (s *stored) marksIn(w Window) ([]mark, error) {
+	if s.query.At != nil {
+		return nil, nil
+	}
+	through := max(w.Begin, w.To-1)
+	now := s.query.Now
+	if s.query.Follow { // the follower sees to that
+		now = stream.MinTime
+	}
+	schedules, err := s.schedules(w.Begin, through, now)
+	if err != nil {
+		return nil, err
+	}
+	marks := marksOf(schedules, w.Begin, through)
+	if marks[0].Equal(operator.Observation{}) {
+		return marks[1:], nil
+	}
+	return marks, nil
+}
+
+func (s *stored) writeMark(m mark, out stream.Sink) error {
+	s.observed = m.Observation
+	return out.Write(m.Mark(m.at))
+}
+
+// eventClasses returns the wanted classes that events have fed.
+func (s *stored) eventClasses() []string {
+	return slices.DeleteFunc(s.wanted(), func(class string) bool { return s.view.Class(class).Events.AtLast == 0 })
+}
