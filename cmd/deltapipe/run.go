@@ -26,9 +26,10 @@ func runCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "split a pipeline into tasks, and run them on many cores or machines",
 		ArgsUsage: "'PIPELINE'",
-		Description: `The pipeline is tau and then any of sigma, pi, phi, psi, lambda, chi, noam-partition,
-noam-link and noam-entity. It may end with nu, nu-plot or deltapipe export. The
-answer is the one that it gives by itself. What cannot be split runs after the merge.
+		Description: `The pipeline is tau and then any of sigma, pi, phi, psi, omega, lambda, chi,
+noam-partition, noam-link and noam-entity. It may end with nu, nu-plot or deltapipe
+export. The answer is the one that it gives by itself. What cannot be split runs after
+the merge.
 
 Other machines need deltapipe, and the database at the same path or at a URL. For s3://
 they need credentials of their own. If the records were dealt out with noam-ingest

@@ -15,7 +15,7 @@ var Definition = operator.Definition{
 	Name: "psi",
 	Form: form,
 	Flags: []operator.Flag{
-		{Name: "by", Kind: operator.List, Usage: "make one summary for each value of `PATH`, or of an expression"},
+		{Name: "by", Kind: operator.List, Usage: "make one summary for each value of `PATH`, or of an expression, which NAME=EXPR names"},
 		{Name: "as", Kind: operator.Text, Usage: "the `CLASS` of the summaries (default: group)"},
 		{Name: "partial", Kind: operator.Number, Usage: "write partial results for share `I` of the records, to be merged by mu", Default: "whole results"},
 		{Name: "combine", Usage: "add up the partial results that the same arguments gave"},

@@ -96,7 +96,7 @@ func (o *summariser) regroup(m *member, r *flow.Record) error {
 	if len(o.by) > 0 {
 		values := o.table.Values(r)
 		for i, by := range o.by {
-			v, err := by.read(r.Key, values)
+			v, err := by.Read(r.Key, values)
 			if err != nil {
 				return err
 			}
@@ -192,7 +192,7 @@ func (o *summariser) publish(cause *flow.Event) error {
 func (o *summariser) results(g *group) []flow.Attr {
 	o.attrs = o.attrs[:0]
 	for i, by := range o.by {
-		o.addResult(by.name, g.labels[i].Group())
+		o.addResult(by.Name, g.labels[i].Group())
 	}
 	for _, name := range o.counts {
 		o.addResult(name, value.Int(g.size))

@@ -10,6 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/grouping"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -32,7 +33,7 @@ type summariser struct {
 	options Options
 	class   string
 	sources []*source
-	by      []*grouping
+	by      []*grouping.By
 	counts  []string // the names under which records are counted
 	// table's selectors are those of the sources, and then those that --by reads.
 	table     *flow.Table
@@ -86,11 +87,11 @@ func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summaris
 	}
 	var written []stream.Path
 	for _, arg := range options.By {
-		by, err := parseGrouping(arg, len(o.selectors))
+		by, err := grouping.Parse(arg, len(o.selectors))
 		if err != nil {
 			return nil, err
 		}
-		o.by, o.selectors, written = append(o.by, by), append(o.selectors, by.selectors...), append(written, by.place)
+		o.by, o.selectors, written = append(o.by, by), append(o.selectors, by.Selectors...), append(written, by.Place)
 	}
 	if err := o.setUpPartials(); err != nil {
 		return nil, err
@@ -100,9 +101,7 @@ func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summaris
 		o.table.Watch().Also(s.Check)
 	}
 	for _, by := range o.by {
-		if by.formula != nil {
-			o.table.Watch().Also(by.formula.Check)
-		}
+		o.table.Watch().Also(by.Check)
 	}
 	return o, reduction.CheckOverlap(append(written, results...))
 }
@@ -176,10 +175,10 @@ func (o *summariser) begin(line *stream.Event) (*stream.Event, error) {
 	}
 	var names []string // of the results that can be absent
 	for _, by := range o.by {
-		if err := by.begin(line); err != nil {
+		if err := by.Begin(line); err != nil {
 			return nil, err
 		}
-		names = append(names, by.name)
+		names = append(names, by.Name)
 	}
 	sums, declared := slices.Clone(o.counts), record.DeclaredNames(line.Extra)
 	for _, s := range o.sources {

@@ -1,0 +1,82 @@
+package omega
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+)
+
+// An orderKey is one --order.
+type orderKey struct {
+	selector               *record.Selector
+	cell                   int
+	descending, nullsFirst bool
+}
+
+func parseOrderKey(arg string) (key orderKey, err error) {
+	parts := record.SplitPaths(arg)
+	takes := func(word string) bool {
+		found := len(parts) > 1 && strings.EqualFold(parts[len(parts)-1], word)
+		if found {
+			parts = parts[:len(parts)-1]
+		}
+		return found
+	}
+	key.nullsFirst = takes("NULLS_FIRST")
+	key.descending = !takes("ASC") && takes("DESC")
+	key.selector, err = record.ParseSelector(strings.Join(parts, ","))
+	return key, err
+}
+
+// compare is 0 for peers, which are rows that tie in every --order.
+func (s *spec) compare(a, b *row) int {
+	for i := range s.order {
+		x, y := &a.ranks[i], &b.ranks[i]
+		order := x.Compare(*y)
+		if order == 0 {
+			continue
+		}
+		reverses := s.order[i].descending
+		if x.Rank == value.RankMissing || y.Rank == value.RankMissing {
+			reverses = !s.order[i].nullsFirst // a missing value is the least
+		}
+		if reverses {
+			return -order
+		}
+		return order
+	}
+	return 0
+}
+
+// breakTies is compare, with peers in order of time and key.
+func (s *spec) breakTies(a, b *row) int {
+	if order := s.compare(a, b); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.time, b.time), strings.Compare(a.key, b.key))
+}
+
+// A group is the rows with the same --by values.
+type group struct {
+	label string
+	// rows are in order, but for those that have left since. arrivals are yet to be put among them.
+	rows, arrivals []*row
+	isStale        bool
+}
+
+// sort merges the arrivals into the rows, so that a few changes do not cost a whole sort.
+func (g *group) sort(compare func(a, b *row) int) {
+	stay := slices.DeleteFunc(g.rows, func(r *row) bool { return r.group != g || r.isArriving })
+	arrivals := g.arrivals
+	slices.SortFunc(arrivals, compare)
+	g.rows, g.arrivals = append(stay, arrivals...), arrivals[:0]
+	for i, r := range slices.Backward(arrivals) {
+		place, _ := slices.BinarySearchFunc(stay, r, compare)
+		copy(g.rows[place+i+1:], stay[place:])
+		g.rows[place+i], stay = r, stay[:place]
+		r.isArriving = false
+	}
+}
