@@ -65,6 +65,9 @@ func NewTable(paths []string, format Format, warn fault.Warn) (*Table, error) {
 	return t, nil
 }
 
+// IgnoresOrder is true, since the rows of one time are sorted by key.
+func (t *Table) IgnoresOrder() bool { return true }
+
 // Take implements flow.Sink.
 func (t *Table) Take(e *flow.Event) error {
 	if err := t.tracker.Follow(e, t.settle); err != nil || e.Op.HasKey() {

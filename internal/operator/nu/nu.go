@@ -145,6 +145,9 @@ func (o *Operator) Horizon() flow.Horizon {
 	return func(stream.Time) stream.Time { return stream.MaxTime + 1 }
 }
 
+// IgnoresOrder is true unless each delta is printed, since the rows of an instant are sorted by key.
+func (o *Operator) IgnoresOrder() bool { return !o.options.All }
+
 // Take implements flow.Sink.
 func (o *Operator) Take(e *flow.Event) error {
 	if err := o.instants.Next(e, o.finishInstant); err != nil {

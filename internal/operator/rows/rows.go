@@ -9,7 +9,6 @@ package rows
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -78,7 +77,7 @@ func (t *Tracker[S]) Take(e *flow.Event) error {
 	r := *slot
 	if e.Op == stream.Update {
 		effect, err := t.Table.Read(r.record, e)
-		t.Table.Apply(r.record, e)
+		t.Table.Commit(r.record, e)
 		if r.isAligned {
 			r.noteTouched(e)
 		}
@@ -127,7 +126,7 @@ func (t *Tracker[S]) Settle(all bool, visit func(r *Row[S], op stream.Op) error)
 		due = t.list(due)
 	}
 	if t.Order == ByText {
-		slices.SortFunc(due, func(a, b *Row[S]) int { return strings.Compare(a.Key, b.Key) })
+		flow.SortByKey(due, func(r *Row[S]) string { return r.Key })
 	} else {
 		slices.SortFunc(due, func(a, b *Row[S]) int { return CompareKeys(a.Key, b.Key, a.parts, b.parts) })
 	}
