@@ -11,7 +11,7 @@ import (
 func main() {
 	command.Main(command.Operator(sigma.Definition, &cli.App{
 		Usage: "keep the records for which every condition holds",
-		Description: `PATH=word and PATH!=word compare as text. Anything else is an expression, in which
+		Description: `PATH=word is short for PATH=="word", and so for !=. Anything else is an expression, in which
 an absent path is null. Records are judged after each delta: one that starts to
 match is created, and one that stops is deleted.
 
