@@ -35,7 +35,7 @@ Examples:
    noam-ingest --class incident --id id --repo scraper --git incidents.json
    tail -F access.jsonl | noam-ingest --class page --id path --events time --add bytes`,
 		Flags: ingestcmd.Flags(ingestcmd.Group("Backfills",
-			&cli.StringFlag{Name: "git", Usage: "record every version of `FILE` in git, or those since the last run", TakesFile: true},
+			&cli.StringFlag{Name: "git", Usage: "record every version in git of a `FILE`, or of a folder of records, or those since the last run", TakesFile: true},
 			&cli.StringFlag{Name: "repo", DefaultText: ".", Usage: "the git repository's `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "since", Usage: "with --git, leave out the commits before `TIME`"},
 			&cli.StringFlag{Name: "until", Usage: "with --git, leave out the commits from `TIME` on"},

@@ -94,7 +94,6 @@ func (r *run) apply(c *change, s *extract.Snapshot, t stream.Time) error {
 	if err := c.Expire(t, func(key string) bool { return r.isPartial() || !s.Has(key) }); err != nil {
 		return err
 	}
-	r.warnOfFooter(c, s)
 	for _, key := range slices.Concat(c.absent, s.Gone) {
 		if !c.Has(key) {
 			continue
@@ -126,13 +125,6 @@ func (r *run) apply(c *change, s *extract.Snapshot, t stream.Time) error {
 		return c.Tick(t)
 	}
 	return c.Poll(t)
-}
-
-// warnOfFooter speaks only while the footer is new to the class, so that a feed which wants it is not warned at every poll.
-func (r *run) warnOfFooter(c *change, s *extract.Snapshot) {
-	if name, _ := stream.SplitKey(s.Footer.Key); s.Footer.Warning != "" && (s.Footer.Key == "" || name == c.Name && !c.Has(s.Footer.Key)) {
-		r.Warn.Printf("%s: %s", s.Name, s.Footer.Warning)
-	}
 }
 
 func (r *run) put(c *change, key string, row *extract.Row, t stream.Time) (err error) {

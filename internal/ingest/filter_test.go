@@ -38,14 +38,14 @@ func TestWhereWarnsOnlyOfLikelyMistakes(t *testing.T) {
 	s.refuses("cannot read @time", ingest.Options{Where: []string{"due<@time"}}, `[]`)
 }
 
-func TestATotalIsNamedOnceAndCanBeLeftOut(t *testing.T) {
+func TestATotalIsNotStoredUnasked(t *testing.T) {
 	const table = "id,day,v\na,1970-01-02,10\nTotal,all,10\n"
-	s := newSite(t)
-	s.store(at(1, ingest.Options{Ignore: []string{"id", "day"}}), table)
-	s.warned(`--where 'id!=Total'`)
-	s.store(at(2, ingest.Options{Ignore: []string{"id", "day"}}), table)
-	s.store(ingest.Options{Ignore: []string{"id", "day"}, Where: []string{"id!=Total"}, TimeFrom: "day"}, table)
-	s.added("1 create P:a v=10", "1 create P:Total v=10", "86400 delete P:Total")
+	s, ignore := newSite(t), []string{"id", "day"}
+	s.refuses(`--where 'id!=Total'`, at(1, ingest.Options{Ignore: ignore}), table)
+	s.store(at(1, ingest.Options{Ignore: ignore, BadRows: "keep"}), table)
+	s.store(ingest.Options{Where: []string{"id!=Total"}, TimeFrom: "day"}, table)
+	s.refuses("stored without 1 bad row", at(90000, ingest.Options{}), "id,v\na,11\nTotal,11\n")
+	s.added("1 create P:a v=10", "1 create P:Total v=10", "86400 delete P:Total", "90000 update P:a v=11")
 	s.warned()
 }
 

@@ -24,6 +24,7 @@ import (
 type Options struct {
 	Input   input.Options
 	BadRows string // skip or keep
+	Through string
 
 	// Class names the class or, with ClassFrom, the feed.
 	Class, ClassFrom string
@@ -94,7 +95,8 @@ func (o *Options) forExtract(f *feed.Feed) extract.Options {
 		Time: o.Time, TimeFrom: o.TimeFrom, TimeFormat: o.TimeFormat, Zone: o.Zone, Events: o.Events, Add: o.Add,
 	}
 	x.Partial, x.Force = o.isPartial() || o.Expire != nil, o.Force
-	x.Input.Table.KeepBadRows = o.BadRows == "keep"
+	x.Input.Table.KeepBadRows, x.Input.Table.SkipAsides = o.BadRows == "keep", o.BadRows == "skip"
+	x.Through, x.Input.Table.Known = o.Through, f.Before.Header
 	if o.Force {
 		x.Trusted = x.Ignore
 	}

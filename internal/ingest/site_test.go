@@ -58,9 +58,7 @@ func (s *site) runPaths(options ingest.Options, paths ...string) error {
 func (s *site) warn(w fault.Warning) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if !strings.Contains(w.Text, "which is in 1970") { // most tests count their seconds from 0
-		s.warnings = append(s.warnings, w.Text)
-	}
+	s.warnings = append(s.warnings, w.Text)
 }
 
 func (s *site) file(name, text string) string {

@@ -209,7 +209,7 @@ func (b *batch) take(s *extract.Snapshot) error {
 		err = b.store(s, classes)
 	}
 	if err == nil {
-		b.tx.Stored.Ending = b.tx.Stored.Ending.Then(s.Ending)
+		b.tx.Stored.NoteTable(s.Header, s.Ending)
 	}
 	if !errors.Is(err, errOtherTransaction) {
 		b.previous.name, b.previous.time = s.Name, s.Time

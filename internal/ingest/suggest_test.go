@@ -18,12 +18,16 @@ import (
 // runWith ingests versions under flags such as --id a, and returns the stream.
 func runWith(t *testing.T, flags string, versions ...string) (string, error) {
 	options := ingest.Options{Class: "P", Zone: time.UTC, Warn: fault.Quiet}
-	for flag := range slices.Chunk(strings.Fields(strings.ReplaceAll(flags, "'", "")), 2) {
+	for flag := range slices.Chunk(strings.Fields(strings.NewReplacer("'", "", "--upsert", "--upsert true").Replace(flags)), 2) {
 		switch flag[0] {
 		case "--id":
 			options.IDs = append(options.IDs, flag[1])
 		case "--records":
 			options.Records = flag[1]
+		case "--upsert":
+			options.Upsert = true
+		case "--where":
+			options.Where = flag[1:]
 		case "--events":
 			options.Events = flag[1:]
 		default:
@@ -68,6 +72,17 @@ func TestSuggestionsFitAndWorkWhenPasted(t *testing.T) {
 		{"", []string{",v\nx,1\ny,1\n"}, "--id column1"},
 		{"", []string{`[{"id":1}]`}, "--id id; --id @single"},
 		{"--events at", []string{"at,host,load\n2020-01-01,a,0.5\n2020-01-02,a,0.7\n2020-01-02,b,0.9\n"}, "--id host"},
+		{"", []string{"id,rank,title\n97,1,p\n93,2,q\n90,3,r\n", "id,rank,title\n81,1,s\n56,2,t\n73,3,u\n"}, "--id id; --id title"},
+		{"", []string{"no,town,n,temp\n1,a,17,\"3,5\"\n2,b,12,x\n3,c,15,y\n"}, "--id town"},
+		{"", []string{`{"type":"ADDED","object":{"uid":"u"}} {"type":"DELETED","object":{"uid":"u"}}`}, ""},
+		{"", []string{`[[{"id":1},{"id":2}],[{"id":3}]]`}, "--records '[*]' --id id"},
+		{"", []string{`["a","b","c"]`}, "--id value"},
+		{"", []string{`{"nodes":{"AAA":1.5,"KEY":-2,"ZZZ":0.25},"kind":"d1"}`}, "--records nodes --id @field; --id @single"},
+		{"", []string{`{"h":[{"host":"a","d":[{"dev":"x"}]},{"host":"b","d":[{"dev":"x"},{"dev":"y"}]},{"host":"c"}]}`},
+			"--records h --id host; --records 'h[*].d?' --id host --id dev; --id @single"},
+		{"--records h[*].d", []string{`{"h":[{"id":1,"d":[{"id":1}]},{"id":2,"d":[{"id":1},{"id":2}]}]}`}, "--id parent.id --id id"},
+		{"", []string{`{"next":"/2","r":[{"id":1},{"id":2}]}`}, "--records r --id id --upsert; --id @single"},
+		{"", []string{"id,v\na,1\nb,2\nTotal,3\n"}, "--id id --where 'id!=Total'"},
 		// Here id only numbers the rows.
 		{"", []string{"id,team,city\n1,a,x\n2,b,x\n3,c,y\n4,d,y\n", "id,team,city\n1,c,y\n2,d,y\n3,a,x\n4,b,x\n"}, "--id team"},
 		{"", []string{"name,item\na,x\na,y\n", "name,item\na,x\nb,y\n"}, "--id item"},

@@ -21,8 +21,9 @@ type Feed struct {
 	Positions map[string]string `json:"commits,omitempty"`
 	// Failures has the polls that have failed since the last good one, for each scope.
 	Failures map[string]Failure `json:"failures,omitempty"`
-	// Ending is that of all its tables so far.
-	Ending Ending `json:"ending,omitempty"`
+	// Header is that of its last table, and Ending that of all of them.
+	Header []string `json:"header,omitempty"`
+	Ending Ending   `json:"ending,omitempty"`
 }
 
 // An Ending tells how some tables end. It is empty if there are none.
@@ -68,6 +69,13 @@ func (f *Feed) SetPosition(source, position string) {
 		f.Positions = map[string]string{}
 	}
 	f.Positions[source] = position
+}
+
+// NoteTable remembers how a table was spelled. For other input it changes nothing.
+func (f *Feed) NoteTable(header []string, ending Ending) {
+	if ending != "" {
+		f.Header, f.Ending = header, f.Ending.Then(ending)
+	}
 }
 
 // Fail notes a failed poll of a scope.

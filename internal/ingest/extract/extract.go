@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/shell"
+	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/ignore"
@@ -29,6 +30,8 @@ type Extractor struct {
 	warn                         fault.Warn
 	noticed                      map[string]bool
 	hadTable                     bool // a header has shown that the paths are right
+	hadTime                      bool // one has been read, and was no year
+	converter                    source.Converter
 	inSnapshot                   bool // so a bad row need not be the end of it
 	reading
 }
@@ -117,7 +120,7 @@ func (x *Extractor) require(selector *record.Selector, what string, f found) ([]
 		hint = names.Suggest(selector)
 	}
 	if hint == "" && len(f.Path) == 0 && !f.Inside {
-		if arrays := slices.DeleteFunc(Lists(f.value), func(l List) bool { return l.Keyed }); len(arrays) > 0 {
+		if arrays := slices.DeleteFunc(Lists(f.value), func(l List) bool { return l.Shape != Objects }); len(arrays) > 0 {
 			hint = "; if the records are inside it, add --records " + shell.Quote(arrays[0].Pattern.String())
 		}
 	}

@@ -15,11 +15,12 @@ import (
 
 var totalPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^"(?:grand )?totals?:?"$`) })
 
-// A Footer is the last row of a table, if it looks like the sum of the others.
-type Footer struct{ Key, Warning string }
-
-// footerOf looks at a row's first cell and its id. A --where that reads the cell shows that the user knows.
-func (x *Extractor) footerOf(key string, row []byte) (f Footer) {
+// WithoutTotal returns the flag that leaves out a table's last row, if its first cell or its id says that it sums the others.
+// A --where that reads the cell shows that the user knows.
+func (x *Extractor) WithoutTotal(row []byte) (flag string) {
+	if !x.isTable && !x.HasArrayRows || x.Input.Table.KeepBadRows {
+		return ""
+	}
 	first := true
 	for step, cell := range value.Children(row) {
 		column := stream.Path{step}
@@ -27,12 +28,21 @@ func (x *Extractor) footerOf(key string, row []byte) (f Footer) {
 			return s != nil && slices.ContainsFunc(s.Paths(), func(p stream.Path) bool { return slices.Equal(p, column) })
 		}
 		if (first || slices.ContainsFunc(x.ids, reads)) && totalPattern().Match(cell) && (x.where == nil || !slices.ContainsFunc(x.where.all.Selectors(), reads)) {
-			cure, err := condition.FromWord(column.String(), string(value.Text(cell)), true, true)
-			if err == nil {
-				return Footer{key, fmt.Sprintf("its last row is called %s, and is stored as a record, so sums will count it too; leave it out with --where %s", cell, shell.Quote(cure.String()))}
+			if cure, err := condition.FromWord(column.String(), string(value.Text(cell)), true, true); err == nil {
+				return "--where " + shell.Quote(cure.String())
 			}
 		}
 		first = false
 	}
-	return f
+	return ""
+}
+
+// setTotalAside makes a bad row of a table's last one if that is a total, which sums would count twice.
+func (x *Extractor) setTotalAside(last *Row, asRead []byte) error {
+	flag := x.WithoutTotal(asRead)
+	if flag == "" {
+		return nil
+	}
+	last.inDoubt = true
+	return x.setAside(fmt.Errorf("%v, the last, looks like the total of the others; leave it out with %s, or store it with --bad-rows keep", last.Place(), flag), nil)
 }

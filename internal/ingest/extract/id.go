@@ -2,9 +2,11 @@ package extract
 
 import (
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -48,6 +50,10 @@ func (x *Extractor) id(f found) (string, error) {
 			}
 		case x.IDs[i] == SingleID:
 			parts[i] = "1"
+		case x.IDs[i] == NameID && x.file == "":
+			return "", fault.Usage("--id @name is the name of each file in a folder, and needs --git FOLDER")
+		case x.IDs[i] == NameID:
+			parts[i] = strings.TrimSuffix(x.file, path.Ext(x.file))
 		default:
 			parts[i] = f.Step.Field
 		}

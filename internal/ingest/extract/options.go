@@ -22,12 +22,14 @@ const (
 	SingleID  = "@single"
 	CounterID = "@counter"
 	UUID      = "@uuid"
+	NameID    = "@name"
 )
 
 // Options say where the records are, and what to make of them. Paths are as the user typed them.
 type Options struct {
 	Input       input.Options
 	SkipBadRows bool
+	Through     string // a shell command
 
 	Class, ClassFrom, Records string
 	IDs, Unordered, Where     []string
@@ -79,7 +81,7 @@ func New(o Options, warn fault.Warn) (*Extractor, error) {
 	x.optional = optional
 	x.records, x.unordered = parse(record.ParsePatternSelector, records), parseAll(record.ParsePatternSelector, o.Unordered)
 	x.classFrom, x.timeFrom = parse(record.ParseSelector, o.ClassFrom), parse(record.ParseSelector, o.TimeFrom, "@mtime", "@name")
-	x.ids = parseAll(record.ParseSelector, o.IDs, FieldID, SingleID, CounterID, UUID)
+	x.ids = parseAll(record.ParseSelector, o.IDs, FieldID, SingleID, CounterID, UUID, NameID)
 	x.events, x.added = parseAll(record.ParseSelector, o.Events, Arrival), parseAll(record.ParseSelector, o.Add)
 	var timesErr, ignoreErr error
 	x.times, timesErr = clock.NewReader(o.TimeFormat, o.Zone)
@@ -89,7 +91,12 @@ func New(o Options, warn fault.Warn) (*Extractor, error) {
 	}
 	x.typos = x.ignored.NewTypoCheck(o.Trusted)
 	x.nameColumns()
+	x.converter.Command = o.Through
 	x.Input.Table.Ignored = x.ignored.Drops
+	x.Input.Table.Known = slices.Concat(o.Ignore, o.Add, o.Input.Table.Known)
+	for i, path := range o.Ignore {
+		x.Input.Table.Known[i] = strings.TrimPrefix(path, "**.")
+	}
 	x.Input.Table.Private, x.Input.Nested = !x.ignored.IsEmpty(), o.IsNested()
 	if !o.IsNested() && len(o.IDs) > 0 {
 		x.Input.JSON.MaxObject = stream.MaxLine

@@ -17,6 +17,8 @@ import (
 // reading is what an Extractor knows of the source that it is reading.
 type reading struct {
 	name    string
+	file    string // the part being read, if it is a file of a folder
+	header  []string
 	options input.Options
 	isTable bool // it is CSV or TSV
 	// HasArrayRows tells that it has rows that are arrays.
@@ -44,9 +46,12 @@ func (x *Extractor) open(s source.Source, split jsondoc.Split, endless bool, use
 	if !x.IsNested() {
 		x.options.JSON.Split = split
 	}
-	x.options.JSON.Endless, x.options.Table.Endless, x.options.Table.Notice = endless, endless, x.notice
+	x.options.JSON.Endless, x.options.Table.Endless = endless, endless
 	x.options.JSON.NonFinite = func() { x.notice("NaN", "JSON has no NaN or Infinity, so they are read as null") }
-	err = s.Read(func(part io.Reader) error {
+	err = x.converter.Read(s, func(part io.Reader) error {
+		if file, ok := part.(source.Part); ok {
+			x.file = file.Name
+		}
 		in, err := input.Open(part, x.options)
 		if err != nil {
 			return err
@@ -54,12 +59,27 @@ func (x *Extractor) open(s source.Source, split jsondoc.Split, endless bool, use
 		defer in.Close()
 		x.isTable = in.JSON == nil
 		x.hadTable = x.hadTable || x.isTable
+		if x.isTable {
+			x.rememberHeader(in.Table.Header())
+		}
 		err = use(in)
 		size += in.Size()
 		x.ending = x.ending.Then(endingOf(in))
 		return err
 	})
 	return size, cmp.Or(err, x.checkParts())
+}
+
+// rememberHeader keeps the spelling of a table's names, for the tables after it.
+func (x *Extractor) rememberHeader(names []string) {
+	const mostNames = 500
+	x.header = names[:min(len(names), mostNames)]
+	known := &x.Input.Table.Known
+	for _, name := range x.header {
+		if len(*known) < 2*mostNames && !slices.Contains(*known, name) {
+			*known = append(*known, name)
+		}
+	}
 }
 
 // Documents passes each document of a source to visit, and returns their size. It gives up at a fault of the

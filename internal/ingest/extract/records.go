@@ -88,7 +88,7 @@ func (w walk) descend(v []byte, at, rest stream.Path) error {
 	case w.optional && (value.IsMissing(v) || string(v) == `""`):
 		return nil
 	case value.IsMissing(v) && w.records != nil, len(rest) > 0 && rest[0].Position == stream.AnyPosition && value.KindOf(v) != value.Array:
-		return w.missing(slices.Concat(at, rest))
+		return w.missing(slices.Concat(at, rest), v)
 	case len(rest) == 0:
 		return w.findIn(v, Place{Line: w.document.Line, Path: at})
 	case rest[0].Position == stream.AnyPosition:
@@ -99,7 +99,7 @@ func (w walk) descend(v []byte, at, rest stream.Path) error {
 		}
 		return nil
 	case w.optional && value.KindOf(v) != value.ContainerFor(rest[0]):
-		return w.missing(slices.Concat(at, rest))
+		return w.missing(slices.Concat(at, rest), v)
 	}
 	child, err := w.readEnvelope(v, at, rest[0])
 	if err != nil {
@@ -109,10 +109,13 @@ func (w walk) descend(v []byte, at, rest stream.Path) error {
 	return w.descend(child, at.Child(rest[0]), rest[1:])
 }
 
-func (w walk) missing(path stream.Path) error {
+func (w walk) missing(path stream.Path, instead []byte) error {
 	var names record.Names
 	names.Learn("", w.document.Value)
-	hint := names.Suggest(w.records)
+	hint := ""
+	if instead == nil {
+		hint = names.Suggest(w.records)
+	}
 	if hint == "" && !w.optional {
 		hint = "; if the feed leaves an empty list out, write --records " + shell.Quote(w.Records+"?")
 	}
@@ -129,6 +132,9 @@ func (w walk) findIn(v []byte, at Place) error {
 			return err
 		}
 	case value.KindOf(v) != value.Array:
+		if w.reply.documents == 1 && w.namesAColumn(v) {
+			return fmt.Errorf("it has an array for each column; give no --records, and make rows of them with %s", Transposing(at.Path))
+		}
 		w.reply.hasLoneObject = true
 		if len(w.parents) > 0 {
 			w.visit = w.inheriting(value.List([][]byte{v}))
@@ -151,6 +157,11 @@ func (w walk) findIn(v []byte, at Place) error {
 	return nil
 }
 
+// namesAColumn reports whether the flags take an id or a time from one of some parallel arrays.
+func (x *Extractor) namesAColumn(v []byte) bool {
+	return slices.ContainsFunc(x.Input.Table.Columns, func(name string) bool { return value.KindOf(value.Field(v, name)) == value.Array }) && holdsColumns(v)
+}
+
 func holdsNoObject(list []byte) bool {
 	for _, child := range value.Children(list) {
 		if value.KindOf(child) == value.Object {
@@ -162,7 +173,7 @@ func holdsNoObject(list []byte) bool {
 
 // takeValue makes a record of a plain value. Unless the flags ask for that, a wrong --records may have led to a secret.
 func (w walk) takeValue(f found) error {
-	if len(w.IDs) == 0 || MakesIDs(w.IDs) || slices.Contains(w.IDs, FieldID) || slices.Contains(w.IDs, ValueField) {
+	if len(w.IDs) == 0 || slices.Contains(w.IDs, FieldID) || slices.Contains(w.IDs, ValueField) {
 		f.value = value.Join(value.Object, []value.Member{{Step: stream.Step{Field: ValueField}, Value: f.value}})
 	}
 	return w.take(f)
@@ -172,6 +183,9 @@ func (w walk) take(f found) error {
 	w.reply.rows++
 	if err := w.checkObject(f); err != nil {
 		return w.setAside(err, f.value)
+	}
+	if w.Input.Table.Decimal != "" && !w.isTable {
+		f.value = w.readNumbers(f.value, nil)
 	}
 	return w.visit(f)
 }

@@ -26,8 +26,9 @@ type Snapshot struct {
 	// DatedByRecords tells that Time is the latest in its records, which keep it when they are stored.
 	DatedByRecords bool
 	Bad            BadRows
-	Footer         Footer
-	Ending         ledger.Ending
+	// Header and Ending are those of a table.
+	Header []string
+	Ending ledger.Ending
 }
 
 // Snapshot keeps one row for each key, and nothing of the other documents.
@@ -41,7 +42,7 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 	if x.ClassFrom != "" {
 		s.byClass = map[string][]keyedRow{}
 	}
-	var lastKey string
+	var lastRow *Row
 	var last []byte
 	var unwanted []string // another record may still give one of these keys
 	take := func(f found) error {
@@ -55,10 +56,11 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 		case !wanted && it.Key != "" && x.DeleteUnwanted:
 			unwanted = append(unwanted, it.Key)
 		case wanted:
-			lastKey, last = it.Key, f.value
-			if earlier, isNew := s.add(&it); !isNew {
-				return x.resolveDuplicate(s, earlier, &it)
+			row, isNew := s.add(&it)
+			if !isNew {
+				return x.resolveDuplicate(s, row, &it)
 			}
+			lastRow, last = row, f.value
 		}
 		return nil
 	}
@@ -71,6 +73,9 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 		dates.see(document)
 		return x.find(document, take)
 	})
+	if err == nil && last != nil && s.Len() > 1 {
+		err = x.setTotalAside(lastRow, last)
+	}
 	if err == nil && x.bad.Refused > s.Len()+len(s.Gone) { // most of it is bad
 		err = x.bad.FirstRefusal
 	}
@@ -82,11 +87,8 @@ func (x *Extractor) Snapshot(from source.Source) (_ *Snapshot, err error) {
 	}
 	s.Gone = append(s.Gone, slices.DeleteFunc(unwanted, s.Has)...)
 	slices.Sort(s.Gone)
-	if (x.isTable || x.HasArrayRows) && last != nil {
-		s.Footer = x.footerOf(lastKey, last)
-	}
 	s.Whole, s.Bad = !from.MayBeCut() || documents == 1 && holdsAll, x.bad
-	s.Ending = x.ending
+	s.Header, s.Ending = x.header, x.ending
 	slices.Sort(s.Bad.Unknown)
 	if x.timeFrom != nil && (dates.inDocuments.isEmpty() || !holdsAll) {
 		s.DatedByRecords = !x.ignored.Hides(x.timeFrom.Path())

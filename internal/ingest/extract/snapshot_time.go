@@ -51,10 +51,15 @@ func (d *dater) timeOf(o source.Source) (*clock.Reading, error) {
 // readTime reads a time in the data.
 func (x *Extractor) readTime(v []byte) (clock.Reading, error) {
 	r, err := x.times.Read(v)
-	if err == nil && !x.noticed["1970"] && x.times.Doubts(v, r.First) {
-		x.notice("1970", fmt.Sprintf("the time %s is read as Unix seconds, which is in 1970; say what it is with --time-format: %%Y for a year, %%Y%%m for a month, excel for a day number, or %%s", value.Preview(v)))
+	if err != nil || x.hadTime {
+		return r, err
 	}
-	return r, err
+	// Seconds that are counted from the start of a run begin lower.
+	if n := r.First / stream.Second; x.times.Doubts(v, r.First) && (1800 <= n && n <= 2200 || n >= 20_000) {
+		return r, fmt.Errorf("as Unix seconds, the time %s would be in 1970; say what it is with --time-format: %%Y for a year, %%Y%%m for a month, excel for a day number, or %%s", value.Preview(v))
+	}
+	x.hadTime = true
+	return r, nil
 }
 
 // timeInside returns the latest time in the documents or, if they have none, in their records.

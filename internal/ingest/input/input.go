@@ -123,15 +123,8 @@ func (s *Reader) decompress(in *bufio.Reader) (io.Reader, error) {
 		return decoder, err
 	case len(magic) == 4 && string(magic[:3]) == "BZh" && '1' <= magic[3] && magic[3] <= '9':
 		return bzip2.NewReader(in), nil
-	case string(magic) == "\xfd7zX" || string(magic) == "PK\x03\x04":
-		return nil, errors.New("it is an xz, zip or xlsx file; unpack it or save it as CSV first (gzip, bzip2 and zstd are read as they are)")
-	case string(magic) == "PAR1":
-		// A table may have a column of that name. In Parquet, the first field of a Thrift structure follows.
-		if start, _ := in.Peek(5); string(start) == "PAR1\x15" {
-			return nil, errors.New(`it is a Parquet file, not JSON or CSV; convert it first, as with duckdb -json -c "FROM 'FILE'"`)
-		}
 	}
-	return in, nil
+	return in, checkBinary(in)
 }
 
 // decode returns text as UTF-8. A BOM says what it is in, or else the name does. The readers check the result.
@@ -181,6 +174,9 @@ func (s *Reader) chooseFormat(options Options) error {
 			return err
 		}
 	}
+	if err := checkMetrics(start); err != nil {
+		return err
+	}
 	options.Table.Declared = options.IsTable()
 	if !options.IsTable() && (options.Format != "" || options.Nested || looksLikeJSON) {
 		documents := jsondoc.NewReader(text, options.JSON)
@@ -192,6 +188,9 @@ func (s *Reader) chooseFormat(options Options) error {
 	}
 	if options.Format == "tsv" && options.Table.Delimiter == "" {
 		options.Table.Delimiter = "tab"
+	}
+	if err := otherFormat(start); err != nil && !options.IsTable() && len(options.Table.Columns) == 0 { // nothing vouches for a table
+		return err
 	}
 	rows, err := table.NewReader(text, options.Table)
 	if err != nil {

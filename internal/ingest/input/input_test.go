@@ -27,7 +27,6 @@ func read(text string, options input.Options) string {
 
 // readSkipping can go on past bad rows, and also returns the notices.
 func readSkipping(text string, options input.Options, skip bool) (all, notices string) {
-	options.Table.Notice = func(_, text string) { notices += text }
 	options.JSON.NonFinite = func() { notices += "read as null" }
 	in, err := input.Open(iotest.HalfReader(strings.NewReader(text)), options)
 	var documents []string
@@ -130,7 +129,30 @@ func TestTables(t *testing.T) {
 		{"id,n\n1,2\nid,n\n", "", "the header comes again"},
 		{"id,n\n1,ø\n2,\xf8\n", "", "line 3: it is not UTF-8"},
 		{"\uFEFFid,n\n1,\xf8\n", "", "line 2: it is not UTF-8"},
-		{"ID,n\n1,2\n", "", "no column id; did you mean ID?"},
+		{"ID,n\n1,2\n", "", `{"id":"1","n":2}`},
+		{"ID,id\n1,2\n", "", `{"ID":1,"id":"2"}`},
+		{"ids,n\n1,2\n", "", "no column id; did you mean ids?"},
+
+		{"id,n,land\n1,NA,NA\n2,7,NO\n3,-,SE\n", "", `{"id":"1","land":"NA"} {"id":"2","n":7,"land":"NO"} {"id":"3","land":"SE"}`},
+		{"id,n\n1,(7.75)\n2,7.75-\n3,+2\n4,-.5\n5,(3)\n", "", `{"id":"1","n":-7.75} {"id":"2","n":-7.75} {"id":"3","n":2} {"id":"4","n":-0.5} {"id":"5","n":-3}`},
+		{"id,tel,note,life\n1,+4712345678,(1),1990-\n2,+47,(2),1990\n", "", `{"id":"1","tel":"+4712345678","note":"(1)","life":"1990-"} {"id":"2","tel":"+47","note":"(2)","life":1990}`},
+		{"id,n\n1,900\n2,\"$1,200\"\n", "", "--decimal point"},
+		{"id,n\n1,\"$1,200\"\n2,\"($2,000.50)\"\n", "", `{"id":"1","n":1200} {"id":"2","n":-2000.50}`},
+		{"id;n\n1;1.200,50 €\n", "", `{"id":"1","n":1200.50}`},
+		{"id,n\n1,$5\n2,€5\n", "", `{"id":"1","n":"$5"} {"id":"2","n":"€5"}`},
+		{"id,n\n1,12E3\n2,D100\n", "", `{"id":"1","n":"12E3"} {"id":"2","n":"D100"}`},
+
+		{"# a, b, c\nid,n\n1,2\n# a note\n3,4\n#end", "", `{"id":"1","n":2} {"id":"3","n":4}`},
+		{"id,n\n1,2\n#3,4\n5,6\n", "", "line 3: the row starts with #"},
+		{"id,n\n#a,2\n#b,4\n", "", `{"id":"#a","n":2} {"id":"#b","n":4}`},
+		{"id;n\n;degC\na;3,5\n", "", "line 2: the row below the header looks like a row of units"},
+		{"id,n,m\nname,kg,cm\na,3,4\n", "", "row of units"},
+		{"id,n\na,pending\nb,3\n", "", `{"id":"a","n":"pending"} {"id":"b","n":3}`},
+
+		{"  ID TTY      TIME CMD\n   1 ?        0:01 init a, b\n123456 pts/0 10:00 sh\n", "", `{"id":"1","TTY":"?","TIME":"0:01","CMD":"init a, b"} {"id":"123456","TTY":"pts/0","TIME":"10:00","CMD":"sh"}`},
+		{"id     Used Use% Mounted on\n/dev/a 1234   5% /\ntmp       0   0% /my disk\n", "", `{"id":"/dev/a","Used":1234,"Use%":"5%","Mounted on":"/"} {"id":"tmp","Used":0,"Use%":"0%","Mounted on":"/my disk"}`},
+		{"ID   LAST SEEN    PORTS   NAME\na    2 days ago           web\nb    now          80      db\n", "", `{"id":"a","LAST SEEN":"2 days ago","NAME":"web"} {"id":"b","LAST SEEN":"now","PORTS":80,"NAME":"db"}`},
+		{"id n\n1 2\n333 4\n", "", `{"id":"1","n":2} {"id":"333","n":4}`},
 		{"Service Unavailable\n", "", "neither JSON nor a table"},
 	} {
 		options := byID
@@ -152,6 +174,28 @@ func TestTables(t *testing.T) {
 	}
 }
 
+func TestATableWithoutAHeader(t *testing.T) {
+	const text, want = "08:31\tA\t6\n08:32\tB\t30\n", `{"column1":"08:31","column2":"A","column3":6} {"column1":"08:32","column2":"B","column3":30}`
+	for _, options := range []table.Options{{Columns: []string{"column2"}}, {Header: "none"}} {
+		if got := read(text, input.Options{Table: options}); got != want {
+			t.Errorf("%+v: got %s", options, got)
+		}
+	}
+	if got := read(text, input.Options{}); !strings.Contains(got, "--header-row none") {
+		t.Errorf("without a flag: got %s", got)
+	}
+	if got := read("land,2020\nA,5\n", input.Options{}); got != `{"land":"A","2020":5}` {
+		t.Errorf("with a year in the header: got %s", got)
+	}
+}
+
+func TestAHeaderMayBeLong(t *testing.T) {
+	text := "id," + strings.Repeat("n", 300_000) + "\n1,2\n"
+	if got := read(text, byID); !strings.HasSuffix(got, `n":2}`) {
+		t.Errorf("got %.200s", got)
+	}
+}
+
 func TestBadInputIsNamed(t *testing.T) {
 	long := strings.Repeat(`{"id":1}`+"\n", 50_000)
 	for text, want := range map[string]string{
@@ -163,6 +207,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n": "git lfs pull", bzipped[:30]: "cut short",
 		long + "{'id':1}": "line 50001, column 2", zipped(long)[:200]: "the compressed data is cut short", "PK\x03\x04": "xlsx",
 		"{\"id\":\"\xf8\"}": "not UTF-8", strings.Repeat("[", 1000): "limit of 256 levels",
+		"<?xml version=\"1.0\"?><rss><![CDATA[<br />]]></rss>": "it is XML", "# TYPE up gauge\nup{a=\"1\",b=\"2\"} 1\n": "Prometheus",
 		"PAR1\x15\x06\x15\xcb\n": "it is a Parquet file", "PAR1,PAR2\n1,2\n": "no column id",
 	} {
 		if got := read(text, byID); !strings.HasPrefix(got, "error") || !strings.Contains(got, want) {

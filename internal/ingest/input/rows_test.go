@@ -26,10 +26,7 @@ func TestWhatIsReadWithANotice(t *testing.T) {
 		{"id,n\n1,a" + strings.Repeat("€", 5000) + "\n", "", `€€"}`, ""},
 		{`{"a": NaN, "b": [-Infinity, Infinity, -1e-3], "NaN": "\"NaN"}`, "", `{"a":null,"b":[null,null,-1e-3],"NaN":"\"NaN"}`, "read as null"},
 		{"[" + strings.Repeat(`{"n":NaN},`, 50_000) + "{}]", "", `{"n":null},{}]`, "read as null"},
-		{"id,code\n1,12E3\n2,D100\n", "", `{"id":"1","code":12E3} {"id":"2","code":"D100"}`, `--text "code"`},
 		{"id;n\n1;\u22127,75\n", "", `{"id":"1","n":-7.75}`, ""},
-		{"id,n\n1,(7.75)\n2,3\n", "", `{"id":"1","n":"(7.75)"} {"id":"2","n":3}`, "(7.75) is kept as text"},
-		{"id,n\n1,3\n2,7.75-\n", "", `{"id":"2","n":"7.75-"}`, "7.75- is kept as text"},
 		{"id,n,house\n1,1e5,12\n2,none,12A\n", "", `{"id":"2","n":"none","house":"12A"}`, ""},
 	} {
 		options := byID

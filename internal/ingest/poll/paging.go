@@ -16,6 +16,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/ingest/input/jsondoc"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
@@ -107,6 +108,9 @@ func (d *download) study(p page) (c contents, err error) {
 	var last []byte
 	c.records, err = d.extractor.Skim(from, hash, func(document []byte) { last = document })
 	if d.next != nil && err == nil {
+		if d.recording.Through != "" {
+			last = d.unconverted(p, last)
+		}
 		c.next, _ = d.next.In(last)
 		if c.next == nil && len(d.pages) == 1 {
 			err = d.checkSpelling(last)
@@ -117,6 +121,15 @@ func (d *download) study(p page) (c contents, err error) {
 	}
 	c.hash = string(hash.Sum(nil))
 	return c, err
+}
+
+// unconverted returns a page as it came if that is JSON, since --through may have dropped its link.
+func (d *download) unconverted(p page, converted []byte) []byte {
+	body, _ := io.ReadAll(io.LimitReader(d.body(p), jsondoc.MaxDocument)) // it has just been read
+	if document, err := jsontext.Parse(body); err == nil {
+		return document
+	}
+	return converted
 }
 
 // checkSpelling refuses a --next that only just misses a field, since the first page would pass for the whole feed.

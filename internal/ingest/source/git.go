@@ -14,45 +14,61 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
-// A Repository reads the versions of one file, all through one git process.
+// A Repository reads the versions of one file or folder, all through one git process.
 type Repository struct {
 	dir     string
 	env     []string
 	commits []Commit // the oldest first
+	folder  *folder  // nil for one file
 
 	reader   *exec.Cmd
 	requests io.WriteCloser
 	replies  *bufio.Reader
 }
 
-// OpenRepository lists the first-parent commits that changed a file, following its renames.
+// OpenRepository lists the first-parent commits that changed a file, following its renames, or any file of a folder.
 // If dir is empty, git finds the repository as usual, and so obeys GIT_DIR.
 func OpenRepository(dir, file string, warn fault.Warn) (*Repository, error) {
 	r := &Repository{dir: cmp.Or(dir, ".")}
 	if err := r.setEnvironment(dir != ""); err != nil {
 		return nil, err
 	}
-	changes, err := r.changes(file)
-	if err != nil {
+	if err := r.list(file, warn); err != nil {
 		return nil, fmt.Errorf("cannot list the history of %s in %s (--repo names the repository): %w", file, r.dir, err)
+	}
+	if len(r.commits) == 0 {
+		return nil, fmt.Errorf("no commit in %s has a file %s; give its path from that directory", r.dir, file)
+	}
+	shallow, _ := r.output("rev-parse", "--is-shallow-repository")
+	r.commits[0].shallow = shallow == "true\n"
+	return r, nil
+}
+
+func (r *Repository) list(file string, warn fault.Warn) error {
+	if kind, _ := r.output("cat-file", "-t", "HEAD:./"+file); kind == "tree\n" {
+		return r.openFolder(file, ":(literal)"+file)
+	}
+	changes, err := r.changes(file)
+	switch {
+	case err != nil:
+		return err
+	case len(changes) == 0 && strings.Contains(file, "*"):
+		return r.openFolder(file, ":(glob)"+file)
+	case len(changes) == 0 || !isOneFile(file, changes): // git keeps no empty folder
+		return r.openFolder(file, ":(literal)"+file)
 	}
 	for _, c := range slices.Backward(changes) {
 		if c.status != 'D' {
 			r.commits = append(r.commits, c)
 		}
 	}
-	if len(r.commits) == 0 {
-		return nil, fmt.Errorf("no commit in %s has a file %s; give its path from that directory", r.dir, file)
-	}
-	if err := checkOneFile(file, changes); err != nil {
-		return nil, err
-	}
 	if newest := changes[0]; newest.status == 'D' {
 		warn.Printf("commit %.12s removed %s, and its records stay as they last were; if it was renamed, give its new name", newest.Hash, newest.File)
 	}
-	shallow, _ := r.output("rev-parse", "--is-shallow-repository")
-	r.commits[0].shallow, r.commits[0].replaces = shallow == "true\n", r.replacedBy(r.commits[0])
-	return r, nil
+	if len(r.commits) > 0 {
+		r.commits[0].replaces = r.replacedBy(r.commits[0])
+	}
+	return nil
 }
 
 // setEnvironment drops the variables that change what a path means and,
@@ -105,12 +121,20 @@ func (r *Repository) Sources() []Source {
 	sources := make([]Source, len(r.commits))
 	for i := range r.commits {
 		c := &r.commits[i]
-		sources[i] = c.Source(func(use func(io.Reader) error) error { return r.read(c.blob, use) })
+		sources[i] = c.Source(func(use func(io.Reader) error) error {
+			if r.folder != nil {
+				return r.readFolder(i, use)
+			}
+			return r.read(c.blob, use)
+		})
 	}
 	return sources
 }
 
 func (r *Repository) start() (err error) {
+	if err := r.fetchMissing(); err != nil {
+		return err
+	}
 	cmd := r.git("cat-file", "--batch")
 	if r.requests, err = cmd.StdinPipe(); err != nil {
 		return err

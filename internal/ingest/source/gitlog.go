@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -23,6 +22,7 @@ type Commit struct {
 	NotBefore stream.Time
 
 	status byte   // git's letter for the change, such as R for renamed
+	isFile bool   // and no link or submodule
 	source string // the file that it was renamed or copied from
 
 	// These are known only of the oldest.
@@ -40,14 +40,14 @@ func (c *Commit) Source(read func(use func(io.Reader) error) error) Source {
 // logFlags spell out whatever git's configuration could otherwise change.
 var logFlags = []string{
 	"-c", "diff.orderFile=" + os.DevNull, "-c", "diff.relative=false",
-	"log", "--follow", "--find-renames", "-l1000", "--first-parent", "--diff-merges=first-parent", "--root",
+	"-c", "log.follow=false", "log", "--first-parent", "--diff-merges=first-parent", "--root",
 	"--raw", "-z", "--format=%H %ct", "--encoding=UTF-8", "--no-abbrev", "--no-show-signature", "--no-color",
 }
 
 // changes lists the first-parent commits that changed a file under any of its names, the newest first.
 func (r *Repository) changes(file string) (all []Commit, err error) {
 	for from, pathspec := "HEAD", ":(literal)"+file; ; {
-		log, err := r.output(slices.Concat(logFlags, []string{from, "--", pathspec})...)
+		log, err := r.output(slices.Concat(logFlags, []string{"--follow", "--find-renames", "-l1000", from, "--", pathspec})...)
 		if err != nil {
 			return nil, err
 		}
@@ -77,6 +77,7 @@ func parseLog(log string) (commits []Commit, err error) {
 		case len(words) == 5 && len(fields) > 2:
 			c := current
 			c.blob, c.status, fields = words[3], words[4][0], fields[1:]
+			c.isFile = strings.HasPrefix(words[1], "100") || c.status == 'D' && strings.HasPrefix(words[0], ":100")
 			if c.status == 'R' || c.status == 'C' {
 				c.source, fields = fields[0], fields[1:]
 			}
@@ -89,19 +90,17 @@ func parseLog(log string) (commits []Commit, err error) {
 	return commits, nil
 }
 
-// checkOneFile refuses the changes, newest first, that git lists for a directory.
-func checkOneFile(file string, changes []Commit) error {
+// isOneFile tells the changes of a file, newest first, from those that git lists for a directory.
+func isOneFile(file string, changes []Commit) bool {
 	name := changes[0].File
 	isFile := path.Base(name) == path.Base(file)
 	for _, c := range changes {
-		if isFile = isFile && c.File == name; c.status == 'R' {
+		isFile = isFile && c.File == name
+		if c.status == 'R' {
 			name = c.source
 		}
 	}
-	if !isFile {
-		return fault.Usage("%s is a directory in git; name one file, such as %s", file, changes[0].File)
-	}
-	return nil
+	return isFile
 }
 
 // replacedBy returns the one file with c's extension that c's commit removed, if there is just one.

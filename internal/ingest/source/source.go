@@ -38,6 +38,13 @@ type Source struct {
 	Stored func(*ledger.Feed)
 }
 
+// A Part is what Read passes for one file of a folder.
+type Part struct {
+	io.Reader
+	// Name is its path within the folder, and Version is the same only for the same bytes.
+	Name, Version string
+}
+
 // MayBeCut reports whether the bytes could stop early without any sign of it.
 func (s Source) MayBeCut() bool { return s.Pipe && s.Modified == nil }
 

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -24,8 +25,8 @@ const (
 	namedName
 	label // any other short text, or a time
 	_
-	chance   // a count, a flag or prose, which would be unique only by chance
-	fraction // a measurement
+	chance  // prose, or a whole number, which may be unique only by chance
+	measure // a measurement, a rank or a state, which is never an id
 )
 
 // A field is a path at which records have plain values.
@@ -34,6 +35,8 @@ type field struct {
 	order   int // among the record's fields
 	penalty penalty
 	isTime  bool
+	// isCount tells that it is a whole number whose name says nothing.
+	isCount bool
 	// isDate tells that every record has a time here that --events can read.
 	isDate bool
 
@@ -70,7 +73,10 @@ func fieldsOf(records [][]byte) (fields []*field) {
 		walk(nil, records[i])
 	}
 	for _, f := range fields {
-		f.judge(samples[f.path.String()])
+		f.judge(samples[f.path.String()], len(fields) == 1)
+		if f.penalty > namedID && len(fields) > 1 && f.numbersRows(records) {
+			f.penalty = measure
+		}
 	}
 	slices.SortStableFunc(fields, func(a, b *field) int { return cmp.Or(cmp.Compare(a.penalty, b.penalty), len(a.path)-len(b.path)) })
 	return fields[:min(len(fields), mostKept)]
@@ -80,16 +86,19 @@ var (
 	wordBreak = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\p{Ll})(\p{Lu})`) })
 	notLetter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\PL+`) })
 
-	idWords   = strings.Fields("id uid uuid guid oid objectid key pk identifier")
+	idWords   = strings.Fields("id uid uuid guid oid objectid key pk identifier pid")
 	codeWords = strings.Fields("code sku isbn ean fips iso slug symbol ticker serial login username email url uri path sha hash no nr number")
 	nameWords = strings.Fields("name title host hostname")
 	timeWords = strings.Fields("time timestamp ts date datetime at updated modified created reported epoch")
+	// These tell how a record stands, and not which it is.
+	measureWords = strings.Fields("rank ranking position pos place index idx row rownum count total sum amount value score points price cost size length weight age " +
+		"temp temperature load level qty quantity status state phase type op action")
 	// These are numbers that sort records into groups.
 	groupWords = strings.Fields("year quarter month week day hour zip store shop dept station line")
 )
 
 // judge sets a field's penalty from its name and some of its values.
-func (f *field) judge(samples [][]byte) {
+func (f *field) judge(samples [][]byte, isOnlyField bool) {
 	name := strings.ToLower(wordBreak().ReplaceAllString(f.path[len(f.path)-1].Field, "$1 $2"))
 	words := append([]string{""}, strings.Fields(notLetter().ReplaceAllString(name, " "))...)
 	last := words[len(words)-1]
@@ -109,12 +118,12 @@ func (f *field) judge(samples [][]byte) {
 			return err != nil || t > clock.Now() || isNumber(v) && t < 365*clock.Day
 		})
 		if !f.isDate && some(isFraction) {
-			f.penalty = fraction
+			f.penalty = measure
 		}
 	case slices.Contains(idWords, last) || len(words) > 1 && words[1] == "id":
 		f.penalty = namedID
-	case some(isFraction):
-		f.penalty = fraction
+	case some(isFraction) || slices.Contains(measureWords, last) && len(words) == 2 && !isOnlyField || some(isFlag):
+		f.penalty = measure
 	case slices.Contains(codeWords, last):
 		f.penalty = namedCode
 	case slices.Contains(nameWords, last):
@@ -122,7 +131,7 @@ func (f *field) judge(samples [][]byte) {
 	case slices.Contains(groupWords, last) && len(words) == 2:
 		f.penalty = label
 	case some(isProse) || !some(func(v []byte) bool { return value.KindOf(v) == value.String }):
-		f.penalty = chance
+		f.penalty, f.isCount = chance, !some(isProse)
 	default:
 		f.penalty = label
 	}
@@ -132,7 +141,30 @@ var dateShape = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(\d{4}-\d\d(-\d\d|$)|\d{4}/\d\d?/\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?/\d\d?/\d\d$|\w{3}, \d\d? \w{3} \d{4})`)
 })
 
-func isFraction(v []byte) bool { return value.KindOf(v) == value.Number && bytes.ContainsAny(v, ".eE") }
+// fractionShape matches text such as 3,5 or $1,200 or 45%, but no address or version with several dots.
+var fractionShape = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[-+(]?(\p{Sc} ?[\d.,]+|[\d.,]+ ?[%\p{Sc}]|[\d,]*[.,]\d+)\)?$`)
+})
+
+func isFraction(v []byte) bool {
+	return value.KindOf(v) == value.Number && bytes.ContainsAny(v, ".eE") || value.KindOf(v) == value.String && fractionShape().Match(value.Text(v))
+}
+
+func isFlag(v []byte) bool { return string(v) == "true" || string(v) == "false" }
+
+// numbersRows reports whether a field just counts the records from 0 or 1, as a rank does.
+func (f *field) numbersRows(records [][]byte) bool {
+	first, err := strconv.Atoi(string(value.Text(value.Get(records[0], f.path))))
+	if err != nil || first > 1 || len(records) < 3 {
+		return false
+	}
+	for i, r := range records {
+		if string(value.Text(value.Get(r, f.path))) != strconv.Itoa(first+i) {
+			return false
+		}
+	}
+	return true
+}
 
 func isProse(v []byte) bool { return len(v) > 80 }
 

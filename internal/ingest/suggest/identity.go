@@ -44,7 +44,7 @@ func findIDs(versions [][][]byte, eventTime []stream.Path) []candidate {
 	s := newSearch(versions, eventTime)
 	var found []candidate
 	usable := slices.DeleteFunc(slices.Clone(s.fields), func(f *field) bool {
-		return f.unusable || len(eventTime) > 0 && (f.isTime || f.hasGaps || slices.ContainsFunc(eventTime, func(p stream.Path) bool { return slices.Equal(p, f.path) }))
+		return f.unusable || f.penalty == measure || len(eventTime) > 0 && (f.isTime || f.hasGaps || slices.ContainsFunc(eventTime, func(p stream.Path) bool { return slices.Equal(p, f.path) }))
 	})
 	for size := 1; size <= mostParts; size++ {
 		combine(usable, size, nil, func(fields []*field) {
@@ -52,11 +52,14 @@ func findIDs(versions [][][]byte, eventTime []stream.Path) []candidate {
 				found = append(found, newcandidate(fields))
 			}
 		})
-		usable = slices.DeleteFunc(usable, func(f *field) bool { return f.penalty == fraction || !f.varies() })
+		usable = slices.DeleteFunc(usable, func(f *field) bool { return !f.varies() })
 		usable = usable[:min(len(usable), mostCombined)]
 	}
 	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(a.penalty, b.penalty) })
-	return likeliest(s.stable(found[:min(len(found), 20)]))
+	// People put an id first. Any other number must show that it stays with its record.
+	return likeliest(slices.DeleteFunc(s.stable(found[:min(len(found), 20)]), func(c candidate) bool {
+		return !c.Recurs && slices.ContainsFunc(c.fields, func(f *field) bool { return f.isCount && f.order > 2*len(c.fields) })
+	}))
 }
 
 func newSearch(versions [][][]byte, eventTime []stream.Path) *search {

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
-	"sync"
 
 	"github.com/deltapipe/deltapipe/internal/ingest/input/jsondoc"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -23,8 +20,6 @@ type ArrayTable struct {
 
 // NewArrayTable returns a table that has seen no row.
 func NewArrayTable(options Options) *ArrayTable { return &ArrayTable{options: options} }
-
-var positional = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(column\d+|\[\d+\])$`) })
 
 // Object returns the next row as an object. It returns nil for the header and for a blank row.
 // place says where the row is.
@@ -56,12 +51,15 @@ func (t *ArrayTable) start(cells []value.Member) (isHeader bool, err error) {
 		first.cells[i] = string(value.Text(cell.Value))
 		isHeader = isHeader && value.KindOf(cell.Value) == value.String
 	}
+	first = first.respelled(t.options.names())
 	named := newHeader(first.cells, t.options.Ignored)
 	switch {
+	case t.options.Header != "":
+		isHeader = t.options.Header == "first"
 	case len(columns) == 0:
 	case first.heads(columns):
 		isHeader = true
-	case !slices.ContainsFunc(columns, func(name string) bool { return !positional().MatchString(name) }):
+	case arePositions(columns):
 		isHeader = false
 	default:
 		return false, fmt.Errorf("its rows are arrays, and the first has no column %s: %s; without a header, the columns are column1, column2 and so on",

@@ -20,6 +20,8 @@ type row struct {
 	line  int
 	// misquoted is set if a cell starts with a quote and is not properly quoted.
 	misquoted bool
+	// commented is set if it starts with a # that is not in quotes.
+	commented bool
 }
 
 // width counts the cells up to the last one that is not empty.
@@ -31,29 +33,12 @@ func (r row) width() int {
 	return n
 }
 
-// lacking returns the first of some columns that r would not have as a header, or "".
-func (r row) lacking(columns []string) string {
-	names := newHeader(r.cells, nil).names
-	for _, name := range columns {
-		if !slices.Contains(names, name) {
-			return name
-		}
-	}
-	return ""
-}
-
-// heads reports whether r is a header with these columns. One of them must be spelled out, since any row has a column1.
-func (r row) heads(columns []string) bool {
-	return slices.ContainsFunc(columns, func(name string) bool {
-		return slices.Contains(r.cells, name) || strings.HasSuffix(name, "_2") && slices.Contains(r.cells, strings.TrimSuffix(name, "_2"))
-	}) && r.lacking(columns) == ""
-}
-
 // A tokenizer cuts text into rows. Unlike encoding/csv, it takes a quote that does not close at the
 // end of its cell for a plain character, so that a stray one cannot swallow the rows below.
 type tokenizer struct {
 	in        io.Reader
 	delimiter []byte
+	aligned   alignment // in place of the delimiter
 	quotes    bool
 	readErr   error
 
@@ -66,8 +51,8 @@ type tokenizer struct {
 	ends  []int
 }
 
-func newTokenizer(in io.Reader, delimiter rune, options Options) *tokenizer {
-	return &tokenizer{in: in, delimiter: []byte(string(delimiter)), quotes: !options.NoQuotes, line: 1}
+func newTokenizer(in io.Reader, l layout, options Options) *tokenizer {
+	return &tokenizer{in: in, delimiter: []byte(string(l.delimiter)), aligned: l.aligned, quotes: !options.NoQuotes, line: 1}
 }
 
 // next returns the next row that is not blank.
@@ -82,7 +67,11 @@ func (t *tokenizer) next() (row, error) {
 func (t *tokenizer) row() (row, error) {
 	r, lineEnd := row{line: t.line}, t.find('\n', 0)
 	t.cells, t.ends = t.cells[:0], t.ends[:0]
-	for at := 0; at <= lineEnd; {
+	r.commented = lineEnd > 0 && t.text[0] == '#'
+	if t.aligned != nil {
+		t.splitAligned(string(t.text[:lineEnd]))
+	}
+	for at := 0; at <= lineEnd && t.aligned == nil; {
 		end := t.cellEnd(at, lineEnd)
 		cell := bytes.TrimSpace(t.text[at:end])
 		if t.opensQuote(at, cell) {
@@ -115,6 +104,18 @@ func (t *tokenizer) row() (row, error) {
 		r.cells[i], start = all[start:end], end
 	}
 	return r, nil
+}
+
+// splitAligned makes one cell of a line that does not fit, which is then a bad row.
+func (t *tokenizer) splitAligned(line string) {
+	cells := t.aligned.split(line)
+	if cells == nil {
+		cells = []string{strings.TrimSpace(line)}
+	}
+	for _, cell := range cells {
+		t.cells = append(t.cells, cell...)
+		t.ends = append(t.ends, len(t.cells))
+	}
 }
 
 // explain gives the place of text that is not UTF-8.
