@@ -4,7 +4,8 @@ name: poll
 
 on:
   schedule:
-    - cron: "7,27,47 * * * *" # GitHub delays the jobs that start on the hour the most
+    # Each job counts as a minute or more, so this takes about 1,500 of a private repository's 2,000 free ones a month.
+    - cron: "17 * * * *" # GitHub delays the jobs that start on the hour the most
   workflow_dispatch:
 
 # One run at a time, so that an older page cannot replace a newer one.
