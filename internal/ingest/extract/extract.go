@@ -42,6 +42,7 @@ type Place struct {
 	Path   stream.Path
 	Step   stream.Step
 	Inside bool
+	File   string // if the input is a folder
 }
 
 // A found is one record as the input has it.
@@ -69,6 +70,12 @@ func (f Place) FullPath() stream.Path {
 
 func (f Place) String() string {
 	switch path := f.FullPath(); {
+	case f.File != "" && len(path) == 0 && f.Line == 1:
+		return "the record in " + f.File
+	case f.File != "":
+		file := f.File
+		f.File = ""
+		return f.String() + " of " + file
 	case len(path) == 0:
 		return fmt.Sprintf("the record on line %d", f.Line)
 	case f.Line > 1:

@@ -51,7 +51,7 @@ func (x *Extractor) find(document jsondoc.Document, visit func(found) error) err
 	x.HasArrayRows = x.HasArrayRows || document.WasArray
 	w := walk{Extractor: x, document: document, visit: visit}
 	if step := (stream.Step{Position: document.Position}); step.Position > 0 {
-		return w.take(found{Place{Line: document.Line, Step: step, Inside: true}, document.Value})
+		return w.take(found{Place{Line: document.Line, Step: step, Inside: true, File: x.file}, document.Value})
 	}
 	if err := x.openReply(document.Value); err != nil {
 		return err
@@ -90,7 +90,7 @@ func (w walk) descend(v []byte, at, rest stream.Path) error {
 	case value.IsMissing(v) && w.records != nil, len(rest) > 0 && rest[0].Position == stream.AnyPosition && value.KindOf(v) != value.Array:
 		return w.missing(slices.Concat(at, rest), v)
 	case len(rest) == 0:
-		return w.findIn(v, Place{Line: w.document.Line, Path: at})
+		return w.findIn(v, Place{Line: w.document.Line, Path: at, File: w.file})
 	case rest[0].Position == stream.AnyPosition:
 		for step, element := range value.Children(v) {
 			if err := w.descend(element, at.Child(step), rest[1:]); err != nil {
@@ -150,7 +150,7 @@ func (w walk) findIn(v []byte, at Place) error {
 	}
 	for step, child := range value.Children(v) {
 		step.Field = strings.Clone(step.Field)
-		if err := take(found{Place{at.Line, at.Path, step, true}, child}); err != nil {
+		if err := take(found{Place{at.Line, at.Path, step, true, at.File}, child}); err != nil {
 			return err
 		}
 	}

@@ -32,9 +32,9 @@ type Row struct {
 
 // A group is what rows that follow each other mostly have in common.
 type group struct {
-	Class, field string
-	path         stream.Path
-	inside       bool
+	Class, field, file string
+	path               stream.Path
+	inside             bool
 }
 
 type keyedRow struct {
@@ -60,15 +60,15 @@ func (l *Rows) add(it *Record) (r *Row, isNew bool) {
 
 func (l *Rows) fill(r *Row, it *Record) {
 	at := &it.Place
-	if g := l.last; g == nil || g.Class != it.Class || g.field != at.Step.Field || g.inside != at.Inside || !slices.Equal(g.path, at.Path) {
-		l.last = &group{it.Class, at.Step.Field, at.Path, at.Inside}
+	if g := l.last; g == nil || g.Class != it.Class || g.field != at.Step.Field || g.file != at.File || g.inside != at.Inside || !slices.Equal(g.path, at.Path) {
+		l.last = &group{it.Class, at.Step.Field, at.File, at.Path, at.Inside}
 	}
 	*r = Row{Value: it.Value, group: l.last, line: at.Line, position: int32(at.Step.Position)}
 }
 
 // Place returns where the input has the row.
 func (r *Row) Place() Place {
-	return Place{r.line, r.path, stream.Step{Field: r.field, Position: int(r.position)}, r.inside}
+	return Place{r.line, r.path, stream.Step{Field: r.field, Position: int(r.position)}, r.inside, r.file}
 }
 
 // Len returns the number of rows.

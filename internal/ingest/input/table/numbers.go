@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
 
@@ -53,6 +55,9 @@ func (n numeral) isNumber() bool { return n.withPoint != nil || n.withComma != n
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 func parseNumeral(cell string) (n numeral) {
+	if strings.HasPrefix(cell, "\xef") { // digits as they are typed in Japanese or Chinese
+		cell = width.Fold.String(cell)
+	}
 	if digits, ok := strings.CutPrefix(cell, "\u2212"); ok { // the minus sign of Nordic spreadsheets
 		cell = "-" + digits
 	}
