@@ -62,15 +62,6 @@ func FromValue(v []byte, zone *time.Location) (stream.Time, error) {
 // microsoftDate is how OData 2 and ASP.NET spell Unix milliseconds. The offset only tells where the server is.
 var microsoftDate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/Date\((-?(?:0|[1-9]\d*))(?:[-+]\d{4})?\)/$`) })
 
-// FromWrapper reads v only if it is MongoDB's {"$date":…}, which is a date wherever it stands.
-func FromWrapper(v []byte) (stream.Time, bool) {
-	if !value.IsWrappedDate(v) {
-		return 0, false
-	}
-	t, err := FromValue(v, time.UTC)
-	return t, err == nil
-}
-
 // fromDigits reads 20240131, 202401310830 and 20240131083000, which as Unix times would be in 1970, 1976 and 2611.
 func fromDigits(digits string, zone *time.Location) (stream.Time, bool) {
 	if len(digits) != 8 && len(digits) != 12 && len(digits) != 14 || !strings.HasPrefix(digits, "19") && !strings.HasPrefix(digits, "20") {
