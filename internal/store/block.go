@@ -43,6 +43,9 @@ func Unreadable(key string, err error) *Block {
 	return &Block{Record: &record.Record{Key: key}, Version: Unversioned, Err: err}
 }
 
+// IsReadable reports whether the block has its record.
+func (b *Block) IsReadable() bool { return b.Err == nil }
+
 // VersionOf returns the version of a block that may be nil.
 func VersionOf(b *Block) int64 {
 	if b == nil {
@@ -119,4 +122,13 @@ func ByClass(changes []Change) map[string][]Change {
 		groups[class] = append(groups[class], change)
 	}
 	return groups
+}
+
+// KeysOf returns the key of each change.
+func KeysOf(changes []Change) []string {
+	keys := make([]string, len(changes))
+	for i := range changes {
+		keys[i] = changes[i].Key
+	}
+	return keys
 }

@@ -1,8 +1,8 @@
 package store
 
 import (
-	"cmp"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -18,28 +18,57 @@ type Unwritten struct {
 func (u *Unwritten) Error() string { return u.Err.Error() }
 func (u *Unwritten) Unwrap() error { return u.Err }
 
-// WriteEach is the Write of a store that takes one record a request. It keeps
-// several requests in flight, and goes on after a collision.
-func WriteEach(changes []Change, inFlight int, write func(Change) error) error {
-	written := make([]bool, len(changes))
-	err := each(len(changes), inFlight, func(i int) error {
-		err := write(changes[i])
-		written[i] = err == nil
-		if errors.Is(err, ErrCollision) {
-			return nil
+// Worse returns the error that says more about what to do next. A failure comes before a
+// collision, which calls for another try, and that before ErrTaken, which calls for patience.
+func Worse(a, b error) error {
+	if a == nil || errors.Is(a, ErrTaken) && b != nil || errors.Is(a, ErrCollision) && IsFailure(b) {
+		return b
+	}
+	return a
+}
+
+// IsFailure reports whether a Write has gone wrong, and has not merely left some changes for later.
+func IsFailure(err error) bool {
+	return err != nil && !errors.Is(err, ErrCollision) && !errors.Is(err, ErrTaken)
+}
+
+// WriteParts is a Write that keeps several requests in flight, each with up to size changes. It goes on until one fails.
+func WriteParts(changes []Change, size, inFlight int, write func([]Change) error) error {
+	parts := slices.Collect(slices.Chunk(changes, size))
+	outcomes, tried := make([]error, len(parts)), make([]bool, len(parts))
+	left := &Unwritten{}
+	left.Err = each(len(parts), inFlight, func(i int) error {
+		outcomes[i], tried[i] = write(parts[i]), true
+		if IsFailure(outcomes[i]) {
+			return outcomes[i]
 		}
-		return err
+		return nil
 	})
-	left := &Unwritten{Err: cmp.Or(err, ErrCollision)}
-	for i, change := range changes {
-		if !written[i] {
-			left.Keys = append(left.Keys, change.Key)
+	for i, err := range outcomes {
+		left.Err = Worse(left.Err, err)
+		if unwritten, partly := errors.AsType[*Unwritten](err); partly {
+			left.Keys = append(left.Keys, unwritten.Keys...)
+		} else if err != nil || !tried[i] {
+			left.Keys = append(left.Keys, KeysOf(parts[i])...)
 		}
 	}
-	if len(left.Keys) == 0 {
+	if left.Err == nil {
 		return nil
 	}
 	return left
+}
+
+// WriteEach is WriteParts for a store that takes one record a request.
+func WriteEach(changes []Change, inFlight int, write func(Change) error) error {
+	return WriteParts(changes, 1, inFlight, func(one []Change) error { return write(one[0]) })
+}
+
+// Collided returns the error of a Write whose changes to these keys met another writer, or nil if there are none.
+func Collided(keys []string) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	return &Unwritten{Keys: keys, Err: ErrCollision}
 }
 
 // ReadEach is the Read of a store that gives one record a request.

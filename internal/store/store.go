@@ -23,7 +23,7 @@ type Store interface {
 	// Scan visits the blocks of a class in any order, perhaps some of them twice.
 	// It tells what each Lacks, and a Write cannot start from them.
 	Scan(ctx context.Context, class string, visit func(*Block) error) error
-	// Keys returns the keys of a class, each once, in any order.
+	// Keys returns the keys of a class in any order, perhaps some of them twice.
 	Keys(ctx context.Context, class string) ([]string, error)
 	// Epoch returns text that changes when the server restarts, is replaced or
 	// is flushed, and never because a record is written or deleted.
@@ -59,13 +59,23 @@ type Respeller interface {
 	Respell(key string, whole []byte) []byte
 }
 
-// A Copier is a Store whose classes have more to them than records, such as indexes.
-type Copier interface {
-	// Describe returns that as a JSON object, or nil. It is told whether another program made any of the records.
+// A Describer is a Store whose classes have more to them than records, such as indexes.
+type Describer interface {
+	// Describe returns that as a JSON object, or nil. If it cannot, it returns a Lacking.
+	// It is told whether another program made any of the records.
 	Describe(ctx context.Context, class string, foreign bool) ([]byte, error)
-	// Prepare makes a class ready for a copy. It passes over what another kind of store described.
+}
+
+// A Preparer is a Store that can make a class ready for a copy.
+type Preparer interface {
+	// Prepare passes over what another kind of store described.
 	Prepare(ctx context.Context, class string, description []byte) error
 }
+
+// Lacking names what a copy of a class would lack, such as "its indexes".
+type Lacking string
+
+func (l Lacking) Error() string { return "a copy would lack " + string(l) }
 
 // Indexed is a Store that may have unique indexes. Its Write makes the changes
 // that they allow, and returns the others as Unwritten, with ErrTaken.
@@ -87,8 +97,6 @@ type Ranked interface {
 var (
 	// ErrNoRecord is wrapped by the Err of a block whose key holds something else, such as a list.
 	ErrNoRecord = errors.New("it is no record")
-	// ErrUndescribed is wrapped by a Describe that the user lacks the rights for.
-	ErrUndescribed = errors.New("a copy would lack its indexes")
 	// ErrCollision means that another writer got to a block first.
 	ErrCollision = errors.New("other writers keep changing the record; try again")
 	// ErrTaken means that a record needs a value which must be unique, and which another record has.

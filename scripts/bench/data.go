@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -100,6 +101,7 @@ func (b *bench) recipes() map[string]string {
 			`copy (select key, epoch(valid_from)::bigint as a, coalesce(epoch(valid_to)::bigint, %d) as b, %s from '$DATA/%s.export.parquet') to '$OUT' (format parquet, compression zstd)`,
 			d.day(d.days).Unix(), d.columns, d.name))
 	}
+	maps.Copy(recipes, storeRecipes())
 	d := b.bikes()
 	recipes[d.name+".polls"] = d.tau(14) + ` | "$BENCH" -convert snapshots`
 	recipes[d.name+".rows.parquet"] = d.tau(d.days) + ` | ` + printRows + ` >rows.tsv; ` +

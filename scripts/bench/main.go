@@ -28,6 +28,7 @@ var (
 	list      = flag.Bool("list", false, "print the commands, and run nothing")
 	memory    = flag.String("memory", "", "measure peak memory instead, on the extreme inputs that match this `regexp`, such as . or 'events, large'")
 	generator = flag.String("generate", "", "only write the generated history of this `name` to stdout")
+	storeCall = flag.String("store", "", "only take this `step` of a store's contest; see stores.go")
 	converter = flag.String("convert", "", "only save the stream on stdin in the directory $OUT, in this `format`: cctools or snapshots")
 )
 
@@ -40,6 +41,8 @@ func main() {
 		err = generate(*generator)
 	case *converter != "":
 		err = convert(*converter, os.Getenv("OUT"))
+	case *storeCall != "":
+		err = storeStep(*storeCall)
 	default:
 		err = run()
 	}
@@ -57,7 +60,7 @@ func run() error {
 	if *memory != "" {
 		return b.measureMemory(*memory)
 	}
-	contests, err := choose(slices.Concat(b.questions(), b.jobs()))
+	contests, err := choose(slices.Concat(b.questions(), b.jobs(), b.stores()))
 	if err != nil {
 		return err
 	}

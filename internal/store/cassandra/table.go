@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
+
+	"github.com/deltapipe/deltapipe/internal/store"
 )
 
 var schemaName = regexp.MustCompile(`^\w{1,48}$`)
@@ -107,10 +109,11 @@ func (s *Store) withNewTable(ctx context.Context, class string, use func(table) 
 	return s.withTable(ctx, class, use)
 }
 
+const ofTable = ` WHERE keyspace_name = ? AND table_name = ?`
+
 // vet checks that a class's table exists, is not another class's, and has our layout.
 func (s *Store) vet(ctx context.Context, session *gocql.Session, class string) error {
 	s.vetted.Delete(class)
-	const ofTable = ` WHERE keyspace_name = ? AND table_name = ?`
 	var comment string
 	err := session.Query(`SELECT comment FROM system_schema.tables`+ofTable, s.keyspace, Table(class)).ScanContext(ctx, &comment)
 	if errors.Is(err, gocql.ErrNotFound) {
@@ -144,6 +147,29 @@ func (s *Store) vet(ctx context.Context, session *gocql.Session, class string) e
 func (s *Store) HasTable(ctx context.Context, class string) (bool, error) {
 	err := s.withSession(ctx, func(session *gocql.Session) error { return s.vet(ctx, session, class) })
 	return err == nil, unlessNoTable(err)
+}
+
+// Describe tells of what a table has and a new one would not.
+func (s *Store) Describe(ctx context.Context, class string, _ bool) ([]byte, error) {
+	return nil, s.withSession(ctx, func(session *gocql.Session) error {
+		for _, part := range []struct {
+			query string
+			usual int
+			lacks store.Lacking
+		}{
+			{`SELECT COUNT(*) FROM system_schema.indexes`, 0, "its indexes"},
+			{`SELECT COUNT(*) FROM system_schema.columns`, 2, "its other columns"},
+			{`SELECT default_time_to_live FROM system_schema.tables`, 0, "its time to live"},
+		} {
+			var n int
+			if err := session.Query(part.query+ofTable, s.keyspace, Table(class)).ScanContext(ctx, &n); err != nil {
+				return err
+			} else if n > part.usual {
+				return part.lacks
+			}
+		}
+		return nil
+	})
 }
 
 // unlessNoTable serves those to whom a missing table is an empty one.

@@ -66,6 +66,9 @@ func (c *Client) RetryInParts(ctx context.Context, try func() (progress bool, er
 
 // RetryCollisions calls try until it no longer collides with another writer, for a minute at least.
 func (c *Client) RetryCollisions(ctx context.Context, try func() error) error {
+	if err := try(); !errors.Is(err, store.ErrCollision) { // the first try may be long, so it does not count
+		return err
+	}
 	_, err := backoff.Retry(ctx, func() (bool, error) {
 		err := try()
 		if !errors.Is(err, store.ErrCollision) {

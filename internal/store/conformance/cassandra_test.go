@@ -118,6 +118,11 @@ func TestOtherProgramsRowsInCassandraCanBeEdited(t *testing.T) {
 	streamtest.Must(t, s.incr(t, "Game:3"))
 	streamtest.Must(t, s.Delete(t.Context(), edit.Edit{Key: "Game:4", IfVersion: s.version(t, "Game:4")}))
 	s.expect(t, `{"Game:1":{"Max Temp":8,"a b":"x"},"Game:2":{"n":1},"Game:3":{"n":1}}`)
+	s.expectRefusedDump(t, "its other columns")
+	s.cql(t, `ALTER TABLE "Game" DROP note`, `ALTER TABLE "Game" WITH default_time_to_live = 999`)
+	s.expectRefusedDump(t, "its time to live")
+	s.cql(t, `CREATE INDEX ON "Game" (attributes)`)
+	s.expectRefusedDump(t, "its indexes")
 	expectError(t, s.incr(t, "Other:1"), "is not (id text PRIMARY KEY")
 }
 

@@ -26,22 +26,27 @@ func (s *subject) asApplication(t *testing.T, key, fields string) {
 	t.Helper()
 	other := *s
 	other.connect(t)
-	blocks, err := other.Read(t.Context(), key)
-	streamtest.Must(t, err)
 	var after *record.Record
 	if fields != "" {
 		after = store.NewRecord(key, record.Fields([]byte(fields)))
 	}
-	if blocks[0] == nil && after != nil && strings.HasPrefix(s.address, "redis") {
-		command := []string{"HSET", key}
-		for _, attr := range after.Attrs() {
-			command = append(command, attr.Name, string(value.Text(attr.Value)))
+	streamtest.Must(t, other.Retry(t.Context(), func() error {
+		blocks, err := other.Read(t.Context(), key)
+		if err != nil || blocks[0] == nil && after == nil {
+			return err
 		}
-		s.redisCLI(t, command...)
-	} else if blocks[0] != nil || after != nil {
+		if blocks[0] == nil && strings.HasPrefix(s.address, "redis") { // where our driver gives every new hash a version
+			for _, attr := range after.Attrs() {
+				s.redisCLI(t, "HSET", key, attr.Name, string(value.Text(attr.Value)))
+			}
+			return nil
+		}
 		change := store.NewChange(key, blocks[0], after, max(store.VersionOf(blocks[0]), store.Unversioned))
-		streamtest.Must(t, other.Store.Write(t.Context(), []store.Change{change}))
-	}
+		if change.IsUpdate() && len(change.Set)+len(change.Unset) == 0 {
+			return nil
+		}
+		return other.Store.Write(t.Context(), []store.Change{change})
+	}))
 }
 
 func TestARunningApplyRestoresWhatHasGoneAndNothingElse(t *testing.T) {

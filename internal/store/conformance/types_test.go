@@ -144,4 +144,7 @@ func TestAnEditKeepsDynamoDBsSets(t *testing.T) {
 			func() []byte { return s.callDynamoDB(t, "GetItem", `"Key":{`+id+`}`) })
 	}
 	s.expectRefusedDump(t, "Game:1", "sets")
+	s.asApplication(t, "Game:1", "")
+	s.callDynamoDB(t, "UpdateTimeToLive", `"TimeToLiveSpecification":{"Enabled":true,"AttributeName":"until"}`)
+	s.expectRefusedDump(t, "its time to live")
 }

@@ -63,6 +63,30 @@ func (s *Store) isForeign(ctx context.Context, table *string) bool {
 	return err == nil && (len(reply.Table.KeySchema) != 1 || *reply.Table.KeySchema[0].AttributeName != store.IDField)
 }
 
+// Describe tells of the indexes and the time to live that a new table would not have.
+func (s *Store) Describe(ctx context.Context, class string, _ bool) ([]byte, error) {
+	table, err := s.table(class)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.client.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: table})
+	var expiry *dynamodb.DescribeTimeToLiveOutput
+	if err == nil {
+		expiry, err = s.client.DescribeTimeToLive(ctx, &dynamodb.DescribeTimeToLiveInput{TableName: table})
+	}
+	switch refusal, refused := errors.AsType[smithy.APIError](err); {
+	case refused && refusal.ErrorCode() == "AccessDeniedException":
+		return nil, store.Lacking("any indexes and time to live, since this user may not ask for them")
+	case err != nil:
+		return nil, err
+	case len(found.Table.GlobalSecondaryIndexes) > 0:
+		return nil, store.Lacking("its indexes")
+	case expiry.TimeToLiveDescription != nil && expiry.TimeToLiveDescription.TimeToLiveStatus == types.TimeToLiveStatusEnabled:
+		return nil, store.Lacking("its time to live")
+	}
+	return nil, nil
+}
+
 // create waits until an old table of that name is gone, and a new one is ready.
 func (s *Store) create(ctx context.Context, table *string) error {
 	return store.Await(ctx, "it", func() (ready bool, err error) {

@@ -10,93 +10,116 @@ import (
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 const maxDepth = 100 // the document itself is the first level
 
 var errTooDeep = errors.New("it is nested deeper than MongoDB's limit of 100 levels; split it with noam-partition EAV and --layout flat")
 
-// toBSON returns what the driver writes as v's native type. depth counts the
-// documents and arrays around v.
-func toBSON(v value.Tree, natives *store.Natives, depth int) (any, error) {
+// toBSON returns v in its native type. depth counts the documents and arrays around v.
+func toBSON(v []byte, natives *store.Natives, depth int) (raw bson.RawValue, err error) {
+	raw.Value, raw.Type, err = appendValue(nil, value.TreeOf(v), natives, depth)
+	return raw, err
+}
+
+// toRaw is toBSON for a value by itself, if it fits.
+func toRaw(v []byte) (raw bson.RawValue, ok bool) {
+	raw, err := toBSON(v, nil, 0)
+	return raw, err == nil
+}
+
+// appendElement appends a member of a document or an array.
+func appendElement(dst []byte, name string, v value.Tree, natives *store.Natives, depth int) ([]byte, error) {
+	start := len(dst)
+	dst, kind, err := appendValue(bsoncore.AppendHeader(dst, 0, name), v, natives, depth)
+	if err == nil {
+		dst[start] = byte(kind)
+	}
+	return dst, err
+}
+
+func appendValue(dst []byte, v value.Tree, natives *store.Natives, depth int) ([]byte, bson.Type, error) {
 	if natives != nil {
-		if native := natives.For(v.JSON()); native != nil {
-			return native, nil
+		if native, ok := natives.For(v.JSON()).(bson.RawValue); ok {
+			return append(dst, native.Value...), native.Type, nil
 		}
 	}
 	switch v.Kind() {
 	case value.Null:
-		return nil, nil
+		return dst, bson.TypeNull, nil
 	case value.Bool:
-		return v.JSON()[0] == 't', nil
+		return bsoncore.AppendBoolean(dst, v.JSON()[0] == 't'), bson.TypeBoolean, nil
 	case value.Number:
-		return toNumber(v.JSON())
+		return appendNumber(dst, v.JSON())
 	case value.String:
-		return string(jsontext.Unquote(v.JSON())), nil
+		text := jsontext.Unquote(v.JSON())
+		return append(append(bsoncore.AppendInt32(dst, int32(len(text)+1)), text...), 0), bson.TypeString, nil
 	}
-	array, document, marked := bson.A{}, bson.D{}, false
+	return appendContainer(dst, v, natives, depth)
+}
+
+func appendContainer(dst []byte, v value.Tree, natives *store.Natives, depth int) (_ []byte, _ bson.Type, err error) {
+	start, dst := bsoncore.AppendDocumentStart(dst)
+	marked := false
 	for step, member := range v.Members() {
 		if !marked && strings.HasPrefix(step.Field, "$") {
 			if native, ok := fromWrapper(v.JSON()); ok {
-				return native, nil
+				return append(dst[:start], native.Value...), native.Type, nil
 			}
 			marked = true
 		}
 		if depth >= maxDepth {
 			break
 		}
-		child, err := toBSON(member, natives.At(step), depth+1)
-		if err != nil {
-			return nil, err
-		}
-		if step.Position > 0 {
-			array = append(array, child)
-		} else {
-			document = append(document, bson.E{Key: escape(step.Field), Value: child})
+		if dst, err = appendElement(dst, nameOf(step), member, natives.At(step), depth+1); err != nil {
+			return nil, 0, err
 		}
 	}
-	switch {
-	case depth >= maxDepth:
-		return nil, errTooDeep
-	case v.Kind() == value.Array:
-		return array, nil
-	case marked && isReference(v.JSON()):
-		return asReference(document), nil
+	if depth >= maxDepth {
+		return nil, 0, errTooDeep
 	}
-	return document, nil
+	if dst, err = bsoncore.AppendDocumentEnd(dst, start); err != nil || v.Kind() == value.Array {
+		return dst, bson.TypeArray, err
+	}
+	if marked && isReference(v.JSON()) {
+		reference, err := asReference(dst[start:])
+		return append(dst[:start], reference...), bson.TypeEmbeddedDocument, err
+	}
+	return dst, bson.TypeEmbeddedDocument, nil
 }
 
-// toRaw is toBSON as bytes, if v fits.
-func toRaw(v []byte) (raw bson.RawValue, ok bool) {
-	native, err := toBSON(value.TreeOf(v), nil, 0)
-	if native == nil {
-		return bson.RawValue{Type: bson.TypeNull}, err == nil
+// nameOf returns the name of a member below the top of a document.
+func nameOf(step stream.Step) string {
+	if step.Position > 0 {
+		return strconv.Itoa(step.Position - 1)
 	}
-	raw.Type, raw.Value, err = bson.MarshalValue(native)
-	return raw, err == nil
+	return escape(step.Field)
 }
 
-// toNumber picks the first of int, long, double and decimal that keeps v's digits.
-func toNumber(v []byte) (any, error) {
+// appendNumber picks the first of int, long, double and decimal that keeps v's digits.
+func appendNumber(dst, v []byte) ([]byte, bson.Type, error) {
 	text := string(v)
 	if whole, err := strconv.ParseInt(text, 10, 64); err == nil && text != "-0" {
 		if whole == int64(int32(whole)) {
-			return int32(whole), nil
+			return bsoncore.AppendInt32(dst, int32(whole)), bson.TypeInt32, nil
 		}
-		return whole, nil
+		return bsoncore.AppendInt64(dst, whole), bson.TypeInt64, nil
 	}
 	if double, err := strconv.ParseFloat(text, 64); err == nil && keepsDigits(double, v) {
-		return double, nil
+		return bsoncore.AppendDouble(dst, double), bson.TypeDouble, nil
 	}
 	if decimal, err := bson.ParseDecimal128(text); err == nil && sameNumber([]byte(decimal.String()), v) {
-		return decimal, nil
+		high, low := decimal.GetBytes()
+		return bsoncore.AppendDecimal128(dst, high, low), bson.TypeDecimal128, nil
 	}
-	return nil, fmt.Errorf("the number %s is beyond MongoDB's 34 digits or their range; round it, or make it a string", value.Preview(v))
+	return nil, 0, fmt.Errorf("the number %s is beyond MongoDB's 34 digits or their range; round it, or make it a string", value.Preview(v))
 }
 
 // keepsDigits lets the spelling of an exponent change.

@@ -3,7 +3,6 @@ package mongo
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -41,7 +40,7 @@ func hasCode(err error, codes ...int) bool {
 func (s *Store) Describe(ctx context.Context, class string, _ bool) ([]byte, error) {
 	found, err := s.db.ListCollectionSpecifications(ctx, bson.D{{Key: "name", Value: class}, {Key: "type", Value: "collection"}})
 	if hasCode(err, unauthorized) {
-		return nil, fmt.Errorf("%w; %w", err, store.ErrUndescribed)
+		return nil, store.Lacking("any indexes, since this user may not list them")
 	} else if err != nil || len(found) == 0 {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
@@ -46,6 +47,10 @@ func (l Layout) entries(b *store.Block, id bson.RawValue) (_ []part, err error) 
 				continue
 			}
 		}
+		if isPlain(attr.Name) && attr.Name != idField && b.Natives == nil {
+			entries = append(entries, part{name: attr.Name, value: attr.Value})
+			continue
+		}
 		path, err := stream.ParsePath(attr.Name)
 		if err != nil {
 			return nil, err
@@ -69,18 +74,21 @@ func (l Layout) document(b *store.Block, id bson.RawValue) (bson.Raw, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := append(make(bson.D, 0, len(entries)+2), bson.E{Key: idField, Value: id})
+	size := len(id.Value) + 64
+	for _, entry := range entries {
+		size += len(entry.name) + len(entry.value) + 16
+	}
+	start, raw := bsoncore.AppendDocumentStart(make([]byte, 0, size))
+	raw = append(bsoncore.AppendHeader(raw, bsoncore.Type(id.Type), idField), id.Value...)
 	if b.Version != store.Unversioned {
-		fields = append(fields, bson.E{Key: store.VersionField, Value: b.Version})
+		raw = bsoncore.AppendInt64Element(raw, store.VersionField, b.Version)
 	}
 	for _, entry := range entries {
-		v, err := toBSON(value.TreeOf(entry.value), entry.natives, 1)
-		if err != nil {
+		if raw, err = appendElement(raw, entry.name, value.TreeOf(entry.value), entry.natives, 1); err != nil {
 			return nil, fmt.Errorf("%.200s does not fit, at %.80s: %w", b.Key, unescape(entry.name), err)
 		}
-		fields = append(fields, bson.E{Key: entry.name, Value: v})
 	}
-	raw, err := bson.Marshal(fields)
+	raw, err = bsoncore.AppendDocumentEnd(raw, start)
 	if len(raw) > maxDocument {
 		return nil, fmt.Errorf("%.200s takes %d bytes, over MongoDB's limit of 16 MiB a document; "+store.ExtractHint,
 			b.Key, len(raw))

@@ -2,6 +2,7 @@ package mongo
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -67,14 +68,21 @@ func isReference(v []byte) bool {
 }
 
 // asReference undoes the encoding of a DBRef's names, and puts them first.
-func asReference(encoded bson.D) (reference bson.D) {
+func asReference(encoded bson.Raw) (bson.Raw, error) {
+	elements, err := encoded.Elements()
+	var reference, rest bson.D
 	for _, name := range referenceNames {
-		if i := slices.IndexFunc(encoded, func(field bson.E) bool { return field.Key == escape(name) }); i >= 0 {
-			reference = append(reference, bson.E{Key: name, Value: encoded[i].Value})
-			encoded = slices.Delete(encoded, i, i+1)
+		if v, err := encoded.LookupErr(escape(name)); err == nil {
+			reference = append(reference, bson.E{Key: name, Value: v})
 		}
 	}
-	return append(reference, encoded...)
+	for _, element := range elements {
+		if !slices.Contains(referenceNames, unescape(element.Key())) {
+			rest = append(rest, bson.E{Key: element.Key(), Value: element.Value()})
+		}
+	}
+	raw, marshalErr := bson.Marshal(append(reference, rest...))
+	return raw, cmp.Or(err, marshalErr)
 }
 
 // hasDollar is false of a value that surely holds no wrapper.

@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	driver "go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -110,8 +111,7 @@ func idIn(key string, field []byte) (native bson.RawValue, ok bool) {
 
 func stringID(key string) bson.RawValue {
 	_, id := stream.SplitKey(key)
-	kind, text, _ := bson.MarshalValue(id) // a string always can be
-	return bson.RawValue{Type: kind, Value: text}
+	return bson.RawValue{Type: bson.TypeString, Value: bsoncore.AppendString(nil, id)}
 }
 
 func byIDs(ids []bson.RawValue) bson.D {

@@ -65,8 +65,7 @@ func (s *Store) Keys(ctx context.Context, class string) (keys []string, _ error)
 		keys = append(keys, stream.JoinKey(class, idText(document.Lookup(idField))))
 		return nil
 	})
-	slices.Sort(keys)
-	return slices.Compact(keys), err
+	return keys, err
 }
 
 func (s *Store) each(ctx context.Context, class string, settings *options.FindOptionsBuilder, use func(bson.Raw) error) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -103,7 +102,7 @@ func (u *update) value(path string, before, after part) {
 		}
 	}
 	u.require(path, before.value)
-	v, err := toBSON(value.TreeOf(after.value), after.natives, 1)
+	v, err := toBSON(after.value, after.natives, 1)
 	u.set, u.err = append(u.set, bson.E{Key: path, Value: v}), cmp.Or(u.err, err)
 }
 
@@ -112,12 +111,7 @@ func (p part) children() []part {
 	members := value.Members(p.value)
 	named := make([]part, len(members))
 	for i, member := range members {
-		named[i] = part{value: member.Value, natives: p.natives.At(member.Step)}
-		if member.Step.Position > 0 {
-			named[i].name = strconv.Itoa(i)
-		} else {
-			named[i].name = escape(member.Step.Field)
-		}
+		named[i] = part{nameOf(member.Step), member.Value, p.natives.At(member.Step)}
 	}
 	return named
 }

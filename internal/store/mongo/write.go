@@ -13,25 +13,31 @@ import (
 	"github.com/deltapipe/deltapipe/internal/store"
 )
 
-// Write makes the changes with a bulk write for each class.
+// While the server takes one bulk, the next is spelled.
+const (
+	bulkRecords = 2000
+	inFlight    = 2
+)
+
+// Write makes the changes with bulk writes.
 func (s *Store) Write(ctx context.Context, changes []store.Change) error {
-	left := &store.Unwritten{}
-	for class, changes := range store.ByClass(changes) {
-		clashes, collided, err := s.bulk(ctx, class, changes)
-		if err != nil {
-			return err
+	return store.WriteParts(changes, bulkRecords, inFlight, func(some []store.Change) error {
+		left := &store.Unwritten{}
+		for class, changes := range store.ByClass(some) {
+			clashes, collided, err := s.bulk(ctx, class, changes)
+			if err != nil {
+				return err
+			}
+			for _, c := range clashes {
+				left.Keys, left.Err = append(left.Keys, c.Key), cmp.Or(left.Err, c.explain())
+			}
+			left.Keys, left.Err = append(left.Keys, collided...), store.Worse(left.Err, store.Collided(collided))
 		}
-		for _, c := range clashes {
-			left.Keys, left.Err = append(left.Keys, c.Key), cmp.Or(left.Err, c.explain())
+		if left.Err == nil {
+			return nil
 		}
-		if len(collided) > 0 {
-			left.Keys, left.Err = append(left.Keys, collided...), store.ErrCollision
-		}
-	}
-	if left.Err != nil {
 		return left
-	}
-	return nil
+	})
 }
 
 // bulk returns the changes that a unique index refused, and the keys of those that may have met another writer.

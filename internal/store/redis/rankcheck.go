@@ -96,14 +96,15 @@ func (s *Store) replace(ctx context.Context, rank *Rank, wrong map[string][]stri
 	for i, key := range keys {
 		changes[i] = store.Change{Key: key, Before: blocks[i], After: blocks[i]}
 	}
-	err = s.transact(ctx, changes, func(tx goredis.Pipeliner, changes []store.Change) error {
+	queue := func(tx goredis.Pipeliner, changes []store.Change) error {
 		for _, change := range changes {
 			for _, set := range wrong[change.Key] {
 				tx.ZRem(ctx, set, change.Key)
 			}
 		}
 		return rank.queue(ctx, tx, changes)
-	})
+	}
+	err = inParts(changes, func(some []store.Change) ([]string, error) { return s.ifUnchanged(ctx, some, queue) })
 	if errors.Is(err, store.ErrCollision) {
 		return nil
 	}

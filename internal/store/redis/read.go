@@ -108,8 +108,7 @@ func (s *Store) Keys(ctx context.Context, class string) (keys []string, _ error)
 		keys = append(keys, some...)
 		return nil
 	})
-	slices.Sort(keys)
-	return slices.Compact(keys), err
+	return keys, err
 }
 
 // Scan visits the blocks of a class.

@@ -27,9 +27,10 @@ type Store struct {
 	// GuessTypes reads another program's text as JSON where it can be, so that 42 is a number.
 	GuessTypes bool
 
-	client  *goredis.Client
-	wanted  []*Rank       // those that this process was asked to keep
-	strings StringClasses // likewise
+	client        *goredis.Client
+	wanted        []*Rank       // those that this process was asked to keep
+	strings       StringClasses // likewise
+	cannotRestore atomic.Bool
 	// textCopies holds the classes that are copies of another program's hashes.
 	textCopies []string
 

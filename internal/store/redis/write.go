@@ -6,10 +6,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	goredis "github.com/redis/go-redis/v9"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
@@ -44,7 +42,7 @@ func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 	if err != nil {
 		return err
 	}
-	return s.transact(ctx, changes, func(tx goredis.Pipeliner, changes []store.Change) error {
+	queue := func(tx goredis.Pipeliner, changes []store.Change) error {
 		for i := range changes {
 			if err := s.queueRecord(ctx, tx, &changes[i], kept.strings.of(changes[i].Key)); err != nil {
 				return err
@@ -56,40 +54,29 @@ func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 			}
 		}
 		return nil
+	}
+	return inParts(changes, func(some []store.Change) ([]string, error) {
+		if s.isLoad(some, kept) {
+			return s.create(ctx, some)
+		}
+		return s.ifUnchanged(ctx, some, queue)
 	})
 }
 
 // A queuer adds the commands that make some changes. Their errors come with Exec.
 type queuer func(tx goredis.Pipeliner, changes []store.Change) error
 
-// transact makes those changes whose keys still hold their Before, and returns the others as Unwritten.
-func (s *Store) transact(ctx context.Context, changes []store.Change, queue queuer) error {
-	var group errgroup.Group
-	group.SetLimit(inFlight)
-	var mu sync.Mutex
-	left := &store.Unwritten{Err: store.ErrCollision}
-	for some := range slices.Chunk(changes, transactionRecords) {
-		group.Go(func() error {
-			collided, err := s.ifUnchanged(ctx, some, queue)
-			mu.Lock()
-			defer mu.Unlock()
-			left.Keys = append(left.Keys, collided...)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil || len(left.Keys) == 0 {
-		return explain(err)
-	}
-	return left
+func inParts(changes []store.Change, write func([]store.Change) (collided []string, _ error)) error {
+	return store.WriteParts(changes, transactionRecords, inFlight, func(some []store.Change) error {
+		collided, err := write(some)
+		return cmp.Or(explain(err), store.Collided(collided))
+	})
 }
 
 // ifUnchanged is one transaction, or two of half the size if a key is busy. It compares
 // whole records, so it notices the HSET or HINCRBY of a program that knows nothing of versions.
 func (s *Store) ifUnchanged(ctx context.Context, changes []store.Change, queue queuer) (collided []string, _ error) {
-	keys := make([]string, len(changes))
-	for i := range changes {
-		keys[i] = changes[i].Key
-	}
+	keys := store.KeysOf(changes)
 	err := s.client.Watch(ctx, func(watching *goredis.Tx) error {
 		now, err := s.readWatched(ctx, watching, keys, changes)
 		if err != nil {
@@ -148,18 +135,18 @@ func (s *Store) queueRecord(ctx context.Context, tx goredis.Pipeliner, change *s
 		}
 	}
 	var was storedString
+	wasString := false
 	if change.Before != nil {
-		var wasString bool
-		if was, wasString = change.Before.Stored.(storedString); change.IsUpdate() && !wasString {
-			queueSet(ctx, tx, change, change.Set, change.Before.Field, change.After.Version == store.Unversioned)
-			if fields := make([]string, len(change.Unset)); len(fields) > 0 {
-				for i, name := range change.Unset {
-					fields[i] = change.Before.Field(name)
-				}
-				tx.HDel(ctx, change.Key, fields...)
-			}
-			return nil
+		was, wasString = change.Before.Stored.(storedString)
+	}
+	if change.IsUpdate() && !wasString {
+		queueSet(ctx, tx, change, change.Set, change.Before.Field, change.After.Version == store.Unversioned)
+		for _, name := range change.Unset {
+			tx.HDel(ctx, change.Key, change.Before.Field(name))
 		}
+		return nil
+	}
+	if change.Before != nil {
 		tx.Unlink(ctx, change.Key)
 	}
 	if change.After != nil {

@@ -130,10 +130,10 @@ func (r *run) start(begin *stream.Event) error {
 
 // prepareCopies hands the store what a dump said of the classes, such as their indexes.
 func (r *run) prepareCopies(ctx context.Context) error {
-	copier, copies := r.Store.(store.Copier)
+	preparer, prepares := r.Store.(store.Preparer)
 	for class, description := range header.ByClass(r.begin, header.Described) {
-		if copies && r.classes[class] {
-			if err := r.Retry(ctx, func() error { return copier.Prepare(ctx, r.Names.Of(class), description) }); err != nil {
+		if prepares && r.classes[class] {
+			if err := r.Retry(ctx, func() error { return preparer.Prepare(ctx, r.Names.Of(class), description) }); err != nil {
 				return fmt.Errorf("cannot give the class %s the indexes and options that it had in the dump: %w", class, err)
 			}
 		}

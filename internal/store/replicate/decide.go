@@ -100,7 +100,7 @@ func (r *run) decideDeletion(e *entry, stored *store.Block) (verdict, error) {
 
 // isOurs reports whether a block is as we left it. With no memory of it, its version tells who made it.
 func (r *run) isOurs(e *entry, stored *store.Block) (bool, error) {
-	if e.last.kind == none || stored.Err != nil {
+	if e.last.kind == none || !stored.IsReadable() {
 		return stored.Version != store.Unversioned, nil
 	}
 	whole, err := stored.Value()

@@ -73,12 +73,13 @@ func (d Dump) scan(ctx context.Context, class string, now stream.Time, to *disks
 	var line []byte
 	err := d.Scan(ctx, class, func(b *store.Block) (err error) {
 		switch {
-		case b.Err != nil && d.Lossy:
+		case !b.IsReadable() && d.Lossy:
 			return nil
 		case b.Err != nil:
 			return fmt.Errorf("%w; or add --lossy to leave it out", b.Err)
-		case b.Lacks != "" && !d.Lossy:
-			return fmt.Errorf("a copy of %.200s would lack %s; add --lossy to accept that", b.Key, b.Lacks)
+		}
+		if err := d.accept(b.Key, b.Lacks); err != nil {
+			return err
 		}
 		records, foreign = records+1, foreign || b.Version == store.Unversioned
 		if line, err = stream.AppendLine(line[:0], &stream.Event{Time: now, Op: stream.State, Key: b.Key, Set: b.Attrs()}); err != nil {
@@ -90,21 +91,28 @@ func (d Dump) scan(ctx context.Context, class string, now stream.Time, to *disks
 }
 
 func (d Dump) describe(ctx context.Context, class string, foreign bool, into map[string]json.RawMessage) error {
-	copier, ok := d.Store.(store.Copier)
+	describer, ok := d.Store.(store.Describer)
 	if !ok {
 		return nil
 	}
-	return d.Retry(ctx, func() error {
-		description, err := copier.Describe(ctx, d.Names.Of(class), foreign)
+	err := d.Retry(ctx, func() error {
+		description, err := describer.Describe(ctx, d.Names.Of(class), foreign)
 		if description != nil {
 			into[class] = description
 		}
-		if errors.Is(err, store.ErrUndescribed) {
-			if d.Lossy {
-				return nil
-			}
-			return fmt.Errorf("%w; add --lossy to accept that", err)
-		}
 		return err
 	})
+	lacks, isLoss := errors.AsType[store.Lacking](err)
+	if !isLoss {
+		return err
+	}
+	return d.accept("the class "+class, string(lacks))
+}
+
+// accept refuses a loss, unless the dump is Lossy.
+func (d Dump) accept(of, lacks string) error {
+	if d.Lossy || lacks == "" {
+		return nil
+	}
+	return fmt.Errorf("a copy of %.200s would lack %s; add --lossy to accept that", of, lacks)
 }

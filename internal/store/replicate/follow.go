@@ -68,10 +68,8 @@ func (r *run) follow(ctx context.Context, rest *backlog) error {
 		case <-checks.C:
 			due = true
 		}
-		for _, e := range changed {
-			if err := r.checkFit(e); err != nil {
-				return err
-			}
+		if err := r.checkFit(changed); err != nil {
+			return err
 		}
 		if err := r.sync(ctx, changed, r.Store.Write); err != nil {
 			return err
@@ -162,7 +160,7 @@ func (r *run) mayHaveLost(ctx context.Context) (bool, error) {
 func (r *run) chooseSentinel() {
 	isWritten := func(e *entry) bool { return e != nil && e.exists && e.last.kind == written }
 	r.sentinel = r.latest
-	for _, e := range r.entries {
+	for e := range r.all() {
 		if isWritten(r.sentinel) {
 			break
 		}

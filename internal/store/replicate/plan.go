@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -104,7 +107,7 @@ func (r *run) plan(ctx context.Context) (p *plan, err error) {
 	for _, class := range r.covered(r.Options) {
 		p.share(class)
 	}
-	for _, e := range r.entries {
+	for e := range r.all() {
 		e.listed = false
 		if e.last.kind != none && !r.Mirror {
 			p.share(classOf(e.key)).Of++
@@ -140,9 +143,7 @@ func (r *run) plan(ctx context.Context) (p *plan, err error) {
 			p.tooMany = cmp.Or(p.tooMany, fmt.Errorf("the stream is refused: %w", err))
 		}
 	}
-	slices.SortFunc(p.deletes, byKey)
-	slices.SortFunc(p.writes, byKey)
-	return p, nil
+	return p, r.checkFit(p.writes)
 }
 
 func (p *plan) share(class string) *droplimit.Share {
@@ -161,7 +162,7 @@ func (r *run) list(ctx context.Context, p *plan) (unread []*entry, err error) {
 			return nil, err
 		}
 	}
-	for _, e := range r.entries {
+	for e := range r.all() {
 		switch {
 		case lists && !e.listed:
 			if err := r.consider(p, e, nil); err != nil {
@@ -171,7 +172,6 @@ func (r *run) list(ctx context.Context, p *plan) (unread []*entry, err error) {
 			unread = append(unread, e)
 		}
 	}
-	slices.SortFunc(unread, byKey)
 	return append(unread, strays...), nil
 }
 
@@ -183,18 +183,23 @@ func (r *run) listStrays(ctx context.Context, p *plan) ([]*entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.Mirror {
-			p.shares[class].Of = len(keys)
-		}
 		matter := (r.Mirror || r.isPlain()) && slices.Contains(covered, class)
+		var others []string
 		for _, key := range keys {
 			if e := r.entries[key]; e != nil {
 				e.listed = true
 			} else if matter {
-				strays = append(strays, &entry{key: key})
+				others = append(others, key)
 			} else if r.rolledBack[class] {
 				returned[key] = true
 			}
+		}
+		slices.Sort(others)
+		for _, key := range slices.Compact(others) {
+			strays = append(strays, &entry{key: key})
+		}
+		if r.Mirror {
+			p.shares[class].Of = len(keys)
 		}
 	}
 	if len(returned) == 0 {
@@ -228,7 +233,7 @@ func (r *run) consider(p *plan, e *entry, stored *store.Block) error {
 			share.Added++
 		}
 		p.writes, e.absent = append(p.writes, e), stored == nil
-		return r.checkFit(e)
+		return nil
 	case v == write:
 		if !e.named && e.last.kind != deleted {
 			share.Absent++
@@ -244,10 +249,22 @@ func (r *run) consider(p *plan, e *entry, stored *store.Block) error {
 	return r.settle(e, stored, v)
 }
 
-// checkFit explains why the stream's record does not fit in the store, or returns nil.
-func (r *run) checkFit(e *entry) error {
-	if _, limited := r.Store.(store.Limited); !limited || !e.exists {
+// checkFit explains why one of the stream's records does not fit in the store, or returns nil.
+func (r *run) checkFit(entries []*entry) error {
+	if _, limited := r.Store.(store.Limited); !limited {
 		return nil
 	}
-	return r.Check(e.record())
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for some := range slices.Chunk(entries, batchRecords) {
+		group.Go(func() (err error) {
+			for i := 0; i < len(some) && err == nil; i++ {
+				if some[i].exists {
+					err = r.Check(some[i].record())
+				}
+			}
+			return err
+		})
+	}
+	return group.Wait()
 }

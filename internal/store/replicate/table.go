@@ -2,6 +2,7 @@ package replicate
 
 import (
 	"encoding/binary"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ import (
 type table struct {
 	begin   *stream.Event
 	entries map[string]*entry
+	// order has the entries as they came, which is far quicker to walk than the map, and some that are removed.
+	order   []*entry
 	classes map[string]bool        // those of the stream, less those that the run leaves out
 	ignored map[string]*ignore.Set // by class, what the history does not store
 	buffer  []byte
@@ -36,6 +39,7 @@ type entry struct {
 	named, exists bool
 	listed        bool // the store had the key when the last plan was made
 	absent        bool // the store lacked it just now, so a write need not read first
+	removed       bool
 	wasLost       bool // it has had to be written again
 }
 
@@ -93,9 +97,28 @@ func (t *table) entry(key string) *entry {
 	e := t.entries[key]
 	if e == nil {
 		e = &entry{key: key}
-		t.entries[key] = e
+		t.entries[key], t.order = e, append(t.order, e)
 	}
 	return e
+}
+
+func (t *table) remove(e *entry) {
+	e.removed = true
+	delete(t.entries, e.key)
+	if len(t.order) > 2*len(t.entries) {
+		t.order = slices.Collect(t.all())
+	}
+}
+
+// all visits the entries, which may be removed meanwhile.
+func (t *table) all() iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		for _, e := range t.order {
+			if !e.removed && !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // covered returns the classes that the stream speaks for.

@@ -22,7 +22,7 @@ func (r *run) compare(stored *store.Block, wanted *record.Record) (was, now []by
 			return nil, nil, err
 		}
 	}
-	if stored != nil && stored.Err == nil {
+	if stored != nil && stored.IsReadable() {
 		whole, err := stored.Value()
 		if err != nil {
 			return nil, nil, err
@@ -62,7 +62,7 @@ func (r *run) hash(key string, whole []byte) uint64 {
 
 // inTypesOf returns a record as a block could hold it.
 func inTypesOf(stored *store.Block, wanted *record.Record) *record.Record {
-	if stored == nil || !stored.AllText || stored.Err != nil {
+	if stored == nil || !stored.AllText || !stored.IsReadable() {
 		return wanted
 	}
 	attrs := slices.Clone(wanted.Attrs())
@@ -104,7 +104,7 @@ func (r *run) replacement(stored *store.Block, wanted *record.Record) (*record.R
 		wanted = store.NewRecord(wanted.Key, fields)
 	}
 	ignored := r.ignored[classOf(wanted.Key)]
-	if ignored == nil || stored == nil || stored.Err != nil {
+	if ignored == nil || stored == nil || !stored.IsReadable() {
 		return wanted, nil
 	}
 	was, err := stored.Value()

@@ -155,7 +155,7 @@ func readOne(ctx context.Context, c *client.Client, key string) (*store.Block, e
 
 func (v *verifier) finishKey() error {
 	e, stored := v.entry(v.key), v.stored
-	delete(v.entries, v.key)
+	v.remove(e)
 	v.stored = nil
 	if stored != nil && !e.exists && v.State != nil {
 		if ours, err := v.isOurs(e, stored); err != nil || !ours || e.last.kind == none {
