@@ -74,27 +74,27 @@ func (s *subject) expectDocuments(t *testing.T, texts ...string) {
 	}
 }
 
-func (s *subject) tryDump(lossy bool, class string) (string, error) {
+func (s *subject) tryDump(lossy bool) (string, error) {
 	var text bytes.Buffer
-	err := replicate.Dump{Client: s.Client, Classes: []string{class}, Lossy: lossy}.WriteTo(context.Background(), stream.NewWriter(&text), 0)
+	err := replicate.Dump{Client: s.Client, Classes: []string{"Game"}, Lossy: lossy}.WriteTo(context.Background(), stream.NewWriter(&text), 0)
 	return text.String(), err
 }
 
 // expectRefusedDump also checks that --lossy accepts the loss, and returns that dump.
 func (s *subject) expectRefusedDump(t *testing.T, words ...string) string {
 	t.Helper()
-	text, err := s.tryDump(false, "Game")
+	text, err := s.tryDump(false)
 	if expectError(t, err, append(words, "--lossy")...); text != "" {
 		t.Fatalf("a refused dump wrote %s", text)
 	}
-	text, err = s.tryDump(true, "Game")
+	text, err = s.tryDump(true)
 	streamtest.Must(t, err)
 	return text
 }
 
 func (s *subject) dump(t *testing.T) string {
 	t.Helper()
-	text, err := s.tryDump(false, "Game")
+	text, err := s.tryDump(false)
 	streamtest.Must(t, err)
 	return text
 }
@@ -250,7 +250,7 @@ func TestIDsThatAKeyCannotTellApartAreRefused(t *testing.T) {
 	s := nestedKind.open(t, nestedKind.host(t))
 	documents := []string{`{"_id":1,"n":1}`, `{"_id":"1","n":2}`, `{"_id":2.0,"n":3}`}
 	s.insert(t, documents...)
-	_, err := s.tryDump(true, "Game")
+	_, err := s.tryDump(true)
 	expectError(t, err, "Game:1 names two documents")
 	for key, cause := range map[string]string{"Game:1": "names two documents", "Game:2": "under the key Game:2.0"} {
 		expectError(t, s.incr(t, key), cause)

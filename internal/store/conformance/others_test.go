@@ -183,7 +183,7 @@ func TestAClassCanHaveAnotherNameInTheStore(t *testing.T) {
 		if slices.Sort(keys); err != nil || !slices.Equal(keys, []string{name + ":1", name + ":3"}) {
 			t.Errorf("the store has %q, %v", keys, err)
 		}
-		_, err = s.tryDump(true, "Game")
+		_, err = s.tryDump(true)
 		expectError(t, err, "has no class Game")
 	})
 }
@@ -201,8 +201,8 @@ func TestAStateOfAnEarlierReleaseGoesOn(t *testing.T) {
 		streamtest.Must(t, errors.Join(file.Commit(statefile.Edits{
 			"records": {"Game:1": row, "Game:2": row, "Game:3": row}, "facts": {"confirmed": fmt.Append(nil, block.Version), "epoch": []byte("at ")},
 		}), file.Close()))
-		s.expectWrites(t, dir, replicate.Options{}, "Game:2 Game:3", create("Game:1", `{}`), create("Game:2", `{"a":1}`))
 		s.asApplication(t, "Game:1", `{"a":7}`)
+		s.expectWrites(t, dir, replicate.Options{}, "Game:2 Game:3", create("Game:1", `{}`), create("Game:2", `{"a":1}`))
 		expectError(t, s.resume(dir, replicate.Options{}, lines(create("Game:2", `{"a":1}`))), "Game:1")
 	})
 }
