@@ -36,11 +36,42 @@ var errTooFewValues = encoding.Corrupt("a column has too few values")
 func (d *decoder) makeRows(b *Batch) error {
 	d.planRuns(b)
 	d.ranks = d.ranks[:0]
-	err := d.eachStripe(b, func(from, to int) error { return d.walk(b, from, to) })
+	err := d.eachStripe(b, func(from, to int) error {
+		d.reserve(b, to-from)
+		return d.walk(b, from, to)
+	})
 	if err == nil && len(b.rows) > 0 {
 		d.sort(b)
 	}
 	return err
+}
+
+// reserve makes room for a whole block that is like the stripe under way, which has some of its keys.
+// Growing step by step would touch several times as much fresh memory, and that is slow.
+func (d *decoder) reserve(b *Batch, keys int) {
+	if len(b.rows) > 0 {
+		return
+	}
+	values, text := 0, 0
+	for i := range d.head.columns {
+		if column := &d.columns[i]; len(column.Kinds) > 0 {
+			values, text = values+len(column.Kinds), text+len(column.Texts)
+		}
+	}
+	scaled := func(n, most int) int { return min(n*d.wantedKeys/keys*9/8, most) }
+	rows := scaled(len(d.entries), d.head.lines)
+	b.points, b.text = withCapacity(b.points, scaled(values, d.head.text/32)), withCapacity(b.text, scaled(text, d.head.text))
+	if d.selection.Horizon == nil && !d.selection.Unordered {
+		b.rows, d.ranks = withCapacity(b.rows, rows), withCapacity(d.ranks, rows)
+	}
+}
+
+// withCapacity returns an empty slice. Unlike slices.Grow, it leaves fresh memory untouched.
+func withCapacity[T any](s []T, n int) []T {
+	if cap(s) >= n {
+		return s[:0]
+	}
+	return make([]T, 0, n+n/4)
 }
 
 // planRuns finds the updates that only set attributes, of which each has a column to itself.
@@ -150,7 +181,7 @@ func (d *decoder) takeKey(b *Batch, k int, entries []entry, start int32) error {
 		if !d.byStretch {
 			rank = d.moments[i]
 		}
-		b.rows, d.ranks = append(b.rows, row), append(d.ranks, rank)
+		b.rows, d.ranks = append(doubled(b.rows), row), append(doubled(d.ranks), rank)
 		i += lines
 	}
 	for _, e := range entries[len(wanted):] {
@@ -172,7 +203,7 @@ func (d *decoder) takeLine(b *Batch, row *line, f *form) (ok bool) {
 		case column.Left() == 0:
 			return false
 		case s.kept:
-			b.points = append(b.points, flow.Point{Time: row.time, Value: column.Next(&b.text)})
+			b.points = append(doubled(b.points), flow.Point{Time: row.time, Value: column.Next(&b.text)})
 		default:
 			column.Skip(1)
 		}
@@ -202,7 +233,7 @@ func (d *decoder) takeRun(b *Batch, row *line, entries []entry, times []stream.T
 		if sets&^inAny != 0 {
 			for _, s := range b.forms[e.shape].steps {
 				if inAny>>s.column&1 == 0 {
-					b.series = append(b.series, series{column: s.column})
+					b.series = append(doubled(b.series), series{column: s.column})
 				}
 			}
 		}

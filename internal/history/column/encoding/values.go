@@ -204,7 +204,9 @@ func decimalOf(digits int64, scale int, kind byte) value.Value {
 
 // AppendPoints is Next for a value at each of some times.
 func (v *Values) AppendPoints(dst []flow.Point, times []stream.Time, text *[]byte) []flow.Point {
-	dst = slices.Grow(dst, len(times))
+	if cap(dst)-len(dst) < len(times) {
+		dst = slices.Grow(dst, len(dst)+len(times))
+	}
 	points := dst[len(dst):][:len(times)]
 	if len(v.Texts) > 0 {
 		for i, t := range times {
