@@ -81,6 +81,7 @@ func runPipeline(c *cli.Context) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
+	command.CollectSeldom()
 	if _, isLocal := query.Engine.(runner.Local); isLocal && len(query.Sites) == 1 && !query.Explaining && !c.IsSet("split") && !c.IsSet("parts") {
 		pipeline[0] = pipeline[0].Without("db").With("db", query.Sites[0].Dir)
 		return runner.RunHere(ctx, pipeline, outputOf(c), c.App.ErrWriter)

@@ -64,6 +64,7 @@ func runSQL(c *cli.Context) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
+	command.CollectSeldom()
 	options, err := sqlOptions(ctx, c)
 	if err != nil {
 		return err

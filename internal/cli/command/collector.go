@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 // paceCollector collects garbage sooner while the heap is large and mostly text. Go lets
@@ -20,6 +21,12 @@ func paceCollector() {
 	}
 }
 
+// isHasty is set by CollectSeldom.
+var isHasty atomic.Bool
+
+// CollectSeldom lets a heap of moderate size grow further between collections. It is for a query, which wants time more than memory.
+func CollectSeldom() { isHasty.Store(true) }
+
 type pacer struct{ usual, current int }
 
 func afterCollection(p *pacer) {
@@ -31,6 +38,7 @@ func afterCollection(p *pacer) {
 
 func (p *pacer) adjust() {
 	const smallHeap, largeHeap, leastGarbage, eagerPercent = 16 << 20, 128 << 20, 32 << 20, 10
+	const hastyPercent = 400
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/gogc:percent"}}
 	metrics.Read(samples)
 	if percent := int(samples[2].Value.Uint64()); percent != p.current { // the command has chosen a pace of its own
@@ -38,6 +46,8 @@ func (p *pacer) adjust() {
 	}
 	live, percent := samples[0].Value.Uint64(), p.usual
 	switch withPointers := int(100 * samples[1].Value.Uint64() / max(live, 1)); {
+	case isHasty.Load() && live <= largeHeap:
+		percent = max(percent, min(hastyPercent, int(100*2*largeHeap/max(live, 1))))
 	case live > smallHeap && withPointers < eagerPercent:
 		percent = max(eagerPercent, min(percent, int(100*leastGarbage/live)))
 	case live > largeHeap:

@@ -88,6 +88,21 @@ func Text(dst []byte, source Source) ([]byte, error) {
 	return dst, nil
 }
 
+// LinesPerKey returns the mean for a block of columns, or 0 if its head cannot be read.
+func LinesPerKey(source Source) int {
+	d := takeDecoder()
+	defer d.release()
+	d.source = source
+	if d.readHead() != nil {
+		return 0
+	}
+	keys := 0
+	for _, inStripe := range d.head.stripes {
+		keys += inStripe
+	}
+	return d.head.lines / max(keys, 1)
+}
+
 // Decode makes b the selected lines of a block of columns. It reads, and verifies, only the parts that they need.
 func (b *Batch) Decode(source Source, s Selection) error {
 	d := takeDecoder()

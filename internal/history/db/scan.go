@@ -2,6 +2,7 @@ package db
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
@@ -115,6 +116,22 @@ func (v *View) DeltasFrom(class string, t stream.Time, scan *Scan) (*Cursor, err
 		}
 		c.current.skip()
 	}
+}
+
+// LinesPerKey tells a planner how busy a class's records are, in one block from the middle of its log.
+// It returns 0 if it cannot tell, and leaves any damage for the reader to report.
+func (v *View) LinesPerKey(class string) int {
+	seg, err := v.Segment(class, (v.Class(class).Oldest+v.Class(class).Newest())/2)
+	if err != nil {
+		return 0
+	}
+	defer seg.Close()
+	for _, b := range seg.Placed() {
+		if b.Offset >= seg.Checkpoint && b.Encoding == column.Columns {
+			return column.LinesPerKey(io.NewSectionReader(seg.File, b.Position, b.Packed))
+		}
+	}
+	return 0
 }
 
 // cursorBefore returns a cursor at a checkpoint that is older than t.

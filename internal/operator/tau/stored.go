@@ -65,7 +65,7 @@ func (s *stored) play(w Window, out *output) (err error) {
 	if bucket.IsURL(s.query.Dir) { // a block then waits for the network, and not for a core
 		s.scan.Ahead = min(8, 32/max(1, len(classes)))
 	} else {
-		s.scan.Ahead = max(0, min(runtime.GOMAXPROCS(0)-1-s.query.BusyCores, 4, 16/max(1, len(classes))))
+		s.scan.Ahead = max(0, min(runtime.GOMAXPROCS(0)-1-s.query.BusyCores, 8, 16/max(1, len(classes))))
 	}
 	s.sources, s.scan.Room = map[string]*source{}, roomForBlocks/max(1, len(classes))
 	if !s.query.Follow {

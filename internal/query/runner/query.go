@@ -2,11 +2,9 @@ package runner
 
 import (
 	"context"
-	"io"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
@@ -61,22 +59,4 @@ func watchPast(site plan.Site, classes []string) func() error {
 		return nil
 	}
 	return func() error { return view.CheckPast(classes) }
-}
-
-// RunHere runs a pipeline on this machine. It splits it over the cores only if the tasks
-// would reduce their streams, since merging whole ones costs more than the split saves.
-func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.Writer) error {
-	if err := checkWhole(pipeline[0]); err != nil {
-		return err
-	}
-	engine := Local{}
-	pipeline = pipeline.Optimize()
-	if engine.Parts() > 1 && pipeline.GainsBySplitting() {
-		q := Query{Pipeline: pipeline, Sites: []plan.Site{{Dir: operator.DB(pipeline[0].Value("db"))}}, Parts: engine.Parts(), Engine: engine}
-		// What keeps it from being split, the whole pipeline will report in its own words.
-		if p, err := q.Plan(ctx); err == nil && len(p.Tasks) > 1 && p.Reduces() {
-			return Run(ctx, engine, p, out, stderr)
-		}
-	}
-	return runWhole(ctx, pipeline, out, stderr)
 }

@@ -5,10 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
-	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
@@ -16,15 +14,6 @@ import (
 type member struct {
 	site plan.Site
 	plan.Survey
-}
-
-// checkWhole refuses a query of one database that holds only a shard of a class.
-func checkWhole(tau operator.Call) error {
-	view, err := db.Read(operator.DB(tau.Value("db")))
-	if err != nil {
-		return nil //nolint:nilerr // tau reports it, or finds a cctools history there
-	}
-	return checkShards([]member{{Survey: plan.SurveyShards(view, tau.Values("class"))}})
 }
 
 // checkShards refuses a set unless it holds each record of a sharded class exactly once.
