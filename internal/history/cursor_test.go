@@ -57,3 +57,26 @@ func TestPruneOvertakesOnlyACursorThatIsBehind(t *testing.T) {
 		t.Errorf("the cursor that was behind got %q, %v", values, err)
 	}
 }
+
+func TestABlockBeyondACursorsRoomComesInPieces(t *testing.T) {
+	dir, want := t.TempDir(), ""
+	w := db.NewWriter(dir, db.Options{Create: true, Disk: quickDisk{}})
+	must(t, w.Update(func(tx *db.Tx) error {
+		class, err := tx.Class("a")
+		must(t, err)
+		for n := range 300 {
+			page := `"` + strings.Repeat("x", 1000+n) + `"`
+			want += page
+			must(t, class.Put(stream.Time(1+n), "a:1", []byte(`{"page":`+page+`}`)))
+		}
+		return nil
+	}))
+	must(t, w.Compact())
+	view, err := db.Read(dir)
+	must(t, err)
+	cursor, _, err := view.Seek("a", 0, &db.Scan{Room: 1000})
+	must(t, err)
+	if got, err := drain(cursor); got != want || err != nil {
+		t.Errorf("got %d bytes of values and %v, want %d", len(got), err, len(want))
+	}
+}

@@ -205,7 +205,7 @@ func TestLinesOfAnyLengthAndWidthAreSpelled(t *testing.T) {
 	}
 }
 
-func TestJoiningKeepsTheStateAtTheEnd(t *testing.T) {
+func TestUnorderedKeepsTheStateAtTheEnd(t *testing.T) {
 	var encoder Encoder
 	var batch Batch
 	streamtest.Check(t, func(t *rapid.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// drawBusy draws numbers that change all the time, so that the log has many updates to join:
+// drawBusy draws numbers that change all the time, so that the log has long runs:
 // of a few records in any order, of some that each have their own pace, or of many that are polled together.
 func drawBusy(t *rapid.T) []*stream.Event {
 	const paced = 12
@@ -63,7 +63,7 @@ func drawBusy(t *rapid.T) []*stream.Event {
 	return append(events, &stream.Event{Time: now, Op: stream.End})
 }
 
-func TestJoinedUpdatesGiveTheSameResults(t *testing.T) {
+func TestRunsGiveTheSameResultsAsLines(t *testing.T) {
 	streamtest.Check(t, func(rt *rapid.T) {
 		events, dir := drawBusy(rt), t.TempDir()
 		rules, err := partition.Parse(pick(rt, "ETF", "EAV"))
@@ -73,7 +73,8 @@ func TestJoinedUpdatesGiveTheSameResults(t *testing.T) {
 		length := (events[len(events)-1].Time - streamtest.Start) / stream.Second
 		for range 3 {
 			from, span := streamtest.Start+rapid.SampledFrom([]stream.Time{0, length / 3}).Draw(rt, "from")*stream.Second, 1+length/pick[stream.Time](rt, 2, 9)
-			text := "tau " + from.String() + pick(rt, "", fmt.Sprintf(" s%d", 1+length/2)) + pick(rt, "", "", " | sigma 'kind!=4'", " | sigma 'b>0'") +
+			text := "tau " + from.String() + pick(rt, "", fmt.Sprintf(" s%d", 1+length/2)) + pick(rt, "", "", " | sigma 'kind!=4'", " | sigma 'b>0'", " | sigma 'd>=c'", " | sigma --static 'b>0'") +
+				pick(rt, "", "", " | pi a b", " | pi a.n b d", " | pi b 'a=c/d'", " | pi --keep 'b=c>1 ? d : null' --drop c", " | pi --keep 'b=c+d' | sigma 'b<7'") +
 				" | phi " + pick(rt, "all", "all --fold hour", fmt.Sprintf("s%d", span), fmt.Sprintf("s%d --every s%d", 2*span, span))
 			for range 2 {
 				text += " " + pick(rt, "a", "a", "a.n", "b", "b") + "," + pick(rt, "PAVG", "INTEGRAL", "SPANAVG", "SUM", "AVG", "MIN", "MAX", "ARGMIN", "ARGMAX", "CNT", "DUR", "LAST", "P50", "INC")
