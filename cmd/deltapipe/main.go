@@ -17,7 +17,7 @@ import (
 
 // siblings are the commands that "deltapipe NAME" runs.
 var siblings = []string{
-	"tau", "sigma", "pi", "phi", "psi", "omega", "lambda", "chi", "nu", "mu", "nu-plot",
+	"tau", "sigma", "pi", "phi", "psi", "omega", "lambda", "epsilon", "chi", "nu", "mu", "nu-plot",
 	"noam-ingest", "noam-partition", "noam-advise", "noam-link", "noam-entity", "noam-store",
 }
 
@@ -38,7 +38,7 @@ func main() {
    deltapipe poll "$FEED" --class station --records data.stations --id station_id
    tau now-7d | phi d1 bikes,SPANAVG | psi bikes.SPANAVG,SUM | nu time bikes.SPANAVG.SUM
 
-Each has its own --help, as have omega, lambda, chi, mu, nu-plot, noam-partition,
+Each has its own --help, as have omega, lambda, epsilon, chi, mu, nu-plot, noam-partition,
 noam-advise, noam-link, noam-entity and noam-store. "deltapipe nu …" runs ours even where
 nu is another program.`,
 		Commands: []*cli.Command{

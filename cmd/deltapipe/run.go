@@ -26,7 +26,7 @@ func runCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "split a pipeline into tasks, and run them on many cores or machines",
 		ArgsUsage: "'PIPELINE'",
-		Description: `The pipeline is tau and then any of sigma, pi, phi, psi, omega, lambda, chi,
+		Description: `The pipeline is tau and then any of sigma, pi, phi, psi, omega, lambda, epsilon, chi,
 noam-partition, noam-link and noam-entity. It may end with nu, nu-plot or deltapipe
 export. The answer is the one that it gives by itself. What cannot be split runs after
 the merge.

@@ -24,6 +24,7 @@ lambda writes the record as it last was, with these fields:
 Examples:
    tau | sigma bikes=0 | lambda --min 30m | nu life.key life.start life.duration
    tau | lambda | psi --by cause life.duration,MEDIAN | nu --last cause life.duration.MEDIAN
+   tau | lambda --per 1d | psi CNT life.duration,MAX | nu time CNT life.duration.MAX
    tau | lambda --by status.phase | nu life.key status.phase life.duration`,
 	}))
 }

@@ -15,6 +15,9 @@ const (
 	EventsField = "events"
 )
 
+// ColumnsField, in a begin line, lists the fields that nu prints in place of its own columns of those names: time and key.
+const ColumnsField = "columns"
+
 // ListOf returns the texts in a field of a line.
 func ListOf(e *stream.Event, field string) (texts []string) {
 	if json.Unmarshal(e.Field(field), &texts) != nil {

@@ -58,6 +58,19 @@ func (m *Meta) MayBeSnapshot(t stream.Time) bool {
 	return m.Polls.Count+m.Commits.Count > 0 && !m.Partial.Has(t)
 }
 
+// WriterAt says what wrote at t: a poll if that was a full snapshot, and otherwise an edit.
+// It is unknown inside a period that may have been joined from two.
+func (m *Meta) WriterAt(t stream.Time) string {
+	isInside := func(p Period) bool { return p.From < t && t < p.To }
+	switch {
+	case m.MayBeSnapshot(t):
+		return "poll"
+	case len(m.Partial) >= mostPeriods && slices.ContainsFunc(m.Partial, isInside):
+		return "unknown"
+	}
+	return "edit"
+}
+
 // HighestVersion returns the highest version of any record, live or deleted.
 func (c *Class) HighestVersion() int64 {
 	highest := c.retired

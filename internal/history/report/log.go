@@ -1,70 +1,53 @@
 package report
 
 import (
-	"bytes"
 	"io"
-	"time"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Log is a Sink that prints what happened to one record. It compares the record's
-// whole value at the end of each instant, so the rows do not depend on its partition.
+// A Log is a Sink that prints the changes that epsilon makes, with values as a Diff shows them.
 type Log struct {
-	diff     Diff
-	key      string
-	zone     *time.Location
-	live     record.Table
-	instants record.Instants
-	before   []byte // the value after the previous instant, or nil
+	diff    Diff
+	columns []string
+	source  func(t stream.Time) string
 }
 
-// NewLog starts the table, for a stream that holds only the record with this key.
-func NewLog(key string, zone *time.Location, layout tabular.Options, out io.Writer) (*Log, error) {
-	l := &Log{key: key, zone: zone, live: record.Table{}}
-	l.diff = Diff{Printer: tabular.NewPrinter(layout, out), typed: layout.Format == "jsonl", print: l.print}
-	return l, l.diff.Header([]string{"time", "change", "path", "old", "new"})
+// NewLog starts the table. If source is not nil, a last column has what it says of each change's time.
+func NewLog(showsKeys bool, source func(t stream.Time) string, layout tabular.Options, out io.Writer) (*Log, error) {
+	l := &Log{columns: []string{"time", "change", "path", "old", "new"}, source: source}
+	if showsKeys {
+		l.columns = slices.Insert(l.columns, 2, "key")
+	}
+	if source != nil {
+		l.columns = append(l.columns, "source")
+	}
+	l.diff = Diff{Printer: tabular.NewPrinter(layout, out), typed: layout.Format == "jsonl"}
+	return l, l.diff.Header(l.columns)
 }
 
 // Write finishes the table at the stream's end.
-func (l *Log) Write(e *stream.Event) (err error) {
-	if err := l.instants.Next(e, l.finishInstant); err != nil {
-		return err
+func (l *Log) Write(e *stream.Event) error {
+	if e.Op == stream.End {
+		return l.diff.Close()
+	} else if e.Op != stream.Create {
+		return nil
 	}
-	switch l.live.Apply(e); e.Op {
-	case stream.State:
-		l.before, err = l.value()
-	case stream.End:
-		err = l.diff.Close()
+	cells := make([]stream.Attr, len(l.columns))
+	for i, name := range l.columns {
+		cells[i].Name = name
+		if at := slices.IndexFunc(e.Set, func(attr stream.Attr) bool { return attr.Name == name }); at >= 0 {
+			cells[i].Value = e.Set[at].Value
+		}
+		switch name {
+		case "old", "new":
+			cells[i].Value = l.diff.shown(cells[i].Value)
+		case "source":
+			cells[i].Value = jsontext.Quote(l.source(e.Time))
+		}
 	}
-	return err
-}
-
-func (l *Log) value() ([]byte, error) {
-	r := l.live[l.key]
-	if r == nil {
-		return nil, nil
-	}
-	whole, err := r.Value()
-	return bytes.Clone(whole), err
-}
-
-func (l *Log) finishInstant() error {
-	after, err := l.value()
-	if err != nil {
-		return err
-	}
-	before := l.before
-	l.before = after
-	return l.diff.Record(l.key, before, after)
-}
-
-// print takes a row of a Diff, which starts with the change and the key.
-func (l *Log) print(cells []stream.Attr) error {
-	cells[0], cells[1] = stream.Attr{Name: "time", Value: jsontext.Quote(clock.Format(l.instants.Time, l.zone))}, cells[0]
 	return l.diff.Row(cells)
 }

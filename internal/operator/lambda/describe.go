@@ -18,6 +18,7 @@ var Definition = operator.Definition{
 		{Name: "by", Kind: operator.List, Usage: "also end a life when `PATH` takes another value"},
 		{Name: "min", Kind: operator.Text, Usage: "drop the lives shorter than `DURATION`"},
 		{Name: "as", Kind: operator.Text, Usage: "the `NAME` of the field that describes the life (default: life)"},
+		operator.PerFlag,
 	},
 	New: fromCall,
 }
@@ -26,7 +27,10 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if len(call.Args) > 0 {
 		return op, fault.Usage("%q is not expected, since lambda takes only flags; write --by PATH or --min DURATION", call.Args[0])
 	}
-	w := &writer{out: flow.ToStream(env.Out), warn: env.Warn}
+	w := &writer{warn: env.Warn}
+	if w.out, err = operator.Per(call, flow.ToStream(env.Out)); err != nil {
+		return op, err
+	}
 	w.mirror = flow.NewMirror(w.out)
 	if w.field, err = record.ParseField(cmp.Or(call.Value("as"), "life")); err != nil {
 		return op, err
@@ -44,7 +48,8 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		}
 		by = append(by, selector)
 	}
-	op.Sink, op.ByKey, op.WhyNotByTime = flow.FromStream(newTracker(by, w)), true, "a life may cross from one stretch of time to the next"
+	op.Sink, op.ByKey, op.WhyNotByTime = flow.FromStream(newTracker(by, w)), !call.Has("per"), "a life may cross from one stretch of time to the next"
+	op.WhyNotByKey = "a span's records are written together"
 	op.Paths = &operator.Paths{Reads: by, Writes: []stream.Path{w.field}, KeepsRest: true}
 	return op, nil
 }

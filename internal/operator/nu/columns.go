@@ -2,7 +2,9 @@ package nu
 
 import (
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -19,6 +21,17 @@ type column struct {
 	kind     columnKind
 	selector *record.Selector
 	cell     int // the place of a path's value among a row's cells
+	// field is the place of the field that stands in for time or key where a record has it, if hasField is set.
+	field    int
+	hasField bool
+}
+
+// standIn returns the value of that field, or an absent one.
+func (c *column) standIn(cells []flow.Attr) value.Value {
+	if !c.hasField {
+		return value.Value{}
+	}
+	return cells[c.field].Value
 }
 
 func parseColumn(text string) (c column, err error) {

@@ -30,6 +30,7 @@ var Definition = operator.Definition{
 	Flags: slices.Concat(TableFlags, []operator.Flag{
 		{Name: "order", Kind: operator.List, Usage: "order all rows of the table by `COLUMN`, smallest first, or by COLUMN,DESC; repeat it to break ties"},
 		{Name: "limit", Kind: operator.Number, Usage: "print only the first `N` rows of the table", Default: "all"},
+		{Name: "pivot", Kind: operator.Text, Usage: "make a column of each value of `COLUMN`, with the last column as the cells"},
 		operator.ZoneFlag,
 	}),
 	New: fromCall,
@@ -43,7 +44,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		Columns: call.Args, Format: call.Value("format"), Terminal: env.Terminal,
 		NoHeader: call.Has("no-header"), Epoch: call.Has("epoch"), Raw: call.Has("raw"), All: call.Has("all"),
 		Sort: call.Value("sort"), Top: call.Number("top"), Reverse: call.Has("reverse"), Zone: call.Zone,
-		Last: call.Has("last"), Order: call.Values("order"),
+		Last: call.Has("last"), Order: call.Values("order"), Pivot: call.Value("pivot"),
 	}
 	if call.Has("null") {
 		options.Null = new(call.Value("null"))

@@ -3,6 +3,7 @@ package nu
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -38,6 +39,9 @@ type Options struct {
 	Order []string
 	// Limit, if set, is the most rows that the whole table has.
 	Limit *int
+
+	// Pivot names the column whose values become columns. The last of Columns then gives their cells.
+	Pivot string
 
 	// Zone returns the zone in which times are printed.
 	Zone func(begin *stream.Event) (*time.Location, error)
@@ -76,46 +80,59 @@ func New(options Options, out io.Writer, warn fault.Warn) (*Operator, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	o := &Operator{options: options, warn: warn}
+	o := &Operator{options: options, warn: warn, table: &table{options: options, out: out}}
+	return o, o.layOut()
+}
+
+// layOut decides what is read of each record.
+func (o *Operator) layOut() error {
+	options := o.options
 	read := rows.Columns{Fields: len(options.Columns) == 0}
 	parse := func(text string) (column, error) {
 		c, err := parseColumn(text)
 		if c.selector != nil {
 			c.cell, read.Paths = len(read.Paths), append(read.Paths, c.selector)
 		}
+		if field := c.shadowed(); field != nil && slices.Contains(o.table.ownColumns, text) {
+			c.hasField, c.field, read.Paths = true, len(read.Paths), append(read.Paths, field)
+		}
 		return c, err
 	}
-	o.table = &table{options: options, out: out}
-	for _, text := range options.Columns {
+	texts := options.Columns
+	if options.Pivot != "" {
+		texts, o.table.pivot = append(slices.Clip(texts), options.Pivot), newPivot(options.Pivot, texts)
+	}
+	o.table.columns, o.shadows = nil, nil
+	for _, text := range texts {
 		c, err := parse(text)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		o.table.columns, o.deletions = append(o.table.columns, c), o.deletions || c.kind == opColumn
 	}
 	var err error
 	if o.order, err = newOrder(options, o.table, parse); err != nil {
-		return nil, err
+		return err
 	}
 	o.table.firstField, o.sortBy = len(read.Paths), len(read.Paths)
 	if options.Sort != "" {
 		c, err := parseColumn(options.Sort)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if c.selector == nil {
-			return nil, fault.Usage("the rows of a ranking share their %s; sort by a path", options.Sort)
+			return fault.Usage("the rows of a ranking share their %s; sort by a path", options.Sort)
 		}
 		read.Hidden = append(read.Hidden, c.selector)
 	}
 	for _, c := range o.table.columns {
-		if field := c.shadowed(); field != nil {
+		if field := c.shadowed(); field != nil && !c.hasField {
 			o.shadows = append(o.shadows, shadow{name: c.text, selector: len(read.Paths) + len(read.Hidden)})
 			read.Hidden = append(read.Hidden, field)
 		}
 	}
 	o.tracker = rows.NewTracker[struct{}](read)
-	return o, nil
+	return nil
 }
 
 func (options *Options) check() error {
@@ -128,6 +145,10 @@ func (options *Options) check() error {
 		return fault.Usage("--last prints the final records and --all lists deltas; use one of them")
 	case options.Sort != "" && options.Order != nil:
 		return fault.Usage("--sort ranks the records of one time and --order orders the whole table; use one of them")
+	case options.Pivot != "" && len(options.Columns) == 0:
+		return fault.Usage("--pivot needs the column that gives the cells, after those that label the rows, as in: nu --pivot owner time CNT")
+	case options.Pivot != "" && options.Limit != nil:
+		return fault.Usage("--limit would leave cells of --pivot empty; cut the table with head")
 	case options.Limit != nil && *options.Limit < 0:
 		return fault.Usage("--limit takes a number of rows, 0 or more")
 	}
@@ -152,6 +173,12 @@ func (o *Operator) IgnoresOrder() bool { return !o.options.All }
 func (o *Operator) Take(e *flow.Event) error {
 	if err := o.instants.Next(e, o.finishInstant); err != nil {
 		return err
+	}
+	if e.Op == stream.Begin {
+		o.table.ownColumns = operator.ListOf(e.Line(), operator.ColumnsField)
+		if err := o.layOut(); err != nil {
+			return err
+		}
 	}
 	if e.Op == stream.Begin || e.Op == stream.Tick {
 		if err := o.tracker.Table.Watch().Check(e.Line(), o.warn); err != nil {

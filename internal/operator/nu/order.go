@@ -77,11 +77,12 @@ func (o *order) row(at stream.Time, op stream.Op, key string, cells []flow.Attr)
 func (o *order) rank(r *heldRow) {
 	r.ranks = slices.Grow(r.ranks[:0], len(o.keys))
 	for _, k := range o.keys {
-		var v value.Value
-		switch k.kind {
-		case timeColumn:
+		v := k.standIn(r.cells)
+		switch {
+		case v.Kind() != value.Absent:
+		case k.kind == timeColumn:
 			v = value.Int(int64(r.at))
-		case opColumn:
+		case k.kind == opColumn:
 			v = opCells[r.op]
 		default:
 			v = r.cells[k.cell].Value

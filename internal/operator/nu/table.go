@@ -28,6 +28,9 @@ type table struct {
 	columns []column // nil for every top-level field
 	// firstField is the place among a row's cells at which those fields start.
 	firstField int
+	// ownColumns are those of time and key for which the records have fields, as changes do.
+	ownColumns []string
+	pivot      *pivot
 	out        io.Writer
 	background *asyncwriter.Writer
 	zone       *time.Location
@@ -44,13 +47,16 @@ type table struct {
 	text      []byte
 }
 
+// firstColumns start a table of all fields.
+var firstColumns = []string{"time", "key"}
+
 var opCells = [...]value.Value{stream.Create: value.FromText("create"), stream.Update: value.FromText("update"), stream.Delete: value.FromText("delete")}
 
 func (t *table) begin(e *stream.Event) (err error) {
 	if t.zone, err = t.options.Zone(e); err != nil {
 		return err
 	}
-	live := e.Live() && !t.options.Last && t.options.Order == nil // these print nothing before the end
+	live := e.Live() && !t.options.Last && t.options.Order == nil && t.pivot == nil // these print nothing before the end
 	layout := tabular.Options{Format: t.options.Format, NoHeader: t.options.NoHeader, Raw: t.options.Raw, Null: t.options.Null, Live: live}
 	switch unknown := t.columns == nil && live; {
 	case unknown && layout.Format != "" && layout.Format != "jsonl":
@@ -73,6 +79,9 @@ func (t *table) begin(e *stream.Event) (err error) {
 	}
 	for _, c := range t.columns {
 		t.cells = append(t.cells, flow.Attr{Name: c.text})
+	}
+	if t.pivot != nil {
+		return nil
 	}
 	if err := t.printer.Header(t.options.Columns); err != nil || !live {
 		return err
@@ -98,24 +107,44 @@ func (t *table) row(at stream.Time, op stream.Op, key string, cells []flow.Attr)
 		return t.fields(at, key, cells[t.firstField:])
 	}
 	for i := range t.columns {
-		switch c := &t.columns[i]; c.kind {
-		case timeColumn:
+		switch c := &t.columns[i]; {
+		case c.standIn(cells).Kind() != value.Absent:
+			t.cells[i].Value = t.ownCell(c.text, c.standIn(cells))
+		case c.kind == timeColumn:
 			t.cells[i].Value = t.timeCell(at)
-		case opColumn:
+		case c.kind == opColumn:
 			t.cells[i].Value = opCells[op]
 		default:
 			t.cells[i].Value = cells[c.cell].Value
 		}
 	}
+	if t.pivot != nil {
+		return t.pivot.add(t.cells)
+	}
 	return t.printer.Values(t.cells)
+}
+
+// ownCell spells a record's own time as the stream's would be.
+func (t *table) ownCell(name string, v value.Value) value.Value {
+	if name != "time" || v.Same(t.stampCell) {
+		return v
+	}
+	if at, err := time.Parse(time.RFC3339, string(value.Text(v.JSON()))); err == nil {
+		return t.timeCell(stream.TimeOf(at)).Clone()
+	}
+	return v
 }
 
 func (t *table) fields(at stream.Time, key string, fields []flow.Attr) error {
 	t.cells = append(t.cells[:0], flow.Attr{Name: "time", Value: t.timeCell(at)}, flow.Attr{Name: "key", Value: value.FromText(key)})
 	for _, field := range fields {
-		t.cells = append(t.cells, flow.Attr{Name: heading(field.Name), Value: field.Value})
+		if place := slices.Index(firstColumns, field.Name); place >= 0 && slices.Contains(t.ownColumns, field.Name) {
+			t.cells[place].Value = t.ownCell(field.Name, field.Value)
+		} else {
+			t.cells = append(t.cells, flow.Attr{Name: heading(field.Name), Value: field.Value})
+		}
 	}
-	named := t.cells[len(t.cells)-len(fields):]
+	named := t.cells[len(firstColumns):]
 	if t.spool == nil {
 		slices.SortFunc(named, func(a, b flow.Attr) int { return strings.Compare(a.Name, b.Name) })
 		return t.printer.Values(t.cells)
@@ -134,6 +163,11 @@ func (t *table) fields(at stream.Time, key string, fields []flow.Attr) error {
 func (t *table) end() error {
 	if t.spool != nil {
 		if err := t.replay(); err != nil {
+			return err
+		}
+	}
+	if t.pivot != nil {
+		if err := t.pivot.print(t.printer); err != nil {
 			return err
 		}
 	}
@@ -159,7 +193,7 @@ func (t *table) finishWriting() error {
 
 func (t *table) replay() error {
 	defer t.spool.Close()
-	header := append([]string{"time", "key"}, slices.Sorted(maps.Keys(t.headings))...)
+	header := slices.Concat(firstColumns, slices.Sorted(maps.Keys(t.headings)))
 	if err := t.printer.Header(header); err != nil {
 		return err
 	}

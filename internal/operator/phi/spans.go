@@ -15,20 +15,17 @@ import (
 // mostOverlap limits the spans that are open at once, since each takes memory for every record.
 const mostOverlap = 100_000
 
-// mostSpans limits the spans of one stream. More are a slip, such as 1ms for 1mo, and would fill a disk.
-const mostSpans = 10_000_000
-
 // checkCount refuses to go on to a time that lies too many spans ahead.
 func (o *reducer) checkCount(t stream.Time) error {
 	count := o.grid.Index(t)
 	if o.isLive { // it may run for ever
 		count -= o.step.number
 	}
-	if count <= mostSpans {
+	if count <= operator.MostSpans {
 		return nil
 	}
 	return fault.Usage("a span every %s makes %d spans by %s, and the limit is %d; lengthen the span or shorten the window",
-		cmp.Or(o.options.Every, o.options.Duration), count, clock.Format(t, o.grid.Zone), mostSpans)
+		cmp.Or(o.options.Every, o.options.Duration), count, clock.Format(t, o.grid.Zone), operator.MostSpans)
 }
 
 // parseSpans returns the time from the start of one span to that of the next,

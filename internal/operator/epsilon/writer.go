@@ -1,0 +1,127 @@
+package epsilon
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+var added, changed, removed = value.FromText("added"), value.FromText("changed"), value.FromText("removed")
+
+type change struct {
+	kind, key, old, current, first value.Value
+	path                           string
+}
+
+// A writer makes the record of a change. Its key is KEY:SECONDS:N, where N counts that record's changes in the instant.
+// An instant that follows a tick at its own time has the number of those ticks before N.
+type writer struct {
+	kept   []string // the names of the kept paths
+	out    flow.Sink
+	mirror *flow.Mirror
+
+	zone       *time.Location
+	unobserved stream.Unobserved
+	tickTime   stream.Time
+	ticks      int
+
+	now    stream.Time
+	stamp  value.Value // absent until the instant has a change
+	suffix []byte      // of the instant's keys
+
+	// key is that of the record in hand, with its kept cells and the number of its changes so far.
+	key   string
+	cells []flow.Attr
+	count int
+
+	attrs []flow.Attr
+	text  []byte
+}
+
+// pass takes a line that is about no record.
+func (w *writer) pass(e *flow.Event) (err error) {
+	switch e.Op {
+	case stream.Span: // it would make every change so far a result of this span too
+		return nil
+	case stream.Begin:
+		if w.zone, err = clock.ChooseZone("", e.Line().Zone()); err != nil {
+			return err
+		}
+		line := operator.WithList(operator.WithList(e.Line(), operator.SumsField, nil), operator.EventsField, nil)
+		line = operator.WithList(line, operator.ColumnsField, []string{"key", "time"})
+		line.Extra = record.NewWatch().Declare(line.Extra, slices.Concat(columns, w.kept)...)
+		operator.Fold(line)
+		e = flow.Keyless(line)
+	case stream.Tick:
+		if unobserved, isMark := e.Line().Unobserved(); isMark {
+			w.unobserved = unobserved
+		}
+		if e.Time != w.tickTime {
+			w.tickTime, w.ticks = e.Time, 0
+		}
+		w.ticks++
+	}
+	return w.out.Take(e)
+}
+
+func (w *writer) moveTo(t stream.Time) { w.now, w.stamp = t, value.Value{} }
+
+func (w *writer) turnTo(key string, kept []flow.Attr) { w.key, w.cells, w.count = key, kept, 0 }
+
+func (w *writer) spellTime() {
+	w.stamp = value.FromText(clock.Format(w.now, w.zone))
+	w.suffix = append(w.now.AppendSeconds(append(w.suffix[:0], ':')), ':')
+	if w.tickTime == w.now && w.ticks > 0 {
+		w.suffix = append(strconv.AppendInt(w.suffix, int64(w.ticks), 10), ':')
+	}
+}
+
+func (w *writer) write(c change) error {
+	if w.stamp.Kind() == value.Absent {
+		w.spellTime()
+	}
+	w.count++
+	w.text = strconv.AppendInt(append(append(w.text[:0], w.key...), w.suffix...), int64(w.count), 10)
+	key := string(w.text)
+	w.attrs = append(w.attrs[:0], flow.Attr{Name: "time", Value: w.stamp}, flow.Attr{Name: "change", Value: c.kind}, flow.Attr{Name: "key", Value: c.key})
+	if c.path != "" {
+		w.text = jsontext.AppendString(w.text[:0], c.path)
+		w.add("path", value.Of(w.text))
+	}
+	w.add("old", c.old)
+	w.add("new", c.current)
+	w.add("diff", difference(c.old, c.current))
+	w.add("first", c.first)
+	if len(w.unobserved) > 0 {
+		if class, _ := stream.SplitKey(w.key); w.unobserved.Has(class) {
+			w.add("gap", value.True)
+		}
+	}
+	for i, name := range w.kept {
+		w.add(name, w.cells[i].Value)
+	}
+	return w.mirror.Only(w.now, stream.Create, key, w.attrs)
+}
+
+func (w *writer) add(name string, v value.Value) {
+	if v.Kind() != value.Absent {
+		w.attrs = append(w.attrs, flow.Attr{Name: name, Value: v})
+	}
+}
+
+func difference(old, current value.Value) value.Value {
+	if before, ok := old.Number(); ok {
+		if after, ok := current.Number(); ok {
+			return value.FromNumber(after.Sub(before).Rounded())
+		}
+	}
+	return value.Value{}
+}
