@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/rewrite"
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -84,17 +86,24 @@ func TestEachEventOfALogCountsOnce(t *testing.T) {
 		runs []string // with a | between files
 		want int      // events of a
 	}{
-		"the same":              {[]string{"1a 2a 2a", "1a 2a 2a"}, 3},
-		"twice in one run":      {[]string{"1a 2a | 1a 2a | 1a 2a 3a"}, 3},
-		"grown by an equal one": {[]string{"1a 2a", "1a 2a 2a", "1a 2a 2a 3a"}, 4},
-		"grown by a copy":       {[]string{"1a", "1a 1a"}, 2},
-		"newest first":          {[]string{"2a 1a", "3a 2a 2a 1a"}, 4},
-		"rotated":               {[]string{"1a 2a", "1a 2a 3a | 4a", "4a 5a | 1a 2a 3a"}, 5},
-		"its last lines":        {[]string{"1a 2a 3a", "2a 3a 4a", "4a 5a"}, 5},
-		"a row put in":          {[]string{"1a 3a", "1a 2a 3a", "0a 1a 2a 3a"}, 4},
-		"another's equal line":  {[]string{"1b 2a 3b", "1c 2a 3c"}, 2},
-		"long and grown":        {[]string{"1a " + long.String(), "1a " + long.String() + "2a"}, 2},
-		"long and another":      {[]string{"1a " + long.String(), "2a 1c"}, 2},
+		"the same":                 {[]string{"1a 2a 2a", "1a 2a 2a"}, 3},
+		"twice in one run":         {[]string{"1a 2a | 1a 2a | 1a 2a 3a"}, 3},
+		"grown by an equal one":    {[]string{"1a 2a", "1a 2a 2a", "1a 2a 2a 3a"}, 4},
+		"grown by a copy":          {[]string{"1a", "1a 1a"}, 2},
+		"newest first":             {[]string{"2a 1a", "3a 2a 2a 1a"}, 4},
+		"rotated":                  {[]string{"1a 2a", "1a 2a 3a | 4a", "4a 5a | 1a 2a 3a"}, 5},
+		"its last lines":           {[]string{"1a 2a 3a", "2a 3a 4a", "4a 5a"}, 5},
+		"a row put in":             {[]string{"1a 3a", "1a 2a 3a", "0a 1a 2a 3a"}, 4},
+		"another's equal line":     {[]string{"1b 2a 3b", "1c 2a 3c"}, 2},
+		"overlapping in one run":   {[]string{"1a 2a 3a | 2a 3a 4a | 4a 4b 5a"}, 5},
+		"the newer one first":      {[]string{"3a 4a 5a | 1a 2a 3a"}, 5},
+		"a part and the whole":     {[]string{"2a 4a | 1a 2a 3a 3b 3c 4a"}, 4},
+		"two hosts in one run":     {[]string{"1b 2a 3b | 1c 2a 3c"}, 2},
+		"two hosts' last lines":    {[]string{"1b 2b 3b", "1a 2a 3a", "2b 3b 4b 5b 6b 7b", "2a 3a 4a 5a 6a 7a"}, 7},
+		"rotated among equal ones": {[]string{"1a 2a 2a 2b", "2a 2c 3a"}, 5},
+		"long, and a line of it":   {[]string{"1a 2a 3a " + long.String(), "2a"}, 3},
+		"long and grown":           {[]string{"1a " + long.String(), "1a " + long.String() + "2a"}, 2},
+		"long and another":         {[]string{"1a " + long.String(), "2a 1c"}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
@@ -111,32 +120,102 @@ func TestEachEventOfALogCountsOnce(t *testing.T) {
 	}
 }
 
+func TestLogsThatAgreeOnlyInPartAreRefused(t *testing.T) {
+	for cure, want := range map[string]string{"--force": `{"n":6}`, "--skip-bad": `{"n":3}`} {
+		s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})
+		s.store(options, lines("1a 2b 3a 4b 5a"))
+		s.refuses(cure, options, lines("1a 2c 3a 4c 5a"))
+		options.Force, options.SkipBad = cure == "--force", cure == "--skip-bad"
+		s.store(options, lines("1a 2c 3a 4c 5a"))
+		s.holds("P:a", want)
+	}
+}
+
+// forget leaves the class with only its history: as an earlier release does, or as it is once many more events have come.
+func (s *site) forget(asRelease bool) {
+	streamtest.Must(s.t, s.book().Update(func(tx ledger.Tx) error {
+		class, err := tx.Class("P")
+		if logs := class.Notes.Logs; asRelease {
+			class.Notes.Logs = nil
+		} else {
+			logs.Since, logs.Recent, logs.Marks = class.Meta.Clock, nil, nil
+		}
+		return err
+	}))
+}
+
 func TestALogFromBeforeTheClassRememberedIsResumed(t *testing.T) {
 	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})
 	s.store(options, lines("1a 2a"))
-	streamtest.Must(t, s.book().Update(func(tx ledger.Tx) error { // as an earlier release leaves it
-		class, err := tx.Class("P")
-		class.Notes.Logs = nil
-		return err
-	}))
-	s.refuses("may count twice", options, lines("1a 2a 2a"))
-	skipping := options
-	skipping.SkipBad = true
-	s.store(skipping, lines("1a 2a 2a"))
+	s.forget(true)
+	s.store(options, lines("1a 2a 2a"))
 	s.store(options, lines("1a 2a 2a 3a"))
+	s.holds("P:a", `{"n":4}`)
+	s.warned()
+}
+
+func TestTheHistoryShowsOldEvents(t *testing.T) {
+	log := []string{
+		`{"t":1,"id":1,"b":0.5,"x":{"y":1}}`, `{"t":2,"id":1,"b":2}`, `{"t":2,"id":1,"b":2}`, `{"t":2,"id":2,"b":0}`, `{"t":3,"id":2}`,
+		`{"t":4,"id":1,"op":"d"}`, `{"t":4,"id":3,"op":"d"}`, `{"t":5,"id":1,"b":1e2,"z":null}`, `{"t":6,"id":2,"b":1}`,
+	}
+	for _, options := range []ingest.Options{
+		{DeleteWhen: "op=d"},
+		{DeleteWhen: "op=d", Add: []string{"b"}},
+		{DeleteWhen: "op=d", Add: []string{"b"}, Count: []string{"n.all"}, Expire: seconds(2)},
+		{DeleteWhen: "op=d", Add: []string{"b"}, Patch: true},
+		{IDs: []string{"@counter"}},
+	} {
+		s, options := newSite(t), events(options)
+		s.store(options, strings.Join(log[:7], "\n"))
+		for _, slice := range [][]string{log[3:], log[1:2], log[:4], log[5:7], log} {
+			s.forget(false)
+			s.store(options, strings.Join(slice, "\n"))
+		}
+		once := newSite(t)
+		once.store(options, strings.Join(log, "\n"))
+		if got, want := statesOf(t, s.dir), statesOf(t, once.dir); !slices.Equal(got, want) {
+			t.Errorf("%+v: got %q, want %q", options, got, want)
+		}
+	}
+}
+
+func TestAnOldEventThatTheHistoryLacks(t *testing.T) {
+	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})
+	s.store(options, lines("1a 2b 3a 5a"))
+	s.forget(false)
+	s.store(options, lines("2b 3a 4a 5a 6a"))
+	s.holds("P:a", `{"n":5}`)
+
+	_, err := rewrite.Target{Class: "P", Key: "P:b"}.Erase(db.NewWriter(s.dir, db.Options{}))
+	streamtest.Must(t, err)
+	s.forget(false)
+	s.refuses("cannot tell whether it has had this event", options, lines("1a 2b 3a 4a"))
+}
+
+func TestAStragglerIsKnownAgain(t *testing.T) {
+	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}, Expire: seconds(100)})
+	s.store(options, lines("1a 3a"))
+	s.store(options, lines("2a"))
+	s.forget(false)
+	s.store(options, lines("1a 2a 3a 4a"))
 	s.holds("P:a", `{"n":4}`)
 }
 
-func TestAnOldStretchOfALogIsKnown(t *testing.T) {
-	var log []string
-	for i := range 25_000 {
-		log = append(log, fmt.Sprint(i, "a"))
-	}
+func TestAFileAndAPipeThatOverlap(t *testing.T) {
+	s, options := newSite(t), events(ingest.Options{Class: "P", IDs: []string{"id"}, Zone: time.UTC, Count: []string{"n"}})
+	options.Warn = s.warn
+	sources, err := source.Files([]string{s.file("old", lines("1a 2a 3a"))}, nil)
+	streamtest.Must(t, err)
+	streamtest.Must(t, ingest.Run(t.Context(), options, s.book(), append(sources, source.Stdin(strings.NewReader(lines("2a 3a 4a"))))))
+	s.holds("P:a", `{"n":4}`)
+}
+
+func TestALateEventNeverUndoesASnapshot(t *testing.T) {
 	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})
-	s.store(options, lines(strings.Join(log, " ")))
-	s.store(options, lines(strings.Join(log[1000:2000], " ")))
-	s.warned("its 1000 events")
-	s.holds("P:a", `{"n":25000}`)
+	s.store(at(1, full), `{"id":"a","x":1}`)
+	s.store(at(5, full), `{"id":"a","x":1}`)
+	s.refuses("its last snapshot", options, lines("3a"))
 }
 
 func TestAPipeNeverChangesThePast(t *testing.T) {

@@ -38,7 +38,7 @@ func Run(ctx context.Context, o Options, book feed.Book, sources []source.Source
 		}
 		return suggest.IDs(x, sources, len(sources) == 1 && !inGit && o.Time == nil && o.TimeFrom == "" && o.MaxDrop == nil && !o.isPartial())
 	case o.isLog():
-		noun, err = "event", events.Store(ctx, f, x, sources, events.Options{Patch: o.Patch, Add: o.Add, Count: o.Count})
+		noun, err = "event", events.Store(ctx, f, x, sources, events.Options{Patch: o.Patch, Add: o.Add, Count: o.Count, Force: o.Force})
 	case inGit:
 		if sources, err = resume.Remaining(sources, o.Warn); err == nil {
 			err = storeSnapshots(o, f, x, sources)

@@ -11,17 +11,14 @@ import (
 
 // Logs is what a class remembers of the events that it was given, to know them again. It holds only times and hashes.
 type Logs struct {
-	// Unknown is the time up to which the class may have events of a log that has no mark.
+	// Before Unknown, the class may have had events that neither these notes nor its history show, as when one was erased.
 	Unknown stream.Time `json:"unknown"`
-	// AtUnknown counts those of that very time, if an earlier release has.
-	AtUnknown int64 `json:"at_unknown,omitempty"`
-	Marks     Marks `json:"marks,omitempty"`
+	Marks   Marks       `json:"marks,omitempty"`
 	// Recent has every event that is later than Since, in the order of their times.
 	Since  stream.Time `json:"since"`
 	Recent Recent      `json:"recent,omitempty"`
-	// Sample has the events up to Since whose hash has no bit of SampleMask, so that it shows an overlap with any long stretch of them.
-	Sample     Recent `json:"sample,omitempty"`
-	SampleMask uint64 `json:"sample_mask,omitempty"`
+	// Stragglers has the events that were stored at a later time than their own, in the order of their own.
+	Stragglers Recent `json:"stragglers,omitempty"`
 	// Shapes lists the hashes of the names that some recent patch has set.
 	Shapes [][]uint32 `json:"shapes,omitempty"`
 }

@@ -193,6 +193,9 @@ func (t Target) findRecord(v *db.View, found *Erasure) error {
 	if t.eraseNotes(notes) {
 		found.Notes = notes
 	}
+	if notes.Logs != nil && len(found.Segments) > 0 { // or an old log would bring the record back
+		notes.Logs.Unknown, found.Notes = log.Clock, notes
+	}
 	return err
 }
 

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/history/rewrite"
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/stream"
@@ -20,10 +22,9 @@ type batch struct {
 	events  *sorted
 	parts   []part
 	classes map[string]*class
-	// These count the events that are paired with recent ones: by a mark, and otherwise.
-	covered, matched map[match]int
-	// legacy counts those of each part that are paired with those of Logs.AtUnknown.
-	legacy map[int]int64
+	// hasEqual tells of each event, in order, whether an earlier log had one like it. It is empty if none can have.
+	hasEqual []bool
+	taken    map[match]int // the events that have the hash of a remembered one
 }
 
 // A class is one that a batch has met.
@@ -31,6 +32,7 @@ type class struct {
 	*feed.Class
 	before  *memory
 	clock   stream.Time // before the batch
+	settled stream.Time // its history up to then was pruned, or has a gap
 	reached stream.Time // by its last event, of any shard
 	// byKey has the recent events of each record, once a straggler has needed them.
 	byKey map[uint64][]ledger.Logged
@@ -44,7 +46,7 @@ func (l *log) commit(ctx context.Context, events *sorted) (refusal error) {
 	}
 	var b *batch
 	err := l.Update(func(tx *feed.Tx) error {
-		b = &batch{log: l, ctx: ctx, tx: tx, events: events, parts: slices.Clone(l.parts), classes: map[string]*class{}, covered: map[match]int{}}
+		b = &batch{log: l, ctx: ctx, tx: tx, events: events, parts: slices.Clone(l.parts), classes: map[string]*class{}, taken: map[match]int{}}
 		if refusal = b.store(); refusal != nil && (!l.endless || source.IsFatal(refusal) || l.Stored == 0) {
 			return refusal
 		}
@@ -57,10 +59,8 @@ func (l *log) commit(ctx context.Context, events *sorted) (refusal error) {
 	for name, c := range b.classes {
 		l.before[name] = c.before
 	}
-	for _, counts := range []map[match]int{b.covered, b.matched} {
-		for m, n := range counts {
-			l.before[l.parts[m.part].class].taken[m] += n
-		}
+	for m, n := range b.taken {
+		l.before[l.parts[m.part].class].taken[m] += n
 	}
 	return refusal
 }
@@ -97,10 +97,7 @@ func (b *batch) store() error {
 
 // eachNew visits the events that no earlier run has stored, with the reason if one cannot be stored now.
 func (b *batch) eachNew(visit func(c *class, e *event, refusal error) error) error {
-	b.matched, b.legacy = map[match]int{}, map[int]int64{}
-	for i := range b.parts {
-		b.parts[i].presumedNow = 0
-	}
+	hasEqual := b.hasEqual
 	return b.events.each(func(e *event) error {
 		if b.ctx.Err() != nil {
 			return errInterrupted
@@ -111,7 +108,8 @@ func (b *batch) eachNew(visit func(c *class, e *event, refusal error) error) err
 		} else if e.otherShards {
 			return visit(c, e, nil)
 		}
-		isRepeat, refusal := b.isRepeat(c, e)
+		isRepeat, refusal := b.isRepeat(c, e, len(hasEqual) > 0 && hasEqual[0])
+		hasEqual = hasEqual[min(1, len(hasEqual)):]
 		if isRepeat {
 			return nil
 		}
@@ -128,15 +126,15 @@ func (b *batch) open(name string) (*class, error) {
 		return nil, err
 	}
 	b.tx.Fed(name)
-	c := &class{Class: opened, before: b.before[name], clock: stream.MinTime, reached: stream.MinTime}
+	c := &class{Class: opened, before: b.before[name], clock: stream.MinTime, settled: stream.MinTime, reached: stream.MinTime}
 	if c.Meta.Started {
 		c.clock = c.Meta.Clock
 	}
+	if tx, isDatabase := b.tx.Book.(*db.Tx); isDatabase {
+		c.settled = rewrite.Settled(tx, name)
+	}
 	if c.Notes.Logs == nil {
 		c.Notes.Logs = &ledger.Logs{Unknown: c.clock, Since: c.clock}
-		if c.Meta.Events.Last == c.clock {
-			c.Notes.Logs.AtUnknown = c.Meta.Events.AtLast
-		}
 	}
 	if c.before == nil {
 		c.before = recall(c.Notes.Logs, c.clock)
@@ -162,7 +160,7 @@ func (b *batch) count(c *class, e *event, err error) error {
 		}
 		c.Meta.Events.AtLast++
 	}
-	b.remember(c, e)
+	b.remember(c, e, e.Time < c.Meta.Clock && !b.isLate(c, e))
 	return nil
 }
 

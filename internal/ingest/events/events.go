@@ -1,7 +1,7 @@
 // Package events stores logs in which each record has its own time.
 //
 // A batch is all the files of a run, or what a pipe gave before it paused. It is sorted by time, and then gone over up to
-// three times: to find what an earlier run has stored (repeats.go), to put late events in the past (late.go), and to add the rest.
+// four times: to find what an earlier log had (repeats.go, overlap.go), to put late events in the past (late.go), and to add the rest.
 package events
 
 import (
@@ -13,7 +13,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/ingest/extract"
 	"github.com/deltapipe/deltapipe/internal/ingest/feed"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 )
 
@@ -21,6 +20,8 @@ import (
 type Options struct {
 	Patch      bool
 	Add, Count []string
+	// Force stores the events that may have been stored before.
+	Force bool
 }
 
 // A log is what a run knows about its events so far.
@@ -30,6 +31,8 @@ type log struct {
 	sources []source.Source
 	totals  []*record.Selector
 	endless bool // the input is a pipe
+	// repeatsMatter is set if an event that is stored twice changes more than once.
+	repeatsMatter bool
 	// onArrival is set if the events have no times of their own, and leavesTrace if the history shows all that each one set.
 	onArrival, leavesTrace bool
 
@@ -38,8 +41,20 @@ type log struct {
 	before map[string]*memory // of each class, when the run first met it
 }
 
-// Store takes the events of some sources. A pipe is read until it closes or ctx is done.
+// Store takes the events of some sources. Only the last can be endless: if it is a pipe, it is read until it closes or ctx is done.
 func Store(ctx context.Context, to *feed.Feed, x *extract.Extractor, sources []source.Source, options Options) error {
+	last := len(sources) - 1
+	endless := sources[last].MayBeCut()
+	if endless && last > 0 {
+		if err := store(ctx, to, x, sources[:last], options, extract.LogOptions{MayBeEmpty: true}); err != nil {
+			return err
+		}
+		sources = sources[last:]
+	}
+	return store(ctx, to, x, sources, options, extract.LogOptions{Endless: endless, MayBeEmpty: endless || to.Before.Started})
+}
+
+func store(ctx context.Context, to *feed.Feed, x *extract.Extractor, sources []source.Source, options Options, reading extract.LogOptions) error {
 	l := &log{Feed: to, Options: options, sources: sources, partOf: map[partName]int{}, before: map[string]*memory{}}
 	for _, text := range slices.Concat(options.Add, options.Count) {
 		selector, err := record.ParseSelector(extract.Literal(text))
@@ -48,20 +63,13 @@ func Store(ctx context.Context, to *feed.Feed, x *extract.Extractor, sources []s
 		}
 		l.totals = append(l.totals, selector)
 	}
-	l.endless = slices.ContainsFunc(sources, source.Source.MayBeCut)
+	l.endless, reading.Whole = reading.Endless, to.SkipBad
 	l.onArrival, l.leavesTrace = x.DatesOnArrival(), !l.Patch && (len(l.Count) > 0 || x.StoresEventTimes())
-	store := l.storeFiles
+	l.repeatsMatter = len(l.totals) > 0 || extract.MakesIDs(x.IDs)
 	if l.endless {
-		store = l.storePipe
+		return l.storePipe(ctx, x.ReadEvents(sources, reading))
 	}
-	err := store(ctx, x.ReadEvents(sources, extract.LogOptions{Endless: l.endless, Whole: to.SkipBad, MayBeEmpty: l.endless || to.Before.Started}))
-	for _, p := range l.parts {
-		if p.presumed > 0 && err == nil {
-			l.Warn.Printf("%s is partly a log that was stored before, so its %s up to %v are taken to be stored too, though they are too old to check",
-				l.sources[p.source].Name, fault.Count(p.presumed, "event"), l.before[p.class].Since)
-		}
-	}
-	return err
+	return l.storeFiles(ctx, x.ReadEvents(sources, reading))
 }
 
 var errInterrupted = errors.New("interrupted; nothing was stored")

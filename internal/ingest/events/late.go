@@ -50,8 +50,11 @@ func (b *batch) checkLate(c *class, e *event) error {
 	if !b.leavesTrace && c.before.Since > earliest {
 		earliest, why = c.before.Since, "as far as it remembers what each event set"
 	}
-	if settled := rewrite.Settled(b.tx.Book.(*db.Tx), c.Name); settled >= earliest {
-		earliest, why = settled+1, "where its history was pruned or damaged"
+	if polled := c.Meta.NewestIn(""); polled > earliest { // it has confirmed values that left no line
+		earliest, why = polled, "when it got its last snapshot"
+	}
+	if c.settled >= earliest {
+		earliest, why = c.settled+1, "where its history was pruned or damaged"
 	}
 	if e.Time >= earliest {
 		return nil

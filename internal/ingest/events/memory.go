@@ -18,14 +18,20 @@ const (
 	leastRecent, usualRecent = 2048, 20_000
 	// If its history does not show all that each event set, it also keeps those of the last day, for a late one to be placed among them.
 	mostRecent = 200_000
-	// Of the older ones that a late event could be among, it keeps an even sample.
-	mostSampled = 2048
+	// Older ones are known by the history, but for those that it has at another time than their own.
+	mostStragglers = 4096
 )
 
 // remember notes an event that was stored.
-func (b *batch) remember(c *class, e *event) {
+func (b *batch) remember(c *class, e *event, isStraggler bool) {
+	if b.onArrival {
+		return
+	}
 	logs := c.Notes.Logs
-	if b.onArrival || e.Time <= logs.Since && e.hash&logs.SampleMask != 0 {
+	if isStraggler {
+		logs.Stragglers = append(logs.Stragglers, ledger.Logged{Time: e.Time, Hash: e.hash})
+	}
+	if e.Time <= logs.Since {
 		return
 	}
 	logged := ledger.Logged{Time: e.Time, Hash: e.hash, Key: ledger.KeyHash(e.Key)}
@@ -66,6 +72,10 @@ func byTime(x, y ledger.Logged) int { return cmp.Compare(x.Time, y.Time) }
 // trim puts the recent events in order, and drops the oldest.
 func (b *batch) trim(c *class) {
 	logs := c.Notes.Logs
+	slices.SortStableFunc(logs.Stragglers, byTime)
+	if extra := len(logs.Stragglers) - mostStragglers; extra > 0 {
+		logs.Unknown, logs.Stragglers = max(logs.Unknown, logs.Stragglers[extra-1].Time+1), logs.Stragglers[extra:]
+	}
 	slices.SortStableFunc(logs.Recent, byTime)
 	keep := min(max(leastRecent, 2*b.events.count), usualRecent)
 	if !b.leavesTrace && !b.endless {
@@ -77,7 +87,6 @@ func (b *batch) trim(c *class) {
 	if len(logs.Recent) == 0 || logs.Recent[0].Time > logs.Since {
 		return
 	}
-	sample(logs, logs.Recent[:len(logs.Recent)-len(after(logs.Recent, logs.Since))])
 	logs.Recent, c.byKey = slices.Clone(after(logs.Recent, logs.Since)), nil
 	shapes, numbers := logs.Shapes, map[uint64]uint64{0: 0}
 	logs.Shapes = nil
@@ -90,26 +99,10 @@ func (b *batch) trim(c *class) {
 	}
 }
 
-// sample takes in some events that are to be forgotten.
-func sample(logs *ledger.Logs, events ledger.Recent) {
-	for _, e := range events {
-		if e.Hash&logs.SampleMask == 0 {
-			logs.Sample = append(logs.Sample, ledger.Logged{Time: e.Time, Hash: e.Hash})
-		}
-	}
-	slices.SortStableFunc(logs.Sample, byTime)
-	logs.Sample = after(logs.Sample, logs.Since-lateLimit-1)
-	for len(logs.Sample) > mostSampled {
-		logs.SampleMask = 2*logs.SampleMask + 1
-		logs.Sample = slices.DeleteFunc(logs.Sample, func(e ledger.Logged) bool { return e.Hash&logs.SampleMask != 0 })
-	}
-}
-
 // mark notes each part as a log that its class has had, in the place of the mark that it has outgrown.
 func (b *batch) mark() {
 	for i := range b.parts {
 		p, logs := &b.parts[i], b.classes[b.parts[i].class].Notes.Logs
-		p.presumed += p.presumedNow
 		if p.prefix == p.Count || b.endless && b.onArrival {
 			continue
 		}
@@ -119,7 +112,6 @@ func (b *batch) mark() {
 		if len(logs.Marks) > room {
 			oldest := slices.MinFunc(logs.Marks, func(x, y ledger.Mark) int { return cmp.Compare(x.Last, y.Last) })
 			logs.Marks = slices.DeleteFunc(logs.Marks, func(m ledger.Mark) bool { return m == oldest })
-			logs.Unknown, logs.AtUnknown = max(logs.Unknown, oldest.Last+1), 0
 		}
 	}
 }

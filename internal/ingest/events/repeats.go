@@ -1,6 +1,7 @@
 package events
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -13,8 +14,8 @@ import (
 )
 
 // Two equal lines are two events, in one log or in two. So an event is a repeat only if its log is one that the class has had.
-// A mark shows that for a log that is the same or has grown, at any size and age. For one that only overlaps an earlier
-// one, as the last lines of a file or an export of the last week do, the class's recent events show it.
+// A mark shows that for a log that is the same or has grown. For one that only overlaps an earlier one, as the last
+// lines of a file or an export of the last week do, its events are compared one by one (overlap.go).
 
 // A part is the events that one source has for one class.
 type part struct {
@@ -25,11 +26,7 @@ type part struct {
 
 	// The events up to prefix, and those from suffix on, are those of a mark. They count from 1.
 	prefix, suffix uint64
-	// Of its other events, checked counts those that the class would remember if it had them, and known those that it does.
-	checked, known int
-	overlaps       bool
-	// presumed counts the events that are too old to check, and were passed over since the part overlaps.
-	presumed, presumedNow int
+	overlap
 }
 
 type partName struct {
@@ -37,7 +34,7 @@ type partName struct {
 	class  string
 }
 
-// A match is some equal events of a part.
+// A match is some events of a part that have one hash.
 type match struct {
 	part int
 	hash uint64
@@ -47,14 +44,14 @@ type match struct {
 type memory struct {
 	ledger.Logs
 	clock  stream.Time
-	counts map[uint64]int // of the recent and the sampled events, by hash
+	counts map[uint64]int // of the recent events and the stragglers, by hash
 	taken  map[match]int  // by the batches so far
 }
 
 func recall(logs *ledger.Logs, clock stream.Time) *memory {
 	m := &memory{Logs: *logs, clock: clock, counts: map[uint64]int{}, taken: map[match]int{}}
-	m.Marks, m.Recent, m.Sample = slices.Clone(m.Marks), slices.Clone(m.Recent), slices.Clone(m.Sample)
-	for _, e := range slices.Concat(m.Sample, m.Recent) {
+	m.Marks, m.Recent = slices.Clone(m.Marks), slices.Clone(m.Recent)
+	for _, e := range slices.Concat(m.Stragglers[:len(m.Stragglers)-len(after(m.Stragglers, m.Since))], m.Recent) {
 		m.counts[e.Hash]++
 	}
 	return m
@@ -95,10 +92,19 @@ func (b *batch) findRepeats() error {
 		return nil
 	}
 	// Each mark has the part of this run that it is of, or -1.
-	marks, heads, mayRepeat := map[markName]int{}, map[uint64]bool{}, false
+	marks, spans, mayRepeat := map[markName]int{}, map[string]span{}, b.onArrival
+	for i := range b.parts {
+		p := &b.parts[i]
+		earlier, found := spans[p.class]
+		if !found {
+			earlier = noSpan
+		}
+		p.overlap = overlap{earlier: earlier, span: noSpan}
+		spans[p.class] = earlier.with(p.first).with(p.Last)
+		mayRepeat = mayRepeat || p.first <= earlier.to && p.Last >= earlier.from || p.first <= b.classes[p.class].before.clock
+	}
 	for i, p := range slices.Backward(b.parts) {
-		mayRepeat = mayRepeat || heads[p.Head] || p.first <= b.classes[p.class].before.clock || b.onArrival
-		marks[markName{p.class, p.Count, p.Sum}], heads[p.Head] = i, true
+		marks[markName{p.class, p.Count, p.Sum}] = i
 	}
 	if !mayRepeat {
 		return nil
@@ -117,8 +123,9 @@ func (b *batch) findRepeats() error {
 			return nil
 		}
 		p := &b.parts[e.part]
+		p.span = p.span.with(e.Time)
 		if isMarked(e, e.number, e.sum) {
-			p.prefix, p.presumed = max(p.prefix, e.number), 0
+			p.prefix = max(p.prefix, e.number)
 		}
 		// A log that runs newest first grows at its start.
 		if !b.endless && isMarked(e, p.Count-e.number+1, p.Sum-e.sum+e.hash) {
@@ -137,80 +144,25 @@ func (b *batch) findRepeats() error {
 	return b.findOverlaps()
 }
 
-// findOverlaps takes a part for an earlier log if they start alike, or agree on most of what both should have.
-func (b *batch) findOverlaps() error {
-	b.matched = map[match]int{}
-	err := b.events.each(func(e *event) error {
-		if e.otherShards {
-			return nil
-		}
-		p, m := &b.parts[e.part], b.classes[e.Class].before
-		switch {
-		case p.covers(e):
-			if m.counts[e.hash] > 0 {
-				b.covered[match{e.part, e.hash}]++
-			}
-		case e.Time <= m.clock && (e.Time > m.Since || e.hash&m.SampleMask == 0):
-			p.checked++
-			if b.takeRecent(m, e) {
-				p.known++
-			}
-		}
-		return nil
-	})
-	for i := range b.parts {
-		p, m := &b.parts[i], b.classes[b.parts[i].class].before
-		meanwhile := p.among(m.Recent) + p.among(m.Sample)
-		p.overlaps = p.overlaps || p.known > 0 && (2*p.known > p.checked || p.known >= meanwhile) || !p.isMarked() && m.markWith(p.Head) != nil
-	}
-	return err
-}
-
-// among counts the events that lie in the part's span of time.
-func (p *part) among(events ledger.Recent) int {
-	return len(after(events, p.first-1)) - len(after(events, p.Last))
-}
-
 func (p *part) isMarked() bool { return p.prefix > 0 || p.suffix <= p.Count }
 
-func (m *memory) markWith(head uint64) *ledger.Mark {
-	if i := slices.IndexFunc(m.Marks, func(mark ledger.Mark) bool { return mark.Head == head }); i >= 0 {
-		return &m.Marks[i]
-	}
-	return nil
-}
-
-// takeRecent pairs an event with an equal recent one, if its part has left any.
-func (b *batch) takeRecent(m *memory, e *event) bool {
-	equal := match{e.part, e.hash}
-	if m.counts[e.hash] == 0 || m.counts[e.hash] <= m.taken[equal]+b.covered[equal]+b.matched[equal] {
-		return false
-	}
-	b.matched[equal]++
-	return true
-}
-
-// isRepeat reports whether an earlier run has stored an event. If that cannot be told, it returns why.
-func (b *batch) isRepeat(c *class, e *event) (bool, error) {
+// isRepeat reports whether an event has been stored, given whether an equal one has. If that cannot be told, it returns why.
+func (b *batch) isRepeat(c *class, e *event, hasEqual bool) (bool, error) {
 	p, m := &b.parts[e.part], c.before
 	switch {
-	case p.covers(e):
+	case p.covers(e), hasEqual && p.repeats.holds(e.number):
 		return true, nil
-	case b.onArrival:
-		return false, nil
+	case b.Force || b.onArrival:
+	case hasEqual && p.inDoubt:
+		return false, errors.New("an equal event came in another log, but the two logs agree only in part, so it may count twice; " +
+			"leave such events out with --skip-bad, or count them with --force")
 	case e.Time > m.Since:
-		return p.overlaps && b.takeRecent(m, e), nil
-	case p.overlaps && !p.isMarked():
-		p.presumedNow++
-		return true, nil
-	case e.Time == m.Unknown && p.first < e.Time && !p.isMarked():
-		b.legacy[e.part]++
-		return b.legacy[e.part] <= m.AtUnknown, nil
-	case e.Time < m.Unknown && !p.isMarked():
-		return false, fmt.Errorf("it is dated %v, and class %s does not remember which events it got before %v, so it may count twice; "+
-			"--skip-bad leaves such events out, since %w", e.Time, c.Name, m.Unknown, ledger.ErrBehind)
-	case b.endless && e.Time < m.clock && !p.isMarked() && p.marked.Count == 0: // more of the pipe might have shown an overlap
-		return false, fmt.Errorf("it is dated %v, and may have been stored before; give the log as a file, or leave such events out with --skip-bad, since %w", e.Time, ledger.ErrBehind)
+	case e.Time <= c.settled || e.Time < m.Unknown && p.shown > 0:
+		return false, fmt.Errorf("it is dated %v, and class %s cannot tell whether it has had this event, so it may count twice; "+
+			"store such events with --force, or leave them out with --skip-bad, since %w", e.Time, c.Name, ledger.ErrBehind)
+	case b.endless && e.Time < m.clock && !p.isMarked() && p.marked.Count == 0:
+		return false, fmt.Errorf("it is dated %v, before all that class %s remembers, and a pipe never changes the past; "+
+			"give the log as a file, or leave such events out with --skip-bad, since %w", e.Time, c.Name, ledger.ErrBehind)
 	}
 	return false, nil
 }
