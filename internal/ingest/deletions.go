@@ -12,12 +12,15 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
+// fewestTypical is how many records a class needs for a sweeping change to be suspect.
+const fewestTypical = 10
+
 // planDeletions finds the records that a full snapshot deletes, unless there is reason to doubt it.
 func (r *run) planDeletions(c *change, s *extract.Snapshot, t stream.Time) error {
 	if err := r.checkScope(c, s); err != nil || c.known == c.Len() {
 		return err
 	}
-	if c.known == 0 && c.rows > 0 && !r.Force && !sharesAField(c, s) {
+	if c.known == 0 && c.rows > 0 && !r.Force && !r.sharesAField(c, s) {
 		return fmt.Errorf("it has none of the ids and none of the fields of class %s, so it is another feed or an error; "+
 			"give it a --class of its own, or replace the records with --force", c.Name)
 	}
@@ -55,17 +58,23 @@ func (r *run) checkDrop(dropped droplimit.Share, s *extract.Snapshot) error {
 	case r.Force && r.MaxDrop == nil:
 	case hasLimit && dropped.Check(limit) != nil:
 		return fmt.Errorf("it would delete %s, which is more than --max-drop %g%%; if that is right, store it once with --force and no --max-drop", dropped, *limit)
-	case !hasLimit && !s.Whole && dropped.Of >= 10 && 2*dropped.Absent > dropped.Of:
+	case !hasLimit && !s.Whole && dropped.Of >= fewestTypical && 2*dropped.Absent > dropped.Of:
 		return fmt.Errorf("it would delete %s, and lines from a pipe may have been cut short; give it as a file, or add --force", dropped)
 	}
 	return nil
 }
 
-func sharesAField(c *change, s *extract.Snapshot) bool {
+func (r *run) sharesAField(c *change, s *extract.Snapshot) bool {
 	fields := map[string]bool{}
 	for _, row := range s.Of(c.Name) {
 		for step := range value.Children(row.Value) {
 			fields[step.Field] = true
+		}
+	}
+	// Many feeds call their id the same. But in a class of a few records, each may have fields of its own.
+	if c.Len() >= fewestTypical && len(fields) > len(r.IDs) {
+		for _, id := range r.IDs {
+			delete(fields, id)
 		}
 	}
 	hasFields := false
@@ -75,7 +84,7 @@ func sharesAField(c *change, s *extract.Snapshot) bool {
 			if fields[step.Field] {
 				return true
 			}
-			hasFields = true
+			hasFields = hasFields || !slices.Contains(r.IDs, step.Field)
 		}
 	}
 	return !hasFields || len(fields) == 0 // nothing tells them apart
@@ -101,9 +110,33 @@ func (r *run) checkScope(c *change, s *extract.Snapshot) error {
 		return nil
 	}
 	for key, row := range s.Of(c.Name) {
-		if in, err := r.scope(key, row.Value); in || err != nil {
+		if in, err := r.scope(key, row.Value); err != nil {
 			return err
+		} else if in {
+			return r.checkNewScope(c, s)
 		}
 	}
 	return fmt.Errorf("none of its records of class %s is within --scope, which sees them as they are stored; correct the condition, or add --force", c.Name)
+}
+
+// checkNewScope catches ids that are unique only within a scope, as a pid is on its host. Later, a record is free to move between scopes.
+func (r *run) checkNewScope(c *change, s *extract.Snapshot) error {
+	// A window of time is new at each poll, and records move into it.
+	if !c.Meta.IsNewScope(r.ScopeText()) || strings.ContainsAny(r.ScopeText(), "<>") {
+		return nil
+	}
+	for key, row := range s.Of(c.Name) {
+		if !c.Has(key) {
+			continue
+		}
+		was, err := r.inScope(c, key)
+		if err != nil {
+			return err
+		}
+		if is, _ := r.scope(key, row.Value); is && !was {
+			return fmt.Errorf("it would replace %s, which is outside --scope; if each scope has ids of its own, add an --id for the field that tells them apart, "+
+				"and if the record has moved, add --force once", key)
+		}
+	}
+	return nil
 }

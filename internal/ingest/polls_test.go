@@ -53,6 +53,25 @@ func TestAScopeDeletesOnlyItsOwnRecords(t *testing.T) {
 	s.added()
 }
 
+func TestScopesDoNotOverwriteEachOther(t *testing.T) {
+	s, a, b := newSite(t), ingest.Options{Scope: []string{"host=a"}}, ingest.Options{Scope: []string{"host=b"}}
+	s.store(at(1, a), `{"id":1,"host":"a"}`)
+	s.refuses("add an --id", at(2, b), `{"id":1,"host":"b"}`)
+	s.store(at(3, b), `{"id":2,"host":"b"}`)
+	s.store(at(4, b), `{"id":1,"host":"b"}`)
+	s.holds("P:1", `{"id":1,"host":"b"}`)
+}
+
+func TestAnotherFeedMayCallItsIDTheSame(t *testing.T) {
+	s, users := newSite(t), ""
+	for id := range 10 {
+		users += fmt.Sprintf(`{"id":%d,"name":"n"}`+"\n", id)
+	}
+	s.store(at(1, full), users)
+	s.refuses("another feed", at(2, full), `{"id":"x","price":1}`)
+	s.store(at(3, full), `{"id":"x","name":"n"}`)
+}
+
 func TestOnlyANewerPollRefusesOne(t *testing.T) {
 	now := clock.Now() / stream.Second
 	poll := func(ago stream.Time, v int) string { return fmt.Sprintf(`{"at":%d,"r":[{"id":1,"v":%d}]}`, now-ago, v) }

@@ -29,6 +29,13 @@ func scopeKey(scope string) string {
 // LatestOf returns the last snapshot with a --scope, or with none.
 func (m *Meta) LatestOf(scope string) Latest { return m.Latest[scopeKey(scope)] }
 
+// IsNewScope reports whether the class has had snapshots only of other scopes.
+func (m *Meta) IsNewScope(scope string) bool {
+	_, known := m.Latest[scopeKey(scope)]
+	_, whole := m.Latest[""]
+	return len(m.Latest) > 0 && !known && !whole
+}
+
 // SetLatest notes a snapshot, and forgets the scopes that have been silent for a month.
 func (m *Meta) SetLatest(scope string, latest Latest) {
 	if m.Latest == nil {
