@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -15,10 +16,7 @@ var shortEscape = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n
 // Bytes that are not UTF-8 become U+FFFD.
 func AppendString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
-	plain := 0
-	for plain < len(s) && ordinary[s[plain]] {
-		plain++
-	}
+	plain := skipOrdinary(unsafe.Slice(unsafe.StringData(s), len(s)), 0)
 	dst = append(dst, s[:plain]...)
 	for _, r := range s[plain:] {
 		dst = appendRune(dst, r)

@@ -34,6 +34,8 @@ type Selection struct {
 	From *stream.Time
 	// Horizon, if set, lets updates make runs, and records come one after another within each of its stretches.
 	Horizon flow.Horizon
+	// AnyOrder lets the records within an instant come in any order.
+	AnyOrder bool
 	// Unordered is From for all lines. It keeps only the order of each record's own, and gives them all the time First.
 	Unordered bool
 	First     stream.Time

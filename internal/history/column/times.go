@@ -56,9 +56,7 @@ func (d *decoder) findTimes(k int, entries []entry, start int32) error {
 		}
 	default:
 		d.moments = encoding.Resized(d.moments, len(entries))
-		if err := d.lineIndex.find(d.moments, k, d.counts[k], entries, start); err != nil {
-			return err
-		}
+		d.lineIndex.find(d.moments, k, entries, start)
 		for i, moment := range d.moments {
 			times[i] = d.lineIndex.times[moment]
 		}
@@ -77,11 +75,11 @@ func (d *decoder) loadTimes() error {
 		return err
 	}
 	if !d.byKey {
-		if err := d.lineIndex.load(&d.order, d.counts, d.head.lines, d.wantedKeys); err != nil {
+		if err := d.order.check(d.head.lines, len(d.counts)); err != nil {
 			return err
 		}
-		d.cut(d.lineIndex.times[0], d.lineIndex.times[len(d.lineIndex.times)-1])
-		return nil
+		d.cut(stream.Time(d.order.times[0]), stream.Time(d.order.times[len(d.order.times)-1]))
+		return d.lineIndex.load(&d.order, d.counts, d.head.lines, d.wantedKeys, d.byStretch || d.selection.AnyOrder)
 	}
 	d.cut(d.orderByKey.bounds())
 	if d.byStretch {

@@ -75,6 +75,7 @@ func (s *stored) play(w Window, out *output) (err error) {
 			cuts = append(cuts, m.at+1)
 		}
 		s.scan.Horizon = flow.CutAt(flow.HorizonOf(out.typed), cuts...)
+		s.scan.AnyOrder = flow.IgnoresOrder(out.typed)
 		if out.direct() != nil && s.scan.Attr == nil {
 			s.scan.TextFrom = &w.From
 		}
