@@ -109,6 +109,9 @@ func newReducer(options Options, out stream.Sink, warn fault.Warn) (o *reducer, 
 // Horizon lets the records of a piece come one after another.
 func (o *reducer) Horizon() flow.Horizon { return o.pieceEnd }
 
+// IgnoresOrder holds because the results are sorted, unless their reader has no use for that either.
+func (o *reducer) IgnoresOrder() bool { return true }
+
 func (o *reducer) Take(e *flow.Event) error {
 	if !e.Op.HasKey() {
 		if err := o.table.Watch().Check(e.Line(), o.warn); err != nil {

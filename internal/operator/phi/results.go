@@ -42,7 +42,9 @@ func (o *reducer) writeSpan(span stretch) error {
 	if err := o.out.Take(flow.Keyless(notes.Line(span.start))); err != nil {
 		return err
 	}
-	o.sortActive()
+	if !flow.IgnoresOrder(o.out) {
+		o.sortActive()
+	}
 	kept := o.active[:0]
 	for i, t := range o.active {
 		o.active[i] = nil
@@ -157,6 +159,9 @@ func (o *reducer) writeResult(t *track, l *lane, s *sheet, span stretch) error {
 		}
 	}
 	o.attrs = attrs
+	if o.isFinal && !o.wroteSpan {
+		return o.mirror.Only(span.start, stream.Create, key, attrs)
+	}
 	return o.mirror.Put(&l.written, span.start, key, attrs)
 }
 

@@ -1,6 +1,8 @@
 package psi
 
 import (
+	"slices"
+
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -45,6 +47,9 @@ func (o *summariser) touch(g *group) {
 }
 
 func (o *summariser) take(e *flow.Event) error {
+	if e.IsOnly {
+		return o.takeLasting(e)
+	}
 	m := o.members.At(e.ID)
 	if e.Op == stream.Delete {
 		o.table.Drop(e.ID)
@@ -56,6 +61,27 @@ func (o *summariser) take(e *flow.Event) error {
 	if err != nil {
 		return err
 	}
+	return o.follow(m, r)
+}
+
+// takeLasting takes a record that will not change, and so need not be kept.
+func (o *summariser) takeLasting(e *flow.Event) error {
+	r, err := o.table.Glance(e)
+	if err != nil {
+		return err
+	}
+	m := &o.lasting
+	m.group = nil
+	clear(m.items)
+	err = o.follow(m, r)
+	if class, _ := stream.SplitKey(e.Key); !slices.Contains(o.lastingClasses, class) && o.takesPart(m) {
+		o.lastingClasses = append(o.lastingClasses, class)
+	}
+	return err
+}
+
+// follow brings a member up to date with what the table has just read.
+func (o *summariser) follow(m *member, r *flow.Record) error {
 	regroups := m.group == nil
 	for i := len(o.sources); i < len(o.selectors) && !regroups; i++ {
 		regroups = len(o.table.Points(i)) > 0
@@ -70,7 +96,7 @@ func (o *summariser) take(e *flow.Event) error {
 		if len(points) == 0 || points[0].Value.Same(held.Value) {
 			continue
 		}
-		if err := of.Read(&o.item, points[0].Value, e.Key); err != nil {
+		if err := of.Read(&o.item, points[0].Value, r.Key); err != nil {
 			return err
 		}
 		m.change(of, held, &o.item)

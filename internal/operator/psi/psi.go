@@ -42,8 +42,11 @@ type summariser struct {
 
 	settler flow.Settler
 	members flow.ByID[member]
-	groups  map[string]*group
-	changed []*group
+	// lasting is the member of each record that no later line is about, and lastingClasses has the classes of those that count.
+	lasting        member
+	lastingClasses []string
+	groups         map[string]*group
+	changed        []*group
 	// unobserved is set while the input has no observed class.
 	unobserved bool
 	partials
@@ -128,6 +131,9 @@ func (o *summariser) parseArgs() (written []stream.Path, err error) {
 	}
 	return written, err
 }
+
+// IgnoresOrder holds because a summary is of whole instants.
+func (o *summariser) IgnoresOrder() bool { return true }
 
 func (o *summariser) Take(e *flow.Event) error {
 	if !e.Op.HasKey() {
@@ -216,11 +222,14 @@ func (o *summariser) needs(classes stream.Unobserved) bool {
 		return len(classes) > 0
 	}
 	for id, r := range o.table.All() {
-		class, _ := stream.SplitKey(r.Key)
-		hasValue := slices.ContainsFunc(o.members[id].items, func(it reduction.Item) bool { return it.Kind != reduction.Missing })
-		if classes.Has(class) && (hasValue || o.counts != nil || o.sources == nil) {
+		if class, _ := stream.SplitKey(r.Key); classes.Has(class) && o.takesPart(&o.members[id]) {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(o.lastingClasses, classes.Has)
+}
+
+// takesPart reports whether a member makes a difference to its summary.
+func (o *summariser) takesPart(m *member) bool {
+	return o.counts != nil || o.sources == nil || slices.ContainsFunc(m.items, func(it reduction.Item) bool { return it.Kind != reduction.Missing })
 }
