@@ -50,6 +50,9 @@ func (g Grid) At(n int) stream.Time {
 
 // Index returns the number of the first time at or after t.
 func (g Grid) Index(t stream.Time) int {
+	if d := g.Length; g.midnight == nil && d.Months == 0 && d.Days == 0 && t <= stream.MaxTime {
+		return int(max(0, t-g.Origin+d.Fixed-1) / d.Fixed)
+	}
 	limit := 1
 	for g.At(limit) < min(t, stream.MaxTime) {
 		limit *= 2

@@ -44,6 +44,8 @@ type Env struct {
 	Text     io.Writer
 	Terminal bool
 	Warn     fault.Warn
+	// Then has the traits of all the later operators, if they are known.
+	Then []Traits
 }
 
 // An Operator takes the events of one stream.

@@ -40,36 +40,6 @@ func Scaled(n int64, exponent int) Number {
 // Decimal returns a number of up to 18 digits, of which scale follow the point.
 func Decimal(digits int64, scale int) Number { return Number{small: digits, exponent: -scale} }
 
-// Float returns the shortest decimal that reads back as f. ok is false for
-// NaN and the infinities.
-func Float(f float64) (n Number, ok bool) {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return n, false
-	}
-	var scratch [32]byte
-	return fromScientific(strconv.AppendFloat(scratch[:0], f, 'e', -1, 64)), true
-}
-
-// fromScientific reads a float of 53 bits in Go's format 'e', such as -1.25e-07. Its exponent may be beyond what Parse takes.
-func fromScientific(text []byte) (n Number) {
-	text, negative := bytes.CutPrefix(text, []byte("-"))
-	mark := bytes.LastIndexByte(text, 'e')
-	n.small = int64(text[0] - '0')
-	for _, digit := range text[min(2, mark):mark] {
-		n.small = n.small*10 + int64(digit-'0')
-	}
-	for _, digit := range text[mark+2:] {
-		n.exponent = n.exponent*10 + int(digit-'0')
-	}
-	if text[mark+1] == '-' {
-		n.exponent = -n.exponent
-	}
-	if n.exponent -= max(0, mark-2); negative {
-		n.small = -n.small
-	}
-	return n
-}
-
 // Parse reads text that is exactly one JSON number. ok is false for anything
 // else, and for numbers with over a thousand digits or such an exponent.
 func Parse(text []byte) (n Number, ok bool) {

@@ -35,6 +35,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
+	r.varied.watchFor(env.Then, r.selectors)
 	op.Sink, op.ByKey, op.Reduces = flow.FromStream(r), true, true
 	op.Paths = &operator.Paths{Reads: r.selectors, Writes: r.fold.paths(), KeepsRest: true}
 	for _, s := range r.sources {

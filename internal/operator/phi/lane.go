@@ -32,6 +32,8 @@ type group struct {
 	suffix string // of its key
 	labels []reduction.Label
 	slot   slot
+	// next is the lane that came after it last time. It saves --fold most lookups.
+	next *lane
 }
 
 // lanes holds those of one record.
@@ -122,6 +124,7 @@ func (s *sheet) noteEntry(of *source, stay *reduction.Stay) {
 func (o *reducer) laneOf(c *cursor) *lane {
 	if c.lane == nil {
 		c.lane = o.findLane(c)
+		c.before = c.lane
 	}
 	return c.lane
 }
@@ -132,6 +135,11 @@ func (o *reducer) findLane(c *cursor) *lane {
 			c.only.sheet, c.all = o.newSheet(), append(c.room[:0], &c.only)
 		}
 		return &c.only
+	}
+	if before := c.before; before != nil && before.group != nil && o.by == nil {
+		if l := before.next; l != nil && l.group != nil && l.slot == o.piece.slot {
+			return l
+		}
 	}
 	var room [64]byte
 	suffix := room[:0]
@@ -148,6 +156,9 @@ func (o *reducer) findLane(c *cursor) *lane {
 		c.all, c.byName[l.suffix] = append(c.all, l), l
 	}
 	l.labels = append(l.labels[:0], c.labels...)
+	if c.before != nil && c.before.group != nil {
+		c.before.next = l
+	}
 	return l
 }
 

@@ -3,6 +3,7 @@ package phi
 import (
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -16,6 +17,9 @@ type layout struct {
 	// selectors are those of the sources, and then those of --by.
 	selectors []*record.Selector
 	foldPaths []stream.Path
+	// places has the path of each selector, and fields the names of those that are just a field.
+	places []stream.Path
+	fields []string
 	// isBag has an element for each tally of a sheet.
 	isBag []bool
 	// hasLanes is set if a record can have several results.
@@ -71,7 +75,26 @@ func newLayout(options Options, f fold) (l layout, err error) {
 		l.hasCounters = l.hasCounters || s.counts
 	}
 	l.selectors, l.foldPaths, l.hasLanes = append(l.selectors, l.by...), f.paths(), f != nil || l.by != nil
+	for _, selector := range l.selectors {
+		l.places = append(l.places, selector.Path())
+		if path := selector.Path(); len(path) == 1 && path[0].Position == 0 && !selector.IsKeyPart() {
+			l.fields = append(l.fields, path.String())
+		}
+	}
 	return l, reduction.CheckOverlap(written)
+}
+
+func (l *layout) isBare(r *flow.Record) bool {
+	attrs := r.Attrs()
+	if len(attrs) > len(l.fields) || len(l.fields) < len(l.selectors) {
+		return false
+	}
+	for i := range attrs {
+		if !slices.Contains(l.fields, attrs[i].Name) {
+			return false
+		}
+	}
+	return true
 }
 
 // heed takes in what a begin line says about the paths.

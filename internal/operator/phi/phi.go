@@ -102,7 +102,7 @@ func newReducer(options Options, out stream.Sink, warn fault.Warn) (o *reducer, 
 	for _, s := range o.sources {
 		o.table.Watch().Also(s.Check)
 	}
-	o.varied.ignores = record.Affecting(o.selectors)
+	o.varied.watchFor(nil, o.selectors)
 	return o, nil
 }
 
@@ -244,7 +244,7 @@ func (o *reducer) finishPiece(end stream.Time) error {
 // a record that has been quiet for two spans of one length, which has nothing new to say.
 func (o *reducer) leavePiece(span stretch) error {
 	length := span.end - span.known
-	if o.restless || o.isFinal || length != o.lastLength || o.wasMarkedSince(span.number-1) {
+	if o.restless || o.isFinal && o.hasCounters || length != o.lastLength || o.wasMarkedSince(span.number-1) {
 		o.lastLength = length
 		return o.flushAll(span.end)
 	}

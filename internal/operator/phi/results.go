@@ -132,7 +132,7 @@ func (o *reducer) writeTrack(t *track, span stretch) (err error) {
 
 // writeResult writes a lane's results, with the rest of its record.
 func (o *reducer) writeResult(t *track, l *lane, s *sheet, span stretch) error {
-	attrs, err := o.restOf(t.record)
+	attrs, err := o.restOf(t)
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,12 @@ func (l *lane) slotOrNone() slot {
 }
 
 // restOf returns a record less all that a result replaces. It sets o.written to the place of each selector.
-func (o *reducer) restOf(r *flow.Record) ([]flow.Attr, error) {
+func (o *reducer) restOf(t *track) ([]flow.Attr, error) {
+	if t.isBare {
+		o.written = append(o.written[:0], o.places...)
+		return o.attrs[:0], nil
+	}
+	r := t.record
 	o.removed, o.written = append(o.removed[:0], o.foldPaths...), o.written[:0]
 	var elements []stream.Path
 	for i, selector := range o.selectors {

@@ -35,8 +35,10 @@ type track struct {
 	id     flow.ID // if it isLive
 
 	isLive, isActive bool
-	changedIn        int                 // the last step in which a delta reached it
-	counters         []reduction.Counter // by source, if any needs one
+	// isBare is set if a result replaces all of the record, which then need not be fetched from memory.
+	isBare    bool
+	changedIn int                 // the last step in which a delta reached it
+	counters  []reduction.Counter // by source, if any needs one
 	lanes
 }
 
@@ -49,6 +51,8 @@ type cursor struct {
 	labels []reduction.Label // its --by values
 	// lane is the one that its time now goes to, or nil if that is still to be looked up.
 	lane *lane
+	// before is the last one that was looked up.
+	before *lane
 }
 
 func (o *reducer) create(e *flow.Event) error {
@@ -61,7 +65,7 @@ func (o *reducer) create(e *flow.Event) error {
 	}
 	if e.Op == stream.State {
 		o.sawCheckpoint = true
-	} else if wasLive || slices.ContainsFunc(c.all, (*lane).isInOpenSpan) {
+	} else if !o.varied.isIdle() && (wasLive || slices.ContainsFunc(c.all, (*lane).isInOpenSpan)) {
 		o.varied.replace(c.record, e, &o.step)
 	}
 	if err := o.take(c, e); err != nil {
@@ -108,7 +112,9 @@ func (o *reducer) admit(c *cursor, e *flow.Event) (err error) {
 
 func (o *reducer) update(e *flow.Event) error {
 	c := o.live.At(e.ID)
-	o.varied.update(c.record, e, &o.step)
+	if !o.varied.isIdle() {
+		o.varied.update(c.record, e, &o.step)
+	}
 	return o.take(c, e)
 }
 
@@ -120,6 +126,7 @@ func (o *reducer) take(c *cursor, e *flow.Event) (err error) {
 	if c.record, err = o.table.Take(e); err != nil {
 		return err
 	}
+	c.isBare = o.isBare(c.record)
 	if o.by != nil {
 		return o.takeByLane(c)
 	}
@@ -146,7 +153,7 @@ func (o *reducer) delete(e *flow.Event) (err error) {
 		o.dead = map[string]*track{}
 	}
 	c.isLive, c.changedIn, o.dead[e.Key] = false, o.step.number, c.track
-	c.track, c.lane = nil, nil
+	c.track, c.lane, c.before = nil, nil, nil
 	return nil
 }
 

@@ -9,14 +9,16 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // varied finds the paths that change within a span and are not reduced. A result has only their last value,
 // so psi must not group by them.
 type varied struct {
-	// ignores reports whether a path is one that phi reads.
-	ignores func(path string) bool
+	// own are the paths that phi reads. later are the others that later operators do, unless they may read all.
+	own, later []*record.Selector
+	all        bool
 	// latest holds when each path last changed, in any record.
 	latest map[string]stream.Time
 	// settled holds names of which the current step need tell no more. It keeps the cost of most updates to a comparison.
@@ -24,31 +26,54 @@ type varied struct {
 		name  string
 		until int // the number of the next step
 	}
+	fields []value.Member // compare's stack
 }
+
+// nearFields is how far a field is looked for in an object. One that has moved further counts as changed.
+const nearFields = 256
 
 // mostVaried bounds the paths, which can be ids. Beyond it, the record as a whole counts as varied.
 const mostVaried = 10_000
+
+// watchFor limits the search to what the later operators read, if those are known.
+func (v *varied) watchFor(then []operator.Traits, own []*record.Selector) {
+	v.own = own
+	v.later, v.all = operator.Reads(then)
+	v.later = slices.DeleteFunc(v.later, func(s *record.Selector) bool {
+		return s.IsKeyPart() || slices.ContainsFunc(own, func(reduced *record.Selector) bool { return s.Path().HasPrefix(reduced.Path()) })
+	})
+}
+
+func (v *varied) isIdle() bool { return !v.all && len(v.later) == 0 }
+
+func (v *varied) isWatched(path string) bool { return v.all || record.Affecting(v.later)(path) }
+
+func (v *varied) ignores(path string) bool {
+	return !v.isWatched(path) || record.Affecting(v.own)(path)
+}
 
 // update takes an event that is yet to be applied to its record.
 func (v *varied) update(r *flow.Record, e *flow.Event, step *stretch) {
 	for i := range e.Set {
 		f := &e.Set[i]
-		if f.Name != "" {
-			n := len(f.Name)
-			settled := &v.settled[uint8(n)*7+f.Name[0]*31+f.Name[n/2]*13+f.Name[n-1]]
-			if settled.until > step.number && settled.name == f.Name {
-				continue
-			}
-			if v.follow(r, f) && v.isSettled(f.Name, step) {
-				settled.name, settled.until = f.Name, step.number+1
-			}
-		} else {
-			v.follow(r, f)
+		settled := &v.settled[hash(f.Name)]
+		if settled.until > step.number && settled.name == f.Name {
+			continue
+		}
+		if !v.isWatched(f.Name) || v.follow(r, f) && v.isSettled(f.Name, step) {
+			settled.name, settled.until = f.Name, step.number+1
 		}
 	}
 	for _, name := range e.Unset {
 		v.compare(name, r.Attr(name), value.Value{}, e.Time)
 	}
+}
+
+func hash(name string) uint8 {
+	if name == "" {
+		return 0
+	}
+	return uint8(len(name))*7 + name[0]*31 + name[len(name)/2]*13 + name[len(name)-1]
 }
 
 // replace is update for a whole record.
@@ -68,8 +93,8 @@ func (v *varied) replace(r *flow.Record, e *flow.Event, step *stretch) {
 // follow reports whether the attribute is left with a value that has no fields.
 func (v *varied) follow(r *flow.Record, f *flow.Field) bool {
 	old := r.Attr(f.Name)
-	if len(f.Points) > 1 && f.Last().Kind() != value.Object && !f.Last().Same(f.Points[len(f.Points)-2].Value) {
-		v.note(f.Name, f.Points[len(f.Points)-1].Time)
+	if n := len(f.Points); n > 1 && f.Last().Kind() != value.Object && !f.Last().Same(f.Points[n-2].Value) {
+		v.note(f.Name, f.Points[n-1].Time)
 		return true
 	}
 	for _, p := range f.Points {
@@ -92,19 +117,31 @@ func (v *varied) compare(path string, old, now value.Value, t stream.Time) {
 		}
 		return
 	}
-	before := map[string][]byte{}
+	// As a rule the fields are the same, and in the same order.
+	first := len(v.fields)
 	for step, field := range value.Children(old.JSON()) {
-		before[step.Field] = field
+		v.fields = append(v.fields, value.Member{Step: step, Value: field})
 	}
+	next, end := first, len(v.fields)
 	for step, field := range value.Children(now.JSON()) {
-		if !bytes.Equal(field, before[step.Field]) {
-			v.compare(record.Under(path, stream.Path{step}.String()), value.Of(before[step.Field]), value.Of(field), t)
+		var before []byte
+		if at := slices.IndexFunc(v.fields[next:min(end, next+nearFields)], func(m value.Member) bool { return m.Step == step }); at >= 0 {
+			v.fields[next], v.fields[next+at] = v.fields[next+at], v.fields[next]
+			before = v.fields[next].Value
+			next++
 		}
-		delete(before, step.Field)
+		if !bytes.Equal(field, before) {
+			v.compare(pathOf(path, step), value.Of(before), value.Of(field), t)
+		}
 	}
-	for name := range before {
-		v.note(record.Under(path, stream.Path{{Field: name}}.String()), t)
+	for _, gone := range v.fields[next:end] {
+		v.note(pathOf(path, gone.Step), t)
 	}
+	v.fields = v.fields[:first]
+}
+
+func pathOf(parent string, step stream.Step) string {
+	return record.Under(parent, stream.Path{step}.String())
 }
 
 func (v *varied) note(path string, t stream.Time) {

@@ -40,9 +40,10 @@ type chain struct {
 	isPart   bool
 }
 
-func newChain(calls plan.Pipeline, out Output) (*chain, error) {
+// newChain is given the traits of the operators that will read the chain's output, if any.
+func newChain(calls plan.Pipeline, rest []operator.Traits, out Output) (*chain, error) {
 	writer := stream.NewWriter(out.Text)
-	c := &chain{head: writer, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls)), isPart: out.tape != nil}
+	c := &chain{head: writer, traits: rest, flush: writer.Flush, warnings: make([][]fault.Message, 1+len(calls)), isPart: out.tape != nil}
 	if c.isPart {
 		c.head = flow.FromStream(out.tape)
 	}
@@ -51,11 +52,11 @@ func newChain(calls plan.Pipeline, out Output) (*chain, error) {
 		if !found {
 			definition = mu.ThroughDefinition // which only the planner adds
 		}
-		op, err := definition.New(call, operator.Env{Out: c.head, Text: out.Text, Terminal: out.Terminal, Warn: c.warner(1+i, call.Name)})
+		op, err := definition.New(call, operator.Env{Out: c.head, Text: out.Text, Terminal: out.Terminal, Warn: c.warner(1+i, call.Name), Then: c.traits})
 		if err != nil {
 			return nil, blame(call.Name, err)
 		}
-		c.head, c.traits = flow.FromStream(&stage{flow.ToStream(op.Sink), call.Name, &c.stopped}), slices.Insert(c.traits, 0, op.Traits)
+		c.head, c.traits = flow.FromStream(&stage{flow.ToStream(op.Sink), call.Name, &c.stopped}), append([]operator.Traits{op.Traits}, c.traits...)
 		if op.Flush != nil {
 			c.flush = op.Flush
 		}
@@ -86,15 +87,16 @@ func (c *chain) run(ctx context.Context, source string, write func(fault.Warn) e
 // fuse runs a task's pipeline, whose tau then reads only what the other operators do,
 // and what the rest will read of their output.
 func fuse(ctx context.Context, task plan.Task, busyCores int, out Output) ([]fault.Message, error) {
-	c, err := newChain(task.Pipeline[1:], out)
+	c, err := newChain(task.Pipeline[1:], task.Rest.Traits(), out)
 	if err != nil {
 		return nil, err
 	}
 	return c.run(ctx, "tau", func(warn fault.Warn) error {
 		q, err := tau.QueryOf(task.Pipeline[0], clock.Now())
-		if q.Then, q.BusyCores = append(c.traits, task.Rest.Traits()...), busyCores; err != nil {
+		if err != nil {
 			return err
 		}
+		q.Then, q.BusyCores = c.traits, busyCores
 		return tau.Run(ctx, q, c.head, warn)
 	})
 }

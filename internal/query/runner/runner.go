@@ -82,7 +82,7 @@ func Run(ctx context.Context, engine Engine, p plan.Plan, out Output, stderr io.
 				return blame(w.Command, err)
 			}
 		}
-		rest, err := newChain(p.Rest, out)
+		rest, err := newChain(p.Rest, nil, out)
 		if err != nil {
 			return err
 		}
