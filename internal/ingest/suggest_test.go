@@ -83,6 +83,8 @@ func TestSuggestionsFitAndWorkWhenPasted(t *testing.T) {
 		{"--records h[*].d", []string{`{"h":[{"id":1,"d":[{"id":1}]},{"id":2,"d":[{"id":1},{"id":2}]}]}`}, "--id parent.id --id id"},
 		{"", []string{`{"next":"/2","r":[{"id":1},{"id":2}]}`}, "--records r --id id --upsert; --id @single"},
 		{"", []string{"id,v\na,1\nb,2\nTotal,3\n"}, "--id id --where 'id!=Total'"},
+		{"", []string{`{"h":[{"id":1,"d":[{"n":1.5}]},{"id":2,"d":[{"n":1.5}]}]}`}, "--records h --id id; --id @single"},
+		{"", []string{`{"total":100,"r":[{"id":1,"n":40},{"id":2,"n":60}]}`}, "--records r --id id; --id @single"},
 		// Here id only numbers the rows.
 		{"", []string{"id,team,city\n1,a,x\n2,b,x\n3,c,y\n4,d,y\n", "id,team,city\n1,c,y\n2,d,y\n3,a,x\n4,b,x\n"}, "--id team"},
 		{"", []string{"name,item\na,x\na,y\n", "name,item\na,x\nb,y\n"}, "--id item"},

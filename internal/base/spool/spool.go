@@ -10,6 +10,7 @@ import (
 	"iter"
 	"math"
 	"os"
+	"slices"
 )
 
 // A Spool is written once and then read. Beyond a megabyte it uses a file in
@@ -27,6 +28,9 @@ const mostInMemory = 1 << 20
 func (s *Spool) Write(data []byte) (int, error) {
 	s.largest = max(s.largest, len(data))
 	if len(s.tail)+len(data) < mostInMemory {
+		if len(s.tail) >= mostInMemory/16 { // append would grow it a dozen times more
+			s.tail = slices.Grow(s.tail, mostInMemory-len(s.tail))
+		}
 		s.tail = append(s.tail, data...)
 		return len(data), nil
 	}

@@ -2,6 +2,7 @@ package extract
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -199,15 +200,21 @@ func (c *claim) raise(at stream.Path, v []byte, vague bool) {
 }
 
 // Shortfall says why the records that were found are only a part of the feed, or returns "".
-func (x *Extractor) Shortfall() string {
+func (x *Extractor) Shortfall(records iter.Seq[[]byte]) string {
 	r := &x.reply
+	pages := r.documents
+	endsEmpty := r.rows == r.rowsBefore && r.documents > 1
+	if endsEmpty {
+		pages--
+	}
 	isFlat := x.records == nil || !slices.ContainsFunc(x.records.Path(), func(step stream.Step) bool { return step.Position == stream.AnyPosition })
 	switch {
 	case x.Force || x.Partial:
-	case r.more != "" && (r.rows > r.rowsBefore || r.documents == 1): // some servers link on from an empty last page
+	case r.more != "" && !endsEmpty: // some servers link on from an empty last page
 		return r.more
-	case r.pages.count > r.documents:
-		return fmt.Sprintf("%s, and it has %d of them", r.pages.evidence, r.documents)
+	case r.pages.count > pages:
+		return fmt.Sprintf("%s, and it has %d of them", r.pages.evidence, pages)
+	case r.total.vague && r.total.count > 5*r.rows && sumsTo(records, r.total.count): // a small sum could be chance
 	case r.total.count > r.rows && isFlat && !r.hasLoneObject:
 		return fmt.Sprintf("%s, and it has %d of them", r.total.evidence, r.rows)
 	}
@@ -217,23 +224,27 @@ func (x *Extractor) Shortfall() string {
 // checkWhole refuses a snapshot that shows it is only a part.
 func (x *Extractor) checkWhole(s *Snapshot) error {
 	x.reply.hasLoneObject = x.reply.hasLoneObject && x.IsNested()
-	if x.reply.total.vague && x.reply.total.count > 5*x.reply.rows && sumsTo(s, x.reply.total.count) {
-		x.reply.total = claim{}
-	}
 	if s.Total > x.reply.total.count {
 		x.reply.total = claim{count: s.Total, evidence: fmt.Sprintf("a header counts %d records", s.Total)}
 	}
-	if evidence := x.Shortfall(); evidence != "" {
+	records := func(yield func([]byte) bool) {
+		for _, row := range s.All() {
+			if !yield(row.Value) {
+				return
+			}
+		}
+	}
+	if evidence := x.Shortfall(records); evidence != "" {
 		return fmt.Errorf("the reply is only a part of the feed: %s; deltapipe poll fetches every page with --next, --page or --offset, and --force stores this as the whole", evidence)
 	}
 	return nil
 }
 
 // sumsTo reports whether some field of the records adds up to n.
-func sumsTo(s *Snapshot, n int) bool {
+func sumsTo(records iter.Seq[[]byte], n int) bool {
 	sums := map[string]float64{}
-	for _, row := range s.All() {
-		for step, v := range value.Children(row.Value) {
+	for record := range records {
+		for step, v := range value.Children(record) {
 			if amount, err := strconv.ParseFloat(string(value.Text(v)), 64); err == nil {
 				sums[step.Field] += amount
 			}

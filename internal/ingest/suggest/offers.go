@@ -109,6 +109,9 @@ func (s *study) offerPaths(flags string, versions [][][]byte) (lines []string) {
 	newest := versions[len(versions)-1]
 	count := fault.Count(len(newest), "record")
 	for i, c := range findIDs(versions, eventTime) {
+		if len(c.Paths)+len(s.Events) == 1 && s.inherited[c.Paths[0][0].Field] { // each parent has just one row so far
+			continue
+		}
 		note := "unique in " + count
 		switch last := len(c.Paths) - 1; {
 		case len(s.Events) > 0:

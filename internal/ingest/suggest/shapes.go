@@ -10,8 +10,9 @@ import (
 
 // parents gives nested rows the plain fields of their parent, which may be a part of their id.
 type parents struct {
-	list   stream.Path    // the last that was met
-	fields []value.Member // of its parent
+	names  map[string]bool // of all that were given
+	list   stream.Path     // the last that was met
+	fields []value.Member  // of its parent
 	// above is the array that holds that parent, and siblings are its elements.
 	above    stream.Path
 	siblings []value.Member
@@ -42,6 +43,9 @@ func (p *parents) addTo(document []byte, at extract.Place, row []byte) []byte {
 	if len(shadowed) > 0 && value.Field(row, extract.ParentField) == nil {
 		added = append(added, value.Member{Step: stream.Step{Field: extract.ParentField}, Value: value.Join(value.Object, shadowed)})
 	}
+	for _, field := range added {
+		p.names[field.Step.Field] = true
+	}
 	return value.Join(value.Object, append(added, value.Members(row)...))
 }
 
@@ -64,6 +68,7 @@ func (s *study) offerColumns(at stream.Path) []string {
 		versions = append(versions, records)
 	}
 	s.more = ""
+	clear(s.inherited)
 	return s.offerPaths(extract.Transposing(at)+" ", versions)
 }
 

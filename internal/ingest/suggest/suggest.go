@@ -31,11 +31,13 @@ type study struct {
 	byTime string
 	// shortfall is why the newest version is only a part of its feed, and more are the flags that every offer needs.
 	shortfall, more string
+	// inherited has the fields that the records last collected took from their parents.
+	inherited map[string]bool
 }
 
 // IDs returns the error for a missing --id, with flags to paste. mayBeLog tells that --events would go with the other flags.
 func IDs(x *extract.Extractor, sources []source.Source, mayBeLog bool) error {
-	s := study{Extractor: x, mayBeLog: mayBeLog}
+	s := study{Extractor: x, mayBeLog: mayBeLog, inherited: map[string]bool{}}
 	if err := s.sample(sources); err != nil {
 		return err
 	}
@@ -118,7 +120,7 @@ func (s *study) load(o source.Source) (documents []jsondoc.Document, err error) 
 func (s *study) collect(x *extract.Extractor, documents []jsondoc.Document) (records [][]byte, err error) {
 	keyed := slices.Contains(x.IDs, extract.FieldID)
 	for _, document := range documents {
-		var parents parents
+		parents := parents{names: s.inherited}
 		err = cmp.Or(err, x.Find(document, func(at extract.Place, v []byte) {
 			if keyed {
 				v = []byte(at.Step.Field)
@@ -139,6 +141,7 @@ func (s *study) collect(x *extract.Extractor, documents []jsondoc.Document) (rec
 func (s *study) recordsAt(path string, ids ...string) (versions [][][]byte) {
 	options := s.Options
 	options.Records, options.IDs = path, ids
+	clear(s.inherited)
 	for _, documents := range s.versions {
 		x, err := extract.New(options, fault.Quiet)
 		if err != nil {
@@ -149,7 +152,7 @@ func (s *study) recordsAt(path string, ids ...string) (versions [][][]byte) {
 			return nil
 		}
 		s.HasArrayRows, s.more = s.HasArrayRows || x.HasArrayRows, ""
-		if shortfall := x.Shortfall(); shortfall != "" && !s.cut {
+		if shortfall := x.Shortfall(slices.Values(records)); shortfall != "" && !s.cut {
 			s.shortfall, s.more = shortfall, " --upsert"
 		}
 		if n := len(records); n > 1 && s.WithoutTotal(records[n-1]) != "" {
