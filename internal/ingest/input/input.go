@@ -96,8 +96,12 @@ func (c *countingReader) Read(p []byte) (int, error) {
 // Open recognises an input by its content.
 func Open(in io.Reader, options Options) (*Reader, error) {
 	s := &Reader{}
+	size := 32 << 10
+	if known, ok := in.(interface{ Len() int }); ok && known.Len() < size { // a folder has thousands of small files
+		size = known.Len() + 1
+	}
 	var err error
-	if s.bytes.Reader, err = s.decompress(bufio.NewReaderSize(in, 32<<10)); err == nil {
+	if s.bytes.Reader, err = s.decompress(bufio.NewReaderSize(in, size)); err == nil {
 		err = s.chooseFormat(options)
 	}
 	if err != nil {

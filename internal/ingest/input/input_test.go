@@ -153,6 +153,8 @@ func TestTables(t *testing.T) {
 		{"  ID TTY      TIME CMD\n   1 ?        0:01 init a, b\n123456 pts/0 10:00 sh\n", "", `{"id":"1","TTY":"?","TIME":"0:01","CMD":"init a, b"} {"id":"123456","TTY":"pts/0","TIME":"10:00","CMD":"sh"}`},
 		{"id     Used Use% Mounted on\n/dev/a 1234   5% /\ntmp       0   0% /my disk\n", "", `{"id":"/dev/a","Used":1234,"Use%":"5%","Mounted on":"/"} {"id":"tmp","Used":0,"Use%":"0%","Mounted on":"/my disk"}`},
 		{"ID   LAST SEEN    PORTS   NAME\na    2 days ago           web\nb    now          80      db\n", "", `{"id":"a","LAST SEEN":"2 days ago","NAME":"web"} {"id":"b","LAST SEEN":"now","PORTS":80,"NAME":"db"}`},
+		{"Invalid ID given\n", "", "neither JSON nor a table"},
+		{"No such id\nTry again later\n", "", "neither JSON nor a table"},
 		{"id n\n1 2\n333 4\n", "", `{"id":"1","n":2} {"id":"333","n":4}`},
 		{"Service Unavailable\n", "", "neither JSON nor a table"},
 	} {

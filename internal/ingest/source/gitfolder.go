@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
@@ -16,6 +17,8 @@ type folder struct {
 	// blobs are the files, once the first few versions have been applied.
 	blobs   map[string]string
 	applied int
+	// contents has those of the files that have been read, and have not changed since.
+	contents map[string][]byte
 }
 
 // openFolder makes a version of each first-parent commit that changed one of the files.
@@ -32,7 +35,7 @@ func (r *Repository) openFolder(name, pathspec string) error {
 	name = path.Join(strings.TrimSuffix(prefix, "\n"), name)
 	r.folder, r.commits = &folder{}, nil
 	for _, c := range slices.Backward(changes) {
-		if !c.isFile || !holdsRecords(strings.TrimPrefix(c.File, name+"/")) {
+		if !c.isFile || !holdsRecords(strings.TrimPrefix(c.File, folderOf(name+"/"))) {
 			continue
 		}
 		if n := len(r.commits); n == 0 || r.commits[n-1].Hash != c.Hash {
@@ -55,10 +58,11 @@ func holdsRecords(file string) bool {
 func (r *Repository) readFolder(version int, use func(io.Reader) error) error {
 	f := r.folder
 	if f.blobs == nil || f.applied > version+1 {
-		f.blobs, f.applied = map[string]string{}, 0
+		f.blobs, f.contents, f.applied = map[string]string{}, map[string][]byte{}, 0
 	}
 	for ; f.applied <= version; f.applied++ {
 		for _, c := range f.changes[f.applied] {
+			delete(f.contents, c.File)
 			if c.status == 'D' {
 				delete(f.blobs, c.File)
 			} else {
@@ -68,7 +72,17 @@ func (r *Repository) readFolder(version int, use func(io.Reader) error) error {
 	}
 	for _, file := range slices.Sorted(maps.Keys(f.blobs)) {
 		name := strings.TrimPrefix(file, folderOf(r.commits[version].File))
-		if err := r.read(f.blobs[file], func(in io.Reader) error { return use(Part{in, name, f.blobs[file]}) }); err != nil {
+		var err error
+		if f.contents[file] == nil {
+			err = r.read(f.blobs[file], func(in io.Reader) (err error) {
+				f.contents[file], err = io.ReadAll(in)
+				return err
+			})
+		}
+		if err == nil {
+			err = use(Part{bytes.NewReader(f.contents[file]), name, f.blobs[file]})
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -2,6 +2,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ type Source struct {
 
 // A Part is what Read passes for one file of a folder.
 type Part struct {
-	io.Reader
+	*bytes.Reader
 	// Name is its path within the folder, and Version is the same only for the same bytes.
 	Name, Version string
 }

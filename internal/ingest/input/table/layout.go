@@ -53,7 +53,7 @@ func findLayout(sample []byte, options Options) (layout, error) {
 	slices.SortStableFunc(layouts, better)
 	best := layouts[0]
 	if firstLine, _, _ := bytes.Cut(bytes.TrimSpace(sample), []byte("\n")); len(layouts) > 1 && (!best.named || best.header.line == 0) && !bytes.ContainsAny(firstLine, ",;\t") {
-		if l := tryLayout(sample, ' ', options); l.isAligned(options.Columns) {
+		if l := tryLayout(sample, ' ', options); l.isAligned(options.Columns, firstLine) {
 			best, layouts = l, nil
 		}
 	}
@@ -92,13 +92,16 @@ func (l layout) width() int {
 	return l.header.width()
 }
 
-// isAligned tells a table that is laid out with spaces from a few lines of prose.
-func (l layout) isAligned(columns []string) bool {
-	if len(columns) > 0 {
-		return l.named && l.header.line > 0 && l.width() > 1 && l.fitting >= l.misfits
+// isAligned tells a table that is laid out with spaces from a few lines of prose, such as "Invalid API key".
+func (l layout) isAligned(columns []string, firstLine []byte) bool {
+	isEven := l.fitting > 1 && l.misfits == 0
+	switch {
+	case l.width() < 2 || !isEven && !bytes.Contains(firstLine, []byte("  ")):
+		return false
+	case len(columns) > 0:
+		return l.named && l.header.line > 0 && l.fitting >= l.misfits
 	}
-	padded := l.aligned.isRoomy() || l.width() > 2 && l.fitting > 1
-	return l.width() > 1 && padded && l.fitting > 0 && l.misfits == 0
+	return l.fitting > 0 && l.misfits == 0 && (l.aligned.isRoomy() || l.width() > 2)
 }
 
 func tryLayout(sample []byte, delimiter rune, options Options) layout {
