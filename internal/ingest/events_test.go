@@ -101,6 +101,8 @@ func TestEachEventOfALogCountsOnce(t *testing.T) {
 		"two hosts in one run":     {[]string{"1b 2a 3b | 1c 2a 3c"}, 2},
 		"two hosts' last lines":    {[]string{"1b 2b 3b", "1a 2a 3a", "2b 3b 4b 5b 6b 7b", "2a 3a 4a 5a 6a 7a"}, 7},
 		"rotated among equal ones": {[]string{"1a 2a 2a 2b", "2a 2c 3a"}, 5},
+		"rotated in a busy second": {[]string{"1a 1a 2a", "2a 3a 3a | 3a 3a 4a"}, 9},
+		"a stretch, then all":      {[]string{"1b 2b 3b 4b 5b", "2a 3a", "1a 2a 3a 4a"}, 4},
 		"long, and a line of it":   {[]string{"1a 2a 3a " + long.String(), "2a"}, 3},
 		"long and grown":           {[]string{"1a " + long.String(), "1a " + long.String() + "2a"}, 2},
 		"long and another":         {[]string{"1a " + long.String(), "2a 1c"}, 2},

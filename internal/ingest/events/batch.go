@@ -22,9 +22,7 @@ type batch struct {
 	events  *sorted
 	parts   []part
 	classes map[string]*class
-	// hasEqual tells of each event, in order, whether an earlier log had one like it. It is empty if none can have.
-	hasEqual []bool
-	taken    map[match]int // the events that have the hash of a remembered one
+	taken   map[match]int // the events that have the hash of a remembered one
 }
 
 // A class is one that a batch has met.
@@ -56,6 +54,9 @@ func (l *log) commit(ctx context.Context, events *sorted) (refusal error) {
 		return err
 	}
 	l.parts = b.parts
+	for i := range l.parts {
+		l.parts[i].committed = l.parts[i].Count
+	}
 	for name, c := range b.classes {
 		l.before[name] = c.before
 	}
@@ -97,7 +98,6 @@ func (b *batch) store() error {
 
 // eachNew visits the events that no earlier run has stored, with the reason if one cannot be stored now.
 func (b *batch) eachNew(visit func(c *class, e *event, refusal error) error) error {
-	hasEqual := b.hasEqual
 	return b.events.each(func(e *event) error {
 		if b.ctx.Err() != nil {
 			return errInterrupted
@@ -108,8 +108,7 @@ func (b *batch) eachNew(visit func(c *class, e *event, refusal error) error) err
 		} else if e.otherShards {
 			return visit(c, e, nil)
 		}
-		isRepeat, refusal := b.isRepeat(c, e, len(hasEqual) > 0 && hasEqual[0])
-		hasEqual = hasEqual[min(1, len(hasEqual)):]
+		isRepeat, refusal := b.isRepeat(c, e)
 		if isRepeat {
 			return nil
 		}

@@ -1,7 +1,7 @@
 // Package events stores logs in which each record has its own time.
 //
 // A batch is all the files of a run, or what a pipe gave before it paused. It is sorted by time, and then gone over up to
-// four times: to find what an earlier log had (repeats.go, overlap.go), to put late events in the past (late.go), and to add the rest.
+// four times: to find what an earlier log had (repeats.go), to put late events in the past (late.go), and to add the rest.
 package events
 
 import (

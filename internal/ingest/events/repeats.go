@@ -15,14 +15,15 @@ import (
 
 // Two equal lines are two events, in one log or in two. So an event is a repeat only if its log is one that the class has had.
 // A mark shows that for a log that is the same or has grown. For one that only overlaps an earlier one, as the last
-// lines of a file or an export of the last week do, its events are compared one by one (overlap.go).
+// lines of a file or an export of the last week do, its events are compared one by one (compare.go), and then judged together (overlap.go).
 
 // A part is the events that one source has for one class.
 type part struct {
 	partName
 	ledger.Mark
-	first  stream.Time
-	marked ledger.Mark // as the class has it
+	first     stream.Time
+	marked    ledger.Mark // as the class has it
+	committed uint64      // how many of its events the batches before have had
 
 	// The events up to prefix, and those from suffix on, are those of a mark. They count from 1.
 	prefix, suffix uint64
@@ -99,7 +100,7 @@ func (b *batch) findRepeats() error {
 		if !found {
 			earlier = noSpan
 		}
-		p.overlap = overlap{earlier: earlier, span: noSpan}
+		p.overlap = overlap{earlier: earlier, span: noSpan, equalSpan: noSpan, firstTime: stream.MaxTime}
 		spans[p.class] = earlier.with(p.first).with(p.Last)
 		mayRepeat = mayRepeat || p.first <= earlier.to && p.Last >= earlier.from || p.first <= b.classes[p.class].before.clock
 	}
@@ -146,11 +147,12 @@ func (b *batch) findRepeats() error {
 
 func (p *part) isMarked() bool { return p.prefix > 0 || p.suffix <= p.Count }
 
-// isRepeat reports whether an event has been stored, given whether an equal one has. If that cannot be told, it returns why.
-func (b *batch) isRepeat(c *class, e *event, hasEqual bool) (bool, error) {
+// isRepeat reports whether an event has been stored. If that cannot be told, it returns why.
+func (b *batch) isRepeat(c *class, e *event) (bool, error) {
 	p, m := &b.parts[e.part], c.before
+	hasEqual, isRepeat := p.verdictOn(e)
 	switch {
-	case p.covers(e), hasEqual && p.repeats.holds(e.number):
+	case p.covers(e) || isRepeat:
 		return true, nil
 	case b.Force || b.onArrival:
 	case hasEqual && p.inDoubt:
