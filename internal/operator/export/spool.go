@@ -18,8 +18,8 @@ import (
 // lasting is the end of a version that still holds when the stream ends.
 const lasting stream.Time = math.MaxInt64
 
-// groupBytes bounds the memory that a group takes.
-const groupBytes = 24 << 20
+// groupBytes bounds the changes in a group. Encoding them takes several times as much memory.
+const groupBytes = 12 << 20
 
 // A groupSpool keeps groups of rows on disk.
 type groupSpool struct {
