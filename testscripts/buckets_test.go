@@ -198,6 +198,7 @@ func TestEachRequestOfAPollFailsInTurn(t *testing.T) {
 var bucketDays = flag.Int("bucket-days", 2, "the days of the workload that are queried in a bucket")
 
 func TestAQueryOfABucketFetchesOnlyItsColumns(t *testing.T) {
+	testbin.Long(t)
 	var fetched, asked atomic.Int64
 	var requests sync.WaitGroup
 	memory, dir, url := &buckettest.Memory{}, t.TempDir(), newPrefix()

@@ -40,6 +40,7 @@ func TestTutorialRunsAsInstalled(t *testing.T) {
 }
 
 func TestInstallLeavesOtherProgramsAlone(t *testing.T) {
+	testbin.Long(t)
 	t.Parallel()
 	dir := t.TempDir()
 	testbin.Output(t, dir, script("assemble")+" '"+testbin.Dir(t)+"' tree")

@@ -11,6 +11,7 @@ import (
 // Each case prepares its input, and then runs under a cap that holding every
 // element, line or record would break. Go itself reserves about 100 MB of it.
 func TestMemoryFollowsTheJob(t *testing.T) {
+	testbin.Long(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux holds a Go program to ulimit -d")
 	}

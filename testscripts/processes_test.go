@@ -196,6 +196,7 @@ func TestAReaderNeedsNoWritePermission(t *testing.T) {
 }
 
 func TestEndlessInputIsRefusedUnderAMemoryCap(t *testing.T) {
+	testbin.Long(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux enforces ulimit -d")
 	}

@@ -122,6 +122,7 @@ func TestARealCatalogServersHistory(t *testing.T) {
 }
 
 func TestTheWorkloadReadsAlikeFromCCToolsAndFromTheStream(t *testing.T) {
+	testbin.Long(t)
 	t.Parallel()
 	dir := t.TempDir()
 	file, err := os.Create(filepath.Join(dir, "stream.jsonl"))

@@ -51,6 +51,7 @@ func TestAlertTellsOfEachStartAndStop(t *testing.T) {
 }
 
 func TestDemo(t *testing.T) {
+	testbin.Long(t)
 	t.Parallel()
 	testbin.Need(t, "ps")
 	output, err := testbin.Shell(t, t.TempDir(), script("demo")).CombinedOutput()

@@ -15,6 +15,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/shell"
 	"github.com/deltapipe/deltapipe/internal/operator/nuplot"
 	"github.com/deltapipe/deltapipe/stream"
+
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
 )
 
 const begin = `{"t":0,"op":"begin","v":1}`
@@ -26,6 +28,7 @@ func create(t int, key, fields string) string {
 func end(t int) string { return fmt.Sprintf(`{"t":%d,"op":"end"}`, t) }
 
 func TestThePageInABrowser(t *testing.T) {
+	testbin.Long(t)
 	tab := newBrowser(t).tab
 	for name, test := range map[string]func(browser){
 		"reading": testReading, "awkward text": testAwkwardText, "awkward numbers": testAwkwardNumbers, "many changes": testManyChanges,

@@ -119,6 +119,7 @@ func TestLocal(t *testing.T) {
 }
 
 func TestParallel(t *testing.T) {
+	testbin.Long(t)
 	c := newCluster(t)
 	hosts := startSSH(t, c.dir)
 	flags := "--engine parallel --hosts " + shell.Quote(strings.Join(hosts, ",")) + " --db " + c.db
@@ -140,6 +141,7 @@ func TestParallel(t *testing.T) {
 }
 
 func TestSpark(t *testing.T) {
+	testbin.Long(t)
 	c := newCluster(t)
 	setUpSpark(t, c.dir)
 	c.survivesAKill("--engine spark --master 'local-cluster[2,1,1024]' --db " + c.db)

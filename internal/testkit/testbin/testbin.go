@@ -100,10 +100,19 @@ func Skip(t testing.TB, reason string) {
 	t.Skipf("%s; .ci/run installs what this test needs", reason)
 }
 
+// Long leaves a test to .ci/run, so that make test stays quick.
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this takes long; leave out -short to run it")
+	}
+}
+
 // Shared returns the path of a real data set kept beside the checkout, and
 // skips the test where there is none.
 func Shared(t testing.TB, name string) string {
 	t.Helper()
+	Long(t)
 	path := filepath.Join(Root(), "..", "shared", "data", name)
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("the real data set %s is not beside the checkout", name)
