@@ -1,6 +1,7 @@
 package operator_test
 
 import (
+	"math"
 	"math/big"
 	"reflect"
 	"slices"
@@ -254,6 +255,12 @@ func (m phiModel) moves(h history, key string, r reducer) map[stream.Time]*big.R
 		move := minus(n, last)
 		switch {
 		case move.Sign() == 0 || r.function == "INC":
+		case r.function == "RISES":
+			move = count(max(0, move.Sign()))
+		case r.function == "FALLS":
+			move = count(max(0, -move.Sign()))
+		case r.function == "GROWTH32":
+			move = sum(move, count(max(0, -move.Sign())<<32))
 		case peak != nil && n.Cmp(peak) >= 0 && n.Cmp(steepest) > 0: // the fall was a glitch
 			move, peak = minus(move, peak), nil
 		case move.Sign() < 0 && minus(last, n).Cmp(over(last, count(10))) > 0:
@@ -287,7 +294,8 @@ func (m phiModel) reduce(h history, parts []part, key, lane string, at stream.Ti
 	samples, stays := m.values(h, parts, key, lane, r.path)
 	var length stream.Time
 	var steps map[stream.Time]*big.Rat
-	if r.function == "INC" || r.function == "GROWTH" || r.function == "RATE" {
+	addsSteps := slices.Contains([]string{"INC", "GROWTH", "GROWTH32", "RISES", "FALLS"}, r.function)
+	if addsSteps || r.function == "RATE" {
 		steps = m.moves(h, key, r)
 	}
 	moves, integral := new(big.Rat), new(big.Rat)
@@ -306,13 +314,15 @@ func (m phiModel) reduce(h history, parts []part, key, lane string, at stream.Ti
 	}
 	numbers, numeric := rationals(valuesOf(samples)), timeWhere(stays, func(v any) bool { return rational(v) != nil })
 	switch f := r.function; {
+	case slices.Contains([]string{"START", "END", "FIRSTSEEN", "LASTSEEN"}, f):
+		return m.edge(parts, key, lane, r)
 	case f == "DUR":
 		return spelled(seconds(timeWhere(stays, func(v any) bool { return v != nil })))
-	case slices.Contains([]string{"MIN", "MAX", "SUM", "AVG", "FIRST", "LAST", "CNT", "UNIQUE"}, f):
+	case slices.Contains([]string{"MIN", "MAX", "SUM", "AVG", "FIRST", "LAST", "CNT", "UNIQUE", "CNT_DISTINCT"}, f):
 		return reduce(f, valuesOf(samples))
 	case len(numbers) == 0 || f == "RATE" && length == 0:
 		return nil
-	case f == "INC" || f == "GROWTH":
+	case addsSteps:
 		return spelled(moves)
 	case f == "RATE":
 		return spelled(over(moves, seconds(length)))
@@ -324,6 +334,8 @@ func (m phiModel) reduce(h history, parts []part, key, lane string, at stream.Ti
 		extreme := map[string]*big.Rat{"ARGMIN": slices.MinFunc(numbers, (*big.Rat).Cmp), "ARGMAX": slices.MaxFunc(numbers, (*big.Rat).Cmp)}[f]
 		i := slices.IndexFunc(samples, func(s timed) bool { return rational(s.value) != nil && rational(s.value).Cmp(extreme) == 0 })
 		return samples[i].time.In(m.zone).Format(time.RFC3339Nano)
+	case f == "STDDEV":
+		return timeDeviation(stays, integral, numeric)
 	case numeric == 0:
 		return spelled(numbers[len(numbers)-1])
 	case f == "PAVG":
@@ -334,4 +346,43 @@ func (m phiModel) reduce(h history, parts []part, key, lane string, at stream.Ti
 	return spelled(numbers[slices.IndexFunc(numbers, func(limit *big.Rat) bool {
 		return 100*timeWhere(stays, func(v any) bool { return rational(v) != nil && rational(v).Cmp(limit) <= 0 }) >= percent*numeric
 	})])
+}
+
+// edge returns a result that depends only on the first or the last part with a value.
+func (m phiModel) edge(parts []part, key, lane string, r reducer) any {
+	var valued []int
+	for i, p := range parts {
+		if m.lane(p, key) == lane && get(p.state[key], r.path) != nil {
+			valued = append(valued, i)
+		}
+	}
+	if valued == nil {
+		return nil
+	}
+	first, last := valued[0], valued[len(valued)-1]
+	switch {
+	case r.function == "FIRSTSEEN":
+		return parts[first].time.In(m.zone).Format(time.RFC3339Nano)
+	case r.function == "LASTSEEN":
+		return (parts[last].time + parts[last].length).In(m.zone).Format(time.RFC3339Nano)
+	case r.function == "START" && first == 0:
+		return get(parts[first].state[key], r.path)
+	case r.function == "END" && last == len(parts)-1:
+		return get(parts[last].state[key], r.path)
+	}
+	return nil
+}
+
+func timeDeviation(stays []timed, integral *big.Rat, length stream.Time) any {
+	if length == 0 {
+		return spelled(count(0))
+	}
+	mean, squares := over(integral, seconds(length)), new(big.Rat)
+	for _, stay := range stays {
+		if n := rational(stay.value); n != nil {
+			squares = sum(squares, times(times(minus(n, mean), minus(n, mean)), seconds(stay.time)))
+		}
+	}
+	variance, _ := over(squares, seconds(length)).Float64()
+	return spelled(new(big.Rat).SetFloat64(math.Sqrt(variance)))
 }

@@ -54,7 +54,7 @@ func drawPhiOver(t *rapid.T, paths []string, spans []phiSpan, zone *time.Locatio
 	}
 	var results []string
 	m.reducers, options.Args, results = drawReducers(t, paths, append([]string{"P1", "P25", "P99"}, reduction.OverTime.Names()...))
-	if results = slices.DeleteFunc(results, func(path string) bool { return strings.Contains(path, ".ARG") }); len(results) == 0 {
+	if results = slices.DeleteFunc(results, func(path string) bool { return strings.Contains(path, ".ARG") || strings.HasSuffix(path, "SEEN") }); len(results) == 0 {
 		results = []string{"a"} // a time is no number for a later stage
 	}
 	return stage{

@@ -109,7 +109,8 @@ func near(a, b any) bool {
 		}
 		x, y := rational(a), rational(b)
 		ratio, _ := new(big.Rat).Quo(minus(x, y), sum(new(big.Rat).Abs(y), big.NewRat(1, 1e9))).Float64()
-		return x.Cmp(y) != 0 && math.Abs(ratio) < 1e-14 && max(len(a), len(b)) > 15
+		isTiny := strings.Contains(string(a), "e-") // the model spells no exponent
+		return (x.Cmp(y) != 0 || isTiny) && math.Abs(ratio) < 1e-14 && max(len(a), len(b)) > 15
 	case map[string]any:
 		b, ok := b.(map[string]any)
 		for name, v := range a {

@@ -22,7 +22,8 @@ func drawPsi(t *rapid.T, paths []string) stage {
 		by, paths, options.By = paths[0], paths[1:], paths[:1]
 	}
 	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return strings.HasPrefix(path, "CNT") })
-	reducers, args, results := drawReducers(t, append(paths, "a"), append(reduction.OverRecords.Names(), "P25", "P90"))
+	takesPairs := func(name string) bool { return name == "CORR" || strings.HasPrefix(name, "ARG") } // omega's tests have those
+	reducers, args, results := drawReducers(t, append(paths, "a"), append(slices.DeleteFunc(reduction.OverRecords.Names(), takesPairs), "P25", "P90"))
 	options.Args = append(args, "CNT")
 	return stage{
 		fmt.Sprint("psi ", options),

@@ -43,6 +43,9 @@ func reduce(function string, values []any) any {
 	switch n := len(numbers); {
 	case function == "CNT":
 		return spelled(count(len(values)))
+	case function == "CNT_DISTINCT":
+		distinct, _ := reduce("UNIQUE", values).([]any)
+		return spelled(count(len(distinct)))
 	case len(values) == 0:
 		return nil
 	case function == "FIRST":

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -64,6 +65,7 @@ func TestResultsAreThoseOfDuckDB(t *testing.T) {
 		record := map[string]any{"g": random.IntN(3), "n": random.IntN(12), "x": random.IntN(40) - 9}
 		record["d"] = fmt.Sprintf("2024-%02d-%02d %02d:00:00", 1+random.IntN(3), 27+random.IntN(3), random.IntN(24))
 		record[[]string{"n", "x", "d", "y", "y", "y", "y", "y"}[random.IntN(8)]] = nil
+		record["nx"], record["xi"] = []any{record["n"], record["x"]}, []any{record["x"], strconv.Itoa(i * 7 % 60)}
 		key := fmt.Sprintf("r:%02d", i)
 		state[key] = record
 		tuples = append(tuples, fmt.Sprintf("('%s', %v, %v, %v, try_cast('%v' AS TIMESTAMP))", key, record["g"], record["n"], record["x"], record["d"]))
@@ -95,6 +97,8 @@ func TestResultsAreThoseOfDuckDB(t *testing.T) {
 		"--order=d,DESC --range=0..1mo":       "d DESC RANGE BETWEEN CURRENT ROW AND INTERVAL 1 MONTH FOLLOWING",
 	} {
 		functions := map[string]string{"CNT": "count(*)", "x,CNT": "count(x)", "x,AVG": "avg(x)", "x,MIN": "min(x)", "x,MEDIAN_CONT": "median(x)", "x,STDDEV": "stddev_pop(x)"}
+		functions["x,CNT_DISTINCT"], functions["nx,CORR"] = "count(DISTINCT x)", "corr(n, x)"
+		functions["xi,ARGMIN"], functions["xi,ARGMAX"] = "arg_min(x, key[3:]::INT * 7 % 60)", "arg_max(x, key[3:]::INT * 7 % 60)"
 		if strings.Contains(frame, "--rows") {
 			functions["x,FIRST"], functions["x,LAST"] = "first_value(x)", "last_value(x)"
 		}
@@ -107,7 +111,7 @@ func TestResultsAreThoseOfDuckDB(t *testing.T) {
 		columns = append(columns, c[1])
 	}
 	duckdb := exec.Command("duckdb", "-list", "-noheader")
-	duckdb.Stdin = strings.NewReader(fmt.Sprintf("SELECT json_group_object(key, v) FROM (SELECT key, [%s]::DOUBLE[] AS v FROM (VALUES %s) t(key, g, n, x, d));",
+	duckdb.Stdin = strings.NewReader(fmt.Sprintf("SELECT json_group_object(key, [if(isnan(e), NULL, e) FOR e IN v]) FROM (SELECT key, [%s]::DOUBLE[] AS v FROM (VALUES %s) t(key, g, n, x, d));",
 		strings.Join(columns, ","), strings.ReplaceAll(strings.Join(tuples, ","), "<nil>", "NULL")))
 	answer, err := duckdb.CombinedOutput()
 	var want map[string][]*float64

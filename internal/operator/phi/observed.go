@@ -139,7 +139,7 @@ func (o *reducer) timeOf(c *class, span stretch, in slot) reduction.Span {
 	if o.fold != nil {
 		length = o.slotTimes[in]
 	}
-	known := reduction.Span{Observed: length, Polled: length, Zone: o.grid.Zone}
+	known := reduction.Span{Observed: length, Polled: length, Start: span.known, End: span.end, IsFinal: o.isFinal, Zone: o.grid.Zone}
 	if len(o.marks) == 0 {
 		return known
 	}

@@ -65,7 +65,7 @@ func (o *reducer) cut(c *cursor, at stream.Time, isFinal bool) error {
 	for _, of := range o.sources {
 		open := &c.series[of.index].open
 		if at > open.From || isFinal {
-			open.Length = at - open.From
+			open.Length, open.IsFinal = at-open.From, isFinal
 			if err := o.add(c, of, append(o.run.Stays[:0], *open)); err != nil {
 				return err
 			}

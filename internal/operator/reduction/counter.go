@@ -11,10 +11,13 @@ type Moves struct {
 	Increase, Growth number.Number
 	// Unseen is the part of Growth that came while nobody observed the path.
 	Unseen number.Number
+	// Rises and Falls count the steps.
+	Rises, Falls int64
 }
 
 func (m *Moves) add(more *Moves) {
 	m.Increase, m.Growth = m.Increase.Add(more.Increase), m.Growth.Add(more.Growth)
+	m.Rises, m.Falls = m.Rises+more.Rises, m.Falls+more.Falls
 	if !more.Unseen.IsZero() {
 		m.Unseen = m.Unseen.Add(more.Unseen)
 	}
@@ -40,6 +43,7 @@ type Counter struct {
 
 	// The moves since the last Take are last - taken, and for Growth also regained.
 	taken, regained, unseen number.Number
+	rises, falls            int64
 }
 
 // Start gives a counter the number that it had at a time, unless it has read one.
@@ -89,6 +93,11 @@ func (c *Counter) step(n number.Number) (fell bool) {
 		c.fallen = false
 	}
 	fell = rise.IsNegative()
+	if fell {
+		c.falls++
+	} else {
+		c.rises++
+	}
 	switch {
 	case wasGlitch:
 		c.regained = c.regained.Sub(c.peak)
@@ -122,7 +131,8 @@ func (c *Counter) growth() number.Number { return c.last.Sub(c.taken).Add(c.rega
 // Take returns the moves since the last call.
 func (c *Counter) Take() Moves {
 	increase := c.last.Sub(c.taken)
-	moves := Moves{increase, increase.Add(c.regained), c.unseen}
+	moves := Moves{increase, increase.Add(c.regained), c.unseen, c.rises, c.falls}
+	c.rises, c.falls = 0, 0
 	c.taken, c.regained, c.unseen = c.last, number.Number{}, number.Number{}
 	return moves
 }

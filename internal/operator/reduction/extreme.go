@@ -18,12 +18,16 @@ func init() {
 		overRecords: single[Summary](func() *heap { return &heap{order: greatestFirst} }, (*heap).result),
 	})
 	register(Reducer{
-		Name: "ARGMIN", takes: Date, Dated: true, Help: "the first time at which the MIN held",
-		overTime: shared[Tally](func(b *bounds, span *Span) value.Value { return b.least.when(span) }),
+		Name: "ARGMIN", takes: Date, Dated: true,
+		Help: "of pairs [a,b]: the a of the least b", TimeHelp: "the first time at which the MIN held",
+		overRecords: argumentForm(leastFirst),
+		overTime:    shared[Tally](func(b *bounds, span *Span) value.Value { return b.least.when(span) }),
 	})
 	register(Reducer{
-		Name: "ARGMAX", takes: Date, Dated: true, Help: "the first time at which the MAX held",
-		overTime: shared[Tally](func(b *bounds, span *Span) value.Value { return b.greatest.when(span) }),
+		Name: "ARGMAX", takes: Date, Dated: true,
+		Help: "of pairs [a,b]: the a of the greatest b", TimeHelp: "the first time at which the MAX held",
+		overRecords: argumentForm(greatestFirst),
+		overTime:    shared[Tally](func(b *bounds, span *Span) value.Value { return b.greatest.when(span) }),
 	})
 }
 

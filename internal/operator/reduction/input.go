@@ -47,7 +47,8 @@ func (it *Item) result() value.Value {
 type Input struct {
 	*record.Selector
 	// Takes is the least kind that all its reducers can use.
-	Takes Kind
+	Takes      Kind
+	takesPairs bool
 
 	fitted      bool
 	firstMisfit string
@@ -55,6 +56,9 @@ type Input struct {
 
 // Read sets an item to a value of a record, whose memory it then shares.
 func (in *Input) Read(it *Item, v value.Value, key string) error {
+	if in.takesPairs && !v.IsMissing() && (v.Kind() != value.Array || value.Count(v.JSON()) != 2) {
+		return fmt.Errorf("%s: %s is %s, and over records ARGMIN, ARGMAX and CORR take a pair; make one first, as in: pi --keep 'p=[name,%[2]s]' | psi p,ARGMAX", key, in.Text, v)
+	}
 	if in.ReadDecimal(it, v) {
 		return nil
 	}

@@ -71,6 +71,8 @@ type Stay struct {
 	From, Length stream.Time
 	// Carried is set if the stay only continues an earlier one.
 	Carried bool
+	// IsFinal is set if it outlasts the window.
+	IsFinal bool
 }
 
 func (s *Stay) isSample() bool { return !s.Carried && s.Kind != Missing }
@@ -79,7 +81,10 @@ func (s *Stay) isSample() bool { return !s.Carried && s.Kind != Missing }
 type Span struct {
 	// Observed is its observed length. Polled is the part of that in which a counter's growth was seen as it came.
 	Observed, Polled stream.Time
-	Zone             *time.Location
+	// Start and End are within the window, and IsFinal is set if that ends with it.
+	Start, End stream.Time
+	IsFinal    bool
+	Zone       *time.Location
 }
 
 // A Summary reduces the values that one path has in some records.
@@ -105,6 +110,8 @@ type form[S any] struct {
 	result func(state S, span *Span) value.Value
 	// sharing is the state's type, or nil if it serves only this reducer.
 	sharing reflect.Type
+	// takesPairs is set if each value is an array of two, of any kinds.
+	takesPairs bool
 }
 
 // shared returns the form of a reducer whose state starts as a zero T.

@@ -72,7 +72,12 @@ func (s *Source[S]) add(f Func[S]) {
 	if f.state < 0 {
 		f.state, s.states = len(s.states), append(s.states, f.form)
 	}
-	s.Funcs, s.Takes = append(s.Funcs, f), max(s.Takes, f.takes)
+	s.Funcs = append(s.Funcs, f)
+	if f.form.takesPairs {
+		s.takesPairs = true
+	} else {
+		s.Takes = max(s.Takes, f.takes)
+	}
 }
 
 // AppendStates appends the states that s's functions need, with nothing in them.

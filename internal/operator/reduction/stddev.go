@@ -8,6 +8,8 @@ import (
 func init() {
 	register(Reducer{
 		Name: "STDDEV", takes: Numeric, Help: "the standard deviation of the population",
+		TimeHelp:    "the standard deviation around the PAVG, by how long each value held",
+		overTime:    shared[Tally]((*timeSpread).deviation),
 		overRecords: shared[Summary](func(s *spread, _ *Span) value.Value { return s.deviation(s.n) }),
 	})
 	register(Reducer{
@@ -55,4 +57,35 @@ func (s *spread) deviation(freedom int64) value.Value {
 		return value.Value{}
 	}
 	return value.FromNumber(scatter.Div(n.Mul(number.Int(freedom))).Sqrt())
+}
+
+// A timeSpread has the integrals of a path's values and of their squares.
+type timeSpread struct{ values, squares integral }
+
+func (s *timeSpread) Add(run *Run) {
+	s.values.Add(run)
+	for _, stay := range run.Stays {
+		stay.Number = stay.Number.Mul(stay.Number)
+		s.squares.Add(&Run{Stays: []Stay{stay}})
+	}
+}
+
+func (s *timeSpread) Merge(later Tally) {
+	other := later.(*timeSpread)
+	s.values.Merge(&other.values)
+	s.squares.Merge(&other.squares)
+}
+
+func (s *timeSpread) Reset() { *s = timeSpread{} }
+
+func (s *timeSpread) deviation(*Span) value.Value {
+	switch {
+	case !s.values.started:
+		return value.Value{}
+	case s.values.length == 0:
+		return value.Int(0)
+	}
+	length, area := seconds(s.values.length), s.values.area.Total()
+	scatter := length.Mul(s.squares.area.Total()).Sub(area.Mul(area))
+	return value.FromNumber(scatter.Div(length.Mul(length)).Sqrt())
 }

@@ -11,6 +11,10 @@ func init() {
 		Name: "UNIQUE", Help: "the distinct values, as a sorted list",
 		overTime: shared[Tally]((*distinct).result), overRecords: shared[Summary]((*distinct).result),
 	})
+	register(Reducer{
+		Name: "CNT_DISTINCT", Additive: true, Help: "the number of distinct values",
+		overTime: shared[Tally]((*distinct).size), overRecords: shared[Summary]((*distinct).size),
+	})
 }
 
 type distinct struct {
@@ -93,6 +97,8 @@ func (d *distinct) Combine(_ int, part []value.Value, sign int64) bool {
 	}
 	return true
 }
+
+func (d *distinct) size(*Span) value.Value { return value.Int(int64(len(d.labels))) }
 
 func (d *distinct) result(*Span) value.Value {
 	if len(d.labels) == 0 || !d.list.IsMissing() {
