@@ -20,6 +20,7 @@ Examples:
    tau | pi --keep 'used=1 - avail/total' | phi d1 used,MAX | nu time key used.MAX
    tau | phi --align w1 bikes,PAVG | pi 'gain=bikes.PAVG - prev(bikes.PAVG)' | nu
    tau --at now | pi name 'silent=@time - date(last_reported)' | nu
+   tau --at now | pi --unnest tag=tags | psi --by tag CNT | nu tag CNT
    tau | pi --drop password --drop 'sessions[*].token'`,
 	}))
 }

@@ -1,9 +1,11 @@
-// Package chi joins each record with the one of another class that has its id, through time.
+// Package chi joins each record with its partners in another class, through time.
 package chi
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -17,9 +19,16 @@ import (
 // partner as it is at that end. So the order of the two classes within an instant never shows.
 type joiner struct {
 	partners *partners
-	from     *source // nil if the partners come with the input
-	inner    bool
-	out      flow.Sink
+	// source is from or delay, or nil if the partners come with the input.
+	source source
+	from   *file
+	delay  *delay
+	// joinsOwn is set if the input's records of CLASS are holders too.
+	joinsOwn bool
+	// matcher, if set, takes over the holders. The joiner itself only follows the partner with some id.
+	matcher *matcher
+	inner   bool
+	out     flow.Sink
 
 	settler flow.Settler
 	backlog flow.Backlog
@@ -39,7 +48,7 @@ type joiner struct {
 type holder struct {
 	*flow.Record
 	id flow.ID
-	// named are the keys that it may name: a number such as 7.0 is the id 7.0, or else 7.
+	// named are the keys that it may name: a number such as 7.0 is the id 7.0, or else 7, and text may be a whole key.
 	named   [2]string
 	partner string        // the one of them that it is joined with, or ""
 	gained  []stream.Attr // what the output has beside its own attributes
@@ -56,7 +65,7 @@ func (j *joiner) Take(e *flow.Event) error {
 	if err := j.settler.Next(e, j.settle); err != nil {
 		return err
 	}
-	if j.from != nil {
+	if j.source != nil {
 		if err := j.followSource(e); err != nil {
 			return err
 		}
@@ -68,43 +77,68 @@ func (j *joiner) Take(e *flow.Event) error {
 	}
 	switch {
 	case e.Op == stream.Begin:
-		e = &flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(operator.WithoutSums(e.Extra), j.partners.names()...)}
+		return j.begin(e.Line())
 	case e.Op == stream.Span:
 		j.spanned = true
 	case e.Op == stream.End:
 		if err := j.report.give(j.partners, j.from); err != nil {
 			return err
 		}
-	case !e.Op.HasKey():
-	case !j.partners.includes(e.Key):
-		j.backlog.Add(e)
-		return nil
-	case j.from == nil:
-		return j.partners.take(j.speller.Spell(e))
-	default:
-		j.report.droppedClass = true
-		return nil
+	case e.Op.HasKey():
+		return j.receive(e)
 	}
 	return j.out.Take(e)
+}
+
+func (j *joiner) begin(line *stream.Event) (err error) {
+	line.Extra = record.Declare(operator.WithoutSums(line.Extra), j.partners.names()...)
+	if j.matcher != nil {
+		if j.matcher.zone, err = clock.ChooseZone("", line.Zone()); err != nil {
+			return err
+		}
+	}
+	return j.out.Take(flow.Keyless(line))
+}
+
+// receive takes a line about a partner, a holder, or a record that is both.
+func (j *joiner) receive(e *flow.Event) error {
+	switch isOfClass := j.partners.includes(e.Key); {
+	case isOfClass && j.source == nil:
+		return j.partners.take(j.speller.Spell(e))
+	case isOfClass && !j.joinsOwn:
+		return nil
+	case isOfClass && j.delay != nil:
+		j.delay.add(j.speller.Spell(e))
+	}
+	if j.matcher != nil {
+		return j.matcher.tracker.Take(e)
+	}
+	j.backlog.Add(e)
+	return nil
 }
 
 func (j *joiner) check(line *stream.Event) error {
 	if err := j.table.Watch().Check(line, j.report.warn); err != nil {
 		return err
 	}
-	return j.partners.watch.Check(line, j.report.warn)
-}
-
-// followSource writes what the changes in --from's stream lead to before e. Results for
-// spans change only at the next span, since a change in between would read as one more result.
-func (j *joiner) followSource(e *flow.Event) error {
-	if e.Op == stream.Begin {
-		if err := j.from.open(); err != nil {
+	if j.matcher != nil {
+		if err := j.matcher.table.Watch().Check(line, j.report.warn); err != nil {
 			return err
 		}
 	}
-	for !j.spanned && j.from.hasBefore(e.Time) {
-		if err := j.settle(&flow.Event{Time: j.from.next.Time, Op: stream.Update}); err != nil {
+	return j.partners.watch.Check(line, j.report.warn)
+}
+
+// followSource writes what the changes in the source lead to before e. Results for
+// spans change only at the next span, since a change in between would read as one more result.
+func (j *joiner) followSource(e *flow.Event) error {
+	if e.Op == stream.Begin {
+		if err := j.source.open(e.Line()); err != nil {
+			return err
+		}
+	}
+	for t, hasNext := j.source.nextTime(); hasNext && t < e.Time && !j.spanned; t, hasNext = j.source.nextTime() {
+		if err := j.settle(&flow.Event{Time: t, Op: stream.Update}); err != nil {
 			return err
 		}
 	}
@@ -112,19 +146,22 @@ func (j *joiner) followSource(e *flow.Event) error {
 	case stream.Tick:
 		return j.settle(e)
 	case stream.End:
-		return j.from.close()
+		return j.source.close()
 	}
 	return nil
 }
 
 // settle writes the checkpoint or the instant that has just ended.
 func (j *joiner) settle(cause *flow.Event) error {
-	if j.from != nil && cause.Op != stream.State {
-		if err := j.from.applyThrough(cause.Time); err != nil {
+	if j.source != nil && cause.Op != stream.State {
+		if err := j.source.applyThrough(cause.Time); err != nil {
 			return err
 		}
 	}
 	outdated := j.partners.Outdated(&j.links)
+	if j.matcher != nil {
+		return j.matcher.settle(cause)
+	}
 	for _, key := range outdated {
 		j.holders[key].stale = true
 	}
@@ -184,6 +221,8 @@ func (j *joiner) link(h *holder) bool {
 	named := [2]string{join.ForeignKey(j.partners.class, id.JSON())}
 	if _, scale, isDecimal := id.Decimal(); id.Kind() == value.Number && (scale > 0 || !isDecimal) {
 		named[1] = stream.JoinKey(j.partners.class, string(id.AppendKey(nil)))
+	} else if key := strings.TrimPrefix(named[0], j.partners.class+":"); j.partners.includes(key) {
+		named[1] = key
 	}
 	if named == h.named {
 		return false
@@ -203,7 +242,8 @@ func (j *joiner) rejoin(h *holder, e *flow.Event) error {
 	h.gained, h.shown, h.stale = nil, paired || !j.inner, false
 	j.report.paired = j.report.paired || paired
 	own := h.Spelled(&j.scratch)
-	if err := j.gain(h, own); err != nil {
+	gain := func(attr stream.Attr) { h.gained = append(h.gained, attr) }
+	if err := j.report.fit(own, h.partner, j.partners.Of(h.partner), j.partners, gain); err != nil {
 		return err
 	}
 	var delta *flow.Event
@@ -229,24 +269,6 @@ func (j *joiner) rejoin(h *holder, e *flow.Event) error {
 		j.builder.Add(attr.Name, value.Of(attr.Value))
 	}
 	return j.out.Take(delta)
-}
-
-// gain takes those of the partner's offers that h has room for.
-func (j *joiner) gain(h *holder, own *record.Record) error {
-	for _, o := range j.partners.Of(h.partner) {
-		room, differs, err := o.fit(own)
-		switch {
-		case err != nil:
-			return err
-		case room:
-			h.gained = append(h.gained, o.Attr)
-		case differs:
-			if err := j.report.noteClash(h, j.partners, o.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // difference returns the step from one list of gained attributes to the next, for a record whose own update unsets some names.

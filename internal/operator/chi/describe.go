@@ -1,13 +1,15 @@
 package chi
 
 import (
-	"cmp"
+	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
+	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -18,10 +20,13 @@ var Definition = operator.Definition{
 	Name: "chi",
 	Form: form,
 	Flags: []operator.Flag{
-		{Name: "on", Kind: operator.Text, Usage: "the `PATH` that holds the partner's id (default: @id)"},
+		{Name: "on", Kind: operator.List, Usage: "the `PATH` that holds the partner's id, or PATH=PATH for any field of the partner; repeat it for more (default: @id)"},
 		{Name: "as", Kind: operator.Text, Usage: "put the copies under the field `NAME`"},
 		{Name: "inner", Usage: "leave a record out for as long as it has no partner"},
 		{Name: "from", Kind: operator.File, Usage: "take CLASS from the stream in `FILE`"},
+		{Name: "asof", Usage: "keep the partner as it was when the record was made; of several, the one that changed last"},
+		{Name: "within", Kind: operator.Text, Usage: "as --asof, but only a partner that changed at most `DURATION` before"},
+		{Name: "ago", Kind: operator.Text, Usage: "take the partners as they were `DURATION` earlier, and join CLASS's own records too"},
 	},
 	New: fromCall,
 }
@@ -38,7 +43,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
-	on, err := record.ParseSelector(cmp.Or(call.Value("on"), "@id"))
+	left, right, err := parseOn(call.Values("on"))
 	if err != nil {
 		return op, err
 	}
@@ -48,20 +53,73 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 			return op, err
 		}
 	}
-	j := newJoiner(newPartners(class, fields, under), on, call.Has("inner"), flow.ToStream(env.Out), env.Warn)
-	op.Sink = flow.FromStream(j)
-	if len(fields) > 0 || under == nil { // else a later NAME.x reads the partner's x, for any x
-		op.Paths = &operator.Paths{Reads: append(fields, on), KeepsRest: true}
+	j := newJoiner(newPartners(class, fields, under), left[0], call.Has("inner"), flow.ToStream(env.Out), env.Warn)
+	if len(right) > 1 || !isID(right[0]) || call.Has("asof", "within") {
+		if err := j.useMatcher(call, left, right); err != nil {
+			return op, err
+		}
+	}
+	op.Sink, op.WhyNotByKey = flow.FromStream(j), "a record and its partner may be in different shards"
+	op.ByTime = !call.Has("from", "asof", "within", "ago")
+	if !op.ByTime {
+		op.WhyNotByTime = "a record's partner may be from an earlier stretch of time"
+	}
+	// Otherwise a later NAME.x reads the partner's x, for any x, or a change of any field tells how old a partner is.
+	if (len(fields) > 0 || under == nil) && !call.Has("within") && (!call.Has("asof") || slices.ContainsFunc(right, isID)) {
+		op.Paths = &operator.Paths{Reads: slices.Concat(fields, left, right), KeepsRest: true}
 	}
 	switch from := call.Value("from"); {
+	case call.Has("ago") && (call.Has("from") || under == nil):
+		return op, fault.Usage("--ago takes the partners from the input, and needs --as for their fields, as in: chi host load --ago 1d --as then")
+	case call.Has("ago"):
+		j.delay, j.joinsOwn = &delay{partners: j.partners}, true
+		j.source = j.delay
+		j.delay.length, err = clock.ParseDuration(call.Value("ago"))
 	case !call.Has("from"):
-		op.ByTime, op.WhyNotByKey = true, "a record and its partner may be in different shares"
 	case from == "" || from == "-":
 		return op, fault.Usage("--from takes a file, since stdin holds the other records; for a command's output, write --from <(COMMAND)")
 	default:
-		j.from = &source{name: from, partners: j.partners}
+		j.from = &file{name: from, partners: j.partners}
+		j.source, op.Sink = j.from, flow.FromStream(&selfCheck{joiner: j})
 		op.WhyNotByTime = "the file of chi --from is on this machine, and may be a pipe"
 		op.WhyNotByKey = op.WhyNotByTime
 	}
-	return op, nil
+	return op, err
+}
+
+func isID(path *record.Selector) bool { return path.Text == "@id" }
+
+// parseOn returns the paths of a record, and those of its partner that they must equal.
+func parseOn(args []string) (left, right []*record.Selector, err error) {
+	if args == nil {
+		args = []string{"@id"}
+	}
+	for _, arg := range args {
+		texts := []string{arg, "@id"}
+		if equals := record.IndexOutsidePath(arg, '='); equals >= 0 {
+			texts = []string{arg[:equals], arg[equals+1:]}
+		}
+		if slices.Contains(texts, "") || texts[1][0] == '=' {
+			return nil, nil, fault.At(arg, 0, "expected a path of the record and one of its partner, as in owner=login")
+		}
+		paths, err := record.ParseSelectors(texts)
+		if err != nil {
+			return nil, nil, err
+		}
+		left, right = append(left, paths[0]), append(right, paths[1])
+	}
+	return left, right, nil
+}
+
+func (j *joiner) useMatcher(call operator.Call, left, right []*record.Selector) (err error) {
+	m := &matcher{
+		index: newIndex(right), partners: j.partners, report: &j.report, left: len(left), inner: j.inner, isAsOf: call.Has("asof", "within"),
+		tracker: rows.NewTracker[pairing](rows.Columns{Paths: left, Fields: true}), holders: map[string]map[*holderRow]bool{}, mirror: flow.NewMirror(j.out),
+	}
+	m.isMany = !m.isAsOf && !slices.ContainsFunc(right, isID)
+	j.matcher, j.table, j.partners.index = m, m.tracker.Table, m.index
+	if call.Has("within") {
+		m.within, err = clock.ParseDuration(call.Value("within"))
+	}
+	return err
 }

@@ -19,6 +19,7 @@ type partners struct {
 	under  stream.Path
 	watch  *record.Watch
 	seen   bool
+	index  *index // only for a matcher
 
 	// paths holds each name on offer, and tops their top-level fields. Both keep
 	// names that are gone, until paths has more than room.
@@ -60,7 +61,13 @@ func (p *partners) includes(key string) bool {
 }
 
 func (p *partners) take(e *stream.Event) error {
-	if p.seen = true; len(p.fields) > 0 {
+	p.seen = true
+	if p.index != nil {
+		if err := p.index.take(e); err != nil {
+			return err
+		}
+	}
+	if len(p.fields) > 0 {
 		if e = p.watch.Narrow(e); e == nil {
 			return nil
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -13,7 +14,6 @@ type report struct {
 	warn fault.Warn
 
 	sawHolder, paired bool
-	droppedClass      bool     // the input had records of CLASS, though --from replaces them
 	others            []string // some classes among which CLASS was looked for in vain
 	clashed           bool
 }
@@ -26,19 +26,37 @@ func (r *report) noteOther(key string) {
 	}
 }
 
+// fit calls gain for each of a partner's offers that a record has room for.
+func (r *report) fit(own *record.Record, partner string, offers []offer, p *partners, gain func(stream.Attr)) error {
+	for _, o := range offers {
+		room, differs, err := o.fit(own)
+		switch {
+		case err != nil:
+			return err
+		case room:
+			gain(o.Attr)
+		case differs:
+			if err := r.noteClash(own.Key, partner, p, o.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // noteClash tells of the first field that differs. That is fatal for a path
 // that was asked for by name, since the record's own value would pass for the partner's.
-func (r *report) noteClash(h *holder, p *partners, name string) error {
+func (r *report) noteClash(holder, partner string, p *partners, name string) error {
 	if r.clashed {
 		return nil
 	}
 	r.clashed = true
-	text := fmt.Sprintf("%s and %s differ in %s; put the partner's under a new field with --as, or in SQL write its class before it", h.Key, h.partner, name)
+	text := fmt.Sprintf("%s and %s differ in %s; put the partner's under a new field with --as, or in SQL write its class before it", holder, partner, name)
 	return r.warn.Doubt(fault.Clash, p.class, text, len(p.fields) > 0)
 }
 
 // give doubts a join that joined nothing. A class may be empty on a quiet day, so that is fatal only with a near miss.
-func (r *report) give(p *partners, from *source) error {
+func (r *report) give(p *partners, from *file) error {
 	if r.paired {
 		r.warn.Clear(fault.NoPartner, p.class)
 	}
@@ -47,14 +65,16 @@ func (r *report) give(p *partners, from *source) error {
 	}
 	nearest := fault.Suggest(p.class, r.others)
 	switch {
-	case r.droppedClass && !r.sawHolder:
-		return r.warn.Doubt(fault.NoPartner, p.class, fmt.Sprintf("all of the input is of class %s, which is not passed on; give the records in %s another, with noam-ingest --class", p.class, from.name), true)
 	case !r.sawHolder || r.paired:
 		return nil
 	case p.seen:
-		return r.warn.Doubt(fault.NoPartner, p.class, "no record had a partner of class "+p.class+"; --on names the path with the partner's id", false)
+		return r.warn.Doubt(fault.NoPartner, p.class, "no record had a partner of class "+p.class+"; --on names the path with the partner's id, or is PATH=PATH", false)
 	case from != nil:
 		return r.warn.Doubt(fault.NoClass, p.class, fmt.Sprintf("%s has no record of class %s; name the class there, with tau --class or noam-ingest --class", from.name, p.class), from.hasOthers)
 	}
 	return r.warn.Doubt(fault.NoClass, p.class, "the input has no record of class "+p.class+"; let tau read that class too, or use --from"+nearest, nearest != "")
+}
+
+func errMadeEarlier(key string) error {
+	return fmt.Errorf("%s was made before the window, so its partner at that time is unknown; let tau read the history from its start, and select with sigma afterwards", key)
 }

@@ -7,8 +7,17 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A source is the stream of --from. It is read in step with the input, so memory follows its live records.
-type source struct {
+// A source gives the partners' lines, where those are not the input's as it comes.
+type source interface {
+	open(begin *stream.Event) error
+	// nextTime returns that of the first line that is still to be applied.
+	nextTime() (t stream.Time, hasNext bool)
+	applyThrough(t stream.Time) error
+	close() error
+}
+
+// A file is the stream of --from. It is read in step with the input, so memory follows its live records.
+type file struct {
 	name      string
 	partners  *partners
 	file      *os.File
@@ -18,7 +27,7 @@ type source struct {
 }
 
 // open applies the first state, which holds for all earlier time: the checkpoint or, without one, the first instant.
-func (s *source) open() (err error) {
+func (s *file) open(*stream.Event) (err error) {
 	if s.file, err = os.Open(s.name); err != nil {
 		return err
 	}
@@ -37,14 +46,13 @@ func (s *source) open() (err error) {
 	return s.applyThrough(begin)
 }
 
-// hasBefore reports whether a line earlier than t is still to be applied.
-func (s *source) hasBefore(t stream.Time) bool { return s.next.Op != stream.End && s.next.Time < t }
+func (s *file) nextTime() (t stream.Time, hasNext bool) { return s.next.Time, s.next.Op != stream.End }
 
-func (s *source) applyThrough(t stream.Time) error {
+func (s *file) applyThrough(t stream.Time) error {
 	return s.applyWhile(func(e *stream.Event) bool { return e.Time <= t })
 }
 
-func (s *source) applyWhile(wanted func(*stream.Event) bool) (err error) {
+func (s *file) applyWhile(wanted func(*stream.Event) bool) (err error) {
 	for s.next.Op != stream.End && wanted(s.next) {
 		if !s.partners.includes(s.next.Key) {
 			s.hasOthers = s.hasOthers || s.next.Op.HasKey()
@@ -59,7 +67,7 @@ func (s *source) applyWhile(wanted func(*stream.Event) bool) (err error) {
 }
 
 // close reads on to the end line, so that a failure of the stream's writer shows.
-func (s *source) close() error {
+func (s *file) close() error {
 	if err := s.applyThrough(stream.MaxTime); err != nil {
 		return err
 	}

@@ -18,19 +18,48 @@ var Definition = operator.Definition{
 	Flags: []operator.Flag{
 		{Name: "keep", Usage: "also keep everything else"},
 		{Name: "drop", Kind: operator.List, Usage: "remove `PATH`, which may hold [*]; alone, it keeps the rest"},
+		{Name: "unnest", Kind: operator.Text, Usage: "first make a record of each element of a `FIELD`, or with NAME=EXPR of any list"},
 	},
 	New: fromCall,
 }
 
 func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err error) {
-	if err := fault.CheckCount(call.Args, 1, -1, "pi "+form); err != nil && !call.Has("keep", "drop") {
+	if err := fault.CheckCount(call.Args, 1, -1, "pi "+form); err != nil && !call.Has("keep", "drop", "unnest") {
 		return op, err
 	}
-	asked, err := parseProjection(call)
+	if call.Has("unnest") {
+		return withUnnest(call, env)
+	}
+	op, _, err = project(call, env)
+	return op, err
+}
+
+func withUnnest(call operator.Call, env operator.Env) (op operator.Operator, err error) {
+	u, err := parseUnnest(call.Value("unnest"))
 	if err != nil {
 		return op, err
 	}
-	p := newProjector(asked, flow.ToStream(env.Out), env.Warn)
+	if len(call.Args) > 0 && !call.Has("keep") {
+		call.Args = append([]string{u.name}, slices.DeleteFunc(slices.Clone(call.Args), func(arg string) bool { return arg == u.name })...)
+	}
+	op, p, err := project(call, env)
+	if err != nil {
+		return op, err
+	}
+	u.connect(p)
+	op.Sink, op.Projects = flow.FromStream(u), nil
+	if op.Paths != nil {
+		op.Paths.Reads = append(op.Paths.Reads, u.list.Selectors()...)
+	}
+	return op, nil
+}
+
+func project(call operator.Call, env operator.Env) (op operator.Operator, p *projector, err error) {
+	asked, err := parseProjection(call)
+	if err != nil {
+		return op, nil, err
+	}
+	p = newProjector(asked, flow.ToStream(env.Out), env.Warn)
 	op.Sink, op.ByTime, op.ByKey = flow.FromStream(p), true, true
 	op.Paths = p.paths()
 	if p.past.isRead() {
@@ -43,7 +72,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if !p.keepsRest && len(p.formulas)+len(p.dropped) == 0 {
 		op.Projects = call.Args
 	}
-	return op, nil
+	return op, p, nil
 }
 
 func (o *projector) paths() *operator.Paths {
