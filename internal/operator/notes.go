@@ -20,7 +20,7 @@ const ColumnsField = "columns"
 
 // ListOf returns the texts in a field of a line.
 func ListOf(e *stream.Event, field string) (texts []string) {
-	if json.Unmarshal(e.Field(field), &texts) != nil {
+	if list := e.Field(field); list == nil || json.Unmarshal(list, &texts) != nil {
 		return nil
 	}
 	return texts
@@ -53,7 +53,9 @@ type SpanNotes struct {
 // NotesOf reads a span line.
 func NotesOf(span *stream.Event) SpanNotes {
 	var means [2]int64
-	_ = json.Unmarshal(span.Field("means"), &means) // a span without them has none
+	if field := span.Field("means"); field != nil {
+		_ = json.Unmarshal(field, &means) // another program's field of that name tells of none
+	}
 	return SpanNotes{ListOf(span, "varied"), means[0], means[1]}
 }
 

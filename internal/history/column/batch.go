@@ -13,9 +13,13 @@ import (
 type Batch struct {
 	rows     []line // their shapes are forms, or runForm
 	position int
-	forms    []form
-	ops      []stream.Op // of the forms
-	noValues bool        // of attributes
+	// stretchEnds are places among the rows. Up to each, the records may come in any order.
+	stretchEnds []int32
+	unsorted    []line
+	isLocalised bool
+	forms       []form
+	ops         []stream.Op // of the forms
+	noValues    bool        // of attributes
 
 	// Key k is keyText[keyEnds[k]:keyEnds[k+1]]. ids has its number plus one, and keys its string, once those are known.
 	keyText []byte
@@ -75,6 +79,10 @@ func (b *Batch) Peek() (stream.Time, stream.Op) {
 // Each gives a sink the events up to the first that is not before until, unless they were selected as text.
 // It numbers their keys, so all that is read of a class must go through the same Keys.
 func (b *Batch) Each(until stream.Time, keys *flow.Keys, sink flow.Sink) error {
+	if !b.isLocalised && keys.Limit() >= manyRecords {
+		b.isLocalised = true
+		b.localise(keys)
+	}
 	for e := &b.event; b.position < len(b.rows) && b.rows[b.position].time < until; {
 		row := b.take()
 		if e.Op.HasKey() && !b.number(row.key, keys) {
@@ -113,11 +121,13 @@ func (b *Batch) take() *line {
 	return row
 }
 
+func (b *Batch) key(k int32) []byte { return b.keyText[b.keyEnds[k]:b.keyEnds[k+1]] }
+
 // number gives the event its key. It returns false for a change of a record that is not live.
 func (b *Batch) number(k int32, keys *flow.Keys) bool {
 	e := &b.event
 	if b.ids[k] == 0 {
-		id, ok := keys.Number(e.Op, b.keyText[b.keyEnds[k]:b.keyEnds[k+1]])
+		id, ok := keys.Number(e.Op, b.key(k))
 		if !ok {
 			return false
 		}
@@ -141,7 +151,7 @@ func (b *Batch) Next() *stream.Event {
 		clear(b.keys)
 	}
 	if b.keys[row.key] == "" {
-		b.keys[row.key] = string(b.keyText[b.keyEnds[row.key]:b.keyEnds[row.key+1]])
+		b.keys[row.key] = string(b.key(row.key))
 	}
 	e := b.speller.Spell(&b.event)
 	e.Key = b.keys[row.key]

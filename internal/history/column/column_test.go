@@ -272,6 +272,52 @@ func TestRunsHoldEachRecordsLinesWithinTheirStretches(t *testing.T) {
 	})
 }
 
+func TestManyRecordsKeepTheOrderOfTheirOwnLines(t *testing.T) {
+	const stretch = 3000
+	random := rand.New(rand.NewPCG(1, 2))
+	var keys flow.Keys
+	var typer flow.Typer
+	for n := range manyRecords {
+		keys.Add(fmt.Sprint("s:", n))
+		typer.Keys.Add(fmt.Sprint("s:", n))
+	}
+	var events []*stream.Event
+	for at := range stream.Time(3 * stretch) {
+		e := &stream.Event{Time: at, Op: stream.Delete, Key: fmt.Sprint("s:", 7*random.IntN(3000))}
+		if chance := random.IntN(10); chance > 0 {
+			e.Op, e.Set = []stream.Op{stream.Create, stream.Update}[min(1, chance/3)], []stream.Attr{{Name: "x", Value: fmt.Append(nil, int(at))}}
+		}
+		events = append(events, e)
+	}
+	collect := func(into map[string]string) flow.Sink {
+		var reached stream.Time
+		return flow.SinkFunc(func(e *flow.Event) error {
+			if e.Time/stretch < reached {
+				t.Fatalf("%s at %d comes after a later stretch", e.Key, e.Time)
+			}
+			reached = e.Time / stretch
+			var lines flow.Cutter
+			lines.Start(e)
+			for line := lines.Line(); line != nil; line = lines.Line() {
+				into[e.Key] += fmt.Sprint(line.Time, line.Op, line.Set)
+			}
+			return nil
+		})
+	}
+	want, got := map[string]string{}, map[string]string{}
+	lineByLine := collect(want)
+	for _, e := range events {
+		streamtest.Must(t, typer.Give(e, lineByLine))
+	}
+	var batch Batch
+	horizon := func(at stream.Time) stream.Time { return at + stretch - at%stretch }
+	streamtest.Must(t, batch.Decode(bytes.NewReader(new(Encoder).Encode(spell(t, events))), Selection{Horizon: horizon}))
+	streamtest.Must(t, batch.Each(stream.MaxTime, &keys, collect(got)))
+	if !maps.Equal(got, want) {
+		t.Error("the records' lines differ")
+	}
+}
+
 func TestAHorizonMakesRunsAndIsNotAskedBeyondTheEnd(t *testing.T) {
 	var events []*stream.Event
 	for i := range 4 * leastOwnValues {

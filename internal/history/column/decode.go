@@ -109,6 +109,7 @@ func (b *Batch) Decode(source Source, s Selection) error {
 	defer d.release()
 	b.rows, b.position, b.points, b.series = b.rows[:0], 0, b.points[:0], b.series[:0]
 	b.text, b.formatted, b.keys = b.text[:0], b.formatted[:0], b.keys[:0]
+	b.stretchEnds, b.isLocalised = b.stretchEnds[:0], false
 	d.source, d.selection, d.hasOrder, d.hasTimes = source, &s, false, false
 	if err := d.readHead(); err != nil {
 		return err

@@ -271,7 +271,11 @@ func (d *decoder) timesOfColumn(column uint8, entries []entry, times []stream.Ti
 
 // sort orders the rows by rank. They are key by key, which is the order of the lines within a moment.
 func (d *decoder) sort(b *Batch) {
-	if slices.IsSorted(d.ranks) {
+	if d.byStretch && slices.Min(d.ranks) == slices.Max(d.ranks) {
+		b.stretchEnds = append(b.stretchEnds, int32(len(b.rows)))
+		return
+	}
+	if !d.byStretch && slices.IsSorted(d.ranks) {
 		return
 	}
 	d.places = encoding.Resized(d.places, int(slices.Max(d.ranks))+2)
@@ -288,7 +292,9 @@ func (d *decoder) sort(b *Batch) {
 		b.rows[places[rank]] = d.unsorted[i]
 		places[rank]++
 	}
-	if !d.byStretch {
+	if d.byStretch {
+		b.stretchEnds = append(b.stretchEnds, places...)
+	} else {
 		d.gather(b)
 	}
 }

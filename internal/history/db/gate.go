@@ -105,7 +105,7 @@ func (g *gateState) mayMatch(scan *Scan, seg *segment.Reader) (map[string]bool, 
 // isIdle reports whether nothing can match in a block that is read to its end.
 // Then nothing comes of its lines' order or times. Only the reader's warnings need them at all.
 func (g *gateState) isIdle(b segment.Placed, to *stream.Time) bool {
-	return g.passing != nil && len(g.passing) == 0 && !g.first && (to == nil || b.Last < *to)
+	return g.passing != nil && len(g.passing) == 0 && (to == nil || b.Last < *to)
 }
 
 // handOver saves decoding a block twice: if the gate's batch has all that the reader needs of it, the two swap batches.

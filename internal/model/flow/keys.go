@@ -82,12 +82,53 @@ func (k *Keys) find(op stream.Op, key string) (id ID, isNew, ok bool) {
 		}
 	}
 	if !op.IsWhole() {
-		return 0, false, false
+		return -1, false, false
 	}
 	id = k.ids.New()
 	k.slots[at], *k.keys.At(id), *k.hashes.At(id) = slot{hash, id + 1}, key, hash
 	return id, true, true
 }
+
+// FindAll calls found with the number of each of n keys, or with -1 for one that is not live.
+// It takes each step for several keys in a row, so that their waits for memory overlap.
+func (k *Keys) FindAll(n int, key func(i int) []byte, found func(i int, id ID)) {
+	var hashes [64]uint32
+	var slots [len(hashes)]slot
+	var known [len(hashes)]string
+	var firsts [len(hashes)]byte
+	for start := 0; start < n; start += len(hashes) {
+		size, mask := min(len(hashes), n-start), uint32(len(k.slots)-1)
+		for i := range size {
+			hashes[i] = uint32(maphash.Bytes(keySeed, key(start+i)))
+		}
+		for i := range size {
+			slots[i] = k.slots[hashes[i]&mask]
+		}
+		for i := range size {
+			for at := hashes[i]; slots[i].id != 0 && slots[i].hash != hashes[i]; at++ {
+				slots[i] = k.slots[(at+1)&mask]
+			}
+		}
+		for i := range size {
+			known[i] = k.keys[max(slots[i].id, 1)-1]
+		}
+		for i := range size {
+			if known[i] != "" {
+				firsts[i] = known[i][0]
+			}
+		}
+		for i := range size {
+			id, text := slots[i].id-1, key(start+i)
+			if id >= 0 && (len(text) == 0 || firsts[i] != text[0] || known[i] != string(text)) { // another key has its hash
+				id, _, _ = k.find(stream.Update, string(text))
+			}
+			found(start+i, id)
+		}
+	}
+}
+
+// Limit returns a number that no key has had, nor any above it.
+func (k *Keys) Limit() ID { return k.ids.next }
 
 func (k *Keys) grow() {
 	old := k.slots
