@@ -18,13 +18,24 @@ type lane struct {
 	window *window // only if spans overlap
 	// group is nil without --by and --fold.
 	*group
-	written flow.Written
+	written *flow.Written
 	// hasMean tells whether its last result is among those that a span's notes count.
 	hasMean bool
 }
 
-func (l *lane) isInOpenSpan() bool {
-	return l.life.exists || l.window != nil && len(l.window.panes) > 0
+// sibling returns the next lane of its record, or nil.
+func (l *lane) sibling() *lane {
+	if l.group == nil {
+		return nil
+	}
+	return l.older
+}
+
+func (l *lane) key(t *track) string {
+	if l.written != nil {
+		return l.written.Key
+	}
+	return t.key + l.suffix
 }
 
 // A group tells a lane from the others of its record.
@@ -34,28 +45,22 @@ type group struct {
 	slot   slot
 	// next is the lane that came after it last time. It saves --fold most lookups.
 	next *lane
+	// older is the next in its record's list.
+	older *lane
 }
 
 // lanes holds those of one record.
 type lanes struct {
-	all    []*lane
+	first  *lane // of a list
 	byName map[string]*lane
 	// A record without --by and --fold needs no more memory than this.
 	only lane
-	room [1]*lane
 }
 
 // A sheet is what a record did in some time.
 type sheet struct {
 	tallies []reduction.Tally
 	life    life
-	// entries has each source's first stay, if spans overlap. One that was carried is a sample of a span that starts here.
-	entries []entry
-}
-
-type entry struct {
-	reduction.Stay
-	isSet bool
 }
 
 // A life is the observed time for which a record existed.
@@ -86,9 +91,6 @@ func (o *reducer) newSheet() (s sheet) {
 	for _, of := range o.sources {
 		s.tallies = of.AppendStates(s.tallies)
 	}
-	if o.overlap > 1 {
-		s.entries = make([]entry, len(o.sources))
-	}
 	return s
 }
 
@@ -104,19 +106,11 @@ func (s *sheet) reset() {
 		tally.Reset()
 	}
 	s.life = life{}
-	clear(s.entries)
 }
 
 func (s *sheet) add(of *source, run *reduction.Run) {
 	for _, tally := range s.tallies[of.first:of.end] {
 		tally.Add(run)
-	}
-}
-
-func (s *sheet) noteEntry(of *source, stay *reduction.Stay) {
-	if e := &s.entries[of.index]; !e.isSet {
-		e.Stay, e.isSet = *stay, true
-		e.Value = stay.Value.Clone()
 	}
 }
 
@@ -131,8 +125,8 @@ func (o *reducer) laneOf(c *cursor) *lane {
 
 func (o *reducer) findLane(c *cursor) *lane {
 	if !o.hasLanes {
-		if len(c.all) == 0 {
-			c.only.sheet, c.all = o.newSheet(), append(c.room[:0], &c.only)
+		if c.first == nil {
+			c.only.sheet, c.first = o.newSheet(), &c.only
 		}
 		return &c.only
 	}
@@ -152,8 +146,8 @@ func (o *reducer) findLane(c *cursor) *lane {
 		if c.byName == nil {
 			c.byName = map[string]*lane{}
 		}
-		l = &lane{sheet: o.newSheet(), group: &group{suffix: string(suffix), slot: o.piece.slot}}
-		c.all, c.byName[l.suffix] = append(c.all, l), l
+		l = &lane{sheet: o.newSheet(), group: &group{suffix: string(suffix), slot: o.piece.slot, older: c.first}}
+		c.first, c.byName[l.suffix] = l, l
 	}
 	l.labels = append(l.labels[:0], c.labels...)
 	if c.before != nil && c.before.group != nil {
@@ -162,17 +156,32 @@ func (o *reducer) findLane(c *cursor) *lane {
 	return l
 }
 
-// sort orders the lanes by the calendar, and then by their --by values.
-func (ls *lanes) sort() {
-	slices.SortFunc(ls.all, func(a, b *lane) int {
-		return cmp.Or(bytes.Compare(a.slot[:], b.slot[:]), strings.Compare(a.suffix, b.suffix))
-	})
+func (ls *lanes) isInOpenSpan() bool {
+	for l := ls.first; l != nil; l = l.sibling() {
+		if l.life.exists || l.window != nil && len(l.window.panes) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
-// drop forgets a lane, which the caller takes out of the track's list.
+// appendSorted appends the lanes by the calendar, and then by their --by values.
+func (ls *lanes) appendSorted(dst []*lane) []*lane {
+	for l := ls.first; l != nil; l = l.sibling() {
+		dst = append(dst, l)
+	}
+	slices.SortFunc(dst, func(a, b *lane) int {
+		return cmp.Or(bytes.Compare(a.slot[:], b.slot[:]), strings.Compare(a.suffix, b.suffix))
+	})
+	return dst
+}
+
+// drop forgets a lane. If it is one of several, the caller takes it out of their list.
 func (o *reducer) drop(t *track, l *lane) {
 	if o.hasLanes {
 		delete(t.byName, l.suffix)
+	} else {
+		t.first = nil
 	}
 	if t.isLive && o.live[t.id].lane == l {
 		o.live[t.id].lane = nil

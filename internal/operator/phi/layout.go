@@ -17,9 +17,10 @@ type layout struct {
 	// selectors are those of the sources, and then those of --by.
 	selectors []*record.Selector
 	foldPaths []stream.Path
-	// places has the path of each selector, and fields the names of those that are just a field.
-	places []stream.Path
-	fields []string
+	// places has the path of each selector. fields spells those and foldPaths, and readsFields is set if each is a top-level field.
+	places      []stream.Path
+	fields      []string
+	readsFields bool
 	// isBag has an element for each tally of a sheet.
 	isBag []bool
 	// hasLanes is set if a record can have several results.
@@ -75,26 +76,40 @@ func newLayout(options Options, f fold) (l layout, err error) {
 		l.hasCounters = l.hasCounters || s.counts
 	}
 	l.selectors, l.foldPaths, l.hasLanes = append(l.selectors, l.by...), f.paths(), f != nil || l.by != nil
+	l.readsFields = true
 	for _, selector := range l.selectors {
 		l.places = append(l.places, selector.Path())
-		if path := selector.Path(); len(path) == 1 && path[0].Position == 0 && !selector.IsKeyPart() {
-			l.fields = append(l.fields, path.String())
-		}
+	}
+	for _, path := range slices.Concat(l.places, l.foldPaths) {
+		l.fields, l.readsFields = append(l.fields, path.String()), l.readsFields && len(path) == 1 && path[0].Position == 0
 	}
 	return l, reduction.CheckOverlap(written)
 }
 
-func (l *layout) isBare(r *flow.Record) bool {
-	attrs := r.Attrs()
-	if len(attrs) > len(l.fields) || len(l.fields) < len(l.selectors) {
-		return false
+// A shape tells how much work it is to take out of a record what its results replace.
+type shape uint8
+
+const (
+	nested shape = iota
+	flat         // those are whole attributes
+	bare         // and it has no others, so it need not be kept or even read
+)
+
+func (l *layout) shapeOf(r *flow.Record) shape {
+	if !l.readsFields {
+		return nested
 	}
-	for i := range attrs {
-		if !slices.Contains(l.fields, attrs[i].Name) {
-			return false
+	s := bare
+	for _, attr := range r.Attrs() {
+		if slices.Contains(l.fields, attr.Name) {
+			continue
 		}
+		if !record.IsField(attr.Name) {
+			return nested
+		}
+		s = flat
 	}
-	return true
+	return s
 }
 
 // heed takes in what a begin line says about the paths.

@@ -29,6 +29,7 @@ type results struct {
 	attrs            []flow.Attr
 	removed, written []stream.Path
 	merged           []*track
+	inOrder          []*lane
 }
 
 // writeSpan writes the results of a span, whose number is that of its first step.
@@ -54,7 +55,7 @@ func (o *reducer) writeSpan(span stretch) error {
 		if t.isLive {
 			t.isActive = t.changedIn >= span.number
 		} else {
-			t.isActive = len(t.all) > 0
+			t.isActive = t.first != nil
 		}
 		switch {
 		case o.isFinal:
@@ -84,7 +85,7 @@ func (o *reducer) mark(t stream.Time, unobserved stream.Unobserved, hasLines boo
 // discardSpan empties the lanes of a span that is not written.
 func (o *reducer) discardSpan() {
 	for _, t := range o.active {
-		for _, l := range t.all {
+		for l := t.first; l != nil; l = l.sibling() {
 			l.reset()
 		}
 	}
@@ -110,24 +111,36 @@ func (o *reducer) sortActive() {
 }
 
 func (o *reducer) writeTrack(t *track, span stretch) (err error) {
-	if len(t.all) > 1 {
-		t.sort()
-	}
-	kept := t.all[:0]
-	for _, l := range t.all {
-		if s := o.sheetOf(l); s.life.exists {
-			kept, err = append(kept, l), o.writeResult(t, l, s, span)
-			s.reset()
-		} else {
-			err = o.mirror.Delete(&l.written, span.start)
-			o.drop(t, l)
+	if !o.hasLanes {
+		if t.first != nil {
+			err = o.writeLane(t, t.first, span)
 		}
-		if err != nil {
+		return err
+	}
+	o.inOrder = t.appendSorted(o.inOrder[:0])
+	t.first = nil
+	for _, l := range o.inOrder {
+		if err := o.writeLane(t, l, span); err != nil {
 			return err
 		}
+		if l.group != nil { // it was not dropped
+			l.older, t.first = t.first, l
+		}
 	}
-	t.all = kept
 	return nil
+}
+
+func (o *reducer) writeLane(t *track, l *lane, span stretch) (err error) {
+	if s := o.sheetOf(l); s.life.exists {
+		err = o.writeResult(t, l, s, span)
+		s.reset()
+		return err
+	}
+	if l.written != nil {
+		err = o.mirror.Delete(l.written, span.start)
+	}
+	o.drop(t, l)
+	return err
 }
 
 // writeResult writes a lane's results, with the rest of its record.
@@ -138,10 +151,7 @@ func (o *reducer) writeResult(t *track, l *lane, s *sheet, span stretch) error {
 	}
 	key := t.key
 	if o.hasLanes {
-		key = l.written.Key
-		if !l.written.IsLive() {
-			key = t.key + l.suffix
-		}
+		key = l.key(t)
 		attrs = o.fold.appendFields(attrs, l.slot)
 		for i := range l.labels {
 			attrs = put(attrs, o.written[len(o.sources)+i], l.labels[i].Group())
@@ -162,7 +172,10 @@ func (o *reducer) writeResult(t *track, l *lane, s *sheet, span stretch) error {
 	if o.isFinal && !o.wroteSpan {
 		return o.mirror.Only(span.start, stream.Create, key, attrs)
 	}
-	return o.mirror.Put(&l.written, span.start, key, attrs)
+	if l.written == nil {
+		l.written = &flow.Written{}
+	}
+	return o.mirror.Put(l.written, span.start, key, attrs)
 }
 
 func (l *lane) slotOrNone() slot {
@@ -174,9 +187,15 @@ func (l *lane) slotOrNone() slot {
 
 // restOf returns a record less all that a result replaces. It sets o.written to the place of each selector.
 func (o *reducer) restOf(t *track) ([]flow.Attr, error) {
-	if t.isBare {
+	if t.shape != nested {
+		attrs := o.attrs[:0]
+		for i := 0; t.shape == flat && i < len(t.record.Attrs()); i++ {
+			if attr := t.record.Attrs()[i]; !slices.Contains(o.fields, attr.Name) {
+				attrs = append(attrs, attr)
+			}
+		}
 		o.written = append(o.written[:0], o.places...)
-		return o.attrs[:0], nil
+		return attrs, nil
 	}
 	r := t.record
 	o.removed, o.written = append(o.removed[:0], o.foldPaths...), o.written[:0]
@@ -234,7 +253,7 @@ func (o *reducer) takeNotes(span stretch) operator.SpanNotes {
 		return notes
 	}
 	for _, t := range o.active {
-		for _, l := range t.all {
+		for l := t.first; l != nil; l = l.sibling() {
 			if l.hasMean {
 				o.means--
 			}

@@ -85,10 +85,10 @@ func (o *reducer) add(c *cursor, of *source, stays []reduction.Stay) error {
 	s.last.Set(stays[len(stays)-1].Value)
 	s.lastIn = l
 	if o.overlap > 1 {
-		l.noteEntry(of, &stays[0])
+		o.noteEntry(l, of, &stays[0])
 	}
 	if of.counts {
-		counter := &c.counters[of.index]
+		counter := &c.counters.of[of.index]
 		if s.fromZero && !stays[0].Number.IsZero() {
 			counter.Renew(stays[0].From - 1)
 		}
@@ -111,7 +111,7 @@ func (o *reducer) settleCounters(c *cursor, isGone bool) {
 		if !of.counts {
 			continue
 		}
-		counter := &c.counters[of.index]
+		counter := &c.counters.of[of.index]
 		if isGone && of.isTotal {
 			counter.Empty()
 		}

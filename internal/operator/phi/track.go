@@ -22,12 +22,14 @@ type tracks struct {
 	sorted int
 
 	sawCheckpoint bool
+	// noRecord stands for a deleted one that was bare.
+	noRecord flow.Record
 }
 
 // mostRetired keeps memory from growing with the length of the history.
 const mostRetired = 100_000
 
-// A track is what is kept of a key after its record is deleted, too.
+// A track is what is kept of a key after its record is deleted, too. There may be millions, so it is small.
 type track struct {
 	key    string
 	record *flow.Record
@@ -35,20 +37,24 @@ type track struct {
 	id     flow.ID // if it isLive
 
 	isLive, isActive bool
-	// isBare is set if a result replaces all of the record, which then need not be fetched from memory.
-	isBare    bool
-	changedIn int                 // the last step in which a delta reached it
-	counters  []reduction.Counter // by source, if any needs one
+	shape            shape
+	changedIn        int       // the last step in which a delta reached it
+	counters         *counters // if any source needs one
 	lanes
+}
+
+type counters struct {
+	of []reduction.Counter // by source
 }
 
 // A cursor follows a live record through time. The next record with its ID takes over its memory.
 type cursor struct {
 	*track
-	series []series // by source
-	piece  int      // the one that it has entered
-	since  stream.Time
-	labels []reduction.Label // its --by values
+	series    []series // by source
+	piece     int      // the one that it has entered
+	attrCount int      // of its record, when the shape was found
+	since     stream.Time
+	labels    []reduction.Label // its --by values
 	// lane is the one that its time now goes to, or nil if that is still to be looked up.
 	lane *lane
 	// before is the last one that was looked up.
@@ -65,8 +71,8 @@ func (o *reducer) create(e *flow.Event) error {
 	}
 	if e.Op == stream.State {
 		o.sawCheckpoint = true
-	} else if !o.varied.isIdle() && (wasLive || slices.ContainsFunc(c.all, (*lane).isInOpenSpan)) {
-		o.varied.replace(c.record, e, &o.step)
+	} else if !o.varied.isIdle() && (wasLive || c.isInOpenSpan()) {
+		o.varied.replace(c.record, e, o.step.known)
 	}
 	if err := o.take(c, e); err != nil {
 		return err
@@ -75,9 +81,9 @@ func (o *reducer) create(e *flow.Event) error {
 		switch held := &c.series[of.index].open; {
 		case !of.counts:
 		case e.Op == stream.State && held.Kind == reduction.Numeric:
-			c.counters[of.index].Start(held.Number, e.Time)
+			c.counters.of[of.index].Start(held.Number, e.Time)
 		case of.isTotal && (o.sawCheckpoint || e.Time > o.dawn):
-			c.counters[of.index].Start(number.Number{}, e.Time-1)
+			c.counters.of[of.index].Start(number.Number{}, e.Time-1)
 		case !wasLive:
 			c.series[of.index].fromZero = held.Kind == reduction.Numeric && held.Number.IsZero()
 		}
@@ -96,7 +102,7 @@ func (o *reducer) admit(c *cursor, e *flow.Event) (err error) {
 			return err
 		}
 		if o.hasCounters {
-			t.counters = make([]reduction.Counter, len(o.sources))
+			t.counters = &counters{make([]reduction.Counter, len(o.sources))}
 		}
 	}
 	t.id, t.isLive = e.ID, true
@@ -113,7 +119,7 @@ func (o *reducer) admit(c *cursor, e *flow.Event) (err error) {
 func (o *reducer) update(e *flow.Event) error {
 	c := o.live.At(e.ID)
 	if !o.varied.isIdle() {
-		o.varied.update(c.record, e, &o.step)
+		o.varied.update(c.record, e, o.step.known)
 	}
 	return o.take(c, e)
 }
@@ -126,7 +132,9 @@ func (o *reducer) take(c *cursor, e *flow.Event) (err error) {
 	if c.record, err = o.table.Take(e); err != nil {
 		return err
 	}
-	c.isBare = o.isBare(c.record)
+	if count := len(c.record.Attrs()); count != c.attrCount || e.Op != stream.Update || len(e.Unset) > 0 {
+		c.shape, c.attrCount = o.shapeOf(c.record), count
+	}
 	if o.by != nil {
 		return o.takeByLane(c)
 	}
@@ -146,7 +154,10 @@ func (o *reducer) delete(e *flow.Event) (err error) {
 		return err
 	}
 	o.settleCounters(c, true)
-	if c.record, err = o.table.Take(e); err != nil {
+	if c.shape == bare {
+		o.table.Drop(e.ID)
+		c.record = &o.noRecord
+	} else if c.record, err = o.table.Take(e); err != nil {
 		return err
 	}
 	if o.dead == nil {

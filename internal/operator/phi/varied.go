@@ -2,7 +2,6 @@ package phi
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 	"strings"
 
@@ -19,25 +18,33 @@ type varied struct {
 	// own are the paths that phi reads. later are the others that later operators do, unless they may read all.
 	own, later []*record.Selector
 	all        bool
-	// latest holds when each path last changed, in any record.
-	latest map[string]stream.Time
-	// settled holds names of which the current step need tell no more. It keeps the cost of most updates to a comparison.
-	settled [256]struct {
-		name  string
-		until int // the number of the next step
-	}
+
+	// root has the attributes below it. It changes itself only when there are too many paths to tell apart.
+	root   place
+	places []*place
+	recent [256]*place    // attributes, by a hash of their names
 	fields []value.Member // compare's stack
 }
 
-// nearFields is how far a field is looked for in an object. One that has moved further counts as changed.
-const nearFields = 256
+// A place is a path that has been written to, in any record.
+type place struct {
+	path    string
+	changed stream.Time // last
+	// isWatched is set if a later operator reads anything there, and isReduced if phi does.
+	isWatched, isReduced bool
+	below                map[string]*place
+}
 
-// mostVaried bounds the paths, which can be ids. Beyond it, the record as a whole counts as varied.
-const mostVaried = 10_000
+const (
+	// mostPlaces bounds the memory for names, which can be ids.
+	mostPlaces = 10_000
+	// nearFields is how far a field is looked for in an object. One that has moved further counts as changed.
+	nearFields = 256
+)
 
 // watchFor limits the search to what the later operators read, if those are known.
 func (v *varied) watchFor(then []operator.Traits, own []*record.Selector) {
-	v.own = own
+	v.own, v.root = own, place{changed: stream.MinTime, isWatched: true}
 	v.later, v.all = operator.Reads(then)
 	v.later = slices.DeleteFunc(v.later, func(s *record.Selector) bool {
 		return s.IsKeyPart() || slices.ContainsFunc(own, func(reduced *record.Selector) bool { return s.Path().HasPrefix(reduced.Path()) })
@@ -46,74 +53,79 @@ func (v *varied) watchFor(then []operator.Traits, own []*record.Selector) {
 
 func (v *varied) isIdle() bool { return !v.all && len(v.later) == 0 }
 
-func (v *varied) isWatched(path string) bool { return v.all || record.Affecting(v.later)(path) }
-
-func (v *varied) ignores(path string) bool {
-	return !v.isWatched(path) || record.Affecting(v.own)(path)
+// find returns the place of an attribute if the parent is the root, and otherwise that of a field.
+func (v *varied) find(parent *place, name string) *place {
+	if p := parent.below[name]; p != nil {
+		return p
+	}
+	if len(v.places) == mostPlaces {
+		return &v.root
+	}
+	name = strings.Clone(name) // it may be an event's
+	p := &place{path: name, changed: stream.MinTime}
+	if parent != &v.root {
+		p.path = record.Under(parent.path, stream.Path{{Field: name}}.String())
+	}
+	p.isWatched, p.isReduced = v.all || record.Affecting(v.later)(p.path), record.Affecting(v.own)(p.path)
+	if parent.below == nil {
+		parent.below = map[string]*place{}
+	}
+	parent.below[name], v.places = p, append(v.places, p)
+	return p
 }
 
-// update takes an event that is yet to be applied to its record.
-func (v *varied) update(r *flow.Record, e *flow.Event, step *stretch) {
+func (v *varied) attribute(name string) *place {
+	if name == "" {
+		return v.find(&v.root, name)
+	}
+	slot := &v.recent[uint8(len(name))*7+name[0]*31+name[len(name)/2]*13+name[len(name)-1]]
+	if *slot == nil || (*slot).path != name {
+		*slot = v.find(&v.root, name)
+	}
+	return *slot
+}
+
+// update takes an event that is yet to be applied to its record, in a step that is known from the given time.
+func (v *varied) update(r *flow.Record, e *flow.Event, known stream.Time) {
 	for i := range e.Set {
 		f := &e.Set[i]
-		settled := &v.settled[hash(f.Name)]
-		if settled.until > step.number && settled.name == f.Name {
+		p := v.attribute(f.Name)
+		// Once a path has changed within a step, it has in every span that holds the step.
+		if !p.isWatched || (p.changed > known || p.isReduced) && f.Points[0].Value.Kind() != value.Object && f.Last().Kind() != value.Object {
 			continue
 		}
-		if !v.isWatched(f.Name) || v.follow(r, f) && v.isSettled(f.Name, step) {
-			settled.name, settled.until = f.Name, step.number+1
+		old := r.Attr(f.Name)
+		for _, point := range f.Points {
+			v.compare(p, old, point.Value, point.Time)
+			old = point.Value
 		}
 	}
 	for _, name := range e.Unset {
-		v.compare(name, r.Attr(name), value.Value{}, e.Time)
+		v.compare(v.attribute(name), r.Attr(name), value.Value{}, e.Time)
 	}
-}
-
-func hash(name string) uint8 {
-	if name == "" {
-		return 0
-	}
-	return uint8(len(name))*7 + name[0]*31 + name[len(name)/2]*13 + name[len(name)-1]
 }
 
 // replace is update for a whole record.
-func (v *varied) replace(r *flow.Record, e *flow.Event, step *stretch) {
-	v.update(r, e, step)
+func (v *varied) replace(r *flow.Record, e *flow.Event, known stream.Time) {
+	v.update(r, e, known)
 	kept := make(map[string]bool, len(e.Set))
 	for i := range e.Set {
 		kept[e.Set[i].Name] = true
 	}
 	for _, attr := range r.Attrs() {
 		if !kept[attr.Name] {
-			v.compare(attr.Name, attr.Value, value.Value{}, e.Time)
+			v.attribute(attr.Name).note(e.Time)
 		}
 	}
 }
 
-// follow reports whether the attribute is left with a value that has no fields.
-func (v *varied) follow(r *flow.Record, f *flow.Field) bool {
-	old := r.Attr(f.Name)
-	if n := len(f.Points); n > 1 && f.Last().Kind() != value.Object && !f.Last().Same(f.Points[n-2].Value) {
-		v.note(f.Name, f.Points[n-1].Time)
-		return true
-	}
-	for _, p := range f.Points {
-		v.compare(f.Name, old, p.Value, p.Time)
-		old = p.Value
-	}
-	return old.Kind() != value.Object
-}
-
-func (v *varied) isSettled(name string, step *stretch) bool {
-	t, found := v.latest[name]
-	return found && t > step.known || v.ignores(name)
-}
+func (p *place) note(t stream.Time) { p.changed = max(p.changed, t) }
 
 // compare notes the paths at which two values differ. It looks into objects, but not into arrays.
-func (v *varied) compare(path string, old, now value.Value, t stream.Time) {
-	if old.Kind() != value.Object || now.Kind() != value.Object {
+func (v *varied) compare(p *place, old, now value.Value, t stream.Time) {
+	if old.Kind() != value.Object || now.Kind() != value.Object || p == &v.root {
 		if !old.Same(now) {
-			v.note(path, t)
+			p.note(t)
 		}
 		return
 	}
@@ -126,51 +138,40 @@ func (v *varied) compare(path string, old, now value.Value, t stream.Time) {
 	for step, field := range value.Children(now.JSON()) {
 		var before []byte
 		if at := slices.IndexFunc(v.fields[next:min(end, next+nearFields)], func(m value.Member) bool { return m.Step == step }); at >= 0 {
-			v.fields[next], v.fields[next+at] = v.fields[next+at], v.fields[next]
-			before = v.fields[next].Value
+			before, v.fields[next+at] = v.fields[next+at].Value, v.fields[next]
 			next++
 		}
 		if !bytes.Equal(field, before) {
-			v.compare(pathOf(path, step), value.Of(before), value.Of(field), t)
+			v.compare(v.find(p, step.Field), value.Of(before), value.Of(field), t)
 		}
 	}
 	for _, gone := range v.fields[next:end] {
-		v.note(pathOf(path, gone.Step), t)
+		v.find(p, gone.Step.Field).note(t)
 	}
 	v.fields = v.fields[:first]
-}
-
-func pathOf(parent string, step stream.Step) string {
-	return record.Under(parent, stream.Path{step}.String())
-}
-
-func (v *varied) note(path string, t stream.Time) {
-	last, found := v.latest[path]
-	switch {
-	case found:
-		t = max(t, last)
-	case v.ignores(path):
-		return
-	case v.latest == nil:
-		v.latest = map[string]stream.Time{}
-	case len(v.latest) >= mostVaried:
-		path = ""
-	}
-	v.latest[strings.Clone(path)] = t // the text may be an event's
 }
 
 // inherit takes the paths that varied within a span of the input.
 func (v *varied) inherit(paths []string, start stream.Time) {
 	for _, path := range paths {
-		v.note(path, start+1)
+		v.attribute(path).note(start + 1)
 	}
 }
 
-// since returns the paths that changed after a time, and forgets the others.
-func (v *varied) since(t stream.Time) []string {
-	maps.DeleteFunc(v.latest, func(_ string, last stream.Time) bool { return last <= t })
-	if len(v.latest) == 0 {
-		return nil
+// since returns the paths that changed after a time.
+func (v *varied) since(t stream.Time) (paths []string) {
+	if v.root.changed > t {
+		paths = append(paths, "")
 	}
-	return slices.Sorted(maps.Keys(v.latest))
+	latest := v.root.changed
+	for _, p := range v.places {
+		if p.changed > t && p.isWatched && !p.isReduced {
+			paths, latest = append(paths, p.path), max(latest, p.changed)
+		}
+	}
+	if len(v.places) == mostPlaces {
+		v.root.changed, v.root.below, v.places, v.recent = latest, nil, nil, [256]*place{}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }

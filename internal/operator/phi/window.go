@@ -1,5 +1,7 @@
 package phi
 
+import "github.com/deltapipe/deltapipe/internal/operator/reduction"
+
 // A window holds what a lane did in each step of the open spans. It gives their
 // total in constant time on average, however many they are: the older panes each
 // hold the total from there to the last of them, and the newer have one running
@@ -10,17 +12,44 @@ type window struct {
 	panes []pane
 	older int
 	newer sheet
+	// entries are those of the current step.
+	entries []entry
 }
 
 type pane struct {
 	step int
 	sheet
+	entries []entry // by source
+}
+
+// An entry is a source's first stay in a step. One that was carried is a sample of a span that starts there.
+type entry struct {
+	reduction.Stay
+	isSet bool
+}
+
+func (o *reducer) windowOf(l *lane) *window {
+	if l.window == nil {
+		l.window = &window{newer: o.newSheet()}
+	}
+	return l.window
+}
+
+func (o *reducer) noteEntry(l *lane, of *source, stay *reduction.Stay) {
+	w := o.windowOf(l)
+	if w.entries == nil {
+		w.entries = make([]entry, len(o.sources))
+	}
+	if e := &w.entries[of.index]; !e.isSet {
+		e.Stay, e.isSet = *stay, true
+		e.Value = stay.Value.Clone()
+	}
 }
 
 // shelve moves the current step into the windows, given the first step of the oldest open span.
 func (o *reducer) shelve(first int) {
 	for _, t := range o.active {
-		for _, l := range t.all {
+		for l := t.first; l != nil; l = l.sibling() {
 			o.push(l, o.step.number, first)
 		}
 	}
@@ -28,10 +57,7 @@ func (o *reducer) shelve(first int) {
 
 // push moves a lane's sheet into its window, and drops the steps before the first.
 func (o *reducer) push(l *lane, step, first int) {
-	if l.window == nil {
-		l.window = &window{newer: o.newSheet()}
-	}
-	w := l.window
+	w := o.windowOf(l)
 	for len(w.panes) > 0 && w.panes[0].step < first {
 		if w.older == 0 {
 			for i := len(w.panes) - 2; i > 0; i-- {
@@ -45,7 +71,8 @@ func (o *reducer) push(l *lane, step, first int) {
 	}
 	if l.life.exists {
 		o.merge(&w.newer, &l.sheet)
-		w.panes, l.sheet = append(w.panes, pane{step, l.sheet}), o.newSheet()
+		w.panes = append(w.panes, pane{step, l.sheet, w.entries})
+		l.sheet, w.entries = o.newSheet(), nil
 	}
 }
 

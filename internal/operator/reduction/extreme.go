@@ -9,29 +9,37 @@ import (
 func init() {
 	register(Reducer{
 		Name: "MIN", takes: Date, Help: "the least number or date",
-		overTime:    shared[Tally](func(b *bounds, _ *Span) value.Value { return b.least.result() }),
+		overTime:    shared[Tally](func(x *least, _ *Span) value.Value { return x.result() }),
 		overRecords: single[Summary](func() *heap { return &heap{order: leastFirst} }, (*heap).result),
 	})
 	register(Reducer{
 		Name: "MAX", takes: Date, Help: "the greatest number or date",
-		overTime:    shared[Tally](func(b *bounds, _ *Span) value.Value { return b.greatest.result() }),
+		overTime:    shared[Tally](func(x *greatest, _ *Span) value.Value { return x.result() }),
 		overRecords: single[Summary](func() *heap { return &heap{order: greatestFirst} }, (*heap).result),
 	})
 	register(Reducer{
 		Name: "ARGMIN", takes: Date, Dated: true,
 		Help: "of pairs [a,b]: the a of the least b", TimeHelp: "the first time at which the MIN held",
 		overRecords: argumentForm(leastFirst),
-		overTime:    shared[Tally](func(b *bounds, span *Span) value.Value { return b.least.when(span) }),
+		overTime:    shared[Tally]((*least).when),
 	})
 	register(Reducer{
 		Name: "ARGMAX", takes: Date, Dated: true,
 		Help: "of pairs [a,b]: the a of the greatest b", TimeHelp: "the first time at which the MAX held",
 		overRecords: argumentForm(greatestFirst),
-		overTime:    shared[Tally](func(b *bounds, span *Span) value.Value { return b.greatest.when(span) }),
+		overTime:    shared[Tally]((*greatest).when),
 	})
 }
 
-type bounds struct{ least, greatest extreme }
+type (
+	least    struct{ extreme }
+	greatest struct{ extreme }
+)
+
+func (x *least) Add(run *Run)         { x.add(run, leastFirst) }
+func (x *greatest) Add(run *Run)      { x.add(run, greatestFirst) }
+func (x *least) Merge(later Tally)    { x.merge(&later.(*least).extreme, leastFirst) }
+func (x *greatest) Merge(later Tally) { x.merge(&later.(*greatest).extreme, greatestFirst) }
 
 // An extreme is an item, and the first time at which it held.
 type extreme struct {
@@ -39,23 +47,21 @@ type extreme struct {
 	at stream.Time
 }
 
-func (b *bounds) Add(run *Run) {
+func (x *extreme) add(run *Run, order order) {
 	for i := range run.Stays {
 		if stay := &run.Stays[i]; stay.Kind >= Date {
-			b.least.challenge(&stay.Item, stay.From, leastFirst)
-			b.greatest.challenge(&stay.Item, stay.From, greatestFirst)
+			x.challenge(&stay.Item, stay.From, order)
 		}
 	}
 }
 
-func (b *bounds) Merge(later Tally) {
-	if other := later.(*bounds); other.least.Kind != Missing {
-		b.least.challenge(&other.least.Item, other.least.at, leastFirst)
-		b.greatest.challenge(&other.greatest.Item, other.greatest.at, greatestFirst)
+func (x *extreme) merge(later *extreme, order order) {
+	if later.Kind != Missing {
+		x.challenge(&later.Item, later.at, order)
 	}
 }
 
-func (b *bounds) Reset() { *b = bounds{} }
+func (x *extreme) Reset() { *x = extreme{} }
 
 func (x *extreme) challenge(it *Item, at stream.Time, order order) {
 	if x.Kind != Missing {
