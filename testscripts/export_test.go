@@ -21,7 +21,7 @@ func TestDuckDBSeesThePastAsTauDoes(t *testing.T) {
 	} {
 		t.Run(archive, func(t *testing.T) {
 			dir := unpacked(t, archive)
-			history := streamtest.Parse(t, testbin.Output(t, dir, "noam-ingest "+ingest+" && tau >stream && deltapipe export -o rows.parquet <stream && cat stream"))
+			history := streamtest.Parse(t, testbin.Output(t, dir, "noam-ingest "+ingest+" && tau --stale never >stream && deltapipe export -o rows.parquet <stream && cat stream"))
 			moments := tellingMoments(history)
 			got := statesInDuckDB(t, dir, moments)
 			for _, moment := range moments {

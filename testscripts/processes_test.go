@@ -153,6 +153,22 @@ func TestFollow(t *testing.T) {
 	alert.interrupt(t)
 }
 
+func TestAFollowerMarksADeadPoller(t *testing.T) {
+	t.Parallel()
+	dir, then := t.TempDir(), time.Now().Unix()-30
+	poll := func(at int64) {
+		testbin.Output(t, dir, fmt.Sprintf(`echo '{"id":1}' | noam-ingest --id id --stale 20s --time %d`, at))
+	}
+	line := func(at int64, rest string) string { return fmt.Sprintf(`{"t":%d,"op":%s}`, at, rest) }
+	poll(then)
+	follower := startLive(t, dir, "tau --follow 2>/dev/null", nil)
+	follower.expect(t, line(then, `"begin","v":1,"live":true`), line(then, `"state","key":"record:1","set":{"id":1}`), line(then, `"tick"`),
+		line(then+20, `"tick","unobserved":["*","record"],"paused":["*","record"],"usual":0`))
+	poll(then + 30)
+	follower.expect(t, line(then+30, `"tick","unobserved":[]`))
+	follower.interrupt(t, line(then+30, `"end"`))
+}
+
 func TestAnEndlessPipeCommitsAsItGoesAndLetsOthersWrite(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

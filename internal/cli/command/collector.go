@@ -1,11 +1,13 @@
 package command
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync/atomic"
+	"syscall"
 )
 
 // paceCollector collects garbage sooner while the heap is large and mostly text. Go lets
@@ -16,8 +18,24 @@ import (
 // The first collection waits for a heap of 16 MB, so that a short command has none.
 func paceCollector() {
 	const firstPercent = 400
+	keepWithinAddressLimit()
 	if os.Getenv("GOGC") == "" {
 		afterCollection(&pacer{usual: debug.SetGCPercent(firstPercent), current: firstPercent})
+	}
+}
+
+// keepWithinAddressLimit has the collector work harder before ulimit -v is reached, which the runtime would not notice.
+func keepWithinAddressLimit() {
+	const reserve = 128 << 20 // for threads, and since the heap grows in steps of 64 MB
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_AS, &limit) != nil || limit.Cur > 1<<46 || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	var pages int64
+	sizes, _ := os.ReadFile("/proc/self/statm") // where there is none, nothing is taken to be in use
+	_, _ = fmt.Sscan(string(sizes), &pages)
+	if room := int64(limit.Cur) - pages*int64(os.Getpagesize()) - reserve; room > 0 {
+		debug.SetMemoryLimit(room)
 	}
 }
 

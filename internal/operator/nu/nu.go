@@ -87,7 +87,7 @@ func New(options Options, out io.Writer, warn fault.Warn) (*Operator, error) {
 // layOut decides what is read of each record.
 func (o *Operator) layOut() error {
 	options := o.options
-	read := rows.Columns{Fields: len(options.Columns) == 0}
+	read := rows.Columns{Fields: len(options.Columns) == 0, CellsOnly: !options.ranks()}
 	parse := func(text string) (column, error) {
 		c, err := parseColumn(text)
 		if c.selector != nil {

@@ -46,6 +46,9 @@ func (o *reducer) writeSpan(span stretch) error {
 	if !flow.IgnoresOrder(o.out) {
 		o.sortActive()
 	}
+	if o.isFinal {
+		o.dead = nil
+	}
 	kept := o.active[:0]
 	for i, t := range o.active {
 		o.active[i] = nil

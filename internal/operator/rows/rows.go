@@ -27,6 +27,8 @@ type Columns struct {
 	Fields bool
 	// Hidden are read too, but have no cell. In the Table they follow the Paths.
 	Hidden []*record.Selector
+	// CellsOnly is set if the caller does not go through the Table's records, so that it need not hold them all.
+	CellsOnly bool
 }
 
 // A Row is one key. S is what the caller keeps about it.
@@ -63,6 +65,8 @@ type Tracker[S any] struct {
 	isReshaped bool
 	cells      []flow.Attr
 	scratch    flow.Scratch
+	// unkept stands for the record of each row that takeOnly has filled.
+	unkept flow.Record
 }
 
 // NewTracker returns a Tracker without rows.
@@ -75,6 +79,9 @@ func NewTracker[S any](columns Columns) *Tracker[S] {
 func (t *Tracker[S]) Take(e *flow.Event) error {
 	slot := t.byID.At(e.ID)
 	r := *slot
+	if e.IsOnly && t.columns.CellsOnly {
+		return t.takeOnly(e, slot)
+	}
 	if e.Op == stream.Update {
 		effect, err := t.Table.Read(r.record, e)
 		t.Table.Commit(r.record, e)
@@ -96,6 +103,19 @@ func (t *Tracker[S]) Take(e *flow.Event) error {
 		r = t.rowFor(e.Key)
 	}
 	*slot, r.record, r.isAligned = r, taken, false
+	t.touch(r)
+	return err
+}
+
+// takeOnly reads the cells of a record that will not change, and keeps nothing else of it.
+func (t *Tracker[S]) takeOnly(e *flow.Event, slot **Row[S]) error {
+	glanced, err := t.Table.Glance(e)
+	if err != nil {
+		return err
+	}
+	r := t.rowFor(e.Key)
+	cells, err := t.Read(glanced)
+	*slot, r.record, r.Cells = r, &t.unkept, Clone(cells)
 	t.touch(r)
 	return err
 }
@@ -168,6 +188,8 @@ func (t *Tracker[S]) settle(r *Row[S]) (op stream.Op, err error) {
 		if wasLive {
 			op = stream.Delete
 		}
+	case r.record == &t.unkept:
+		op, t.isReshaped = stream.Create, true
 	case !wasLive:
 		op, err = stream.Create, t.refill(r)
 	default:

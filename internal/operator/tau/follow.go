@@ -95,7 +95,7 @@ func (s *stored) catchUp(f *follower) error {
 	if err != nil {
 		return err
 	}
-	f.marks = marksOf(schedules, f.clock, max(f.clock, last))
+	f.plan(schedules, max(f.clock, last))
 	if err := merge(slices.Collect(maps.Values(s.sources)), db.NoMore, f.take); err != nil {
 		return err
 	}
@@ -118,8 +118,18 @@ func (s *stored) markDeadPollers(f *follower, from stream.Time) error {
 			return err
 		}
 	}
-	f.marks = marksOf(schedules, f.clock, now)
+	f.plan(schedules, now)
 	return f.markBefore(db.NoMore)
+}
+
+// plan finds the marks from now through a time. Of a class that has only just been made, nothing was missed.
+func (f *follower) plan(schedules []schedule, through stream.Time) {
+	for i, s := range schedules {
+		if !slices.Contains(f.of.observed.Unobserved, s.class) {
+			schedules[i].first = stream.MinTime
+		}
+	}
+	f.marks = marksOf(schedules, f.clock, through)
 }
 
 // markBefore ends the instant, and writes the marks that are due before a time.
