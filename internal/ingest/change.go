@@ -122,6 +122,7 @@ func (r *run) apply(c *change, s *extract.Snapshot, t stream.Time) error {
 	case s.Commit != nil:
 		return c.Commit(t)
 	case r.makesIDs(): // new records come at no steady pace
+		c.Meta.Added = &t
 		return c.Tick(t)
 	}
 	return c.Poll(t)

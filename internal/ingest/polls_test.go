@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/ingest"
 	"github.com/deltapipe/deltapipe/internal/ingest/source"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -70,6 +71,19 @@ func TestAnotherFeedMayCallItsIDTheSame(t *testing.T) {
 	s.store(at(1, full), users)
 	s.refuses("another feed", at(2, full), `{"id":"x","price":1}`)
 	s.store(at(3, full), `{"id":"x","name":"n"}`)
+}
+
+func TestAnEditDoesNotFreshenAFeedOfNewRecords(t *testing.T) {
+	s := newSite(t)
+	s.store(at(1, ingest.Options{IDs: []string{"@counter"}}), `{"v":1}`)
+	streamtest.Must(t, s.book().Update(func(tx ledger.Tx) error {
+		class, err := tx.Class("P")
+		streamtest.Must(t, err)
+		return class.Put(9*stream.Second, "P:1", []byte(`{"v":2}`))
+	}))
+	if _, metas := s.book().Committed(); metas["P"].LastFed() != stream.Second {
+		t.Errorf("it was last fed at %v", metas["P"].LastFed())
+	}
 }
 
 func TestOnlyANewerPollRefusesOne(t *testing.T) {

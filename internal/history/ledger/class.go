@@ -40,7 +40,9 @@ type Meta struct {
 	Events   Events   `json:"events,omitzero"`
 	Polls    Polls    `json:"polls,omitzero"`
 	Commits  Commits  `json:"commits,omitzero"`
-	Names    Names    `json:"names,omitzero"`
+	// Added is the time of the last input whose ids were made up for it, which is neither a poll nor a log.
+	Added *stream.Time `json:"added,omitempty"`
+	Names Names        `json:"names,omitzero"`
 
 	DeletedIDs DeletedIDs `json:"deleted_ids,omitzero"`
 	Partial    Partial    `json:"partial,omitempty"`

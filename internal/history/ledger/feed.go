@@ -96,7 +96,7 @@ func (f *Feed) IsFailing(scope string) bool { return f.Failures[scopeKey(scope)]
 // Succeed forgets the failures of a scope.
 func (f *Feed) Succeed(scope string) { delete(f.Failures, scopeKey(scope)) }
 
-// LastFed returns the time of the class's last poll, git version or event. Edits count only in a class that has had none of those.
+// LastFed returns the time of the class's last poll, git version, event or added records. Edits count only in a class that has had none of those.
 func (m *Meta) LastFed() stream.Time {
 	last, fed := m.Polls.Last()
 	if m.Commits.Count > 0 {
@@ -104,6 +104,9 @@ func (m *Meta) LastFed() stream.Time {
 	}
 	if m.Events.AtLast > 0 {
 		last, fed = max(last, m.Events.Last), true
+	}
+	if m.Added != nil {
+		last, fed = max(last, *m.Added), true
 	}
 	if !fed {
 		return m.Clock

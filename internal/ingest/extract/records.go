@@ -56,7 +56,10 @@ func (x *Extractor) find(document jsondoc.Document, visit func(found) error) err
 	if err := x.openReply(document.Value); err != nil {
 		return err
 	}
-	return w.descend(document.Value, nil, x.recordsPath(document.Value))
+	if err := w.descend(document.Value, nil, x.recordsPath(document.Value)); err != nil || x.reply.rows > x.reply.rowsBefore {
+		return err
+	}
+	return x.reply.failure
 }
 
 // recordsPath returns what --records means in a document, where a field may have a dot in its name.

@@ -25,6 +25,8 @@ type reply struct {
 	// more is the last document's sign of a next page. Those of the others have been followed.
 	more         string
 	total, pages claim // the largest
+	// failure is the last document's sign that the request failed. Beside records, it may be what a health check found.
+	failure error
 }
 
 // A claim is a count that a reply gives.
@@ -41,7 +43,10 @@ type sign int
 const (
 	failed    sign = iota + 1
 	nextPage       // it has a link or a cursor
+	cursor         // of the next page, if it is text and no number
 	truncated      // if it is true
+	complete       // unless it is false
+	outcome        // of the request, or else of what the feed watches
 	total
 	vagueTotal
 	pageCount
@@ -54,11 +59,17 @@ func signOf(name string) sign {
 	case "error", "errors":
 		return failed
 	case "next", "nexturl", "nexturi", "nextlink", "nexthref", "nextpage", "nextpageurl", "nextpageuri", "nextpagetoken", "nextcursor", "nexttoken", "nextoffset",
-		"odatanextlink", "nextrecordsurl", "continue", "continuationtoken", "nextcontinuationtoken", "lastevaluatedkey":
+		"odatanextlink", "nextrecordsurl", "continue", "continuationtoken", "nextcontinuationtoken", "lastevaluatedkey", "nextmarker":
 		return nextPage
-	case "exceededtransferlimit", "truncated", "istruncated", "hasmore", "hasnext", "hasnextpage", "incompleteresults", "timedout":
+	case "offset", "after":
+		return cursor
+	case "exceededtransferlimit", "truncated", "istruncated", "more", "hasmore", "hasnext", "hasnextpage", "incompleteresults", "timedout":
 		return truncated
-	case "totalcount", "totalresults", "totalitems", "totalrecords", "totalelements", "totalentries", "totalrows", "totalhits", "totalfeatures",
+	case "islast", "islastpage":
+		return complete
+	case "success", "ok", "status":
+		return outcome
+	case "totalcount", "totalresults", "totalitems", "totalrecords", "totalelements", "totalentries", "totalrows", "totalhits", "totalfeatures", "totalsize",
 		"numfound", "nbhits", "numbermatched", "odatacount":
 		return total
 	case "total", "count":
@@ -86,7 +97,7 @@ func isSet(v []byte) bool {
 // openReply starts a document, and refuses one that is an error in place of the data.
 func (x *Extractor) openReply(document []byte) error {
 	x.reply.documents++
-	x.reply.more, x.reply.rowsBefore = "", x.reply.rows
+	x.reply.more, x.reply.failure, x.reply.rowsBefore = "", nil, x.reply.rows
 	isRecord := !x.IsNested()
 	const longestError = 16 << 10
 	if x.Force || x.isTable || len(document) > longestError || isRecord && (len(x.events) > 0 || len(x.IDs) > 0 && x.IDs[0] != SingleID) {
@@ -143,6 +154,10 @@ func (x *Extractor) readEnvelope(v []byte, at stream.Path, wanted stream.Step) (
 			child = field
 		case signOf(step.Field) == failed && isSet(field):
 			return nil, x.errorReply(at.Child(step), field)
+		case signOf(step.Field) == outcome:
+			if string(field) == "false" || describesError("status", field) {
+				x.reply.failure = x.errorReply(at.Child(step), field)
+			}
 		case signOf(step.Field) != 0:
 			x.reply.read(at.Child(step), field)
 		case value.KindOf(field) == value.Array && value.KindOf(field[1:]) == value.Object:
@@ -157,10 +172,10 @@ func (x *Extractor) readEnvelope(v []byte, at stream.Path, wanted stream.Step) (
 
 func (r *reply) read(at stream.Path, v []byte) {
 	switch sign := signOf(at[len(at)-1].Field); {
-	case sign == nextPage && leadsOn(v):
+	case sign == nextPage && leadsOn(v), sign == cursor && isOpaque(v):
 		r.more = fmt.Sprintf("%s leads to a next page", at) // a link may hold a key
-	case sign == truncated && string(value.Text(v)) == "true":
-		r.more = fmt.Sprintf("%s is true", at)
+	case sign == truncated && string(value.Text(v)) == "true", sign == complete && string(v) == "false":
+		r.more = fmt.Sprintf("%s is %s", at, value.Text(v))
 	case sign == pageCount:
 		r.pages.raise(at, v, false)
 	case sign == total || sign == vagueTotal:
@@ -191,6 +206,12 @@ func leadsOn(v []byte) bool {
 	}
 	_, err := clock.FromValue(v, time.UTC)
 	return isSet(v) && err != nil
+}
+
+// isOpaque tells a cursor from a position, a time and a time zone.
+func isOpaque(v []byte) bool {
+	text := string(value.Text(v))
+	return value.KindOf(v) == value.String && !strings.ContainsAny(text, ": ") && strings.ContainsFunc(text, unicode.IsLetter) && leadsOn(v)
 }
 
 func (c *claim) raise(at stream.Path, v []byte, vague bool) {

@@ -36,6 +36,8 @@ type download struct {
 	// etag is that of the last poll, and then that of this one. Only a feed of one page has any, since it says nothing of the others.
 	etag      string
 	unchanged bool
+	// startsAtOne is set once the server has shown that it has no page 0.
+	startsAtOne bool
 	// seen has the requests made and a hash of each page's records, to notice a loop.
 	seen map[string]bool
 }
@@ -72,7 +74,10 @@ func (d *download) fetchAll(ctx context.Context) error {
 			err = fmt.Errorf("page %d: %w", number, err)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return d.checkPageZero(ctx)
 }
 
 // fetchPage returns the request for the next page, or nil after the last.
@@ -96,15 +101,20 @@ func (d *download) fetchPage(ctx context.Context, r request) (*request, error) {
 	return next, err
 }
 
+func (d *download) try(ctx context.Context, r request) (p page, err error) {
+	p.start = d.spool.Size()
+	p.Response, err = d.client.fetch(ctx, r, d)
+	p.end = d.spool.Size()
+	return p, err
+}
+
 func (d *download) retry(ctx context.Context, r request) (page, error) {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.Multiplier, pauses.MaxInterval = d.firstPause, 2, 15*time.Second
 	deadline, _ := ctx.Deadline()
 	var earlier error // it says more than a timeout that cuts the next try short
-	p, err := backoff.Retry(ctx, func() (p page, err error) {
-		p.start = d.spool.Size()
-		p.Response, err = d.client.fetch(ctx, r, d)
-		p.end = d.spool.Size()
+	p, err := backoff.Retry(ctx, func() (page, error) {
+		p, err := d.try(ctx, r)
 		if ctx.Err() == nil {
 			earlier = err
 		}

@@ -2,6 +2,7 @@ package poll
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/cenkalti/backoff/v5"
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -38,6 +40,29 @@ func (d *download) firstRequest() (*request, error) {
 		return nil, fault.Usage("the parameter %s must start as a whole number", d.Page+d.Offset)
 	}
 	return r.with(d.Page+d.Offset, []byte(strconv.Itoa(n)))
+}
+
+// checkPageZero refuses a feed that was counted from page 1, if page 0 has other records.
+// It asks only once in a poll, since some servers that start at 1 answer with a 500.
+func (d *download) checkPageZero(ctx context.Context) error {
+	r := request{url: d.url, data: d.client.data}
+	if d.Page == "" || r.parameter(d.Page) != "" || d.startsAtOne || len(d.recording.IDs) == 0 {
+		return nil
+	}
+	zero, err := r.with(d.Page, []byte("0"))
+	if err != nil {
+		return err
+	}
+	p, err := d.try(ctx, *zero)
+	var c contents
+	if err == nil && p.start < p.end {
+		c, err = d.study(p)
+	}
+	if err == nil && c.records > 0 && !d.seen[c.hash] {
+		return fmt.Errorf("page 0 has records that the others lack; say where the feed starts, with %s=0 or %[1]s=1 in the URL", d.Page)
+	}
+	d.startsAtOne = err == nil && len(d.seen) > 0 || errors.As(err, new(*backoff.PermanentError))
+	return nil
 }
 
 // follow returns the request for the page after p, or nil if that is the last.

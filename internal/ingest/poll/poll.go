@@ -122,7 +122,7 @@ func (p *Poller) record(ctx context.Context, c *client, o ingest.Options, f *fee
 		return err
 	}
 	request := fmt.Sprintf("%08x", uint32(xxhash.Sum64String(p.URL+"\n"+string(c.data)+"\n"+p.Flags))) // too short to give a secret away
-	d := &download{Poller: p, client: c, extractor: x}
+	d := &download{Poller: p, client: c, extractor: x, startsAtOne: f.Before.Positions[pageOnePosition] == request}
 	defer d.close()
 	if len(o.IDs) > 0 && len(o.Events) == 0 {
 		d.etag = lastETag(f.Before, request)
@@ -133,6 +133,9 @@ func (p *Poller) record(ctx context.Context, c *client, o ingest.Options, f *fee
 	from := d.source()
 	from.Stored = func(stored *ledger.Feed) {
 		delete(stored.Positions, etagPosition)
+		if d.startsAtOne {
+			stored.SetPosition(pageOnePosition, request)
+		}
 		if d.etag != "" {
 			stored.SetPosition(etagPosition, fmt.Sprintf(etagLayout, request, int64(clock.Now()), d.etag))
 		}
@@ -142,6 +145,9 @@ func (p *Poller) record(ctx context.Context, c *client, o ingest.Options, f *fee
 
 // A feed's position has a hash of the request, when the reply was stored, and its ETag. No file in git has that name.
 const etagPosition, etagLayout = "/etag", "%s %d %q"
+
+// This one has the hash of a request whose pages are known to start at 1.
+const pageOnePosition = "/page-one"
 
 // lastETag returns the ETag of the reply that the feed's classes hold, unless something else has written to them since.
 func lastETag(before feed.State, request string) (etag string) {

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -149,7 +150,8 @@ func TestPaging(t *testing.T) {
 	s.stores(Options{URL: "/url", Next: "to"}, "34")
 	s.stores(Options{URL: "/cursor?a=%2f", Next: "meta.cursor", Param: "c"}, "5")
 	s.stores(Options{URL: "/page?p=0", Page: "p"}, "67")
-	s.stores(Options{URL: "/page", Page: "p"}, "7")
+	s.stores(Options{URL: "/page?p=1", Page: "p"}, "7")
+	s.refuses(Options{URL: "/page", Page: "p"}, "with p=0 or p=1 in the URL")
 	s.stores(Options{URL: "/offset", Offset: "o"}, "123")
 	s.stores(Options{URL: "/post", Data: `{"v":{"after":null}}`, Next: "end", Param: "v.after"}, "89")
 	s.refuses(Options{URL: "/loop"}, "page 2: it leads back to an earlier page")
@@ -161,6 +163,28 @@ func TestPaging(t *testing.T) {
 	s.refuses(Options{URL: "/cursor?a=%2f", Next: "meta.curser", Param: "c"}, "did you mean meta.cursor?")
 	s.recording.Records = ""
 	s.stores(Options{URL: "/csv", Page: "p"}, "12")
+}
+
+func TestPageZeroIsAskedForUntilItIsKnownToAddNothing(t *testing.T) {
+	for zero, want := range map[string]int32{`[{"id":1}]`: 1, `[]`: 1, "400": 1, "500": 2} {
+		var asked atomic.Int32
+		s := newSite(t, func(w http.ResponseWriter, r *http.Request) {
+			page := r.FormValue("p")
+			if page == "0" {
+				asked.Add(1)
+			}
+			reply := map[string]string{"0": zero, "1": `[{"id":1}]`, "2": `[]`}[page]
+			if code, err := strconv.Atoi(reply); err == nil {
+				w.WriteHeader(code)
+			}
+			_, _ = io.WriteString(w, reply)
+		})
+		s.stores(Options{Page: "p"}, "1")
+		s.stores(Options{Page: "p"}, "1")
+		if asked.Load() != want {
+			t.Errorf("with %s, page 0 was asked for %d times, want %d", zero, asked.Load(), want)
+		}
+	}
 }
 
 func TestPagesWithoutEndAreRefused(t *testing.T) {
