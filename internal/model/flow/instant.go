@@ -1,51 +1,29 @@
 package flow
 
-import "github.com/deltapipe/deltapipe/stream"
+import (
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/stream"
+)
 
-// Instants finds the ends of a stream's instants, for operators that act only
-// on whole ones. The zero value is ready to use.
-type Instants struct {
-	// Time is that of the instant under way, or of the one that just ended.
-	Time stream.Time
-	open bool
-}
+// Instants is record.Instants for events.
+type Instants struct{ record.Instants }
 
-// Next is called with each event before the operator takes it in. If the event
-// shows that an instant is over, Next calls finish first.
-func (in *Instants) Next(e *Event, finish func() error) error {
-	closes := e.Op == stream.Tick || e.Op == stream.End
-	if in.open && (closes || e.Time != in.Time) {
-		if err := finish(); err != nil {
-			return err
-		}
-	}
-	in.Time, in.open = e.Time, !closes
-	return nil
-}
+// Next calls finish if e shows that an instant is over.
+func (in *Instants) Next(e *Event, finish func() error) error { return in.Reach(e.Time, e.Op, finish) }
 
-// A Settler finds the moments at which records agree with each other: the end
-// of the checkpoint and of each instant. In between, the order of the records
-// is arbitrary, so what depends on several of them has to wait.
+// A Settler is a record.Settler for events.
 type Settler struct {
-	instants     Instants
-	inCheckpoint bool
-	cause        Event
+	settler record.Settler
+	cause   Event
 }
 
-// Next is called with each event before the operator takes it in, and calls
-// settle first if that is due. The event that settle gets has the time and the
-// op to write with, as Mirror.Follow needs them.
+// Next calls settle if e shows that the checkpoint or an instant is over.
 func (s *Settler) Next(e *Event, settle func(cause *Event) error) error {
-	if s.inCheckpoint && e.Op != stream.State {
-		if err := settle(s.causeWith(stream.State)); err != nil {
-			return err
-		}
+	if s.settler.IsAmid(e.Time, e.Op) {
+		return nil
 	}
-	s.inCheckpoint = e.Op == stream.State
-	return s.instants.Next(e, func() error { return settle(s.causeWith(stream.Update)) })
-}
-
-func (s *Settler) causeWith(op stream.Op) *Event {
-	s.cause.Time, s.cause.Op = s.instants.Time, op
-	return &s.cause
+	return s.settler.Next(&stream.Event{Time: e.Time, Op: e.Op}, func(cause *stream.Event) error {
+		s.cause.Time, s.cause.Op = cause.Time, cause.Op
+		return settle(&s.cause)
+	})
 }

@@ -15,7 +15,7 @@ import (
 // A Tape is a Sink that keeps events for this process to play later, on disk if they are many.
 // Nothing is spelled or parsed on the way. The zero value is ready to use.
 //
-// It holds chunks, each after its length. In a chunk, a key is given when its number first has it, and a name once.
+// It holds chunks, each after its length. A key that was given lately is left out, and a chunk gives each name once.
 type Tape struct {
 	spool spool.Spool
 	chunk []byte
@@ -31,7 +31,8 @@ type tables struct {
 }
 
 const (
-	fullChunk = 64 << 10
+	fullChunk  = 64 << 10
+	recentKeys = 1 << 12
 	// textTag stands in for the scale of a value that is no decimal.
 	textTag = 0
 	onlyBit = 1 << 6
@@ -45,10 +46,8 @@ func (t *Tape) Take(e *Event) error {
 	}
 	dst := binary.AppendVarint(append(t.chunk, op), int64(e.Time-t.time))
 	t.time = e.Time
-	if e.IsOnly {
-		dst = appendText(appendCount(dst, int(e.ID)), e.Key)
-	} else if e.Op.HasKey() {
-		key, known := e.Key, t.keys.At(e.ID)
+	if e.Op.HasKey() {
+		key, known := e.Key, t.keys.At(e.ID%recentKeys)
 		if *known == key {
 			key = ""
 		}
@@ -146,11 +145,9 @@ func (p *Player) Next() (*Event, error) {
 	e.Op, e.IsOnly, e.Key = stream.Op(op&^onlyBit), op&onlyBit != 0, ""
 	p.time += stream.Time(p.signed())
 	e.Time = p.time
-	if e.IsOnly {
-		e.ID, e.Key = ID(p.count()), string(p.text())
-	} else if e.Op.HasKey() {
+	if e.Op.HasKey() {
 		e.ID = ID(p.count())
-		known := p.keys.At(e.ID)
+		known := p.keys.At(e.ID % recentKeys)
 		if key := p.text(); len(key) > 0 {
 			*known = string(key)
 		}

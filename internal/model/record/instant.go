@@ -13,13 +13,18 @@ type Instants struct {
 // Next is called with each event before the operator takes it in. If the event
 // shows that an instant is over, Next calls finish first.
 func (in *Instants) Next(e *stream.Event, finish func() error) error {
-	closes := e.Op == stream.Tick || e.Op == stream.End
-	if in.open && (closes || e.Time != in.Time) {
+	return in.Reach(e.Time, e.Op, finish)
+}
+
+// Reach is Next for an event with the given time and op.
+func (in *Instants) Reach(t stream.Time, op stream.Op, finish func() error) error {
+	closes := op == stream.Tick || op == stream.End
+	if in.open && (closes || t != in.Time) {
 		if err := finish(); err != nil {
 			return err
 		}
 	}
-	in.Time, in.open = e.Time, !closes
+	in.Time, in.open = t, !closes
 	return nil
 }
 
@@ -43,6 +48,11 @@ func (s *Settler) Next(e *stream.Event, settle func(cause *stream.Event) error) 
 	}
 	s.inCheckpoint = e.Op == stream.State
 	return s.instants.Next(e, func() error { return settle(s.causeWith(stream.Update)) })
+}
+
+// IsAmid reports whether a line only continues the checkpoint or an instant, so that Next has nothing to do.
+func (s *Settler) IsAmid(t stream.Time, op stream.Op) bool {
+	return s.instants.open && t == s.instants.Time && op.HasKey() && s.inCheckpoint == (op == stream.State)
 }
 
 func (s *Settler) causeWith(op stream.Op) *stream.Event {
