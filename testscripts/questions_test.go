@@ -65,15 +65,17 @@ func TestQuestionsAboutKnownExploitedVulnerabilities(t *testing.T) {
 // checkAnswers compares each pipeline's output, rounded to four decimals, with its answer.
 func checkAnswers(t *testing.T, dir string, questions [][2]string) {
 	t.Helper()
-	fraction := regexp.MustCompile(`\d+\.\d+`)
 	for _, q := range questions {
-		got := fraction.ReplaceAllStringFunc(testbin.Output(t, dir, q[0]), func(number string) string {
-			f, err := strconv.ParseFloat(number, 64)
-			must(t, err)
-			return strconv.FormatFloat(f, 'f', 4, 64)
-		})
-		if got != q[1] {
+		if got := rounded(t, testbin.Output(t, dir, q[0])); got != q[1] {
 			t.Errorf("%s printed %q, not %q", q[0], got, q[1])
 		}
 	}
+}
+
+func rounded(t *testing.T, text string) string {
+	return regexp.MustCompile(`\d+\.\d+`).ReplaceAllStringFunc(text, func(number string) string {
+		f, err := strconv.ParseFloat(number, 64)
+		must(t, err)
+		return strconv.FormatFloat(f, 'f', 4, 64)
+	})
 }

@@ -143,6 +143,16 @@ var bikeQuestions = []question{means, oneMoment, {
 	duckdb: `select s, sum(sum({x} * w)) over (order by s rows between current row and 6 following) / (7 * 86400)
 		from ` + inSpans("v", 86400) + ` group by s qualify s + 7 * 86400 <= {to}`,
 }, {
+	name:     "daily-leaders",
+	pipeline: `| phi d1 {x},MAX | omega --order {x}.MAX,DESC --top 10 RANK | nu time key RANK`,
+	duckdb: `select s, key, rank() over (partition by s order by max({x}) desc) from ` + inSpans("v", 86400) + `
+		group by s, key qualify row_number() over (partition by s order by max({x}) desc, key) <= 10`,
+}, {
+	name:     "daily-changes",
+	pipeline: `| epsilon {x} --per 1d | psi diff,CNT diff,MAX | nu time diff.CNT diff.MAX`,
+	duckdb: `select a - a % 86400 as s, count(*), max(diff)
+		from (select a, {x} - lag({x}) over w as diff from v window w as (partition by key order by a) qualify diff != 0 and a = lag(b) over w) group by s`,
+}, {
 	name:     "one-station",
 	pipeline: `| sigma legacy_id=62 | nu time {x}`,
 	sql:      `SELECT time, {x} WHERE legacy_id = '62'`,
@@ -182,6 +192,11 @@ var accountQuestions = []question{{
 	sql:      `SELECT time, sSUM(tSPANAVG(balance)) BY SPANS OF 1 DAY`,
 	duckdb:   `select s, sum(balance * w) / 86400 from ` + inSpans("v", 86400) + ` group by s`,
 }, {
+	name: "richest", atNoon: true,
+	pipeline: `| omega --by city --order balance,DESC --top 3 share=balance,SHARE | nu key share`,
+	duckdb: `select key, balance / sum(balance) over (partition by city) from v where a <= {noon} and b > {noon}
+		qualify row_number() over (partition by city order by balance desc, key) <= 3`,
+}, {
 	name:     "top-gains",
 	pipeline: `| phi all balance,INC | nu --order balance.INC,DESC --limit 10 name balance.INC`,
 	sql:      `SELECT name, tINC(balance) AS gain ORDER BY gain DESC LIMIT 10`,
@@ -197,6 +212,10 @@ var jobQuestions = []question{{
 	name:     "waits",
 	pipeline: `| sigma state=queued | lambda | psi --by queue life.duration,P95 | nu --last queue life.duration.P95`,
 	duckdb:   `select queue, quantile_disc(b - a, 0.95) from v where state = 'queued' group by queue`,
+}, {
+	name:     "transitions",
+	pipeline: `| epsilon state | sigma change=changed | psi --by old --by new CNT | nu --last old new CNT`,
+	duckdb:   `select old, state, count(*) from (select state, lag(state) over (partition by key order by a) as old from v qualify old != state) group by all`,
 }, {
 	name:     "daily-peak",
 	pipeline: `| psi cores,SUM | phi d1 cores.SUM,MAX | nu time cores.SUM.MAX`,

@@ -1,8 +1,6 @@
 package omega
 
 import (
-	"slices"
-
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
@@ -11,13 +9,7 @@ import (
 // writeLast writes the records that are live at the end. After phi, they are the results of the last span.
 func (o *windower) writeLast(at stream.Time) error {
 	for _, record := range o.tracker.Table.All() {
-		cells, err := o.tracker.Read(record)
-		if err != nil {
-			return err
-		}
-		r := o.newRow(record.Key, 0)
-		r.fields = slices.Clone(cells[len(o.selectors):])
-		if err := o.seat(r, cells); err != nil {
+		if err := o.seatForGood(record); err != nil {
 			return err
 		}
 	}

@@ -61,9 +61,6 @@ func (o *windower) IgnoresOrder() bool { return true }
 
 func (o *windower) Take(e *flow.Event) (err error) {
 	switch {
-	case o.last && e.Op.HasKey():
-		_, err = o.tracker.Table.Take(e)
-		return err
 	case o.all:
 		err = o.settler.Next(e, o.hold)
 	case !o.last:
@@ -72,10 +69,36 @@ func (o *windower) Take(e *flow.Event) (err error) {
 	if err != nil {
 		return err
 	}
-	if e.Op.HasKey() {
-		return o.tracker.Take(e)
+	switch {
+	case !e.Op.HasKey():
+		return o.takeLine(e.Line())
+	case e.IsOnly && !o.all:
+		return o.takeOnly(e)
+	case o.last:
+		_, err = o.tracker.Table.Take(e)
+		return err
 	}
-	return o.takeLine(e.Line())
+	return o.tracker.Take(e)
+}
+
+// takeOnly seats a record that will not change, and so need not be followed.
+func (o *windower) takeOnly(e *flow.Event) error {
+	record, err := o.tracker.Table.Glance(e)
+	if err != nil {
+		return err
+	}
+	return o.seatForGood(record)
+}
+
+func (o *windower) seatForGood(record *flow.Record) error {
+	cells, err := o.tracker.Read(record)
+	if err != nil {
+		return err
+	}
+	cells = rows.Clone(cells)
+	r := o.newRow(record.Key, 0)
+	r.fields = cells[len(o.selectors):]
+	return o.seat(r, cells)
 }
 
 // takeLine takes a line that is about no record.

@@ -2,6 +2,7 @@ package omega
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -53,10 +54,32 @@ func (s *spec) compare(a, b *row) int {
 
 // breakTies is compare, with peers in order of time and key.
 func (s *spec) breakTies(a, b *row) int {
+	switch {
+	case a.rough < b.rough:
+		return -1
+	case a.rough > b.rough:
+		return 1
+	}
 	if order := s.compare(a, b); order != 0 {
 		return order
 	}
 	return cmp.Or(cmp.Compare(a.time, b.time), strings.Compare(a.key, b.key))
+}
+
+// roughly returns a float that orders the numbers of the first --order as far as it can, or else NaN, which orders nothing.
+func (s *spec) roughly(values []value.Value) float64 {
+	if len(s.order) == 0 {
+		return math.NaN()
+	}
+	const exact = 1 << 53 // up to there, the division is rounded only once
+	digits, scale, ok := values[s.order[0].cell].Decimal()
+	if !ok || digits > exact || digits < -exact || scale > 22 {
+		return math.NaN()
+	}
+	if s.order[0].descending {
+		digits = -digits
+	}
+	return float64(digits) / math.Pow10(scale)
 }
 
 // A group is the rows with the same --by values.

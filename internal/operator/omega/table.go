@@ -19,6 +19,7 @@ type row struct {
 	fields []flow.Attr
 
 	group    *group
+	rough    float64        // saves most comparisons of ranks
 	ranks    []value.Ranked // by --order
 	position number.Number  // along a --range
 	items    []reduction.Item
@@ -58,6 +59,7 @@ func (t *table) seat(r *row, cells []flow.Attr) (err error) {
 	for i, key := range t.order {
 		r.ranks[i] = t.values[key.cell].Ranked()
 	}
+	r.rough = t.roughly(t.values)
 	if t.frame.isMeasured() && r.ranks[0].Rank != value.RankMissing {
 		if r.position, err = t.frame.measure(t.values[t.order[0].cell], t.zone); err != nil {
 			return fmt.Errorf("%s: %s: %w", r.key, t.order[0].selector.Text, err)

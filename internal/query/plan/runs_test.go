@@ -77,7 +77,7 @@ func TestRunsGiveTheSameResultsAsLines(t *testing.T) {
 				pick(rt, "", "", " | pi a b", " | pi a.n b d", " | pi b 'a=c/d'", " | pi --keep 'b=c>1 ? d : null' --drop c", " | pi --keep 'b=c+d' | sigma 'b<7'") +
 				" | phi " + pick(rt, "all", "all --fold hour", fmt.Sprintf("s%d", span), fmt.Sprintf("s%d --every s%d", 2*span, span))
 			for range 2 {
-				text += " " + pick(rt, "a", "a", "a.n", "b", "b") + "," + pick(rt, "PAVG", "INTEGRAL", "SPANAVG", "SUM", "AVG", "MIN", "MAX", "ARGMIN", "ARGMAX", "CNT", "DUR", "LAST", "P50", "INC")
+				text += " " + pick(rt, "a", "a", "a.n", "b", "b") + "," + pick(rt, "PAVG", "INTEGRAL", "SPANAVG", "SUM", "AVG", "MIN", "MAX", "ARGMIN", "ARGMAX", "CNT", "DUR", "LAST", "P50", "INC", "START", "END", "LASTSEEN", "RISES", "STDDEV")
 			}
 			pipeline, err := plan.Parse(text + pick(rt, "", " | nu --format jsonl"))
 			streamtest.Must(rt, err)

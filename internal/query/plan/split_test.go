@@ -59,7 +59,7 @@ func drawPipeline(t *rapid.T, s scale) string {
 	stages, a, b := []string{drawTau(t, s)}, "a", "b"
 	for range rapid.IntRange(0, 4).Draw(t, "stages") {
 		var stage string
-		switch pick(t, "phi", "psi", "phi", "psi", "sigma", "pi", "lambda", "chi", "timed") {
+		switch pick(t, "phi", "psi", "phi", "psi", "sigma", "pi", "lambda", "chi", "timed", "omega", "epsilon") {
 		case "sigma":
 			stage = "sigma " + pick(t, "", "", "--static ", "--always ", "--ever ") + shell.Quote(pick(t, a+">0", b+"!=7", a+"<5 || "+b+">1", "unix(@time)%20<10 || "+a+">1"))
 		case "timed":
@@ -67,20 +67,26 @@ func drawPipeline(t *rapid.T, s scale) string {
 		case "lambda":
 			stage = "lambda" + pick(t, "", " --by "+a, " --min "+s.length(t))
 			a = "life.duration"
+		case "omega":
+			stage = "omega --order " + a + pick(t, "", " --top 2", " --last", " --all", " --by "+b) + " w=" + pick(t, "RANK", a+",LAG", a+",SHARE")
+			a = "w"
+		case "epsilon":
+			stage = "epsilon" + pick(t, "", " "+a) + pick(t, "", "", " --per "+s.length(t))
+			a, b = "diff", "change"
 		case "chi":
-			stage = "chi Game --on " + b + pick(t, "", " a", " --inner", " --as game", " a --from history")
+			stage = "chi Game --on " + b + pick(t, "", " a", " --inner", " --as game", " a --from history", "=b a --as game", " a --asof --as game", " a --as game --ago "+s.length(t))
 			a = pick(t, a, a, "game.a")
 		case "pi":
-			stage = pick(t, "pi "+a+" "+b, "pi --keep "+shell.Quote("c="+a+"+1"), "pi --drop c",
+			stage = pick(t, "pi "+a+" "+b, "pi --keep "+shell.Quote("c="+a+"+1"), "pi --drop c", "pi --unnest "+shell.Quote("u=["+a+",1]"),
 				"pi --keep "+shell.Quote(a+"=prev("+a+")"), "pi --keep "+shell.Quote(b+"=minute(@time)+day(@time)"))
 		case "phi":
 			f := pick(t, "MAX", "MIN", "SUM", "AVG", "FIRST", "LAST", "CNT", "UNIQUE", "PAVG", "INC", "RATE", "DUR",
-				"INTEGRAL", "SPANAVG", "ARGMAX", "ARGMIN", "MEDIAN", "P90", "GROWTH")
+				"INTEGRAL", "SPANAVG", "ARGMAX", "ARGMIN", "MEDIAN", "P90", "GROWTH", "START", "END", "FIRSTSEEN", "FALLS")
 			flags := pick(t, "", "", "--align ", "--tz Europe/Oslo ") + pick(t, "", "", "", "--fold weekday ", "--fold month,hour ", "--by "+b+" ")
 			stage = fmt.Sprintf("phi %s%s %s,%s", flags, pick(t, s.spans...), a, f)
 			a += "." + f
 		case "psi":
-			f := pick(t, "SUM", "AVG", "MIN", "MAX", "CNT", "STDDEV", "UNIQUE", "MEDIAN")
+			f := pick(t, "SUM", "AVG", "MIN", "MAX", "CNT", "STDDEV", "UNIQUE", "MEDIAN", "CNT_DISTINCT")
 			if stage = fmt.Sprintf("psi --by %s %s,%s", b, a, f); pick(t, true, false) {
 				stage, b = fmt.Sprintf("psi COUNT %s,%s", a, f), "COUNT"
 			}
