@@ -1,14 +1,17 @@
 package operator_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
+	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/lambda"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -80,4 +83,34 @@ func modelLambda(h history, by []string, least stream.Time, name string) history
 		return lives
 	}
 	return view{at: livesThrough, atEnd: true}.of(h)
+}
+
+func TestALifeEndsWhereItsClassIsUnobserved(t *testing.T) {
+	streamtest.Check(t, func(t *rapid.T) {
+		input := streamtest.WithOutages(t, streamtest.HistoryOf(t, streamtest.Rules(t), drawRecord))
+		h, want, got := modelOf(input), map[string]stream.Time{}, map[string]stream.Time{}
+		lives := map[string]string{} // by the key of the record that leads it
+		for _, p := range (phiModel{}).parts(h, h[0].time, stream.MaxTime) {
+			maps.DeleteFunc(lives, func(key, _ string) bool { return p.state[key] == nil || !p.observes(key) })
+			for key := range p.state {
+				if p.observes(key) && p.length > 0 {
+					lives[key] = cmp.Or(lives[key], key+":"+string(p.time.AppendSeconds(nil)))
+					want[lives[key]] += p.length
+				}
+			}
+		}
+		// The model has one state for each time, so a tick must not divide one.
+		input = slices.DeleteFunc(input, func(e *stream.Event) bool { return e.Op == stream.Tick && e.Extra == nil })
+		output := streamtest.Run(t, input, func(out stream.Sink) (stream.Sink, error) {
+			return called(lambda.Definition, operator.Call{Name: "lambda"}, out)
+		})
+		for key, life := range modelOf(output).last() {
+			if length, _ := stream.ParseSeconds([]byte(text(get(life, "life.duration")))); length > 0 {
+				got[key] = length
+			}
+		}
+		if !maps.Equal(got, want) {
+			t.Fatalf("on\n%s\nthe lives are %v\nand not %v", streamtest.Text(t, input), got, want)
+		}
+	})
 }

@@ -3,7 +3,9 @@ package operator
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -61,9 +63,32 @@ func NotesOf(span *stream.Event) SpanNotes {
 
 // Add takes in the notes about other records of the span.
 func (n *SpanNotes) Add(other SpanNotes) {
-	n.Varied = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.Varied, other.Varied))))
+	n.Varied = Outermost(slices.Concat(n.Varied, other.Varied))
 	n.Means += other.Means
 	n.Absent += other.Absent
+}
+
+// HasVaried reports whether anything that a selector reads has.
+func (n *SpanNotes) HasVaried(s *record.Selector) bool {
+	return slices.ContainsFunc(s.Paths(), func(path stream.Path) bool {
+		read := path.String()
+		return slices.ContainsFunc(n.Varied, func(varied string) bool { return record.Covers(varied, read) || record.Covers(read, varied) })
+	})
+}
+
+// Outermost sorts paths, and drops those that lie within another, which may or may not have been looked at.
+func Outermost(paths []string) (kept []string) {
+	slices.Sort(paths)
+	var open []string // the kept paths with which the current one starts
+	for _, path := range paths {
+		for len(open) > 0 && !strings.HasPrefix(path, open[len(open)-1]) {
+			open = open[:len(open)-1]
+		}
+		if !slices.ContainsFunc(open, func(outer string) bool { return record.Covers(outer, path) }) {
+			kept, open = append(kept, path), append(open, path)
+		}
+	}
+	return kept
 }
 
 // Line returns the span line with the notes.

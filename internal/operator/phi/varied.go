@@ -30,9 +30,11 @@ type varied struct {
 type place struct {
 	path    string
 	changed stream.Time // last
-	// isWatched is set if a later operator reads anything there, and isReduced if phi does.
-	isWatched, isReduced bool
-	below                map[string]*place
+	// isWatched is set if a later operator reads anything there that phi does not.
+	isWatched bool
+	// holdsOwn is set if phi reads a part of it, so that only its other parts can be said to vary.
+	holdsOwn bool
+	below    map[stream.Step]*place
 }
 
 const (
@@ -53,34 +55,40 @@ func (v *varied) watchFor(then []operator.Traits, own []*record.Selector) {
 
 func (v *varied) isIdle() bool { return !v.all && len(v.later) == 0 }
 
-// find returns the place of an attribute if the parent is the root, and otherwise that of a field.
-func (v *varied) find(parent *place, name string) *place {
-	if p := parent.below[name]; p != nil {
+// find returns the place of a member. Those of the root are attributes, whose names are paths.
+func (v *varied) find(parent *place, step stream.Step) *place {
+	if p := parent.below[step]; p != nil {
 		return p
 	}
 	if len(v.places) == mostPlaces {
 		return &v.root
 	}
-	name = strings.Clone(name) // it may be an event's
-	p := &place{path: name, changed: stream.MinTime}
+	step.Field = strings.Clone(step.Field) // it may be an event's
+	p := &place{path: step.Field, changed: stream.MinTime}
 	if parent != &v.root {
-		p.path = record.Under(parent.path, stream.Path{{Field: name}}.String())
+		p.path = record.Under(parent.path, stream.Path{step}.String())
 	}
-	p.isWatched, p.isReduced = v.all || record.Affecting(v.later)(p.path), record.Affecting(v.own)(p.path)
+	p.isWatched = v.all || record.Affecting(v.later)(p.path)
+	for _, s := range v.own {
+		for _, own := range s.Paths() {
+			p.isWatched = p.isWatched && !record.Covers(own.String(), p.path)
+			p.holdsOwn = p.holdsOwn || record.Covers(p.path, own.String())
+		}
+	}
 	if parent.below == nil {
-		parent.below = map[string]*place{}
+		parent.below = map[stream.Step]*place{}
 	}
-	parent.below[name], v.places = p, append(v.places, p)
+	parent.below[step], v.places = p, append(v.places, p)
 	return p
 }
 
 func (v *varied) attribute(name string) *place {
 	if name == "" {
-		return v.find(&v.root, name)
+		return v.find(&v.root, stream.Step{Field: name})
 	}
 	slot := &v.recent[uint8(len(name))*7+name[0]*31+name[len(name)/2]*13+name[len(name)-1]]
 	if *slot == nil || (*slot).path != name {
-		*slot = v.find(&v.root, name)
+		*slot = v.find(&v.root, stream.Step{Field: name})
 	}
 	return *slot
 }
@@ -91,7 +99,7 @@ func (v *varied) update(r *flow.Record, e *flow.Event, known stream.Time) {
 		f := &e.Set[i]
 		p := v.attribute(f.Name)
 		// Once a path has changed within a step, it has in every span that holds the step.
-		if !p.isWatched || (p.changed > known || p.isReduced) && f.Points[0].Value.Kind() != value.Object && f.Last().Kind() != value.Object {
+		if !p.isWatched || p.changed > known {
 			continue
 		}
 		old := r.Attr(f.Name)
@@ -114,16 +122,19 @@ func (v *varied) replace(r *flow.Record, e *flow.Event, known stream.Time) {
 	}
 	for _, attr := range r.Attrs() {
 		if !kept[attr.Name] {
-			v.attribute(attr.Name).note(e.Time)
+			v.compare(v.attribute(attr.Name), attr.Value, value.Value{}, e.Time)
 		}
 	}
 }
 
 func (p *place) note(t stream.Time) { p.changed = max(p.changed, t) }
 
-// compare notes the paths at which two values differ. It looks into objects, but not into arrays.
+// compare notes the paths at which two values differ. It looks into an array only if phi reads a part of that.
 func (v *varied) compare(p *place, old, now value.Value, t stream.Time) {
-	if old.Kind() != value.Object || now.Kind() != value.Object || p == &v.root {
+	if !p.isWatched {
+		return
+	}
+	if !p.holdsOwn && (old.Kind() != value.Object || now.Kind() != value.Object || p == &v.root) {
 		if !old.Same(now) {
 			p.note(t)
 		}
@@ -142,11 +153,11 @@ func (v *varied) compare(p *place, old, now value.Value, t stream.Time) {
 			next++
 		}
 		if !bytes.Equal(field, before) {
-			v.compare(v.find(p, step.Field), value.Of(before), value.Of(field), t)
+			v.compare(v.find(p, step), value.Of(before), value.Of(field), t)
 		}
 	}
 	for _, gone := range v.fields[next:end] {
-		v.find(p, gone.Step.Field).note(t)
+		v.compare(v.find(p, gone.Step), value.Of(gone.Value), value.Value{}, t)
 	}
 	v.fields = v.fields[:first]
 }
@@ -165,13 +176,12 @@ func (v *varied) since(t stream.Time) (paths []string) {
 	}
 	latest := v.root.changed
 	for _, p := range v.places {
-		if p.changed > t && p.isWatched && !p.isReduced {
+		if p.changed > t && p.isWatched {
 			paths, latest = append(paths, p.path), max(latest, p.changed)
 		}
 	}
 	if len(v.places) == mostPlaces {
 		v.root.changed, v.root.below, v.places, v.recent = latest, nil, nil, [256]*place{}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return operator.Outermost(paths)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -118,8 +119,24 @@ func (o *projector) passKeyless(e *flow.Event) error {
 	}
 	if e.Op == stream.Begin {
 		e = o.declared(e)
+	} else if e.Op == stream.Span && e.Extra != nil {
+		e = o.withVaried(e)
 	}
 	return o.out.Take(e)
+}
+
+// withVaried returns a span line on which a formula has varied if one of its inputs has.
+func (o *projector) withVaried(span *flow.Event) *flow.Event {
+	notes := operator.NotesOf(span.Line())
+	input := operator.SpanNotes{Varied: slices.Clone(notes.Varied)}
+	for _, f := range o.formulas {
+		notes.Varied = slices.DeleteFunc(notes.Varied, func(path string) bool { return record.Covers(f.name, path) })
+		if slices.ContainsFunc(f.expr.Selectors(), input.HasVaried) {
+			notes.Varied = append(notes.Varied, f.name)
+		}
+	}
+	notes.Varied = operator.Outermost(notes.Varied)
+	return flow.Keyless(notes.Line(span.Time))
 }
 
 // declared returns the begin line with the formulas' names, since a formula may never have a value.

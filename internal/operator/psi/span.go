@@ -2,7 +2,6 @@ package psi
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -14,7 +13,7 @@ func (o *summariser) span(line *stream.Event) (*stream.Event, error) {
 	notes := operator.NotesOf(line)
 	for _, by := range o.by {
 		for _, selector := range by.Selectors {
-			if slices.ContainsFunc(notes.Varied, selector.Affected) {
+			if notes.HasVaried(selector) {
 				return nil, fmt.Errorf("%s changed within the span that starts at %v, so --by would give all of it to the last value; "+
 					"to divide the time among the values, add --by %[1]s to phi; to go by the last, add %[1]s,LAST to phi and group by %[1]s.LAST", selector.Text, line.Time)
 			}
