@@ -74,6 +74,15 @@ func (e *Event) Renumbered(id ID, copied *Event) *Event {
 	return copied
 }
 
+// NotOnly returns e, or a copy of it without IsOnly. It is for an operator that may add lines about the key.
+func (e *Event) NotOnly(copied *Event) *Event {
+	if !e.IsOnly {
+		return e
+	}
+	e.Renumbered(e.ID, copied).IsOnly = false
+	return copied
+}
+
 // Keyless returns the event for a line that is about no record. The two share their memory.
 func Keyless(line *stream.Event) *Event {
 	return &Event{Time: line.Time, Op: line.Op, Extra: line.Extra}

@@ -90,10 +90,7 @@ func (j *endToEnd) pass(e *flow.Event) error {
 		return j.mirror.Delete(w, e.Time)
 	case !j.isLast:
 		w.Apply(e)
-		if e.IsOnly { // within its window
-			e = e.Renumbered(e.ID, &j.passed)
-			e.IsOnly = false
-		}
+		e = e.NotOnly(&j.passed)
 	}
 	return j.mirror.Pass(w, e)
 }

@@ -15,6 +15,7 @@ type dynamic struct {
 	matches flow.ByID[bool]
 	run     flow.Cutter
 	builder flow.Builder
+	passed  flow.Event
 }
 
 // A Restater is a selection whose source may leave out updates of a record that does not match.
@@ -51,7 +52,7 @@ func (d *dynamic) Take(e *flow.Event) error {
 		return err
 	case holds && (matched || e.Op != stream.Update):
 		d.matches[e.ID] = true
-		return d.out.Take(e)
+		return d.out.Take(e.NotOnly(&d.passed)) // the clock may yet delete it
 	}
 	return d.turn(r, e.ID, e.Key, e.Time, holds)
 }
