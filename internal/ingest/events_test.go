@@ -86,26 +86,30 @@ func TestEachEventOfALogCountsOnce(t *testing.T) {
 		runs []string // with a | between files
 		want int      // events of a
 	}{
-		"the same":                 {[]string{"1a 2a 2a", "1a 2a 2a"}, 3},
-		"twice in one run":         {[]string{"1a 2a | 1a 2a | 1a 2a 3a"}, 3},
-		"grown by an equal one":    {[]string{"1a 2a", "1a 2a 2a", "1a 2a 2a 3a"}, 4},
-		"grown by a copy":          {[]string{"1a", "1a 1a"}, 2},
-		"newest first":             {[]string{"2a 1a", "3a 2a 2a 1a"}, 4},
-		"rotated":                  {[]string{"1a 2a", "1a 2a 3a | 4a", "4a 5a | 1a 2a 3a"}, 5},
-		"its last lines":           {[]string{"1a 2a 3a", "2a 3a 4a", "4a 5a"}, 5},
-		"a row put in":             {[]string{"1a 3a", "1a 2a 3a", "0a 1a 2a 3a"}, 4},
-		"another's equal line":     {[]string{"1b 2a 3b", "1c 2a 3c"}, 2},
-		"overlapping in one run":   {[]string{"1a 2a 3a | 2a 3a 4a | 4a 4b 5a"}, 5},
-		"the newer one first":      {[]string{"3a 4a 5a | 1a 2a 3a"}, 5},
-		"a part and the whole":     {[]string{"2a 4a | 1a 2a 3a 3b 3c 4a"}, 4},
-		"two hosts in one run":     {[]string{"1b 2a 3b | 1c 2a 3c"}, 2},
-		"two hosts' last lines":    {[]string{"1b 2b 3b", "1a 2a 3a", "2b 3b 4b 5b 6b 7b", "2a 3a 4a 5a 6a 7a"}, 7},
-		"rotated among equal ones": {[]string{"1a 2a 2a 2b", "2a 2c 3a"}, 5},
-		"rotated in a busy second": {[]string{"1a 1a 2a", "2a 3a 3a | 3a 3a 4a"}, 9},
-		"a stretch, then all":      {[]string{"1b 2b 3b 4b 5b", "2a 3a", "1a 2a 3a 4a"}, 4},
-		"long, and a line of it":   {[]string{"1a 2a 3a " + long.String(), "2a"}, 3},
-		"long and grown":           {[]string{"1a " + long.String(), "1a " + long.String() + "2a"}, 2},
-		"long and another":         {[]string{"1a " + long.String(), "2a 1c"}, 2},
+		"the same":                    {[]string{"1a 2a 2a", "1a 2a 2a"}, 3},
+		"twice in one run":            {[]string{"1a 2a | 1a 2a | 1a 2a 3a"}, 3},
+		"grown by an equal one":       {[]string{"1a 2a", "1a 2a 2a", "1a 2a 2a 3a"}, 4},
+		"grown by a copy":             {[]string{"1a", "1a 1a"}, 2},
+		"newest first":                {[]string{"2a 1a", "3a 2a 2a 1a"}, 4},
+		"rotated":                     {[]string{"1a 2a", "1a 2a 3a | 4a", "4a 5a | 1a 2a 3a"}, 5},
+		"its last lines":              {[]string{"1a 2a 3a", "2a 3a 4a", "4a 5a"}, 5},
+		"a row put in":                {[]string{"1a 3a", "1a 2a 3a", "0a 1a 2a 3a"}, 4},
+		"another's equal line":        {[]string{"1b 2a 3b", "1c 2a 3c"}, 2},
+		"overlapping in one run":      {[]string{"1a 2a 3a | 2a 3a 4a | 4a 4b 5a"}, 5},
+		"the newer one first":         {[]string{"3a 4a 5a | 1a 2a 3a"}, 5},
+		"a part and the whole":        {[]string{"2a 4a | 1a 2a 3a 3b 3c 4a"}, 4},
+		"two hosts in one run":        {[]string{"1b 2a 3b | 1c 2a 3c"}, 2},
+		"two hosts' last lines":       {[]string{"1b 2b 3b", "1a 2a 3a", "2b 3b 4b 5b 6b 7b", "2a 3a 4a 5a 6a 7a"}, 7},
+		"rotated among equal ones":    {[]string{"1a 2a 2a 2b", "2a 2c 3a"}, 5},
+		"rotated in a busy second":    {[]string{"1a 1a 2a", "2a 3a 3a | 3a 3a 4a"}, 9},
+		"a stretch, then all":         {[]string{"1b 2b 3b 4b 5b", "2a 3a", "1a 2a 3a 4a"}, 4},
+		"a gap filled":                {[]string{"1a 2a 2b", "5b 5a 6a", "2a 2b 3a 4a 5b 5a"}, 6},
+		"a line, then its stretch":    {[]string{"1a 2b 2a 2c", "2b", "2b 2a 3a"}, 3},
+		"a log, then its start":       {[]string{"1a 2a 3a | 1a 2a"}, 3},
+		"one line over, among others": {[]string{"1b 2b 3b 4b", "1a 2a", "2a 3a 4a"}, 4},
+		"long, and a line of it":      {[]string{"1a 2a 3a " + long.String(), "2a"}, 3},
+		"long and grown":              {[]string{"1a " + long.String(), "1a " + long.String() + "2a"}, 2},
+		"long and another":            {[]string{"1a " + long.String(), "2a 1c"}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
@@ -119,6 +123,26 @@ func TestEachEventOfALogCountsOnce(t *testing.T) {
 			s.holds("P:a", fmt.Sprintf(`{"n":%d}`, c.want))
 			s.warned()
 		})
+	}
+}
+
+func TestSlicesOfLogsCountEachEventOnce(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		s, stored := newSite(t), map[string]bool{}
+		perSecond := 1 + random.IntN(10)
+		for range 3 {
+			files := make([]string, 1+random.IntN(3))
+			for i := range files {
+				host, from := random.IntN(2), 2*random.IntN(15)
+				for n, to := from, from+2+2*random.IntN(15); n < to; n++ { // a single shared line can be refused
+					line := fmt.Sprintf(`{"t":%d,"id":"a","host":%d,"line":%d}`+"\n", n/perSecond, host, n)
+					files[i], stored[line] = files[i]+line, true
+				}
+			}
+			s.store(ingest.Options{Events: []string{"t"}, Ignore: []string{"t", "id", "host", "line"}, Count: []string{"n"}}, files...)
+		}
+		s.holds("P:a", fmt.Sprintf(`{"n":%d}`, len(stored)))
 	}
 }
 

@@ -22,7 +22,8 @@ type batch struct {
 	events  *sorted
 	parts   []part
 	classes map[string]*class
-	taken   map[match]int // the events that have the hash of a remembered one
+	ends
+	taken map[match]int // the events that have the hash of a remembered one
 }
 
 // A class is one that a batch has met.

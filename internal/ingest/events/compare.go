@@ -22,8 +22,9 @@ type sighting struct {
 func (b *batch) findOverlaps() error {
 	for i := range b.parts {
 		p := &b.parts[i]
-		p.hasEqual = make([]bool, p.Count-p.committed)
+		p.hasEqual, p.seams = make([]bool, p.Count-p.committed), map[int]bool{}
 	}
+	b.findEnds()
 	var instant []sighting
 	var now stream.Time
 	past := witnesses{}
@@ -55,7 +56,7 @@ func (b *batch) findOverlaps() error {
 		p := &b.parts[i]
 		recent := b.classes[p.class].before.Recent
 		p.rivals += len(after(recent, p.firstTime-1)) - len(after(recent, p.span.to))
-		p.judge(p.isMarked(), b.repeatsMatter)
+		p.judge(b.repeatsMatter)
 	}
 	return nil
 }
@@ -103,7 +104,11 @@ func (b *batch) compare(t stream.Time, instant []sighting, past witnesses) error
 		if max(n.own, n.earlier, m.counts[s.hash]) > 1 {
 			p.twins++
 		}
-		p.count(t, s, b.takeRemembered(m, s) || s.shown || n.own <= n.earlier, t <= m.clock || p.earlier.holds(t))
+		hasEqual := b.takeRemembered(m, s) || s.shown || n.own <= n.earlier
+		p.count(t, s, hasEqual, t <= m.clock || p.earlier.holds(t))
+		if hasEqual && b.isSeam(t, s) {
+			p.seams[int(s.number-1-p.committed)] = true
+		}
 	}
 	for _, s := range slices.CompactFunc(instant, func(x, y sighting) bool { return x.part == y.part }) {
 		if p := &b.parts[s.part]; t == p.span.to && p.equal > 0 {
@@ -137,6 +142,34 @@ func (p *part) count(t stream.Time, s sighting, hasEqual, isChecked bool) {
 	if s.shown {
 		p.shown++
 	}
+}
+
+// ends has the first event and the last time of each log, with the first part that has them, or -1 for a mark.
+type ends struct {
+	heads map[uint64]int
+	lasts map[stream.Time]int
+}
+
+func (b *batch) findEnds() {
+	b.ends = ends{map[uint64]int{}, map[stream.Time]int{}}
+	for i, p := range slices.Backward(b.parts) {
+		b.heads[p.Head], b.lasts[p.Last] = i, i
+	}
+	for _, c := range b.classes {
+		for _, m := range c.before.Marks {
+			b.heads[m.Head], b.lasts[m.Last] = -1, -1
+		}
+	}
+}
+
+// isSeam reports whether an earlier log starts with an event that its own does not, or ends when its own begins.
+func (b *batch) isSeam(t stream.Time, s sighting) bool {
+	p := &b.parts[s.part]
+	if owner, found := b.heads[s.hash]; found && owner < s.part && s.number > 1 {
+		return true
+	}
+	owner, found := b.lasts[t]
+	return found && owner < s.part && t == p.first && t < p.Last
 }
 
 // rivalsSoFar counts the events that have gone by in the history and in the run's earlier parts, less a part's covered ones.

@@ -19,6 +19,8 @@ type overlap struct {
 	span, earlier span // of its own events, and of the run's earlier parts
 	// hasEqual tells of each event whether an earlier log has one like it that no mark accounts for.
 	hasEqual []bool
+	// seams has those of them at which such a log starts or ends.
+	seams map[int]bool
 	// covered counts the events of a mark, and twins those whose line some log has twice.
 	covered, twins int
 
@@ -45,26 +47,46 @@ func (p *part) verdictOn(e *event) (hasEqual, isRepeat bool) {
 }
 
 // judge tells an overlap from a coincidence, as when two hosts log the same line in the same second.
-func (o *overlap) judge(isMarked, repeatsMatter bool) {
+func (p *part) judge(repeatsMatter bool) {
 	switch {
-	case o.equal == 0:
+	case p.equal == 0:
 		return
-	case o.fresh > 0 && o.onlyTouches() && o.mayBeChance(o.equal): // the log was rotated within an instant
-		return
-	case o.fresh == 0 || o.equal >= o.rivals: // one log has all that the other has
-		o.to = len(o.hasEqual)
+	case p.fresh > 0 && p.onlyTouches() && p.mayBeChance(p.equal): // the log was rotated within an instant
 		return
 	}
-	from, to := longestRun(o.hasEqual)
-	if length := to - from; length > 1 && 2*length > o.equal && !o.mayBeChance(length) {
-		o.from, o.to, o.inDoubt = from, to, 2*(o.equal-length) > o.checked-length
-	} else {
-		o.inDoubt = 2*o.equal > o.checked || length == o.equal && (from == 0 || to == len(o.hasEqual))
+	stretches, from, to := p.findStretches()
+	switch length := to - from; {
+	case p.fresh == 0, p.equal >= p.rivals, p.equal == stretches: // one log has all that the other has, or they share only stretches
+		p.to = len(p.hasEqual)
+	case 2*length > p.equal:
+		p.from, p.to = from, to
+		p.inDoubt = p.twins == 0 || 2*(p.equal-length) > p.checked-length && !p.isMarked()
+	default: // a mark has told which log it is
+		p.inDoubt = !p.isMarked() && (2*p.equal > p.checked || p.twins == 0 && (p.hasEqual[0] || p.hasEqual[len(p.hasEqual)-1]))
 	}
-	o.inDoubt = o.inDoubt && !isMarked // a mark has told which log it is
-	if o.inDoubt && !repeatsMatter {
-		o.from, o.to = 0, len(o.hasEqual)
+	if p.inDoubt && !repeatsMatter {
+		p.from, p.to = 0, len(p.hasEqual)
 	}
+}
+
+// findStretches counts the equal events that come in a row, too many for chance, and returns the longest such row.
+// One alone counts only at a seam, or next to the events of a mark.
+func (p *part) findStretches() (events, from, to int) {
+	for start := 0; start < len(p.hasEqual); start++ {
+		end := start
+		for end < len(p.hasEqual) && p.hasEqual[end] {
+			end++
+		}
+		joinsMark := p.prefix > 0 && p.committed+uint64(start) == p.prefix || p.committed+uint64(end)+1 == p.suffix
+		if length := end - start; (length > 1 || length == 1 && (joinsMark || p.seams[start])) && !p.mayBeChance(length) {
+			events += length
+			if length > to-from {
+				from, to = start, end
+			}
+		}
+		start = end
+	}
+	return events, from, to
 }
 
 // onlyTouches reports whether the equal events are all where the part starts or ends.
@@ -75,16 +97,4 @@ func (o *overlap) onlyTouches() bool {
 // mayBeChance reports whether the part repeats its lines so often that so many equal ones prove nothing.
 func (o *overlap) mayBeChance(equal int) bool {
 	return math.Pow(float64(o.twins)/float64(len(o.hasEqual)), float64(equal)) > 0.001
-}
-
-func longestRun(flags []bool) (from, to int) {
-	start := 0
-	for i, set := range flags {
-		if !set {
-			start = i + 1
-		} else if i+1-start > to-from {
-			from, to = start, i+1
-		}
-	}
-	return from, to
 }

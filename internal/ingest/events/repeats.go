@@ -117,7 +117,7 @@ func (b *batch) findRepeats() error {
 	}
 	isMarked := func(e *event, count, sum uint64) bool {
 		owner, found := marks[markName{e.Class, count, sum}]
-		return found && (owner < 0 || b.parts[owner].Head == b.parts[e.part].Head && (owner < e.part || count < b.parts[e.part].Count))
+		return found && (owner < 0 || b.parts[owner].Head == b.parts[e.part].Head && (owner < e.part || b.onArrival && count < b.parts[e.part].Count))
 	}
 	err := b.events.each(func(e *event) error {
 		if e.otherShards {
