@@ -64,6 +64,8 @@ func TestAnIdleStageDiesWithItsReader(t *testing.T) {
 		{"pi n", liveBegin, true},
 		{"phi h1 n,MAX", liveBegin, true},
 		{"psi CNT", liveBegin, true},
+		{"omega CNT", liveBegin, true},
+		{"epsilon", liveBegin, true},
 		{"mu -", liveBegin, false},
 		{"nu", liveBegin, false},
 		{"nu-plot n", liveBegin, false},

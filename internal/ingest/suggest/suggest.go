@@ -43,7 +43,7 @@ func IDs(x *extract.Extractor, sources []source.Source, mayBeLog bool) error {
 	}
 	offers, studied := s.offers(), "this snapshot"
 	if n := len(s.versions); n > 1 {
-		studied = fmt.Sprintf("%d of the %d versions", n, len(sources))
+		studied = fmt.Sprintf("a sample of %d of the %d versions", n, len(sources))
 		if n == len(sources) {
 			studied = fmt.Sprintf("all %d versions", n)
 		}

@@ -69,7 +69,7 @@ func parseSelector(arg string, start int, parse func(string) (stream.Path, error
 	path, err := parse(text)
 	if bad, ok := errors.AsType[*stream.PathError](err); ok && bad.BadPosition {
 		if strings.HasPrefix(text[bad.Offset:], "[*]") {
-			bad.Reason += ", or make a record of each element with noam-link extract"
+			bad.Reason += ", or make a record of each element with pi --unnest"
 		}
 		return nil, fault.InPath(arg, start, err)
 	} else if ok {

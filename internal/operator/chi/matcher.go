@@ -107,8 +107,9 @@ func (m *matcher) follow(h *holderRow, op stream.Op) {
 	for partner := range h.State.written {
 		m.touch(h, partner)
 	}
+	h.State.isGone = op == stream.Delete
 	match := ""
-	if h.State.isGone = op == stream.Delete; !h.State.isGone {
+	if !h.State.isGone {
 		match = m.matchOf(h)
 	}
 	if match == h.State.match {

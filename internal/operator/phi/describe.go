@@ -1,6 +1,9 @@
 package phi
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -27,6 +30,9 @@ var Definition = operator.Definition{
 func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err error) {
 	if err := fault.CheckCount(call.Args, 1, -1, "phi "+form); err != nil {
 		return op, err
+	}
+	if i := slices.IndexFunc(call.Args, func(arg string) bool { return strings.HasPrefix(arg, "@time,") }); i >= 0 {
+		return op, fault.At(call.Args[i], 0, "@time is no part of a record; for when one was first and last seen, write @key,FIRSTSEEN and @key,LASTSEEN")
 	}
 	r, err := newReducer(Options{
 		Duration: call.Args[0], Args: call.Args[1:], Zone: call.Zone,
