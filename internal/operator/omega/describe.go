@@ -1,6 +1,7 @@
 package omega
 
 import (
+	"math"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -36,6 +37,8 @@ type spec struct {
 	functions []*function
 	top       int // 0 keeps all
 	last, all bool
+	// needed is how many of a group's first rows the output depends on.
+	needed int
 
 	selectors []*record.Selector
 	clocks    []int // the places of @time among them
@@ -97,6 +100,10 @@ func parse(call operator.Call) (s *spec, err error) {
 			f.cell = s.read(f.input.Selector)
 		}
 		s.functions, s.written = append(s.functions, f), append(s.written, f.place)
+	}
+	s.needed = math.MaxInt
+	if s.top > 0 && !slices.ContainsFunc(s.functions, func(f *function) bool { return !f.looksBack }) {
+		s.needed = s.top
 	}
 	if s.clocks != nil && !s.all {
 		return nil, fault.Usage("the records of an instant or span all have the same @time; add --all to take the rows of all times together")

@@ -19,6 +19,8 @@ type kind struct {
 	// form is how it is written. [,N] is 1 unless given.
 	form, help           string
 	needsOrder, isFramed bool
+	// looksBack is set if no later row bears on it.
+	looksBack bool
 	// reducer is the one whose result it needs, and takes is the least kind of value that it can use.
 	reducer string
 	takes   reduction.Kind
@@ -27,13 +29,13 @@ type kind struct {
 }
 
 var kinds = []kind{
-	{form: "ROW_NUMBER", help: "the row's place in the order, from 1", needsOrder: true, compute: func(w *window, _ int) value.Value {
+	{form: "ROW_NUMBER", help: "the row's place in the order, from 1", needsOrder: true, looksBack: true, compute: func(w *window, _ int) value.Value {
 		return count(w.place + 1)
 	}},
-	{form: "RANK", help: "the place of the first row that ties with it", needsOrder: true, compute: func(w *window, _ int) value.Value {
+	{form: "RANK", help: "the place of the first row that ties with it", needsOrder: true, looksBack: true, compute: func(w *window, _ int) value.Value {
 		return count(w.peersOf(w.place).start + 1)
 	}},
-	{form: "DENSE_RANK", help: "a rank that skips no numbers after a tie", needsOrder: true, compute: func(w *window, _ int) value.Value {
+	{form: "DENSE_RANK", help: "a rank that skips no numbers after a tie", needsOrder: true, looksBack: true, compute: func(w *window, _ int) value.Value {
 		w.peersOf(w.place)
 		return count(w.denseRank)
 	}},
@@ -44,13 +46,13 @@ var kinds = []kind{
 		return ratio(w.peersOf(w.place).end, len(w.rows))
 	}},
 	{form: "NTILE,N", help: "which of N equal parts it is in", needsOrder: true, compute: ntile},
-	{form: "PATH,LAG[,N]", help: "the value in the row before, or N rows before", needsOrder: true, compute: func(w *window, i int) value.Value {
+	{form: "PATH,LAG[,N]", help: "the value in the row before, or N rows before", needsOrder: true, looksBack: true, compute: func(w *window, i int) value.Value {
 		return w.item(i, w.place-w.functions[i].n).Value
 	}},
 	{form: "PATH,LEAD[,N]", help: "likewise, in a later row", needsOrder: true, compute: func(w *window, i int) value.Value {
 		return w.item(i, w.place+w.functions[i].n).Value
 	}},
-	{form: "PATH,DIFF[,N]", help: "the value less its LAG; for dates, in seconds", needsOrder: true, takes: reduction.Date, compute: difference},
+	{form: "PATH,DIFF[,N]", help: "the value less its LAG; for dates, in seconds", needsOrder: true, looksBack: true, takes: reduction.Date, compute: difference},
 	{form: "PATH,FIRST", help: "the value in the frame's first row", needsOrder: true, isFramed: true, compute: func(w *window, i int) value.Value {
 		return w.inFrame(i, w.framed.start)
 	}},

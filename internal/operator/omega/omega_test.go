@@ -3,6 +3,7 @@ package omega_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os/exec"
@@ -58,6 +59,7 @@ func checkpoint(t streamtest.T, state streamtest.State) []*stream.Event {
 }
 
 func TestResultsAreThoseOfDuckDB(t *testing.T) {
+	testbin.Long(t)
 	testbin.Need(t, "duckdb")
 	random, state := rand.New(rand.NewPCG(1, 2)), streamtest.State{}
 	var tuples []string
@@ -166,6 +168,37 @@ func TestResultsFollowTheRecords(t *testing.T) {
 			t.Fatalf("the records end as %v, and with --last as %v", current, last)
 		}
 	})
+}
+
+// CNT needs every row, so with it no row goes to a reserve.
+func TestTheTopOfManyRecordsNeedsOnlyTheFirstRows(t *testing.T) {
+	random, text := rand.New(rand.NewPCG(3, 4)), `{"t":0,"op":"begin","v":1}`+"\n"
+	for i := range 1200 {
+		id := random.IntN(60)
+		if random.IntN(9) < i/150 {
+			text += fmt.Sprintf(`{"t":%d,"op":"delete","key":"r:%d"}`+"\n", i/3, id)
+		} else {
+			text += fmt.Sprintf(`{"t":%d,"op":"create","key":"r:%d","set":{"g":%d,"n":%d}}`+"\n", i/3, id, random.IntN(2), random.IntN(30))
+		}
+	}
+	events := streamtest.Parse(t, text+`{"t":400,"op":"end"}`+"\n")
+	tops := func(words string) map[stream.Time]string {
+		byTime := map[stream.Time]string{}
+		var last string
+		for _, step := range run(t, "--by=g --order=n --top=3 RANK n,DIFF "+words, events) {
+			top := map[string]any{}
+			for key, record := range step.State {
+				top[key] = []any{record.(map[string]any)["RANK"], record.(map[string]any)["n.DIFF"]}
+			}
+			if spelled := streamtest.Encode(top); spelled != last {
+				byTime[step.Time], last = spelled, spelled
+			}
+		}
+		return byTime
+	}
+	if got, want := tops(""), tops("CNT"); len(want) < 50 || !maps.Equal(got, want) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
 }
 
 func TestMistakesNameTheCure(t *testing.T) {

@@ -3,7 +3,6 @@ package omega
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -80,26 +79,4 @@ func (s *spec) roughly(values []value.Value) float64 {
 		digits = -digits
 	}
 	return float64(digits) / math.Pow10(scale)
-}
-
-// A group is the rows with the same --by values.
-type group struct {
-	label string
-	// rows are in order, but for those that have left since. arrivals are yet to be put among them.
-	rows, arrivals []*row
-	isStale        bool
-}
-
-// sort merges the arrivals into the rows, so that a few changes do not cost a whole sort.
-func (g *group) sort(compare func(a, b *row) int) {
-	stay := slices.DeleteFunc(g.rows, func(r *row) bool { return r.group != g || r.isArriving })
-	arrivals := g.arrivals
-	slices.SortFunc(arrivals, compare)
-	g.rows, g.arrivals = append(stay, arrivals...), arrivals[:0]
-	for i, r := range slices.Backward(arrivals) {
-		place, _ := slices.BinarySearchFunc(stay, r, compare)
-		copy(g.rows[place+i+1:], stay[place:])
-		g.rows[place+i], stay = r, stay[:place]
-		r.isArriving = false
-	}
 }

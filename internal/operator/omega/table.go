@@ -25,8 +25,9 @@ type row struct {
 	items    []reduction.Item
 	results  []value.Value // like items, by function
 
-	isArriving, isDue, isShown bool
-	written                    *flow.Written
+	isArriving, isInReserve, isDue, isShown bool
+	shelf                                   int // its place in the reserve
+	written                                 *flow.Written
 }
 
 // A table has the rows in their groups.
@@ -105,6 +106,9 @@ func (t *table) groupOf(key string) (*group, error) {
 }
 
 func (t *table) leave(r *row) {
+	if r.isInReserve {
+		r.group.unshelve(r)
+	}
 	if r.group != nil {
 		t.outdate(r.group)
 		r.group = nil
@@ -127,7 +131,7 @@ func (t *table) touch(r *row) {
 // or have entered or left the top, in a slice that is valid until the next touch.
 func (t *table) compute() []*row {
 	for _, g := range t.stale {
-		g.sort(t.breakTies)
+		g.sort(t.needed, t.breakTies)
 		t.start(g.rows)
 		for place, r := range g.rows {
 			isShown := t.top == 0 || place < t.top
@@ -136,6 +140,7 @@ func (t *table) compute() []*row {
 			}
 			r.isShown = isShown
 		}
+		g.trim(t.needed)
 		g.isStale = false
 		if len(g.rows) == 0 {
 			delete(t.groups, g.label)
