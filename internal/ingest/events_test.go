@@ -128,6 +128,9 @@ func TestEachEventOfALogCountsOnce(t *testing.T) {
 
 func TestSlicesOfLogsCountEachEventOnce(t *testing.T) {
 	for seed := range uint64(40) {
+		if testing.Short() && seed%4 > 0 {
+			continue
+		}
 		random := rand.New(rand.NewPCG(seed, 5))
 		s, stored := newSite(t), map[string]bool{}
 		perSecond := 1 + random.IntN(10)
