@@ -66,7 +66,7 @@ func TestSelectorsThatAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`a[0]`:           "positions count from 1",
 		`a[-1].b`:        "positions count from 1",
-		`a[*]`:           "noam-link extract",
+		`a[*]`:           "pi --unnest",
 		`a[99999999999]`: "no record within the limit",
 	} {
 		if _, err := record.ParseSelector(text); err == nil || fault.Status(err) != fault.StatusUsage || !strings.Contains(err.Error(), want) {
