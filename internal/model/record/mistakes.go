@@ -84,7 +84,7 @@ func (w *Watch) doubtPaths(warn fault.Warn) error {
 		found[s.Text] = found[s.Text] || s.matched || slices.ContainsFunc(w.declared, func(name string) bool { return w.excuses(name, s) })
 	}
 	for _, name := range w.declared {
-		w.known.add(name)
+		w.known.Add(name)
 	}
 	for _, s := range w.selectors {
 		isFound, pending := found[s.Text]

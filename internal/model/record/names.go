@@ -2,6 +2,7 @@ package record
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -27,7 +28,7 @@ func (n *Names) Learn(name string, v []byte) {
 	if n.effort++; n.effort > mostEffort || len(n.paths) > mostPaths {
 		return
 	}
-	n.add(name)
+	n.Add(name)
 	for step, child := range value.Children(v) {
 		if step.Position > 1 || n.effort > mostEffort {
 			break
@@ -36,12 +37,19 @@ func (n *Names) Learn(name string, v []byte) {
 	}
 }
 
-func (n *Names) add(path string) {
+// IsEmpty reports whether no name is known.
+func (n *Names) IsEmpty() bool { return len(n.paths) == 0 }
+
+// Has reports whether a name is known.
+func (n *Names) Has(path string) bool { return n.paths[path] }
+
+// Add notes one name.
+func (n *Names) Add(path string) {
 	if n.paths == nil {
 		n.paths = map[string]bool{}
 	}
-	if path != "" && len(path) < 200 {
-		n.paths[path] = true
+	if path != "" && len(path) < 200 && !n.paths[path] {
+		n.paths[strings.Clone(path)] = true
 	}
 }
 
@@ -79,8 +87,18 @@ func (n *Names) isMistake(s *Selector) bool {
 	if strings.Contains(s.Text, "[]") || n.keyed && keyParts["@"+s.Text] != nil {
 		return true
 	}
+	return n.HasNearMiss(s.Text) || n.HasNearMiss(s.Path().String())
+}
+
+var lastPosition = regexp.MustCompile(`\[\d+\]$`)
+
+// HasNearMiss reports whether a known path is so close to this one that it was surely meant.
+func (n *Names) HasNearMiss(path string) bool {
+	if list := lastPosition.ReplaceAllString(path, ""); !n.paths[list] { // tag[1] is a slip for tags[1]
+		path = list
+	}
 	for known := range n.paths {
-		if isNearMiss(s.Text, known) || isNearMiss(s.Path().String(), known) {
+		if isNearMiss(path, known) {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package entity
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -65,21 +66,8 @@ func (w *Wrap) Write(e *stream.Event) error {
 	if err := w.settler.Next(e, w.settle); err != nil {
 		return err
 	}
-	if e.Op == stream.End {
-		if err := w.save(); err != nil {
-			return err
-		}
-		for _, source := range w.sources {
-			source.place.Report(w.warn)
-		}
-		for _, place := range w.Classes.places {
-			place.Report(w.warn)
-		}
-		w.watch.Report(w.warn)
-		w.references.Report(w.warn)
-	}
 	if !e.Op.HasKey() {
-		return w.out.Write(e)
+		return w.pass(e)
 	}
 	w.watch.Touched(e)
 	if r := w.live.Apply(e); r != nil {
@@ -87,6 +75,28 @@ func (w *Wrap) Write(e *stream.Event) error {
 		n.source, n.live, w.touched[r.Key] = r, e.Op != stream.Delete, true
 	}
 	return nil
+}
+
+// pass writes a line that is about no record, unless it shows a path to be a mistake.
+func (w *Wrap) pass(e *stream.Event) error {
+	places := slices.Clone(w.Classes.places)
+	for _, source := range w.sources {
+		places = append(places, source.place)
+	}
+	for _, place := range places {
+		if err := place.Check(e, w.warn); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(w.watch.Check(e, w.warn), w.references.Check(e, w.warn)); err != nil {
+		return err
+	}
+	if e.Op == stream.End {
+		if err := w.save(); err != nil {
+			return err
+		}
+	}
+	return w.out.Write(e)
 }
 
 func (w *Wrap) node(key string) *node {

@@ -1,6 +1,8 @@
 package link
 
 import (
+	"cmp"
+
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
@@ -47,12 +49,10 @@ func (m *Embed) Write(e *stream.Event) error {
 	if err := m.settler.Next(e, m.settle); err != nil {
 		return err
 	}
-	if e.Op == stream.End {
-		m.place.Report(m.warn)
-		m.watch.Report(m.warn)
-		m.references.Report(m.warn)
-	}
 	if !e.Op.HasKey() {
+		if err := cmp.Or(m.place.Check(e, m.warn), m.watch.Check(e, m.warn), m.references.Check(e, m.warn)); err != nil {
+			return err
+		}
 		return m.out.Write(e)
 	}
 	if err := m.updateCopy(e); err != nil {

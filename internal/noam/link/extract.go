@@ -56,8 +56,8 @@ func NewExtract(place *Place, options ExtractOptions, out stream.Sink, warn faul
 }
 
 func (x *Extract) Write(e *stream.Event) error {
-	if e.Op == stream.End {
-		x.place.Report(x.warn)
+	if err := x.place.Check(e, x.warn); err != nil {
+		return err
 	}
 	if !e.Op.HasKey() {
 		return x.out.Write(x.own.observedAs(x.place.Class, e))

@@ -81,9 +81,13 @@ func (l *Lookup) Write(e *stream.Event) error {
 	if err := l.settler.Next(e, l.settle); err != nil {
 		return err
 	}
+	if err := l.place.Check(e, l.warn); err != nil {
+		return err
+	}
 	if e.Op == stream.End {
-		l.place.Report(l.warn)
-		l.notAnID.report(l.warn, "text, a number or a boolean")
+		if err := l.notAnID.report(l.warn, "text, a number or a boolean"); err != nil {
+			return err
+		}
 		if l.conflicts > 1 {
 			l.warn.Printf("%s had %d conflicts in all; --multi lists every owner", l.place.Text, l.conflicts)
 		}
@@ -113,8 +117,8 @@ func (l *Lookup) index(r *record.Record, live bool) error {
 		}
 		for _, found := range all {
 			if key := join.ForeignKey(l.own.class, found.Value); key != "" {
-				keys = append(keys, key)
-			} else if string(found.Value) != `""` {
+				keys, l.notAnID.usedAny = append(keys, key), true
+			} else {
 				l.notAnID.note(r.Key, found)
 			}
 		}

@@ -18,16 +18,17 @@ import (
 )
 
 // A Place is a path, which may hold [*], in the records of one class. It
-// remembers what it has seen, in order to warn if it never matched.
+// remembers what it has seen, in order to tell a mistake.
 type Place struct {
 	Text, Class string
 
 	readings []stream.Path // the preferred one first
 	tops     []string      // the top-level fields that they start with
 
-	matched, sawClass bool
-	known             record.Names
-	otherClasses      []string
+	// sawTop is set once a record has had the place's top-level field, and isOptional if the class has that only at times.
+	matched, sawClass, sawTop, isOptional bool
+	isLive, checked                       bool
+	known, otherClasses                   record.Names
 }
 
 // ParsePlace reads Class.PATH. Its error is a usage error.
@@ -48,14 +49,13 @@ func ParsePlace(text string) (*Place, error) {
 
 // Covers reports whether a key is of the place's class. It must see every key.
 func (p *Place) Covers(key string) bool {
-	const mostClasses = 100
 	class, _ := stream.SplitKey(key)
 	if class == p.Class {
 		p.sawClass = true
 		return true
 	}
-	if !p.sawClass && len(p.otherClasses) < mostClasses && !slices.Contains(p.otherClasses, class) {
-		p.otherClasses = append(p.otherClasses, class)
+	if !p.sawClass {
+		p.otherClasses.Add(class)
 	}
 	return false
 }
@@ -106,6 +106,7 @@ func (p *Place) findIn(r *record.Record, whole []byte) (all []Found) {
 	if !p.matched {
 		for _, attr := range r.Attrs() {
 			p.known.Learn(attr.Name, attr.Value)
+			p.sawTop = p.sawTop || p.concerns(attr.Name)
 		}
 	}
 	return nil
@@ -134,14 +135,31 @@ func endsAtEmptyArray(whole []byte, pattern stream.Path) bool {
 	return false
 }
 
-// Report warns if the place matched nothing in a stream that had records.
-func (p *Place) Report(warn fault.Warn) {
+// Check is record.Watch.Check for the place, and must see the same lines.
+func (p *Place) Check(e *stream.Event, warn fault.Warn) error {
 	switch {
-	case p.sawClass && !p.matched:
-		path := strings.ReplaceAll(p.readings[0].String(), "[*]", "[1]")
-		hint := strings.ReplaceAll(p.known.Suggest(&record.Selector{Text: path}), "[1]", "[*]")
-		warn.Printf("no record has %s%s", p.Text, strings.Replace(hint, "mean ", "mean "+p.Class+".", 1))
-	case !p.sawClass && len(p.otherClasses) > 0:
-		warn.Printf("no record is of class %s%s", p.Class, fault.Suggest(p.Class, p.otherClasses))
+	case e.Op == stream.Begin:
+		p.isOptional, p.isLive = slices.ContainsFunc(record.DeclaredNames(e.Extra), p.concerns), e.Live()
+	case !p.checked && (e.Op == stream.End || e.Op == stream.Tick && p.isLive && p.sawClass):
+		p.checked = true
+		return p.doubt(warn)
 	}
+	return nil
+}
+
+func (p *Place) doubt(warn fault.Warn) error {
+	if !p.sawClass {
+		if p.otherClasses.IsEmpty() {
+			return nil
+		}
+		hint := p.otherClasses.Suggest(&record.Selector{Text: p.Class})
+		return warn.Doubt(fault.NoClass, p.Class, "no record is of class "+p.Class+hint, p.otherClasses.HasNearMiss(p.Class))
+	}
+	if p.matched || p.isOptional && !p.sawTop {
+		return nil
+	}
+	path := strings.ReplaceAll(p.readings[0].String(), "[*]", "[1]")
+	hint := strings.ReplaceAll(p.known.Suggest(&record.Selector{Text: path}), "[1]", "[*]")
+	hint = strings.Replace(hint, "mean ", "mean "+p.Class+".", 1)
+	return warn.Doubt(fault.NoPath, p.Text, "no record has "+p.Text+hint, p.known.HasNearMiss(path))
 }

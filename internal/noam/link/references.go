@@ -31,10 +31,12 @@ type reference struct{ holder, target string }
 func (r *References) Target(holder string, found Found) string {
 	if r.Class != "" {
 		if key := join.ForeignKey(r.Class, found.Value); key != "" {
+			r.notAKey.usedAny = true
 			return key
 		}
 	} else if value.KindOf(found.Value) == value.String {
 		if key := string(value.Text(found.Value)); stream.ValidKey(key) {
+			r.notAKey.usedAny = true
 			return key
 		}
 	}
@@ -74,15 +76,17 @@ func (r *References) CountDangling(live func(key string) bool) {
 	r.doubts = nil
 }
 
-// Report gives one warning for all dangling references, and one for all values
-// that were not references.
-func (r *References) Report(warn fault.Warn) {
+// Check gives, at the end line, one warning for all dangling references, and one for all values
+// that were not references. It fails if no value was one.
+func (r *References) Check(e *stream.Event, warn fault.Warn) error {
+	if e.Op != stream.End {
+		return nil
+	}
 	if r.dangled > 0 {
 		warn.Printf("kept %s, such as %s in %s", fault.Count(r.dangled, "dangling reference"), r.example.target, r.example.holder)
 	}
 	if r.Class != "" {
-		r.notAKey.report(warn, "an id")
-	} else {
-		r.notAKey.report(warn, "a reference of the form Class:id")
+		return r.notAKey.report(warn, "an id")
 	}
+	return r.notAKey.report(warn, "a reference of the form Class:id")
 }
