@@ -2,6 +2,7 @@
 package tau
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,28 @@ func open(q Query, warn fault.Warn) (history, error) {
 type foreign struct{ *cctools.History }
 
 func (f foreign) play(w Window, out *output) error {
-	return f.Play(w.Begin, w.From, w.To, out.choosing())
+	var classes record.Names
+	chosen := out.choosing()
+	err := f.Play(w.Begin, w.From, w.To, stream.SinkFunc(func(e *stream.Event) error {
+		if e.Op.IsWhole() {
+			class, _ := stream.SplitKey(e.Key)
+			classes.Add(class)
+		}
+		return chosen.Write(e)
+	}))
+	if err != nil {
+		return err
+	}
+	// There is no list of the classes, so only those in the window are known.
+	for _, class := range out.Classes {
+		if classes.Has(class) {
+			out.warn.Clear(fault.NoClass, class)
+		} else if !classes.IsEmpty() {
+			text := "no record in this window is of class " + class + classes.Suggest(&record.Selector{Text: class})
+			err = cmp.Or(err, out.warn.Doubt(fault.NoClass, class, text, classes.HasNearMiss(class)))
+		}
+	}
+	return err
 }
 
 // Settle returns the window that Run would write.
