@@ -1,6 +1,7 @@
 package tau
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
@@ -14,7 +15,7 @@ type mark struct {
 	at stream.Time
 }
 
-// A schedule tells when one class is unobserved: before its first line, and in the pauses of its polls.
+// A schedule tells when one class is unobserved: before its first line, in the pauses of its polls, and where it was damaged.
 type schedule struct {
 	class  string
 	first  stream.Time
@@ -30,9 +31,22 @@ func (s *stored) schedules(from, through, now stream.Time) (all []schedule, err 
 			return nil, err
 		}
 		pauses = slices.DeleteFunc(pauses, func(p ledger.Pause) bool { return p.To == stream.MaxTime && p.Stale > max(now, through) })
-		all = append(all, schedule{class, s.view.Class(class).First, pauses})
+		all = append(all, schedule{class, s.view.Class(class).First, s.withGaps(class, pauses)})
 	}
 	return all, nil
+}
+
+// withGaps adds a pause for each time whose changes were lost to damage.
+func (s *stored) withGaps(class string, pauses []ledger.Pause) []ledger.Pause {
+	info := s.view.Class(class)
+	if len(info.Gaps) == 0 || s.query.Stale == stream.MaxTime {
+		return pauses
+	}
+	for _, gap := range info.Gaps {
+		pauses = append(pauses, ledger.Pause{From: gap.From, Stale: gap.From + 1, To: min(gap.To, info.Clock)})
+	}
+	slices.SortFunc(pauses, func(a, b ledger.Pause) int { return cmp.Compare(a.Due(), b.Due()) })
+	return pauses
 }
 
 // marksOf returns what is observed at one time, and each change of that through another.
