@@ -15,6 +15,8 @@ const (
 	SumsField = "sums"
 	// EventsField has the classes that were fed by events, whose repeated values left no trace.
 	EventsField = "events"
+	// TimedField has the fields that were computed from @time. A group by one of them is not empty outside its time, so it has no sum of 0.
+	TimedField = "timed"
 )
 
 // ColumnsField, in a begin line, lists the fields that nu prints in place of its own columns of those names: time and key.

@@ -2,6 +2,8 @@ package expression
 
 import (
 	"cmp"
+	"slices"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
@@ -19,13 +21,46 @@ type Clock struct {
 	now       stream.Time
 	// due is set while some records may not have been judged for now.
 	due, spanned bool
+
+	calendar  calendarUnit
+	zone      *time.Location
+	sawRecord bool
+}
+
+// A calendarUnit is the finest part of the calendar that an expression takes from @time.
+type calendarUnit uint8
+
+const (
+	noCalendar calendarUnit = iota
+	daily
+	hourly
+)
+
+var calendarUnits = map[string]calendarUnit{
+	"year": daily, "month": daily, "day": daily, "weekday": daily, "date": daily,
+	"hour": hourly, "strftime": hourly, "date_trunc": hourly, "date_part": hourly,
+}
+
+func (n *Node) calendarUnit() (unit calendarUnit) {
+	if n.Kind == Call && slices.ContainsFunc(n.Args, (*Node).readsTime) {
+		unit = calendarUnits[n.Text]
+	}
+	for _, arg := range n.Args {
+		unit = max(unit, arg.calendarUnit())
+	}
+	return unit
+}
+
+func (n *Node) readsTime() bool {
+	return n.Kind == Path && n.Text == TimePath || slices.ContainsFunc(n.Args, (*Node).readsTime)
 }
 
 // NewClock returns the clock that the expressions read from now on.
 func NewClock(exprs ...*Expr) *Clock {
-	c := &Clock{exprs: exprs}
+	c := &Clock{exprs: exprs, zone: time.UTC}
 	for _, x := range exprs {
 		c.Timed, c.needsZone = c.Timed || x.timed, c.needsZone || x.needsZone
+		c.calendar = max(c.calendar, x.tree.calendarUnit())
 	}
 	return c
 }
@@ -48,11 +83,15 @@ func (c *Clock) advance(e *flow.Event, judgeAll func(stream.Time) error) error {
 		for _, x := range c.exprs {
 			x.SetZone(cmp.Or(zone, x.zone))
 		}
+		c.zone = cmp.Or(zone, c.zone)
 		c.set(e.Time, false)
 		return nil
 	}
 	if e.Time != c.now {
 		if err := c.settle(judgeAll); err != nil {
+			return err
+		}
+		if err := c.turnCalendar(e.Time, judgeAll); err != nil {
 			return err
 		}
 		if e.Op != stream.End {
@@ -63,6 +102,7 @@ func (c *Clock) advance(e *flow.Event, judgeAll func(stream.Time) error) error {
 			c.set(last, c.Timed && !c.spanned)
 		}
 	}
+	c.sawRecord = c.sawRecord || e.Op.HasKey()
 	switch e.Op {
 	case stream.Span:
 		c.spanned, c.due = true, true
@@ -70,6 +110,28 @@ func (c *Clock) advance(e *flow.Event, judgeAll func(stream.Time) error) error {
 		return c.settle(judgeAll)
 	}
 	return nil
+}
+
+// turnCalendar judges the records at each new hour or day before a time. Otherwise a
+// day in which nothing changed would count as part of the day before.
+func (c *Clock) turnCalendar(until stream.Time, judgeAll func(stream.Time) error) error {
+	if c.calendar == noCalendar || c.spanned || !c.sawRecord {
+		return nil
+	}
+	for local := c.now.In(c.zone); ; {
+		pastHour := time.Duration(local.Minute())*time.Minute + time.Duration(local.Second())*time.Second + time.Duration(local.Nanosecond())
+		day := local.Day()
+		local = local.Add(time.Hour - pastHour)
+		if stream.TimeOf(local) >= until {
+			return nil
+		}
+		if c.calendar == hourly || local.Day() != day {
+			c.set(stream.TimeOf(local), false)
+			if err := judgeAll(c.now); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 func (c *Clock) set(now stream.Time, due bool) {

@@ -198,12 +198,20 @@ func (o *summariser) begin(line *stream.Event) (*stream.Event, error) {
 	if o.options.Combine { // the shards have seen to it
 		return line, nil
 	}
+	if o.groupsByTime(line) {
+		sums = nil
+	}
 	line = operator.WithList(operator.WithList(line, operator.EventsField, nil), operator.SumsField, sums)
 	line.Extra = record.NewWatch().Declare(line.Extra, names...)
 	if len(o.by) > 0 {
 		operator.Fold(line)
 	}
 	return line, nil
+}
+
+func (o *summariser) groupsByTime(begin *stream.Event) bool {
+	timed := operator.ListOf(begin, operator.TimedField)
+	return slices.ContainsFunc(o.by, func(by *grouping.By) bool { return slices.ContainsFunc(timed, record.Affecting(by.Selectors)) })
 }
 
 // summarise returns what is observed of the summaries. One that needs a record of an unobserved class is not.
