@@ -1,7 +1,10 @@
 package condition
 
 import (
+	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
@@ -101,7 +104,8 @@ func (s sides) parseName(field *expression.Node, badPath, notComputed error) (*C
 	}
 	// Only the records can tell size(kb) from a function that we lack.
 	c.word.flaw, _, _ = strings.Cut(notComputed.Error(), "\n")
-	if fault.Suggest(function, expression.Functions()) != "" && function[0] >= 'a' {
+	isSlip := func(known string) bool { return levenshtein.ComputeDistance(function, known) <= 1 }
+	if slices.ContainsFunc(expression.Functions(), isSlip) && function[0] >= 'a' {
 		return nil, fault.At(s.arg, 0, "%s (a field of that name is written %s)", c.word.flaw, stream.Path{{Field: s.left}})
 	}
 	return c, nil

@@ -109,10 +109,7 @@ func (s *site) power(base, exponent number.Number) datum {
 	}
 	times, isWhole := exponent.Int64()
 	if !isWhole || times < 0 || times > 1024 || approximate == 0 {
-		if n, ok := number.Float(approximate); ok {
-			return s.exactly(n)
-		}
-		return datum{}
+		return s.fromFloat(approximate)
 	}
 	digits := base.Digits() * int(times)
 	s.spend(product(digits, 1+digits/1024))

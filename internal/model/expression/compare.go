@@ -27,7 +27,7 @@ func (s *site) test(left, right evaluator) evaluator {
 	case "endsWith":
 		holds = s.onText(bytes.HasSuffix)
 	case "matches":
-		holds = s.onText(s.matcher())
+		holds = s.onText(func(subject, text []byte) bool { return s.pattern(string(text), len(subject)).Match(subject) })
 	default:
 		holds = s.ordering([3]bool{operator[0] == '<', len(operator) == 2, operator[0] == '>'})
 	}

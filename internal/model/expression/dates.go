@@ -53,10 +53,6 @@ func date(s *site) datum {
 	return s.unread(s.fromText(text), dateHint)
 }
 
-func datePart(part func(time.Time) int) function {
-	return function{least: 1, most: 1, zoned: true, call: func(s *site) datum { return whole(part(s.date(0))) }}
-}
-
 func duration(s *site) datum {
 	text := s.text(0)
 	if fixed, err := time.ParseDuration(text); err == nil {

@@ -7,10 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
-	"unicode/utf8"
 
-	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
@@ -33,6 +30,10 @@ const many = math.MaxInt
 
 func takes(least, most int, call func(*site) datum) function {
 	return function{least: least, most: most, call: call}
+}
+
+func zoned(least, most int, call func(*site) datum) function {
+	return function{least: least, most: most, call: call, zoned: true}
 }
 
 func loops(least, most int, call func(*site) datum) function {
@@ -63,10 +64,34 @@ var functions = map[string]function{
 	"mean":   summary(mean),
 	"median": summary(median),
 	"sum":    loops(1, 2, sum),
+	"sign":   ofNumber(sign),
+	"trunc":  ofNumber(truncated),
+	"pow":    takes(2, 2, func(s *site) datum { return s.power(s.number(0), s.number(1)) }),
+
+	"sqrt":     ofFloat(math.Sqrt),
+	"cbrt":     ofFloat(math.Cbrt),
+	"exp":      ofFloat(math.Exp),
+	"ln":       ofFloat(math.Log),
+	"log":      takes(1, 2, log),
+	"log2":     ofFloat(math.Log2),
+	"log10":    takes(1, 1, log),
+	"sin":      ofFloat(math.Sin),
+	"cos":      ofFloat(math.Cos),
+	"tan":      ofFloat(math.Tan),
+	"asin":     ofFloat(math.Asin),
+	"acos":     ofFloat(math.Acos),
+	"atan":     ofFloat(math.Atan),
+	"atan2":    takes(2, 2, func(s *site) datum { return s.fromFloat(math.Atan2(s.float(0), s.float(1))) }),
+	"degrees":  ofFloat(func(x float64) float64 { return x / degree }),
+	"radians":  ofFloat(func(x float64) float64 { return x * degree }),
+	"pi":       takes(0, 0, func(s *site) datum { return s.fromFloat(math.Pi) }),
+	"distance": takes(4, 4, distance),
 
 	"lower":      ofText(strings.ToLower),
 	"upper":      ofText(strings.ToUpper),
-	"trim":       takes(1, 2, trim),
+	"trim":       trimmer(strings.Trim, strings.TrimFunc),
+	"ltrim":      trimmer(strings.TrimLeft, strings.TrimLeftFunc),
+	"rtrim":      trimmer(strings.TrimRight, strings.TrimRightFunc),
 	"trimPrefix": takes(1, 2, func(s *site) datum { return s.fromText(strings.TrimPrefix(s.text(0), s.secondOr(" "))) }),
 	"trimSuffix": takes(1, 2, func(s *site) datum { return s.fromText(strings.TrimSuffix(s.text(0), s.secondOr(" "))) }),
 	"hasPrefix":  takes(2, 2, func(s *site) datum { return truth(strings.HasPrefix(s.text(0), s.text(1))) }),
@@ -82,6 +107,14 @@ var functions = map[string]function{
 	"toBase64":   ofText(func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }),
 	"fromBase64": takes(1, 1, fromBase64),
 	"type":       {least: 1, most: 1, call: typeOf, takesNull: true},
+	"bool":       takes(1, 1, toBool),
+
+	"substr":         takes(2, 3, substr),
+	"left":           takes(2, 2, leftPart),
+	"right":          takes(2, 2, rightPart),
+	"split_part":     takes(3, 3, splitPart),
+	"regexp_extract": takes(2, 3, regexpExtract),
+	"regexp_replace": takes(3, 4, regexpReplace),
 
 	"len":     takes(1, 1, length),
 	"first":   takes(1, 1, func(s *site) datum { return elementAt(s.array(0), 1) }),
@@ -107,15 +140,20 @@ var functions = map[string]function{
 	"sortBy":   loops(2, 3, sortBy),
 	"reduce":   loops(2, 3, reduce),
 
-	"date":     {least: 1, most: 2, call: date, zoned: true},
-	"duration": takes(1, 1, duration),
-	"unix":     {least: 1, most: 1, zoned: true, call: func(s *site) datum { return datum{Value: seconds(stream.TimeOf(s.date(0)))} }},
-	"year":     datePart(time.Time.Year),
-	"month":    datePart(func(t time.Time) int { return int(t.Month()) }),
-	"day":      datePart(time.Time.Day),
-	"weekday":  datePart(func(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }),
-	"hour":     datePart(time.Time.Hour),
-	"minute":   datePart(time.Time.Minute),
+	"date":       zoned(1, 2, date),
+	"strptime":   zoned(2, 2, date),
+	"strftime":   zoned(2, 2, strftime),
+	"date_trunc": zoned(2, 2, dateTrunc),
+	"date_part":  zoned(2, 2, datePart),
+	"duration":   takes(1, 1, duration),
+	"unix":       zoned(1, 1, func(s *site) datum { return datum{Value: seconds(stream.TimeOf(s.date(0)))} }),
+	"year":       ofDate("year"),
+	"month":      ofDate("month"),
+	"day":        ofDate("day"),
+	"weekday":    ofDate("isodow"),
+	"hour":       ofDate("hour"),
+	"minute":     ofDate("minute"),
+	"second":     ofDate("second"),
 
 	"prev": {least: 1, most: 1}, // it compiles to an Input
 }
@@ -155,76 +193,4 @@ func typeOf(s *site) datum {
 		return s.fromText("time")
 	}
 	return s.fromText([]string{"null", "null", "boolean", "number", "string", "array", "object"}[s.args[0].Kind()])
-}
-
-func toString(s *site) datum {
-	text, _ := s.x.spelled(s.args[0])
-	return s.fromText(string(text))
-}
-
-func trim(s *site) datum {
-	if len(s.args) == 1 {
-		return s.fromText(strings.TrimSpace(s.text(0)))
-	}
-	s.spend(product(s.args[0].Size()/scanBytes, s.args[1].Size()/scanBytes))
-	return s.fromText(strings.Trim(s.text(0), s.text(1)))
-}
-
-func split(s *site) datum {
-	text, separator := s.text(0), s.text(1)
-	s.spend(product(strings.Count(text, separator), keptCost))
-	list := listing{site: s}
-	for _, part := range strings.SplitN(text, separator, s.integerOr(2, -1)) {
-		list.add(datum{Value: value.FromText(part)})
-	}
-	return list.close()
-}
-
-func join(s *site) datum {
-	var joined []byte
-	separator, before := s.secondOr(""), ""
-	for element := range elements(s.array(0)) {
-		s.spend(stepCost + len(before))
-		if text, _ := s.x.spelled(element); !element.IsMissing() {
-			joined, before = append(append(joined, before...), text...), separator
-		}
-	}
-	return s.fromText(string(joined))
-}
-
-func replace(s *site) datum {
-	text, old, replacement := s.text(0), s.text(1), s.text(2)
-	s.spend(product(strings.Count(text, old), len(replacement)))
-	return s.fromText(strings.Replace(text, old, replacement, s.integerOr(3, -1)))
-}
-
-func repeat(s *site) datum {
-	text, times := s.text(0), max(0, s.integerOr(1, 0))
-	s.spend(product(len(text), times))
-	return datum{Value: value.FromText(strings.Repeat(text, times))}
-}
-
-func indexOf(s *site) datum {
-	before, _, found := strings.Cut(s.text(0), s.text(1))
-	if !found {
-		return datum{}
-	}
-	return whole(utf8.RuneCountInString(before) + 1)
-}
-
-func fromJSON(s *site) datum {
-	json, err := jsontext.Parse([]byte(s.text(0)))
-	if err != nil {
-		return s.misfit("")
-	}
-	s.spend(len(json))
-	return datum{Value: value.Of(json)}
-}
-
-func fromBase64(s *site) datum {
-	decoded, err := base64.StdEncoding.DecodeString(s.text(0))
-	if err != nil {
-		return s.misfit("")
-	}
-	return s.fromText(strings.ToValidUTF8(string(decoded), "\ufffd"))
 }

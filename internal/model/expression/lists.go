@@ -133,10 +133,9 @@ func slice(s *site) datum {
 		start, end := bounds(value.Count(s.args[0].JSON()))
 		return s.between(s.args[0], start, end)
 	}
-	s.spend(s.args[0].Size())
-	characters := []rune(s.text(0))
+	characters := s.characters()
 	start, end := bounds(len(characters))
-	return s.fromText(string(characters[start:end]))
+	return s.part(characters, start, end)
 }
 
 // between returns the elements that follow position start, through position end.
@@ -159,6 +158,11 @@ func length(s *site) datum {
 }
 
 func reverse(s *site) datum {
+	if s.args[0].Kind() == value.String {
+		characters := s.characters()
+		slices.Reverse(characters)
+		return s.fromText(string(characters))
+	}
 	var all []datum
 	for element := range elements(s.array(0)) {
 		s.spend(keptCost)

@@ -26,6 +26,7 @@ type site struct {
 
 	loop
 	quotients []quotient
+	patterns  patternCache
 }
 
 // Check doubts each operation that has met only values that do not suit it. Call it at the end of the input.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"strings"
 )
 
 const (
@@ -50,24 +51,71 @@ func sizeOf(re *syntax.Regexp) int {
 	return size * max(1, re.Min, re.Max)
 }
 
-func (s *site) matcher() func(subject, text []byte) bool {
-	compiled, held := map[string]pattern{}, 0
-	return func(subject, text []byte) bool {
-		p, known := compiled[string(text)]
-		if !known {
-			var err error
-			if p, err = compilePattern(string(text)); err != nil {
-				s.x.refuse("%v", err)
-			}
-			s.spend(instructionCost * (p.size + len(text)))
-			held += p.size + len(text)
-			if held > mostPatternSize/4 { // patterns can come from the data
-				clear(compiled)
-				held = 0
-			}
-			compiled[string(text)] = p
+// A patternCache is bounded, since patterns can come from the data.
+type patternCache struct {
+	compiled map[string]pattern
+	size     int
+}
+
+// pattern returns a compiled pattern, and pays for one search of a subject of that length.
+func (s *site) pattern(text string, length int) pattern {
+	cache := &s.patterns
+	p, known := cache.compiled[text]
+	if !known {
+		var err error
+		kept := strings.Clone(text) // so that text itself need not be on the heap
+		if p, err = compilePattern(kept); err != nil {
+			s.x.refuse("%v", err)
 		}
-		s.spend(product(len(subject)/scanBytes+1, p.size))
-		return p.Match(subject)
+		s.spend(instructionCost * (p.size + len(text)))
+		cache.size += p.size + len(text)
+		if cache.compiled == nil || cache.size > mostPatternSize/4 {
+			*cache = patternCache{compiled: map[string]pattern{}}
+		}
+		cache.compiled[kept] = p
 	}
+	s.spend(product(length/scanBytes+1, p.size))
+	return p
+}
+
+// regexpExtract gives the first match or one of its groups, and "" if there is none, as DuckDB does.
+func regexpExtract(s *site) datum {
+	text, group := s.text(0), s.integerOr(2, 0)
+	p := s.pattern(s.text(1), len(text))
+	if !s.unfit && (group < 0 || group > p.NumSubexp()) {
+		s.x.refuse("the pattern has no group %d", group)
+	}
+	if found := p.FindStringSubmatch(text); found != nil && !s.unfit {
+		return s.fromText(found[group])
+	}
+	return s.fromText("")
+}
+
+// groupReferences spells SQL's \1 as the library's ${1}.
+var groupReferences = strings.NewReplacer("$", "$$", `\\`, `\`, `\0`, "${0}", `\1`, "${1}", `\2`, "${2}", `\3`, "${3}",
+	`\4`, "${4}", `\5`, "${5}", `\6`, "${6}", `\7`, "${7}", `\8`, "${8}", `\9`, "${9}")
+
+// regexpReplace replaces the first match, or with the flag g all of them. The flag i ignores letter case.
+func regexpReplace(s *site) datum {
+	text, source, template, flags := s.text(0), s.text(1), groupReferences.Replace(s.text(2)), ""
+	if len(s.args) == 4 {
+		flags = s.text(3)
+	}
+	if strings.Trim(flags, "gi") != "" {
+		s.x.refuse("the flags of regexp_replace are g and i")
+	}
+	if strings.Contains(flags, "i") {
+		source = "(?i)" + source
+	}
+	p := s.pattern(source, len(text))
+	if strings.Contains(flags, "g") {
+		s.spend(product(len(text)+1, len(template)))
+		return s.fromText(p.ReplaceAllString(text, template))
+	}
+	match := p.FindStringSubmatchIndex(text)
+	if match == nil {
+		return s.fromText(text)
+	}
+	s.spend(product(match[1]-match[0], strings.Count(template, "{")))
+	return s.fromText(text[:match[0]] + string(p.ExpandString(nil, template, text, match)) + text[match[1]:])
 }
