@@ -1,0 +1,100 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/export"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+func duckdbCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "duckdb",
+		Usage:     "hand a stream to an installed DuckDB, as the table versions",
+		ArgsUsage: "SQL [PATH…]",
+		Description: `The table is what deltapipe export writes: key, valid_from, valid_to and the paths, or else
+all top-level fields. DuckDB starts once the stream has ended, in the stream's zone. It prints
+a table on a terminal, and otherwise JSON Lines.
+
+Examples:
+   tau --at now | deltapipe duckdb 'SELECT owner, string_agg(key) FROM versions GROUP BY ALL'
+   tau | deltapipe duckdb --database bikes.duckdb 'CREATE OR REPLACE TABLE bikes AS FROM versions'`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "database", Usage: "open this DuckDB `FILE`, to read or keep other tables"},
+			operator.ZoneFlag.CLI(),
+		},
+		Action: runDuckDB,
+	}
+}
+
+// duckdbSetup reads its two texts from the environment, so that neither needs quoting.
+const duckdbSetup = `SET TimeZone = getenv('DELTAPIPE_TZ'); CREATE TEMP VIEW versions AS FROM read_parquet(getenv('DELTAPIPE_VERSIONS'))`
+
+func runDuckDB(c *cli.Context) error {
+	args, err := command.Args(c, 1, -1)
+	if err != nil {
+		return err
+	}
+	program, err := exec.LookPath("duckdb")
+	if err != nil {
+		return fmt.Errorf("%w; install it from duckdb.org, or write a file with deltapipe export", err)
+	}
+	words := []string{"-bail", "-batch", "-c", duckdbSetup, "-c", args[0]}
+	if !command.IsTerminal(c.App.Writer) {
+		words = append([]string{"-jsonlines"}, words...)
+	}
+	if c.IsSet("database") {
+		database, err := filepath.Abs(c.String("database")) // so that it is no flag and no URL
+		if err != nil {
+			return err
+		}
+		words = append([]string{database}, words...)
+	}
+	table, err := export.NewTable(args[1:], export.Parquet, command.Warner(c))
+	if err != nil {
+		return err
+	}
+	defer table.Close()
+	begin, in, err := command.Begin(c)
+	if err != nil {
+		return err
+	}
+	zone, err := command.Call(c, operator.ZoneFlag).Zone(begin)
+	if err != nil {
+		return err
+	}
+	sink := flow.FromStream(table)
+	if err := sink.Write(begin); err != nil {
+		return err
+	}
+	if err := stream.Copy(sink, in); err != nil {
+		return err
+	}
+
+	ctx, stop := untilInterrupted(c)
+	defer stop()
+	file, err := os.CreateTemp("", "deltapipe-*.parquet")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	if err := errors.Join(table.WriteParquet(ctx, file), file.Close()); err != nil {
+		return err
+	}
+	duckdb := exec.CommandContext(ctx, program, words...)
+	duckdb.Env = append(os.Environ(), "DELTAPIPE_TZ="+zone.String(), "DELTAPIPE_VERSIONS="+file.Name())
+	duckdb.Stdout, duckdb.Stderr = c.App.Writer, c.App.ErrWriter
+	if err := duckdb.Run(); err != nil {
+		return fmt.Errorf("duckdb: %w", err)
+	}
+	return nil
+}
