@@ -66,6 +66,8 @@ func (s *site) noteKinds(a, b datum) {
 	switch {
 	case low.Kind() == high.Kind():
 		s.fitted = true
+	case low.Kind() == value.Bool && (high.Equals(value.Int(0)) || high.Equals(value.Int(1))) && s.hasConstant():
+		s.x.refuse("cannot read %s as a boolean in %s; to take 0 and 1 for false and true, write bool(x)", high, s)
 	case high.Kind() == value.Array && !s.fitted && s.firstMisfit == "":
 		array := s.node.Args[0]
 		if a.Kind() != value.Array {
@@ -86,6 +88,14 @@ func (s *site) noteKinds(a, b datum) {
 		s.fitted = s.fitted || s.hasWord()
 		s.misfit("")
 	}
+}
+
+// hasConstant reports whether the site compares with a constant, or with a list of nothing but numbers or of nothing but booleans.
+func (s *site) hasConstant() bool {
+	isBool := func(n *Node) bool { return literalWords[n.Text] != "" }
+	return slices.ContainsFunc(s.node.Args, func(n *Node) bool {
+		return n.Kind == Constant || n.Kind == List && !slices.ContainsFunc(n.Args, func(member *Node) bool { return isBool(member) != isBool(n.Args[0]) })
+	})
 }
 
 // hasWord reports whether the site compares with text that is written out, other than "true" or "false".

@@ -39,7 +39,7 @@ func Condition(t *rapid.T, paths []string) Test {
 // IsUnreadable reports whether an expression stopped at text such as "a:1" where it needs
 // a number. The judge of a Test takes that for null, so it has nothing to say about the case.
 func IsUnreadable(err error) bool {
-	return err != nil && strings.Contains(err.Error(), ": cannot read \"")
+	return err != nil && strings.Contains(err.Error(), ": cannot read ")
 }
 
 // A term is part of an expression: its text, and how to compute it.
