@@ -20,43 +20,65 @@ const osloTables = `
 	CREATE MACRO month_of(x) AS strftime(make_timestamp(x * 1000000), '%Y-%m');`
 
 // These are the cookbook's questions across rows and changes, over shorter times.
-var acrossQuestions = []struct{ pipeline, duckdb string }{{
+var acrossQuestions = []struct{ pipeline, duckdb, sql string }{{
 	`tau --at 2023-04-26 | omega --order n,DESC RANK | chi station RANK --as then --from ranks.jsonl | nu --order RANK --limit 10 @id RANK then.RANK`,
 	`SELECT id, rank() OVER (ORDER BY n DESC) AS r, was FROM moment(1682467200)
 		LEFT JOIN (SELECT id, rank() OVER (ORDER BY n DESC) AS was FROM moment(1669593600)) USING (id) ORDER BY r, id LIMIT 10`,
+	`SELECT @id, rank() OVER (ORDER BY tEND(n) DESC) r, CASE WHEN tSTART(n) IS NOT NULL THEN rank() OVER (ORDER BY tSTART(n) DESC) END was
+		WHERE time BETWEEN 1669593600 AND 1682467200 ORDER BY r, @id LIMIT 10`,
 }, {
 	`tau --at 2023-04-20 | omega --by '@id[1:1]' --order n,DESC --top 3 | nu @id n`,
 	`SELECT id, n FROM moment(1681948800) QUALIFY row_number() OVER (PARTITION BY id[1] ORDER BY n DESC, id) <= 3 ORDER BY id`,
+	`SELECT @id, n AT '2023-04-20' QUALIFY row_number() OVER (PARTITION BY left(@id, 1) ORDER BY n DESC) <= 3 ORDER BY @id`,
 }, {
 	`tau 2023-04-19 w1 | phi d1 n,START | omega --order n.START,DESC --top 10 share=n.START,SHARE | psi share,SUM | nu time share.SUM`,
 	`SELECT day, list_sum(list_reverse_sort(list(n))[:10]) / sum(n) FROM days JOIN polls ON t <= day AND day < u GROUP BY day ORDER BY day`,
+	`WITH top AS (SELECT time, tSTART(n) / sum(tSTART(n)) OVER (PARTITION BY time) AS share AT '2023-04-19' PLUS 1 WEEK BY SPANS OF 1 DAY
+		QUALIFY row_number() OVER (PARTITION BY time ORDER BY share DESC) <= 10) SELECT time, sum(share) FROM top GROUP BY time`,
 }, {
 	`tau | epsilon --per 1mo | psi first,SUM | pi new=first.SUM 'gain=first.SUM - prev(first.SUM)' | nu time new gain`,
 	`SELECT epoch(m)::BIGINT, count(first) AS c, c - lag(c) OVER (ORDER BY m) FROM range(DATE '2022-11-01', DATE '2023-05-01', INTERVAL 1 MONTH) months(m)
 		LEFT JOIN (SELECT min(t) AS first FROM polls GROUP BY id) ON month_of(first) = strftime(m, '%Y-%m') GROUP BY m ORDER BY m`,
+	"", // SQL has no row for a month without changes, so it comes last
 }, {
 	`tau | phi all n,FIRSTSEEN n,END | psi --by 'cohort=n.FIRSTSEEN[1:7]' CNT n.END,CNT | nu cohort CNT n.END.CNT`,
 	`SELECT month_of(first), count(*), count_if(last = (SELECT max(t) FROM files)) FROM (SELECT min(t) AS first, max(t) AS last FROM polls GROUP BY id) GROUP BY 1 ORDER BY 1`,
+	`SELECT cohort, count(*), count(n) FROM (SELECT strftime(tFIRSTSEEN(n), '%Y-%m') AS cohort, tEND(n) AS n) GROUP BY cohort`,
 }, {
 	`tau | pi n 'big=n >= 15 ? n : null' | phi all n,FIRSTSEEN big,FIRSTSEEN | pi 'wait=date(big.FIRSTSEEN) - date(n.FIRSTSEEN)' | psi wait,MEDIAN | nu wait.MEDIAN`,
 	`SELECT quantile_disc(wait, 0.5) FROM (SELECT min(t) FILTER (n >= 15) - min(t) AS wait FROM polls GROUP BY id)`,
+	`SELECT sMEDIAN(tFIRSTSEEN(n) FILTER (WHERE n >= 15) - tFIRSTSEEN(n)) AS wait`,
 }, {
 	`tau | epsilon n | sigma change=changed | psi --by time CNT | nu --sort CNT --top 3 time CNT`,
 	`SELECT t, count(*) AS c FROM steps WHERE old != new GROUP BY t ORDER BY c DESC, t LIMIT 3`,
+	`SELECT epoch(time) AS t, count(*) c FROM CHANGES(station, n) WHERE change = 'changed' GROUP BY t ORDER BY c DESC, t LIMIT 3`,
 }, {
 	`tau | pi 'state=min(n, 2)' | epsilon state | sigma change=changed | psi --by old --by new CNT | nu --last --pivot new old CNT`,
 	`PIVOT (SELECT least(old, 2) AS a, least(new, 2) AS b, 1 AS one FROM steps WHERE a != b) ON b USING sum(one) ORDER BY a`,
+	`SELECT a, nullif(count(*) FILTER (WHERE b = 0), 0) to0, nullif(count(*) FILTER (WHERE b = 1), 0) to1, nullif(count(*) FILTER (WHERE b = 2), 0) to2
+		FROM (SELECT least(old, 2) a, least(new, 2) b FROM CHANGES(station, n) WHERE change = 'changed') WHERE a != b GROUP BY a ORDER BY a`,
 }, {
 	`tau 2022-11-28 2023-04-21 | phi all n,START n,END | psi n.START,SUM n.END,SUM | nu n.START.SUM n.END.SUM`,
 	`SELECT (SELECT sum(n) FROM moment(1669593600)), (SELECT sum(n) FROM moment(1682035199))`,
+	`SELECT sum(tSTART(n)), sum(tEND(n)) WHERE time >= '2022-11-28' AND time < '2023-04-21'`,
 }, {
 	`tau 2023-04-19 w1 | psi n,SUM | phi h1 n.SUM,END | omega --all --order @time --range -7h..-1h mean=n.SUM.END,AVG sd=n.SUM.END,STDDEV |
 		sigma 'n.SUM.END > mean + 2 * sd' | nu time n.SUM.END`,
 	`SELECT h, total FROM (SELECT range AS h, sum(n) AS total FROM range(1681862400, 1682467200, 3600) JOIN polls ON t < range + 3600 AND range + 3600 <= u GROUP BY h)
 		WINDOW w AS (ORDER BY h RANGE BETWEEN 25200 PRECEDING AND 3600 PRECEDING) QUALIFY total > avg(total) OVER w + 2 * stddev_pop(total) OVER w ORDER BY h`,
+	`WITH hours AS (SELECT time, tEND(sum(n)) AS total AT '2023-04-19' PLUS 1 WEEK BY SPANS OF 1 HOUR) SELECT time, total FROM hours
+		QUALIFY total > avg(total) OVER (ORDER BY time RANGE BETWEEN INTERVAL 7 HOURS PRECEDING AND INTERVAL 1 HOUR PRECEDING)
+		+ 2 * stddev_pop(total) OVER (ORDER BY time RANGE BETWEEN INTERVAL 7 HOURS PRECEDING AND INTERVAL 1 HOUR PRECEDING)`,
 }, {
 	`tau | sigma n=0 | lambda | omega --last --by life.key --order life.start before=life.end,LAG | pi 'pause=date(life.start) - date(before)' | psi pause,CNT pause,SUM | nu --last pause.CNT pause.SUM`,
 	`SELECT count(*), sum(pause) FROM (SELECT t - lag(u) OVER (PARTITION BY id ORDER BY t) AS pause FROM polls WHERE n = 0) WHERE pause > 0`,
+	`SELECT count(pause), sum(pause) FROM (SELECT life.start - lag(life.end) OVER (PARTITION BY life.key ORDER BY life.start) AS pause FROM LIVES(station, n) WHERE n = 0)
+		WHERE pause > 0`,
+}, {
+	"",
+	`SELECT epoch(strptime(month_of(t), '%Y-%m'))::BIGINT AS m, count(DISTINCT id) FILTER (t = first)::INT AS c, c - lag(c) OVER (ORDER BY m)
+		FROM (SELECT *, min(t) OVER (PARTITION BY id) AS first FROM polls) GROUP BY m ORDER BY m`,
+	`SELECT epoch(date_trunc('month', time)) AS m, count(*) FILTER (WHERE first) AS c, c - lag(c) OVER (ORDER BY m) AS gain FROM CHANGES(station, n) GROUP BY m ORDER BY m`,
 }}
 
 func TestQuestionsAcrossRowsAgreeWithDuckDB(t *testing.T) {
@@ -70,6 +92,12 @@ func TestQuestionsAcrossRowsAgreeWithDuckDB(t *testing.T) {
 		want := rounded(t, testbin.Output(t, dir, "duckdb -list -noheader -separator '\t' -nullvalue '' oslo.duckdb -c "+shell.Quote(q.duckdb)))
 		if want == "" {
 			t.Errorf("DuckDB has no rows for %s", q.duckdb)
+		}
+		if q.sql != "" {
+			answers = append(answers, [2]string{"deltapipe sql --stale never --no-header --epoch " + shell.Quote(q.sql), want})
+		}
+		if q.pipeline == "" {
+			continue
 		}
 		pipeline := strings.NewReplacer("tau ", "tau --stale never ", "| nu ", "| nu --no-header --epoch ").Replace(q.pipeline)
 		answers = append(answers, [2]string{pipeline, want}, [2]string{"deltapipe run --split key --parts 2 " + shell.Quote(pipeline), want})

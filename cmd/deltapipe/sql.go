@@ -29,15 +29,16 @@ func sqlCommand() *cli.Command {
 		Name:      "sql",
 		Usage:     "ask a question in SQL",
 		ArgsUsage: "QUERY",
-		Description: `   SELECT column [AS name], … [FROM class, …] [[LEFT] JOIN class USING (path)]
-   [WHERE condition] [GROUP BY path, …] [HAVING condition]
-   [AT time [PLUS n DAYS]] [BY SPANS OF n MINUTES] [ORDER BY column [DESC], …] [LIMIT n]
+		Description: `   [WITH name AS (query), …] SELECT [DISTINCT] column [AS name], …
+   [FROM class, … | (query) | CHANGES(class) | LIVES(class)] [[LEFT] JOIN class ON …]
+   [WHERE condition] [GROUP BY path, …] [HAVING condition] [QUALIFY condition]
+   [AT time [PLUS n DAYS]] [BY SPANS OF n MINUTES] [ORDER BY column, …] [LIMIT n] [OFFSET n]
 
 tMAX(x) reduces one record over time, with any of phi's functions. sSUM(x), or plain
 SUM(x), summarises the records, with any of psi's. Either can hold the other. AT alone
 is one moment, and WHERE time >= … AND time < … a window. A summary that mentions no time
 is about now. ORDER BY and LIMIT apply to the whole table; --sort and --top rank each span.
-A QUERY of - is read from stdin.
+A QUERY of - is read from stdin. For the SQL that this lacks, there is deltapipe duckdb.
 
 Examples:
    deltapipe sql "SELECT owner, COUNT(*) FROM queue GROUP BY owner"

@@ -74,12 +74,31 @@ func TestHavingOrderAndLimit(t *testing.T) {
 	})
 }
 
+// What is about one moment is checked against DuckDB, in duckdb_test.go.
+func TestTablesThroughTime(t *testing.T) {
+	checkAnswers(t, map[string]string{
+		"SELECT n FROM q AS OF TIMESTAMP '1970-01-01 00:00:15'":                                                     "n|2|4",
+		"SELECT n, n - lag(n) OVER (PARTITION BY key ORDER BY time) AS gain FROM q":                                 "n gain|10 |4 |2 -8|9 5",
+		"SELECT @id, rank() OVER (PARTITION BY time ORDER BY tLAST(n) DESC) r FROM q BY SPANS OF 10s QUALIFY r = 1": "@id r|a 1|b 1|b 1",
+		"SELECT tMAX(n) m FROM q BY SPANS OF 15s ORDER BY m DESC LIMIT 2 OFFSET 1":                                  "m|9|4",
+		"WITH big AS (SELECT key, n FROM q WHERE n > 3) SELECT tMIN(SUM(n)) AS low FROM big":                        "low|4",
+		"SELECT SUM(n) AS s FROM (SELECT * FROM q) AT 0":                                                            "s|14",
+		"SELECT SUM(m) AS s FROM (SELECT time, tMAX(n) AS m FROM q BY SPANS OF 15s) GROUP BY time":                  "s|14|11",
+		"SELECT *, rank() OVER (ORDER BY load) AS r FROM s AT 0":                                                    `time key load owner port r up|1970-01-01T00:00:00Z s:c -1 it's "$(x)"\n50%\\ 8080 1 false`,
+		"SELECT key, unnest(list) AS x FROM q":                                                                      `["key"] x|q:b 3|q:b 4`,
+		"SELECT time, key, old, new, owner FROM CHANGES(q) WHERE change = changed AND time > '1970-01-01 00:00:15'": "time key old new owner|1970-01-01T00:00:20Z q:b 4 9 bo",
+		"SELECT key, count(*) n, sum(diff) d FROM CHANGES(q, n) GROUP BY ALL":                                       "key n d|q:a 2 -8|q:b 2 5",
+		"SELECT n, life.duration d FROM LIVES(q, n) AT 0 PLUS 30s ORDER BY n":                                       "n d|2 20|4 20|9 10|10 10",
+		"SELECT count(*) n FROM q WHERE NOT n - 2 = 0 AND load":                                                     "n|1",
+	})
+}
+
 func TestPipelines(t *testing.T) {
 	for query, want := range map[string]string{
 		"SELECT a ORDER BY b DESC, a LIMIT 3":                  "tau --at now --attrs a,b | nu --order b,DESC --order a --limit 3 a",
 		"SELECT a, COUNT(*) AS n GROUP BY a ORDER BY COUNT(*)": "tau --at now --attrs a | psi --by a CNT | pi a n=CNT | nu --order n a n",
-		"SELECT a GROUP BY a HAVING SUM(b) > 1":                "tau --at now --attrs a,b | psi --by a b,SUM | sigma 'b.SUM > 1' | nu a",
-		"SELECT SUM(a*b) AS x":                                 "tau --at now --attrs a,b | pi --keep '_1=a * b' | psi _1,SUM | pi x=_1.SUM | nu x",
+		"SELECT a GROUP BY a HAVING SUM(b) > 1":                "tau --at now --attrs a,b | psi --by a b,CNT b,SUM | sigma '(b.CNT > 0 ? b.SUM : null) > 1' | nu a",
+		"SELECT SUM(a*b) AS x":                                 "tau --at now --attrs a,b | pi --keep '_1=a * b' | psi _1,CNT _1,SUM | pi 'x=_1.CNT > 0 ? _1.SUM : null' | nu x",
 		"SELECT a FROM q JOIN r USING (b) WHERE c=d":           "tau --class q --class r --attrs a,b,c | chi --on b --inner r | sigma c=d | pi a | nu a",
 		"SELECT * FROM q LEFT OUTER JOIN r USING (@id) AT now": "tau --at now --class q --class r | chi --on @id r | nu",
 	} {
@@ -103,6 +122,9 @@ func TestTheTimeThatAQueryIsAbout(t *testing.T) {
 		"SELECT a ORDER BY time DESC":                                     "",
 		"SELECT key ORDER BY tMAX(a)":                                     "",
 		"SELECT a WHERE hour(time) < 6":                                   "",
+		"SELECT a WHERE time >= now() - INTERVAL '1 day 2 hours'":         "1969-12-30T22:00:00Z",
+		"SELECT rank() OVER (ORDER BY a)":                                 "--at now",
+		"SELECT a FROM (SELECT a)":                                        "--at now",
 		"SELECT a WHERE time >= now-7d":                                   "now-7d",
 		"SELECT a WHERE time = " + jan:                                    "--at 2024-01-01",
 		"SELECT a WHERE time < " + feb:                                    "1970-01-01T00:01:00Z 2024-02-01",

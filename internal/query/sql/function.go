@@ -1,49 +1,142 @@
 package sql
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/expression"
-	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 )
 
 // function reads a name and its arguments in parentheses.
-func (p *parser) function() (term, error) {
+func (p *parser) function() (t term, err error) {
 	name := p.next()
+	isWindow := p.isBeforeOver()
 	p.next()
-	if c, known := parseCall(name.text); known {
+	c, isReducer := parseCall(name.text)
+	switch {
+	case isWindow:
+		return p.windowFunction(name)
+	case isReducer:
 		return p.reducer(name, c)
+	case windowFunctions[strings.ToUpper(name.text)].name != "":
+		return t, p.fail(name, "%s compares rows, so it needs OVER, as in %[1]s(…) OVER (PARTITION BY key ORDER BY time)", name.text)
+	case name.is("CAST", "TRY_CAST"):
+		t, err = p.cast(name)
+	case name.is("EXTRACT"):
+		t, err = p.extract()
+	case name.is("POSITION"):
+		t, err = p.textPosition()
+	case name.is("UNNEST"):
+		t, err = p.unnestColumn(name)
+	default:
+		t, err = p.plainFunction(name)
 	}
-	function := fold(name.text, append(expression.Functions(), "coalesce", "timestamp"))
-	if err := expression.CheckFunction(strings.ToLower(function)); err != nil && !slices.Contains(expression.Functions(), function) && !name.is("COALESCE", "TIMESTAMP") {
-		if p.noCalls != "" || !strings.ContainsAny(name.text[:1], "tTsS") {
-			return term{}, p.fail(name, "%v", err)
-		}
-		return term{}, p.fail(name, "there is no function %s; over time there is t followed by one of %s, over the records s followed by one of %s, and both have P1 to P99",
-			name.text, strings.Join(reduction.OverTime.Names(), " "), strings.Join(reduction.OverRecords.Names(), " "))
-	}
-	args, err := list(p, func() (term, error) { return p.sum(false) })
 	if err != nil {
-		return term{}, err
+		return t, err
+	}
+	return t, p.expect(")")
+}
+
+// synonyms are SQL's other names for the functions of expressions.
+var synonyms = map[string]string{
+	"timestamp": "date", "length": "len", "char_length": "len", "ceiling": "ceil", "power": "pow", "substring": "substr",
+	"starts_with": "hasPrefix", "ends_with": "hasSuffix", "string_split": "split", "epoch": "date_part",
+}
+
+// A form is a function of SQL that expressions spell in another way.
+type form struct {
+	least, most int // arguments
+	build       func(args []term) term
+}
+
+var forms = map[string]form{
+	"coalesce": {1, mostDepth, coalesce},
+	"ifnull":   {2, 2, coalesce},
+	"nullif":   {2, 2, func(args []term) term { return choice(binary(args[0], "==", args[1]), null, args[0]) }},
+	"if":       {3, 3, func(args []term) term { return choice(asTest(args[0]), args[1], args[2]) }},
+	"mod":      {2, 2, func(args []term) term { return binary(args[0], "%", args[1]) }},
+	"strpos":   {2, 2, func(args []term) term { return strpos(args[0], args[1]) }},
+	"least":    {1, mostListed, func(args []term) term { return applied("min", listTerm(args...)) }}, // in a list, nulls are passed over
+	"greatest": {1, mostListed, func(args []term) term { return applied("max", listTerm(args...)) }},
+	"concat":   {1, mostListed, func(args []term) term { return applied("join", listTerm(args...)) }},
+
+	"concat_ws":      {2, mostListed, func(args []term) term { return applied("join", listTerm(args[1:]...), args[0]) }},
+	"regexp_matches": {2, 2, func(args []term) term { return binary(args[0], "matches", args[1]) }},
+}
+
+func (p *parser) plainFunction(name token) (t term, err error) {
+	lower := strings.ToLower(name.text)
+	function, f := synonyms[lower], forms[lower]
+	if function == "" {
+		function = fold(name.text, expression.Functions())
 	}
 	switch {
-	case function == "date" && len(args) == 1:
-		return term{tree: dayOf(args[0].tree), isDay: true}, p.expect(")")
-	case function == "timestamp":
-		return term{tree: expression.NewNode(expression.Call, "date", trees(args)...)}, p.expect(")")
-	case function != "coalesce":
-		return term{tree: expression.NewNode(expression.Call, function, trees(args)...)}, p.expect(")")
+	case lower == "now":
+		return p.now(), nil
+	case f.build == nil && (lower == "prev" || !slices.Contains(expression.Functions(), function)):
+		return t, p.unknownFunction(name)
 	}
-	if len(args) > mostDepth {
-		return term{}, p.fail(name, "COALESCE takes at most %d values", mostDepth)
+	var args []term
+	for more := !p.peek().is(")"); more; more = p.accept(",") || function == "substr" && p.accept([]string{"FOR", "FROM"}[len(args)%2]) {
+		arg, err := p.or()
+		if err != nil {
+			return t, err
+		}
+		args = append(args, arg)
 	}
+	switch {
+	case f.build != nil && len(args) > f.most:
+		return t, p.fail(name, "%s takes at most %d values", strings.ToUpper(lower), f.most)
+	case f.build != nil && len(args) < f.least:
+		return t, p.fail(name, "%s takes at least %d values", strings.ToUpper(lower), f.least)
+	case f.build != nil:
+		return f.build(args), nil
+	case lower == "date" && len(args) == 1:
+		return dayTerm(args[0]), nil
+	case lower == "epoch" && len(args) == 1:
+		return applied("date_part", textTerm("epoch"), args[0]), nil
+	}
+	return applied(function, args...), nil
+}
+
+var null = constantTerm("null")
+
+func applied(function string, args ...term) term {
+	return term{tree: expression.NewNode(expression.Call, function, trees(args)...)}
+}
+
+func listTerm(elements ...term) term {
+	return term{tree: expression.NewNode(expression.List, "", trees(elements)...)}
+}
+
+func choice(test, then, otherwise term) term {
+	return term{tree: expression.NewNode(expression.Conditional, "", test.tree, then.tree, otherwise.tree)}
+}
+
+func coalesce(args []term) term {
 	first := args[0]
 	for _, arg := range args[1:] {
 		first = binary(first, "??", arg)
 	}
-	return first, p.expect(")")
+	return first
+}
+
+// strpos is 0 where indexOf is null for want of a match.
+func strpos(text, part term) term {
+	return binary(applied("indexOf", text, part), "??", binary(constantTerm("0"), "*", applied("len", joined(text, part))))
+}
+
+// textPosition reads the inside of POSITION(part IN text).
+func (p *parser) textPosition() (term, error) {
+	part, err := p.sum(false)
+	if err == nil {
+		err = p.expect("IN")
+	}
+	if err != nil {
+		return part, err
+	}
+	text, err := p.sum(false)
+	return strpos(text, part), err
 }
 
 // dayOf is SQL's date(x), which is text such as 2024-01-31.
@@ -51,47 +144,4 @@ func dayOf(x *node) *node {
 	return expression.NewNode(expression.Slice, "", expression.NewNode(expression.Call, "date", x), constantTerm("1").tree, constantTerm("10").tree)
 }
 
-// reducer reads the argument of a function of phi or psi.
-func (p *parser) reducer(name token, c call) (term, error) {
-	if p.noCalls != "" {
-		return term{}, p.fail(name, p.noCalls, name.text)
-	}
-	if outer, nested := p.inside[c.operator]; nested {
-		return term{}, p.fail(outer, "a column takes one function over time, such as tMAX, and one over the records, such as sSUM")
-	}
-	if err := p.listed(name, "functions over time or records"); err != nil {
-		return term{}, err
-	}
-	if c == (call{"psi", "CNT"}) && p.peek().is("*", "1") && p.tokens[1].is(")") {
-		p.next()
-		return term{tree: c.node()}, p.expect(")")
-	}
-	if p.peek().is("DISTINCT") && p.isLoneName() && !p.tokens[1].is(")") {
-		return term{}, p.fail(p.peek(), "there is no DISTINCT; to count the distinct values, write len(UNIQUE(path))")
-	}
-	names := p.names
-	p.inside[c.operator], p.names = name, nil // in SUM(n) AS n, the argument is still the path
-	arg, err := p.operand(p.attribute)
-	delete(p.inside, c.operator)
-	if p.names = names; err != nil {
-		return term{}, err
-	}
-	return term{tree: c.node(arg.tree)}, p.expect(")")
-}
-
-// standardForms are what SQL means by the names under which psi has the nearest rank, and the deviation of a population.
-var standardForms = map[string]string{"MEDIAN": "MEDIAN_CONT", "STDDEV": "STDDEV_SAMP"}
-
-// parseCall reads tMAX or sMAX. A name without either letter is over the records, as in SQL.
-func parseCall(name string) (c call, known bool) {
-	whole, rest := reduction.Find(name), reduction.Find(name[1:])
-	switch {
-	case reduction.OverRecords.Has(whole):
-		return call{"psi", cmp.Or(standardForms[whole.Name], whole.Name)}, true
-	case strings.EqualFold(name[:1], "s") && reduction.OverRecords.Has(rest):
-		return call{"psi", rest.Name}, true
-	case strings.EqualFold(name[:1], "t") && reduction.OverTime.Has(rest):
-		return call{"phi", rest.Name}, true
-	}
-	return c, false
-}
+func dayTerm(x term) term { return term{tree: dayOf(x.tree), isDay: true} }

@@ -29,17 +29,14 @@ type key struct {
 // Such a name is a path even if it looks like a constant, as the field 2020 does.
 func (p *parser) isLoneName() bool {
 	t := p.peek()
-	return (t.kind == wordToken || t.kind == quotedToken) && !t.is("NOT") && !p.tokens[1].is(
-		"(", "+", "-", "*", "/", "%", "=", "!=", "<>", "==", "<", "<=", ">", ">=", "IS", "IN", "LIKE", "BETWEEN", "NOT", "AND", "OR")
+	return t.isName() && !t.is("NOT") && !p.isKeywordForm() && !p.tokens[1].is(operators...) &&
+		!p.tokens[1].is("=", "!=", "<>", "==", "<", "<=", ">", ">=", "IS", "IN", "LIKE", "ILIKE", "BETWEEN", "NOT", "AND", "OR")
 }
 
 // operand reads a lone name with the given function, or else an expression that is no constant.
 func (p *parser) operand(path func() (string, error)) (term, error) {
 	start := p.peek()
-	if start.is("CASE") && p.tokens[1].is("WHEN") {
-		return term{}, p.fail(start, "there is no CASE; a condition counts as 0 or 1, as in SUM(load > 2)")
-	}
-	if p.isLoneName() {
+	if p.isLoneName() && p.named(start) == nil {
 		text, err := path()
 		return term{tree: pathNode(text)}, err
 	}
@@ -62,11 +59,13 @@ func (p *parser) value(path func() (string, error)) (*item, error) {
 		return nil, err
 	}
 	var plain bool
-	if it.heading, plain = resultName(it.tree); !plain {
+	if heading := p.scope.headingOf(pathOf(it.tree)); heading != "" {
+		it.heading = heading
+	} else if it.heading, plain = resultName(it.tree); !plain {
 		it.heading = p.spelling(tokens[:len(tokens)-len(p.tokens)])
 	} else if it.start.kind == wordToken && strings.EqualFold(it.heading, "@"+it.start.text) {
 		it.heading = it.heading[1:] // key or time
-	} else if typed := strings.ToUpper(it.start.text); standardForms[typed] != "" && callOf(it.tree).operator != "" {
+	} else if typed := strings.ToUpper(it.start.text); standardForms[typed] != "" && typed != "SUM" && callOf(it.tree).operator != "" {
 		it.heading = strings.TrimSuffix(it.heading, standardForms[typed]) + typed
 	}
 	return it, nil
@@ -78,11 +77,13 @@ func resultName(n *node) (name string, plain bool) {
 	switch {
 	case c == call{}:
 		return n.Text, n.Kind == expression.Path
+	case c.operator != "phi" && c.operator != "psi":
+		return "", false
 	case len(n.Args) == 0:
 		return c.function, true
 	}
 	name, plain = resultName(n.Args[0])
-	return name + "." + c.function, plain
+	return name + "." + strings.Replace(c.function, sumOrNull, "SUM", 1), plain
 }
 
 // spelling returns tokens as they were typed, with one space for each gap.
@@ -105,11 +106,10 @@ func (p *parser) item() (*item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !p.accept("AS") {
-		return it, p.checkHeading(it)
-	}
-	name := p.next()
+	name, found := p.alias()
 	switch {
+	case !found:
+		return it, p.checkHeading(it)
 	case name.kind == endToken || name.kind == symbolToken || name.text == "" || name.is(reserved...):
 		return nil, p.fail(name, "expected a name for the column")
 	case isOfStream(pathOf(it.tree)):
@@ -141,7 +141,7 @@ func (p *parser) checkHeading(it *item) error {
 
 // named returns the column that a token names, in the clauses where it can.
 func (p *parser) named(t token) *item {
-	if t.kind != wordToken && t.kind != quotedToken || isConstant(t) || t.is(reserved...) || p.tokens[1].is("(") {
+	if !t.isName() || isConstant(t) || t.is(reserved...) || p.tokens[1].is("(") {
 		return nil
 	}
 	if it := p.names[fold(t.text, slices.Collect(maps.Keys(p.names)))]; it != nil && !isOfStream(pathOf(it.tree)) && t.text != "key" { // key and time mean what they always do
@@ -163,18 +163,25 @@ func (p *parser) group(q *query) (*item, error) {
 		return nil, err
 	}
 	if n, found := p.position(); found && n >= 1 && n <= len(q.items) && p.columnNames[start.text] == nil {
-		if it := q.items[n-1]; !reduces(it.tree) && !isOfStream(pathOf(it.tree)) {
+		if it := q.items[n-1]; !hasCalls(it.tree) {
 			return &item{start: p.next(), tree: it.tree, aliased: true}, p.spend(start, it.tree)
 		}
 	}
 	p.noCalls = "GROUP BY forms the groups before any function, so it cannot hold %s"
-	return p.value(p.attribute)
+	return p.value(p.path)
 }
 
-func (p *parser) key(q *query) (k key, err error) {
-	if k.item, err = p.keyItem(q); err != nil {
-		return k, err
+func (p *parser) key(q *query) (key, error) {
+	it, err := p.keyItem(q)
+	if err != nil {
+		return key{}, err
 	}
+	return p.direction(it)
+}
+
+// direction reads what may follow a key of ORDER BY.
+func (p *parser) direction(it *item) (k key, err error) {
+	k.item = it
 	k.descending = !p.accept("ASC") && p.accept("DESC")
 	if p.accept("NULLS") {
 		if k.nullsFirst = p.accept("FIRST"); !k.nullsFirst && !p.accept("LAST") {
@@ -190,7 +197,7 @@ func (p *parser) keyItem(q *query) (*item, error) {
 		return nil, err
 	}
 	if n, found := p.position(); found {
-		if n < 1 || n > len(q.items) {
+		if n < 1 || q.star || n > len(q.items) {
 			return nil, p.fail(start, `SELECT names no column at this position; write a field that is named like a number in "double quotes"`)
 		}
 		p.next()
@@ -212,7 +219,8 @@ func (p *parser) keyItem(q *query) (*item, error) {
 	return it, nil
 }
 
-func (p *parser) having() (*item, error) {
+// test reads the condition of HAVING or QUALIFY.
+func (p *parser) test() (*item, error) {
 	start := p.peek()
 	t, err := p.or()
 	if err != nil {

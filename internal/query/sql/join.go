@@ -12,15 +12,18 @@ import (
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
 
-// A join is JOIN class USING (path).
+// A join is JOIN class USING (path), or JOIN class ON condition.
 type join struct {
 	class string
 	using *item
-	left  bool
+	// on has the paths that must be equal, each followed by the partner's. others are the rest of ON.
+	on     []*item
+	others condition.All
+	left   bool
 }
 
 // join reads the rest of the clause that starts with first.
-func (p *parser) join(first token) (j *join, err error) {
+func (p *parser) join(first token, f *from) (j *join, err error) {
 	j = &join{left: first.is("LEFT")}
 	if j.left {
 		p.accept("OUTER")
@@ -30,11 +33,20 @@ func (p *parser) join(first token) (j *join, err error) {
 			return nil, err
 		}
 	}
+	if t := p.peek(); t.is("(") || p.table(t) != nil || t.isName() && p.tokens[1].is("(") {
+		return nil, p.lacks(t, lackingJoin)
+	}
 	if j.class, err = p.class(); err != nil {
 		return nil, err
 	}
+	if name, found := p.alias(); found {
+		f.alias(name.text, j.class)
+	}
+	if p.accept("ON") {
+		return j, p.on(j)
+	}
 	if !p.accept("USING") {
-		return nil, p.fail(p.peek(), "expected USING (path), with the path that holds the id of a record of %.50s; there is no ON, and a class takes no other name", j.class)
+		return nil, p.fail(p.peek(), "expected ON and a condition, or USING (path), with the path that holds the id of a record of %.50s", j.class)
 	}
 	if err := p.expect("("); err != nil {
 		return nil, err
@@ -47,23 +59,68 @@ func (p *parser) join(first token) (j *join, err error) {
 	case path == "@key" || path == "@class":
 		return nil, p.fail(start, "records of two classes never share this; for records with the same id, write USING (@id)")
 	case p.peek().is(","):
-		return nil, p.fail(p.peek(), "USING takes one path; if both classes have the same compound id, write USING (@id)")
+		return nil, p.fail(p.peek(), "USING takes one path; for more, write ON a.x = b.x AND a.y = b.y")
 	}
 	j.using = &item{start: start, tree: pathNode(path)}
 	return j, p.expect(")")
 }
 
+// on reads the condition of a join.
+func (p *parser) on(j *join) error {
+	start := p.peek()
+	p.noCalls, p.wordsAreFields = "ON pairs the records before any function, so it cannot hold %s", true
+	whole, err := p.or()
+	if err != nil {
+		return err
+	}
+	if err := p.spend(start, whole.tree); err != nil || p.scope.partner == "" { // without a scope, no path has a class yet
+		return err
+	}
+	var others []term
+	for _, t := range whole.conjuncts(nil) {
+		if own, partner := p.scope.pairIn(t.tree); own != nil {
+			j.on = append(j.on, &item{start: start, tree: own}, &item{start: start, tree: partner})
+		} else {
+			others = append(others, t)
+		}
+	}
+	var bounds []bound
+	switch j.others, bounds, err = p.split(start, others); {
+	case err != nil:
+		return err
+	case len(p.scope.read) == 2 && p.scope.read[0] == p.scope.partner:
+		return p.lacks(start, lackingSelfJoin)
+	case j.on == nil:
+		return p.lacks(start, "JOIN without two equal fields, each with its class, as in ON a.owner = b.login")
+	case bounds != nil || j.left && others != nil:
+		return p.lacks(start, "test of time in ON, and none but of equal fields in that of a LEFT JOIN")
+	}
+	return nil
+}
+
+// pairIn returns the sides of a test that a field of a record equals one of its partner, or nils.
+func (s scope) pairIn(n *node) (own, partner *node) {
+	if n.Kind != expression.Binary || n.Text != "==" {
+		return nil, nil
+	}
+	for i, side := range n.Args {
+		other := pathOf(n.Args[1-i])
+		class, _, _ := strings.Cut(other, ".")
+		isOwn := class != s.partner && slices.Contains(s.read, class) || other != "" && other == s.keyParts["@id"]
+		if isOwn && strings.HasPrefix(pathOf(side), s.partner+".") {
+			return n.Args[1-i], side
+		}
+	}
+	return nil, nil
+}
+
 // addJoin adds chi, after a pi that keeps only the paths in use.
 func (c *compiler) addJoin() error {
 	if slices.Contains(c.classes, c.join.class) {
-		return c.failAt("JOIN", "a class cannot be joined with itself; name it in only one of FROM and JOIN")
-	}
-	paths := pathsOf(slices.Concat(c.needed, c.groups, []*item{c.join.using}), "")
-	for _, test := range c.conditions {
-		paths = append(paths, pathsOf([]*item{{tree: test.Tree()}}, "")...)
+		return c.failAt("JOIN", lacking(lackingSelfJoin))
 	}
 	var kept, formulas, qualified []string
-	for _, path := range distinct(paths) {
+	for _, path := range c.inputPaths() {
 		class, rest, _ := strings.Cut(path, ".")
 		if rest == "" || class != c.join.class && !slices.Contains(c.classes, class) {
 			kept = append(kept, path)
@@ -71,22 +128,28 @@ func (c *compiler) addJoin() error {
 		}
 		// info.name becomes a field of that very name, which only the records of info have.
 		isOfClass := expression.NewNode(expression.Binary, "==", pathNode("@class"), expression.NewNode(expression.String, class))
-		value := expression.NewNode(expression.Conditional, "", isOfClass, pathNode(rest), constantTerm("null").tree)
-		formula, err := c.formula(c.join.using, fieldNamed(path), value)
+		value := expression.NewNode(expression.Conditional, "", isOfClass, pathNode(rest), null.tree)
+		formula, err := c.formula(c.itemAt("JOIN"), fieldNamed(path), value)
 		if err != nil {
 			return err
 		}
-		formulas = append(formulas, formula)
+		formulas, c.scratch = append(formulas, formula), append(c.scratch, fieldNamed(path))
 		if class == c.join.class {
 			qualified = append(qualified, fieldNamed(path))
 		}
 	}
-	if c.items == nil {
+	if c.star {
 		c.addFormulas(formulas)
 	} else {
 		c.add("pi", orKey(append(kept, formulas...))...)
 	}
-	chi := operator.Call{Name: "chi", Args: append([]string{c.join.class}, c.partnerPaths(kept, qualified)...)}.With("on", c.join.using.tree.Text)
+	chi := operator.Call{Name: "chi", Args: append([]string{c.join.class}, c.partnerPaths(kept, qualified)...)}
+	if c.join.using != nil {
+		chi = chi.With("on", c.join.using.tree.Text)
+	}
+	for pair := range slices.Chunk(c.join.on, 2) {
+		chi = chi.With("on", pair[0].tree.Text+"="+pair[1].tree.Text)
+	}
 	if !c.join.left {
 		chi = chi.WithSwitch("inner")
 	}
@@ -103,8 +166,10 @@ func (c *compiler) partnerPaths(plain, qualified []string) []string {
 			return isRead && (class.Name == c.join.class) == ofPartner && slices.Contains(class.Fields, record.TopField(path))
 		})
 	}
-	plain = slices.DeleteFunc(slices.Clone(plain), func(path string) bool { return path == c.join.using.tree.Text || !has(true, path) })
-	if c.items == nil || !slices.ContainsFunc(plain, func(path string) bool { return has(false, path) }) {
+	plain = slices.DeleteFunc(slices.Clone(plain), func(path string) bool {
+		return c.join.using != nil && path == c.join.using.tree.Text || !has(true, path)
+	})
+	if c.star || !slices.ContainsFunc(plain, func(path string) bool { return has(false, path) }) {
 		return nil
 	}
 	return append(plain, qualified...)
@@ -113,12 +178,12 @@ func (c *compiler) partnerPaths(plain, qualified []string) []string {
 // checkJoin refuses a JOIN that would not mean on the data what it means in SQL. chi finds
 // a partner by its id, so the two differ if the partner has something else at the path.
 func (c *compiler) checkJoin() error {
-	if c.join == nil || !isOfValue(c.join.using.tree.Text) || c.options.FirstKey == nil {
+	if c.join == nil || c.join.using == nil || !isOfValue(c.join.using.tree.Text) || c.options.FirstKey == nil {
 		return nil
 	}
 	using, id := term{tree: runnable(c.join.using.tree)}, term{tree: pathNode("@id")}
 	text := term{tree: expression.NewNode(expression.Call, "string", using.tree)}
-	test, err := condition.FromTree(both(binary(using, "!=", constantTerm("null")), binary(text, "!=", id)).tree)
+	test, err := condition.FromTree(both(binary(using, "!=", null), binary(text, "!=", id)).tree)
 	if err != nil {
 		return c.fail(c.join.using, "%v", err)
 	}
@@ -126,7 +191,7 @@ func (c *compiler) checkJoin() error {
 	if key == "" {
 		return err
 	}
-	return c.fail(c.join.using, "JOIN finds a record of %s by its id, but the %s of %s is not its id; swap the two classes, or ingest %[1]s with --id %[2]s",
+	return c.fail(c.join.using, "JOIN finds a record of %s by its id, but the %s of %s is not its id; swap the two classes, or write ON with the two fields",
 		c.join.class, c.join.using.tree.Text, key)
 }
 

@@ -35,6 +35,24 @@ func (t token) is(texts ...string) bool {
 	return false
 }
 
+func (t token) isName() bool { return t.kind == wordToken || t.kind == quotedToken }
+
+// closing returns the place of the parenthesis that closes the first token, or else of the end.
+func closing(tokens []token) int {
+	depth := 0
+	for i, t := range tokens {
+		if t.is("(") {
+			depth++
+		} else if t.is(")") {
+			depth--
+		}
+		if depth == 0 {
+			return i
+		}
+	}
+	return len(tokens) - 1
+}
+
 const longName = "this is longer than the limit of %d bytes for a name; text goes in 'single quotes'"
 
 func lex(query string) (tokens []token, err error) {
@@ -49,6 +67,11 @@ func lex(query string) (tokens []token, err error) {
 			comment, _, _ := strings.Cut(rest, "\n")
 			i += len(comment)
 			continue
+		case strings.HasPrefix(rest, "/*") && strings.Contains(rest[2:], "*/"):
+			i += len("/**/") + strings.Index(rest[2:], "*/")
+			continue
+		case strings.HasPrefix(rest, "/*"):
+			return nil, fault.At(query, i, "this comment is never closed")
 		case rest[0] == '\'' || rest[0] == '"':
 			if t.text, n = unquote(rest); n == 0 {
 				return nil, fault.At(query, i, "this quote is never closed; inside quotes, write the quote twice")
@@ -102,7 +125,7 @@ func wordLen(rest string) (end int, err error) {
 }
 
 func symbolLen(rest string) int {
-	for _, pair := range []string{"==", "!=", "<>", "<=", ">="} {
+	for _, pair := range []string{"==", "!=", "<>", "<=", ">=", "||", "::"} {
 		if strings.HasPrefix(rest, pair) {
 			return 2
 		}

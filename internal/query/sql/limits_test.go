@@ -23,7 +23,7 @@ func TestBudget(t *testing.T) {
 		"SELECT " + many("abs(", 100_000):                                       "200 levels",
 		"SELECT " + many("tMAX(", 100_000):                                      "one function over time",
 		"SELECT a WHERE a" + many(" AND a", 100_000):                            "20000 parts",
-		"SELECT a WHERE a" + many(" OR a", 7000):                                "10000 parts",
+		"SELECT a WHERE a" + many(" OR a", 4000):                                "10000 parts",
 		"SELECT a" + many("+1", 100_000):                                        "20000 parts",
 		"SELECT a WHERE a IN (1" + many(",1", 100_000) + ")":                    "JOIN it",
 		"SELECT a WHERE " + many("(", 99) + "a" + many(" BETWEEN 1 AND 2)", 99): "20000 parts",

@@ -1,34 +1,34 @@
 package sql
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 // A query is a parsed SELECT, in the operators' own spellings.
 type query struct {
-	items      []*item // nil for *
-	classes    []string
-	conditions condition.All
-	groups     []*item
-	join       *join
-	having     *item
-	keys       []key
-	limit      string
-	window     window
-	bounds     []bound
-	words      []bareWord
-	spans      string
+	from
+	// star is set if the columns include all fields, which are known only once the query runs.
+	star            bool
+	items           []*item
+	unnested        *item // the list of an unnest among the items
+	isDistinct      bool
+	distinctOn      []*item
+	conditions      condition.All
+	groups          []*item
+	byTime          bool // GROUP BY has time, which is not among the groups
+	join            *join
+	having, qualify *item
+	keys            []key
+	limit, offset   string
+	window          window
+	bounds          []bound
+	words           []bareWord
+	spans           string
 	// offsets holds where each clause starts, by its first keyword, and where the * of SELECT is.
 	offsets map[string]int
 }
@@ -36,34 +36,32 @@ type query struct {
 type parser struct {
 	source string
 	tokens []token
+	tables []*statement // those of WITH
 
 	// noCalls, if set, says why no function of phi or psi can stand here, with %s for its name.
-	noCalls string
+	noCalls   string
+	noWindows bool
+	// wordsAreFields is set where the paper's bare words have no place, as in ON.
+	wordsAreFields bool
 	// inside holds the calls around this place, by their operators.
 	inside map[string]token
 	// columnNames are the columns by their headings. So is names, where a heading can stand for its column.
 	columnNames, names map[string]*item
 	scope              scope
 	words              []bareWord
+	unnested           *item
 
 	// What has been used of the budget.
 	depth, parts, bytes int
 	counts              map[string]int
 }
 
-const otherJoins = "the only joins are JOIN class USING (path) and LEFT JOIN class USING (path)"
-
 var (
 	reserved = []string{"SELECT", "FROM", "WHERE", "GROUP", "BY", "AT", "PLUS", "AS", "AND", "OR", "NOT"}
-	cures    = map[string]string{
-		"OFFSET": "there is no OFFSET; raise the LIMIT, and pipe the rows into tail",
-		"OVER":   "there is no OVER; a function such as tMAX reduces each record over time, and --sort with --top ranks the records in each span",
-		"RIGHT":  "there is no RIGHT JOIN; swap the two classes, and use LEFT JOIN",
-		"FULL":   otherJoins, "CROSS": otherJoins, "NATURAL": otherJoins,
-		"PLUS": "PLUS follows AT and its time, as in AT '2024-01-01' PLUS 7 DAYS",
-		":":    "text that holds a colon needs quotes, as in 'host:db1'",
-	}
-	units = map[string]string{"SECOND": "s", "MINUTE": "m", "HOUR": "h", "DAY": "d", "WEEK": "w", "MONTH": "mo", "YEAR": "y"}
+	clauses  = []string{"FROM", "JOIN", "LEFT", "INNER", "WHERE", "GROUP", "HAVING", "QUALIFY", "ORDER", "LIMIT", "OFFSET", "AT", "BY"}
+	// keywords can name a field, but need AS to name a column or a table.
+	keywords = slices.Concat(reserved, clauses, []string{"ON", "OVER", "FILTER", "ASC", "DESC"})
+	units    = map[string]string{"SECOND": "s", "MINUTE": "m", "HOUR": "h", "DAY": "d", "WEEK": "w", "MONTH": "mo", "YEAR": "y"}
 )
 
 func newParser(source string, s scope) (*parser, error) {
@@ -71,7 +69,11 @@ func newParser(source string, s scope) (*parser, error) {
 		return nil, err
 	}
 	tokens, err := lex(source)
-	return &parser{source: source, scope: s, tokens: tokens, inside: map[string]token{}, columnNames: map[string]*item{}, counts: map[string]int{}}, err
+	return parserOf(source, &statement{tokens: tokens}, s), err
+}
+
+func parserOf(source string, of *statement, s scope) *parser {
+	return &parser{source: source, scope: s, tokens: of.tokens, tables: of.earlier, inside: map[string]token{}, columnNames: map[string]*item{}, counts: map[string]int{}}
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -119,22 +121,21 @@ func list[T any](p *parser, one func() (T, error)) (all []T, err error) {
 	return all, nil
 }
 
-func parseQuery(source string, s scope) (q *query, err error) {
-	p, err := newParser(source, s)
-	if err != nil {
-		return nil, err
-	}
+func (p *parser) query() (q *query, err error) {
 	q = &query{offsets: map[string]int{}}
-	if err := p.expect("SELECT"); err != nil {
-		return nil, err
-	}
-	if p.peek().is("DISTINCT") {
-		return nil, p.fail(p.peek(), "there is no DISTINCT; use GROUP BY, or sUNIQUE(path)")
-	}
-	if q.offsets["*"] = p.peek().offset; !p.accept("*") {
-		if q.items, err = list(p, p.item); err != nil {
+	if p.accept("WITH") {
+		if err := p.with(); err != nil {
 			return nil, err
 		}
+	}
+	q.offsets["SELECT"] = p.peek().offset
+	if !p.accept("SELECT") {
+		return nil, p.fail(p.peek(), "expected SELECT; %s", elsewhere)
+	}
+	// In a query with OVER, lag(s) OVER (…) = s is about the field s.
+	p.wordsAreFields = slices.ContainsFunc(p.tokens, func(t token) bool { return t.is("OVER") })
+	if err := p.columns(q); err != nil {
+		return nil, err
 	}
 	for _, it := range q.items {
 		p.columnNames[it.heading] = it
@@ -150,15 +151,72 @@ func parseQuery(source string, s scope) (q *query, err error) {
 	if q.window.moment != "" && q.spans != "" {
 		return nil, fault.At(p.source, q.offsets["BY"], "AT alone is one moment, which has no spans; add PLUS and a length of time")
 	}
-	q.words = p.words
+	q.words, q.unnested = p.words, p.unnested
+	if i := slices.IndexFunc(q.groups, isTime); i >= 0 {
+		q.byTime, q.groups = true, slices.Delete(q.groups, i, i+1)
+	}
 	return q, p.groupByNames(q)
+}
+
+// columns reads what follows SELECT.
+func (p *parser) columns(q *query) (err error) {
+	q.isDistinct = p.accept("DISTINCT")
+	if q.isDistinct && p.peek().is("ON") && p.tokens[1].is("(") {
+		p.tokens, q.isDistinct = p.tokens[2:], false
+		if q.distinctOn, err = list(p, func() (*item, error) { return p.value(p.path) }); err != nil {
+			return err
+		}
+		if err := p.expect(")"); err != nil {
+			return err
+		}
+	}
+	p.names = map[string]*item{}
+	for more := true; more; more = p.accept(",") {
+		if start := p.peek(); p.accept("*") {
+			q.offsets["*"], q.star = start.offset, !p.scope.listsColumns
+			for _, c := range p.scope.columns {
+				if !q.star {
+					q.items = append(q.items, &item{start: start, tree: pathNode(c.path), heading: c.heading})
+				}
+			}
+			continue
+		}
+		it, err := p.item()
+		if err != nil {
+			return err
+		}
+		q.items = append(q.items, it)
+		if it.aliased && (p.scope.fields != nil || p.scope.isClosed) && !p.scope.has(it.heading) { // so a later column can use the name
+			p.names[it.heading] = it
+		}
+	}
+	return nil
+}
+
+// groups reads what follows GROUP BY.
+func (p *parser) groups(q *query) ([]*item, error) {
+	if p.peek().is("ALL") && p.isLoneName() && !p.tokens[1].is(",") {
+		p.next()
+		return asGroups(q.items), nil
+	}
+	return list(p, func() (*item, error) { return p.group(q) })
+}
+
+// asGroups returns a key of GROUP BY for each item that calls no operator.
+func asGroups(items []*item) (groups []*item) {
+	for _, it := range items {
+		if !hasCalls(it.tree) {
+			groups = append(groups, &item{start: it.start, tree: it.tree, aliased: true})
+		}
+	}
+	return groups
 }
 
 // groupByNames lets GROUP BY use the name that AS gave a column. As in SQL, a path comes
 // before a name that is made from it: lower(x) AS x leaves GROUP BY x as it is.
 func (p *parser) groupByNames(q *query) error {
 	for _, it := range q.items {
-		if !it.aliased || reduces(it.tree) {
+		if !it.aliased || hasCalls(it.tree) {
 			continue
 		}
 		name := pathNode(fieldNamed(it.heading))
@@ -177,38 +235,57 @@ func (p *parser) groupByNames(q *query) error {
 }
 
 func (p *parser) clause(q *query) (err error) {
+	isAsOf := p.isAsOf()
 	t := p.next()
 	keyword := clauseOf(t)
-	if !t.is("FROM", "JOIN", "LEFT", "INNER", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "AT", "BY") {
-		return p.fail(t, "%s", cmp.Or(cures[keyword], "expected FROM, JOIN, WHERE, GROUP BY, HAVING, ORDER BY, LIMIT, AT, BY SPANS OF or the end of the query"))
+	switch {
+	case isAsOf:
+		p.next()
+		keyword = "AT"
+	case t.is("CROSS") && p.peek().is("JOIN") && p.tokens[1].is("UNNEST", "LATERAL"):
+		p.next()
+		return p.fromTable(&q.from)
+	case !t.is(clauses...):
+		return p.unknownClause(t)
 	}
 	if _, seen := q.offsets[keyword]; seen && keyword == "JOIN" {
-		return p.fail(t, "a query takes one JOIN; for another, add a chi --from to the pipeline that --explain prints")
+		return p.lacks(t, "second JOIN in one query")
 	} else if seen {
 		return p.fail(t, "the query already has this clause")
 	}
-	p.noCalls, p.names = "", nil
+	outer := p.wordsAreFields
+	defer func() { p.wordsAreFields = outer }()
+	p.noCalls, p.noWindows, p.names = "", false, nil
 	switch q.offsets[keyword] = t.offset; keyword {
 	case "FROM":
-		q.classes, err = list(p, p.class)
+		_, err = list(p, func() (bool, error) { return true, p.fromTable(&q.from) })
 	case "JOIN":
-		q.join, err = p.join(t)
+		q.join, err = p.join(t, &q.from)
 	case "WHERE":
+		p.wordsAreFields = false
 		q.conditions, q.bounds, err = p.where()
 	case "GROUP":
 		if err = p.expect("BY"); err == nil {
-			q.groups, err = list(p, func() (*item, error) { return p.group(q) })
+			q.groups, err = p.groups(q)
 		}
 	case "HAVING":
+		p.names, p.noWindows = p.columnNames, true
+		q.having, err = p.test()
+	case "QUALIFY":
 		p.names = p.columnNames
-		q.having, err = p.having()
+		q.qualify, err = p.test()
 	case "ORDER":
 		p.names = p.columnNames
 		if err = p.expect("BY"); err == nil {
 			q.keys, err = list(p, func() (key, error) { return p.key(q) })
 		}
 	case "LIMIT":
-		q.limit, err = p.limit()
+		if start := p.peek(); start.kind != endToken && p.tokens[1].is(",") {
+			return p.fail(start, "expected one whole number of rows, as in LIMIT 10 OFFSET 20")
+		}
+		q.limit, err = p.count()
+	case "OFFSET":
+		q.offset, err = p.count()
 	case "AT":
 		if q.window.moment, err = p.time(); err == nil && p.accept("PLUS") {
 			q.window = window{from: q.window.moment}
@@ -220,75 +297,4 @@ func (p *parser) clause(q *query) (err error) {
 		}
 	}
 	return err
-}
-
-func (p *parser) limit() (string, error) {
-	t := p.next()
-	n, err := strconv.Atoi(t.text)
-	if err != nil || t.kind != wordToken || p.peek().is(",") {
-		return "", p.fail(t, "expected one whole number of rows, as in LIMIT 10")
-	}
-	return strconv.Itoa(n), nil
-}
-
-func (p *parser) class() (string, error) {
-	t := p.next()
-	if err := p.listed(t, "classes"); err != nil {
-		return "", err
-	}
-	if t.kind == symbolToken || !stream.ValidClass(t.text) || t.is(reserved...) {
-		return "", p.fail(t, `expected a class; write one that is named like a keyword in "quotes"`)
-	}
-	return p.scope.class(t.text), nil
-}
-
-// path reads a path as the operators spell it. As in nu, key is @key and time is @time.
-func (p *parser) path() (string, error) {
-	t := p.next()
-	switch path := p.scope.path(t.text); {
-	case len(t.text) > mostNameBytes:
-		return "", p.fail(t, longName, mostNameBytes)
-	case t.kind == quotedToken && (t.text == "key" || t.text == "time"):
-		return "[" + string(jsontext.Quote(t.text)) + "]", nil
-	case t.kind == quotedToken:
-		return stream.Path{{Field: t.text}}.String(), nil
-	case t.kind != wordToken || t.is(reserved...):
-		return "", p.fail(t, `expected a path; write a field that is named like a keyword, or holds a space, in "double quotes"`)
-	case path == "key" || path == "time":
-		return "@" + path, nil
-	default:
-		return path, nil
-	}
-}
-
-// attribute reads a path that can be read from a record.
-func (p *parser) attribute() (string, error) {
-	at := p.peek()
-	path, err := p.path()
-	if err == nil && isOfStream(path) {
-		err = p.fail(at, `%s belongs to the stream, and not to a record; write "%[1]s" for a field of that name`, at.text)
-	}
-	return path, err
-}
-
-func (p *parser) time() (string, error) {
-	t := p.next()
-	if _, err := clock.Parse(t.text, time.UTC, 0); err != nil || t.kind == wordToken && p.peek().is(":") {
-		return "", p.fail(t, "expected a time in quotes, such as '2024-01-31 08:30:00' or 'now-7d'")
-	}
-	return t.text, nil
-}
-
-// duration reads 15 MINUTES, or 15m as the operators do.
-func (p *parser) duration() (string, error) {
-	t := p.next()
-	text := t.text
-	if unit, ok := units[strings.TrimSuffix(strings.ToUpper(p.peek().text), "S")]; ok {
-		p.next()
-		text = unit + text
-	}
-	if _, err := clock.ParseDuration(text); err != nil {
-		return "", p.fail(t, "expected a length of time above zero, such as 15 MINUTES; the units are SECONDS to YEARS, and DAYS and longer ones are whole")
-	}
-	return text, nil
 }

@@ -9,14 +9,23 @@ import (
 
 // print adds nu, after a pi if the columns' values are not yet under their headings.
 func (c *compiler) print() error {
-	columns := slices.DeleteFunc(slices.Clone(c.needed), func(it *item) bool { return it == c.having })
+	columns := append(slices.Clone(c.items), c.sortBy)
+	for _, k := range c.keys {
+		columns = append(columns, k.item)
+	}
+	columns = present(columns)
 	c.nameUnseen(columns)
 	if err := c.rename(columns); err != nil {
 		return err
 	}
 	nu := operator.Call{Name: "nu"}
+	if c.shape == finalTable {
+		nu = nu.WithSwitch("last")
+	}
 	for _, it := range c.items {
-		nu.Args = append(nu.Args, it.heading)
+		if !c.star {
+			nu.Args = append(nu.Args, it.heading)
+		}
 	}
 	if c.sortBy != nil {
 		nu = nu.With("sort", c.sortBy.heading)
@@ -38,6 +47,28 @@ func (c *compiler) print() error {
 	return nil
 }
 
+// handOver ends a subquery, and notes where the query around it finds its columns.
+func (c *compiler) handOver() error {
+	if c.star {
+		c.columns = slices.Clone(c.scope.columns)
+	}
+	for _, it := range c.items {
+		c.columns = append(c.columns, column{it.heading, it.place()})
+	}
+	return c.rename(c.items)
+}
+
+// place returns the path of the item's value, once it is under its heading.
+func (it *item) place() string {
+	switch {
+	case it.isInPlace():
+		return pathOf(it.tree)
+	case !it.aliased && strings.HasPrefix(it.heading, `["`) && it.isPlain():
+		return it.heading
+	}
+	return fieldNamed(it.heading)
+}
+
 // isInPlace reports whether nu finds the item's value by its heading.
 func (it *item) isInPlace() bool {
 	return it.heading == pathOf(it.tree) && it.heading != "" || it.heading == "key" || it.heading == "time"
@@ -45,7 +76,7 @@ func (it *item) isInPlace() bool {
 
 // nameUnseen names the keys of ORDER BY that are no columns, such that no column's name can hide them.
 func (c *compiler) nameUnseen(columns []*item) {
-	renames := slices.ContainsFunc(c.items, func(it *item) bool { return !it.isInPlace() })
+	renames := !c.star && slices.ContainsFunc(c.items, func(it *item) bool { return !it.isInPlace() })
 	for _, it := range columns[len(c.items):] {
 		switch path := pathOf(it.tree); {
 		case it == c.sortBy:
@@ -71,11 +102,13 @@ func (c *compiler) rename(columns []*item) error {
 			renamed = append(renamed, it)
 		}
 	}
-	if renamed == nil {
+	if renamed == nil && (!c.star || c.scratch == nil) {
 		return nil
 	}
-	if c.items == nil && pathOf(renamed[0].tree) == "" {
-		return c.fail(renamed[0], "with SELECT *, rows are ordered only by paths, with nulls last; name the columns")
+	for _, it := range renamed {
+		if c.star && !slices.Contains(c.items, it) {
+			return c.fail(it, "with SELECT *, rows are ordered only by paths, with nulls last; name the columns")
+		}
 	}
 	args, inUse := pathsOf(kept, ""), map[string]bool{}
 	for _, path := range args {
@@ -87,16 +120,19 @@ func (c *compiler) rename(columns []*item) error {
 		if inUse[it.heading] {
 			return c.fail(it, "the name %s is part of another column's path; give that column a name with AS too", it.heading)
 		}
-		name := fieldNamed(it.heading)
-		if it.heading == keyField {
-			name = keyField
-		}
-		formula, err := c.formula(it, name, it.tree)
+		formula, err := c.formula(it, it.place(), it.tree)
 		if err != nil {
 			return err
 		}
 		args = append(args, formula)
 	}
-	c.add("pi", distinct(args)...)
+	pi := operator.Call{Name: "pi", Args: distinct(args)}
+	if c.star {
+		pi = pi.WithSwitch("keep")
+		for _, name := range c.scratch {
+			pi = pi.With("drop", name)
+		}
+	}
+	c.pipeline = append(c.pipeline, pi)
 	return nil
 }

@@ -24,25 +24,60 @@ type scope struct {
 	classes []Class
 	// read are the classes that the query reads, and fields are theirs.
 	read, fields []string
-	joined       bool
+	partner      string // the class after JOIN
+	aliases      map[string]string
 	// isField has the reading of each bare word that the records have settled, by its offset.
 	isField map[int]bool
+
+	columns []column
+	// isDerived is set if the rows are those of a subquery, CHANGES or LIVES. If it listsColumns,
+	// * stands for the columns, and if it isClosed, no other name can be read.
+	isDerived, listsColumns, isClosed bool
+	// isFollowed is set if a function over time follows the rows, which so have a key and a time.
+	isFollowed bool
+	// keyParts has the fields that stand in for @key and @id.
+	keyParts map[string]string
+	now      stream.Time
 }
 
-func newScope(q *query, classes []Class) scope {
-	s := scope{classes: classes, joined: q.join != nil, isField: map[int]bool{}}
-	for _, name := range q.classes {
+// noScope lets every query parse that some scope would: time may yet be a column like any other.
+var noScope = scope{columns: changeColumns[:1]}
+
+// newScope needs the subquery compiled, if there is one.
+func (c *compiler) newScope() scope {
+	s := scope{
+		classes: c.options.Classes, aliases: map[string]string{}, isField: map[int]bool{}, keyParts: map[string]string{},
+		isDerived: !c.isOfClasses(), now: c.options.Now,
+	}
+	for _, name := range c.classes {
 		s.read = append(s.read, s.class(name))
 	}
-	if s.joined {
-		s.read = append(s.read, s.class(q.join.class))
+	if c.join != nil {
+		s.partner = s.class(c.join.class)
+		s.read = append(s.read, s.partner)
 	}
-	for _, class := range classes {
-		if q.classes == nil || slices.Contains(s.read, class.Name) {
+	for name, class := range c.aliases {
+		s.aliases[name] = s.class(class)
+	}
+	for _, class := range s.classes {
+		if c.classes == nil || slices.Contains(s.read, class.Name) {
 			s.fields = append(s.fields, class.Fields...)
 		}
 	}
 	s.fields = distinct(s.fields)
+	switch {
+	case c.inner != nil:
+		s.columns, s.fields, s.isFollowed = c.inner.columns, nil, c.inner.isFollowed
+		s.isClosed, s.listsColumns = !c.inner.star, !c.inner.star
+		if c.inner.star {
+			s.fields = c.inner.scope.fields
+		}
+	case c.operator == "epsilon":
+		s.columns, s.listsColumns = changeColumns, true
+	}
+	if c.unnest != nil {
+		s.columns = append(slices.Clip(s.columns), column{c.unnest.heading, fieldNamed(c.unnest.heading)})
+	}
 	return s
 }
 
@@ -67,13 +102,16 @@ func (s scope) class(name string) string {
 func (s scope) path(text string) string {
 	first := text[:stream.BareNameLen(text)]
 	rest, dotted := strings.CutPrefix(text[len(first):], ".")
-	if class := fold(first, s.read); dotted && slices.Contains(s.read, class) {
-		if s.joined {
-			return class + "." + s.field(rest)
-		}
-		if len(s.read) == 1 && !slices.Contains(s.fields, s.field(first)) {
-			return s.field(rest)
-		}
+	class, isAlias := s.aliases[strings.ToLower(first)]
+	if !isAlias {
+		class = fold(first, s.read)
+	}
+	switch isClass := slices.Contains(s.read, class); {
+	case !dotted || !isAlias && !isClass:
+	case s.partner != "" && isClass && rest != "time" && (rest != "key" || class == s.partner):
+		return class + "." + s.field(rest)
+	case isAlias, s.partner != "", len(s.read) == 1 && !slices.Contains(s.fields, s.field(first)):
+		return s.field(rest)
 	}
 	return s.field(text)
 }
@@ -101,19 +139,20 @@ type bareWord struct {
 func (c *compiler) settleWords(s scope) error {
 	for _, word := range c.words {
 		path := s.path(word.text)
-		if class, rest, dotted := strings.Cut(path, "."); dotted && s.joined && slices.Contains(s.read, class) {
+		if class, rest, dotted := strings.Cut(path, "."); dotted && s.partner != "" && slices.Contains(s.read, class) {
 			path = rest
 		}
-		if !slices.Contains(s.fields, path[:stream.BareNameLen(path)]) || reduces(word.left) {
+		if !slices.Contains(s.fields, path[:stream.BareNameLen(path)]) || hasCalls(word.left) {
 			continue
 		}
 		field, spelled := term{tree: pathNode(s.path(word.text))}, term{tree: expression.NewNode(expression.Call, "string", word.left)}
-		isText := binary(binary(field, "==", constantTerm("null")), "||", binary(spelled, "==", textTerm(word.text)))
+		isText := binary(binary(field, "==", null), "||", binary(spelled, "==", textTerm(word.text)))
 		test, err := condition.FromTree(runnable(isText.tree))
 		if err != nil {
 			return err
 		}
-		probe := compiler{query: &query{classes: c.classes, join: c.join, window: c.window, conditions: condition.All{test}, offsets: c.offsets}, source: c.source}
+		probe := compiler{job: c.job, keyCopies: c.keyCopies}
+		probe.query = &query{from: c.from, star: true, join: c.join, window: c.window, conditions: condition.All{test}, offsets: c.offsets}
 		if err := probe.read(); err != nil {
 			return err
 		}

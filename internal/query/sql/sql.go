@@ -1,4 +1,4 @@
-// Package sql turns the DeltaDB paper's SQL into a pipeline of the operators:
+// Package sql turns SQL, with the DeltaDB paper's clauses and functions for time, into a pipeline of the operators:
 //
 //	pipeline, err := sql.Compile("SELECT sSUM(tMAX(workers)) BY SPANS OF 1 HOUR", options)
 //	fmt.Println(pipeline) // tau --attrs workers | phi h1 workers,MAX | psi workers.MAX,SUM | nu workers.MAX.SUM
@@ -34,75 +34,129 @@ type Options struct {
 	FirstKey func(plan.Pipeline) (string, error)
 }
 
-// A compiler adds stages to a pipeline, and keeps track of where they leave each item's value.
+// A job is what a query shares with its subqueries.
+type job struct {
+	source  string
+	options Options
+	copies  int
+	taken   map[string]bool // the names in the source that freshName could make
+}
+
+// A compiler adds the stages of one query to a pipeline, and keeps track of where they leave each item's value.
 type compiler struct {
+	*job
 	*query
-	source   string
-	options  Options
+	statement *statement
+	// outer has this query in its FROM, and this has inner in its own.
+	outer, inner *compiler
+	depth        int
+	// given is the window of an outer query, and isFollowed is set if one has functions over time.
+	given      window
+	isFollowed bool
+
 	scope    scope
+	shape    shape
 	pipeline plan.Pipeline
-	// needed are the columns, and then the other items: those of --sort, ORDER BY and HAVING.
+	// needed are the columns, and then the other items: those of --sort, ORDER BY, HAVING and so on.
 	needed []*item
 	sortBy *item
-
-	copies int
-	taken  map[string]bool // the names in the query that freshName could make
+	// scratch has the fields that only the stages need, and keyCopies the formulas for scope.keyParts.
+	scratch, keyCopies []string
+	// columns are what a subquery hands over.
+	columns []column
 }
 
 // Compile returns the pipeline for a query. The error is a usage error, unless it is from FirstKey.
 func Compile(source string, options Options) (plan.Pipeline, error) {
 	options.Zone = cmp.Or(options.Zone, time.UTC)
-	c := &compiler{source: source, options: options, taken: map[string]bool{}}
-	if err := c.parse(); err != nil {
-		return nil, err
-	}
-	c.needed = slices.Clone(c.items)
-	for _, name := range freshPattern.FindAllString(source+" "+options.Sort, -1) {
-		c.taken[name] = true
-	}
-	if err := c.gather(options.Sort); err != nil {
-		return nil, err
-	}
-	reducers, err := c.reducers()
+	p, err := newParser(source, noScope)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(c.chooseMoment(reducers), c.checkPlainSummaries(reducers)); err != nil {
-		return nil, err
+	c := &compiler{job: &job{source: source, options: options, taken: map[string]bool{}}, statement: &statement{tokens: p.tokens}}
+	for _, name := range freshPattern.FindAllString(source+" "+options.Sort, -1) {
+		c.taken[name] = true
 	}
-	if err := c.addStages(reducers); err != nil {
+	if err := c.compile(options.Sort); err != nil {
 		return nil, err
 	}
 	pipeline := c.pipeline.Optimize()
-	if err := pipeline.CheckSize(); err != nil {
-		return nil, err
+	return pipeline, pipeline.CheckSize()
+}
+
+func (c *compiler) compile(sort string) error {
+	if err := c.parse(); err != nil {
+		return err
 	}
-	return pipeline, c.checkJoin()
+	if err := c.gather(sort); err != nil {
+		return err
+	}
+	reducers, err := c.reducers()
+	if err != nil {
+		return err
+	}
+	c.spellSums(slices.Contains(reducers, "phi") || c.isFollowed)
+	if err := cmp.Or(c.chooseShape(reducers), c.checkPlainSummaries(reducers)); err != nil {
+		return err
+	}
+	if err := c.addStages(reducers); err != nil {
+		return err
+	}
+	return c.checkJoin()
 }
 
 // parse reads the query until its names and bare words have their meaning.
 func (c *compiler) parse() (err error) {
-	if c.query, err = parseQuery(c.source, c.scope); err != nil {
+	if c.query, err = parserOf(c.source, c.statement, noScope).query(); err != nil {
 		return err
 	}
-	c.scope = newScope(c.query, c.options.Classes)
-	if c.query, err = parseQuery(c.source, c.scope); err != nil {
-		return err
+	if c.join != nil && !c.isOfClasses() {
+		return c.failAt("JOIN", lacking(lackingJoin))
 	}
-	if err := c.narrow(); err != nil {
+	if c.window != (window{}) && c.given != (window{}) {
+		return c.failAt("AT", "a query and its subquery both say when; keep one of them")
+	}
+	if c.subquery != nil {
+		if err := c.compileSubquery(); err != nil {
+			return err
+		}
+	}
+	c.scope = c.newScope()
+	c.keepKeys()
+	if err := c.parseInScope(); err != nil || !c.isOfClasses() {
 		return err
 	}
 	if err := c.settleWords(c.scope); err != nil || len(c.scope.isField) == 0 {
 		return err
 	}
-	if c.query, err = parseQuery(c.source, c.scope); err != nil {
+	return c.parseInScope()
+}
+
+func (c *compiler) parseInScope() (err error) {
+	if c.query, err = parserOf(c.source, c.statement, c.scope).query(); err != nil {
 		return err
+	}
+	c.window = cmp.Or(c.window, c.given)
+	if c.join != nil {
+		c.conditions = append(c.conditions, c.join.others...)
 	}
 	return c.narrow()
 }
 
+func (c *compiler) compileSubquery() error {
+	if c.depth == mostDepth {
+		return c.fail(c.itemAt("FROM"), "this is nested deeper than the limit of %d subqueries", mostDepth)
+	}
+	overTime := c.spans != "" || slices.ContainsFunc(c.allItems(), func(it *item) bool { return uses(it.tree, "phi") })
+	c.inner = &compiler{
+		job: c.job, statement: c.subquery, outer: c, depth: c.depth + 1,
+		given: cmp.Or(c.window, c.given), isFollowed: c.isFollowed || overTime,
+	}
+	return c.inner.compile("")
+}
+
 func (c *compiler) addStages(reducers []string) (err error) {
-	if err := c.read(); err != nil {
+	if err := cmp.Or(c.read(), c.unnestColumns(reducers)); err != nil {
 		return err
 	}
 	if len(reducers) == 2 && reducers[0] == "phi" {
@@ -121,17 +175,32 @@ func (c *compiler) addStages(reducers []string) (err error) {
 			return err
 		}
 	}
-	if c.having != nil {
-		if reducers == nil {
-			return c.failAt("HAVING", "HAVING tests the results of functions, and this query has none; use WHERE")
-		}
-		test, err := condition.FromTree(runnable(c.having.tree))
-		if err != nil {
-			return c.fail(c.having, "%v", err)
-		}
-		c.add("sigma", test.String())
+	if c.having != nil && (reducers == nil || uses(c.having.tree, "omega")) {
+		return c.failAt("HAVING", "HAVING tests the results of functions without OVER; for a record use WHERE, and for OVER use QUALIFY")
+	}
+	if err := cmp.Or(c.addTest(c.having), c.addWindows()); err != nil {
+		return err
+	}
+	if err := cmp.Or(c.addTest(c.qualify), c.cutRows()); err != nil {
+		return err
+	}
+	if c.outer != nil {
+		return c.handOver()
 	}
 	return c.print()
+}
+
+// addTest adds a sigma for HAVING or QUALIFY, if the query has that.
+func (c *compiler) addTest(it *item) error {
+	if it == nil {
+		return nil
+	}
+	test, err := condition.FromTree(runnable(it.tree))
+	if err != nil {
+		return c.fail(it, "%v", err)
+	}
+	c.add("sigma", test.String())
+	return nil
 }
 
 func (c *compiler) add(name string, args ...string) {
@@ -151,119 +220,9 @@ func (c *compiler) failAt(keyword, message string) error {
 	return fault.At(c.source, c.offsets[keyword], "%s", message)
 }
 
-// gather adds to needed the items that are no columns.
-func (c *compiler) gather(sort string) error {
-	if sort != "" && c.keys != nil {
-		return c.failAt("ORDER", "ORDER BY orders the whole table and --sort ranks the records of one time; use one of them")
-	}
-	if err := c.chooseSort(sort); err != nil {
-		return err
-	}
-	var keys []key
-	for _, k := range c.keys {
-		if k.nullsFirst && !isOfStream(pathOf(k.tree)) {
-			isNull := binary(term{tree: k.tree}, "==", constantTerm("null")).tree
-			keys = append(keys, key{item: &item{start: k.start, tree: isNull}, descending: true})
-		}
-		keys = append(keys, k)
-	}
-	c.keys = keys
-	for _, k := range keys {
-		c.needed = append(c.needed, k.item)
-	}
-	c.needed = slices.DeleteFunc(distinct(append(c.needed, c.sortBy, c.having)), func(it *item) bool { return it == nil })
-	return nil
-}
-
-func (c *compiler) chooseSort(sort string) error {
-	if i := slices.IndexFunc(c.items, func(it *item) bool { return it.heading == sort }); i >= 0 {
-		c.sortBy = c.items[i]
-	} else if sort != "" {
-		p, err := newParser(sort, c.scope)
-		if err != nil {
-			return err
-		}
-		if c.sortBy, err = p.item(); err != nil {
-			return err
-		}
-		if p.peek().kind != endToken {
-			return p.fail(p.peek(), "--sort takes one column; --reverse turns the ranking around")
-		}
-	}
-	return nil
-}
-
-// reducers returns those of phi and psi that the query needs, in the order that its nesting asks for.
-func (c *compiler) reducers() (order []string, err error) {
-	overTime, overRecords := c.spans != "", len(c.groups) > 0
-	for _, it := range c.needed {
-		overTime, overRecords = overTime || uses(it.tree, "phi"), overRecords || uses(it.tree, "psi")
-		visit(it.tree, func(n *node) bool {
-			outer := callOf(n).operator
-			inner := map[string]string{"phi": "psi", "psi": "phi"}[outer]
-			if outer != "" && uses(n, inner) {
-				if order != nil && order[0] != inner {
-					err = c.fail(it, "one query cannot nest its functions both ways, as sSUM(tMAX(x)) and tMAX(sSUM(x)) do; run two")
-				}
-				order = []string{inner, outer}
-			}
-			return outer == ""
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	if c.items == nil && (overRecords || slices.ContainsFunc(c.needed, func(it *item) bool { return reduces(it.tree) })) {
-		return nil, c.failAt("*", "a summary needs its columns named, as in SELECT owner, COUNT(*) GROUP BY owner")
-	}
-	if order == nil && overTime {
-		order = append(order, "phi")
-	}
-	if len(order) < 2 && overRecords {
-		order = append(order, "psi")
-	}
-	return order, nil
-}
-
-// read adds the stages that choose the window, the records and the paths.
-func (c *compiler) read() error {
-	tau := c.window.tau()
-	for _, class := range c.classes {
-		tau = tau.With("class", class)
-	}
-	if c.join != nil && c.classes != nil {
-		tau = tau.With("class", c.join.class)
-	}
-	if c.pipeline = append(c.pipeline, tau); c.join != nil {
-		if err := c.addJoin(); err != nil {
-			return err
-		}
-	}
-	if c.conditions != nil {
-		var args []string
-		for _, condition := range c.conditions {
-			args = append(args, condition.String())
-		}
-		c.add("sigma", args...)
-	}
-	if c.items != nil && !slices.ContainsFunc(c.needed, func(it *item) bool { return guardsPath(it.tree) }) {
-		c.add("pi", orKey(pathsOf(slices.Concat(c.needed, c.groups), ""))...)
-	}
-	return nil
-}
-
-// guardsPath reports whether n allows for a path that no record has, which a pi of that path would miss.
-func guardsPath(n *node) bool {
-	isNull := func(arg *node) bool { return arg.Equal(constantTerm("null").tree) }
-	return n.Kind == expression.Binary && (n.Text == "??" || slices.ContainsFunc(n.Args, isNull)) || slices.ContainsFunc(n.Args, guardsPath)
-}
-
-// orKey gives pi an argument when there is nothing else to keep.
-func orKey(paths []string) []string {
-	if len(paths) == 0 {
-		return []string{"@key"}
-	}
-	return paths
+// itemAt stands for a clause in errors.
+func (c *compiler) itemAt(keyword string) *item {
+	return &item{start: token{offset: c.offsets[keyword]}}
 }
 
 // formula returns pi's argument for computing a part of an item.
@@ -281,6 +240,7 @@ func (c *compiler) freshName() string {
 	for {
 		c.copies++
 		if name := "_" + strconv.Itoa(c.copies); !c.taken[name] {
+			c.scratch = append(c.scratch, name)
 			return name
 		}
 	}

@@ -18,6 +18,7 @@ type term struct {
 	bare     bool   // that word is in no quotes, and may yet be meant as a field
 	constant bool
 	isDay    bool // it is date(x)
+	isText   bool // || has made it
 	// parts are the terms that AND joined, each of which becomes a condition of its own.
 	parts []term
 	// shorthand says the same as tree, if PATH=word can.
@@ -53,9 +54,14 @@ func (p *parser) where() (all condition.All, bounds []bound, err error) {
 	if err := p.spend(start, whole.tree); err != nil {
 		return nil, nil, err
 	}
+	return p.split(start, asTest(whole).conjuncts(nil))
+}
+
+// split makes conditions of some terms, and bounds of those that choose the window.
+func (p *parser) split(start token, terms []term) (all condition.All, bounds []bound, err error) {
 	var tests []term
-	for _, t := range whole.conjuncts(nil) {
-		if b, isBound := boundOf(t.tree); isBound {
+	for _, t := range terms {
+		if b, isBound := boundOf(t.tree); isBound && !p.scope.isDerived {
 			bounds = append(bounds, b)
 		} else if len(tests) < mostListed {
 			tests = append(tests, t)
@@ -79,7 +85,7 @@ func (p *parser) or() (term, error) {
 	for err == nil && p.accept("OR") {
 		var right term
 		right, err = p.and()
-		left = binary(left, "||", right)
+		left = binary(asTest(left), "||", asTest(right))
 	}
 	return left, err
 }
@@ -89,9 +95,17 @@ func (p *parser) and() (term, error) {
 	for err == nil && p.accept("AND") {
 		var right term
 		right, err = p.not()
-		left = both(left, right)
+		left = both(asTest(left), asTest(right))
 	}
 	return left, err
+}
+
+// asTest makes 0 false where a field stands for a condition. In an expression, only false and null are.
+func asTest(t term) term {
+	if t.path != "" {
+		return applied("bool", t)
+	}
+	return t
 }
 
 func both(left, right term) term {
@@ -103,7 +117,7 @@ func (p *parser) not() (term, error) {
 		return p.comparison()
 	}
 	t, err := p.nested(p.not)
-	return negated(t), err
+	return negated(asTest(t)), err
 }
 
 func negated(t term) term { return term{tree: expression.NewNode(expression.Unary, "!", t.tree)} }
@@ -132,12 +146,21 @@ func (p *parser) comparison() (t term, err error) {
 	is := p.accept("IS")
 	not := p.accept("NOT")
 	switch {
+	case is && p.accept("DISTINCT"):
+		if err = p.expect("FROM"); err == nil {
+			right, err = p.sum(false)
+		}
+		t, not = binary(left, "==", right), !not
+	case is && p.peek().is("TRUE", "FALSE"):
+		t = binary(left, "==", constantTerm(strings.ToLower(p.next().text)))
 	case is:
-		t, err = binary(left, "==", constantTerm("null")), p.expect("NULL")
+		t, err = binary(left, "==", null), p.expect("NULL")
 	case p.accept("IN"):
 		t, err = p.in(left)
 	case p.accept("LIKE"):
-		t, err = p.like(left)
+		t, err = p.like(left, "(?s)")
+	case p.accept("ILIKE"):
+		t, err = p.like(left, "(?is)")
 	case p.accept("BETWEEN"):
 		t, err = p.between(left)
 	case not:
@@ -172,7 +195,11 @@ func isName(text string) bool {
 func (p *parser) comparand(left *node) (term, error) {
 	t := p.peek()
 	isField, settled := p.scope.isField[t.offset]
-	if isField || t.kind != wordToken || isConstant(t) || t.is(reserved...) || p.named(t) != nil || p.tokens[1].is("(", "+", "-", "*", "/", "%") {
+	if t.kind == quotedToken && (p.wordsAreFields || p.scope.column(t.text) != nil) {
+		return p.sum(false)
+	}
+	isField = isField || p.wordsAreFields || p.scope.isColumn(t.text)
+	if isField || t.kind != wordToken || isConstant(t) || t.is(reserved...) || p.named(t) != nil || p.tokens[1].is(operators...) || p.isKeywordForm() {
 		return p.sum(true)
 	}
 	if left != nil {
@@ -208,6 +235,9 @@ func (p *parser) in(left term) (term, error) {
 		path, err := p.attribute()
 		return binary(left, "in", p.pathOrName(path)), err
 	}
+	if p.peek().is("SELECT", "WITH") {
+		return left, p.lacks(p.peek(), lackingSubquery)
+	}
 	member := func() (term, error) { return p.comparand(nil) }
 	if left.constant {
 		member = func() (term, error) { return p.sum(false) }
@@ -216,16 +246,16 @@ func (p *parser) in(left term) (term, error) {
 	if err != nil {
 		return left, err
 	}
-	return binary(left, "in", term{tree: expression.NewNode(expression.List, "", trees(members)...)}), p.expect(")")
+	return binary(left, "in", listTerm(members...)), p.expect(")")
 }
 
-func (p *parser) like(left term) (term, error) {
+func (p *parser) like(left term, flags string) (term, error) {
 	t := p.next()
-	if t.kind != stringToken && t.kind != quotedToken {
-		return left, p.fail(t, "expected a pattern in quotes, such as 'node%%'")
+	if t.kind != stringToken && t.kind != quotedToken || p.peek().is("||") {
+		return left, p.fail(t, "expected one pattern in quotes, such as 'node%%'")
 	}
 	wildcards := strings.NewReplacer(`\\\\`, `\\`, `\\%`, "%", `\\_`, "_", "%", ".*", "_", ".")
-	pattern := "(?s)^" + wildcards.Replace(regexp.QuoteMeta(t.text)) + "$"
+	pattern := flags + "^" + wildcards.Replace(regexp.QuoteMeta(t.text)) + "$"
 	return binary(left, "matches", textTerm(pattern)), nil
 }
 

@@ -28,7 +28,8 @@ func (w window) tau() operator.Call {
 // A bound is a part of WHERE such as time >= '2024-02-01'.
 type bound struct {
 	operator, time string
-	ofDay          bool // it is about date(time)
+	ofDay          bool  // it is about date(time)
+	computed       *node // if set, it gives the time, as now() - INTERVAL 7 DAY does
 }
 
 var mirrored = map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}
@@ -41,11 +42,14 @@ func boundOf(n *node) (b bound, ok bool) {
 	now := pathNode(expression.TimePath)
 	for i, side := range n.Args {
 		other := n.Args[1-i]
-		b = bound{n.Text, other.Text, side.Equal(dayOf(now))}
+		b = bound{operator: n.Text, time: other.Text, ofDay: side.Equal(dayOf(now))}
 		if i == 1 {
 			b.operator = mirrored[n.Text]
 		}
 		isConstant := other.Kind <= expression.String || other.Kind == expression.Path && (other.Text == "now" || strings.HasPrefix(other.Text, "now-"))
+		if !isConstant && !other.Has(expression.Path) {
+			isConstant, b.computed = true, other
+		}
 		if isConstant && (b.ofDay || side.Equal(now)) {
 			return b, true
 		}
@@ -62,6 +66,9 @@ func (c *compiler) narrow() error {
 		return c.failAt("WHERE", "AT and WHERE both say when; keep one of them")
 	}
 	for _, b := range c.bounds {
+		if b.computed != nil {
+			b.time = c.evaluate(b.computed)
+		}
 		t, err := clock.Parse(b.time, c.options.Zone, c.options.Now)
 		if err != nil {
 			return c.failAt("WHERE", "compare time with a time in quotes, such as '2024-01-31 08:30:00' or 'now-7d'")
@@ -93,6 +100,17 @@ func (c *compiler) narrow() error {
 	return nil
 }
 
+// evaluate returns the text of a constant, or "".
+func (c *compiler) evaluate(tree *node) string {
+	x, err := expression.New(tree)
+	if err != nil {
+		return ""
+	}
+	x.SetZone(c.options.Zone)
+	v, _ := x.Eval(nil) // a failure gives no value
+	return strings.Trim(string(v.JSON()), `"`)
+}
+
 // start returns when the classes that the query reads begin, or the window's end if that is earlier.
 func (c *compiler) start() string {
 	if c.options.Classes == nil {
@@ -107,20 +125,27 @@ func (c *compiler) start() string {
 	return first.In(c.options.Zone).Format(time.RFC3339Nano)
 }
 
-// chooseMoment keeps a summary or an ordered table from having a row for each
-// change, where nothing tells those rows apart. It is then about now, as in SQL.
-func (c *compiler) chooseMoment(reducers []string) error {
-	isTime := func(it *item) bool { return isOfStream(pathOf(it.tree)) }
-	readsTime := func(it *item) bool { return holds(it.tree, pathNode(expression.TimePath)) }
-	switch {
-	case c.window.moment != "", c.options.Last, c.items == nil, slices.Contains(reducers, "phi"), slices.ContainsFunc(c.needed, isTime):
-	case reducers == nil && (c.keys == nil || c.window != window{} || slices.ContainsFunc(c.needed, readsTime)):
-	case slices.ContainsFunc(c.groups, readsTime):
-		return c.failAt("GROUP", "a group for each period needs a function over time, as in SELECT time, tMAX(SUM(x)) BY SPANS OF 1 DAY")
-	case c.window != window{}:
-		return c.fail(c.items[0], "in a window, a summary of the records has a value at each instant; select time too, or reduce it over time, as in tMAX(SUM(x)) or SUM(tMAX(x))")
-	default:
-		c.window.moment = "now"
+func (p *parser) time() (string, error) {
+	if p.peek().is("TIMESTAMP", "TIMESTAMPTZ", "DATE") {
+		p.next()
 	}
-	return nil
+	t := p.next()
+	if _, err := clock.Parse(t.text, time.UTC, 0); err != nil || t.kind == wordToken && p.peek().is(":") {
+		return "", p.fail(t, "expected a time in quotes, such as '2024-01-31 08:30:00' or 'now-7d'")
+	}
+	return t.text, nil
+}
+
+// duration reads 15 MINUTES, or 15m as the operators do.
+func (p *parser) duration() (string, error) {
+	t := p.next()
+	text := t.text
+	if unit := unitOf(p.peek().text); unit != "" {
+		p.next()
+		text = unit + text
+	}
+	if _, err := clock.ParseDuration(text); err != nil {
+		return "", p.fail(t, "expected a length of time above zero, such as 15 MINUTES; the units are SECONDS to YEARS, and DAYS and longer ones are whole")
+	}
+	return text, nil
 }
