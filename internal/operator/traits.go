@@ -29,8 +29,6 @@ type Traits struct {
 	Reduces bool
 	// ShowsOrder is set if its output depends on the order of the lines within an instant, which a split may change.
 	ShowsOrder bool
-	// Unprompted is set if it writes a record even when it reads none.
-	Unprompted bool
 
 	// Selects is set if all it does is keep the records that match these conditions,
 	// and Projects if all it does is keep these paths. tau can do either in its place.

@@ -35,7 +35,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
-	op.Sink, op.ByTime, op.Unprompted = flow.FromStream(s), true, !call.Has("by", "partial")
+	op.Sink, op.ByTime = flow.FromStream(s), true
 	op.Reduces = true
 	if !options.Combine {
 		op.Paths = &operator.Paths{Reads: s.selectors}

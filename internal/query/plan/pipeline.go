@@ -80,11 +80,6 @@ func (p Pipeline) withSplittableSource() Pipeline {
 	return p
 }
 
-// WritesUnprompted reports whether p may write a record even when tau writes none.
-func (p Pipeline) WritesUnprompted() bool {
-	return slices.ContainsFunc(p, func(call operator.Call) bool { return traitsOf(call).Unprompted })
-}
-
 // Traits returns those of each call.
 func (p Pipeline) Traits() (traits []operator.Traits) {
 	for _, call := range p {
