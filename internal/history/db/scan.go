@@ -63,7 +63,8 @@ func (v *View) Restore(class string, t stream.Time, scan *Scan, typer *flow.Type
 	for err == nil {
 		var next stream.Time
 		var op stream.Op
-		if next, op, err = c.Peek(); err != nil || next == NoMore || next >= t && op > stream.State {
+		// A state line from t on is a Gate's, which the reader needs in its place.
+		if next, op, err = c.Peek(); err != nil || next == NoMore || next >= t && op != stream.Begin {
 			break
 		}
 		if next < t {
