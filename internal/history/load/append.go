@@ -134,6 +134,9 @@ func (a *appender) take(e *stream.Event) error {
 	if e.Op == stream.Tick {
 		return a.tick(e)
 	}
+	if e.Op == stream.End {
+		a.observe(e.Time, nil, 0)
+	}
 	if !e.Op.HasKey() {
 		return nil
 	}

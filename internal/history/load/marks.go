@@ -13,14 +13,19 @@ func (a *appender) takeMark(tick *stream.Event) bool {
 		return isMark && tick.Time != a.latestTime
 	}
 	usual, _ := stream.ParseSeconds(tick.Field("usual")) // 0 is unknown
+	a.observe(tick.Time, unobserved, usual)
+	return true
+}
+
+// observe begins a pause for each class that is unobserved from t on, and records those of the others, which end then.
+func (a *appender) observe(t stream.Time, unobserved stream.Unobserved, usual stream.Time) {
 	for name, class := range a.classes {
 		pause, begun := a.pauses[name]
 		if unobserved.Has(name) && !begun {
-			a.pauses[name] = ledger.Pause{Stale: tick.Time, Usual: usual}
+			a.pauses[name] = ledger.Pause{Stale: t, Usual: usual}
 		} else if !unobserved.Has(name) && begun {
-			class.Meta.Polls.Adopt(pause.Stale, tick.Time, pause.Usual)
+			class.Meta.Polls.Adopt(pause.Stale, t, pause.Usual)
 			delete(a.pauses, name)
 		}
 	}
-	return true
 }
