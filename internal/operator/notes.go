@@ -17,6 +17,8 @@ const (
 	EventsField = "events"
 	// TimedField has the fields that were computed from @time. A group by one of them is not empty outside its time, so it has no sum of 0.
 	TimedField = "timed"
+	// MeansField has the fields that are a PAVG under another name, or in another unit.
+	MeansField = "means"
 )
 
 // ColumnsField, in a begin line, lists the fields that nu prints in place of its own columns of those names: time and key.

@@ -149,20 +149,8 @@ func (o *projector) declared(begin *flow.Event) *flow.Event {
 	if o.keepsRest {
 		declare = record.Declare
 	}
-	line := operator.WithList(begin.Line(), operator.TimedField, o.timedNames(operator.ListOf(begin.Line(), operator.TimedField)))
+	line := o.note(o.note(begin.Line(), operator.TimedField, isTimed), operator.MeansField, isMean)
 	return &flow.Event{Time: begin.Time, Op: begin.Op, Extra: declare(line.Extra, names...)}
-}
-
-// timedNames returns the fields that come from @time, given those of the input that do.
-func (o *projector) timedNames(before []string) []string {
-	after := slices.Clone(before)
-	for _, f := range o.formulas {
-		after = slices.DeleteFunc(after, func(name string) bool { return name == f.name })
-		if f.expr.Timed() || slices.ContainsFunc(before, record.Affecting(f.expr.Selectors())) {
-			after = append(after, f.name)
-		}
-	}
-	return after
 }
 
 // follow projects a record anew, which already shows a line.

@@ -35,6 +35,7 @@ type summariser struct {
 	sources []*source
 	by      []*grouping.By
 	counts  []string // the names under which records are counted
+	means   []string // the fields that pi made of a PAVG
 	// table's selectors are those of the sources, and then those that --by reads.
 	table     *flow.Table
 	selectors []*record.Selector
@@ -179,6 +180,7 @@ func (o *summariser) begin(line *stream.Event) (*stream.Event, error) {
 	if len(o.by) == 0 {
 		o.touch(o.group([]byte(stream.JoinKey(o.class, "all"))))
 	}
+	o.means = operator.ListOf(line, operator.MeansField)
 	var names []string // of the results that can be absent
 	for _, by := range o.by {
 		if err := by.Begin(line); err != nil {

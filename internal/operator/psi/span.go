@@ -2,6 +2,7 @@ package psi
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -25,11 +26,18 @@ func (o *summariser) span(line *stream.Event) (*stream.Event, error) {
 	}
 	for _, s := range o.sources {
 		path := s.Path()
-		addsMeans := len(path) > 1 && path[len(path)-1].Field == "PAVG" && s.Uses(func(r *reduction.Reducer) bool { return r.Name == "SUM" })
-		if addsMeans && 5*notes.Absent > 1000*notes.Means {
-			return nil, fmt.Errorf("the records existed for under four fifths of the span that starts at %v, so their PAVGs add up to a total that never held; "+
-				"use %s,SPANAVG in phi and %[2]s.SPANAVG,SUM here", line.Time, path[:len(path)-1])
+		var hint string
+		switch {
+		case 5*notes.Absent <= 1000*notes.Means || !s.Uses(func(r *reduction.Reducer) bool { return r.Name == "SUM" }):
+			continue
+		case len(path) > 1 && path[len(path)-1].Field == "PAVG":
+			hint = fmt.Sprintf("use %s,SPANAVG in phi and %[1]s.SPANAVG,SUM here", path[:len(path)-1])
+		case slices.Contains(o.means, path.String()):
+			hint = "use SPANAVG in place of PAVG"
+		default:
+			continue
 		}
+		return nil, fmt.Errorf("the records existed for under four fifths of the span that starts at %v, so their PAVGs add up to a total that never held; %s", line.Time, hint)
 	}
 	return &stream.Event{Time: line.Time, Op: stream.Span}, nil
 }

@@ -1,0 +1,39 @@
+package pi
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// note brings a begin line's list of fields up to date. belongs tells whether a formula is one of them, given those of the input.
+func (o *projector) note(begin *stream.Event, list string, belongs func(*expression.Expr, []string) bool) *stream.Event {
+	before := operator.ListOf(begin, list)
+	after := slices.Clone(before)
+	for _, f := range o.formulas {
+		after = slices.DeleteFunc(after, func(name string) bool { return name == f.name })
+		if belongs(f.expr, before) {
+			after = append(after, f.name)
+		}
+	}
+	return operator.WithList(begin, list, after)
+}
+
+func isTimed(x *expression.Expr, timed []string) bool {
+	return x.Timed() || slices.ContainsFunc(timed, record.Affecting(x.Selectors()))
+}
+
+func isMean(x *expression.Expr, means []string) bool { return scalesMean(x.Tree(), means) }
+
+// scalesMean reports whether n is a mean that constants scale, round or stand in for. One that a field weighs, as DUR does, adds up well.
+func scalesMean(n *expression.Node, means []string) bool {
+	if n.Kind == expression.Path {
+		return strings.HasSuffix(n.Text, ".PAVG") || slices.Contains(means, n.Text)
+	}
+	variables := slices.DeleteFunc(slices.Clone(n.Args), func(arg *expression.Node) bool { return !arg.Has(expression.Path) })
+	return slices.Contains([]string{"*", "/", "??", "round"}, n.Text) && len(variables) == 1 && scalesMean(variables[0], means)
+}
