@@ -79,6 +79,12 @@ var acrossQuestions = []struct{ pipeline, duckdb, sql string }{{
 	`SELECT epoch(strptime(month_of(t), '%Y-%m'))::BIGINT AS m, count(DISTINCT id) FILTER (t = first)::INT AS c, c - lag(c) OVER (ORDER BY m)
 		FROM (SELECT *, min(t) OVER (PARTITION BY id) AS first FROM polls) GROUP BY m ORDER BY m`,
 	`SELECT epoch(date_trunc('month', time)) AS m, count(*) FILTER (WHERE first) AS c, c - lag(c) OVER (ORDER BY m) AS gain FROM CHANGES(station, n) GROUP BY m ORDER BY m`,
+}, {
+	// The feed has no places, so these are made up from the ids.
+	`tau 2023-04-19 w1 | sigma 'distance(59 + @id % 100 / 50, 10 + @id % 7 / 5, 59.9, 10.7) < 25' | phi d1 n,SPANAVG | psi n.SPANAVG,SUM | nu time n.SPANAVG.SUM`,
+	`SELECT day, sum(n * (least(u, day + 86400) - greatest(t, day))) / 86400 FROM days JOIN (SELECT *, radians(59 + id::INT % 100 / 50) AS lat FROM polls) ON t < day + 86400 AND day < u
+		WHERE 6371 * acos(least(1, sin(lat) * sin(radians(59.9)) + cos(lat) * cos(radians(59.9)) * cos(radians(id::INT % 7 / 5 - 0.7)))) < 25 GROUP BY day ORDER BY day`,
+	`SELECT time, sum(tSPANAVG(n)) WHERE distance(59 + @id % 100 / 50, 10 + @id % 7 / 5, 59.9, 10.7) < 25 AT '2023-04-19' PLUS 7 DAYS BY SPANS OF 1 DAY`,
 }}
 
 func TestQuestionsAcrossRowsAgreeWithDuckDB(t *testing.T) {
