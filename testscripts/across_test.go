@@ -27,8 +27,8 @@ var acrossQuestions = []struct{ pipeline, duckdb, sql string }{{
 	`SELECT @id, rank() OVER (ORDER BY tEND(n) DESC) r, CASE WHEN tSTART(n) IS NOT NULL THEN rank() OVER (ORDER BY tSTART(n) DESC) END was
 		WHERE time BETWEEN 1669593600 AND 1682467200 ORDER BY r, @id LIMIT 10`,
 }, {
-	`tau --at 2023-04-20 | omega --by '@id[1:1]' --order n,DESC --top 3 | nu @id n`,
-	`SELECT id, n FROM moment(1681948800) QUALIFY row_number() OVER (PARTITION BY id[1] ORDER BY n DESC, id) <= 3 ORDER BY id`,
+	`tau --at 2023-04-20 | omega --by '@id[1:1]' --order n,DESC --top 3 | nu --order @id @id n`,
+	`SELECT id, n FROM moment(1681948800) QUALIFY row_number() OVER (PARTITION BY id[1] ORDER BY n DESC, id) <= 3 ORDER BY id::INT`,
 	`SELECT @id, n AT '2023-04-20' QUALIFY row_number() OVER (PARTITION BY left(@id, 1) ORDER BY n DESC) <= 3 ORDER BY @id`,
 }, {
 	`tau 2023-04-19 w1 | phi d1 n,START | omega --order n.START,DESC --top 10 share=n.START,SHARE | psi share,SUM | nu time share.SUM`,
