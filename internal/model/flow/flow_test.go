@@ -90,6 +90,25 @@ func TestTableReadsRunsAsSelectorsReadLines(t *testing.T) {
 	})
 }
 
+func TestALongRecordKeepsItsAttributesThroughRemovals(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	selectors, _ := record.ParseSelectors([]string{"f1", "f2"})
+	table, plain := flow.NewTable(selectors, true), record.Record{}
+	var typer flow.Typer
+	for i := range 2000 {
+		name := func() string { return fmt.Sprint("f", random.IntN(200)) }
+		line := &stream.Event{Op: stream.Update, Key: "c:1", Set: []stream.Attr{{Name: name(), Value: fmt.Appendf(nil, `"%d"`, i)}}, Unset: []string{name()}}
+		if i == 0 {
+			line.Op, line.Unset = stream.Create, nil
+		}
+		plain.Apply(line)
+		r, err := table.Take(typer.Type(line))
+		if err != nil || fmt.Sprint(r.Spelled(&flow.Scratch{}).Attrs()) != fmt.Sprint(plain.Attrs()) || !bytes.Equal(table.Value(r, 1).JSON(), plain.Attr("f2")) {
+			t.Fatalf("after %d lines: got %v and %v, want %s", i, r.Attrs(), err, plain.Attrs())
+		}
+	}
+}
+
 func TestMirrorLeavesItsReaderWithTheRecord(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		read, plain := record.Table{}, record.Record{}

@@ -26,13 +26,18 @@ type uses struct {
 		name string
 		*use
 	}
-	byName map[string]*use
+	byName  map[string]*use
+	passing use // that of the latest name which is neither remembered nor read
 }
 
 func (u *uses) of(name string) *use {
 	slot := &u.recent[hashAddress(name)%uint64(len(u.recent))]
 	if !identical(slot.name, name) || slot.use == nil {
-		slot.name, slot.use = name, u.lookUp(name)
+		found := u.lookUp(name)
+		if found == &u.passing {
+			return found
+		}
+		slot.name, slot.use = name, found
 	}
 	return slot.use
 }
@@ -40,12 +45,15 @@ func (u *uses) of(name string) *use {
 func (u *uses) lookUp(name string) *use {
 	const mostNames = 10_000 // names can be ids, without end
 	found := u.byName[name]
-	if found == nil {
-		if u.byName == nil || len(u.byName) == mostNames {
-			u.byName = map[string]*use{}
-		}
+	switch {
+	case found != nil:
+	case len(u.byName) < mostNames:
 		found = u.newUse(name)
 		u.byName[name] = found
+	case record.Affecting(u.selectors)(name):
+		found = u.newUse(name)
+	default:
+		found, u.passing.name = &u.passing, name
 	}
 	return found
 }

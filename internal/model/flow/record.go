@@ -27,9 +27,11 @@ func AppendTyped(dst []Attr, attrs []stream.Attr) []Attr {
 type Record struct {
 	Key   string
 	attrs []Attr
-	index map[string]int32 // only for long records
+	index *record.Positions // only for long records
 	// tangled is set by a Table if some selector's value is put together from several attributes.
 	tangled bool
+	// lacks has a bit for each of its first selectors that no attribute affects.
+	lacks uint32
 }
 
 const longRecord = 48
@@ -62,7 +64,7 @@ func (r *Record) findAnew(name string, guess *int) int {
 
 func (r *Record) search(name string) int {
 	if r.index != nil {
-		return int(r.index[name]) - 1
+		return r.index.Find(name, r.nameAt)
 	}
 	for i := range r.attrs {
 		if r.attrs[i].Name == name {
@@ -106,33 +108,30 @@ func (r *Record) add(name string, v value.Value) {
 	added := &r.attrs[len(r.attrs)-1]
 	added.Name = name
 	added.Value.Set(v)
-	if r.index != nil {
-		r.index[name] = int32(len(r.attrs))
-	} else if len(r.attrs) > longRecord {
-		r.index = make(map[string]int32, cap(r.attrs))
-		r.reindex(0)
+	if r.index != nil || len(r.attrs) > longRecord {
+		r.index = r.index.Add(len(r.attrs), cap(r.attrs), r.nameAt)
 	}
 }
 
-func (r *Record) reindex(from int) {
-	for i := from; r.index != nil && i < len(r.attrs); i++ {
-		r.index[r.attrs[i].Name] = int32(i + 1)
-	}
-}
+func (r *Record) nameAt(i int) string { return r.attrs[i].Name }
 
 func (r *Record) remove(names []string) {
-	first := len(r.attrs)
+	kept := len(r.attrs)
 	for _, name := range names {
 		if i := r.search(name); i >= 0 {
-			r.attrs[i].Value, first = value.Value{}, min(first, i)
-			delete(r.index, name)
+			r.attrs[i].Value, kept = value.Value{}, min(kept, i)
+			r.index.Move(name, -1, r.nameAt)
 		}
 	}
-	if first < len(r.attrs) {
-		kept := slices.DeleteFunc(r.attrs[first:], func(attr Attr) bool { return attr.Value.Kind() == value.Absent })
-		r.attrs = r.attrs[:first+len(kept)]
-		r.reindex(first)
+	for _, attr := range r.attrs[kept:] {
+		if attr.Value.Kind() != value.Absent {
+			r.index.Move(attr.Name, kept, r.nameAt)
+			r.attrs[kept] = attr
+			kept++
+		}
 	}
+	clear(r.attrs[kept:])
+	r.attrs = r.attrs[:kept]
 }
 
 // Has reports whether r has a top-level field.

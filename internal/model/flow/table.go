@@ -2,6 +2,7 @@ package flow
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
@@ -44,7 +45,7 @@ type reading struct {
 // NewTable returns a Table whose records have only what the selectors read, unless keepsRest is set.
 func NewTable(selectors []*record.Selector, keepsRest bool) *Table {
 	return &Table{
-		uses: uses{selectors: selectors}, watch: record.NewWatch(selectors...), keepsRest: keepsRest,
+		uses: uses{selectors: selectors, byName: map[string]*use{}}, watch: record.NewWatch(selectors...), keepsRest: keepsRest,
 		readings: make([]reading, len(selectors)), values: make([]value.Value, len(selectors)),
 	}
 }
@@ -159,11 +160,12 @@ func (t *Table) Commit(r *Record, e *Event) {
 
 // Apply changes a record, and reads nothing.
 func (t *Table) Apply(r *Record, e *Event) {
-	reshaped := e.Op != stream.Update || len(e.Unset) > 0
+	reshaped := e.Op != stream.Update
 	switch {
 	case e.Op == stream.Update:
-		if reshaped {
+		if len(e.Unset) > 0 {
 			r.remove(e.Unset)
+			reshaped = slices.ContainsFunc(e.Unset, func(name string) bool { return t.of(name).routes != nil })
 		}
 	case t.keepsRest:
 		r.empty(len(e.Set))
@@ -178,11 +180,13 @@ func (t *Table) Apply(r *Record, e *Event) {
 		}
 	}
 	if reshaped {
-		r.tangled = t.isTangled(r)
+		t.survey(r)
 	}
 }
 
-func (t *Table) isTangled(r *Record) (tangled bool) {
+// survey finds which selectors have nothing to read in a record, and whether it is tangled.
+func (t *Table) survey(r *Record) {
+	r.tangled, r.lacks = false, ^uint32(0)
 	for i := range t.readings {
 		t.readings[i].count = 0
 	}
@@ -191,10 +195,10 @@ func (t *Table) isTangled(r *Record) (tangled bool) {
 		for n := range u.routes {
 			read := &t.readings[u.routes[n].selector]
 			read.count++
-			tangled = tangled || u.tangles || read.count > 1
+			r.tangled = r.tangled || u.tangles || read.count > 1
+			r.lacks &^= 1 << u.routes[n].selector
 		}
 	}
-	return tangled
 }
 
 // Value returns what selector i reads in a record.
@@ -221,7 +225,7 @@ func (t *Table) locate(r *Record, i int) (value.Value, stream.Path, error) {
 	} else if selector := t.selectors[i]; selector.IsKeyPart() {
 		return value.FromText(selector.OfKey(r.Key)), selector.Path(), nil
 	}
-	if at < 0 {
+	if at < 0 && r.lacks>>i&1 == 0 {
 		at = t.reroute(r, i)
 	}
 	if at < 0 {

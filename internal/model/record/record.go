@@ -22,7 +22,7 @@ type Record struct {
 	deep  int // attributes that are not top-level fields
 	Key   string
 	attrs []stream.Attr
-	index *positions // only for long records
+	index *Positions // only for long records
 	// guesses holds, by a cheap hash of a name, where that attribute was last found.
 	guesses [64]uint8
 }
@@ -61,7 +61,7 @@ func (r *Record) find(name string) int {
 
 func (r *Record) search(name string) int {
 	if r.index != nil {
-		return int(*r.index.slot(r.attrs, name)) - 1
+		return r.index.Find(name, r.nameAt)
 	}
 	for i := range r.attrs {
 		if r.attrs[i].Name == name {
@@ -132,21 +132,19 @@ func (r *Record) add(name string, owned []byte) {
 	if !IsField(name) {
 		r.deep++
 	}
-	if r.index != nil && !r.index.isFull() {
-		r.index.add(r.attrs, len(r.attrs)-1)
-	} else if r.index != nil || len(r.attrs) > longRecord {
-		r.index = newPositions(r.attrs, cap(r.attrs))
+	if r.index != nil || len(r.attrs) > longRecord {
+		r.index = r.index.Add(len(r.attrs), cap(r.attrs), r.nameAt)
 	}
 }
+
+func (r *Record) nameAt(i int) string { return r.attrs[i].Name }
 
 func (r *Record) remove(names []string) {
 	kept := len(r.attrs)
 	for _, name := range names {
 		if i := r.search(name); i >= 0 && r.attrs[i].Value != nil {
 			r.attrs[i].Value, kept = nil, min(kept, i)
-			if r.index != nil {
-				*r.index.slot(r.attrs, name) = vacated
-			}
+			r.index.Move(name, -1, r.nameAt)
 			if !IsField(name) {
 				r.deep--
 			}
@@ -156,9 +154,7 @@ func (r *Record) remove(names []string) {
 		if attr.Value == nil {
 			continue
 		}
-		if r.index != nil {
-			*r.index.slot(r.attrs, attr.Name) = uint32(kept + 1)
-		}
+		r.index.Move(attr.Name, kept, r.nameAt)
 		r.attrs[kept], kept = attr, kept+1
 	}
 	clear(r.attrs[kept:])
