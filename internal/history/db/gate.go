@@ -14,8 +14,8 @@ import (
 type Gate struct {
 	// Reads reports whether an attribute can change the verdict. It may be called from any goroutine.
 	Reads func(name string) bool
-	// Holds judges a state or create line that has at least those attributes.
-	Holds func(whole *stream.Event) (bool, error)
+	// MayHold judges a state or create line that has at least those attributes. That may lie outside the scan's window.
+	MayHold func(whole *stream.Event) bool
 }
 
 // A gateState is one cursor's use of a Gate.
@@ -79,19 +79,13 @@ func (g *gateState) mayMatch(scan *Scan, seg *segment.Reader) (map[string]bool, 
 		}
 		for !g.batch.Done() {
 			e := g.batch.Next()
-			holds, err := e.Op == stream.Update, error(nil)
-			if e.Op.IsWhole() {
-				holds, err = scan.Gate.Holds(e)
-			}
 			switch e.Op {
 			case stream.State:
 				g.records++
 			case stream.Create:
 				created++
 			}
-			if err != nil {
-				return nil, err
-			} else if holds {
+			if e.Op == stream.Update || e.Op.IsWhole() && scan.Gate.MayHold(e) {
 				passing[e.Key] = true
 			}
 		}

@@ -53,10 +53,11 @@ func newPushdown(out *output, q Query) (*pushdown, error) {
 	for _, c := range conditions {
 		c.SetZone(q.Zone)
 	}
-	p.Gate = &db.Gate{Reads: record.Affecting(conditions.Selectors()), Holds: func(whole *stream.Event) (bool, error) {
+	p.Gate = &db.Gate{Reads: record.Affecting(conditions.Selectors()), MayHold: func(whole *stream.Event) bool {
 		r := record.Record{Key: whole.Key}
 		r.Replace(whole.Set)
-		return conditions.Holds(&r)
+		holds, err := conditions.Holds(&r)
+		return holds || err != nil // sigma reports the error, if the window has that value
 	}}
 	return p, nil
 }
