@@ -64,8 +64,12 @@ func (p *parser) reduced(name token, c call) (_ call, args []*node, err error) {
 	}
 	countsRows := c == call{"psi", "CNT"} && p.peek().is("*", "1") && p.tokens[1].is(")")
 	arg := constantTerm("1")
+	seen := map[call]string{{"phi", "MIN"}: "FIRSTSEEN", {"phi", "MAX"}: "LASTSEEN"}[c]
 	if countsRows {
 		p.next()
+	} else if seen != "" && p.peek().is("time") && p.tokens[1].is(")") {
+		p.next()
+		c.function, arg = seen, term{tree: pathNode("@key")}
 	} else if arg, err = p.reducedValue(c); err != nil {
 		return c, nil, err
 	}

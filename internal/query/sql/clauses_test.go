@@ -89,6 +89,9 @@ func TestTablesThroughTime(t *testing.T) {
 		"SELECT time, key, old, new, owner FROM CHANGES(q) WHERE change = changed AND time > '1970-01-01 00:00:15'": "time key old new owner|1970-01-01T00:00:20Z q:b 4 9 bo",
 		"SELECT key, count(*) n, sum(diff) d FROM CHANGES(q, n) GROUP BY ALL":                                       "key n d|q:a 2 -8|q:b 2 5",
 		"SELECT n, life.duration d FROM LIVES(q, n) AT 0 PLUS 30s ORDER BY n":                                       "n d|2 20|4 20|9 10|10 10",
+		`SELECT z.*, 1 AS one, 'x' AS x FROM (SELECT r."Max Temp" AS t FROM q r) z AT 0 ORDER BY ALL DESC`:          "t one x|70 1 x| 1 x",
+		"SELECT * FROM (SELECT owner, n FROM q) ORDER BY 2":                                                         "owner n|ann 2|bo 9",
+		"SELECT SUM(1) s FROM (SELECT n FROM q)":                                                                    "s|2",
 		"SELECT count(*) n FROM q WHERE NOT n - 2 = 0 AND load":                                                     "n|1",
 	})
 }

@@ -3,7 +3,6 @@ package sql
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/expression"
@@ -26,23 +25,25 @@ type key struct {
 }
 
 // isLoneName reports whether a name comes next, with nothing that joins it to more.
-// Such a name is a path even if it looks like a constant, as the field 2020 does.
+// Such a name may be a path even if it looks like a constant, as the field 2020 does.
 func (p *parser) isLoneName() bool {
 	t := p.peek()
 	return t.isName() && !t.is("NOT") && !p.isKeywordForm() && !p.tokens[1].is(operators...) &&
 		!p.tokens[1].is("=", "!=", "<>", "==", "<", "<=", ">", ">=", "IS", "IN", "LIKE", "ILIKE", "BETWEEN", "NOT", "AND", "OR")
 }
 
-// operand reads a lone name with the given function, or else an expression that is no constant.
+// operand reads a lone name with the given function, or else an expression.
 func (p *parser) operand(path func() (string, error)) (term, error) {
 	start := p.peek()
-	if p.isLoneName() && p.named(start) == nil {
+	if p.isLoneName() && p.named(start) == nil && (!isConstant(start) || p.scope.mayHave(start.text)) {
 		text, err := path()
 		return term{tree: pathNode(text)}, err
 	}
 	t, err := p.or()
-	if err == nil && t.constant {
-		err = p.fail(start, `expected a path, but this is a constant; a field's name goes in "double quotes"`)
+	isNamed := p.peek().is("AS") || p.peek().isName() && !p.peek().is(keywords...) && !p.peek().is("NULLS")
+	isReduced := p.peek().is(")") && isConstant(start)
+	if err == nil && t.constant && !isNamed && !isReduced {
+		err = p.fail(start, `expected a path, but this is a constant; a field's name goes in "double quotes", and a constant column needs AS`)
 	}
 	return t, err
 }
@@ -150,73 +151,42 @@ func (p *parser) named(t token) *item {
 	return nil
 }
 
-// position returns the number that comes next, if it stands alone and is whole.
-func (p *parser) position() (n int, found bool) {
-	n, err := strconv.Atoi(p.peek().text)
-	return n, err == nil && p.peek().kind == wordToken && p.isLoneName()
-}
-
-// group reads a key of GROUP BY. It leaves a lone name as a path, for groupByNames.
-func (p *parser) group(q *query) (*item, error) {
-	start := p.peek()
-	if err := p.listed(start, "keys in GROUP BY"); err != nil {
-		return nil, err
-	}
-	if n, found := p.position(); found && n >= 1 && n <= len(q.items) && p.columnNames[start.text] == nil {
-		if it := q.items[n-1]; !hasCalls(it.tree) {
-			return &item{start: p.next(), tree: it.tree, aliased: true}, p.spend(start, it.tree)
+// columns reads what follows SELECT.
+func (p *parser) columns(q *query) (err error) {
+	q.isDistinct = p.accept("DISTINCT")
+	if q.isDistinct && p.peek().is("ON") && p.tokens[1].is("(") {
+		p.tokens, q.isDistinct = p.tokens[2:], false
+		if q.distinctOn, err = list(p, func() (*item, error) { return p.value(p.path) }); err != nil {
+			return err
+		}
+		if err := p.expect(")"); err != nil {
+			return err
 		}
 	}
-	p.noCalls = "GROUP BY forms the groups before any function, so it cannot hold %s"
-	return p.value(p.path)
-}
-
-func (p *parser) key(q *query) (key, error) {
-	it, err := p.keyItem(q)
-	if err != nil {
-		return key{}, err
-	}
-	return p.direction(it)
-}
-
-// direction reads what may follow a key of ORDER BY.
-func (p *parser) direction(it *item) (k key, err error) {
-	k.item = it
-	k.descending = !p.accept("ASC") && p.accept("DESC")
-	if p.accept("NULLS") {
-		if k.nullsFirst = p.accept("FIRST"); !k.nullsFirst && !p.accept("LAST") {
-			return k, p.fail(p.peek(), "expected FIRST or LAST")
+	p.names = map[string]*item{}
+	for more := true; more; more = p.accept(",") {
+		if start := p.peek(); p.accept("*", ".*") {
+			if start.is(".*") && p.scope.partner != "" {
+				return p.lacks(start, "class.* in a JOIN; name the columns, or write *")
+			}
+			q.offsets["*"], q.star = start.offset, !p.scope.listsColumns
+			for _, c := range p.scope.columns {
+				if !q.star {
+					q.items = append(q.items, &item{start: start, tree: pathNode(c.path), heading: c.heading})
+				}
+			}
+			continue
+		}
+		it, err := p.item()
+		if err != nil {
+			return err
+		}
+		q.items = append(q.items, it)
+		if it.aliased && (p.scope.fields != nil || p.scope.isClosed) && !p.scope.has(it.heading) { // so a later column can use the name
+			p.names[it.heading] = it
 		}
 	}
-	return k, nil
-}
-
-func (p *parser) keyItem(q *query) (*item, error) {
-	start := p.peek()
-	if err := p.listed(start, "keys in ORDER BY"); err != nil {
-		return nil, err
-	}
-	if n, found := p.position(); found {
-		if n < 1 || q.star || n > len(q.items) {
-			return nil, p.fail(start, `SELECT names no column at this position; write a field that is named like a number in "double quotes"`)
-		}
-		p.next()
-		return q.items[n-1], p.spend(start, q.items[n-1].tree)
-	}
-	if p.isLoneName() {
-		if it := p.named(start); it != nil {
-			p.next()
-			return it, p.spend(start, it.tree)
-		}
-	}
-	it, err := p.value(p.path)
-	if err != nil {
-		return nil, err
-	}
-	if i := slices.IndexFunc(q.items, func(column *item) bool { return column.tree.Equal(it.tree) }); i >= 0 {
-		return q.items[i], nil
-	}
-	return it, nil
+	return nil
 }
 
 // test reads the condition of HAVING or QUALIFY.

@@ -59,7 +59,10 @@ func lex(query string) (tokens []token, err error) {
 	for i := 0; ; {
 		rest := strings.TrimLeftFunc(query[i:], unicode.IsSpace)
 		i = len(query) - len(rest)
-		t, n := token{offset: i}, 0
+		t, n, table := token{offset: i}, 0, 0 // table is the length of the t in t.* or t."name"
+		if rest != "" && unicode.IsLetter(rune(rest[0])) {
+			table = stream.BareNameLen(rest)
+		}
 		switch {
 		case rest == "":
 			return append(tokens, t), nil
@@ -79,6 +82,14 @@ func lex(query string) (tokens []token, err error) {
 			if t.kind = stringToken; rest[0] == '"' {
 				t.kind = quotedToken
 			}
+		case table > 0 && strings.HasPrefix(rest[table:], ".*"):
+			t.kind, t.text, n = symbolToken, ".*", table+len(".*")
+		case table > 0 && strings.HasPrefix(rest[table:], `."`):
+			name, length := unquote(rest[table+1:])
+			if length == 0 {
+				return nil, fault.At(query, i+table+1, "this quote is never closed; inside quotes, write the quote twice")
+			}
+			t.kind, t.text, n = wordToken, rest[:table+1]+fieldNamed(name), table+1+length
 		case rest[0] == '[' || rest[0] == '@' || rest[0] != '-' && stream.BareNameLen(rest) > 0:
 			if n, err = wordLen(rest); err != nil {
 				return nil, fault.InPath(query, i, err)

@@ -111,6 +111,12 @@ func (s scope) has(name string) bool {
 	return s.column(name) != nil || slices.Contains(s.fields, fieldNamed(fold(name, s.fields)))
 }
 
+// mayHave reports whether a constant may name a field, as 2020 does in a table with a column for each year.
+func (s scope) mayHave(constant string) bool {
+	isNumber := func(name string) bool { return jsontext.IsNumber([]byte(name)) }
+	return s.has(constant) || isNumber(constant) && !s.isClosed && (s.fields == nil || slices.ContainsFunc(s.fields, isNumber))
+}
+
 // isColumn reports whether a word names a column, or a field together with its table.
 func (s scope) isColumn(word string) bool {
 	first, _, dotted := strings.Cut(word, ".")

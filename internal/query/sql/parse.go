@@ -2,7 +2,6 @@ package sql
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -158,82 +157,6 @@ func (p *parser) query() (q *query, err error) {
 	return q, p.groupByNames(q)
 }
 
-// columns reads what follows SELECT.
-func (p *parser) columns(q *query) (err error) {
-	q.isDistinct = p.accept("DISTINCT")
-	if q.isDistinct && p.peek().is("ON") && p.tokens[1].is("(") {
-		p.tokens, q.isDistinct = p.tokens[2:], false
-		if q.distinctOn, err = list(p, func() (*item, error) { return p.value(p.path) }); err != nil {
-			return err
-		}
-		if err := p.expect(")"); err != nil {
-			return err
-		}
-	}
-	p.names = map[string]*item{}
-	for more := true; more; more = p.accept(",") {
-		if start := p.peek(); p.accept("*") {
-			q.offsets["*"], q.star = start.offset, !p.scope.listsColumns
-			for _, c := range p.scope.columns {
-				if !q.star {
-					q.items = append(q.items, &item{start: start, tree: pathNode(c.path), heading: c.heading})
-				}
-			}
-			continue
-		}
-		it, err := p.item()
-		if err != nil {
-			return err
-		}
-		q.items = append(q.items, it)
-		if it.aliased && (p.scope.fields != nil || p.scope.isClosed) && !p.scope.has(it.heading) { // so a later column can use the name
-			p.names[it.heading] = it
-		}
-	}
-	return nil
-}
-
-// groups reads what follows GROUP BY.
-func (p *parser) groups(q *query) ([]*item, error) {
-	if p.peek().is("ALL") && p.isLoneName() && !p.tokens[1].is(",") {
-		p.next()
-		return asGroups(q.items), nil
-	}
-	return list(p, func() (*item, error) { return p.group(q) })
-}
-
-// asGroups returns a key of GROUP BY for each item that calls no operator.
-func asGroups(items []*item) (groups []*item) {
-	for _, it := range items {
-		if !hasCalls(it.tree) {
-			groups = append(groups, &item{start: it.start, tree: it.tree, aliased: true})
-		}
-	}
-	return groups
-}
-
-// groupByNames lets GROUP BY use the name that AS gave a column. As in SQL, a path comes
-// before a name that is made from it: lower(x) AS x leaves GROUP BY x as it is.
-func (p *parser) groupByNames(q *query) error {
-	for _, it := range q.items {
-		if !it.aliased || hasCalls(it.tree) {
-			continue
-		}
-		name := pathNode(fieldNamed(it.heading))
-		i := slices.IndexFunc(q.groups, func(group *item) bool {
-			path := pathOf(group.tree)
-			return !group.aliased && (path == name.Text || strings.EqualFold(path, name.Text) && !slices.Contains(p.scope.fields, path))
-		})
-		if i >= 0 && !holds(it.tree, name) && !slices.ContainsFunc(q.groups, func(group *item) bool { return group.tree.Equal(it.tree) }) {
-			q.groups[i].tree, q.groups[i].aliased = it.tree, true
-			if err := p.spend(q.groups[i].start, it.tree); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func (p *parser) clause(q *query) (err error) {
 	isAsOf := p.isAsOf()
 	t := p.next()
@@ -277,7 +200,7 @@ func (p *parser) clause(q *query) (err error) {
 	case "ORDER":
 		p.names = p.columnNames
 		if err = p.expect("BY"); err == nil {
-			q.keys, err = list(p, func() (key, error) { return p.key(q) })
+			q.keys, err = p.keys(q)
 		}
 	case "LIMIT":
 		if start := p.peek(); start.kind != endToken && p.tokens[1].is(",") {

@@ -35,13 +35,14 @@ type scope struct {
 	isDerived, listsColumns, isClosed bool
 	// isFollowed is set if a function over time follows the rows, which so have a key and a time.
 	isFollowed bool
+	isPending  bool // it is noScope
 	// keyParts has the fields that stand in for @key and @id.
 	keyParts map[string]string
 	now      stream.Time
 }
 
 // noScope lets every query parse that some scope would: time may yet be a column like any other.
-var noScope = scope{columns: changeColumns[:1]}
+var noScope = scope{columns: changeColumns[:1], isPending: true}
 
 // newScope needs the subquery compiled, if there is one.
 func (c *compiler) newScope() scope {
