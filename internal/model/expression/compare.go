@@ -161,7 +161,11 @@ func (s *site) ordering(wanted [3]bool) func(a, b datum) bool {
 		if _, isNumber := a.number(); isNumber {
 			a = b
 		}
-		s.unread(a, numberHint)
+		if startsWithDate(a) {
+			s.unread(a, `; compare a date with a whole one, such as '2025-01-01'`)
+		} else {
+			s.unread(a, numberHint)
+		}
 		return false
 	}
 }
