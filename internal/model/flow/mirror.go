@@ -214,6 +214,8 @@ func (b *Builder) Add(name string, v value.Value) {
 // Whole returns an event that sets the given attributes.
 func (b *Builder) Whole(t stream.Time, op stream.Op, id ID, key string, attrs []Attr) *Event {
 	e := b.Start(t, op, id, key)
+	// Each time that the points grow, the fields made so far keep the old array alive.
+	b.points, b.event.Set = slices.Grow(b.points, len(attrs)), slices.Grow(b.event.Set, len(attrs))
 	for i := range attrs {
 		b.Add(attrs[i].Name, attrs[i].Value)
 	}
