@@ -124,6 +124,10 @@ func isNearMiss(path, known string) bool {
 	if last > 0 && keep(path, unicode.IsLetter) == keep(known, unicode.IsLetter) { // status.500 is no slip for status.200
 		return false
 	}
+	for last > 0 && strings.HasSuffix(known, path[last-1:]) { // judge by the step that differs: native.fra.name is no slip for native.ita.name
+		path, known = path[:last-1], strings.TrimSuffix(known, path[last-1:])
+		last = strings.LastIndexAny(path, ".[") + 1
+	}
 	sorted := func(text string) []rune { return slices.Sorted(slices.Values([]rune(text))) }
 	path, known = strings.ToLower(path), strings.ToLower(known)
 	switch length := len(path) - last; levenshtein.ComputeDistance(path, known) {
