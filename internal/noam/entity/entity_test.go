@@ -28,7 +28,7 @@ func history(t *rapid.T) []*stream.Event {
 	})
 }
 
-func likesAndPals(t *rapid.T) entity.Relations {
+func likesAndPals(t streamtest.T) entity.Relations {
 	relations, err := entity.ParseRelations([]string{"likes=Player.a[*]", "likes=Game.a[*]", "pal=Player.b"}, []string{"pal"}, []string{"likes=c", "pal=c"})
 	streamtest.Must(t, err)
 	return relations
@@ -44,7 +44,7 @@ func repartition(t *rapid.T, events []*stream.Event) []*stream.Event {
 	return streamtest.Run(t, events, func(out stream.Sink) (stream.Sink, error) { return partition.NewOperator(rules, out), nil })
 }
 
-func merge(t *rapid.T, replicas ...[]*stream.Event) []*stream.Event {
+func merge(t streamtest.T, replicas ...[]*stream.Event) []*stream.Event {
 	var inputs []*stream.Reader
 	for _, events := range replicas {
 		inputs = append(inputs, stream.NewReader(strings.NewReader(streamtest.Text(t, events))))

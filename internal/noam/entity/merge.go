@@ -116,7 +116,9 @@ func (m *merger) instant(now stream.Time) error {
 			} else if e.Time != now {
 				break
 			}
-			seen[e.Op], over = true, e.Op == stream.Tick || e.Op == stream.End
+			if _, isMark := e.Unobserved(); !isMark { // as a plain tick, it would say that the past is all replayed
+				seen[e.Op], over = true, e.Op == stream.Tick || e.Op == stream.End
+			}
 			r.take()
 		}
 	}

@@ -29,7 +29,8 @@ func (w *Wrap) catchUp(e *stream.Event) (taken bool, err error) {
 	if at := min(e.Time, w.changedAt); at > cause.Time {
 		cause.Time, cause.Op = at, stream.Create
 	}
-	if e.Op != stream.State && e.Time > w.changedAt || e.Op == stream.End || e.Op == stream.Tick && w.following {
+	_, isMark := e.Unobserved()
+	if e.Op != stream.State && e.Time > w.changedAt || e.Op == stream.End || e.Op == stream.Tick && !isMark && w.following {
 		return false, w.resume(cause)
 	}
 	w.watch.Touched(e)

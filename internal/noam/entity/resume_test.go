@@ -15,7 +15,7 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-func wrapWithState(t *rapid.T, dir string, events []*stream.Event) []*stream.Event {
+func wrapWithState(t streamtest.T, dir string, events []*stream.Event) []*stream.Event {
 	file, err := statefile.Open(dir, "wrap")
 	streamtest.Must(t, err)
 	defer func() { streamtest.Must(t, file.Close()) }()
@@ -54,4 +54,23 @@ func TestARestartWithAStateChangesNoEntity(t *testing.T) {
 			t.Fatalf("got  %s\nwant %s", got, want)
 		}
 	})
+}
+
+// tau --follow FROM marks unobserved time before it has reached the present.
+const replayWithAMark = `{"t":0,"op":"begin","v":1,"live":true}
+{"t":0,"op":"tick","unobserved":["*","User"]}
+{"t":1,"op":"create","key":"User:1","set":{"name":"Ann"}}
+{"t":1,"op":"tick"}
+{"t":1,"op":"end"}
+`
+
+func TestAMarkIsNotTheEndOfAReplay(t *testing.T) {
+	dir, events := t.TempDir(), streamtest.Parse(t, replayWithAMark)
+	first := wrapWithState(t, dir, events)
+	if got, want := streamtest.Encode(final(wrapWithState(t, dir, events))), streamtest.Encode(final(first)); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if slices.ContainsFunc(merge(t, first), func(e *stream.Event) bool { return e.Op == stream.Tick && e.Time == 0 }) {
+		t.Error("merge has made a tick of the mark")
+	}
 }

@@ -99,6 +99,16 @@ func TestAStateWritesOnlyTheDifference(t *testing.T) {
 	})
 }
 
+// tau --follow FROM marks unobserved time before it has reached the present.
+func TestAMarkInThePastDeletesNothing(t *testing.T) {
+	s, dir := redisKind.open(t, redisKind.host(t)), t.TempDir()
+	s.expectWrites(t, dir, replicate.Options{}, "Game:1 Game:2", create("Game:1", `{}`), create("Game:2", `{}`))
+	const mark = `{"t":1,"op":"tick","unobserved":["Game"]}`
+	replay := strings.Join([]string{liveBegin, create("Game:1", `{}`), mark, create("Game:2", `{}`), tick, end}, "\n")
+	unwritable := s.killed(false)
+	streamtest.Must(t, unwritable.resume(dir, replicate.Options{}, strings.NewReader(replay)))
+}
+
 func TestAKillAroundAWriteNeitherOrphansNorSkips(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
 		before := []string{create("Game:1", `{"a":1}`), create("Game:2", `{}`)}
