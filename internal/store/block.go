@@ -54,6 +54,15 @@ func VersionOf(b *Block) int64 {
 	return b.Version
 }
 
+// SameBlock reports whether two readings of a key agree. Either may be nil.
+func SameBlock(a, b *Block) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	set, unset := a.Diff(b.Attrs(), nil)
+	return a.Version == b.Version && len(set)+len(unset) == 0 && (a.Err == nil) == (b.Err == nil)
+}
+
 // A Change takes one block from Before to After.
 type Change struct {
 	Key string

@@ -49,21 +49,50 @@ func (s *Store) write(ctx context.Context, table *string, key item, change store
 	if len(values) == 0 {
 		values = nil
 	}
+	var replaced item
 	switch {
 	case change.After == nil:
-		_, err = s.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: table, Key: key,
+		var deleted *dynamodb.DeleteItemOutput
+		deleted, err = s.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: table, Key: key, ReturnValues: types.ReturnValueAllOld,
 			ConditionExpression: &condition, ExpressionAttributeNames: names, ExpressionAttributeValues: values})
+		if err == nil {
+			replaced = deleted.Attributes
+		}
 	case update.text == "":
-		_, err = s.client.PutItem(ctx, &dynamodb.PutItemInput{TableName: table, Item: fields,
+		var put *dynamodb.PutItemOutput
+		put, err = s.client.PutItem(ctx, &dynamodb.PutItemInput{TableName: table, Item: fields, ReturnValues: types.ReturnValueAllOld,
 			ConditionExpression: &condition, ExpressionAttributeNames: names, ExpressionAttributeValues: values})
+		if err == nil {
+			replaced = put.Attributes
+		}
 	default:
 		_, err = s.client.UpdateItem(ctx, &dynamodb.UpdateItemInput{TableName: table, Key: key, UpdateExpression: &update.text,
 			ConditionExpression: &condition, ExpressionAttributeNames: names, ExpressionAttributeValues: values})
 	}
 	if _, failed := errors.AsType[*types.ConditionalCheckFailedException](err); failed {
 		return store.ErrCollision
+	} else if len(replaced) > 0 && !change.IsBlind() && !store.SameBlock(decode(change.Key, replaced), change.Before) {
+		return s.putBack(ctx, table, change, fields, replaced)
 	}
 	return err
+}
+
+// putBack undoes a change that removed more than was read. No condition can
+// say that an item has no other attributes, so that shows only afterwards.
+func (s *Store) putBack(ctx context.Context, table *string, change store.Change, written, replaced item) error {
+	undo, e := store.Change{Key: change.Key}, newExpression()
+	if written != nil {
+		undo.Before = decode(change.Key, written)
+	}
+	request := &dynamodb.PutItemInput{TableName: table, Item: replaced, ConditionExpression: new(e.unchanged(undo)), ExpressionAttributeNames: e.names}
+	if len(e.values) > 0 {
+		request.ExpressionAttributeValues = e.values
+	}
+	if _, err := s.client.PutItem(ctx, request); err != nil {
+		// The error is not wrapped, since another try would find nothing amiss.
+		return fmt.Errorf("another program changed %.200s just before it was replaced, and it could not be put back: %s; restore it from a backup", change.Key, err.Error())
+	}
+	return store.ErrCollision
 }
 
 // An expression holds placeholders only, so a user's names and values stay data.

@@ -84,7 +84,7 @@ func (s *Store) ifUnchanged(ctx context.Context, changes []store.Change, queue q
 		}
 		unchanged := make([]store.Change, 0, len(changes))
 		for i, change := range changes {
-			if sameBlock(now[i], change.Before) {
+			if store.SameBlock(now[i], change.Before) {
 				unchanged = append(unchanged, change)
 			} else {
 				collided = append(collided, change.Key)
@@ -117,14 +117,6 @@ func (s *Store) readWatched(ctx context.Context, watching *goredis.Tx, keys []st
 		}
 	}
 	return s.read(ctx, watching.Pipeline(), keys)
-}
-
-func sameBlock(a, b *store.Block) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	set, unset := a.Diff(b.Attrs(), nil)
-	return a.Version == b.Version && len(set)+len(unset) == 0 && (a.Err == nil) == (b.Err == nil)
 }
 
 // queueRecord changes a hash in place where it can, so that the key keeps its expiry.
