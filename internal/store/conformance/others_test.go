@@ -191,19 +191,36 @@ func TestAClassCanHaveAnotherNameInTheStore(t *testing.T) {
 // The rows of such a state have a version and a digest of the stream's record, but no hash.
 func TestAStateOfAnEarlierReleaseGoesOn(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
-		streamtest.Must(t, s.apply(false, lines(create("Game:1", `{}`), create("Game:2", `{}`), create("Game:3", `{}`))))
+		game := func(id, n int) string { return create(fmt.Sprint("Game:", id), fmt.Sprintf(`{"l[1]":1e3,"n":%d}`, n)) }
+		streamtest.Must(t, s.apply(false, lines(game(1, 0), game(2, 0), game(3, 0), game(4, 0), game(5, 0))))
 		block, err := s.Get(t.Context(), "Game:1")
 		streamtest.Must(t, err)
-		row := append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(block.Version)), xxhash.Sum64(nil)), 1)
+		hash := xxhash.Sum64String
+		digest := hash("") + (hash("l[1]")|1)*hash("1e3") + (hash("n")|1)*hash("0")
+		row := append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(block.Version)), digest), 1)
 		dir := t.TempDir()
 		file, err := statefile.Open(dir, "apply")
 		streamtest.Must(t, err)
 		streamtest.Must(t, errors.Join(file.Commit(statefile.Edits{
-			"records": {"Game:1": row, "Game:2": row, "Game:3": row}, "facts": {"confirmed": fmt.Append(nil, block.Version), "epoch": []byte("at ")},
+			"records": {"Game:1": row, "Game:2": row, "Game:3": row, "Game:4": row, "Game:5": row},
+			"facts":   {"confirmed": fmt.Append(nil, block.Version), "epoch": []byte("at ")},
 		}), file.Close()))
-		s.asApplication(t, "Game:1", `{"a":7}`)
-		s.expectWrites(t, dir, replicate.Options{}, "Game:2 Game:3", create("Game:1", `{}`), create("Game:2", `{"a":1}`))
-		expectError(t, s.resume(dir, replicate.Options{}, lines(create("Game:2", `{"a":1}`))), "Game:1")
+		for _, key := range []string{"Game:1", "Game:4", "Game:5"} {
+			s.asApplication(t, key, `{"n":7}`)
+		}
+		expectError(t, s.resume(dir, replicate.Options{}, lines(game(1, 0), game(2, 1), game(4, 1))), "2 records", "Game:4", "--overwrite")
+		streamtest.Must(t, s.Delete(t.Context(), at(t, "Game:2", "l", edit.AnyVersion)))
+		s.expect(t, `{"Game:1":{"n":7},"Game:2":{"n":1},"Game:4":{"n":7},"Game:5":{"n":7}}`)
+	})
+}
+
+func TestADeletionKeepsAFieldThatIsAddedMeanwhile(t *testing.T) {
+	eachKind(t, func(t *testing.T, _ kind, s *subject) {
+		dir := t.TempDir()
+		streamtest.Must(t, s.resume(dir, replicate.Options{}, lines(create("Game:1", `{"n":1}`))))
+		late := s.interrupted(func() { s.asApplication(t, "Game:1", `{"added":2,"n":1}`) })
+		expectError(t, late.resume(dir, replicate.Options{Classes: classes}, lines()), "Game:1", "--overwrite")
+		s.expect(t, `{"Game:1":{"added":2,"n":1}}`)
 	})
 }
 

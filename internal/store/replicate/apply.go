@@ -46,7 +46,7 @@ func (o Options) Covers(class string) bool {
 // isPlain reports whether no choice was made about the records that the stream lacks.
 func (o Options) isPlain() bool { return o.State == nil && !o.Mirror && !o.Upsert }
 
-const choices = "add --state DIR to delete only what apply wrote, --mirror to delete all that the stream lacks, or --upsert to leave it"
+const choices = "add --state DIR to delete only what an earlier run had, --mirror to delete all that the stream lacks, or --upsert to leave it"
 
 // A Feed writes a stream to a sink.
 type Feed func(stream.Sink) error
@@ -61,6 +61,7 @@ type run struct {
 	epoch      string            // the store's, when the last plan was made
 	epochs     map[string]string // by class, the store's when the class last agreed with the entries
 	rolledBack map[string]bool   // the classes that the server may have taken back in time since
+	samples    map[string]*entry // by class, a record of the stream that has a short row
 	sentinel   *entry            // a record that the store had at the last check
 	latest     *entry            // the last that was written
 	refused    []*entry          // by a unique index, so far

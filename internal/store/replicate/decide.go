@@ -107,6 +107,9 @@ func (r *run) isOurs(e *entry, stored *store.Block) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if r.State != nil && e.last.isShort() && stored.Version == e.last.version {
+		return r.matchesShortRow(e, stored, whole)
+	}
 	rolledBack := r.rolledBack[classOf(e.key)]
 	return e.last.matches(stored.Version, r.hash(e.key, whole), rolledBack) ||
 		// It may have been written before the history began to ignore some of it.

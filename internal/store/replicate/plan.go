@@ -91,14 +91,8 @@ func (r *run) loadState() (err error) {
 	if err != nil {
 		return err
 	}
-	// A short row has no hash. If the stream's record is still the same, the hash is that record's.
-	for e := range r.all() {
-		if e.last.hash == 0 && r.isUnchanged(e) {
-			if e.last.hash, err = r.hashOf(e.record()); err != nil {
-				return err
-			}
-			r.State.note(e.key, e.last)
-		}
+	if err := r.hashShortRows(); err != nil {
+		return err
 	}
 	if allowsAll := r.MaxDrop != nil && *r.MaxDrop == 100; remembered != "" && !shared && len(r.Classes) == 0 && !allowsAll && !r.Upsert {
 		return fmt.Errorf("the state in %s has the class %s, and the stream has no record of any of the state's classes; "+

@@ -193,11 +193,13 @@ func (e *entry) record() *record.Record {
 	return store.NewRecord(e.key, e.attrs(make([]stream.Attr, 0, 16)))
 }
 
-// digest is a sum, because a checkpoint may list the attributes in another
+func (e *entry) digest() uint64 { return digestOf(e.attrs(make([]stream.Attr, 0, 16))) }
+
+// digestOf is a sum, because a checkpoint may list the attributes in another
 // order than the deltas left them. Each term is a product, so that two
 // attributes cannot swap values unnoticed.
-func (e *entry) digest() (sum uint64) {
-	for _, attr := range e.attrs(make([]stream.Attr, 0, 16)) {
+func digestOf(attrs []stream.Attr) (sum uint64) {
+	for _, attr := range attrs {
 		sum += (xxhash.Sum64String(attr.Name) | 1) * xxhash.Sum64(attr.Value)
 	}
 	return sum

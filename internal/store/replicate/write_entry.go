@@ -12,7 +12,7 @@ type writeEntry struct {
 	kind    writeKind
 	version int64
 	digest  uint64 // of the stream's record and the settings
-	// hash is that of the value that the store should have. A row of 17 bytes has none, and then the version must do.
+	// hash is that of the value that the store should have. A short row has none, nor has a deletion.
 	hash uint64
 	// These are of the block that the write replaced, which the store may still have while it is in doubt.
 	earlierVersion int64
