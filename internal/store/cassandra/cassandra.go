@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
 	"golang.org/x/sync/singleflight"
@@ -31,6 +32,7 @@ type Store struct {
 
 	connecting sync.Mutex
 	session    *gocql.Session // nil before the first request, and after a broken connection
+	tellsLives atomic.Bool    // the node can tell the time to live of a map's entries
 
 	creating singleflight.Group // by class
 	vetted   sync.Map           // the classes whose tables were found to have our layout

@@ -18,27 +18,37 @@ func (s *Store) Read(ctx context.Context, keys []string) ([]*store.Block, error)
 			return nil, fmt.Errorf("%.200s: %w", key, err)
 		}
 		class, id := stream.SplitKey(key)
-		var entries map[string]string
+		var stored row
 		err := s.withTable(ctx, class, func(t table) error {
-			return t.query(`SELECT attributes FROM TABLE WHERE id = ?`, id).ScanContext(ctx, &entries)
+			query, into := s.selectRow(&id, &stored)
+			return t.query(query+` WHERE id = ?`, id).ScanContext(ctx, into...)
 		})
 		if errors.Is(err, gocql.ErrNotFound) {
 			return nil, nil
 		} else if err != nil {
 			return nil, unlessNoTable(err)
 		}
-		return blockOf(key, entries), nil
+		return blockOf(key, stored), nil
 	})
+}
+
+// selectRow returns a query, and the places for its columns.
+func (s *Store) selectRow(id *string, r *row) (query string, into []any) {
+	if s.tellsLives.Load() {
+		return `SELECT id, attributes, TTL(attributes) FROM TABLE`, []any{id, &r.entries, &r.lives}
+	}
+	return `SELECT id, attributes FROM TABLE`, []any{id, &r.entries}
 }
 
 // Scan visits the blocks of a class.
 func (s *Store) Scan(ctx context.Context, class string, visit func(*store.Block) error) error {
 	return unlessNoTable(s.withTable(ctx, class, func(t table) error {
-		rows := t.query(`SELECT id, attributes FROM TABLE`).IterContext(ctx)
 		var id string
-		var entries map[string]string
-		for rows.Scan(&id, &entries) {
-			if err := visit(blockOf(class+":"+id, entries)); err != nil {
+		var stored row
+		query, into := s.selectRow(&id, &stored)
+		rows := t.query(query).IterContext(ctx)
+		for rows.Scan(into...) {
+			if err := visit(blockOf(class+":"+id, stored)); err != nil {
 				return errors.Join(err, rows.Close())
 			}
 		}

@@ -3,6 +3,7 @@ package cassandra
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -78,9 +79,27 @@ func sizeOf(entries map[string]string) (size int) {
 	return size
 }
 
-func blockOf(key string, entries map[string]string) *store.Block {
-	fields := make([]stream.Attr, 0, len(entries))
-	for name, text := range entries {
+// A row is the column attributes as it was read.
+type row struct {
+	entries map[string]string
+	// lives has the seconds that each entry has left, or 0 if it stays. Before Cassandra 5, it is empty.
+	lives []int
+}
+
+// using returns the part of an update that lets its entries last as long as the rest of the row, whatever the table's default.
+func (r row) using() clause {
+	switch {
+	case len(r.lives) == 0:
+		return clause{}
+	case slices.Contains(r.lives, 0):
+		return clause{` USING TTL 0`, nil}
+	}
+	return clause{` USING TTL ?`, []any{slices.Max(r.lives)}}
+}
+
+func blockOf(key string, stored row) *store.Block {
+	fields := make([]stream.Attr, 0, len(stored.entries))
+	for name, text := range stored.entries {
 		v, err := store.FromBare(text)
 		if err != nil {
 			return store.Unreadable(key, fmt.Errorf("%.200s, at %.80s: %w", key, name, err))
@@ -88,6 +107,9 @@ func blockOf(key string, entries map[string]string) *store.Block {
 		fields = append(fields, stream.Attr{Name: name, Value: v})
 	}
 	block := store.NewBlock(key, fields)
-	block.Stored = entries
+	block.Stored = stored
+	if slices.ContainsFunc(stored.lives, func(seconds int) bool { return seconds > 0 }) {
+		block.Lacks = "its expiry"
+	}
 	return block
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -86,10 +87,15 @@ func (s *Store) connect(ctx context.Context, host string) (*gocql.Session, error
 		err = fmt.Errorf("there is no keyspace %[1]q; create it with the replication that you want, such as\n"+
 			"CREATE KEYSPACE %[1]q WITH replication = {'class': 'NetworkTopologyStrategy', 'replication_factor': 3};", s.keyspace)
 	}
+	var release string
+	if err == nil {
+		err = session.Query(`SELECT release_version FROM system.local WHERE key = 'local'`).Consistency(gocql.One).ScanContext(ctx, &release)
+	}
 	if err != nil {
 		session.Close()
 		return nil, err
 	}
+	s.tellsLives.Store(!strings.HasPrefix(release, "3.") && !strings.HasPrefix(release, "4."))
 	return session, nil
 }
 

@@ -38,8 +38,16 @@ func (s *Store) Write(ctx context.Context, changes []store.Change) error {
 }
 
 func clausesFor(change store.Change) (write, condition clause) {
-	const replace = `UPDATE TABLE SET attributes = ? WHERE id = ?`
+	const replace = `attributes = ?`
 	_, id := stream.SplitKey(change.Key)
+	var stored row
+	if change.IsUpdate() {
+		stored = change.Before.Stored.(row)
+	}
+	update := func(assignments string, values ...any) clause {
+		using := stored.using()
+		return clause{`UPDATE TABLE` + using.text + ` SET ` + assignments + ` WHERE id = ?`, slices.Concat(using.values, values, []any{id})}
+	}
 	switch {
 	case change.After == nil:
 		return clause{`DELETE FROM TABLE WHERE id = ?`, []any{id}}, unchanged(change, true, 0)
@@ -47,7 +55,7 @@ func clausesFor(change store.Change) (write, condition clause) {
 		entries := cells(change, change.After.Attrs(), store.Field)
 		return clause{`INSERT INTO TABLE (id, attributes) VALUES (?, ?)`, []any{id, entries}}, clause{text: ` IF NOT EXISTS`}
 	case change.IsBlind():
-		return clause{replace, []any{cells(change, change.After.Attrs(), store.Field), id}}, unchanged(change, true, 0)
+		return update(replace, cells(change, change.After.Attrs(), store.Field)), unchanged(change, true, 0)
 	}
 	set, unset := cells(change, change.Set, change.Before.Field), make([]string, len(change.Unset))
 	size := sizeOf(set)
@@ -59,15 +67,14 @@ func clausesFor(change store.Change) (write, condition clause) {
 	// Cassandra refuses a query that meets 100,000. Replacing the map clears
 	// them, so that is done about once in every 200 removals.
 	if len(unset) == 0 || rand.IntN(200) >= len(unset) && size < MaxWrite/2 {
-		update := `UPDATE TABLE SET attributes = attributes + ?, attributes = attributes - ? WHERE id = ?`
-		return clause{update, []any{set, unset, id}}, unchanged(change, change.Exact, size)
+		return update(`attributes = attributes + ?, attributes = attributes - ?`, set, unset), unchanged(change, change.Exact, size)
 	}
-	entries := maps.Clone(change.Before.Stored.(map[string]string))
+	entries := maps.Clone(stored.entries)
 	maps.Copy(entries, set)
 	for _, name := range unset {
 		delete(entries, name)
 	}
-	return clause{replace, []any{entries, id}}, unchanged(change, true, sizeOf(entries))
+	return update(replace, entries), unchanged(change, true, sizeOf(entries))
 }
 
 // unchanged returns the condition that the whole map is as it was read, or else
@@ -77,7 +84,7 @@ func unchanged(change store.Change, whole bool, size int) clause {
 	if change.IsBlind() {
 		return clause{text: ` IF EXISTS`}
 	}
-	stored, names := change.Before.Stored.(map[string]string), change.Compares()
+	stored, names := change.Before.Stored.(row).entries, change.Compares()
 	if size+sizeOf(stored)+writeOverhead+2*len(change.Key) > MaxWrite {
 		names = names[:1]
 	} else if whole || len(names) > mostCompared {

@@ -126,6 +126,21 @@ func TestOtherProgramsRowsInCassandraCanBeEdited(t *testing.T) {
 	expectError(t, s.incr(t, "Other:1"), "is not (id text PRIMARY KEY")
 }
 
+func TestACassandraRowKeepsItsExpiry(t *testing.T) {
+	s := openCassandra(t)
+	s.cql(t, `CREATE TABLE "Game" (id text PRIMARY KEY, attributes map<text, text>) WITH default_time_to_live = 999`,
+		`INSERT INTO "Game" (id, attributes) VALUES ('stays', {'n': '1'}) USING TTL 0`,
+		`INSERT INTO "Game" (id, attributes) VALUES ('goes', {'n': '1'}) USING TTL 500`)
+	streamtest.Must(t, s.incr(t, "Game:stays"))
+	s.cql(t, `ALTER TABLE "Game" WITH default_time_to_live = 0`)
+	streamtest.Must(t, s.incr(t, "Game:goes"))
+	s.expect(t, `{"Game:goes":{"n":2},"Game:stays":{"n":2}}`)
+	s.expectRefusedDump(t, "Game:goes", "its expiry")
+	s.asApplication(t, "Game:goes", "")
+	_, err := s.tryDump(false)
+	streamtest.Must(t, err)
+}
+
 func TestCassandraIsFilledAgainAfterALoss(t *testing.T) {
 	for _, loss := range []string{`DROP TABLE "Game"`, `TRUNCATE "Game"`} {
 		s := openCassandra(t)

@@ -87,7 +87,7 @@ func TestTheHBaseShellLoadsTheScript(t *testing.T) {
 func TestHBaseRowsOfOtherPrograms(t *testing.T) {
 	s := hbaseKind.open(t, hbaseKind.host(t))
 	s.inHBaseShell(t, `create_namespace 'NS'
-		create 'NS:Game', 'e', 'theirs', SPLITS => ['b', 'g', 'x,y']
+		create 'NS:Game', {NAME => 'e', TTL => 9999}, 'theirs', SPLITS => ['b', 'g', 'x,y']
 		tomorrow = java.lang.System.currentTimeMillis + 86_400_000
 		put 'NS:Game', 'ahead', 'e:n', '1', tomorrow
 		put 'NS:Game', 'ahead', 'e:old', '1', tomorrow
@@ -101,6 +101,7 @@ func TestHBaseRowsOfOtherPrograms(t *testing.T) {
 		put 'NS:Binary', '1', 'e:a', "\xFF"`)
 	s.expect(t, `{"Game:ahead":{"n":1,"old":1},"Game:gone":{"a":1},"Game:names":{"50%":"half","Max Temp":20}}`)
 	expectError(t, s.incr(t, "Binary:1"), "Binary:1", "UTF-8")
+	s.expectRefusedDump(t, "its time to live")
 
 	streamtest.Must(t, s.incr(t, "Game:ahead"))
 	streamtest.Must(t, s.Delete(t.Context(), at(t, "Game:ahead", "old", edit.AnyVersion)))

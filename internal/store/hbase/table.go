@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/tsuna/gohbase/pb"
@@ -137,6 +138,32 @@ func (t *table) addRegion(cells []*pb.Cell) error {
 		t.regions = append(t.regions, region{cells[0].Row, info.StartKey, info.EndKey, endpoint{string(cells[1].Value), regionService}})
 	}
 	return nil
+}
+
+// Describe refuses a table whose cells expire. The server tells no client of a single cell's time to live.
+func (s *Store) Describe(ctx context.Context, class string, _ bool) ([]byte, error) {
+	server, err := s.registry.master(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var reply pb.GetTableDescriptorsResponse
+	request := &pb.GetTableDescriptorsRequest{TableNames: []*pb.TableName{{Namespace: []byte(s.namespace), Qualifier: []byte(class)}}}
+	if err := s.caller.call(ctx, endpoint{addressOf(server), masterService}, "GetTableDescriptors", request, &reply); err != nil {
+		return nil, err
+	}
+	for _, schema := range reply.TableSchema {
+		if slices.ContainsFunc(schema.ColumnFamilies, expires) {
+			return nil, store.Lacking("its time to live")
+		}
+	}
+	return nil, nil
+}
+
+func expires(family *pb.ColumnFamilySchema) bool {
+	const forever = "2147483647"
+	return string(family.Name) == Family && slices.ContainsFunc(family.Attributes, func(setting *pb.BytesBytesPair) bool {
+		return string(setting.First) == "TTL" && string(setting.Second) != forever
+	})
 }
 
 // create makes a class's table, and its namespace if need be. Another writer may be doing the same.
