@@ -253,8 +253,20 @@ func (r *Record) Fields() ([]stream.Attr, error) {
 	if r.deep == 0 {
 		return r.attrs, nil
 	}
-	whole, err := r.Value()
-	return Fields(whole), err
+	fields, deep := make([]stream.Attr, 0, len(r.attrs)), make([]stream.Attr, 0, r.deep)
+	for _, attr := range r.attrs {
+		if IsField(attr.Name) {
+			fields = append(fields, attr)
+			continue
+		}
+		if top := TopField(attr.Name); top == "" || r.search(top) >= 0 { // it may change a field
+			whole, err := r.Value()
+			return Fields(whole), err
+		}
+		deep = append(deep, attr)
+	}
+	rest, err := r.assemble(deep)
+	return append(fields, Fields(rest)...), err
 }
 
 // Fields splits an object into one attribute per field. Any other value is one

@@ -146,6 +146,8 @@ func TestValuesAgreeWithEncodingJSON(t *testing.T) {
 		}
 		expect("Canonical", Canonical(v), nil, decode(t, v))
 		expect("Tree", walk(t, TreeOf(v)), nil, decode(t, v))
+		parsed := Join(Array, []Member{{Value: v}, {Value: bytes.Repeat([]byte("1"), minParsed)}})
+		expect("a parsed Tree", walk(t, TreeOf(parsed)), nil, decode(t, parsed))
 
 		set, err := Set(v, path, replacement)
 		expect("Set", set, err, modelSet(decode(t, v), path, decode(t, replacement)))

@@ -23,6 +23,9 @@ type Tree struct {
 // many times its memory. A longer container is first cut into its members.
 const maxParsed = 64 << 10
 
+// minParsed is the length below which scanning each level again costs less than a parser's memory.
+const minParsed = 128
+
 // TreeOf returns v as a Tree.
 func TreeOf(v []byte) Tree { return Tree{text: v} }
 
@@ -84,7 +87,7 @@ func (t Tree) Members() iter.Seq2[stream.Step, Tree] {
 // parse returns nil for a value that has to be walked as text. That includes
 // any with a surrogate, since fastjson misreads half a pair in a name.
 func (t Tree) parse() *fastjson.Value {
-	if t.parsed != nil || IsLeaf(t.text) || len(t.text) > maxParsed ||
+	if t.parsed != nil || IsLeaf(t.text) || len(t.text) < minParsed || len(t.text) > maxParsed ||
 		bytes.Contains(t.text, []byte(`\ud`)) || bytes.Contains(t.text, []byte(`\uD`)) {
 		return t.parsed
 	}

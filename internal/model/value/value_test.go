@@ -187,11 +187,12 @@ func TestOrderAndEquality(t *testing.T) {
 
 func TestTreeKeepsWhatFastjsonWouldRespell(t *testing.T) {
 	long := "[" + strings.Repeat(`{"a":[1.0]},`, maxParsed/10) + "0]"
+	pad := strings.Repeat("1", minParsed)
 	for _, c := range [][2]string{
-		{`{"a":1,"b":[],"a":{}}`, `{"a":{},"b":[]}`},
-		{`["\u0001\/",1.50,-0,1E400]`, `["\u0001\/",1.50,-0,1E400]`},
-		{`[{"\u0001\"":"\\"}]`, `[{"\u0001\"":"\\"}]`},
-		{`{"\ud800":"\ud800"}`, "{\"\uFFFD\":\"\\ud800\"}"},
+		{`{"a":` + pad + `,"b":[],"a":{}}`, `{"a":{},"b":[]}`},
+		{`["\u0001\/",1.50,-0,1E400,` + pad + `]`, `["\u0001\/",1.50,-0,1E400,` + pad + `]`},
+		{`[{"\u0001\"":"\\"},` + pad + `]`, `[{"\u0001\"":"\\"},` + pad + `]`},
+		{`{"\ud800":` + pad + `,"\ud800":"\ud800"}`, "{\"\uFFFD\":\"\\ud800\"}"},
 		{long, long},
 	} {
 		tree := TreeOf([]byte(c[0]))

@@ -13,11 +13,19 @@ import (
 // Redis takes a large load by another command than a small one, if the user may run that.
 func TestALoadOfRedisEqualsSmallWrites(t *testing.T) {
 	for _, rights := range []string{"+@all", "+@all -@dangerous +flushdb"} {
-		s := redisKind.open(t, redisKind.with(strings.Fields("--user default on nopass ~* "+rights)...).start(t).host)
+		s := redisKind.open(t, redisKind.with(strings.Fields("--sanitize-dump-payload yes --user default on nopass ~* "+rights)...).start(t).host)
 		deltas, want := awkwardGames()
-		for _, size := range []int{63, 64, 65, 20_000} {
+		for _, size := range []int{63, 64, 65, 66, 20_000} {
 			key, set := fmt.Sprint("Game:long", size), fmt.Sprintf(`{%s:%[1]s}`, filler(size))
 			deltas, want[key] = append(deltas, create(key, set)), streamtest.Decode([]byte(set))
+		}
+		for _, width := range []int{127, 128} { // with the version, the most that a listpack takes and one more
+			fields := map[string]int{}
+			for i := range width {
+				fields[fmt.Sprint("f", i)] = i
+			}
+			key := fmt.Sprint("Game:wide", width)
+			deltas, want[key] = append(deltas, create(key, streamtest.Encode(fields))), fields
 		}
 		for i := range 500 {
 			key := fmt.Sprint("Game:n", i)
@@ -30,8 +38,11 @@ func TestALoadOfRedisEqualsSmallWrites(t *testing.T) {
 		if got := s.redisCLI(t, "HINCRBY", "Game:n6", "n", "1"); got != "-6" {
 			t.Errorf("HINCRBY gave %s", got)
 		}
-		if rights == "+@all" && !strings.Contains(s.redisCLI(t, "INFO", "errorstats"), "BUSYKEY:count=1") {
-			t.Error("the load did not use RESTORE, so that was not tested")
+		if rights != "+@all" {
+			continue
+		}
+		if refusals := s.redisCLI(t, "INFO", "errorstats"); !strings.Contains(refusals, "BUSYKEY:count=1") || strings.Contains(refusals, "_ERR") {
+			t.Errorf("the load did not use RESTORE, or the server refused a payload:\n%s", refusals)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/patch"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/store"
+	"github.com/deltapipe/deltapipe/internal/store/valuehash"
 )
 
 // intend returns the change for a record, and notes it as made.
@@ -42,6 +43,9 @@ func (r *run) intend(e *entry, stored *store.Block) (change store.Change, err er
 func (r *run) remembers() bool { return r.State != nil || r.begin.Live() }
 
 func (r *run) hashOf(of *record.Record) (uint64, error) {
+	if _, respells := r.Store.(store.Respeller); !respells && r.ignored[classOf(of.Key)] == nil {
+		return valuehash.OfRecord(of)
+	}
 	whole, err := of.Value()
 	if err != nil {
 		return 0, err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -154,12 +155,12 @@ func pack(dst []byte, attrs []stream.Attr) []byte {
 	return dst
 }
 
-// attrs appends the record's attributes to dst.
+// attrs appends the record's attributes to dst. Their values must not be changed.
 func (e *entry) attrs(dst []stream.Attr) []stream.Attr {
 	if e.updated != nil {
 		return append(dst, e.updated.Attrs()...)
 	}
-	packed, at := []byte(e.packed), 0
+	packed, at := unsafe.Slice(unsafe.StringData(e.packed), len(e.packed)), 0
 	next := func() (start, end int) {
 		length, size := binary.Uvarint(packed[at:])
 		at += size + int(length)

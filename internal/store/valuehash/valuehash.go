@@ -12,7 +12,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 // Of returns the hash of a value.
@@ -28,9 +30,27 @@ func Of(v []byte) uint64 {
 	}
 	sum := uint64(v[0])
 	for step, member := range value.Distinct(v) {
-		sum += mix(xxhash.Sum64String(step.Field)+uint64(step.Position), Of(member))
+		sum += ofMember(step, member)
 	}
 	return sum
+}
+
+// OfRecord is Of a record's value, which it need not put together.
+func OfRecord(r *record.Record) (uint64, error) {
+	fields, err := r.Fields()
+	sum := uint64('{')
+	for _, field := range fields {
+		if field.Name == "" { // the value is no object
+			return Of(field.Value), err
+		}
+		step, _, _ := stream.ScanStep(field.Name, 0, true) // Fields has spelled it
+		sum += ofMember(step, field.Value)
+	}
+	return sum, err
+}
+
+func ofMember(step stream.Step, v []byte) uint64 {
+	return mix(xxhash.Sum64String(step.Field)+uint64(step.Position), Of(v))
 }
 
 // ofNumber hashes the sign, the significant digits and the place of the first.

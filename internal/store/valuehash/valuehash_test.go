@@ -1,6 +1,12 @@
 package valuehash
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+	"github.com/deltapipe/deltapipe/stream"
+)
 
 func TestOnlyEqualValuesHashAlike(t *testing.T) {
 	groups := [][]string{
@@ -25,5 +31,21 @@ func TestOnlyEqualValuesHashAlike(t *testing.T) {
 func TestTheHashStaysWhatStatesHold(t *testing.T) {
 	if got := Of([]byte(`{"a":[1.5,"x",null,{"b":-20}]}`)); got != 0x476061a7b7b09af3 {
 		t.Errorf("got %#x", got)
+	}
+}
+
+func TestARecordHashesAsItsValue(t *testing.T) {
+	for _, names := range [][]string{
+		{}, {"a", `["b c"]`}, {"l[2]", "a", "o.x", "l[1].y"}, {"a.b", "a"}, {`["b c"].d`, `["b c"]`}, {"", "a"}, {"[1]"}, {"a", "[1]"},
+	} {
+		var r record.Record
+		for _, name := range names {
+			r.Update([]stream.Attr{{Name: name, Value: []byte(`{"n":1}`)}}, nil)
+		}
+		whole, err := r.Value()
+		streamtest.Must(t, err)
+		if got, err := OfRecord(&r); err != nil || got != Of(whole) {
+			t.Errorf("%q does not hash as %s: %v", names, whole, err)
+		}
 	}
 }
