@@ -84,6 +84,24 @@ func TestWhatWasReadFromTheStoreIsNeverWrittenBack(t *testing.T) {
 	})
 }
 
+func TestOnlyADeleteLineDeletesWhatAnotherProgramMade(t *testing.T) {
+	eachKind(t, func(t *testing.T, _ kind, s *subject) {
+		dir, plain := t.TempDir(), replicate.Options{}
+		var games []string
+		for _, key := range []string{"Game:1", "Game:2", "Game:3"} {
+			s.asApplication(t, key, `{"by":"them"}`)
+			games = append(games, create(key, `{"by":"them"}`))
+		}
+		s.expectWrites(t, dir, plain, "", games...)
+		expectError(t, s.resume(dir, plain, lines(games[:2]...)), "Game:3", "--upsert", "nothing was written")
+		s.expectWrites(t, dir, plain, "Game:3", append(games, remove("Game:3"))...)
+
+		// A mirror takes the records over.
+		s.expectWrites(t, dir, replicate.Options{Mirror: true}, "", games[:2]...)
+		s.expectWrites(t, dir, plain, "Game:2", games[0])
+	})
+}
+
 func TestIgnoredFieldsSurviveAWrite(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ kind, s *subject) {
 		dir := t.TempDir()
@@ -134,7 +152,7 @@ func TestNoWriteOfAnotherProgramIsLost(t *testing.T) {
 				s.expect(t, theirs)
 			}
 
-			for _, deltas := range [][]string{{create("Game:1", `{"l":[1],"n":2}`)}, nil} {
+			for _, deltas := range [][]string{{create("Game:1", `{"l":[1],"n":2}`)}, {create("Game:1", `{}`), remove("Game:1")}} {
 				dir, late := t.TempDir(), reset()
 				streamtest.Must(t, s.resume(dir, replicate.Options{}, lines(create("Game:1", `{"l":[1],"n":1}`))))
 				expectError(t, late.resume(dir, replicate.Options{Classes: classes}, lines(deltas...)), "Game:1", "--overwrite")

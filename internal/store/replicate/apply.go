@@ -46,7 +46,7 @@ func (o Options) Covers(class string) bool {
 // isPlain reports whether no choice was made about the records that the stream lacks.
 func (o Options) isPlain() bool { return o.State == nil && !o.Mirror && !o.Upsert }
 
-const choices = "add --state DIR to delete only what an earlier run had, --mirror to delete all that the stream lacks, or --upsert to leave it"
+const choices = "add --state DIR to delete only what apply wrote, --mirror to delete all that the stream lacks, or --upsert to leave it"
 
 // A Feed writes a stream to a sink.
 type Feed func(stream.Sink) error

@@ -88,6 +88,9 @@ func (r *run) decideDeletion(e *entry, stored *store.Block) (verdict, error) {
 		return stray, nil
 	case !e.named && (r.Upsert || !remembered):
 		return leave, nil
+	// A filter or an earlier time also leaves a record out, so its absence alone does not delete what another program made.
+	case !e.named && !r.Overwrite && e.last.kind == found && stored.Version == store.Unversioned:
+		return foreign, nil
 	case r.Overwrite || ours && (remembered || r.State == nil):
 		return write, nil
 	case !remembered && r.State == nil:

@@ -75,7 +75,7 @@ func (r *run) settle(e *entry, stored *store.Block, v verdict) error {
 			return err
 		}
 		last = writeEntry{kind: found, version: stored.Version, digest: r.digest(e)}
-		if ours && e.last.kind != found {
+		if r.Mirror || ours && e.last.kind != found {
 			last.kind = written
 		}
 		if last.hash, err = r.hashOf(stored.Record); err != nil {

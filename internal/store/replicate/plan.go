@@ -55,18 +55,23 @@ func (r *run) firstPlan(ctx context.Context) (*plan, error) {
 		p.refusal = r.Retry(ctx, func() error { return ranked.Vet(ctx, keys) })
 	}
 	if len(p.foreign) > 0 {
-		maker := "another program made"
-		if r.State != nil {
-			maker += ", or a run without this --state"
-		}
-		p.refusal = cmp.Or(p.refusal, fmt.Errorf("the stream would change %s that %s, first %.200s; if the stream should win, add --overwrite",
-			fault.Count(len(p.foreign), "record"), maker, slices.Min(p.foreign)))
+		p.refusal = cmp.Or(p.refusal, r.refuseForeign(p.foreign))
 	}
 	if len(p.strays) > 0 {
 		p.refusal = errors.Join(p.refusal, fmt.Errorf("%s has records that the stream lacks, such as %.200s; %s", r.Name, slices.Min(p.strays), choices))
 	}
 	p.refusal = errors.Join(p.refusal, p.tooMany)
 	return p, nil
+}
+
+func (r *run) refuseForeign(keys []string) error {
+	first, maker, cure := slices.Min(keys), "another program made", "if the stream should win, add --overwrite"
+	if !r.entries[first].named {
+		cure = "the stream lacks it, so add --upsert to leave it, or give a stream with its delete line, as tau without --at does; " + cure
+	} else if r.State != nil {
+		maker += ", or a run without this --state"
+	}
+	return fmt.Errorf("the stream would change %s that %s, first %.200s; %s", fault.Count(len(keys), "record"), maker, first, cure)
 }
 
 // loadState gives the entries their last writes. It refuses a state that shares no class
