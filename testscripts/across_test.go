@@ -29,7 +29,7 @@ var acrossQuestions = []struct{ pipeline, duckdb, sql string }{{
 }, {
 	`tau --at 2023-04-20 | omega --by '@id[1:1]' --order n,DESC --top 3 | nu --order @id @id n`,
 	`SELECT id, n FROM moment(1681948800) QUALIFY row_number() OVER (PARTITION BY id[1] ORDER BY n DESC, id) <= 3 ORDER BY id::INT`,
-	`SELECT @id, n AT '2023-04-20' QUALIFY row_number() OVER (PARTITION BY left(@id, 1) ORDER BY n DESC) <= 3 ORDER BY key`,
+	`SELECT @id, n AT '2023-04-20' QUALIFY row_number() OVER (PARTITION BY left(@id, 1) ORDER BY n DESC) <= 3 ORDER BY @id`,
 }, {
 	`tau 2023-04-19 w1 | phi d1 n,START | omega --order n.START,DESC --top 10 share=n.START,SHARE | psi share,SUM | nu time share.SUM`,
 	`SELECT day, list_sum(list_reverse_sort(list(n))[:10]) / sum(n) FROM days JOIN polls ON t <= day AND day < u GROUP BY day ORDER BY day`,
