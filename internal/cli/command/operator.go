@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -32,6 +33,9 @@ func operate(c *cli.Context, definition operator.Definition) error {
 	}
 	if definition.Role == operator.Filter {
 		DieWithReader(AwaitsInput)
+	}
+	if op.Paths != nil && !op.Paths.KeepsRest {
+		op.Sink = flow.Narrow(op.Sink, op.Paths.Reads)
 	}
 	if err = consume(c, op.Sink, definition.Role == operator.Printer); err != nil && op.Flush != nil {
 		return errors.Join(err, op.Flush())

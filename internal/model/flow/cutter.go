@@ -61,7 +61,7 @@ func (c *Cutter) Line() *Event {
 }
 
 // IsRun reports whether e stands for more than one line.
-func (e *Event) IsRun() bool { return e.lastTime() > e.Time }
+func (e *Event) IsRun() bool { return e.self != e && e.lastTime() > e.Time }
 
 func (e *Event) lastTime() stream.Time {
 	last := e.Time

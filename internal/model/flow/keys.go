@@ -2,6 +2,7 @@ package flow
 
 import (
 	"hash/maphash"
+	"math/bits"
 	"unsafe"
 
 	"github.com/deltapipe/deltapipe/stream"
@@ -47,6 +48,12 @@ var keySeed = maphash.MakeSeed()
 
 func hashAddress(s string) uint64 {
 	return uint64(uintptr(unsafe.Pointer(unsafe.StringData(s)))) * 0x9E3779B97F4A7C15 >> 40
+}
+
+// placeInMemory counts in steps of about a string's length. Strings that were allocated
+// together get distinct numbers that are close, so a table of them takes few cache lines.
+func placeInMemory(s string) uintptr {
+	return uintptr(unsafe.Pointer(unsafe.StringData(s))) >> bits.Len(uint(len(s)/2))
 }
 
 // identical reports whether two strings share their memory, and so are equal. Unlike ==, it makes no call.
@@ -170,7 +177,7 @@ func (k *Keys) take(line *stream.Event) (id ID, ok bool) {
 	if k.recent == nil {
 		k.recent = new([1 << 15]ID)
 	}
-	recent := &k.recent[hashAddress(line.Key)%uint64(len(k.recent))]
+	recent := &k.recent[placeInMemory(line.Key)%uintptr(len(k.recent))]
 	if int(*recent) >= len(k.keys) || !identical(k.keys[*recent], line.Key) {
 		if id, _, ok = k.find(line.Op, line.Key); !ok {
 			return 0, false

@@ -3,6 +3,7 @@ package flow
 import (
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -29,6 +30,38 @@ type fromStream struct {
 }
 
 func (f *fromStream) Write(line *stream.Event) error { return f.Give(line, f.out) }
+
+// Narrow returns a sink that gives out only what some selectors read of an update, so that the rest is never typed.
+// Whole records stay whole, since their other names help to find a mistyped path.
+func Narrow(out stream.Sink, selectors []*record.Selector) stream.Sink {
+	return &narrowing{out: out, uses: uses{selectors: selectors, byName: map[string]*use{}}}
+}
+
+type narrowing struct {
+	out stream.Sink
+	uses
+	// update is the latest line that was passed on, unless it has no Op.
+	update stream.Event
+}
+
+func (n *narrowing) Write(line *stream.Event) error {
+	u := &n.update
+	if line.Op != stream.Update {
+		u.Op = 0
+		return n.out.Write(line)
+	}
+	u.Set = u.Set[:0]
+	for i := range line.Set {
+		if n.of(line.Set[i].Name).routes != nil {
+			u.Set = append(u.Set, line.Set[i])
+		}
+	}
+	if len(u.Set)+len(line.Unset) == 0 && u.Op == stream.Update && u.Time == line.Time { // it does not even move the clock
+		return nil
+	}
+	u.Time, u.Op, u.Key, u.Unset, u.Extra = line.Time, line.Op, line.Key, line.Unset, line.Extra
+	return n.out.Write(u)
+}
 
 // A Typer turns the lines of one stream into events. The zero value is ready to use.
 type Typer struct {

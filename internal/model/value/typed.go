@@ -32,39 +32,35 @@ var (
 
 // Of returns compact JSON as a Value, which may share its memory: see Clone.
 func Of(json []byte) Value {
-	kind := KindOf(json)
-	if kind == Absent {
+	if len(json) == 0 {
 		return Value{}
 	}
-	if kind == Number {
-		if v, ok := parseDecimal(json); ok {
-			return v
-		}
+	negative := json[0] == '-'
+	start := 0
+	if negative {
+		start = 1
 	}
-	return Value{text: unsafe.SliceData(json), n: int64(len(json)), kind: kind}
+	digits, end := addDigits(0, json, start)
+	point := end
+	if end < len(json) && json[end] == '.' {
+		point++
+		digits, end = addDigits(digits, json, point)
+	}
+	switch {
+	case end < len(json) || negative && digits == 0: // a decimal must print back as it was, unlike -0, 1e3, or 19 digits
+		return Value{text: unsafe.SliceData(json), n: int64(len(json)), kind: KindOf(json)}
+	case negative:
+		digits = -digits
+	}
+	return Decimal(digits, end-point)
 }
 
-// parseDecimal takes the numbers that a decimal prints back as they were: not -0, 1e3, or 19 digits.
-func parseDecimal(json []byte) (v Value, ok bool) {
-	negative := json[0] == '-'
-	if negative {
-		json = json[1:]
+// addDigits extends n by the digits from text[i] on, to 18 in all, and returns where it stopped.
+func addDigits(n int64, text []byte, i int) (int64, int) {
+	for ; uint(i) < uint(len(text)) && text[i]-'0' <= 9 && n < 1e17; i++ {
+		n = n*10 + int64(text[i]-'0')
 	}
-	for i, c := range json {
-		switch {
-		case c == '.':
-			v.scale = int32(len(json) - i - 1)
-		case c-'0' > 9 || v.n >= 1e17:
-			return v, false
-		default:
-			v.n = v.n*10 + int64(c-'0')
-		}
-	}
-	if negative {
-		v.n = -v.n
-	}
-	v.kind = Number
-	return v, v.n != 0 || !negative
+	return n, i
 }
 
 // Decimal returns the number with these digits, of which scale follow the point: Decimal(150, 2) is 1.50.
