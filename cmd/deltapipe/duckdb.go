@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -92,9 +94,40 @@ func runDuckDB(c *cli.Context) error {
 	}
 	duckdb := exec.CommandContext(ctx, program, words...)
 	duckdb.Env = append(os.Environ(), "DELTAPIPE_TZ="+zone.String(), "DELTAPIPE_VERSIONS="+file.Name())
-	duckdb.Stdout, duckdb.Stderr = c.App.Writer, c.App.ErrWriter
-	if err := duckdb.Run(); err != nil {
-		return fmt.Errorf("duckdb: %w", err)
+	duckdb.Stderr = c.App.ErrWriter
+	if command.IsTerminal(c.App.Writer) {
+		duckdb.Stdout = c.App.Writer
+		return duckdb.Run()
 	}
-	return nil
+	rows, err := duckdb.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := duckdb.Start(); err != nil {
+		return err
+	}
+	if err := copyRows(c.App.Writer, rows); err != nil {
+		stop()
+		_ = duckdb.Wait() // it has just been killed
+		return err
+	}
+	return duckdb.Wait()
+}
+
+// copyRows leaves out the lone { that DuckDB 1.5 writes for a result with no rows.
+func copyRows(to io.Writer, from io.Reader) error {
+	in, out := bufio.NewReader(from), bufio.NewWriter(to)
+	for {
+		line, readErr := in.ReadString('\n')
+		if line != "{\n" {
+			if _, err := out.WriteString(line); err != nil {
+				return err
+			}
+		}
+		if errors.Is(readErr, io.EOF) {
+			return out.Flush()
+		} else if readErr != nil {
+			return readErr
+		}
+	}
 }
