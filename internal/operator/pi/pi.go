@@ -125,10 +125,14 @@ func (o *projector) passKeyless(e *flow.Event) error {
 	return o.out.Take(e)
 }
 
-// withVaried returns a span line on which a formula has varied if one of its inputs has.
+// withVaried returns a span line that tells only of the output's paths. A formula has varied if one of its inputs has.
 func (o *projector) withVaried(span *flow.Event) *flow.Event {
 	notes := operator.NotesOf(span.Line())
 	input := operator.SpanNotes{Varied: slices.Clone(notes.Varied)}
+	if !o.keepsRest {
+		isKept := record.Affecting(o.kept)
+		notes.Varied = slices.DeleteFunc(notes.Varied, func(path string) bool { return !isKept(path) })
+	}
 	for _, f := range o.formulas {
 		notes.Varied = slices.DeleteFunc(notes.Varied, func(path string) bool { return record.Covers(f.name, path) })
 		if slices.ContainsFunc(f.expr.Selectors(), input.HasVaried) {
