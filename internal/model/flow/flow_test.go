@@ -203,3 +203,29 @@ func TestSortByKeyAgreesWithComparing(t *testing.T) {
 		}
 	}
 }
+
+func TestAShelfGivesBackWhatItTookOutOfUpdates(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		selectors, _ := record.ParseSelectors([]string{rapid.SampledFrom(wanted).Draw(t, "selector")})
+		shelf := flow.NewShelf(selectors)
+		var kept flow.Record
+		var plain record.Record
+		sink := shelf.Before(flow.SinkFunc(func(e *flow.Event) error {
+			kept.Apply(e)
+			return nil
+		}))
+		for _, line := range slices.Concat(drawLines(t), drawLines(t)) {
+			plain.Apply(line)
+			if err := sink.Write(line); err != nil {
+				t.Fatal(err)
+			}
+			if rapid.IntRange(0, 2).Draw(t, "looks") > 0 {
+				continue
+			}
+			kept.Apply(shelf.Take(0))
+			if got := kept.Spelled(&flow.Scratch{}).Attrs(); fmt.Sprint(got) != fmt.Sprint(plain.Attrs()) {
+				t.Fatalf("got %s, want %s", got, plain.Attrs())
+			}
+		}
+	})
+}

@@ -10,7 +10,8 @@ type use struct {
 	routes []route // one for each selector that it affects
 	// tangles is set if some selector cannot be read from such an attribute alone.
 	tangles bool
-	guess   int // where a record last had it
+	guess   int    // where a record last had it
+	column  uint32 // its bit in a Shelf, if it has one
 }
 
 type route struct {
@@ -28,6 +29,10 @@ type uses struct {
 	}
 	byName  map[string]*use
 	passing use // that of the latest name which is neither remembered nor read
+}
+
+func newUses(selectors []*record.Selector) uses {
+	return uses{selectors: selectors, byName: map[string]*use{}}
 }
 
 func (u *uses) of(name string) *use {

@@ -24,6 +24,12 @@ func ToStream(out stream.Sink) Sink {
 	return &toStream{out: out}
 }
 
+// Spells reports whether a sink turns its events into lines.
+func Spells(sink Sink) bool {
+	_, ok := sink.(*toStream)
+	return ok
+}
+
 type fromStream struct {
 	out Sink
 	Typer
@@ -34,7 +40,7 @@ func (f *fromStream) Write(line *stream.Event) error { return f.Give(line, f.out
 // Narrow returns a sink that gives out only what some selectors read of an update, so that the rest is never typed.
 // Whole records stay whole, since their other names help to find a mistyped path.
 func Narrow(out stream.Sink, selectors []*record.Selector) stream.Sink {
-	return &narrowing{out: out, uses: uses{selectors: selectors, byName: map[string]*use{}}}
+	return &narrowing{out: out, uses: newUses(selectors)}
 }
 
 type narrowing struct {
@@ -67,6 +73,7 @@ func (n *narrowing) Write(line *stream.Event) error {
 type Typer struct {
 	Keys Keys
 
+	shelf  *Shelf // or nil
 	event  Event
 	points []Point
 }
@@ -82,25 +89,28 @@ func (t *Typer) Give(line *stream.Event, sink Sink) error {
 // Type returns the event of a line, or nil if that changes a record that is not live.
 // It is valid as long as the line is, and until the next call.
 func (t *Typer) Type(line *stream.Event) *Event {
-	e := &t.event
+	e, set := &t.event, line.Set
 	if line.Op.HasKey() {
 		var ok bool
 		if e.ID, ok = t.Keys.take(line); !ok {
 			return nil
 		}
+		if t.shelf != nil {
+			set = t.shelf.sift(e.ID, line)
+		}
 	}
 	e.line, e.self = line, e
 	e.Time, e.Op, e.Key, e.Unset, e.Extra = line.Time, line.Op, line.Key, line.Unset, line.Extra
-	if n := len(line.Set); n > len(t.points) {
+	if n := len(set); n > len(t.points) {
 		t.points, e.Set = make([]Point, n), make([]Field, n)
 		for i := range e.Set {
 			e.Set[i].Points = t.points[i : i+1 : i+1]
 		}
 	}
-	e.Set = e.Set[:len(line.Set)]
-	for i := range line.Set {
-		e.Set[i].Name = line.Set[i].Name
-		t.points[i] = Point{line.Time, value.Of(line.Set[i].Value)}
+	e.Set = e.Set[:len(set)]
+	for i := range set {
+		e.Set[i].Name = set[i].Name
+		t.points[i] = Point{line.Time, value.Of(set[i].Value)}
 	}
 	return e
 }

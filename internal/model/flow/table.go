@@ -45,7 +45,7 @@ type reading struct {
 // NewTable returns a Table whose records have only what the selectors read, unless keepsRest is set.
 func NewTable(selectors []*record.Selector, keepsRest bool) *Table {
 	return &Table{
-		uses: uses{selectors: selectors, byName: map[string]*use{}}, watch: record.NewWatch(selectors...), keepsRest: keepsRest,
+		uses: newUses(selectors), watch: record.NewWatch(selectors...), keepsRest: keepsRest,
 		readings: make([]reading, len(selectors)), values: make([]value.Value, len(selectors)),
 	}
 }

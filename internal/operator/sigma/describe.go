@@ -55,6 +55,9 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		out = newSelection(conditions, m, out, env.Warn)
 	}
 	op.Sink = flow.FromStream(out)
+	if d, ok := out.(*dynamic); ok {
+		op.Sink = d.fromStream()
+	}
 	return op, nil
 }
 

@@ -13,9 +13,19 @@ import (
 type dynamic struct {
 	*judge
 	matches flow.ByID[bool]
+	shelf   *flow.Shelf
 	run     flow.Cutter
 	builder flow.Builder
 	passed  flow.Event
+}
+
+// fromStream spares the typing of what no condition reads, if lines only pass through.
+// The clock rules that out, since it asks for a record as it was before the line at hand.
+func (d *dynamic) fromStream() stream.Sink {
+	if flow.Spells(d.out) && !d.clock.Timed {
+		return d.shelf.Before(d)
+	}
+	return flow.FromStream(d)
 }
 
 // A Restater is a selection whose source may leave out updates of a record that does not match.
@@ -27,6 +37,12 @@ type Restater interface {
 func (d *dynamic) Restate(whole *flow.Event) { d.table.Apply(d.table.Record(whole.ID), whole) }
 
 func (d *dynamic) Take(e *flow.Event) error {
+	if e.Op == stream.Update && len(e.Set)+len(e.Unset) == 0 && !d.clock.Timed { // it is all on the shelf
+		if d.matches[e.ID] {
+			return d.out.Take(e)
+		}
+		return nil
+	}
 	if err := d.clock.Next(e, d.judgeAll); err != nil {
 		return err
 	}
@@ -112,6 +128,7 @@ func (d *dynamic) turn(r *flow.Record, id flow.ID, key string, at stream.Time, h
 	}
 	*matches = holds
 	if holds {
+		d.table.Apply(r, d.shelf.Take(id))
 		return d.out.Take(d.builder.Whole(at, stream.Create, id, key, r.Attrs()))
 	}
 	return d.out.Take(d.builder.Start(at, stream.Delete, id, key))

@@ -29,7 +29,7 @@ func newSelection(conditions condition.All, m mode, out flow.Sink, warn fault.Wa
 	case always, ever:
 		return &lifelong{judge: j, ever: m == ever}
 	}
-	return &dynamic{judge: j}
+	return &dynamic{judge: j, shelf: flow.NewShelf(conditions.Selectors())}
 }
 
 // A judge is what the modes share.
