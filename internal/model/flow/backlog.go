@@ -22,8 +22,7 @@ func (b *Backlog) Add(e *Event) {
 			b.text = v.AppendJSON(b.text)
 			v = value.Of(b.text[start:])
 		}
-		b.points = append(b.points, Point{e.Time, v})
-		b.fields = append(b.fields, Field{e.Set[i].Name, b.points[len(b.points)-1:]})
+		addField(&b.fields, &b.points, e.Set[i].Name, e.Time, v)
 	}
 	b.unset = append(b.unset, e.Unset...)
 	b.events = append(b.events, Event{Time: e.Time, Op: e.Op, ID: e.ID, Key: e.Key, Set: b.fields[fields:], Unset: b.unset[unset:]})

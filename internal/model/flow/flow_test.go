@@ -229,3 +229,27 @@ func TestAShelfGivesBackWhatItTookOutOfUpdates(t *testing.T) {
 		}
 	})
 }
+
+func TestNarrowKeepsWhatIsReadAndEachInstant(t *testing.T) {
+	const lines = `{"t":1,"op":"begin","v":1}
+{"t":1,"op":"create","key":"c:1","set":{"a":1,"b":1}}
+{"t":2,"op":"update","key":"c:1","set":{"b":2}}
+{"t":2,"op":"update","key":"c:1","set":{"b":3}}
+{"t":2,"op":"update","key":"c:1","set":{"b":4,"a.x":2}}
+{"t":2,"op":"update","key":"c:1","unset":["a"]}
+{"t":3,"op":"end"}
+`
+	const want = `{"t":1,"op":"begin","v":1}
+{"t":1,"op":"create","key":"c:1","set":{"a":1,"b":1}}
+{"t":2,"op":"update","key":"c:1"}
+{"t":2,"op":"update","key":"c:1","set":{"a.x":2}}
+{"t":2,"op":"update","key":"c:1","unset":["a"]}
+{"t":3,"op":"end"}
+`
+	selectors, _ := record.ParseSelectors([]string{"a"})
+	var got strings.Builder
+	err := stream.Copy(flow.Narrow(stream.NewWriter(&got), selectors), stream.NewReader(strings.NewReader(lines)))
+	if err != nil || got.String() != want {
+		t.Errorf("got %v and\n%s", err, &got)
+	}
+}

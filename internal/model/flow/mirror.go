@@ -151,10 +151,10 @@ func (m *Mirror) Update(w *Written, fields []Field) error {
 		}
 		guess++
 		start := len(m.points)
-		for _, p := range fields[i].Points {
-			if !p.Value.Same(held) {
+		for n := range fields[i].Points {
+			if p := &fields[i].Points[n]; !p.Value.Same(held) {
 				reshapes = reshapes || held.Kind() == value.Absent || p.Value.Kind() == value.Absent
-				m.points, held = append(m.points, p), p.Value
+				m.points, held = append(m.points, *p), p.Value
 			}
 		}
 		if changed := m.points[start:]; len(changed) > 0 {
@@ -207,8 +207,15 @@ func (b *Builder) Start(t stream.Time, op stream.Op, id ID, key string) *Event {
 
 // Add makes the event set one more attribute.
 func (b *Builder) Add(name string, v value.Value) {
-	b.points = append(b.points, Point{b.event.Time, v})
-	b.event.Set = append(b.event.Set, Field{name, b.points[len(b.points)-1:]})
+	addField(&b.event.Set, &b.points, name, b.event.Time, v)
+}
+
+// addField appends a field and its one point. It fills them in where they lie, since
+// to copy a struct that was only just put together makes the processor wait.
+func addField(fields *[]Field, points *[]Point, name string, t stream.Time, v value.Value) {
+	*fields, *points = append(*fields, Field{}), append(*points, Point{})
+	f, last := &(*fields)[len(*fields)-1], (*points)[len(*points)-1:]
+	f.Name, f.Points, last[0].Time, last[0].Value = name, last, t, v
 }
 
 // Whole returns an event that sets the given attributes.

@@ -67,6 +67,26 @@ func (read *reading) follow(through *route, u *use, points []Point) {
 	read.points = read.room
 }
 
+// Places is a set of positions among a record's attributes. All from the 64th on share a bit.
+type Places uint64
+
+// Everywhere has all positions.
+const Everywhere = ^Places(0)
+
+// Has reports whether position i may be in the set.
+func (p Places) Has(i int) bool { return p>>min(i, 63)&1 != 0 }
+
+// Changed returns what the latest event set, in a table that keeps the rest. It is Everywhere if attributes came or went.
+func (t *Table) Changed(e *Event) (changed Places) {
+	if e.Op != stream.Update || len(t.places) < len(e.Set) || len(e.Unset) > 0 {
+		return Everywhere
+	}
+	for _, at := range t.places {
+		changed |= 1 << min(at, 63)
+	}
+	return changed
+}
+
 // Name returns the spelled path at which a Direct update has touched selector i.
 func (t *Table) Name(i int) string { return t.readings[i].route.Name }
 

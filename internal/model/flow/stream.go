@@ -136,9 +136,9 @@ func (s *Speller) Spell(e *Event) *stream.Event {
 	}
 	line := &s.line
 	line.Time, line.Op, line.Key, line.Unset, line.Extra = e.Time, e.Op, e.Key, e.Unset, e.Extra
-	line.Set, s.extra, s.text = line.Set[:0], s.extra[:0], s.text[:0]
+	line.Set, s.extra, s.text = slices.Grow(line.Set[:0], len(e.Set))[:len(e.Set)], s.extra[:0], s.text[:0]
 	for i := range e.Set {
-		line.Set = append(line.Set, stream.Attr{Name: e.Set[i].Name, Value: spell(e.Set[i].Last(), &s.text)})
+		line.Set[i].Name, line.Set[i].Value = e.Set[i].Name, spell(e.Set[i].Last(), &s.text)
 	}
 	return line
 }

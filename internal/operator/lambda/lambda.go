@@ -17,6 +17,8 @@ import (
 type tracker struct {
 	by     *flow.Table // nil without --by
 	writer *writer
+	// records changes the subjects' records, and remembers where they have each name.
+	records *flow.Table
 
 	instants   flow.Instants
 	subjects   flow.Roster[subject]
@@ -52,7 +54,7 @@ type life struct {
 }
 
 func newTracker(by []*record.Selector, w *writer) *tracker {
-	t := &tracker{writer: w}
+	t := &tracker{writer: w, records: flow.NewTable(nil, true)}
 	if len(by) > 0 {
 		t.by = flow.NewTable(by, false)
 	}
@@ -151,7 +153,7 @@ func (t *tracker) take(e *flow.Event) error {
 		t.backlog.Add(e)
 		t.owners = append(t.owners, s)
 	} else {
-		s.Apply(e)
+		t.records.Apply(&s.Record, e)
 		t.unsettle(s)
 	}
 	if t.by == nil {
@@ -179,7 +181,7 @@ func (t *tracker) finishInstant() error {
 	}
 	events := t.backlog.Take()
 	for i, s := range t.owners {
-		s.Apply(&events[i])
+		t.records.Apply(&s.Record, &events[i])
 	}
 	t.unsettled, t.owners = t.unsettled[:0], t.owners[:0]
 	t.subjects.Settle()

@@ -27,6 +27,7 @@ type results struct {
 	total            sheet
 	time             reduction.Span
 	attrs            []flow.Attr
+	builder          flow.Builder
 	removed, written []stream.Path
 	merged           []*track
 	inOrder          []*lane
@@ -148,7 +149,14 @@ func (o *reducer) writeLane(t *track, l *lane, span stretch) (err error) {
 
 // writeResult writes a lane's results, with the rest of its record.
 func (o *reducer) writeResult(t *track, l *lane, s *sheet, span stretch) error {
-	attrs, err := o.restOf(t)
+	// Most of a record is as its last result has it, so if possible only the remainder is compared.
+	places := flow.Everywhere
+	if t.shape == flat && !o.hasLanes && l.written != nil {
+		places = t.unwritten
+	}
+	isWhole := places == flow.Everywhere
+	t.unwritten = 0
+	attrs, err := o.restOf(t, places)
 	if err != nil {
 		return err
 	}
@@ -166,12 +174,15 @@ func (o *reducer) writeResult(t *track, l *lane, s *sheet, span stretch) error {
 			o.addAbsence(s, of, span)
 		}
 		for n, name := range of.resultNames(o.written[of.index]) {
-			if v := of.Funcs[n].Result(s.tallies[of.first:of.end], &o.time); v.Kind() != value.Absent {
+			if v := of.Funcs[n].Result(s.tallies[of.first:of.end], &o.time); v.Kind() != value.Absent || !isWhole {
 				attrs = append(attrs, flow.Attr{Name: name, Value: v})
 			}
 		}
 	}
 	o.attrs = attrs
+	if !isWhole {
+		return o.mirror.Update(l.written, o.builder.Whole(span.start, stream.Update, 0, key, attrs).Set)
+	}
 	if o.isFinal && !o.wroteSpan {
 		return o.mirror.Only(span.start, stream.Create, key, attrs)
 	}
@@ -188,13 +199,14 @@ func (l *lane) slotOrNone() slot {
 	return l.slot
 }
 
-// restOf returns a record less all that a result replaces. It sets o.written to the place of each selector.
-func (o *reducer) restOf(t *track) ([]flow.Attr, error) {
+// restOf returns a record less all that a result replaces, and of a flat one only some places.
+// It sets o.written to the path of each selector.
+func (o *reducer) restOf(t *track, places flow.Places) ([]flow.Attr, error) {
 	if t.shape != nested {
 		attrs := o.attrs[:0]
 		for i := 0; t.shape == flat && i < len(t.record.Attrs()); i++ {
-			if attr := t.record.Attrs()[i]; !slices.Contains(o.fields, attr.Name) {
-				attrs = append(attrs, attr)
+			if attr := &t.record.Attrs()[i]; places.Has(i) && !slices.Contains(o.fields, attr.Name) {
+				attrs = append(attrs, *attr)
 			}
 		}
 		o.written = append(o.written[:0], o.places...)

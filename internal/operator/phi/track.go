@@ -38,8 +38,9 @@ type track struct {
 
 	isLive, isActive bool
 	shape            shape
-	changedIn        int       // the last step in which a delta reached it
-	counters         *counters // if any source needs one
+	changedIn        int         // the last step in which a delta reached it
+	unwritten        flow.Places // what has been set since its last result, if it is flat
+	counters         *counters   // if any source needs one
 	lanes
 }
 
@@ -134,6 +135,9 @@ func (o *reducer) take(c *cursor, e *flow.Event) (err error) {
 	}
 	if count := len(c.record.Attrs()); count != c.attrCount || e.Op != stream.Update || len(e.Unset) > 0 {
 		c.shape, c.attrCount = o.shapeOf(c.record), count
+	}
+	if c.shape == flat {
+		c.unwritten |= o.table.Changed(e)
 	}
 	if o.by != nil {
 		return o.takeByLane(c)

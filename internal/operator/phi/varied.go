@@ -63,9 +63,9 @@ func (v *varied) find(parent *place, step stream.Step) *place {
 	if len(v.places) == mostPlaces {
 		return &v.root
 	}
-	step.Field = strings.Clone(step.Field) // it may be an event's
 	p := &place{path: step.Field, changed: stream.MinTime}
 	if parent != &v.root {
+		step.Field = strings.Clone(step.Field) // it may lie in an event's value
 		p.path = record.Under(parent.path, stream.Path{step}.String())
 	}
 	p.isWatched = v.all || record.Affecting(v.later)(p.path)
