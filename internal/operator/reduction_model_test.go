@@ -65,6 +65,10 @@ func reduce(function string, values []any) any {
 			return value.Of([]byte(streamtest.Encode(a))).Compare(value.Of([]byte(streamtest.Encode(b))))
 		})
 		return distinct
+	case strings.HasSuffix(function, "_ANY") && n > 0:
+		return reduce(function[:3], values)
+	case strings.HasSuffix(function, "_ANY"):
+		return extremeText(function, values)
 	case n == 0:
 		return nil
 	case function == "SUM":
@@ -85,6 +89,22 @@ func reduce(function string, values []any) any {
 	default:
 		return spelled(numbers[max(1, int(math.Ceil(rank[function]*float64(n)-1e-9)))-1])
 	}
+}
+
+func extremeText(function string, values []any) any {
+	var texts []string
+	for _, v := range values {
+		if s, isText := v.(string); isText {
+			texts = append(texts, s)
+		}
+	}
+	switch {
+	case texts == nil:
+		return nil
+	case function == "MIN_ANY":
+		return slices.Min(texts)
+	}
+	return slices.Max(texts)
 }
 
 // byValue spells equal numbers alike.

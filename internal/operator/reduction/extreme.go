@@ -18,6 +18,14 @@ func init() {
 		overRecords: single[Summary](func() *heap { return &heap{order: greatestFirst} }, (*heap).result),
 	})
 	register(Reducer{
+		Name: "MIN_ANY", takes: Text, Help: "MIN, or the least text if there is no number or date, as in SQL",
+		overRecords: single[Summary](func() *textHeaps { return newTextHeaps(leastFirst) }, (*textHeaps).result),
+	})
+	register(Reducer{
+		Name: "MAX_ANY", takes: Text, Help: "likewise for MAX",
+		overRecords: single[Summary](func() *textHeaps { return newTextHeaps(greatestFirst) }, (*textHeaps).result),
+	})
+	register(Reducer{
 		Name: "ARGMIN", takes: Date, Dated: true,
 		Help: "of pairs [a,b]: the a of the least b", TimeHelp: "the first time at which the MIN held",
 		overRecords: argumentForm(leastFirst),
@@ -29,6 +37,41 @@ func init() {
 		overRecords: argumentForm(greatestFirst),
 		overTime:    shared[Tally]((*greatest).when),
 	})
+}
+
+// textHeaps keeps text apart, so that "n/a" among numbers is passed over.
+type textHeaps struct{ numbers, texts heap }
+
+func newTextHeaps(order order) *textHeaps { return &textHeaps{heap{order: order}, heap{order: order}} }
+
+func (h *textHeaps) Change(seat int, from, to *Item) {
+	h.numbers.Change(seat, from, to)
+	if to.Kind == Text {
+		h.texts.set(seat, to)
+	} else {
+		h.texts.remove(seat)
+	}
+}
+
+func (h *textHeaps) deciding() *heap {
+	if len(h.numbers.seats) > 0 {
+		return &h.numbers
+	}
+	return &h.texts
+}
+
+func (h *textHeaps) result(span *Span) value.Value { return h.deciding().result(span) }
+
+func (h *textHeaps) AppendPart(dst []value.Value) []value.Value { return h.deciding().AppendPart(dst) }
+
+func (h *textHeaps) Combine(seat int, part []value.Value, sign int64) bool {
+	it := Item{}
+	if len(part) > 0 && sign > 0 {
+		it.Value = part[0]
+		it.classify()
+	}
+	h.Change(seat, nil, &it)
+	return true
 }
 
 type (

@@ -16,6 +16,7 @@ type Kind uint8
 const (
 	Missing Kind = iota
 	Other
+	Text
 	Date
 	Numeric
 )
@@ -25,6 +26,17 @@ type Item struct {
 	Value  value.Value
 	Number number.Number // if it is Numeric
 	Kind   Kind
+}
+
+// classify raises the kind to what the value is.
+func (it *Item) classify() {
+	if n, ok := it.Value.Numeric(); ok {
+		it.Number, it.Kind = n, Numeric
+	} else if it.Value.Ranked().Rank == value.RankDate {
+		it.Kind = Date
+	} else if it.Value.Kind() == value.String {
+		it.Kind = Text
+	}
 }
 
 func (it *Item) compare(other *Item) int {
@@ -52,6 +64,8 @@ type Input struct {
 
 	fitted      bool
 	firstMisfit string
+	// lookalike is the fault of the first text that may be meant as a number. Among texts alone, it is none.
+	lookalike error
 }
 
 // Read sets an item to a value of a record, whose memory it then shares.
@@ -70,10 +84,9 @@ func (in *Input) Read(it *Item, v value.Value, key string) error {
 	if in.Takes <= Other {
 		return nil
 	}
-	if n, ok := v.Numeric(); ok {
-		it.Number, it.Kind = n, Numeric
-	} else if v.Ranked().Rank == value.RankDate {
-		it.Kind = Date
+	it.classify()
+	if it.Kind == Text && in.Takes == Text {
+		return in.noteText(v, key)
 	}
 	if it.Kind >= in.Takes {
 		in.fitted = true
@@ -89,6 +102,16 @@ func (in *Input) ReadDecimal(it *Item, v value.Value) bool {
 		it.Value, it.Number, it.Kind, in.fitted = v, number.Decimal(digits, scale), Numeric, true
 	}
 	return ok
+}
+
+func (in *Input) noteText(v value.Value, key string) error {
+	if in.lookalike == nil && v.ResemblesNumber() {
+		in.lookalike = in.misfit(v, key)
+	}
+	if in.fitted {
+		return in.lookalike
+	}
+	return nil
 }
 
 func (in *Input) misfit(v value.Value, key string) error {
@@ -110,7 +133,9 @@ func (in *Input) Check(warn fault.Warn) error {
 	}
 	if in.fitted {
 		warn.Clear(fault.WrongKind, in.Text)
-	} else if in.firstMisfit != "" {
+		return in.lookalike
+	}
+	if in.firstMisfit != "" {
 		return warn.Doubt(fault.WrongKind, in.Text, fmt.Sprintf("%s is never a number, but for example %s; name a path that is, or use CNT or UNIQUE", in.Text, in.firstMisfit), true)
 	}
 	return nil

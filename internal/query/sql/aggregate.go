@@ -11,8 +11,14 @@ import (
 // sumOrNull is SQL's SUM, which is null where psi's is 0 for want of values. No operator has it; see spellSums.
 const sumOrNull = "SUM?"
 
-// standardForms are what SQL means by the names under which psi has the nearest rank, the deviation of a population, and 0 for an empty sum.
-var standardForms = map[string]string{"MEDIAN": "MEDIAN_CONT", "STDDEV": "STDDEV_SAMP", "SUM": sumOrNull}
+// standardForms are what SQL means by the names under which psi has the nearest rank, the deviation of a population,
+// 0 for an empty sum, and no order of text.
+var standardForms = map[string]string{"MEDIAN": "MEDIAN_CONT", "STDDEV": "STDDEV_SAMP", "SUM": sumOrNull, "MIN": "MIN_ANY", "MAX": "MAX_ANY"}
+
+// shownName returns the name under which headings and messages show a function.
+func shownName(function string) string {
+	return strings.TrimSuffix(strings.Replace(function, sumOrNull, "SUM", 1), "_ANY")
+}
 
 // psiNames are psi's names for those of SQL that it spells otherwise.
 var psiNames = map[string]string{

@@ -24,6 +24,17 @@ func TestFunctionsOfTime(t *testing.T) {
 	})
 }
 
+func TestExtremesOfText(t *testing.T) {
+	checkAnswers(t, map[string]string{
+		"SELECT min(owner), max(owner), max(key) AS k FROM q":                  "owner.MIN owner.MAX k|ann bo q:b",
+		"SELECT max('node' || n) AS top FROM q AT 0":                           "top|node4",
+		"SELECT max(owner) OVER (ORDER BY n DESC) AS top FROM q AT 0":          "top|ann|bo",
+		"SELECT min(tLAST(owner)) FROM q":                                      "owner.LAST.MIN|ann",
+		"SELECT max(if(n > 5, 'n/a', n)) AS top, max(port) AS port AT 0":       "top port|4 8080",
+		"SELECT peer, max(owner) FROM q GROUP BY peer HAVING min(owner) < 'b'": "peer owner.MAX|ann bo",
+	})
+}
+
 func TestArithmetic(t *testing.T) {
 	checkAnswers(t, map[string]string{
 		"SELECT n*load,  n /  4 FROM q AT 0":                             "n*load n / 4|15 2.5|8 1",

@@ -66,7 +66,7 @@ func (p *parser) value(path func() (string, error)) (*item, error) {
 		it.heading = p.spelling(tokens[:len(tokens)-len(p.tokens)])
 	} else if it.start.kind == wordToken && strings.EqualFold(it.heading, "@"+it.start.text) {
 		it.heading = it.heading[1:] // key or time
-	} else if typed := strings.ToUpper(it.start.text); standardForms[typed] != "" && typed != "SUM" && callOf(it.tree).operator != "" {
+	} else if typed := strings.ToUpper(it.start.text); standardForms[typed] != "" && shownName(standardForms[typed]) != typed && callOf(it.tree).operator != "" {
 		it.heading = strings.TrimSuffix(it.heading, standardForms[typed]) + typed
 	}
 	return it, nil
@@ -84,7 +84,7 @@ func resultName(n *node) (name string, plain bool) {
 		return c.function, true
 	}
 	name, plain = resultName(n.Args[0])
-	return name + "." + strings.Replace(c.function, sumOrNull, "SUM", 1), plain
+	return name + "." + shownName(c.function), plain
 }
 
 // spelling returns tokens as they were typed, with one space for each gap.

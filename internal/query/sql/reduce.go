@@ -160,7 +160,7 @@ func (c *compiler) checkPlainSummaries(reducers []string) (err error) {
 			f := callOf(n)
 			if len(reducers) == 2 && reducers[0] == "phi" && f.operator == "psi" && !uses(n, "phi") && f.function != "CNT" && f.function != "UNIQUE" {
 				err = cmp.Or(err, c.fail(it, "over a span of time, say which %[1]s you mean: at its end, tLAST(s%[1]s(x)); at its peak, tMAX(s%[1]s(x)); "+
-					"or over all records that it had, as in s%[1]s(tSPANAVG(x)) or s%[1]s(tMAX(x))", f.function))
+					"or over all records that it had, as in s%[1]s(tSPANAVG(x)) or s%[1]s(tMAX(x))", shownName(f.function)))
 			}
 			return true
 		})
