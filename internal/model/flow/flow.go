@@ -35,6 +35,14 @@ type Field struct {
 	Points []Point
 }
 
+// AppendField fills in a new field where it lies. To append one that was only just put together makes the processor wait.
+func AppendField(fields []Field, name string, points []Point) []Field {
+	fields = append(fields, Field{})
+	f := &fields[len(fields)-1]
+	f.Name, f.Points = name, points
+	return fields
+}
+
 // Last returns the value that the attribute is left with.
 func (f *Field) Last() value.Value { return f.Points[len(f.Points)-1].Value }
 

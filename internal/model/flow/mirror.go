@@ -158,7 +158,7 @@ func (m *Mirror) Update(w *Written, fields []Field) error {
 			}
 		}
 		if changed := m.points[start:]; len(changed) > 0 {
-			e.Time, e.Set = min(e.Time, changed[0].Time), append(e.Set, Field{fields[i].Name, changed})
+			e.Time, e.Set = min(e.Time, changed[0].Time), AppendField(e.Set, fields[i].Name, changed)
 		}
 	}
 	switch {
@@ -210,12 +210,12 @@ func (b *Builder) Add(name string, v value.Value) {
 	addField(&b.event.Set, &b.points, name, b.event.Time, v)
 }
 
-// addField appends a field and its one point. It fills them in where they lie, since
-// to copy a struct that was only just put together makes the processor wait.
+// addField appends a field and its one point.
 func addField(fields *[]Field, points *[]Point, name string, t stream.Time, v value.Value) {
-	*fields, *points = append(*fields, Field{}), append(*points, Point{})
-	f, last := &(*fields)[len(*fields)-1], (*points)[len(*points)-1:]
-	f.Name, f.Points, last[0].Time, last[0].Value = name, last, t, v
+	*points = append(*points, Point{})
+	last := (*points)[len(*points)-1:]
+	last[0].Time, last[0].Value = t, v
+	*fields = AppendField(*fields, name, last)
 }
 
 // Whole returns an event that sets the given attributes.

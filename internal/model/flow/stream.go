@@ -56,10 +56,11 @@ func (n *narrowing) Write(line *stream.Event) error {
 		u.Op = 0
 		return n.out.Write(line)
 	}
-	u.Set = u.Set[:0]
+	u.Set = slices.Grow(u.Set[:0], len(line.Set))
 	for i := range line.Set {
-		if n.of(line.Set[i].Name).routes != nil {
-			u.Set = append(u.Set, line.Set[i])
+		if attr, at := &line.Set[i], len(u.Set); n.of(attr.Name).routes != nil {
+			u.Set = u.Set[:at+1]
+			u.Set[at].Name, u.Set[at].Value = attr.Name, attr.Value
 		}
 	}
 	if len(u.Set)+len(line.Unset) == 0 && u.Op == stream.Update && u.Time == line.Time { // it does not even move the clock

@@ -40,7 +40,7 @@ func (o *projector) carry(e *flow.Event, s *state) bool {
 	if !o.keepsRest {
 		for i := range o.kept {
 			if points := o.table.Points(i); len(points) > 0 {
-				o.fields = append(o.fields, flow.Field{Name: o.table.Name(i), Points: points})
+				o.fields = flow.AppendField(o.fields, o.table.Name(i), points)
 			}
 		}
 		return true
@@ -88,7 +88,7 @@ func (o *projector) compute(e *flow.Event, r *flow.Record) error {
 	})
 	for i := range o.formulas {
 		if f := &o.formulas[i]; f.isDue {
-			o.fields = append(o.fields, flow.Field{Name: f.name, Points: f.results})
+			o.fields = flow.AppendField(o.fields, f.name, f.results)
 		}
 	}
 	return err
