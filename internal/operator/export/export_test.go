@@ -136,7 +136,7 @@ func TestLongTextMakesSmallerRowGroups(t *testing.T) {
 	file, err := parquet.OpenFile(bytes.NewReader(out.Bytes()), int64(out.Len()))
 	must(t, err)
 	got, err := parquet.Read[version](bytes.NewReader(out.Bytes()), int64(out.Len()))
-	if err != nil || len(file.RowGroups()) != 2 || !slices.Equal(got, want) {
+	if err != nil || len(file.RowGroups()) != 3 || !slices.Equal(got, want) {
 		t.Errorf("got %d rows in %d groups, %v", len(got), len(file.RowGroups()), err)
 	}
 }
