@@ -78,6 +78,10 @@ func (x *Expr) dateArithmetic(a datum, operator string, b datum) (result datum, 
 	if operator != "+" && operator != "-" || !isDate(a) {
 		return result, false
 	}
+	isDay := func(d datum) bool { return startsWithDate(d) && d.Size() == len(`"2006-01-02"`) }
+	if operator == "-" && isDay(a) && isDay(b) { // SQL's users would take the seconds for days
+		x.refuse("%s - %s has no unit; write date(a) - date(b), which is days in SQL and seconds elsewhere", a.Value, b.Value)
+	}
 	t, ok := x.instant(a)
 	if b.form != durationForm {
 		u, fits := x.instant(b)
