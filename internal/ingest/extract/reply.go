@@ -108,7 +108,7 @@ func (x *Extractor) openReply(document []byte) error {
 		switch name := strings.Map(lowerLetter, step.Field); {
 		case x.records != nil && step == x.records.Path()[0]:
 			return nil
-		case signOf(name) == failed && isSet(v) && !(isRecord && value.KindOf(v) == value.Number):
+		case signOf(name) == failed && isSet(v) && (!isRecord || value.KindOf(v) != value.Number):
 			evidence = step
 		case (name == "message" || name == "detail") && value.KindOf(v) == value.String && !isRecord:
 			evidence = step

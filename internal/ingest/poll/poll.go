@@ -79,7 +79,7 @@ func (p *Poller) Every(ctx context.Context, period time.Duration, warn fault.War
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // being stopped is how --every ends
 		case err != nil && fault.Status(err) == fault.StatusUsage:
 			return err
 		case err != nil:
