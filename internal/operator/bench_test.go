@@ -43,7 +43,7 @@ func BenchmarkDay(b *testing.B) {
 		}},
 		{"phi", day.Bytes(), hourly},
 		{"psi", hours.Bytes(), func(out stream.Sink) (stream.Sink, error) {
-			return psi.New(psi.Options{Args: []string{"load1.PAVG,AVG", "load5.MAX,MAX"}}, out, fault.Quiet)
+			return called(psi.Definition, operator.Call{Args: []string{"load1.PAVG,AVG", "load5.MAX,MAX"}}, out)
 		}},
 	} {
 		b.Run(stage.name, func(b *testing.B) {
@@ -68,7 +68,7 @@ func BenchmarkRanks(b *testing.B) {
 				}
 				text = fmt.Appendf(text, `{"t":%d,"op":%q,"key":"c:%d","set":{"x":%d}}`+"\n", t, op, id, random.IntN(1e9))
 			}
-			operator, err := psi.New(psi.Options{Args: []string{"x,MIN", "x,MAX", "x,MEDIAN"}}, stream.NewWriter(io.Discard), fault.Quiet)
+			summariser, err := called(psi.Definition, operator.Call{Args: []string{"x,MIN", "x,MAX", "x,MEDIAN"}}, stream.NewWriter(io.Discard))
 			streamtest.Must(b, err)
 			in := stream.NewReader(bytes.NewReader(text))
 			for n := range 1 + records + b.N {
@@ -77,7 +77,7 @@ func BenchmarkRanks(b *testing.B) {
 				}
 				e, err := in.Next()
 				streamtest.Must(b, err)
-				streamtest.Must(b, operator.Write(e))
+				streamtest.Must(b, summariser.Write(e))
 			}
 		})
 	}

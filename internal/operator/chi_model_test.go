@@ -36,6 +36,8 @@ type joining struct {
 	on, as string
 	inner  bool
 	from   history
+	// joinsGames is set if the input has no other class, so that its games are joined with those of --from.
+	joinsGames bool
 }
 
 func drawChi(t *rapid.T, paths []string) stage {
@@ -84,6 +86,7 @@ func fileWith(t *rapid.T, text string) string {
 
 func (j joining) model(h history) history {
 	h = h.paired()
+	j.joinsGames = j.from != nil && !slices.ContainsFunc(h, func(l line) bool { return l.op.HasKey() && !isGame(l.key) })
 	v := view{
 		at:         func(i int, t stream.Time) state { return j.join(h[i].state, t) },
 		checkpoint: func(input state) state { return j.join(input, h[0].time-1) },
@@ -120,8 +123,11 @@ func (j joining) join(input state, t stream.Time) state {
 		_, id := stream.SplitKey(key)
 		if j.on != "@id" {
 			id = text(get(record, j.on))
+			if _, isText := get(record, j.on).(string); !isText && games["Game:"+id] == nil {
+				id = strings.TrimSuffix(id, ".0") // the number 7.0 is also the id 7
+			}
 		}
-		if game := games["Game:"+id]; !isGame(key) && (game != nil || !j.inner) {
+		if game := games["Game:"+id]; (j.joinsGames || !isGame(key)) && (game != nil || !j.inner) {
 			joined[key] = j.gain(record, game)
 		}
 	}

@@ -51,7 +51,7 @@ func (f Flag) CLI() cli.Flag {
 var (
 	DBFlag       = Flag{Name: "db", Kind: File, Usage: "the database `DIR`, s3:// or https:// URL (default: $DELTAPIPE_DB, else ./deltapipe.db)"}
 	ZoneFlag     = Flag{Name: "tz", Kind: Text, Usage: "read and print times in `ZONE`, such as Europe/Oslo (default: that of an input stream, else $DELTAPIPE_TZ, else UTC)"}
-	ShardFlag    = Flag{Name: "shard", Kind: Text, Usage: "take only share `I/N` of the records, by a hash of their keys"}
+	ShardFlag    = Flag{Name: "shard", Kind: Text, Usage: "take only shard `I/N` of the records, by a hash of their keys"}
 	StaleFlag    = Flag{Name: "stale", Kind: Text, Usage: "take a class for unobserved from `DURATION` after a poll until the next, or never (default: the class's own, else five usual intervals)"}
 	FormatFlag   = Flag{Name: "format", Kind: Text, Usage: "print as `FORMAT`: tsv, table, csv, jsonl or markdown (default: table on a terminal, else tsv)"}
 	RulesFlag    = Flag{Name: "rules", Kind: File, Usage: "read rules from `FILE`, one a line"}

@@ -2,13 +2,11 @@ package operator_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"pgregory.net/rapid"
 
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/psi"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -16,19 +14,19 @@ import (
 )
 
 func drawPsi(t *rapid.T, paths []string) stage {
-	var options psi.Options
+	call := operator.Call{Name: "psi"}
 	by := ""
-	if len(paths) > 1 && !slices.Contains(paths, "CNT") && rapid.Bool().Draw(t, "grouped") {
-		by, paths, options.By = paths[0], paths[1:], paths[:1]
+	if len(paths) > 1 && !slices.Contains(paths, "CNT") && !strings.HasPrefix(paths[0], "CNT.") && rapid.Bool().Draw(t, "grouped") {
+		by, paths, call = paths[0], paths[1:], call.With("by", paths[0])
 	}
 	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return strings.HasPrefix(path, "CNT") })
 	takesPairs := func(name string) bool { return name == "CORR" || strings.HasPrefix(name, "ARG") } // omega's tests have those
 	reducers, args, results := drawReducers(t, append(paths, "a"), append(slices.DeleteFunc(reduction.OverRecords.Names(), takesPairs), "P25", "P90"))
-	options.Args = append(args, "CNT")
+	call.Args = append(args, "CNT")
 	return stage{
-		fmt.Sprint("psi ", options),
+		call.String(),
 		func(out stream.Sink) (stream.Sink, error) {
-			summariser, err := psi.New(options, withoutNotes(out), fault.Quiet)
+			summariser, err := called(psi.Definition, call, withoutNotes(out))
 			return withoutNotes(summariser), err
 		},
 		func(h history) history { return modelPsi(h, by, reducers) },

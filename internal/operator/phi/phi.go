@@ -69,7 +69,7 @@ type pastStep struct {
 	slotTimes map[slot]stream.Time
 }
 
-// New returns the operator.
+// New returns the operator for options that no command line can give, such as the made-up zone of the model tests.
 func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
 	o, err := newReducer(options, out, warn)
 	if err != nil {

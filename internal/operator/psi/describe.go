@@ -17,7 +17,7 @@ var Definition = operator.Definition{
 	Flags: []operator.Flag{
 		{Name: "by", Kind: operator.List, Usage: "make one summary for each value of `PATH`, or of an expression, which NAME=EXPR names"},
 		{Name: "as", Kind: operator.Text, Usage: "the `CLASS` of the summaries (default: group)"},
-		{Name: "partial", Kind: operator.Number, Usage: "write partial results for share `I` of the records, to be merged by mu", Default: "whole results"},
+		{Name: "partial", Kind: operator.Number, Usage: "write partial results for shard `I` of the records, to be merged by mu", Default: "whole results"},
 		{Name: "combine", Usage: "add up the partial results that the same arguments gave"},
 	},
 	New: fromCall,
@@ -26,7 +26,7 @@ var Definition = operator.Definition{
 func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err error) {
 	options := Options{Args: call.Args, By: call.Values("by"), As: call.Value("as"), Partial: call.Number("partial"), Combine: call.Has("combine")}
 	if call.Has("partial") && (options.Partial < 1 || options.Combine) {
-		return op, fault.Usage("--partial takes the number of a share, from 1; --combine belongs to the psi after mu")
+		return op, fault.Usage("--partial takes the number of a shard, from 1; --combine belongs to the psi after mu")
 	}
 	if err := fault.CheckCount(call.Args, 1, -1, "psi "+form); err != nil && len(options.By) == 0 {
 		return op, err
@@ -46,7 +46,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		op.WhyNotByKey = "a percentile needs every value"
 	default:
 		op.Partials = &operator.Partials{
-			Part:    func(share int) operator.Call { return call.With("partial", strconv.Itoa(share)) },
+			Part:    func(shard int) operator.Call { return call.With("partial", strconv.Itoa(shard)) },
 			Combine: call.WithSwitch("combine"),
 		}
 	}

@@ -70,15 +70,6 @@ type source struct {
 	isKnown bool
 }
 
-// New returns the operator.
-func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error) {
-	o, err := newSummariser(options, out, warn)
-	if err != nil {
-		return nil, err
-	}
-	return flow.FromStream(o), nil
-}
-
 func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summariser, error) {
 	o := &summariser{options: options, class: cmp.Or(options.As, "group"), warn: warn, groups: map[string]*group{}, out: flow.ToStream(out)}
 	o.mirror = flow.NewMirror(o.out)

@@ -100,11 +100,14 @@ func read(t *rapid.T, call operator.Call, pushdown bool, warn fault.Warn) string
 	var text strings.Builder
 	var out stream.Sink = stream.NewWriter(&text)
 	if all, keys, share := out, q.Keys, q.Shard; !pushdown {
-		if len(keys) == 1 && q.Classes == nil { // the begin line has names from the classes that are read
-			class, _ := stream.SplitKey(keys[0])
-			q.Classes = []string{class}
-		}
 		q.Keys, q.Shard = nil, shard.Shard{}
+		if len(keys) == 1 { // the begin line has names from the classes that are read
+			if class, _ := stream.SplitKey(keys[0]); q.Classes == nil || slices.Contains(q.Classes, class) {
+				q.Classes = []string{class}
+			} else {
+				q.Keys = keys // no class is read
+			}
+		}
 		out = stream.SinkFunc(func(e *stream.Event) error {
 			if e.Op.HasKey() && (!share.Has(e.Key) || keys != nil && !slices.Contains(keys, e.Key)) {
 				return nil
@@ -112,7 +115,11 @@ func read(t *rapid.T, call operator.Call, pushdown bool, warn fault.Warn) string
 			return all.Write(e)
 		})
 	}
-	streamtest.Must(t, tau.Run(t.Context(), q, out, warn))
+	err = tau.Run(t.Context(), q, out, warn)
+	if err != nil && len(q.Where) > 0 { // the caller checks that sigma refuses it too
+		return refused
+	}
+	streamtest.Must(t, err)
 	return text.String()
 }
 
