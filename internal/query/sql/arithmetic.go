@@ -61,6 +61,9 @@ func (p *parser) chain(operand func() (term, error), symbols ...string) (term, e
 			left, right = asNumber(left), asNumber(right)
 		}
 		inDays := symbol == "-" && left.isDay && right.isDay
+		if inDays { // a day is text, and two of those have no difference
+			left.tree, right.tree = expression.NewNode(expression.Call, "date", left.tree), expression.NewNode(expression.Call, "date", right.tree)
+		}
 		left = term{tree: binary(left, symbol, right).tree, constant: left.constant && right.constant}
 		if inDays { // rounded, since a day may have 23 hours
 			left.tree = expression.NewNode(expression.Call, "round", binary(left, "/", constantTerm("86400")).tree)
