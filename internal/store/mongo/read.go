@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	driver "go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/store"
@@ -70,13 +72,44 @@ func (s *Store) Keys(ctx context.Context, class string) (keys []string, _ error)
 
 func (s *Store) each(ctx context.Context, class string, settings *options.FindOptionsBuilder, use func(bson.Raw) error) error {
 	// In the order of _id, a document that is replaced meanwhile cannot come twice.
-	cursor, err := s.db.Collection(class).Find(ctx, bson.D{}, settings.SetSort(bson.D{{Key: idField, Value: 1}}))
+	cursor, err := s.db.Collection(class).Find(ctx, bson.D{}, settings.SetSort(bson.D{{Key: idField, Value: 1}}).SetBatchSize(10_000))
 	if err != nil {
 		return err
 	}
+	// The server's next reply is fetched while the last one is being used.
+	ahead := make(chan []bson.Raw, 1)
+	tasks, running := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return fetch(running, cursor, ahead) })
+	tasks.Go(func() error {
+		for documents := range ahead {
+			for _, document := range documents {
+				if err := use(document); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	if err := tasks.Wait(); err != nil {
+		return errors.Join(err, cursor.Close(ctx))
+	}
+	return nil
+}
+
+// fetch sends the documents of each reply, and closes to.
+func fetch(ctx context.Context, cursor *driver.Cursor, to chan<- []bson.Raw) error {
+	defer close(to)
+	var documents []bson.Raw
 	for cursor.Next(ctx) {
-		if err := use(cursor.Current); err != nil {
-			return errors.Join(err, cursor.Close(ctx))
+		documents = append(documents, slices.Clone(cursor.Current))
+		if cursor.RemainingBatchLength() > 0 {
+			continue
+		}
+		select {
+		case to <- documents:
+			documents = nil
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 	return cursor.Err()
