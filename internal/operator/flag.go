@@ -30,6 +30,12 @@ const (
 	List // is Text, and may be repeated
 )
 
+// Saying returns the flag with the words of one command's help.
+func (f Flag) Saying(usage string) Flag {
+	f.Usage = usage
+	return f
+}
+
 // CLI returns the flag as the library takes it.
 func (f Flag) CLI() cli.Flag {
 	var aliases []string
@@ -50,6 +56,9 @@ func (f Flag) CLI() cli.Flag {
 // The flags that several commands take, so that they are spelled and explained alike.
 var (
 	DBFlag       = Flag{Name: "db", Kind: File, Usage: "the database `DIR`, s3:// or https:// URL (default: $DELTAPIPE_DB, else ./deltapipe.db)"}
+	ClassFlag    = Flag{Name: "class", Kind: List, Usage: "read only this `CLASS`, or those that match a pattern such as 'host-*'"}
+	OutputFlag   = Flag{Name: "output", Alias: "o", Kind: File, Usage: "print to `FILE`, which is replaced only once the answer is whole"}
+	DryRunFlag   = Flag{Name: "dry-run", Usage: "print what would change, and change nothing"}
 	ZoneFlag     = Flag{Name: "tz", Kind: Text, Usage: "read and print times in `ZONE`, such as Europe/Oslo (default: that of an input stream, else $DELTAPIPE_TZ, else UTC)"}
 	ShardFlag    = Flag{Name: "shard", Kind: Text, Usage: "take only shard `I/N` of the records, by a hash of their keys"}
 	StaleFlag    = Flag{Name: "stale", Kind: Text, Usage: "take a class for unobserved from `DURATION` after a poll until the next, or never (default: the class's own, else five usual intervals)"}

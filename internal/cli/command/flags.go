@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -20,6 +21,18 @@ func DBFlag() cli.Flag { return operator.DBFlag.CLI() }
 
 // DB returns the database's directory.
 func DB(c *cli.Context) string { return operator.DB(c.String("db")) }
+
+// ClassFlag chooses classes by name or pattern; read it with Classes.
+func ClassFlag() cli.Flag { return operator.ClassFlag.CLI() }
+
+// Classes returns the chosen classes.
+func Classes(c *cli.Context) (classglob.List, error) { return classglob.Parse(c.StringSlice("class")) }
+
+// DryRunFlag asks what a command would change; read it with IsDryRun.
+func DryRunFlag() cli.Flag { return operator.DryRunFlag.CLI() }
+
+// IsDryRun reports whether the command is to change nothing.
+func IsDryRun(c *cli.Context) bool { return c.Bool(operator.DryRunFlag.Name) }
 
 // ZoneFlag names the time zone; read it with Zone or StreamZone.
 func ZoneFlag() cli.Flag { return operator.ZoneFlag.CLI() }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
@@ -16,6 +15,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/remote"
 	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/internal/history/vfs"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 )
 
 // ClassInfo is what is known about a class without reading its log.
@@ -112,15 +112,13 @@ func (v *View) unlessReplaced(err error) error {
 }
 
 // CheckPast fails if a revision has changed one of some classes since the view was taken. None means all.
-func (v *View) CheckPast(classes []string) error {
+func (v *View) CheckPast(classes classglob.List) error {
 	newer, err := v.Newer()
 	if newer == nil {
 		return err
 	}
-	for _, class := range v.Classes() {
-		if len(classes) == 0 || slices.Contains(classes, class) {
-			err = cmp.Or(err, v.checkKept(newer, class, math.MaxInt))
-		}
+	for _, class := range classes.Among(v.Classes()) {
+		err = cmp.Or(err, v.checkKept(newer, class, math.MaxInt))
 	}
 	return err
 }

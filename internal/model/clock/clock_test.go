@@ -210,3 +210,23 @@ func FuzzTime(f *testing.F) {
 		}
 	})
 }
+
+func TestATimeOfDayIsToday(t *testing.T) {
+	now := stream.TimeOf(time.Date(2024, 3, 30, 23, 30, 0, 0, time.UTC)) // in Oslo, the next day, on which summer time starts
+	for _, c := range []struct{ text, zone, want string }{
+		{"10:00", "UTC", "2024-03-30T10:00:00Z"},
+		{"9:05:30.5", "UTC", "2024-03-30T09:05:30.5Z"},
+		{"24:00", "UTC", "2024-03-31T00:00:00Z"},
+		{"00:10", "Europe/Oslo", "2024-03-31T00:10:00+01:00"},
+		{"10:00", "Europe/Oslo", "2024-03-31T10:00:00+02:00"},
+		{"25:00", "UTC", ""},
+		{"10:5", "UTC", ""},
+		{"db:1", "UTC", ""},
+	} {
+		zone, _ := clock.Zone(c.zone)
+		got, err := clock.ParseEnd(c.text, 0, zone, now)
+		if (err != nil) != (c.want == "") || err == nil && clock.Format(got, zone) != c.want {
+			t.Errorf("%s in %s is %s, %v; want %q", c.text, c.zone, clock.Format(got, zone), err, c.want)
+		}
+	}
+}

@@ -59,7 +59,7 @@ func Parse(text string, zone *time.Location, now stream.Time) (stream.Time, erro
 		}
 		return t, nil
 	}
-	t, err := parseCalendar(text, zone)
+	t, err := parseCalendar(withDate(text, zone, now), zone)
 	if err == nil {
 		return t, nil
 	}
@@ -67,6 +67,14 @@ func Parse(text string, zone *time.Location, now stream.Time) (stream.Time, erro
 		return 0, fault.At(text, 0, "this is a duration, and a time is needed; write now-%s", strings.TrimPrefix(text, "-"))
 	}
 	return 0, fault.At(text, 0, "%v", err)
+}
+
+// withDate puts today's date before a time of day, such as 9:30 or 09:30:15.
+func withDate(text string, zone *time.Location, now stream.Time) string {
+	if colon := strings.IndexByte(text, ':'); colon != len("9") && colon != len("09") {
+		return text
+	}
+	return now.In(zone).Format(time.DateOnly) + "@" + text
 }
 
 // ParseYearOrMonth returns the start of 2024 or of 2024-03. Four digits outside the years 1900 to 2099 are no year.

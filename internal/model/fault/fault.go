@@ -54,6 +54,16 @@ func Conflict(format string, args ...any) error {
 	return WithStatus(StatusConflict, fmt.Errorf(format, args...))
 }
 
+type finding struct{ error }
+
+func (f finding) Unwrap() error { return f.error }
+
+// Finding marks the error of a check that ran to its end and found something amiss. What it has printed is whole.
+func Finding(err error) error { return finding{err} }
+
+// IsFinding reports whether err is a Finding.
+func IsFinding(err error) bool { return errors.As(err, new(finding)) }
+
 // At returns a usage error that shows arg with a caret under a byte offset.
 // Of a long arg, it shows only what is near the caret.
 func At(arg string, offset int, format string, args ...any) error {

@@ -43,6 +43,16 @@ func (n *Names) IsEmpty() bool { return len(n.paths) == 0 }
 // Has reports whether a name is known.
 func (n *Names) Has(path string) bool { return n.paths[path] }
 
+// HasAny reports whether a path was seen that passes a test.
+func (n *Names) HasAny(test func(path string) bool) bool {
+	for path := range n.paths {
+		if test(path) {
+			return true
+		}
+	}
+	return false
+}
+
 // Add notes one name.
 func (n *Names) Add(path string) {
 	if n.paths == nil {

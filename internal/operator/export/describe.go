@@ -3,11 +3,8 @@ package export
 import (
 	"context"
 	"io"
-	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
@@ -35,7 +32,7 @@ var Definition = operator.Definition{
 	Form: "-o FILE [PATH…]",
 	Role: operator.Printer,
 	Flags: []operator.Flag{
-		{Name: "output", Alias: "o", Kind: operator.File, Usage: "write `FILE`, which ends in .parquet or .csv"},
+		operator.OutputFlag.Saying("write `FILE`, which ends in .parquet or .csv"),
 		{Name: "raw", Usage: "in CSV, leave text as it is, even if a spreadsheet would run it"},
 		operator.ZoneFlag,
 	},
@@ -76,10 +73,7 @@ func (x *exporter) Take(e *flow.Event) (err error) {
 		return err
 	}
 	defer x.Close()
-	// From here on there is an unfinished file, which a signal must not leave behind.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	return atomicfile.File(x.call.Value("output"), func(out io.Writer) error {
+	return atomicfile.Interruptible(x.call.Value("output"), func(ctx context.Context, out io.Writer) error {
 		if x.format == CSV {
 			return x.WriteCSV(ctx, out, x.zone, x.call.Has("raw"))
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -27,7 +28,7 @@ var Definition = operator.Definition{
 			Name: "follow", Alias: "f", Usage: "go on as commits arrive, from the current state or from FROM",
 			Unplannable: "a followed stream has no end, so it cannot be split; run the pipeline by itself",
 		},
-		{Name: "class", Kind: operator.List, Usage: "read only this `CLASS`"},
+		operator.ClassFlag,
 		{Name: "key", Kind: operator.List, Usage: "keep only the record with this `KEY`"},
 		{Name: "where", Kind: operator.List, Usage: "keep the records that match `CONDITION`, as sigma does"},
 		{Name: "attrs", Kind: operator.List, Usage: "keep only these `PATHS`, joined by commas, as pi does"},
@@ -65,7 +66,10 @@ func QueryOf(call operator.Call, now stream.Time) (q Query, err error) {
 }
 
 func filterOf(call operator.Call) (f Filter, err error) {
-	f = Filter{Classes: call.Values("class"), Keys: call.Values("key"), Where: call.Values("where")}
+	f = Filter{Keys: call.Values("key"), Where: call.Values("where")}
+	if f.Classes, err = classglob.Parse(call.Values("class")); err != nil {
+		return f, err
+	}
 	for _, list := range call.Values("attrs") {
 		f.Attrs = append(f.Attrs, record.SplitPaths(list)...)
 	}

@@ -3,6 +3,7 @@ package tau
 import (
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
@@ -14,8 +15,9 @@ import (
 
 // A Filter narrows a query. A record must pass every part that is given.
 type Filter struct {
-	Classes, Keys []string
-	Shard         shard.Shard
+	Classes classglob.List
+	Keys    []string
+	Shard   shard.Shard
 	// Where holds sigma's arguments, and Attrs pi's.
 	Where, Attrs []string
 	// Then are the traits of the operators that read tau's output in this process, in order.
@@ -24,7 +26,7 @@ type Filter struct {
 }
 
 func (f Filter) wantsClass(class string) bool {
-	return (len(f.Classes) == 0 || slices.Contains(f.Classes, class)) &&
+	return f.Classes.Has(class) &&
 		(len(f.Keys) == 0 || slices.ContainsFunc(f.Keys, func(key string) bool { of, _ := stream.SplitKey(key); return of == class }))
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/cctools"
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
@@ -109,7 +110,7 @@ func (f foreign) play(w Window, out *output) error {
 	}
 	// There is no list of the classes, so only those in the window are known.
 	for _, class := range out.Classes {
-		if classes.Has(class) {
+		if classes.HasAny(func(known string) bool { return classglob.Match(class, known) }) {
 			out.warn.Clear(fault.NoClass, class)
 		} else if !classes.IsEmpty() {
 			text := "no record in this window is of class " + class + classes.Suggest(&record.Selector{Text: class})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
@@ -17,7 +18,7 @@ func (s *stored) checkClasses() error {
 	}
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	for _, class := range s.query.Classes {
-		if slices.Contains(known, class) {
+		if classglob.MatchAny(class, known) {
 			s.warn.Clear(fault.NoClass, class)
 			continue
 		}

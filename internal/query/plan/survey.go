@@ -5,10 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/shard"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -82,12 +82,10 @@ func hashOpening(q tau.Query, first stream.Time) (string, error) {
 }
 
 // SurveyShards returns a Survey with only the shards of the wanted classes, or of all.
-func SurveyShards(view *db.View, wanted []string) (s Survey) {
+func SurveyShards(view *db.View, wanted classglob.List) (s Survey) {
 	s.Shards, s.Feeds = map[string]shard.Shard{}, map[string]Feed{}
-	for _, class := range view.Classes() {
-		if len(wanted) == 0 || slices.Contains(wanted, class) {
-			s.Shards[class] = view.Class(class).Shard
-		}
+	for _, class := range wanted.Among(view.Classes()) {
+		s.Shards[class] = view.Class(class).Shard
 	}
 	for name, feed := range view.Feeds() {
 		if !feed.Shard.IsWhole() {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
@@ -36,11 +36,11 @@ func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.
 }
 
 // worthwhileSplits returns those that may beat one task, the best first. It goes by the largest of the wanted classes.
-func worthwhileSplits(pipeline plan.Pipeline, view *db.View, wanted []string, parts int) (splits []plan.Split) {
+func worthwhileSplits(pipeline plan.Pipeline, view *db.View, wanted classglob.List, parts int) (splits []plan.Split) {
 	const leastWork, busyLines = 256 << 10, 64
 	largest, most := "", int64(leastWork)
 	for _, class := range view.Classes() {
-		if work := workOf(view.Class(class)); work > most && (wanted == nil || slices.Contains(wanted, class)) {
+		if work := workOf(view.Class(class)); work > most && wanted.Has(class) {
 			largest, most = class, work
 		}
 	}
