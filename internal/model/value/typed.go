@@ -3,7 +3,6 @@ package value
 import (
 	"bytes"
 	"math"
-	"strconv"
 	"unicode"
 	"unsafe"
 
@@ -146,7 +145,7 @@ func (v Value) ResemblesNumber() bool {
 // JSON returns v's text, or nil if v is absent. Only a decimal allocates, which AppendJSON avoids.
 func (v Value) JSON() []byte {
 	if v.isDecimal() {
-		return v.AppendJSON(make([]byte, 0, 24))
+		return v.AppendJSON(make([]byte, 0, 32))
 	}
 	return v.raw()
 }
@@ -156,23 +155,7 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	if !v.isDecimal() {
 		return append(dst, v.raw()...)
 	}
-	if v.scale == 0 {
-		return strconv.AppendInt(dst, v.n, 10)
-	}
-	var scratch [20]byte
-	digits := strconv.AppendInt(scratch[:0], v.n, 10)
-	if v.n < 0 {
-		dst, digits = append(dst, '-'), digits[1:]
-	}
-	point := len(digits) - int(v.scale)
-	if point > 0 {
-		return append(append(append(dst, digits[:point]...), '.'), digits[point:]...)
-	}
-	dst = append(dst, "0."...)
-	for range -point {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits...)
+	return number.AppendDecimal(dst, v.n, int(v.scale), int(v.scale))
 }
 
 // Size returns the length of v's text, or 0 for a decimal, which holds none.

@@ -3,9 +3,10 @@ package encoding
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"strconv"
 	"sync"
+
+	"github.com/deltapipe/deltapipe/internal/base/number"
 )
 
 // mostDigits keeps a decimal, and the differences between decimals, well within an int64.
@@ -48,39 +49,9 @@ func (d decimal) fits(scale int8) bool {
 	return 0 <= d.places && d.places <= scale && max(d.digits, -d.digits) < powers[mostDigits-(scale-d.places)]
 }
 
-// formatsWith reports whether appendDecimal gives d's text when it keeps at least that many places.
+// formatsWith reports whether number.AppendDecimal gives d's text when it keeps at least that many places.
 func (d decimal) formatsWith(leastPlaces int8) bool {
 	return leastPlaces == d.places || leastPlaces < d.places && d.digits%10 != 0
-}
-
-// appendDecimal formats n × 10⁻ˢᶜᵃˡᵉ, and drops the zeros at its end that lie beyond leastPlaces.
-// It writes whole words and then takes what it needs, since a loop over digits mispredicts its end.
-func appendDecimal(dst []byte, n int64, scale, leastPlaces int) []byte {
-	if n < 0 {
-		dst, n = append(dst, '-'), -n
-	}
-	if uint64(n) >= 1e16 || scale >= 8 {
-		return appendLongDecimal(dst, uint64(n), scale, leastPlaces)
-	}
-	dst = slices.Grow(dst, 32)
-	room, end := (*[32]byte)(dst[len(dst):len(dst)+32]), 0
-	low, lead := eightDigits(uint64(n)%1e8), 0
-	if n >= 1e8 {
-		high := eightDigits(uint64(n) / 1e8)
-		zeros := bits.TrailingZeros64(high) / 8
-		binary.LittleEndian.PutUint64(room[:], (high|asciiZeros)>>(8*zeros&63))
-		end = 8 - zeros
-	} else {
-		lead = min(bits.TrailingZeros64(low)/8, 7-scale)
-	}
-	binary.LittleEndian.PutUint64(room[end&15:], (low|asciiZeros)>>(8*lead&63))
-	end += 8 - lead - scale
-	if scale > 0 {
-		binary.LittleEndian.PutUint64(room[end&15:], (low|asciiZeros)>>(8*(8-scale)&63)<<8|'.')
-		places := max(scale-bits.LeadingZeros64(low)/8, min(leastPlaces, scale))
-		end += places + min(places, 1)
-	}
-	return dst[:len(dst)+end]
 }
 
 // appendDecimals is FormatAll for a column that has only numbers.
@@ -102,7 +73,7 @@ func appendDecimals(dst []byte, starts []uint32, numbers []int64, kinds []byte, 
 			dst = append(dst, slot.text[:]...)[:from+1+int(slot.text[0])]
 			continue
 		}
-		dst = appendDecimal(append(dst, 0), n, scale, int(kinds[i]-1))
+		dst = number.AppendDecimal(append(dst, 0), n, scale, int(kinds[i]-1))
 		dst[from] = byte(len(dst) - from - 1)
 		if len(dst)-from <= len(slot.text) {
 			slot.number, slot.kind = n, kinds[i]
@@ -135,13 +106,13 @@ func appendWholes(dst []byte, starts []uint32, numbers []int64) []byte {
 	return dst[:end]
 }
 
-// A digitTable has eightDigits for the numbers below 10⁴, which is quicker where many are formatted in a row.
+// A digitTable has the digits of the numbers below 10⁴, as a byte each with the first one lowest.
 type digitTable [1e4]uint32
 
 var fourDigits = sync.OnceValue(func() *digitTable {
 	var table digitTable
 	for n := range table {
-		table[n] = uint32(eightDigits(uint64(n)) >> 32)
+		table[n] = uint32(n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24)
 	}
 	return &table
 })
@@ -149,26 +120,3 @@ var fourDigits = sync.OnceValue(func() *digitTable {
 func (t *digitTable) eight(n uint32) uint64 { return uint64(t[n/1e4]) | uint64(t[n%1e4])<<32 }
 
 const asciiZeros = 0x3030303030303030
-
-// eightDigits returns the digits of n, which is below 10⁸, as a byte each with the first one lowest.
-func eightDigits(n uint64) uint64 {
-	word := n/1e4 | n%1e4<<32
-	hundreds := word * 10486 >> 20 & 0x0000007F0000007F
-	word = hundreds | (word-100*hundreds)<<16
-	tens := word * 103 >> 10 & 0x000F000F000F000F
-	return tens | (word-10*tens)<<8
-}
-
-func appendLongDecimal(dst []byte, n uint64, scale, leastPlaces int) []byte {
-	for ; scale > leastPlaces && n%10 == 0; scale-- {
-		n /= 10
-	}
-	unit := uint64(powers[scale])
-	if dst = strconv.AppendUint(dst, n/unit, 10); scale == 0 {
-		return dst
-	}
-	point := len(dst)
-	dst = strconv.AppendUint(dst, unit+n%unit, 10)
-	dst[point] = '.' // in place of the 1 that kept the zeros after it
-	return dst
-}

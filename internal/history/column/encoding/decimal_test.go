@@ -6,6 +6,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
+
+	"github.com/deltapipe/deltapipe/internal/base/number"
 )
 
 func TestDecimalsKeepTheirSpelling(t *testing.T) {
@@ -14,7 +16,7 @@ func TestDecimalsKeepTheirSpelling(t *testing.T) {
 		d := parseDecimal([]byte(text))
 		for scale := range int8(mostDigits + 1) {
 			for least := int8(0); least <= scale && d.fits(scale); least++ {
-				if got := appendDecimal([]byte("x"), d.digits*powers[scale-d.places], int(scale), int(least)); (string(got) == "x"+text) != d.formatsWith(least) {
+				if got := number.AppendDecimal([]byte("x"), d.digits*powers[scale-d.places], int(scale), int(least)); (string(got) == "x"+text) != d.formatsWith(least) {
 					t.Fatalf("%s at scale %d with %d places is %s", text, scale, least, got)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -53,7 +54,7 @@ func AppendColumn(dst []byte, cells []Cell, blockTexts [][]byte) []byte {
 			texts = append(append(texts, blockTexts[c.digits]...), '\n')
 			continue
 		} else if !d.fits(scale) {
-			texts = append(appendDecimal(texts, d.digits, int(d.places), int(d.places)), '\n')
+			texts = append(number.AppendDecimal(texts, d.digits, int(d.places), int(d.places)), '\n')
 			continue
 		}
 		if !d.formatsWith(leastPlaces) {
@@ -178,7 +179,7 @@ func (v *Values) Append(dst []byte) []byte {
 		return append(dst, v.nextText()...)
 	}
 	v.NextNumber++
-	return appendDecimal(dst, v.Numbers[v.NextNumber-1], v.Scale, int(kind-1))
+	return number.AppendDecimal(dst, v.Numbers[v.NextNumber-1], v.Scale, int(kind-1))
 }
 
 // Next takes the next value. One that is not stored as a number is appended to text, whose memory it then shares.
