@@ -24,6 +24,8 @@ type Traits struct {
 	// Partials is set if it does not, but results for shares of the records can be combined.
 	Partials    *Partials
 	WhyNotByKey string
+	// Partners is set if it treats each record apart from all others but those of one class, which it does not pass on.
+	Partners *Partners
 
 	// Reduces is set if it usually writes far less than it reads, so that a split of it pays.
 	Reduces bool
@@ -88,4 +90,12 @@ type Spans struct {
 type Partials struct {
 	Part    func(share int) Call
 	Combine Call
+}
+
+// Partners are the records that a join reads for the sake of the others.
+type Partners struct {
+	Class string
+	// Changes may be set by a source that writes the class first in its checkpoint. It returns, in order, the times
+	// of the class's deltas, or false if they are too many. It holds for a join that the source asks for its Horizon.
+	Changes func() (times []stream.Time, isKnown bool)
 }

@@ -1,22 +1,22 @@
 // Package chi joins each record with its partners in another class, through time.
+// A record that gains a partner's fields is a holder.
 package chi
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator"
-	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A joiner holds an instant's deltas back until the instant ends, and then writes each with the
-// partner as it is at that end. So the order of the two classes within an instant never shows.
+// A joiner writes each line about a holder with the partners as they are at the end of its instant, so the
+// order of the two classes within an instant never shows. It holds an instant back if the partners may change in it.
 type joiner struct {
 	partners *partners
 	// source is from or delay, or nil if the partners come with the input.
@@ -25,41 +25,49 @@ type joiner struct {
 	delay  *delay
 	// joinsOwn is set if the input's records of CLASS are holders too.
 	joinsOwn bool
-	// matcher, if set, takes over the holders. The joiner itself only follows the partner with some id.
-	matcher *matcher
-	inner   bool
-	out     flow.Sink
+	inner    bool
+	within   clock.Duration // zero for any age
+	zone     *time.Location
+	out      flow.Sink
+
+	// knowsChanges is set if the partners come before all holders, and then change only at the times in changes.
+	knowsChanges bool
+	changes      []stream.Time
+	class        operator.Partners
 
 	settler flow.Settler
 	backlog flow.Backlog
 	spanned bool // the input holds results for spans
 	table   *flow.Table
-	byID    flow.ByID[*holder]
-	holders map[string]*holder
-	links   join.Links
+	holders flow.ByID[*holder]
+	spare   []*holder
+	ids     flow.IDs // of the outputs, if a holder may have many
 	report  report
 
+	turns   []stream.Time
+	lines   flow.Cutter
+	passed  flow.Event
 	speller flow.Speller
 	scratch flow.Scratch
 	builder flow.Builder
 }
 
-// A holder is a live record of any class but CLASS.
-type holder struct {
-	*flow.Record
-	id flow.ID
-	// named are the keys that it may name: a number such as 7.0 is the id 7.0, or else 7, and text may be a whole key.
-	named   [2]string
-	partner string        // the one of them that it is joined with, or ""
-	gained  []stream.Attr // what the output has beside its own attributes
-	shown   bool          // it is live in the output
-	stale   bool          // its partner has changed since it was written
+// Horizon is that of the output, if it is known when the partners change. Each such instant is a stretch of its own.
+func (j *joiner) Horizon() flow.Horizon {
+	if j.class.Changes != nil {
+		j.changes, j.knowsChanges = j.class.Changes()
+	}
+	if !j.knowsChanges {
+		return nil
+	}
+	var cuts []stream.Time
+	for _, t := range j.changes {
+		cuts = append(cuts, t, t+1)
+	}
+	return flow.CutAt(flow.HorizonOf(j.out), cuts...)
 }
 
-func newJoiner(p *partners, on *record.Selector, inner bool, out flow.Sink, warn fault.Warn) *joiner {
-	table := flow.NewTable([]*record.Selector{on}, true)
-	return &joiner{partners: p, inner: inner, out: out, table: table, holders: map[string]*holder{}, report: report{warn: warn}}
-}
+func (j *joiner) IgnoresOrder() bool { return flow.IgnoresOrder(j.out) }
 
 func (j *joiner) Take(e *flow.Event) error {
 	if err := j.settler.Next(e, j.settle); err != nil {
@@ -70,30 +78,33 @@ func (j *joiner) Take(e *flow.Event) error {
 			return err
 		}
 	}
-	if !e.Op.HasKey() {
-		if err := j.check(e.Line()); err != nil {
-			return err
-		}
+	if e.Op.HasKey() {
+		return j.receive(e)
 	}
-	switch {
-	case e.Op == stream.Begin:
+	if err := j.check(e.Line()); err != nil {
+		return err
+	}
+	switch e.Op {
+	case stream.Begin:
 		return j.begin(e.Line())
-	case e.Op == stream.Span:
+	case stream.Span:
 		j.spanned = true
-	case e.Op == stream.End:
+	case stream.End:
 		if err := j.report.give(j.partners, j.from); err != nil {
 			return err
 		}
-	case e.Op.HasKey():
-		return j.receive(e)
 	}
 	return j.out.Take(e)
 }
 
 func (j *joiner) begin(line *stream.Event) (err error) {
 	line.Extra = record.Declare(operator.WithoutSums(line.Extra), j.partners.names()...)
-	if j.matcher != nil {
-		if j.matcher.zone, err = clock.ChooseZone("", line.Zone()); err != nil {
+	if j.from != nil {
+		_, hasNext := j.from.nextTime()
+		j.knowsChanges = !hasNext
+	}
+	if j.within != (clock.Duration{}) {
+		if j.zone, err = clock.ChooseZone("", line.Zone()); err != nil {
 			return err
 		}
 	}
@@ -104,14 +115,14 @@ func (j *joiner) begin(line *stream.Event) (err error) {
 func (j *joiner) receive(e *flow.Event) error {
 	switch isOfClass := j.partners.includes(e.Key); {
 	case isOfClass && j.source == nil:
-		return j.partners.take(j.speller.Spell(e))
+		return j.partners.Take(e)
 	case isOfClass && !j.joinsOwn:
 		return nil
 	case isOfClass && j.delay != nil:
 		j.delay.add(j.speller.Spell(e))
 	}
-	if j.matcher != nil {
-		return j.matcher.tracker.Take(e)
+	if _, isChange := slices.BinarySearch(j.changes, e.Time); j.knowsChanges && (!isChange || e.Op == stream.State) {
+		return j.take(e)
 	}
 	j.backlog.Add(e)
 	return nil
@@ -121,12 +132,7 @@ func (j *joiner) check(line *stream.Event) error {
 	if err := j.table.Watch().Check(line, j.report.warn); err != nil {
 		return err
 	}
-	if j.matcher != nil {
-		if err := j.matcher.table.Watch().Check(line, j.report.warn); err != nil {
-			return err
-		}
-	}
-	return j.partners.watch.Check(line, j.report.warn)
+	return j.partners.table.Watch().Check(line, j.report.warn)
 }
 
 // followSource writes what the changes in the source lead to before e. Results for
@@ -158,131 +164,31 @@ func (j *joiner) settle(cause *flow.Event) error {
 			return err
 		}
 	}
-	outdated := j.partners.Outdated(&j.links)
-	if j.matcher != nil {
-		return j.matcher.settle(cause)
-	}
-	for _, key := range outdated {
-		j.holders[key].stale = true
-	}
 	events := j.backlog.Take()
 	for i := range events {
 		if err := j.take(&events[i]); err != nil {
 			return err
 		}
 	}
-	for _, key := range outdated {
-		if h := j.holders[key]; h != nil && h.stale {
-			if err := j.rejoin(h, &flow.Event{Time: cause.Time, Op: stream.Update, ID: h.id, Key: key}); err != nil {
-				return err
-			}
+	if len(j.partners.due) == 0 {
+		return nil
+	}
+	return j.refresh(cause.Time)
+}
+
+// refresh writes what the partners' changes mean for the holders that had no line of their own.
+func (j *joiner) refresh(t stream.Time) error {
+	due := slices.DeleteFunc(j.partners.due, func(s slot) bool { return !s.holder.isStale })
+	j.partners.due = due[:0]
+	slices.SortFunc(due, func(a, b slot) int {
+		return cmp.Or(strings.Compare(a.holder.Key, b.holder.Key), strings.Compare(a.partner, b.partner))
+	})
+	noChange := &flow.Event{Time: t, Op: stream.Update}
+	for _, s := range slices.Compact(due) {
+		s.holder.isStale = false
+		if err := j.writeSlot(s, noChange); err != nil {
+			return err
 		}
 	}
 	return nil
 }
-
-func (j *joiner) take(e *flow.Event) error {
-	h := *j.byID.At(e.ID)
-	if e.Op == stream.Delete {
-		j.table.Drop(e.ID)
-		j.byID[e.ID] = nil
-		delete(j.holders, e.Key)
-		j.links.Set(e.Key)
-		return j.pass(h, e)
-	}
-	r, err := j.table.Take(e)
-	if err != nil {
-		return err
-	}
-	if h == nil {
-		h, j.report.sawHolder = &holder{Record: r, id: e.ID}, true
-		j.byID[e.ID], j.holders[e.Key] = h, h
-		if !j.partners.seen {
-			j.report.noteOther(e.Key)
-		}
-	}
-	moved := j.table.Touched() && j.link(h)
-	if moved || e.Op.IsWhole() || h.stale || j.partners.contests(e) {
-		return j.rejoin(h, e)
-	}
-	return j.pass(h, e)
-}
-
-func (j *joiner) pass(h *holder, e *flow.Event) error {
-	if !h.shown {
-		return nil
-	}
-	return j.out.Take(e)
-}
-
-// link finds which partner h names, and reports whether that is another.
-func (j *joiner) link(h *holder) bool {
-	id := j.table.Points(0)[0].Value.Unwrapped()
-	named := [2]string{join.ForeignKey(j.partners.class, id.JSON())}
-	if _, scale, isDecimal := id.Decimal(); id.Kind() == value.Number && (scale > 0 || !isDecimal) {
-		named[1] = stream.JoinKey(j.partners.class, string(id.AppendKey(nil)))
-	} else if key := strings.TrimPrefix(named[0], j.partners.class+":"); j.partners.includes(key) {
-		named[1] = key
-	}
-	if named == h.named {
-		return false
-	}
-	h.named = named
-	j.links.Set(h.Key, slices.DeleteFunc(slices.Clone(named[:]), func(key string) bool { return key == "" })...)
-	return true
-}
-
-// rejoin writes e, which h has taken in, together with the change in what h gains.
-func (j *joiner) rejoin(h *holder, e *flow.Event) error {
-	h.partner = h.named[0]
-	if h.named[1] != "" && !j.partners.Has(h.partner) {
-		h.partner = h.named[1]
-	}
-	before, wasShown, paired := h.gained, h.shown, j.partners.Has(h.partner)
-	h.gained, h.shown, h.stale = nil, paired || !j.inner, false
-	j.report.paired = j.report.paired || paired
-	own := h.Spelled(&j.scratch)
-	gain := func(attr stream.Attr) { h.gained = append(h.gained, attr) }
-	if err := j.report.fit(own, h.partner, j.partners.Of(h.partner), j.partners, gain); err != nil {
-		return err
-	}
-	var delta *flow.Event
-	set := h.gained
-	switch {
-	case !h.shown && !wasShown:
-		return nil
-	case !h.shown:
-		delta = j.builder.Start(e.Time, stream.Delete, e.ID, e.Key)
-	case e.Op.IsWhole():
-		delta = j.builder.Whole(e.Time, e.Op, e.ID, e.Key, h.Attrs())
-	case !wasShown:
-		delta = j.builder.Whole(e.Time, stream.Create, e.ID, e.Key, h.Attrs())
-	default:
-		delta = j.builder.Start(e.Time, stream.Update, e.ID, e.Key)
-		delta.Set = append(delta.Set, e.Set...)
-		set, delta.Unset = difference(e.Unset, own, before, h.gained)
-		if len(delta.Set)+len(set)+len(delta.Unset) == 0 {
-			return nil
-		}
-	}
-	for _, attr := range set {
-		j.builder.Add(attr.Name, value.Of(attr.Value))
-	}
-	return j.out.Take(delta)
-}
-
-// difference returns the step from one list of gained attributes to the next, for a record whose own update unsets some names.
-func difference(removed []string, own *record.Record, before, after []stream.Attr) (set []stream.Attr, unset []string) {
-	if len(removed) == 0 && slices.EqualFunc(before, after, sameAttr) {
-		return nil, nil
-	}
-	var old, now record.Record
-	old.Replace(before)
-	now.Replace(after)
-	changed, lost := old.Diff(after, nil)
-	lost = slices.DeleteFunc(lost, func(name string) bool { return own.Attr(name) != nil || slices.Contains(removed, name) })
-	unset = slices.DeleteFunc(slices.Concat(removed, lost), func(name string) bool { return now.Attr(name) != nil })
-	return changed, unset
-}
-
-func sameAttr(a, b stream.Attr) bool { return a.Name == b.Name && string(a.Value) == string(b.Value) }

@@ -9,7 +9,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
-	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -53,9 +52,12 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 			return op, err
 		}
 	}
-	j := newJoiner(newPartners(class, fields, under), left[0], call.Has("inner"), flow.ToStream(env.Out), env.Warn)
-	if len(right) > 1 || !isID(right[0]) || call.Has("asof", "within") {
-		if err := j.useMatcher(call, left, right); err != nil {
+	j := &joiner{
+		partners: newPartners(class, right, fields, under, call.Has("asof", "within")), class: operator.Partners{Class: class},
+		table: flow.NewTable(left, true), inner: call.Has("inner"), out: flow.ToStream(env.Out), report: report{warn: env.Warn},
+	}
+	if call.Has("within") {
+		if j.within, err = clock.ParseDuration(call.Value("within")); err != nil {
 			return op, err
 		}
 	}
@@ -76,6 +78,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		j.source = j.delay
 		j.delay.length, err = clock.ParseDuration(call.Value("ago"))
 	case !call.Has("from"):
+		op.Partners = &j.class
 	case from == "" || from == "-":
 		return op, fault.Usage("--from takes a file, since stdin holds the other records; for a command's output, write --from <(COMMAND)")
 	default:
@@ -109,17 +112,4 @@ func parseOn(args []string) (left, right []*record.Selector, err error) {
 		left, right = append(left, paths[0]), append(right, paths[1])
 	}
 	return left, right, nil
-}
-
-func (j *joiner) useMatcher(call operator.Call, left, right []*record.Selector) (err error) {
-	m := &matcher{
-		index: newIndex(right), partners: j.partners, report: &j.report, left: len(left), inner: j.inner, isAsOf: call.Has("asof", "within"),
-		tracker: rows.NewTracker[pairing](rows.Columns{Paths: left, Fields: true}), holders: map[string]map[*holderRow]bool{}, mirror: flow.NewMirror(j.out),
-	}
-	m.isMany = !m.isAsOf && !slices.ContainsFunc(right, isID)
-	j.matcher, j.table, j.partners.index = m, m.tracker.Table, m.index
-	if call.Has("within") {
-		m.within, err = clock.ParseDuration(call.Value("within"))
-	}
-	return err
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -24,24 +23,6 @@ func (r *report) noteOther(key string) {
 	if class, _ := stream.SplitKey(key); len(r.others) < enough && !slices.Contains(r.others, class) {
 		r.others = append(r.others, class)
 	}
-}
-
-// fit calls gain for each of a partner's offers that a record has room for.
-func (r *report) fit(own *record.Record, partner string, offers []offer, p *partners, gain func(stream.Attr)) error {
-	for _, o := range offers {
-		room, differs, err := o.fit(own)
-		switch {
-		case err != nil:
-			return err
-		case room:
-			gain(o.Attr)
-		case differs:
-			if err := r.noteClash(own.Key, partner, p, o.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // noteClash tells of the first field that differs. That is fatal for a path

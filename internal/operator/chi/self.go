@@ -39,7 +39,7 @@ func (d *delay) nextTime() (t stream.Time, hasNext bool) {
 
 func (d *delay) applyThrough(t stream.Time) error {
 	for len(d.lines) > 0 && d.lines[0].Time <= t {
-		if err := d.partners.take(d.lines[0]); err != nil {
+		if err := d.partners.Write(d.lines[0]); err != nil {
 			return err
 		}
 		d.lines[0], d.lines = nil, d.lines[1:]
@@ -57,11 +57,18 @@ type selfCheck struct {
 	isDecided bool
 }
 
+func (s *selfCheck) Horizon() flow.Horizon { return s.joiner.Horizon() }
+
+func (s *selfCheck) IgnoresOrder() bool { return s.joiner.IgnoresOrder() }
+
 func (s *selfCheck) Take(e *flow.Event) error {
-	if s.isDecided {
+	if e.Op == stream.Begin {
+		s.isDecided = e.Line().Live()
+	}
+	if s.isDecided || e.Op == stream.Begin {
 		return s.joiner.Take(e)
 	}
-	hasOthers := e.Op.HasKey() && !s.joiner.partners.includes(e.Key) || e.Op == stream.Begin && e.Line().Live()
+	hasOthers := e.Op.HasKey() && !s.joiner.partners.includes(e.Key)
 	if !hasOthers && e.Op != stream.End {
 		return s.held.Take(e)
 	}

@@ -56,7 +56,7 @@ func (s *file) applyWhile(wanted func(*stream.Event) bool) (err error) {
 	for s.next.Op != stream.End && wanted(s.next) {
 		if !s.partners.includes(s.next.Key) {
 			s.hasOthers = s.hasOthers || s.next.Op.HasKey()
-		} else if err := s.partners.take(s.next); err != nil {
+		} else if err := s.partners.Write(s.next); err != nil {
 			return err
 		}
 		if s.next, err = s.in.Next(); err != nil {

@@ -1,6 +1,5 @@
 // Package join keeps copies of some records, the targets, current inside others, the holders.
-// It is the core of chi and of noam-link embed, which differ in how a holder names its targets
-// and where it puts the copies:
+// It is the core of noam-link embed:
 //
 //	err := copies.Take(event) // each event about a possible target
 //	links.Set(holder, target) // whenever a holder is written
