@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/backup"
+	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
@@ -40,11 +42,14 @@ already needs --yes. It is not deleted, but moved under damaged.d in its directo
 Examples:
    deltapipe restore s3://polls/bikes --db bikes.db
    deltapipe restore /backups/2024-01-31.db --yes`,
-		Flags: writerFlags(&cli.BoolFlag{Name: "yes", Usage: "set aside the database that is there"}),
+		Flags: writerFlags(&cli.BoolFlag{Name: "yes", Usage: "set aside the database that is there"}, command.DryRunFlag()),
 		Action: func(c *cli.Context) error {
 			options, err := writerOptions(c, 1, 1)
 			if err != nil {
 				return err
+			}
+			if command.IsDryRun(c) {
+				return previewRestore(c)
 			}
 			err = backup.Restore(c.Args().First(), command.DB(c), c.Bool("yes"), options)
 			if errors.Is(err, backup.ErrOccupied) {
@@ -53,4 +58,20 @@ Examples:
 			return err
 		},
 	}
+}
+
+func previewRestore(c *cli.Context) error {
+	source, target := c.Args().First(), command.DB(c)
+	from, isOccupied, err := backup.PlanRestore(source, target, db.Options{Warn: command.Warner(c).Printf})
+	if err != nil {
+		return err
+	}
+	text := fmt.Sprintf("would copy %s to %s:", source, target)
+	if isOccupied {
+		text = fmt.Sprintf("would set aside the database in %s, which takes --yes, and copy %s there:", target, source)
+	}
+	for _, class := range from.Classes() {
+		text += fmt.Sprintf("\n  class %s, up to %v", class, from.Class(class).Clock)
+	}
+	return printLine(c, "%s", text)
 }

@@ -3,12 +3,17 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/rewrite"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -21,10 +26,11 @@ PATH may hold [*]. Backups and other copies keep what is erased.
 Examples:
    deltapipe erase User:1
    deltapipe erase User:1 'cards[*].number' --yes
-   deltapipe erase --class scratch --yes`,
+   deltapipe erase --class 'scratch-*' --dry-run`,
 		Flags: writerFlags(
-			&cli.StringFlag{Name: "class", Usage: "erase this whole `CLASS`, with its rules and its counter"},
-			&cli.BoolFlag{Name: "yes", Usage: "really erase it"}),
+			operator.ClassFlag.Saying("erase this whole `CLASS`, with its rules and its counter, or those that match a pattern").CLI(),
+			&cli.BoolFlag{Name: "yes", Usage: "really erase it"},
+			command.DryRunFlag(), command.ZoneFlag()),
 		Action: erase,
 	}
 }
@@ -34,42 +40,102 @@ func erase(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	target, err := erasedTarget(c)
+	zone, err := command.Zone(c)
 	if err != nil {
 		return err
 	}
-	var found *rewrite.Erasure
-	if c.Bool("yes") {
-		found, err = target.Erase(w)
-	} else if view, readErr := readDB(c); readErr == nil {
-		found, err = target.Find(view)
-	} else {
-		return readErr
-	}
-	switch {
-	case err != nil:
+	targets, err := erasedTargets(c)
+	if err != nil {
 		return err
-	case found.IsEmpty():
-		return fmt.Errorf("the database holds no %v at any time, so there is nothing to erase; deltapipe log KEY shows a record's history", target)
-	case !c.Bool("yes"):
-		return fault.Usage("this would erase %v for good, from:%s\nNothing was changed; add --yes to go ahead", target, found.Describe(w.Place))
 	}
-	const caveat = "Backups, replicas and exports still have it, and a feed that still reports it will store it again."
-	_, _ = fmt.Fprintf(c.App.ErrWriter, "erased %v from:%s\n%s\n", target, found.Describe(w.Place), caveat) // the commit stands
+	if !c.Bool("yes") || command.IsDryRun(c) || len(targets) > 1 { // one mistyped class of several must stop them all
+		preview, err := previewErase(c, targets, zone)
+		switch {
+		case err != nil:
+			return err
+		case command.IsDryRun(c):
+			return printLine(c, "%s", preview)
+		case !c.Bool("yes"):
+			return fault.Usage("this %s\nNothing was changed; add --yes to go ahead", preview)
+		}
+	}
+	for _, target := range targets {
+		found, err := target.Erase(w)
+		if err != nil {
+			return err
+		} else if found.IsEmpty() {
+			return nothingToErase(target)
+		}
+		_, _ = fmt.Fprintf(c.App.ErrWriter, "erased %v from:%s\n", target, found.Describe(w.Place, zone)) // the commit stands
+	}
+	_, _ = fmt.Fprintln(c.App.ErrWriter, "Backups, replicas and exports still have it, and a feed that still reports it will store it again.")
 	return nil
 }
 
-func erasedTarget(c *cli.Context) (target rewrite.Target, err error) {
-	if c.IsSet("class") == (c.NArg() > 0) {
-		return target, fault.Usage("give either a record's KEY, which starts with its class, or --class to erase a whole class")
-	} else if c.IsSet("class") {
-		return rewrite.Target{Class: c.String("class")}, nil
+func previewErase(c *cli.Context, targets []rewrite.Target, zone *time.Location) (string, error) {
+	view, err := readDB(c)
+	if err != nil {
+		return "", err
 	}
-	target = rewrite.Record(c.Args().First(), nil)
+	var texts []string
+	for _, target := range targets {
+		found, err := target.Find(view)
+		if err != nil {
+			return "", err
+		} else if found.IsEmpty() {
+			return "", nothingToErase(target)
+		}
+		texts = append(texts, fmt.Sprintf("would erase %v for good, from:%s", target, found.Describe(command.DB(c), zone)))
+	}
+	return strings.Join(texts, "\nand "), nil
+}
+
+func nothingToErase(target rewrite.Target) error {
+	return fmt.Errorf("the database holds no %v at any time, so there is nothing to erase; deltapipe log KEY shows a record's history", target)
+}
+
+func erasedTargets(c *cli.Context) (targets []rewrite.Target, err error) {
+	if c.IsSet("class") == (c.NArg() > 0) {
+		return nil, fault.Usage("give either a record's KEY, which starts with its class, or --class to erase a whole class")
+	} else if c.IsSet("class") {
+		classes, err := erasedClasses(c)
+		for _, class := range classes {
+			targets = append(targets, rewrite.Target{Class: class})
+		}
+		return targets, err
+	}
+	target := rewrite.Record(c.Args().First(), nil)
 	if err = fault.CheckKey(target.Key); err == nil && c.NArg() == 2 {
 		target.Path, err = erasedPath(c.Args().Get(1))
 	}
-	return target, err
+	return []rewrite.Target{target}, err
+}
+
+// erasedClasses refuses a pattern of wildcards alone, which is what "$PREFIX*" becomes when the variable is not set.
+func erasedClasses(c *cli.Context) ([]string, error) {
+	chosen, err := command.Classes(c)
+	if err != nil {
+		return nil, err
+	}
+	classes := chosen.Names()
+	for _, pattern := range chosen {
+		if !classglob.IsPattern(pattern) {
+			continue
+		}
+		if strings.Trim(pattern, "*?") == "" {
+			return nil, fault.Usage("--class %s has no part of a name; is a shell variable not set? To erase everything, remove the database", pattern)
+		}
+		view, err := readDB(c)
+		if err != nil {
+			return nil, err
+		}
+		list := classglob.List{pattern}
+		if err := list.Check(view.Classes()); err != nil {
+			return nil, err
+		}
+		classes = append(classes, list.Among(view.Classes())...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(classes))), nil
 }
 
 func erasedPath(text string) (*record.Selector, error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -10,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/report"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 )
 
 func freshCommand() *cli.Command {
@@ -19,10 +21,11 @@ func freshCommand() *cli.Command {
 the reason where deltapipe poll has failed. A poll counts even if it changed nothing.
 An edit counts only in a class that has no feed.
 
-Example:
-   deltapipe fresh 15m --class station || echo 'the feed has stopped'`,
-		Flags:  []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "also print a line of JSON for each late class"}, classFlag(), command.DBFlag(), command.ZoneFlag()},
-		Action: fresh,
+Examples:
+   deltapipe fresh 15m --class station || echo 'the feed has stopped'
+   deltapipe fresh 15m -o /var/lib/node_exporter/fresh.prom`,
+		Flags:  classReportFlags(&cli.BoolFlag{Name: "json", Usage: "print a line of JSON for each late class, with its failed polls"}),
+		Action: command.Redirected(fresh),
 	}
 }
 
@@ -32,6 +35,10 @@ func fresh(c *cli.Context) error {
 		return err
 	}
 	within, err := clock.ParseDuration(args[0])
+	if err != nil {
+		return err
+	}
+	layout, isTable, err := classTableLayout(c)
 	if err != nil {
 		return err
 	}
@@ -47,8 +54,14 @@ func fresh(c *cli.Context) error {
 	if len(classes)+len(failures) == 0 {
 		return fmt.Errorf("%s holds no history yet; record some with noam-ingest", command.DB(c))
 	}
+	all := report.FreshnessOf(view, classes, failures, within.Add(clock.Now(), -1, zone), zone)
+	if isTable {
+		if err := report.FreshnessTable(all).Print(layout, c.App.Writer); err != nil {
+			return err
+		}
+	}
 	var lines strings.Builder
-	for _, late := range report.LateClasses(view, classes, failures, within.Add(clock.Now(), -1, zone), zone) {
+	for _, late := range slices.DeleteFunc(all, func(f report.Freshness) bool { return !f.IsLate }) {
 		fmt.Fprintf(&lines, "\n  %v", late)
 		if c.Bool("json") {
 			if err := json.NewEncoder(c.App.Writer).Encode(late); err != nil {
@@ -57,7 +70,7 @@ func fresh(c *cli.Context) error {
 		}
 	}
 	if lines.Len() > 0 {
-		return fmt.Errorf("not fed within %s:%s", args[0], &lines)
+		return fault.Finding(fmt.Errorf("not fed within %s:%s", args[0], &lines))
 	}
 	return nil
 }

@@ -26,9 +26,9 @@ Examples:
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "at", Usage: "as it was at `TIME` (default: after the last commit)"},
 			&cli.BoolFlag{Name: "show-version", Usage: `print {"version":…,"value":…}`},
-			command.DBFlag(), command.ZoneFlag(),
+			command.OutputFlag(), command.DBFlag(), command.ZoneFlag(),
 		},
-		Action: get,
+		Action: command.Redirected(get),
 	}
 }
 

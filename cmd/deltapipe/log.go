@@ -9,7 +9,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/report"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
-	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/epsilon"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
@@ -26,43 +25,52 @@ Examples:
    deltapipe log outage:7
    deltapipe log outage now-1h --source
    deltapipe log host:db1 now-1d --format csv`,
-		Flags: []cli.Flag{
+		Flags: command.ChangesFlags(
 			&cli.BoolFlag{Name: "source", Usage: "add a column that says poll for a full snapshot, and edit for any other write"},
-			command.FormatFlag(), command.NoHeaderFlag(), command.DBFlag(), command.ZoneFlag(),
-		},
-		Action: logChanges,
+			operator.ClassFlag.Saying("in place of KEY, show this `CLASS`, or those that match a pattern").CLI(), command.DBFlag(), command.ZoneFlag()),
+		Action: command.Redirected(logChanges),
 	}
 }
 
-func logChanges(c *cli.Context) error {
+// loggedRecords returns the call of tau that reads them.
+func loggedRecords(c *cli.Context) (operator.Call, error) {
+	if c.IsSet("class") {
+		args, err := command.Args(c, 0, 2)
+		return operator.Call{Name: "tau", Args: args}.WithFlagsOf(c, operator.ClassFlag), err
+	}
 	args, err := command.Args(c, 1, 3)
 	if err != nil {
-		return err
+		return operator.Call{}, err
 	}
-	class, _, isKey := strings.Cut(args[0], ":")
 	call := operator.Call{Name: "tau", Args: args[1:]}
-	if isKey {
-		call = call.With("key", args[0])
-	} else {
-		call = call.With("class", class)
+	if strings.Contains(args[0], ":") {
+		return call.With("key", args[0]), nil
+	}
+	return call.With("class", args[0]), nil
+}
+
+func logChanges(c *cli.Context) error {
+	call, err := loggedRecords(c)
+	if err != nil {
+		return err
 	}
 	q, err := tau.QueryOf(call.WithFlagsOf(c, operator.DBFlag, operator.ZoneFlag), clock.Now())
 	if err != nil {
 		return err
 	}
-	layout, err := tabular.Choose(c.String("format"), c.Bool("no-header"), command.IsTerminal(c.App.Writer))
+	layout, err := command.ChangesLayout(c)
 	if err != nil {
 		return err
 	}
-	var source func(stream.Time) string
+	var source func(string, stream.Time) string
 	if c.Bool("source") {
 		view, err := db.Read(q.Dir)
 		if err != nil {
 			return err
 		}
-		source = func(t stream.Time) string { return view.Class(class).WriterAt(t) }
+		source = func(class string, t stream.Time) string { return view.Class(class).WriterAt(t) }
 	}
-	log, err := report.NewLog(!isKey, source, layout, c.App.Writer)
+	log, err := report.NewLog(!call.Has("key"), source, layout, c.App.Writer)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/rewrite"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 )
 
 func pruneCommand() *cli.Command {
@@ -24,8 +25,8 @@ Examples:
    deltapipe prune --before 2024-06-01 --class station --dry-run`,
 		Flags: writerFlags(
 			&cli.StringFlag{Name: "before", Usage: "remove the history before `TIME`"},
-			&cli.StringSliceFlag{Name: "class", Usage: "prune only this `CLASS`"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "only print what would go"},
+			operator.ClassFlag.Saying("prune only this `CLASS`, or those that match a pattern").CLI(),
+			command.DryRunFlag(),
 			&cli.BoolFlag{Name: "yes", Usage: "go ahead even if most of the history goes"},
 			command.ZoneFlag()),
 		Action: prune,
@@ -44,7 +45,14 @@ func prune(c *cli.Context) error {
 	if *before > clock.Now() {
 		return fault.Usage("--before %s is in the future; to keep the last year, write --before now-1y", c.String("before"))
 	}
-	pruning := rewrite.Pruning{Before: *before, Classes: c.StringSlice("class")}
+	zone, err := command.Zone(c)
+	if err != nil {
+		return err
+	}
+	pruning, limit := rewrite.Pruning{Before: *before}, clock.Format(*before, zone)
+	if pruning.Classes, err = command.Classes(c); err != nil {
+		return err
+	}
 	if strings.HasPrefix(c.String("before"), "now") {
 		pruning.Now = new(clock.Now())
 	}
@@ -58,23 +66,23 @@ func prune(c *cli.Context) error {
 	}
 	what := ""
 	for _, r := range removals {
-		what += fmt.Sprintf("\n  class %s, from %v to %v", r.Class, r.From, r.Through)
+		what += fmt.Sprintf("\n  class %s, from %s to %s", r.Class, clock.Format(r.From, zone), clock.Format(r.Through, zone))
 	}
 	switch {
-	case c.Bool("dry-run") && what == "":
-		return printLine(c, "there is no history before %v", *before)
-	case c.Bool("dry-run"):
-		return printLine(c, "would remove the history before %v:%s", *before, what)
+	case command.IsDryRun(c) && what == "":
+		return printLine(c, "there is no history before %s", limit)
+	case command.IsDryRun(c):
+		return printLine(c, "would remove the history before %s:%s", limit, what)
 	case drastic && !c.Bool("yes"):
-		return fault.Usage("--before %s is %v, and would remove over half of the history for good:%s\nNothing was changed; add --yes to go ahead", c.String("before"), *before, what)
+		return fault.Usage("--before %s is %s, and would remove over half of the history for good:%s\nNothing was changed; add --yes to go ahead", c.String("before"), limit, what)
 	}
 	if err := pruning.Run(w); err != nil {
 		return err
 	}
 	if what != "" {
-		_, _ = fmt.Fprintf(c.App.ErrWriter, "removed the history before %v:%s\n", *before, what) // the commit stands
+		_, _ = fmt.Fprintf(c.App.ErrWriter, "removed the history before %s:%s\n", limit, what) // the commit stands
 	} else if command.IsTerminal(c.App.ErrWriter) {
-		command.Warner(c).Printf("there is no history before %v", *before)
+		command.Warner(c).Printf("there is no history before %s", limit)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -17,6 +18,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -34,69 +36,91 @@ func readDB(c *cli.Context) (*db.View, error) {
 	return view, orForeign(c, err)
 }
 
-func classFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "class", Usage: "read only this `CLASS`"}
-}
-
+// viewOfClasses also returns the chosen classes that the database has.
 func viewOfClasses(c *cli.Context) (*db.View, []string, error) {
+	chosen, err := command.Classes(c)
+	if err != nil {
+		return nil, nil, err
+	}
 	view, err := readDB(c)
 	if err != nil {
 		return nil, nil, err
 	}
-	if !c.IsSet("class") {
-		return view, view.Classes(), nil
+	// A feed that has never worked has no class yet.
+	unexplained := slices.DeleteFunc(slices.Clone(chosen), func(class string) bool { return report.Failures(view, []string{class}, time.UTC) != nil })
+	return view, chosen.Among(view.Classes()), unexplained.Check(view.Classes())
+}
+
+// classReportFlags are those of stat, fresh and check, which print a table only if they are asked to.
+func classReportFlags(more ...cli.Flag) []cli.Flag {
+	formats, _, _ := strings.Cut(operator.FormatFlag.Usage, " (default")
+	format := operator.FormatFlag.Saying(strings.Replace(formats, "print as", "print a row for each class, as", 1) + " (default: by the name of -o)")
+	return append(command.Flags(format, operator.NoHeaderFlag, operator.OutputFlag, operator.ClassFlag, operator.DBFlag, operator.ZoneFlag), more...)
+}
+
+// classTableLayout reads those flags. With -o there is always a table, unless --json says what to print.
+func classTableLayout(c *cli.Context) (layout tabular.Options, isTable bool, err error) {
+	switch {
+	case c.Bool("json") && c.IsSet("format"):
+		return layout, false, fault.Usage("--json and --format both say what to print; use one of them")
+	case c.Bool("json"):
+		return layout, false, nil
 	}
-	var classes []string
-	for _, class := range c.StringSlice("class") {
-		if view.Class(class) != nil {
-			classes = append(classes, class)
-		} else if len(report.Failures(view, []string{class}, time.UTC)) == 0 { // a feed that has never worked has no class yet
-			return nil, nil, errors.New("there is no class " + class + fault.Suggest(class, view.Classes()))
-		}
-	}
-	slices.Sort(classes)
-	return view, slices.Compact(classes), nil
+	layout, err = command.Layout(c)
+	return layout, c.IsSet("format") || c.IsSet("output") || c.IsSet("no-header"), err
 }
 
 func statCommand() *cli.Command {
 	return &cli.Command{
 		Name: "stat", Usage: "show what a database holds, and which attributes change most",
-		Description: "An attribute that causes most deltas and that nobody asks about is one to --ignore.\n\nExample:\n   deltapipe stat --json | jq '.classes[].last_poll'",
-		Flags:       []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print one JSON object"}, classFlag(), command.DBFlag(), command.ZoneFlag()},
-		Action: func(c *cli.Context) error {
-			if _, err := command.Args(c, 0, 0); err != nil {
-				return err
-			}
-			zone, err := command.Zone(c)
-			if err != nil {
-				return err
-			}
-			view, classes, err := viewOfClasses(c)
-			if err != nil {
-				return err
-			}
-			stat, err := report.NewStat(view, classes, zone)
-			if err != nil {
-				return err
-			}
-			stat.Failures = report.Failures(view, c.StringSlice("class"), zone)
-			if c.Bool("json") {
-				return json.NewEncoder(c.App.Writer).Encode(stat)
-			}
-			return stat.Print(c.App.Writer)
-		},
+		Description: `An attribute that causes most deltas and that nobody asks about is one to --ignore.
+
+Examples:
+   deltapipe stat --class 'host-*' --format table
+   deltapipe stat --json | jq '.classes[].busiest'`,
+		Flags:  classReportFlags(&cli.BoolFlag{Name: "json", Usage: "print every detail, as one JSON object"}),
+		Action: command.Redirected(stat),
 	}
+}
+
+func stat(c *cli.Context) error {
+	if _, err := command.Args(c, 0, 0); err != nil {
+		return err
+	}
+	layout, isTable, err := classTableLayout(c)
+	if err != nil {
+		return err
+	}
+	zone, err := command.Zone(c)
+	if err != nil {
+		return err
+	}
+	view, classes, err := viewOfClasses(c)
+	if err != nil {
+		return err
+	}
+	stat, err := report.NewStat(view, classes, zone)
+	if err != nil {
+		return err
+	}
+	stat.Failures = report.Failures(view, c.StringSlice("class"), zone)
+	switch {
+	case c.Bool("json"):
+		return json.NewEncoder(c.App.Writer).Encode(stat)
+	case isTable:
+		return stat.Table().Print(layout, c.App.Writer)
+	}
+	return stat.Print(c.App.Writer)
 }
 
 func diffCommand() *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "show what was added, removed and changed between two times", ArgsUsage: "T1 T2",
-		Description: "T2 may be a duration from T1. Old and new values are shown as JSON.\n\nExample:\n   deltapipe diff now-1d now --class host",
-		Flags: []cli.Flag{
-			classFlag(), &cli.StringSliceFlag{Name: "key", Usage: "compare only the record with this `KEY`"},
-			command.FormatFlag(), command.NoHeaderFlag(), command.DBFlag(), command.ZoneFlag(),
-		},
-		Action: diff,
+		Description: "T2 may be a duration from T1. Old and new values are shown as JSON.\n\nExamples:\n   deltapipe diff now-1d now --class host\n   deltapipe diff 10:00 10:05",
+		Flags: command.ChangesFlags(
+			command.ClassFlag(), &cli.StringSliceFlag{Name: "key", Usage: "compare only the record with this `KEY`"},
+			command.DBFlag(), command.ZoneFlag()),
+		Action: command.Redirected(diff),
 	}
 }
 
@@ -116,7 +140,7 @@ func diff(c *cli.Context) error {
 	if times[1], err = clock.ParseEnd(args[1], times[0], zone, clock.Now()); err != nil {
 		return err
 	}
-	layout, err := tabular.Choose(c.String("format"), c.Bool("no-header"), command.IsTerminal(c.App.Writer))
+	layout, err := command.ChangesLayout(c)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/query/catalog"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/internal/query/runner"
 )
@@ -49,7 +50,9 @@ Examples:
 			&cli.StringSliceFlag{Name: "hosts", Usage: "for parallel: the `HOSTS`, joined by commas, each as its --sshlogin takes it"},
 			&cli.StringFlag{Name: "master", Usage: "for spark: the `URL` of its master"},
 			&cli.StringSliceFlag{Name: "db", Usage: "the database `DIR`, URL or HOST:/DIR; repeat it for a set of shards (default: as for tau)", TakesFile: true},
-			command.ZoneFlag(),
+			command.ClassFlag(), command.ZoneFlag(),
+			operator.FormatFlag.Saying("give this `FORMAT` to the pipeline's last command, which is nu if it would else end with a stream").CLI(),
+			command.OutputFlag(),
 			&cli.BoolFlag{Name: "survey", Usage: "print tau's window and shards, for the machine that makes the plan", Hidden: true},
 		},
 		Action: runPipeline,
@@ -74,7 +77,48 @@ func runPipeline(c *cli.Context) error {
 		}
 		return json.NewEncoder(c.App.Writer).Encode(survey)
 	}
+	if err := setClasses(c, pipeline); err != nil {
+		return err
+	}
+	if pipeline, err = withPrinter(c, pipeline); err != nil {
+		return err
+	}
 	setZone(c, pipeline)
+	if isPrinted(pipeline) || c.Bool("explain") {
+		return execute(c, pipeline)
+	}
+	return command.Redirected(func(c *cli.Context) error { return execute(c, pipeline) })(c)
+}
+
+func isPrinted(pipeline plan.Pipeline) bool {
+	definition, _ := catalog.Find(pipeline[len(pipeline)-1].Name)
+	return definition.Role == operator.Printer
+}
+
+// withPrinter gives --format and -o to the command that prints. It adds nu if they ask for a table, which a file named .jsonl does not.
+func withPrinter(c *cli.Context, pipeline plan.Pipeline) (plan.Pipeline, error) {
+	if !isPrinted(pipeline) {
+		if format := command.Format(c); format == "" || format == "jsonl" && !c.IsSet("format") {
+			return pipeline, nil
+		}
+		pipeline = append(pipeline, operator.Call{Name: "nu"})
+	}
+	last := &pipeline[len(pipeline)-1]
+	for _, name := range []string{"format", "output"} {
+		switch {
+		case !c.IsSet(name):
+		case last.Has(name):
+			return nil, fault.Usage("give --%s to run or to %s, but not to both", name, last.Name)
+		case last.IsUnparsed:
+			last.Args = append([]string{"--" + name, c.String(name)}, last.Args...)
+		default:
+			*last = last.With(name, c.String(name))
+		}
+	}
+	return pipeline, nil
+}
+
+func execute(c *cli.Context, pipeline plan.Pipeline) error {
 	query, err := queryOf(c, pipeline)
 	if err != nil {
 		return err

@@ -14,8 +14,10 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/query/catalog"
@@ -48,7 +50,7 @@ Examples:
                   ORDER BY peak DESC LIMIT 5"`,
 		Flags: append([]cli.Flag{
 			&cli.BoolFlag{Name: "explain", Usage: "print the pipeline, ready for a shell, and do not run it"},
-		}, command.Flags(append([]operator.Flag{alignFlag, operator.DBFlag, operator.StaleFlag, operator.ZoneFlag}, nu.TableFlags...)...)...),
+		}, command.Flags(append([]operator.Flag{alignFlag, operator.ClassFlag, operator.DBFlag, operator.StaleFlag, operator.ZoneFlag}, nu.TableFlags...)...)...),
 		Action: runSQL,
 	}
 }
@@ -74,6 +76,9 @@ func runSQL(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := setClasses(c, pipeline); err != nil {
+		return err
+	}
 	last := len(pipeline) - 1
 	pipeline[0] = pipeline[0].WithFlagsOf(c, operator.DBFlag, operator.StaleFlag)
 	pipeline[last] = pipeline[last].WithFlagsOf(c, nu.TableFlags...)
@@ -91,9 +96,9 @@ func runSQL(c *cli.Context) error {
 
 // sqlOptions tells the compiler of the database. One that cannot be read is left to tau, since --explain needs none.
 func sqlOptions(ctx context.Context, c *cli.Context) (options sql.Options, err error) {
-	options = sql.Options{Sort: c.String("sort"), Last: c.Bool("last"), Now: clock.Now()}
+	options = sql.Options{Sort: c.String("sort"), Last: c.Bool("last") || command.Format(c) == tabular.Prometheus, Now: clock.Now()}
 	if view, err := db.Read(command.DB(c)); err == nil {
-		for _, name := range view.Classes() {
+		for _, name := range classglob.List(c.StringSlice("class")).Among(view.Classes()) {
 			info := view.Class(name)
 			options.Classes = append(options.Classes, sql.Class{Name: name, Fields: info.Names.All(), First: info.First})
 		}
@@ -121,6 +126,15 @@ func textArgument(c *cli.Context) (string, error) {
 	}
 	text, err := io.ReadAll(io.LimitReader(c.App.Reader, plan.MaxText+1))
 	return string(text), err
+}
+
+// setClasses gives --class to tau.
+func setClasses(c *cli.Context, pipeline plan.Pipeline) error {
+	if c.IsSet("class") && pipeline[0].Has("class") {
+		return fault.Usage("the query names its classes itself; leave out --class")
+	}
+	pipeline[0] = pipeline[0].WithFlagsOf(c, operator.ClassFlag)
+	return nil
 }
 
 // setZone gives --tz to tau, from which the others inherit it. They cannot inherit

@@ -31,8 +31,9 @@ Examples:
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "store", Usage: "use the limits and costs of `NAME`: " + strings.Join(advise.StoreNames(), ", ")},
 			&cli.StringFlag{Name: "reads", Usage: "also weigh the reads listed in `FILE`", TakesFile: true},
+			command.OutputFlag(),
 		},
-		Action: run,
+		Action: command.Redirected(run),
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
@@ -37,18 +38,17 @@ Examples:
    tau --follow | noam-store apply redis://localhost --state game.state --rank best=Player.score
    tau --at now | noam-store apply mongodb://localhost/games --mirror --class Player --dry-run
    tau --at now-1h --key Player:mary | noam-store apply mongodb://localhost/games --upsert --overwrite`,
-		Flags: storeFlags("30s",
+		Flags: storeFlags("30s", command.ChangesFlags(
 			&cli.StringFlag{Name: "state", TakesFile: true, Usage: "remember in `DIR` what was written; the next run skips what is unchanged and deletes what is gone"},
 			&cli.BoolFlag{Name: "mirror", Usage: "delete the records that the stream lacks, in each --class or else in the stream's classes; implies --overwrite"},
 			&cli.BoolFlag{Name: "upsert", Usage: "leave the records that the stream lacks"},
 			&cli.BoolFlag{Name: "overwrite", Usage: "let the stream win where another program has made or changed a record"},
 			&cli.StringFlag{Name: "max-drop", Usage: "let --mirror or --state delete up to `PERCENT` of a class (default: a class of ten or more may shrink by half)"},
-			&cli.StringSliceFlag{Name: "class", Usage: "write and delete only the records of `CLASS`"},
+			operator.ClassFlag.Saying("write and delete only in this `CLASS`, or in those that match a pattern").CLI(),
 			&cli.StringSliceFlag{Name: "rank", Usage: "Redis: keep a sorted set of keys, given as `NAME=Class.PATH`; a NAME such as top:{user} keeps one for each value"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "print what would change, and write nothing"},
-			command.FormatFlag(), command.NoHeaderFlag(),
-		),
-		Action: apply,
+			command.DryRunFlag(),
+		)...),
+		Action: command.Redirected(apply),
 	}
 }
 
@@ -67,7 +67,7 @@ func apply(c *cli.Context) error {
 	return withStore(c, connect.Options{Ranks: ranks}, func(conn *client.Client) error {
 		for _, rank := range ranks {
 			isRanked := func(class string) bool { return conn.Names.Of(class) == rank.Class() }
-			if len(options.Classes) > 0 && !slices.ContainsFunc(options.Classes, isRanked) {
+			if !options.Covers(rank.Class()) && !slices.ContainsFunc(options.Classes, isRanked) {
 				return fault.Usage("--rank names the class %s, which --class leaves out; add --class %[1]s", rank.Class())
 			}
 		}
@@ -97,8 +97,8 @@ func applyOptions(c *cli.Context) (o replicate.Options, err error) {
 	switch {
 	case o.Mirror && o.Upsert:
 		err = fault.Usage("--mirror deletes what the stream lacks, and --upsert leaves it; choose one")
-	case (c.IsSet("format") || c.IsSet("no-header")) && !c.Bool("dry-run"):
-		err = fault.Usage("only --dry-run prints a table; add it, or leave out --format and --no-header")
+	case (c.IsSet("format") || c.IsSet("no-header") || c.IsSet("output")) && !c.Bool("dry-run"):
+		err = fault.Usage("only --dry-run prints a table; add it, or leave out --format, --no-header and -o")
 	case c.IsSet("max-drop") && !o.Mirror && !c.IsSet("state"):
 		err = fault.Usage("--max-drop limits what --mirror or --state deletes; add one of them, or leave it out")
 	case c.IsSet("max-drop"):

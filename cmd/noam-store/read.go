@@ -34,8 +34,9 @@ Examples:
 		Flags: storeFlags("5s",
 			&cli.BoolFlag{Name: "show-version", Usage: `print {"version":N,"value":…}, for --if-version`},
 			&cli.BoolFlag{Name: "resolve", Usage: "print the records that a lookup's ref or refs names, one a line"},
+			command.OutputFlag(),
 		),
-		Action: get,
+		Action: command.Redirected(get),
 	}
 }
 
@@ -85,12 +86,12 @@ func topCommand() *cli.Command {
 Examples:
    noam-store top redis://localhost best 3 --fields name,country
    noam-store top redis://localhost active --fields user.Name --ref user=USER`,
-		Flags: []cli.Flag{
+		Flags: command.TableFlags(
 			&cli.StringSliceFlag{Name: "fields", Usage: "also print these `PATHS`, separated by commas"},
 			&cli.StringSliceFlag{Name: "ref", Usage: "say that a path holds the ids of a class, as `PATH=Class`"},
-			command.FormatFlag(), command.NoHeaderFlag(), retryFlag("5s"),
-		},
-		Action: top,
+			retryFlag("5s"),
+		),
+		Action: command.Redirected(top),
 	}
 }
 
@@ -109,7 +110,7 @@ func top(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	layout, err := tabular.Choose(c.String("format"), c.Bool("no-header"), command.IsTerminal(c.App.Writer))
+	layout, err := command.Layout(c)
 	if err != nil {
 		return err
 	}

@@ -3,13 +3,16 @@ package main
 import (
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/replicate"
@@ -19,14 +22,36 @@ import (
 )
 
 // classes checks the arguments of a command that takes a URL and --class.
-func classes(c *cli.Context) ([]string, error) {
-	for _, class := range c.StringSlice("class") {
+func classes(c *cli.Context) (classglob.List, error) {
+	chosen, err := command.Classes(c)
+	if err != nil {
+		return nil, err
+	}
+	for _, class := range chosen.Names() {
 		if !stream.ValidClass(class) {
 			return nil, fault.Usage("%q is not a class, which is made of letters, digits, _ and -; give --class once for each", class)
 		}
 	}
-	_, err := command.Args(c, 1, 1)
-	return c.StringSlice("class"), err
+	_, err = command.Args(c, 1, 1)
+	return chosen, err
+}
+
+// namedClasses is classes for a command that reads them from the store.
+func namedClasses(c *cli.Context) ([]string, error) {
+	chosen, err := classes(c)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(chosen) == 0:
+		return nil, fault.Usage("name the records to %s with --class CLASS", c.Command.Name)
+	case slices.ContainsFunc(chosen, classglob.IsPattern):
+		return nil, fault.Usage("a store has no list of classes for a pattern to match; give --class once for each")
+	}
+	return chosen, nil
+}
+
+func storedClassFlag() cli.Flag {
+	return operator.ClassFlag.Saying("write the records of `CLASS`").CLI()
 }
 
 func numbersFlag() cli.Flag {
@@ -47,21 +72,19 @@ Examples:
    noam-store dump redis://localhost --class Player | nu key score
    noam-store dump redis://localhost --class Player --class Game | noam-store apply mongodb://localhost/games`,
 		Flags: storeFlags("30s",
-			&cli.StringSliceFlag{Name: "class", Usage: "write the records of `CLASS`"},
+			storedClassFlag(),
 			numbersFlag(),
 			&cli.BoolFlag{Name: "lossy", Usage: "leave out what a stream cannot say, such as expiries and Redis's lists"},
+			command.OutputFlag(),
 		),
-		Action: dump,
+		Action: command.Redirected(dump),
 	}
 }
 
 func dump(c *cli.Context) error {
-	classes, err := classes(c)
+	classes, err := namedClasses(c)
 	if err != nil {
 		return err
-	}
-	if len(classes) == 0 {
-		return fault.Usage("name the records to dump with --class CLASS")
 	}
 	return withStore(c, connect.Options{}, func(conn *client.Client) error {
 		return replicate.Dump{Client: conn, Classes: classes, Lossy: c.Bool("lossy")}.WriteTo(c.Context, stream.NewWriter(c.App.Writer), clock.Now())
@@ -81,15 +104,13 @@ has moved on, the classes are dumped again.
 Example:
    noam-store watch mongodb://localhost/shop --class orders --db shop.db | deltapipe append --mirror --db shop.db`,
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "class", Usage: "write the records of `CLASS`"},
+			storedClassFlag(),
 			numbersFlag(), command.DBFlag(), mapFlag(), retryFlag("30s"),
 		},
 		Action: func(c *cli.Context) error {
-			classes, err := classes(c)
+			classes, err := namedClasses(c)
 			if err != nil {
 				return err
-			} else if len(classes) == 0 {
-				return fault.Usage("name the records to watch with --class CLASS")
 			}
 			ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 			defer stop()
@@ -114,7 +135,8 @@ Examples:
    tau --at now | noam-store script hbase > games.rb         # hbase shell -n games.rb
    tau --at now | noam-store script couchbase > games.jsonl  # cbimport json -f lines -g %@id% …
    tau --at now | noam-store script oracle-nosql > games.kvs # kv-> load -file games.kvs`,
-		Action: func(c *cli.Context) error {
+		Flags: []cli.Flag{command.OutputFlag()},
+		Action: command.Redirected(func(c *cli.Context) error {
 			args, err := command.Args(c, 1, 1)
 			if err != nil {
 				return err
@@ -124,6 +146,6 @@ Examples:
 				return err
 			}
 			return command.Consume(c, writer)
-		},
+		}),
 	}
 }

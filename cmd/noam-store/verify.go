@@ -1,15 +1,15 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/history/report"
-	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/replicate"
@@ -28,12 +28,11 @@ In Redis, the rankings must also agree with the records.
 Examples:
    tau --at now | noam-store verify mongodb://localhost/games --class Player
    tau --at now | noam-link lookup User.email | noam-store verify redis://localhost --state users.state`,
-		Flags: storeFlags("30s",
-			&cli.StringSliceFlag{Name: "class", Usage: "compare only the records of `CLASS`"},
+		Flags: storeFlags("30s", command.ChangesFlags(
+			operator.ClassFlag.Saying("compare only this `CLASS`, or those that match a pattern").CLI(),
 			&cli.StringFlag{Name: "state", TakesFile: true, Usage: "tell other writers' records from ours by apply's state in `DIR`"},
-			command.FormatFlag(), command.NoHeaderFlag(),
-		),
-		Action: verify,
+		)...),
+		Action: command.Redirected(verify),
 	}
 }
 
@@ -57,7 +56,7 @@ func verify(c *cli.Context) error {
 // printDifferences prints no table for a comparison that fails before its first
 // row, since an empty one would say that nothing differs.
 func printDifferences(c *cli.Context, compare func(replicate.Differences) error) error {
-	layout, err := tabular.Choose(c.String("format"), c.Bool("no-header"), command.IsTerminal(c.App.Writer))
+	layout, err := command.ChangesLayout(c)
 	if err != nil {
 		return err
 	}
@@ -83,5 +82,5 @@ func printDifferences(c *cli.Context, compare func(replicate.Differences) error)
 	if table == nil {
 		return err
 	}
-	return errors.Join(err, table.Close())
+	return cmp.Or(table.Close(), err)
 }

@@ -21,6 +21,7 @@ Examples:
    tau --key host:db1 | nu time @op load
    tau --at now | nu --sort score --top 10 name score
    tau | nu --last --format csv --null ''
+   tau --follow | nu -o /var/lib/node_exporter/hosts.prom name load
    tau | phi d1 load,MAX | nu --pivot @id time load.MAX
    tau | phi d1 load,MAX | nu --order load.MAX,DESC --limit 5 time key load.MAX`,
 	}))

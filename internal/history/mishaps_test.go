@@ -272,7 +272,7 @@ func TestNoAcknowledgedCommitVanishes(t *testing.T) {
 				s.commit()
 				must(t, errors.Join(s.steady.Compact(), dbtest.ToFormat1(s.dir)))
 			}
-			compact := func() { s.attempt("compact", (*writer).Compact) }
+			compact := func() { s.attempt("compact", func(w *writer) error { return w.Compact() }) }
 			steps := []func(){s.commit, s.commit, s.commit, s.commit, s.commit, compact, s.prune, s.backUp, s.backUp, s.restore, s.restore, s.repair, s.convert, s.late, s.erase}
 			for range 44 {
 				if steps[s.random.IntN(len(steps))](); s.bare {

@@ -110,9 +110,3 @@ func RuleFlags() []cli.Flag {
 
 // RulesFileFlag is --rules alone.
 func RulesFileFlag() cli.Flag { return operator.RulesFlag.CLI() }
-
-// FormatFlag chooses how a table is printed.
-func FormatFlag() cli.Flag { return operator.FormatFlag.CLI() }
-
-// NoHeaderFlag leaves out a table's header.
-func NoHeaderFlag() cli.Flag { return operator.NoHeaderFlag.CLI() }

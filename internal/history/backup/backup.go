@@ -54,22 +54,18 @@ func Restore(source, target string, replace bool, options db.Options) error {
 	if err != nil {
 		return err
 	}
-	_, err = db.Read(target)
+	isOccupied, err := holdsDatabase(target)
 	switch {
-	case errors.Is(err, db.ErrNoDatabase), errors.Is(err, manifest.ErrUnfinished):
-		return b.run()
-	case bucket.IsURL(target):
-		return cmp.Or(err, fmt.Errorf("%s holds a database already; restore to a new prefix", target))
-	case err != nil && !segment.IsDamage(err):
+	case err != nil:
 		return err
+	case !isOccupied:
+		return b.run()
 	case !replace:
 		return fmt.Errorf("%s %w", target, ErrOccupied)
 	}
 	// The database must not make way for a copy that then fails.
-	if damage, err := repair.Check(source, options.Warnf); err != nil {
+	if err := verify(source, options); err != nil {
 		return err
-	} else if len(damage) > 0 {
-		return damage[0]
 	}
 	aside, err := local.Open(target, options).SetAllAside()
 	if err != nil {
@@ -77,6 +73,40 @@ func Restore(source, target string, replace bool, options db.Options) error {
 	}
 	options.Warnf("the database that was there is kept in %s", aside)
 	return b.run()
+}
+
+// PlanRestore verifies the backup that Restore would copy, and tells whether a database would have to make way.
+func PlanRestore(source, target string, options db.Options) (from *db.View, isOccupied bool, err error) {
+	b, err := newBackup(source, target, options)
+	if err != nil {
+		return nil, false, err
+	}
+	if isOccupied, err = holdsDatabase(target); err != nil {
+		return nil, false, err
+	}
+	return b.from, isOccupied, verify(source, options)
+}
+
+// holdsDatabase fails for one that cannot be set aside.
+func holdsDatabase(target string) (bool, error) {
+	_, err := db.Read(target)
+	switch {
+	case errors.Is(err, db.ErrNoDatabase), errors.Is(err, manifest.ErrUnfinished):
+		return false, nil
+	case bucket.IsURL(target):
+		return true, cmp.Or(err, fmt.Errorf("%s holds a database already; restore to a new prefix", target))
+	case segment.IsDamage(err):
+		return true, nil
+	}
+	return true, err
+}
+
+func verify(source string, options db.Options) error {
+	damage, err := repair.Check(source, options.Warnf)
+	if err == nil && len(damage) > 0 {
+		return damage[0]
+	}
+	return err
 }
 
 func newBackup(source, target string, options db.Options) (*backup, error) {

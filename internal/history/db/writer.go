@@ -11,6 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/remote"
 	"github.com/deltapipe/deltapipe/internal/history/txn"
 	"github.com/deltapipe/deltapipe/internal/history/vfs"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 )
 
 // Options configure a Writer.
@@ -103,10 +104,14 @@ func (w *Writer) end() {
 	w.backend.End()
 }
 
-// Compact seals every open segment.
-func (w *Writer) Compact() error {
+// Compact seals the open segment of each class that is named or matches a pattern, or else of all.
+func (w *Writer) Compact(classes ...string) error {
+	chosen := classglob.List(classes)
 	return w.UpdateFor(txn.Upkeep, func(tx *Tx) error {
-		for _, name := range tx.View.Classes() {
+		if err := chosen.Check(tx.View.Classes()); err != nil {
+			return err
+		}
+		for _, name := range chosen.Among(tx.View.Classes()) {
 			log := classlog.Appender{Class: tx.View.Class(name), Name: name, Files: tx.Files}
 			if log.Open == nil {
 				continue

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/history/classlog"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
@@ -21,7 +22,7 @@ func (g *Migration) leaveFormat1(log classlog.Log) error {
 	}
 	runs, err := g.plan(log)
 	if damage, ok := errors.AsType[*segment.Damage](err); ok {
-		g.Warnf("class %s stays in format 1, since %s; run deltapipe repair, and then deltapipe convert", log.Name, damage.Describe())
+		g.Warnf("class %s stays in format 1, since %s; run deltapipe repair, and then deltapipe convert", log.Name, damage.Describe(time.UTC))
 		return nil
 	} else if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/db"
@@ -24,7 +25,7 @@ func Into(place, target string, options txn.Options) error {
 	}
 	view, err := db.Read(place)
 	if damage, ok := errors.AsType[*segment.Damage](err); ok {
-		return fmt.Errorf("%s, and only it names the other files; restore it from the bucket's versions, or use a backup", damage.Describe())
+		return fmt.Errorf("%s, and only it names the other files; restore it from the bucket's versions, or use a backup", damage.Describe(time.UTC))
 	} else if err != nil {
 		return err
 	}

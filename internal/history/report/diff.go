@@ -23,7 +23,7 @@ var diffColumns = []string{"change", "key", "path", "old", "new"}
 
 // NewDiff starts the table.
 func NewDiff(layout tabular.Options, out io.Writer) (*Diff, error) {
-	d := &Diff{Printer: tabular.NewPrinter(layout, out), typed: layout.Format == "jsonl"}
+	d := &Diff{Printer: tabular.NewPrinter(layout, out), typed: tabular.IsJSON(layout.Format)}
 	return d, d.Header(diffColumns)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 )
 
 // Print writes s for a person to read.
@@ -56,6 +57,26 @@ func (s *Stat) Print(w io.Writer) error {
 		line("failing", "%v", failure)
 	}
 	return out.Flush()
+}
+
+// Table returns the figures of each class, also of one whose polls have all failed.
+func (s *Stat) Table() Table {
+	table := Table{Subject: "stat", Columns: []Column{
+		{Name: "class"}, {Name: "first", IsTime: true}, {Name: "last", IsTime: true}, {Name: "last_poll", IsTime: true},
+		{Name: "records"}, {Name: "deltas"}, {Name: "polls"}, {Name: "bytes_on_disk"}, {Name: "bytes_ingested"}, {Name: "failed_polls"},
+	}}
+	classes := slices.Clone(s.Classes)
+	for _, class := range neverFed(s.Failures) {
+		classes = append(classes, ClassStat{Class: class})
+	}
+	for _, c := range classes {
+		table.Rows = append(table.Rows, []value.Value{
+			Text(c.Class), Text(c.First), Text(c.Last), Text(c.LastPoll),
+			value.Int(int64(c.Records)), value.Int(c.Deltas), value.Int(c.Polls), value.Int(c.BytesOnDisk), value.Int(c.BytesIngested),
+			failedPolls(failuresOf(c.Class, s.Failures)),
+		})
+	}
+	return table
 }
 
 func size(bytes int64) string {

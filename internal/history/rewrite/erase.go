@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/history/db"
@@ -17,6 +18,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/internal/history/txn"
 	"github.com/deltapipe/deltapipe/internal/history/vfs"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
@@ -63,9 +65,9 @@ func (e *Erasure) IsEmpty() bool {
 }
 
 // Describe lists the places in a database, each on a new line.
-func (e *Erasure) Describe(place string) (text string) {
+func (e *Erasure) Describe(place string, zone *time.Location) (text string) {
 	if n := len(e.Segments); n > 0 {
-		text += fmt.Sprintf("\n  %s, in lines from %v to %v", fault.Count(n, "segment"), e.From, e.To)
+		text += fmt.Sprintf("\n  %s, in lines from %s to %s", fault.Count(n, "segment"), clock.Format(e.From, zone), clock.Format(e.To, zone))
 	}
 	if e.Notes != nil {
 		text += "\n  the class's notes"

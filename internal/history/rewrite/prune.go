@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/classlog"
 	"github.com/deltapipe/deltapipe/internal/history/db"
@@ -10,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/manifest"
 	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/internal/history/txn"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -17,7 +17,7 @@ import (
 type Pruning struct {
 	Before stream.Time
 	// Classes are those to prune; none means all.
-	Classes []string
+	Classes classglob.List
 	// Now is set if Before was given as an age, which then is how much the pruning keeps.
 	Now *stream.Time
 }
@@ -35,10 +35,8 @@ type Removal struct {
 // Plan returns what the pruning would remove. That is drastic if it is over half of the period that
 // the classes cover. A class of which an earlier pruning kept about as little does not count.
 func (p Pruning) Plan(v *db.View) (removals []Removal, drastic bool, err error) {
-	for _, class := range p.Classes {
-		if v.Class(class) == nil {
-			return nil, false, noClass(v, class)
-		}
+	if err := p.Classes.Check(v.Classes()); err != nil {
+		return nil, false, err
 	}
 	keeps := p.keeps(v)
 	isUsual := func(scope string) bool {
@@ -67,9 +65,7 @@ func (p Pruning) Plan(v *db.View) (removals []Removal, drastic bool, err error) 
 	return removals, len(removals) > 0 && first < last && p.Before-first > last-p.Before, nil
 }
 
-func (p Pruning) classes(v *db.View) []string {
-	return slices.DeleteFunc(v.Classes(), func(class string) bool { return len(p.Classes) > 0 && !slices.Contains(p.Classes, class) })
-}
+func (p Pruning) classes(v *db.View) []string { return p.Classes.Among(v.Classes()) }
 
 // keeps returns the length of the history that is left.
 func (p Pruning) keeps(v *db.View) (length stream.Time) {
@@ -135,11 +131,12 @@ func (p Pruning) eachRemoval(w *db.Writer, purpose txn.Purpose, remove func(*db.
 		if len(removals) == 0 {
 			return err // in a bucket, the commit still deletes what an earlier prune retired
 		}
-		for _, class := range p.Classes {
-			tx.View.Manifest.Kept[class] = p.keeps(tx.View)
+		scopes := []string{""}
+		if len(p.Classes) > 0 {
+			scopes = p.classes(tx.View)
 		}
-		if len(p.Classes) == 0 {
-			tx.View.Manifest.Kept[""] = p.keeps(tx.View)
+		for _, scope := range scopes {
+			tx.View.Manifest.Kept[scope] = p.keeps(tx.View)
 		}
 		for _, r := range removals {
 			if err := remove(tx, r); err != nil {

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/bucket"
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/vfs"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -29,14 +31,14 @@ func IsDamage(err error) bool {
 }
 
 // Describe says what is wrong, without the hint.
-func (d *Damage) Describe() string {
+func (d *Damage) Describe(zone *time.Location) string {
 	switch d.From {
 	case stream.MinTime:
 		return fmt.Sprintf("%s %s, which affects all times", d.File, d.Reason)
 	case stream.MaxTime:
 		return fmt.Sprintf("%s %s, which affects no history", d.File, d.Reason)
 	}
-	return fmt.Sprintf("%s %s, which affects %v to %v", d.File, d.Reason, d.From, d.To)
+	return fmt.Sprintf("%s %s, which affects %s to %s", d.File, d.Reason, clock.Format(d.From, zone), clock.Format(d.To, zone))
 }
 
 // Hint says what to do. Only a sealed file is the same in a backup: any other would bring back an earlier state.
@@ -52,7 +54,7 @@ func (d *Damage) Hint() string {
 	return "run deltapipe repair, and do not copy single files from a backup"
 }
 
-func (d *Damage) Error() string { return d.Describe() + "; " + d.Hint() }
+func (d *Damage) Error() string { return d.Describe(time.UTC) + "; " + d.Hint() }
 
 // Salvage returns the text of a file without the manifest's help, as far as it can be read.
 // It is whole if the file is sealed and has no damage. Any file that is not sealed is returned as it is.

@@ -152,8 +152,8 @@ func TakesValue(f cli.Flag) bool {
 
 func suggest(spelled string, known []cli.Flag, command string) string {
 	name := strings.TrimLeft(spelled, "-")
-	if format := map[string]string{"json": "jsonl", "jsonl": "jsonl", "csv": "csv", "tsv": "tsv"}[name]; format != "" && Find(known, "--format") != nil {
-		return "; use --format " + format
+	if slices.Contains([]string{"json", "jsonl", "csv", "tsv"}, name) && Find(known, "--format") != nil {
+		return "; use --format " + name
 	}
 	if name == "db" {
 		return "; this command reads a stream, so give --db to the tau before it"

@@ -40,10 +40,7 @@ func (n *Names) Learn(name string, v []byte) {
 // IsEmpty reports whether no name is known.
 func (n *Names) IsEmpty() bool { return len(n.paths) == 0 }
 
-// Has reports whether a name is known.
-func (n *Names) Has(path string) bool { return n.paths[path] }
-
-// HasAny reports whether a path was seen that passes a test.
+// HasAny reports whether a known name passes a test.
 func (n *Names) HasAny(test func(path string) bool) bool {
 	for path := range n.paths {
 		if test(path) {

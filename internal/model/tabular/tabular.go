@@ -1,5 +1,5 @@
-// Package tabular prints rows of JSON values as tsv, csv, jsonl, markdown or
-// an aligned table, such that no text can break a row:
+// Package tabular prints rows of JSON values as tsv, csv, JSON, markdown, Prometheus' metrics
+// or an aligned table, such that no text can break a row:
 //
 //	p := tabular.NewPrinter(tabular.Options{Format: "csv"}, os.Stdout)
 //	err := errors.Join(p.Header(names), p.Row(cells), p.Close())
@@ -11,31 +11,10 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
-
-// CheckFormat returns a usage error for a format that a Printer does not know.
-func CheckFormat(format string) error {
-	if slices.Contains([]string{"", "tsv", "table", "csv", "jsonl", "markdown"}, format) {
-		return nil
-	}
-	elsewhere := map[string]string{
-		"parquet": ", or pipe a stream into deltapipe export -o FILE.parquet",
-		"html":    ", or pipe a stream into nu-plot -o FILE.html for a chart with its table",
-	}
-	return fault.Usage("there is no format %q; use tsv, table, csv, jsonl or markdown%s", format, elsewhere[format])
-}
-
-// Choose returns the options for the flags --format and --no-header. A terminal gets a table by default.
-func Choose(format string, noHeader, terminal bool) (Options, error) {
-	if format == "" && terminal {
-		format = "table"
-	}
-	return Options{Format: format, NoHeader: noHeader}, CheckFormat(format)
-}
 
 // Options choose how a table is printed.
 type Options struct {
@@ -44,10 +23,12 @@ type Options struct {
 	NoHeader bool
 	// Raw leaves text in csv and tsv as it is, even if a spreadsheet would run it.
 	Raw bool
-	// Null, if set, is printed for null in every format but jsonl.
+	// Null, if set, is printed for null in every format that has a header.
 	Null *string
 	// Live prints an aligned table's rows as they come, before all widths are known.
 	Live bool
+	// Subject starts the names of the metrics, in Prometheus.
+	Subject string
 }
 
 // A Printer prints one table.
@@ -55,9 +36,11 @@ type Printer struct {
 	options Options
 	out     *bufio.Writer
 	aligner *aligner
+	metrics *metrics
 	line    []byte
+	hasRows bool // in json
 	typed   []flow.Attr
-	// separator ends each cell, unless the format is jsonl or markdown.
+	// separator ends each cell, in tsv, csv and an aligned table.
 	separator byte
 	null      []byte // the cell for null, ready to print
 }
@@ -70,6 +53,9 @@ func NewPrinter(options Options, out io.Writer) *Printer {
 	}
 	if options.Format == "table" {
 		p.aligner = &aligner{out: p.out, live: options.Live}
+	}
+	if options.Format == Prometheus {
+		p.metrics = newMetrics()
 	}
 	if options.Null != nil {
 		p.null = spellNull(*options.Null, options.Format)
@@ -90,7 +76,7 @@ func spellNull(text, format string) []byte {
 
 // Header prints the names of the columns, if the options and the format call for it.
 func (p *Printer) Header(names []string) error {
-	if p.options.NoHeader || p.options.Format == "jsonl" {
+	if p.options.NoHeader || !HasHeader(p.options.Format) {
 		return nil
 	}
 	cells := make([]flow.Attr, len(names))
@@ -113,14 +99,29 @@ func (p *Printer) Row(cells []stream.Attr) error {
 	return p.Values(p.typed)
 }
 
-// Values prints one cell per column. An absent value is an empty cell. Only jsonl uses the cells' names.
+// Values prints one cell per column. An absent value is an empty cell. Only a format without a header uses the cells' names.
 func (p *Printer) Values(cells []flow.Attr) error { return p.print(cells, false) }
+
+// Record is Values for the format Prometheus and a record's row. Its class is the subject, and its key a label.
+func (p *Printer) Record(key string, cells []flow.Attr) error {
+	class, _ := stream.SplitKey(key)
+	return p.metrics.add(class, key, cells)
+}
 
 func (p *Printer) print(cells []flow.Attr, header bool) error {
 	line := p.line[:0]
 	switch p.options.Format {
 	case "jsonl":
 		line = AppendObject(line, cells)
+	case "json":
+		line = append(line, ",\n"...)
+		if !p.hasRows {
+			line[0] = '['
+		}
+		line, p.hasRows = AppendObject(line, cells), true
+		line = line[:len(line)-1] // a comma may follow
+	case Prometheus:
+		return p.metrics.add(p.options.Subject, "", cells)
 	case "markdown":
 		for _, cell := range cells {
 			line = append(line, "| "...)
@@ -197,10 +198,17 @@ func (p *Printer) Flush() error { return p.out.Flush() }
 
 // Close finishes the table.
 func (p *Printer) Close() error {
-	if p.aligner != nil {
+	switch {
+	case p.aligner != nil:
 		if err := p.aligner.finish(); err != nil {
 			return err
 		}
+	case p.metrics != nil:
+		p.metrics.print(p.out)
+	case p.hasRows:
+		p.out.WriteString("\n]\n")
+	case p.options.Format == "json":
+		p.out.WriteString("[]\n")
 	}
 	return p.Flush()
 }

@@ -3,13 +3,12 @@ package export
 import (
 	"context"
 	"io"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -32,7 +31,8 @@ var Definition = operator.Definition{
 	Form: "-o FILE [PATH…]",
 	Role: operator.Printer,
 	Flags: []operator.Flag{
-		operator.OutputFlag.Saying("write `FILE`, which ends in .parquet or .csv"),
+		operator.OutputFlag.Saying("write `FILE`, which is replaced only once it is whole"),
+		operator.FormatFlag.Saying("write `FORMAT`, parquet or csv, to FILE or else to stdout (default: by the name of -o)"),
 		{Name: "raw", Usage: "in CSV, leave text as it is, even if a spreadsheet would run it"},
 		operator.ZoneFlag,
 	},
@@ -44,15 +44,25 @@ type exporter struct {
 	*Table
 	call   operator.Call
 	format Format
+	file   string // or "" for stdout
+	stdout io.Writer
 	zone   *time.Location
 }
 
 func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err error) {
-	x := &exporter{call: call, format: Format(strings.ToLower(filepath.Ext(call.Value("output"))))}
-	if x.format != Parquet && x.format != CSV {
+	x := &exporter{call: call, file: operator.Output(call.Value("output")), stdout: env.Text}
+	x.format = Format("." + tabular.FormatOf(call.Value("format"), x.file))
+	switch {
+	case x.format != Parquet && x.format != CSV && call.Has("format"):
+		return op, fault.Usage("--format takes parquet or csv here; nu prints the other formats")
+	case x.format != Parquet && x.format != CSV:
 		return op, fault.Usage("name a file that ends in .parquet or .csv, as in: tau | deltapipe export -o history.parquet")
+	case x.file != "":
+		err = atomicfile.Check(x.file)
+	case x.format == Parquet && env.Terminal:
+		err = fault.Usage("Parquet is not for a terminal; add -o FILE")
 	}
-	if err := atomicfile.Check(call.Value("output")); err != nil {
+	if err != nil {
 		return op, err
 	}
 	if x.Table, err = NewTable(call.Args, x.format, env.Warn); err != nil {
@@ -73,10 +83,15 @@ func (x *exporter) Take(e *flow.Event) (err error) {
 		return err
 	}
 	defer x.Close()
-	return atomicfile.Interruptible(x.call.Value("output"), func(ctx context.Context, out io.Writer) error {
-		if x.format == CSV {
-			return x.WriteCSV(ctx, out, x.zone, x.call.Has("raw"))
-		}
-		return x.WriteParquet(ctx, out)
-	})
+	if x.file == "" {
+		return x.write(context.Background(), x.stdout)
+	}
+	return atomicfile.Interruptible(x.file, x.write)
+}
+
+func (x *exporter) write(ctx context.Context, out io.Writer) error {
+	if x.format == CSV {
+		return x.WriteCSV(ctx, out, x.zone, x.call.Has("raw"))
+	}
+	return x.WriteParquet(ctx, out)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/operator"
 )
 
@@ -12,9 +13,10 @@ import (
 var TableFlags = []operator.Flag{
 	operator.FormatFlag,
 	operator.NoHeaderFlag,
+	operator.OutputFlag,
 	{Name: "epoch", Usage: "print times as Unix seconds"},
 	{Name: "raw", Usage: "in csv and tsv, leave text as it is even if a spreadsheet would run it"},
-	{Name: "null", Kind: operator.Text, Usage: "print null as `TEXT`, except in jsonl; '' gives an empty cell"},
+	{Name: "null", Kind: operator.Text, Usage: "print null as `TEXT`, except in JSON; '' gives an empty cell"},
 	{Name: "last", Usage: "print only the records that are live at the end"},
 	{Name: "all", Usage: "print a row for each delta that changes a column, not one for each instant"},
 	{Name: "sort", Kind: operator.Text, Usage: "rank the records by `COLUMN`, largest number first, at the end or in each span"},
@@ -41,11 +43,12 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		return op, fault.Usage("--top takes a number of rows, 1 or more")
 	}
 	options := Options{
-		Columns: call.Args, Format: call.Value("format"), Terminal: env.Terminal,
+		Columns: call.Args, Output: operator.Output(call.Value("output")), Format: tabular.FormatOf(call.Value("format"), call.Value("output")),
 		NoHeader: call.Has("no-header"), Epoch: call.Has("epoch"), Raw: call.Has("raw"), All: call.Has("all"),
 		Sort: call.Value("sort"), Top: call.Number("top"), Reverse: call.Has("reverse"), Zone: call.Zone,
 		Last: call.Has("last"), Order: call.Values("order"), Pivot: call.Value("pivot"),
 	}
+	options.Terminal = env.Terminal && options.Output == ""
 	if call.Has("null") {
 		options.Null = new(call.Value("null"))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
@@ -21,11 +22,13 @@ type Options struct {
 	// Format is one of package tabular's. Empty means table on a terminal, and otherwise tsv.
 	Format   string
 	Terminal bool
+	// Output, if set, is the file that the table replaces. With Last, a live stream replaces it at every tick.
+	Output string
 
 	NoHeader, Epoch, Raw bool
 	// All prints a row for each delta, not for each instant.
 	All bool
-	// Last prints only the records that are live at the end.
+	// Last prints only the records that are live at the end. Prometheus' format implies it.
 	Last bool
 	// Null, if set, is how null is spelled.
 	Null *string
@@ -61,6 +64,8 @@ type Operator struct {
 	instants         flow.Instants
 	spanned, sawSpan bool
 	spanStart        stream.Time
+	// unobserved is kept only for Prometheus, where a sample says that a value holds now.
+	unobserved stream.Unobserved
 
 	order *order
 	table *table
@@ -80,6 +85,12 @@ func New(options Options, out io.Writer, warn fault.Warn) (*Operator, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
+	if options.Output != "" {
+		if err := atomicfile.Check(options.Output); err != nil {
+			return nil, err
+		}
+	}
+	options.Last = options.Last || options.Format == tabular.Prometheus
 	o := &Operator{options: options, warn: warn, table: &table{options: options, out: out}}
 	return o, o.layOut()
 }
@@ -100,7 +111,7 @@ func (o *Operator) layOut() error {
 	}
 	texts := options.Columns
 	if options.Pivot != "" {
-		texts, o.table.pivot = append(slices.Clip(texts), options.Pivot), newPivot(options.Pivot, texts)
+		texts = append(slices.Clip(texts), options.Pivot)
 	}
 	o.table.columns, o.shadows = nil, nil
 	for _, text := range texts {
@@ -139,6 +150,8 @@ func (options *Options) check() error {
 	switch {
 	case options.Sort == "" && (options.Top > 0 || options.Reverse):
 		return fault.Usage("--top and --reverse need --sort COLUMN")
+	case options.Format == tabular.Prometheus && (options.All || options.Pivot != ""):
+		return fault.Usage("prometheus holds the last state of each record, so it takes no --all or --pivot")
 	case options.Sort != "" && options.All:
 		return fault.Usage("--sort ranks records and --all lists deltas; use one of them")
 	case options.Last && options.All:
@@ -195,7 +208,7 @@ func (o *Operator) Take(e *flow.Event) error {
 		o.spanned, o.sawSpan, o.spanStart = true, true, e.Time
 		return nil
 	case stream.Tick:
-		return o.table.printer.Flush()
+		return o.tick(e)
 	case stream.End:
 		return o.end(e.Time)
 	}
@@ -203,6 +216,25 @@ func (o *Operator) Take(e *flow.Event) error {
 		return err
 	}
 	return o.tracker.Settle(false, o.print)
+}
+
+func (o *Operator) tick(e *flow.Event) error {
+	if o.options.Format == tabular.Prometheus {
+		if unobserved, isMark := e.Line().Unobserved(); isMark {
+			o.unobserved = unobserved
+		}
+	}
+	if !o.table.isLive || !o.options.Last || o.options.Output == "" {
+		return o.table.printer.Flush()
+	}
+	if err := o.finishTable(e.Time); err != nil {
+		return err
+	}
+	if err := o.table.save(); err != nil {
+		return err
+	}
+	o.order.start()
+	return o.table.start()
 }
 
 func (o *Operator) apply(e *flow.Event) (err error) {
@@ -238,7 +270,8 @@ func (o *Operator) print(r *row, op stream.Op) error {
 	return o.order.row(o.instants.Time, op, r.Key, r.Cells)
 }
 
-func (o *Operator) end(at stream.Time) error {
+// finishTable prints the rows that have waited for the end.
+func (o *Operator) finishTable(at stream.Time) error {
 	if o.options.Last || o.options.ranks() && !o.sawSpan {
 		if o.sawSpan { // a span's results are stamped with its start
 			at = o.spanStart
@@ -250,10 +283,17 @@ func (o *Operator) end(at stream.Time) error {
 	if err := o.order.end(); err != nil {
 		return err
 	}
-	if err := o.table.end(); err != nil {
+	return o.table.end()
+}
+
+func (o *Operator) end(at stream.Time) error {
+	if err := o.finishTable(at); err != nil {
 		return err
 	}
 	if err := o.tracker.Table.Watch().Check(&stream.Event{Time: at, Op: stream.End}, o.warn); err != nil {
+		return err
+	}
+	if err := o.table.save(); err != nil {
 		return err
 	}
 	for _, field := range o.shadows {

@@ -35,10 +35,7 @@ type heldRow struct {
 
 func newOrder(options Options, table *table, parse func(text string) (column, error)) (*order, error) {
 	o := &order{table: table}
-	o.held = best[*heldRow]{most: math.MaxInt, compare: o.compare}
-	if options.Limit != nil {
-		o.held.most = *options.Limit
-	}
+	o.start()
 	for _, text := range options.Order {
 		descending := false
 		if i := strings.LastIndexByte(text, ','); i >= 0 {
@@ -54,6 +51,14 @@ func newOrder(options Options, table *table, parse func(text string) (column, er
 		o.keys = append(o.keys, orderKey{c, descending})
 	}
 	return o, nil
+}
+
+// start makes ready for a table's rows.
+func (o *order) start() {
+	o.held = best[*heldRow]{most: math.MaxInt, compare: o.compare}
+	if limit := o.table.options.Limit; limit != nil {
+		o.held.most = *limit
+	}
 }
 
 func (o *order) row(at stream.Time, op stream.Op, key string, cells []flow.Attr) error {

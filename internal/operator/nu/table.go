@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/deltapipe/deltapipe/internal/base/asyncwriter"
+	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/spool"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -32,6 +33,9 @@ type table struct {
 	ownColumns []string
 	pivot      *pivot
 	out        io.Writer
+	isLive     bool
+	layout     tabular.Options
+	draft      *atomicfile.Draft // takes the place of out, for Output
 	background *asyncwriter.Writer
 	zone       *time.Location
 	printer    *tabular.Printer
@@ -56,34 +60,46 @@ func (t *table) begin(e *stream.Event) (err error) {
 	if t.zone, err = t.options.Zone(e); err != nil {
 		return err
 	}
-	live := e.Live() && !t.options.Last && t.options.Order == nil && t.pivot == nil // these print nothing before the end
-	layout := tabular.Options{Format: t.options.Format, NoHeader: t.options.NoHeader, Raw: t.options.Raw, Null: t.options.Null, Live: live}
-	switch unknown := t.columns == nil && live; {
-	case unknown && layout.Format != "" && layout.Format != "jsonl":
+	t.isLive = e.Live()
+	waits := t.options.Last || t.options.Order != nil || t.options.Pivot != "" || t.options.Output != "" // these print nothing before the end
+	t.layout = tabular.Options{Format: t.options.Format, NoHeader: t.options.NoHeader, Raw: t.options.Raw, Null: t.options.Null, Live: t.isLive && !waits}
+	switch unknown := t.columns == nil && t.layout.Live; {
+	case unknown && t.layout.Format == "":
+		t.layout.Format = "jsonl"
+	case unknown && tabular.HasHeader(t.layout.Format):
 		return fault.Usage("a live stream's columns cannot be known in advance; name them, or use --format jsonl")
-	case unknown:
-		layout.Format = "jsonl"
-	case layout.Format == "" && t.options.Terminal:
-		layout.Format = "table"
-	}
-	if !e.Live() { // of millions of rows, the writing takes a third of the time
-		t.background = asyncwriter.NewWriter(t.out)
-		t.out = t.background
-	}
-	t.printer = tabular.NewPrinter(layout, t.out)
-	if t.columns == nil {
-		if layout.Format != "jsonl" {
-			t.spool, t.headings = &spool.Spool{}, map[string]int{}
-		}
-		return nil
+	case t.layout.Format == "" && t.options.Terminal:
+		t.layout.Format = "table"
 	}
 	for _, c := range t.columns {
 		t.cells = append(t.cells, flow.Attr{Name: c.text})
 	}
-	if t.pivot != nil {
+	return t.start()
+}
+
+// start makes ready for the first row.
+func (t *table) start() error {
+	out := t.out
+	if t.options.Output != "" {
+		t.draft = &atomicfile.Draft{}
+		out = t.draft
+	}
+	if !t.isLive { // of millions of rows, the writing takes a third of the time
+		t.background = asyncwriter.NewWriter(out)
+		out = t.background
+	}
+	t.printer = tabular.NewPrinter(t.layout, out)
+	switch {
+	case t.options.Pivot != "":
+		t.pivot = newPivot(t.options.Pivot, t.options.Columns)
+		return nil
+	case !tabular.HasHeader(t.layout.Format):
+		return nil
+	case t.columns == nil:
+		t.spool, t.headings = &spool.Spool{}, map[string]int{}
 		return nil
 	}
-	if err := t.printer.Header(t.options.Columns); err != nil || !live {
+	if err := t.printer.Header(t.options.Columns); err != nil || !t.layout.Live {
 		return err
 	}
 	return t.printer.Flush()
@@ -103,6 +119,9 @@ func (t *table) timeCell(at stream.Time) value.Value {
 }
 
 func (t *table) row(at stream.Time, op stream.Op, key string, cells []flow.Attr) error {
+	if t.layout.Format == tabular.Prometheus {
+		return t.samples(key, cells)
+	}
 	if t.columns == nil {
 		return t.fields(at, key, cells[t.firstField:])
 	}
@@ -122,6 +141,24 @@ func (t *table) row(at stream.Time, op stream.Op, key string, cells []flow.Attr)
 		return t.pivot.add(t.cells)
 	}
 	return t.printer.Values(t.cells)
+}
+
+// samples leaves out the time, since Prometheus dates a sample itself, and the key, which is always a label.
+func (t *table) samples(key string, cells []flow.Attr) error {
+	t.cells = t.cells[:0]
+	for _, c := range t.columns {
+		if c.kind == pathColumn && c.selector.Text != "@key" {
+			t.cells = append(t.cells, flow.Attr{Name: c.text, Value: cells[c.cell].Value})
+		} else if c.text == "key" {
+			t.cells = append(t.cells, flow.Attr{Name: c.text, Value: c.standIn(cells)})
+		}
+	}
+	for _, field := range cells[t.firstField:] {
+		if field.Name != "time" || !slices.Contains(t.ownColumns, "time") {
+			t.cells = append(t.cells, flow.Attr{Name: heading(field.Name), Value: field.Value})
+		}
+	}
+	return t.printer.Record(key, t.cells)
 }
 
 // ownCell spells a record's own time as the stream's would be.
@@ -175,6 +212,15 @@ func (t *table) end() error {
 		return err
 	}
 	return t.finishWriting()
+}
+
+// save replaces the file, if there is one, with a table that has ended.
+func (t *table) save() error {
+	if t.draft == nil {
+		return nil
+	}
+	defer t.draft.Close()
+	return t.draft.Save(t.options.Output)
 }
 
 // finishWriting waits until the rows that can be written so far are. No more may follow.

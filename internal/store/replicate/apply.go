@@ -16,6 +16,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/store"
@@ -26,7 +27,7 @@ import (
 // Options say what a run may touch.
 type Options struct {
 	// Classes, if there are any, are the only ones that are written or deleted.
-	Classes []string
+	Classes classglob.List
 	// State, if set, remembers what was written. Records that are unchanged are
 	// then skipped, and those that the stream no longer has are deleted.
 	State *State
@@ -39,9 +40,7 @@ type Options struct {
 }
 
 // Covers reports whether a run may touch the records of a class.
-func (o Options) Covers(class string) bool {
-	return len(o.Classes) == 0 || slices.Contains(o.Classes, class)
-}
+func (o Options) Covers(class string) bool { return o.Classes.Has(class) }
 
 // isPlain reports whether no choice was made about the records that the stream lacks.
 func (o Options) isPlain() bool { return o.State == nil && !o.Mirror && !o.Upsert }

@@ -99,7 +99,7 @@ func (r *run) loadState() (err error) {
 	if err := r.hashShortRows(); err != nil {
 		return err
 	}
-	if allowsAll := r.MaxDrop != nil && *r.MaxDrop == 100; remembered != "" && !shared && len(r.Classes) == 0 && !allowsAll && !r.Upsert {
+	if allowsAll := r.MaxDrop != nil && *r.MaxDrop == 100; remembered != "" && !shared && len(r.Classes.Names()) == 0 && !allowsAll && !r.Upsert {
 		return fmt.Errorf("the state in %s has the class %s, and the stream has no record of any of the state's classes; "+
 			"give each pipeline its own --state, or if the class is now empty, name it with --class", r.State.dir, remembered)
 	}

@@ -124,12 +124,10 @@ func (t *table) all() iter.Seq[*entry] {
 	}
 }
 
-// covered returns the classes that the stream speaks for.
+// covered returns the classes that the stream speaks for. Only a name, and no pattern, can add one of which it has no record.
 func (t *table) covered(o Options) []string {
-	if len(o.Classes) > 0 {
-		return slices.Compact(slices.Sorted(slices.Values(o.Classes)))
-	}
-	return slices.Sorted(maps.Keys(t.classes))
+	present := o.Classes.Among(slices.Collect(maps.Keys(t.classes)))
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(present, o.Classes.Names()))))
 }
 
 func classOf(key string) string {

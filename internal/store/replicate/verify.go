@@ -63,11 +63,15 @@ func Verify(ctx context.Context, c *client.Client, o Options, feed Feed, report 
 		return err
 	}
 	stale, err := v.staleRankings(ctx, classes, false)
+	isWhole := err == nil
 	if v.differing > 0 {
 		err = errors.Join(err, fmt.Errorf("%s differs from the stream in %s", c.Name, fault.Count(v.differing, "record")))
 	}
 	if len(stale) > 0 {
 		err = errors.Join(err, fmt.Errorf("found %s out of step with the records, first %s; the next apply mends that", fault.Count(len(stale), "ranking"), stale[0]))
+	}
+	if err != nil && isWhole {
+		return fault.Finding(err)
 	}
 	return err
 }
