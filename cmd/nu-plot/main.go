@@ -3,7 +3,6 @@ package main
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,38 +10,50 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/nuplot"
 	"github.com/deltapipe/deltapipe/stream"
 )
+
+// mostRecords is as many bars as an image has room for.
+const mostRecords = 1000
 
 func main() {
 	command.Main(&cli.App{
 		Name:      "nu-plot",
 		Usage:     "draw a stream as a chart",
 		ArgsUsage: "PATH…",
-		Description: `Each path of each record is a step line against time, with a gap wherever it has no
+		Description: `Over time, each path of each record is a step line, with a gap wherever it has no
 number. Of many records, those with the highest peaks are drawn; choose others with
 sigma, or add them up with psi.
+
+The records of one time, as from tau --at or phi all, are a ranking. If psi --by or
+phi --fold has grouped them by a number they are a histogram, and by two fields a heat map.
 
 Examples:
    tau now-1d --key host:db1 | nu-plot load1 load15
    tau now-7d | psi --by owner workers,SUM | nu-plot --top 3 workers.SUM
    tau | phi h1 bikes,PAVG | nu-plot --title 'Bikes at hand' -o bikes.svg bikes.PAVG
-   tau now-7d | nu-plot --label name -o bikes.html bikes`,
+   tau now-7d | nu-plot --label name -o bikes.html bikes
+   tau --at now | nu-plot --label name bikes
+   tau --at now | psi --by 'bikes=floor(bikes/5)*5' CNT | nu-plot CNT
+   tau | psi bikes,SUM | phi all --fold weekday,hour bikes.SUM,PAVG | nu-plot bikes.SUM.PAVG
+   tau | lambda | psi --by cause CNT | nu-plot -x cause CNT`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write `FILE`, which ends in .svg, .png or .html (default: text on stdout)", TakesFile: true},
-			&cli.IntFlag{Name: "top", Value: 5, Usage: "for each path, draw the `N` records with the highest peaks"},
+			operator.OutputFlag.Saying("write `FILE`, in the format that its ending names (default: stdout)").CLI(),
+			operator.FormatFlag.Saying("draw as `FORMAT`: text, svg, png or html (default: by --output, else text)").CLI(),
+			&cli.StringFlag{Name: "x-axis", Aliases: []string{"x"}, Usage: "draw the last records against their value at `PATH`, in place of time"},
+			&cli.IntFlag{Name: "top", Usage: "draw the `N` records with the highest peaks", DefaultText: "5 lines for each path, 20 bars, 31 rows of a heat map"},
 			&cli.StringFlag{Name: "label", Usage: "name each record by its value at `PATH` (default: its key)"},
 			&cli.StringFlag{Name: "title", Usage: "put `TEXT` above the chart (default: the paths)"},
 			&cli.IntFlag{Name: "width", Usage: "make it `N` characters or pixels wide", DefaultText: "the terminal's, else 80; 960 pixels"},
-			&cli.IntFlag{Name: "height", Usage: "make it `N` rows or pixels high", DefaultText: "15 rows; 480 pixels"},
+			&cli.IntFlag{Name: "height", Usage: "make it `N` rows or pixels high", DefaultText: "15 rows; 480 pixels, or what the bars need"},
 			command.ZoneFlag(),
 		},
-		Action: run,
+		Action: command.Redirected(run),
 	})
 }
 
@@ -55,21 +66,21 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	chart, err := collect(c, paths)
+	figure, err := collect(c, paths)
 	if err != nil {
 		return err
 	}
-	if c.IsSet("title") {
-		chart.Title = c.String("title")
-	}
-	return draw(chart)
+	return draw(figure)
 }
 
-func collect(c *cli.Context, paths []string) (*nuplot.Chart, error) {
-	if top := c.Int("top"); top < 1 || top > nuplot.MostLines/len(paths) {
-		return nil, fault.Usage("a chart holds 1 to %d lines, and this asks for %d for each of %s; change --top", nuplot.MostLines, top, fault.Count(len(paths), "path"))
+func collect(c *cli.Context, paths []string) (nuplot.Figure, error) {
+	options := nuplot.Options{Top: c.Int("top"), Label: c.String("label"), X: c.String("x-axis")}
+	if c.IsSet("top") && (options.Top < 1 || options.Top > mostRecords) {
+		return nil, fault.Usage("a chart holds 1 to %d records; change --top", mostRecords)
 	}
-	options := nuplot.Options{Top: c.Int("top"), Label: c.String("label")}
+	if c.IsSet("title") {
+		options.Title = new(c.String("title"))
+	}
 	if outputFormat(c) == "html" {
 		options.Detail = nuplot.PageDetail
 	}
@@ -98,41 +109,55 @@ func collect(c *cli.Context, paths []string) (*nuplot.Chart, error) {
 	if err := stream.Copy(sink, in); err != nil {
 		return nil, err
 	}
-	return collector.Chart(zone, command.Warner(c))
+	return collector.Figure(zone, command.Warner(c))
 }
 
 func outputFormat(c *cli.Context) string {
-	return strings.ToLower(strings.TrimPrefix(filepath.Ext(c.String("output")), "."))
+	if c.IsSet("format") || !c.IsSet("output") {
+		return cmp.Or(c.String("format"), "text")
+	}
+	ending := strings.ToLower(strings.TrimPrefix(filepath.Ext(c.String("output")), "."))
+	if ending == "txt" {
+		return "text"
+	}
+	return ending
 }
 
-// chooseOutput checks the flags before a long stream is read, and returns what draws the chart.
-func chooseOutput(c *cli.Context) (func(*nuplot.Chart) error, error) {
-	if !c.IsSet("output") {
-		columns, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 unless it is a terminal
-		width, widthErr := size(c, "width", "characters", 30, max(30, cmp.Or(max(0, columns), 80)), 1000)
-		height, heightErr := size(c, "height", "rows", 4, 15, 500)
-		colored := command.IsTerminal(c.App.Writer) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		return func(chart *nuplot.Chart) error { return chart.WriteText(c.App.Writer, width, height, colored) }, cmp.Or(widthErr, heightErr)
-	}
-	file, format := c.String("output"), outputFormat(c)
-	if format != "svg" && format != "png" && format != "html" {
-		return nil, fault.Usage("the name %q must end in .svg, .png or .html; without --output the chart is text on stdout", file)
+// chooseOutput checks the flags before a long stream is read, and returns what draws the figure.
+func chooseOutput(c *cli.Context) (func(nuplot.Figure) error, error) {
+	out, format := c.App.Writer, outputFormat(c)
+	switch {
+	case format == "text":
+		columns := 80
+		if command.IsTerminal(out) {
+			actual, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 if it does not say
+			columns = max(30, cmp.Or(max(0, actual), columns))
+		}
+		width, widthErr := size(c, "width", "characters", 30, columns, 1000)
+		height, heightErr := size(c, "height", "rows", 4, 0, 500)
+		colored := command.IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		return func(figure nuplot.Figure) error { return figure.WriteText(out, width, height, colored) }, cmp.Or(widthErr, heightErr)
+	case format == "png" && command.IsTerminal(out):
+		return nil, fault.Usage("a terminal cannot show a PNG; add -o FILE")
+	case format == "svg" || format == "png" || format == "html":
+	case c.IsSet("format"):
+		return nil, fault.Usage("--format takes text, svg, png or html, not %q", format)
+	default:
+		return nil, fault.Usage("the name %q must end in .svg, .png, .html or .txt, unless --format says which it is", c.String("output"))
 	}
 	width, widthErr := size(c, "width", "pixels", 300, 960, 8000)
-	height, heightErr := size(c, "height", "pixels", 200, 480, 8000)
-	return func(chart *nuplot.Chart) error {
+	height, heightErr := size(c, "height", "pixels", 200, 0, 8000)
+	return func(figure nuplot.Figure) error {
 		if format == "html" {
-			return atomicfile.File(file, func(w io.Writer) error { return chart.WritePage(w, width, height) })
+			return figure.WritePage(out, width, height)
 		}
-		image, err := chart.Image(format, width, height)
+		image, err := figure.Image(format, width, height)
 		if err != nil {
 			return err
 		}
-		return atomicfile.File(file, func(w io.Writer) error {
-			_, err := w.Write(image)
-			return err
-		})
-	}, cmp.Or(widthErr, heightErr, atomicfile.Check(file))
+		_, err = out.Write(image)
+		return err
+	}, cmp.Or(widthErr, heightErr)
 }
 
 func size(c *cli.Context, flag, unit string, least, usual, most int) (int, error) {

@@ -33,6 +33,7 @@ func TestThePageInABrowser(t *testing.T) {
 	for name, test := range map[string]func(browser){
 		"reading": testReading, "awkward text": testAwkwardText, "awkward numbers": testAwkwardNumbers, "many changes": testManyChanges,
 		"one line of many": testOneLineOfMany, "unknown zone": testUnknownZone, "phone": testPhone,
+		"ranking": testRanking, "histogram": testHistogram, "heat map": testHeatMap,
 	} {
 		t.Run(name, func(t *testing.T) { test(browser{t, tab}) })
 	}

@@ -18,22 +18,13 @@ type tick struct {
 
 // A valueAxis runs between two round numbers.
 type valueAxis struct {
-	low, high float64
-	ticks     []tick
+	extent
+	ticks []tick
 }
 
-func (a valueAxis) y(value float64) float64 { return min(1, max(0, (value-a.low)/(a.high-a.low))) }
-
-// valueAxis covers all the chart's values in at most the given number of intervals, 2 or more.
-func (c *Chart) valueAxis(intervals int) valueAxis {
-	low, high := math.Inf(1), math.Inf(-1)
-	for _, line := range c.Lines {
-		for _, step := range line.Steps {
-			if !step.isGap() {
-				low, high = min(low, step.Value), max(high, step.Value)
-			}
-		}
-	}
+// axis covers the values in at most the given number of intervals, 2 or more.
+func (e extent) axis(intervals int) valueAxis {
+	low, high := e.low, e.high
 	if size := max(-low, high); size < 1/largest {
 		low, high = 0, 1
 	} else if high-low < size*1e-14 { // flat, as far as a float64 can tell
@@ -53,7 +44,7 @@ func (c *Chart) valueAxis(intervals int) valueAxis {
 
 // roundAxis has a tick at first, first+step and so on to last, each times ten to the exponent.
 func roundAxis(first, last, step int64, exponent int) valueAxis {
-	axis := valueAxis{low: number.Scaled(first, exponent).Float64(), high: number.Scaled(last, exponent).Float64()}
+	axis := valueAxis{extent: extent{number.Scaled(first, exponent).Float64(), number.Scaled(last, exponent).Float64()}}
 	shift, suffix := 0, ""
 	for i, prefix := range []string{"k", "M", "G", "T", "P"} {
 		size, power := max(-axis.low, axis.high), 3*(i+1)

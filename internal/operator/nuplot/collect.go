@@ -1,6 +1,7 @@
 package nuplot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/internal/operator/rows"
 	"github.com/deltapipe/deltapipe/stream"
@@ -20,17 +22,24 @@ import (
 // largest is the greatest magnitude that is drawn. It leaves room for arithmetic on the axis.
 const largest = 1e300
 
+// How many records are drawn, unless Options.Top says otherwise. A heat map has room for the days of a month.
+const usualLines, usualBars, usualHeatRows = 5, 20, 31
+
 // Options say what a Collector gathers.
 type Options struct {
-	// Top is the number of records to draw for each path.
+	// Top is the number of records to draw, or 0 for what suits the figure.
 	Top int
+	// X, if not empty, is the path that takes the place of time. Only the last records are then drawn.
+	X string
+	// Title, if set, replaces the paths above the figure.
+	Title *string
 	// Label, if not empty, is the path whose value names a record in place of its key.
 	Label string
 	// Detail is the number of steps that the chart may hold before its lines are thinned.
 	Detail int
 }
 
-// A Collector is a flow.Sink that gathers a Chart. Which records to draw is
+// A Collector is a flow.Sink that gathers a Figure. Which records to draw is
 // known only at the end, so every change waits on disk until then.
 type Collector struct {
 	begin    *stream.Event
@@ -38,6 +47,12 @@ type Collector struct {
 	labeler  labeler
 	options  Options
 	timeline rows.Timeline[drawing]
+	// selectors are the paths, the label and X, each if given.
+	selectors []*record.Selector
+
+	// lastSpan is the start of the latest span, if hasSpans. hasMoved is set by a line, before the end, that is later than the first.
+	lastSpan           stream.Time
+	hasSpans, hasMoved bool
 }
 
 // A path is one argument, with what the stream has shown of it.
@@ -53,36 +68,38 @@ type drawing struct {
 	label string
 }
 
-// A row has a cell for each path, and then one for the label.
+// A row has a cell for each selector, and then the fields if its key ends with values.
 type row = rows.Row[drawing]
 
 // NewCollector returns a Collector that draws the given paths.
 func NewCollector(paths []string, options Options) (c *Collector, err error) {
+	if len(paths) > mostLines {
+		return nil, fault.Usage("a chart tells at most %d paths apart", mostLines)
+	}
 	c = &Collector{options: options}
-	var selectors []*record.Selector
-	for _, text := range paths {
-		selector, err := record.ParseSelector(text)
-		if err != nil {
-			return nil, err
-		}
-		selectors = append(selectors, selector)
-		c.paths = append(c.paths, &path{Input: reduction.Input{Selector: selector, Takes: reduction.Numeric}, leaders: newLeaders(options.Top)})
+	others := slices.DeleteFunc([]string{options.Label, options.X}, func(text string) bool { return text == "" })
+	if c.selectors, err = record.ParseSelectors(slices.Concat(paths, others)); err != nil {
+		return nil, err
 	}
-	if options.Label != "" {
-		label, err := record.ParseSelector(options.Label)
-		if err != nil {
-			return nil, err
-		}
-		selectors = append(selectors, label)
+	top := min(cmp.Or(options.Top, usualLines), mostLines/len(paths))
+	for _, selector := range c.selectors[:len(paths)] {
+		c.paths = append(c.paths, &path{Input: reduction.Input{Selector: selector, Takes: reduction.Numeric}, leaders: newLeaders(top)})
 	}
-	c.timeline.Tracker = rows.NewTracker[drawing](rows.Columns{Paths: selectors})
 	return c, nil
 }
 
 // Take implements flow.Sink.
 func (c *Collector) Take(e *flow.Event) error {
-	if e.Op == stream.Begin {
+	switch e.Op {
+	case stream.Begin:
 		c.begin = e.Line().Clone()
+		c.timeline.Tracker = rows.NewTracker[drawing](rows.Columns{Paths: c.selectors, Fields: operator.IsFolded(c.begin)})
+	case stream.Span:
+		c.lastSpan, c.hasSpans = e.Time, true
+	}
+	c.hasMoved = c.hasMoved || e.Op != stream.End && e.Time > c.begin.Time
+	if c.options.X != "" {
+		return c.timeline.Follow(e, func(*row, stream.Op) error { return nil })
 	}
 	return c.timeline.Follow(e, c.draw)
 }
@@ -139,18 +156,43 @@ func (p *path) step(key string, v value.Value) (Step, error) {
 	return step, nil
 }
 
-// Chart returns the chart of a stream that has ended.
-func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) {
+// Figure returns the figure of a stream that has ended.
+func (c *Collector) Figure(zone *time.Location, warn fault.Warn) (Figure, error) {
 	for _, e := range []*stream.Event{c.begin, {Op: stream.End}} {
 		if err := c.timeline.Table.Watch().Check(e, warn); err != nil {
 			return nil, err
 		}
 	}
-	if c.timeline.From == c.timeline.Now {
-		return nil, errors.New("the stream covers a single moment, and a chart needs a span of time, as in: tau now-1d | nu-plot …")
+	if c.options.X != "" || c.timeline.From == c.timeline.Now || c.hasSpans && !c.hasMoved {
+		return c.ofLastRecords(zone, warn)
 	}
-	chart := &Chart{From: c.timeline.From, To: c.timeline.Now, Zone: zone}
-	var names, keys []string
+	return c.chart(zone, warn)
+}
+
+func (c *Collector) names() (names []string) {
+	for _, p := range c.paths {
+		names = append(names, p.Text)
+	}
+	return names
+}
+
+func (c *Collector) title() string {
+	if c.options.Title != nil {
+		return *c.options.Title
+	}
+	return strings.Join(c.names(), ", ")
+}
+
+func (c *Collector) nothingToDraw() error {
+	return fmt.Errorf("nothing to draw: no record has a number at %s; nu in place of nu-plot shows what there is", strings.Join(c.names(), " or "))
+}
+
+func (c *Collector) chart(zone *time.Location, warn fault.Warn) (*Chart, error) {
+	if top := c.options.Top; top*len(c.paths) > mostLines {
+		return nil, fault.Usage("a chart holds 1 to %d lines, and this asks for %d for each of %s; change --top", mostLines, top, fault.Count(len(c.paths), "path"))
+	}
+	chart := &Chart{Caption: Caption{Title: c.title()}, From: c.timeline.From, To: c.timeline.Now, Zone: zone}
+	var keys []string
 	for _, p := range c.paths {
 		keys = append(keys, p.leaders.keys()...)
 	}
@@ -162,7 +204,6 @@ func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) 
 		if err := p.Check(warn); err != nil {
 			return nil, err
 		}
-		names = append(names, p.Text)
 		lines, err := p.journal.lines(p.leaders.keys(), chart, c.options.Detail/max(1, len(keys)))
 		if err != nil {
 			return nil, err
@@ -181,8 +222,7 @@ func (c *Collector) Chart(zone *time.Location, warn fault.Warn) (*Chart, error) 
 		return nil, errors.New("nothing to draw: nobody polled these records in the window; tau --stale never holds their last values")
 	}
 	if len(chart.Lines) == 0 {
-		return nil, fmt.Errorf("nothing to draw: no record has a number at %s; nu in place of nu-plot shows what there is", strings.Join(names, " or "))
+		return nil, c.nothingToDraw()
 	}
-	chart.Title = strings.Join(names, ", ")
 	return chart, nil
 }

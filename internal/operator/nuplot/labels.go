@@ -42,6 +42,12 @@ func (l *labeler) of(keys []string) (map[string]string, error) {
 			names[key] = string(value.Text(value.Get(line, stream.Path{{Position: 2}})))
 		}
 	}
+	tellApart(names)
+	return names, nil
+}
+
+// tellApart takes names by key, and adds the key to those that are shared.
+func tellApart(names map[string]string) {
 	uses := map[string]int{}
 	for _, name := range names {
 		uses[name]++
@@ -51,5 +57,4 @@ func (l *labeler) of(keys []string) (map[string]string, error) {
 			names[key] = name + " (" + key + ")"
 		}
 	}
-	return names, nil
 }

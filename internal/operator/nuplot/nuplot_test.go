@@ -33,7 +33,7 @@ func collected(t rapid.TB, top int, events []*stream.Event, end stream.Time) (*C
 			t.Fatal(err)
 		}
 	}
-	return collector.Chart(time.UTC, fault.Quiet)
+	return collector.chart(time.UTC, fault.Quiet)
 }
 
 func create(t stream.Time, key string, x int) *stream.Event {
@@ -132,7 +132,7 @@ func TestValueLabels(t *testing.T) {
 		"0|0.5G|1G|1.5G":        between(1, 1.2e9),
 		"1000001|1000001.5|1000002|1000002.5|1000003": between(1000001, 1000003),
 	} {
-		if got := labels(chart.valueAxis(4).ticks); got != want {
+		if got := labels(chart.frame().values.axis(4).ticks); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -146,7 +146,7 @@ func TestAnyWindowAndValuesCanBeDrawn(t *testing.T) {
 		chart.To = stream.Time(rapid.Int64Range(int64(chart.From)+1, int64(stream.MaxTime)).Draw(t, "to"))
 		chart.Lines[0].Steps[0].Time, chart.Lines[0].Steps[1].Time = chart.From, chart.To
 		intervals := rapid.IntRange(2, 100).Draw(t, "intervals")
-		if axis := chart.valueAxis(intervals); len(axis.ticks) < 2 || len(axis.ticks) > intervals+1 || axis.low >= axis.high {
+		if axis := chart.frame().values.axis(intervals); len(axis.ticks) < 2 || len(axis.ticks) > intervals+1 || axis.low >= axis.high {
 			t.Fatalf("the value axis is %v", axis)
 		}
 		if ticks := chart.timeTicks(intervals); len(ticks) == 0 || len(ticks) > intervals {

@@ -1,12 +1,14 @@
 package nuplot
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"html/template"
+	"image/color"
 	"io"
 	"slices"
 
@@ -20,6 +22,10 @@ const PageDetail = 250_000
 var (
 	//go:embed page/page.html
 	pageTemplate string
+	//go:embed page/still.html
+	stillTemplate string
+	//go:embed page/still.css
+	stillStyle string
 	//go:embed page/page.css
 	pageStyle string
 	//go:embed page/page.js
@@ -51,13 +57,13 @@ type pageLine struct {
 	Values []string `json:"values"`
 }
 
-// WritePage writes the chart as HTML that needs no other file. The sizes are in pixels; a narrow window makes it narrower.
+// WritePage implements Figure.
 func (c *Chart) WritePage(w io.Writer, width, height int) error {
 	page, err := template.New("page").Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
-	data := pageData{From: seconds(c.From), To: seconds(c.To), Zone: c.Zone.String(), Height: height}
+	data := pageData{From: seconds(c.From), To: seconds(c.To), Zone: c.Zone.String(), Height: cmp.Or(height, usualPixels)}
 	for i, line := range c.Lines {
 		data.Lines = append(data.Lines, newPageLine(i, line))
 	}
@@ -84,11 +90,35 @@ func (c *Chart) WritePage(w io.Writer, width, height int) error {
 	})
 }
 
+// A still is the page of a figure of one time, which needs no script. One of Bars, Plot and Heat is set.
+type still struct {
+	Caption
+	Series []string
+	Width  int
+	Bars   []pageBars
+	Plot   *pagePlot
+	Heat   *pageHeat
+}
+
+func (s still) write(w io.Writer) error {
+	page, err := template.New("still").Funcs(template.FuncMap{
+		"text":    printable,
+		"color":   func(series int) string { return cssColor(seriesColor(series)) },
+		"percent": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
+		"style":   func() template.CSS { return template.CSS(pageStyle + stillStyle) },
+	}).Parse(stillTemplate)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, s)
+}
+
+func cssColor(c color.RGBA) string { return fmt.Sprintf("#%02x%02x%02x", c.R, c.G, c.B) }
+
 func seconds(t stream.Time) json.Number { return json.Number(t.AppendSeconds(nil)) }
 
 func newPageLine(i int, line Line) pageLine {
-	color := imageColors[i%len(imageColors)]
-	p := pageLine{Label: printable(line.Label), Color: fmt.Sprintf("#%02x%02x%02x", color.R, color.G, color.B), Dash: []float64{}}
+	p := pageLine{Label: printable(line.Label), Color: cssColor(seriesColor(i)), Dash: []float64{}}
 	for _, length := range lineStyle(i).Dashes {
 		p.Dash = append(p.Dash, float64(length/pixel))
 	}
