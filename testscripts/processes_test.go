@@ -134,46 +134,11 @@ func TestEightWritersAndTwoReaders(t *testing.T) {
 	}
 }
 
-func TestFollow(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	testbin.Output(t, dir, "deltapipe incr a:1 n --time 10 && deltapipe incr a:1 n --time 20")
-	follower := startLive(t, dir, "tau --follow", nil)
-	follower.expect(t, `{"t":20,"op":"begin","v":1,"live":true}`, `{"t":20,"op":"state","key":"a:1","set":{"n":2}}`, `{"t":20,"op":"tick"}`)
-	testbin.Output(t, dir, "deltapipe incr late:1 n --time 5")
-	follower.expect(t, `{"t":20,"op":"create","key":"late:1","set":{"n":1}}`, `{"t":20,"op":"tick"}`)
-	testbin.Output(t, dir, `deltapipe compact && echo '{"c":"x","id":1}{"c":"y","id":1}' | noam-ingest --class-from c --id id --ignore c --ignore id --time 30`)
-	follower.expect(t, `{"t":30,"op":"create","key":"x:1","set":{}}`, `{"t":30,"op":"create","key":"y:1","set":{}}`, `{"t":30,"op":"tick"}`)
-	follower.interrupt(t, `{"t":30,"op":"end"}`)
-
-	alert := startLive(t, dir, "tau 0 --follow | sigma 'n>1' | nu --epoch", nil)
-	alert.expect(t, `{"time":20,"key":"a:1","n":2}`)
-	testbin.Output(t, dir, "deltapipe incr a:1 n --time 40")
-	alert.expect(t, `{"time":40,"key":"a:1","n":3}`)
-	alert.interrupt(t)
-}
-
-func TestAFollowerMarksADeadPoller(t *testing.T) {
-	t.Parallel()
-	dir, then := t.TempDir(), time.Now().Unix()-30
-	poll := func(at int64) {
-		testbin.Output(t, dir, fmt.Sprintf(`echo '{"id":1}' | noam-ingest --id id --stale 20s --time %d`, at))
-	}
-	line := func(at int64, rest string) string { return fmt.Sprintf(`{"t":%d,"op":%s}`, at, rest) }
-	poll(then)
-	follower := startLive(t, dir, "tau --follow 2>/dev/null", nil)
-	follower.expect(t, line(then, `"begin","v":1,"live":true`), line(then, `"state","key":"record:1","set":{"id":1}`), line(then, `"tick"`),
-		line(then+20, `"tick","unobserved":["*","record"],"paused":["*","record"],"usual":0`))
-	poll(then + 30)
-	follower.expect(t, line(then+30, `"tick","unobserved":[]`))
-	follower.interrupt(t, line(then+30, `"end"`))
-}
-
 func TestAnEndlessPipeCommitsAsItGoesAndLetsOthersWrite(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	testbin.Output(t, dir, "deltapipe incr other:1 n --time 0")
-	follower := startLive(t, dir, "tau --follow --class record --attrs n | nu --epoch time n", nil)
+	follower := startLive(t, dir, "tau 0 --follow --class record --attrs n | nu --epoch time n", nil)
 	follower.expect(t, "time\tn")
 	events, feed, err := os.Pipe()
 	must(t, err)

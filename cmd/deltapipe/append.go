@@ -16,11 +16,12 @@ func appendCommand() *cli.Command {
 		Name: "append", Usage: "store the stream on stdin",
 		Description: `The stream is stored whole or not at all; a live one is committed at each tick. Its
 checkpoint is compared with what is live. If it lacks live records of its classes,
-choose --mirror or --upsert.
+choose --mirror or --upsert. A replica skips what it already has of a stream from
+tau --follow, and refuses one that starts too late, unless you choose one of those.
 
 Examples:
    tau --db old | deltapipe append --db new
-   tau --db main --follow | deltapipe append --db replica --mirror
+   tau 0 --db main --follow | deltapipe append --db replica
    noam-store dump mongodb://localhost/shop --class orders | deltapipe append --mirror`,
 		Flags: writerFlags(
 			&cli.BoolFlag{Name: "mirror", Usage: "delete the live records that the checkpoint lacks, and count it as a poll"},

@@ -66,11 +66,11 @@ func tauOutput(q tau.Query) (output, warnings string, err error) {
 		}
 	})
 	_ = out.Flush() // a Builder cannot fail
-	return declaredNames.ReplaceAllString(text.String(), ""), warnings, err
+	return classNotes.ReplaceAllString(text.String(), ""), warnings, err
 }
 
-// declaredNames tell of the whole class, and not of the window that the tests compare.
-var declaredNames = regexp.MustCompile(`,"names":\[[^\]]*\]`)
+// classNotes tell of the whole class, and not of the window that the tests compare.
+var classNotes = regexp.MustCompile(`,"names":\[[^\]]*\]|,"stale":\{[^}]*\}`)
 
 func history(t testing.TB, dir string) string {
 	t.Helper()

@@ -49,6 +49,7 @@ func answers(t *testing.T, dir string, polls int) (text string) {
 			text += fmt.Sprintln(n, key, state.Version(key), string(value))
 		}
 	}
+	view.Class("a").Polls.Lag = 0 // which goes by the wall clock
 	return text + history(t, dir) + fmt.Sprint(view.Class("a").Polls, view.Class("a").Gaps)
 }
 

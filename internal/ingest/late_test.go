@@ -38,6 +38,7 @@ func outcome(t *testing.T, dir string, from *stream.Time) (lines []string, metas
 	view, err := db.Read(dir)
 	streamtest.Must(t, err)
 	for _, class := range view.Classes() {
+		view.Class(class).Polls.Lag = 0 // which goes by the wall clock
 		metas = append(metas, view.Class(class).Meta)
 	}
 	return lines, metas

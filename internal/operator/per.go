@@ -38,6 +38,7 @@ type spanner struct {
 	unobserved       stream.Unobserved
 	since            stream.Time
 	isSeen, isMarked bool
+	ticks            SpanTicks
 	builder          flow.Builder
 }
 
@@ -61,7 +62,7 @@ func (s *spanner) Take(e *flow.Event) error {
 			s.passTo(e.Time)
 			s.unobserved = unobserved
 		}
-		return nil
+		return s.ticks.Release(e.Line(), s.out)
 	case stream.End:
 		if err := s.close(e.Time); err != nil {
 			return err
@@ -84,6 +85,7 @@ func (s *spanner) begin(e *flow.Event) error {
 	if err != nil {
 		return err
 	}
+	s.ticks.Begin(e.Line())
 	s.grid = AlignedGrid(e.Time, s.grid.Length, zone)
 	s.start, s.end, s.since = s.grid.At(0), s.grid.At(1), e.Time
 	return s.out.Take(&flow.Event{Time: s.start, Op: stream.Begin, Extra: e.Extra})
@@ -126,5 +128,5 @@ func (s *spanner) close(at stream.Time) error {
 		tick, s.isMarked = stream.Unobserved{}.Mark(s.start), false
 	}
 	s.isOpen, s.isSeen = false, false
-	return s.out.Take(flow.Keyless(tick))
+	return s.ticks.Write(tick, s.out)
 }

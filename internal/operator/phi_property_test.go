@@ -124,6 +124,8 @@ func TestPhiWritesEachSpanOfALiveStreamAsSoonAsItIsOver(t *testing.T) {
 		}))
 		streamtest.Must(t, err)
 		now := input[len(input)-1].Time
+		replayed := slices.IndexFunc(input, func(e *stream.Event) bool { return e.Op > stream.State })
+		input = slices.Insert(input, replayed, &stream.Event{Time: input[0].Time, Op: stream.Tick})
 		for _, e := range append(slices.Clone(input[:len(input)-1]), &stream.Event{Time: now, Op: stream.Tick}) {
 			streamtest.Must(t, operator.Write(e))
 		}

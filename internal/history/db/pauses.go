@@ -25,6 +25,16 @@ func (v *View) Pauses(class string, limit, from, through stream.Time) ([]ledger.
 	return slices.DeleteFunc(pauses, func(p ledger.Pause) bool { return p.Over() <= from || p.From > through }), nil
 }
 
+// Settled returns t, or an earlier time if a poll of one of the classes is due, and may yet be stored with a date before t.
+// So pollers that cron starts together may finish in any order.
+func (v *View) Settled(classes []string, t, now stream.Time) stream.Time {
+	for _, class := range classes {
+		info := v.Class(class)
+		t = min(t, max(info.Clock, info.Polls.UnderWay(now)-1))
+	}
+	return t
+}
+
 // ticksAround returns a class's ticks, from enough polls before a time to tell their rhythm up to the first poll after another.
 func (v *View) ticksAround(class string, from, through stream.Time, isPoll func(stream.Time) bool) ([]stream.Time, error) {
 	const enough = 2 * ledger.RecentPolls // also for a pause that has only just ended

@@ -101,7 +101,7 @@ func (m *Meta) AddLatePolls(ticks, late []stream.Time) {
 	} else {
 		m.Polls.estimate(late)
 	}
-	m.Polls.Current, m.First = old.Current, min(m.First, late[0])
+	m.Polls.Current, m.Polls.Lag, m.First = old.Current, old.Lag, min(m.First, late[0])
 }
 
 func pollsAt(times ...[]stream.Time) (p Polls) {

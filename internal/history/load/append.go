@@ -2,6 +2,7 @@
 package load
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,7 @@ type appender struct {
 	in    *stream.Reader
 	begin *stream.Event
 
+	replica
 	checkpoint checkpoint
 	ignored    map[string]*ignore.Set // by class, nil where nothing is
 
@@ -38,6 +40,8 @@ type appender struct {
 	latestTime stream.Time
 	// pauses holds those that the stream has begun to mark, by class.
 	pauses map[string]ledger.Pause
+	// holds tells how long a poll's values hold, for the classes that go stale.
+	holds map[string]header.Time
 
 	committed bool
 	checked   stream.Time
@@ -46,8 +50,16 @@ type appender struct {
 
 // Append stores the stream that begin opened and in goes on with. It commits a
 // live stream at each tick, and any other whole or not at all.
-func Append(w *db.Writer, begin *stream.Event, in *stream.Reader, o Options) error {
+func Append(w *db.Writer, begin *stream.Event, in *stream.Reader, o Options) (err error) {
 	a := &appender{Options: o, in: in, begin: begin.Clone(), checkpoint: newCheckpoint(begin, o), theirs: map[string]*record.Record{}, checked: stream.MinTime}
+	if begin.Live() {
+		a.followed, err = header.Read[header.Class](begin, header.Followed)
+	} else {
+		a.holds, err = header.Read[header.Time](begin, header.Stale)
+	}
+	if err != nil {
+		return in.Locate(err)
+	}
 	for {
 		e, err := in.Next()
 		switch {
@@ -67,8 +79,13 @@ func Append(w *db.Writer, begin *stream.Event, in *stream.Reader, o Options) err
 }
 
 func (a *appender) needsCommit(e *stream.Event) bool {
-	return e.Op.HasKey() || e.Op == stream.Tick && (len(a.latest) > 0 || e.Field(header.Position) != nil) ||
+	return e.Op.HasKey() || e.Op == stream.Tick && (len(a.latest) > 0 || e.Field(header.Position) != nil || e.Field(header.Polled) != nil) ||
 		len(a.checkpoint.named) > 0 && a.checkpoint.endsAt(e)
+}
+
+// endsCommit keeps the past that tau --follow replays in one transaction.
+func (a *appender) endsCommit(e *stream.Event) bool {
+	return e.Op == stream.End || a.begin.Live() && e.Op == stream.Tick && (a.followed == nil || a.committed || header.IsPresent(e))
 }
 
 // commit stores a line and those after it, up to the stream's end or a live stream's next tick.
@@ -83,7 +100,8 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 	return w.Update(func(tx *db.Tx) error {
 		a.tx, a.classes, a.ignored, a.pauses = tx, map[string]*ledger.Class{}, map[string]*ignore.Set{}, map[string]ledger.Pause{}
 		if !a.committed {
-			if err := a.checkResumption(); err != nil {
+			a.restart()
+			if err := cmp.Or(a.checkResumption(), a.checkGap()); err != nil {
 				return err
 			}
 		}
@@ -95,7 +113,7 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 				}
 			}
 			e := next
-			next, ended = nil, e.Op == stream.End || a.begin.Live() && e.Op == stream.Tick
+			next, ended = nil, a.endsCommit(e)
 			if err = kept.add(a, e); err == nil {
 				err = a.take(e)
 			}
@@ -115,6 +133,7 @@ func (a *appender) class(name string) (class *ledger.Class, err error) {
 		return nil, err
 	}
 	a.classes[name] = class
+	class.Meta.Polls.Resume(a.begin.Time)
 	if paths := class.Meta.Settings[ledger.IgnoreSetting]; len(paths) > 0 {
 		a.ignored[name], err = ignore.Parse(paths)
 	}
@@ -128,14 +147,19 @@ func (a *appender) take(e *stream.Event) error {
 		}
 		a.checked = e.Time
 	}
+	if a.followed != nil {
+		if skipped, err := a.skip(e); skipped || err != nil {
+			return err
+		}
+	}
 	if err := a.compare(e); err != nil {
 		return err
 	}
 	if e.Op == stream.Tick {
 		return a.tick(e)
 	}
-	if e.Op == stream.End {
-		a.observe(e.Time, nil, 0)
+	if e.Op == stream.End && !a.begin.Live() {
+		a.endObservation(e.Time)
 	}
 	if !e.Op.HasKey() {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/header"
@@ -76,7 +77,7 @@ func (a *appender) compare(e *stream.Event) error {
 	if err := a.measure(name); err != nil || !c.ended || !e.Op.IsWhole() {
 		return err
 	}
-	return a.dropAbsent(name) // the checkpoint had none of this class
+	return a.dropUnchecked(name) // the checkpoint had none of this class
 }
 
 func (a *appender) measure(name string) error {
@@ -100,7 +101,7 @@ func (a *appender) endCheckpoint(next *stream.Event) error {
 	}
 	names := slices.Sorted(maps.Keys(c.sizes))
 	for _, name := range names {
-		if err := a.dropAbsent(name); err != nil {
+		if err := a.dropUnchecked(name); err != nil {
 			return err
 		}
 	}
@@ -114,10 +115,19 @@ func (a *appender) endCheckpoint(next *stream.Event) error {
 	return a.poll(c.time, names)
 }
 
-func (a *appender) dropAbsent(name string) error {
+// dropUnchecked deals with the live records of a class that the checkpoint lacks.
+func (a *appender) dropUnchecked(name string) error {
 	class, err := a.class(name)
-	if err != nil || a.Upsert || a.checkpoint.sizes[name] == 0 {
+	if err != nil || a.followed != nil && class.Meta.Clock > a.checkpoint.time { // its overlap is still to come
 		return err
+	}
+	return a.dropAbsent(class, a.checkpoint.time, a.checkpoint.sizes[name])
+}
+
+// dropAbsent deals with the live records that the stream lacks at t. The class had a number of records before.
+func (a *appender) dropAbsent(class *ledger.Class, t stream.Time, before int) error {
+	if a.Upsert || before == 0 {
+		return nil
 	}
 	var absent []string
 	for key := range class.All() {
@@ -131,15 +141,14 @@ func (a *appender) dropAbsent(name string) error {
 	slices.Sort(absent)
 	if !a.Mirror {
 		return fmt.Errorf("the stream's checkpoint lacks %s of the class %s, first %.200s; add --mirror to delete what it lacks, or --upsert to leave that",
-			fault.Count(len(absent), "live record"), name, absent[0])
+			fault.Count(len(absent), "live record"), class.Name, absent[0])
 	}
-	before := a.checkpoint.sizes[name]
-	share := droplimit.Share{Class: name, Absent: len(absent), Of: before, Added: class.Len() - before}
+	share := droplimit.Share{Class: class.Name, Absent: len(absent), Of: before, Added: class.Len() - before}
 	if err := share.CheckShrinking(a.MaxDrop); err != nil {
 		return fmt.Errorf("the stream is refused: %w", err)
 	}
 	for _, key := range absent {
-		if err := a.delete(class, a.checkpoint.time, key); err != nil {
+		if err := a.delete(class, t, key); err != nil {
 			return err
 		}
 	}
@@ -155,9 +164,12 @@ func (a *appender) checkResumption() error {
 	return err
 }
 
-// tick records a tick. It names no class, so it is a poll of those that changed last, and the others keep their clocks.
+// tick records a tick. Unless it is a follower's, it names no class, so it is a poll of those that changed last, and the others keep their clocks.
 // One that tells a source's position is a poll only if it says so, since changes come at no regular pace.
 func (a *appender) tick(e *stream.Event) error {
+	if a.keepsClasses() {
+		return a.copyPolls(e)
+	}
 	where, given, err := header.WhereOf(e)
 	if err != nil {
 		return err

@@ -17,6 +17,8 @@ import (
 const (
 	// Ignored holds, by class, the paths that the history does not store: {"User":["password"]}.
 	Ignored = "ignore"
+	// Stale holds, by class, for how many seconds the values of its last poll hold: {"host":300}.
+	Stale = "stale"
 	// Empty lists the classes that were dumped and had no record: ["Order"].
 	Empty = "empty"
 	// Described holds, by class, what a store has beside the records, such as indexes.

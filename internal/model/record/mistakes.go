@@ -6,6 +6,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -59,7 +60,7 @@ func (w *Watch) Check(e *stream.Event, warn fault.Warn) error {
 	case e.Op == stream.Begin:
 		w.declared, w.isDue = DeclaredNames(e.Extra), e.Live()
 		return nil
-	case e.Op == stream.Tick && w.isDue && (w.sawRecord || !w.IsLooking()):
+	case w.isDue && header.IsPresent(e) && (w.sawRecord || !w.IsLooking()):
 		w.isDue = false
 	case e.Op != stream.End:
 		return nil

@@ -29,8 +29,7 @@ func (w *Wrap) catchUp(e *stream.Event) (taken bool, err error) {
 	if at := min(e.Time, w.changedAt); at > cause.Time {
 		cause.Time, cause.Op = at, stream.Create
 	}
-	_, isMark := e.Unobserved()
-	if e.Op != stream.State && e.Time > w.changedAt || e.Op == stream.End || e.Op == stream.Tick && !isMark && w.following {
+	if e.Op != stream.State && e.Time > w.changedAt || e.Op == stream.End || w.following && header.IsPresent(e) {
 		return false, w.resume(cause)
 	}
 	w.watch.Touched(e)

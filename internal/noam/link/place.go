@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -140,7 +141,7 @@ func (p *Place) Check(e *stream.Event, warn fault.Warn) error {
 	switch {
 	case e.Op == stream.Begin:
 		p.isOptional, p.isLive = slices.ContainsFunc(record.DeclaredNames(e.Extra), p.concerns), e.Live()
-	case !p.checked && (e.Op == stream.End || e.Op == stream.Tick && p.isLive && p.sawClass):
+	case !p.checked && (e.Op == stream.End || p.isLive && p.sawClass && header.IsPresent(e)):
 		p.checked = true
 		return p.doubt(warn)
 	}

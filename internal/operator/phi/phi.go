@@ -6,6 +6,7 @@
 package phi
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -54,6 +55,7 @@ type reducer struct {
 	// nextStart is the start of the first span that is still to be written.
 	nextStart         stream.Time
 	wroteSpan, isLive bool
+	ticks             operator.SpanTicks
 
 	tracks
 	observation
@@ -137,7 +139,7 @@ func (o *reducer) Take(e *flow.Event) error {
 		o.varied.inherit(operator.NotesOf(e.Line()).Varied, e.Time)
 		return o.resample(e.Time)
 	case stream.Tick:
-		return o.observe(e.Line())
+		return cmp.Or(o.observe(e.Line()), o.ticks.Release(e.Line(), o.out))
 	}
 	return o.end(e.Line())
 }
@@ -149,6 +151,7 @@ func (o *reducer) begin(e *stream.Event) error {
 	}
 	o.timeline.begin(e.Time, grid)
 	o.dawn, o.isLive = e.Time, e.Live()
+	o.ticks.Begin(e)
 	o.heed(e)
 	o.heldBegin = operator.WithList(operator.WithList(e, operator.SumsField, nil), operator.EventsField, nil)
 	if name := clock.ZoneName(grid.Zone); name != e.Zone() {

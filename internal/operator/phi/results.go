@@ -79,9 +79,9 @@ func (o *reducer) mark(t stream.Time, unobserved stream.Unobserved, hasLines boo
 	switch {
 	case !slices.Equal(unobserved, o.unobserved):
 		o.unobserved = unobserved
-		return o.out.Take(flow.Keyless(unobserved.Mark(t)))
+		return o.ticks.Write(unobserved.Mark(t), o.out)
 	case hasLines:
-		return o.mirror.Mark(t, stream.Tick)
+		return o.ticks.Write(&stream.Event{Time: t, Op: stream.Tick}, o.out)
 	}
 	return nil
 }

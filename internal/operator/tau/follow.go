@@ -2,6 +2,7 @@ package tau
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -24,22 +26,11 @@ const (
 // looksForHoles spaces out the search for dead pollers, which goes through every class.
 const looksForHoles = 20
 
-// A follower writes commits as they arrive, on a clock that never goes back.
-type follower struct {
-	out   stream.Sink
-	clock stream.Time
-	// ticked holds the sources whose commit has ended, while its one tick is still owed.
-	ticked []*source
-	// marks holds those that are due among the commits being written.
-	marks []mark
-	of    *stored
-}
+// A Pace waits until it is time to look for commits, and tells whether that look is the last.
+type Pace func() (last bool)
 
-// A pace waits until it is time to look for commits, and tells whether that look is the last.
-type pace func() (last bool)
-
-// steadily looks at a fixed rate, and once more when ctx is done.
-func steadily(ctx context.Context, place string) pace {
+// Steadily looks at a database at a fixed rate, and once more when ctx is done.
+func Steadily(ctx context.Context, place string) Pace {
 	every := followEvery
 	if bucket.IsURL(place) {
 		every = followURLEvery
@@ -55,126 +46,126 @@ func steadily(ctx context.Context, place string) pace {
 	}
 }
 
-// follow goes on after the window, and returns the time it reached.
-func (s *stored) follow(wait pace, from stream.Time, out stream.Sink) (stream.Time, error) {
-	f := &follower{out: out, clock: from, of: s}
-	s.scan.Ticks = true
-	for looks, last := 0, false; !last; looks++ {
-		last = wait()
-		if err := s.catchUp(f); err != nil {
-			return 0, err
+// awaitClass holds back a stream that has no class yet, since only a class's clock can tell when it begins.
+// It returns the time to start from, or nil for the present.
+func (s *stored) awaitClass(wait Pace) (from *stream.Time, err error) {
+	for len(s.wanted()) == 0 && !wait() {
+		if _, err := s.refresh(); err != nil {
+			return nil, err
 		}
-		if looks%looksForHoles == 0 || last {
-			if err := s.markDeadPollers(f, from); err != nil {
-				return 0, err
+		for _, class := range s.wanted() {
+			if first := s.view.Class(class).First; from == nil || first < *from {
+				from = &first
 			}
+		}
+	}
+	return from, nil
+}
+
+// declareFollowed tells begin what a replica needs to know of the classes.
+func (s *stored) declareFollowed(begin *stream.Event) error {
+	if !s.query.Follow {
+		return nil
+	}
+	followed := map[string]header.Class{}
+	for _, class := range s.wanted() {
+		info := s.view.Class(class)
+		followed[class] = header.Class{First: header.Time(info.First), Clock: header.Time(info.Clock), Stale: info.Settings.Value(ledger.StaleSetting)}
+	}
+	return header.Add(begin, header.Followed, followed)
+}
+
+// follow writes all that comes after the window's checkpoint, and returns the time it reached.
+func (s *stored) follow(wait Pace, w Window, out stream.Sink) (stream.Time, error) {
+	f := &follower{out: out, clock: w.Begin, of: s, polls: header.Polls{}}
+	if err := f.replay(w); err != nil {
+		return 0, err
+	}
+	for looks, last, holding := 0, false, false; !last; looks++ {
+		last = wait()
+		isNewer, err := s.refresh()
+		if err == nil && (isNewer || holding) {
+			holding, err = s.catchUp(f, last)
+		}
+		if err == nil && !holding && (looks%looksForHoles == 0 || last) {
+			err = s.markDeadPollers(f, w.Begin)
+		}
+		if err != nil {
+			return 0, err
 		}
 	}
 	return f.clock, nil
 }
 
-func (s *stored) catchUp(f *follower) error {
+// refresh moves on to the latest commit.
+func (s *stored) refresh() (isNewer bool, err error) {
 	newer, err := s.view.Newer()
 	if newer == nil {
-		return err
+		return false, err
 	}
 	s.view = newer
 	for _, src := range s.sources {
 		src.Extend(newer)
 	}
+	return true, nil
+}
+
+// catchUp writes the new commits. Unless it is the last time, it holds back those that a poll under way may precede.
+func (s *stored) catchUp(f *follower, isLast bool) (holding bool, err error) {
 	for _, class := range s.wanted() {
 		if s.sources[class] != nil {
 			continue
 		}
 		if err := s.seek(class, stream.MinTime, &flow.Snapshot{}); err != nil {
-			return err
+			return false, err
 		}
 	}
 	_, last, _, _ := s.Bounds()
-	schedules, err := s.schedules(f.clock, max(f.clock, last), stream.MinTime)
-	if err != nil {
-		return err
+	through := last
+	if !isLast {
+		through = s.view.Settled(s.wanted(), last, clock.Now())
 	}
-	f.plan(schedules, max(f.clock, last))
-	if err := merge(slices.Collect(maps.Values(s.sources)), db.NoMore, f.take); err != nil {
-		return err
+	through = max(through, f.clock)
+	if err := f.plan(through); err != nil {
+		return false, err
 	}
-	return f.markBefore(db.NoMore)
+	if err := merge(slices.Collect(maps.Values(s.sources)), through+1, f.take); err != nil {
+		return false, err
+	}
+	return through < last, f.endInstant(db.NoMore)
 }
 
-// markDeadPollers goes by the wall clock, since no commit may come. It does not for a class that is being backfilled.
+// markDeadPollers goes by the wall clock, since no commit may come. It does not for classes that are being backfilled.
 func (s *stored) markDeadPollers(f *follower, from stream.Time) error {
-	now := max(f.clock, clock.Now())
-	schedules, err := s.schedules(f.clock, now, now)
-	if err != nil {
-		return err
-	}
-	for i, schedule := range schedules {
-		info := s.view.Class(schedule.class)
-		s.holes.warnOfDamage(schedule.class, info, from, now)
+	now, present := clock.Now(), stream.MaxTime
+	for _, class := range s.wanted() {
+		info := s.view.Class(class)
+		s.holes.warnOfDamage(class, info, from, max(now, f.clock))
 		if !info.Polls.Current {
-			schedules[i].pauses = slices.DeleteFunc(schedule.pauses, func(p ledger.Pause) bool { return p.Stale > f.clock })
-		} else if err := s.holes.Warn(s.view, schedule.class, now); err != nil {
-			return err
-		}
-	}
-	f.plan(schedules, now)
-	return f.markBefore(db.NoMore)
-}
-
-// plan finds the marks from now through a time. Of a class that has only just been made, nothing was missed.
-func (f *follower) plan(schedules []schedule, through stream.Time) {
-	for i, s := range schedules {
-		if !slices.Contains(f.of.observed.Unobserved, s.class) {
-			schedules[i].first = stream.MinTime
-		}
-	}
-	f.marks = marksOf(schedules, f.clock, through)
-}
-
-// markBefore ends the instant, and writes the marks that are due before a time.
-func (f *follower) markBefore(t stream.Time) error {
-	for ; len(f.marks) > 0 && f.marks[0].at < t; f.marks = f.marks[1:] {
-		m := f.marks[0]
-		if m.Equal(f.of.observed) {
 			continue
 		}
-		if m.at > f.clock {
-			if err := f.tick(); err != nil {
-				return err
-			}
-		}
-		f.clock, f.ticked = max(f.clock, m.at), f.ticked[:0]
-		if err := f.of.writeMark(mark{m.Observation, f.clock}, f.out); err != nil {
+		own := info.Polls.Present(now)
+		present = min(present, own)
+		if err := s.holes.Warn(s.view, class, own); err != nil {
 			return err
 		}
 	}
-	return f.tick()
-}
-
-func (f *follower) take(src *source, _ stream.Time) error {
-	e, err := src.Next()
-	if e == nil {
+	if present == stream.MaxTime {
+		return nil
+	}
+	if err := f.plan(max(f.clock, s.view.Settled(s.wanted(), present, now))); err != nil {
 		return err
 	}
-	if e.Time > f.clock || slices.Contains(f.ticked, src) {
-		if err := f.markBefore(e.Time); err != nil {
-			return err
-		}
-	}
-	f.clock = max(f.clock, e.Time)
-	e.Time = f.clock
-	if e.Op == stream.Tick {
-		f.ticked = append(f.ticked, src)
-		return nil
-	}
-	return f.out.Write(e)
+	return f.endInstant(db.NoMore)
 }
 
-func (f *follower) tick() error {
-	if len(f.ticked) == 0 {
-		return nil
+// tooLate is the error for a line that the stream has passed.
+func (s *stored) tooLate(class string, t, reached stream.Time) error {
+	cure := fmt.Sprintf("classes keep their own clocks, so give each its own follower, as with --class %s", class)
+	if from := s.query.From; from != nil && t < *from {
+		cure = "that is before FROM, so give an earlier one, or none"
+	} else if len(s.sources) == 1 {
+		cure = fmt.Sprintf("the stream had marked the class as unobserved, so follow again from %v; if its polls often come late, give a longer --stale", t)
 	}
-	f.ticked = f.ticked[:0]
-	return f.out.Write(&stream.Event{Time: f.clock, Op: stream.Tick})
+	return fmt.Errorf("class %s has a commit dated %v, but the stream has reached %v; %s", class, t, reached, cure)
 }

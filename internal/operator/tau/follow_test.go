@@ -36,6 +36,8 @@ type recorder struct {
 	*rapid.T
 	writer *db.Writer
 	clocks map[string]stream.Time
+	// notBefore moves every clock on.
+	notBefore stream.Time
 }
 
 func (r *recorder) commit() (changes []change) {
@@ -43,9 +45,9 @@ func (r *recorder) commit() (changes []change) {
 		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(classes), 1, 2, rapid.ID).Draw(r.T, "classes") {
 			class, err := tx.Class(name)
 			streamtest.Must(r, err)
+			r.clocks[name] = max(r.clocks[name], r.notBefore)
 			if !class.Meta.Started {
-				r.clocks[name] = streamtest.Start
-				streamtest.Must(r, class.SetRules(streamtest.Start, streamtest.Rules(r.T), nil))
+				streamtest.Must(r, class.SetRules(r.clocks[name], streamtest.Rules(r.T), nil))
 			}
 			own := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !strings.HasPrefix(key, name) })
 			for range rapid.IntRange(0, 4).Draw(r.T, "changes") {
@@ -135,7 +137,9 @@ func (l lives) add(t stream.Time, key string, value any) {
 func (f naiveFilter) opening(stored []change, from *stream.Time) (want lives, clock stream.Time) {
 	clock = streamtest.Start
 	for _, c := range stored {
-		clock = max(clock, c.time)
+		if f.follows(c.class) {
+			clock = max(clock, c.time)
+		}
 	}
 	begin, firstDelta := clock, clock+1
 	if from != nil {
@@ -170,25 +174,37 @@ func drawFrom(t *rapid.T, stored []change) *stream.Time {
 func TestFollowingAnyCommitsGivesWhatTheModelDoes(t *testing.T) {
 	streamtest.Check(t, func(rt *rapid.T) {
 		dir, filter := t.TempDir(), drawFilter(rt)
-		r := &recorder{rt, db.NewWriter(dir, db.Options{Create: true, Disk: dbtest.QuickDisk{}, SealAfter: 200}), map[string]stream.Time{}}
+		r := &recorder{rt, db.NewWriter(dir, db.Options{Create: true, Disk: dbtest.QuickDisk{}, SealAfter: 200}), map[string]stream.Time{}, streamtest.Start}
 		stored := r.commit()
 		if rapid.Bool().Draw(rt, "a second commit") {
 			stored = append(stored, r.commit()...)
 		}
 		from := drawFrom(rt, stored)
+		if from == nil && !slices.ContainsFunc(stored, func(c change) bool { return filter.follows(c.class) }) {
+			from = new(streamtest.Start) // where it would wait for a class
+		}
 		want, clock := filter.opening(stored, from)
 
 		var text strings.Builder
+		var late []string // the classes that have a commit which the stream has passed
 		looks := rapid.IntRange(1, 6).Draw(rt, "looks")
 		commitSome := func() (last bool) {
 			if tick := fmt.Sprintf(`{"t":%s,"op":"tick"}`+"\n", clock.AppendSeconds(nil)); !strings.HasSuffix(text.String(), tick) {
 				rt.Fatalf("while it waits, the output is\n%swhich does not end in %s", &text, tick)
 			}
-			reached := clock // a change from before this takes this time
+			reached := clock
+			if rapid.IntRange(0, 5).Draw(rt, "in step") > 0 {
+				r.notBefore = reached
+			}
 			for range rapid.SampledFrom([]int{1, 1, 2, 3, 0}).Draw(rt, "commits") {
 				for _, c := range r.commit() {
-					if want.add(max(reached, c.time), c.key, filter.shows(c)); filter.follows(c.class) {
-						clock = max(clock, c.time)
+					if !filter.follows(c.class) {
+						continue
+					}
+					want.add(c.time, c.key, filter.shows(c))
+					clock = max(clock, c.time)
+					if c.time < reached {
+						late = append(late, c.class)
 					}
 				}
 			}
@@ -196,7 +212,16 @@ func TestFollowingAnyCommitsGivesWhatTheModelDoes(t *testing.T) {
 			return looks == 0
 		}
 		query := tau.Query{Dir: dir, From: from, Follow: true, Filter: filter.Filter, Zone: time.UTC, Now: stream.MaxTime}
-		streamtest.Must(rt, tau.RunPaced(commitSome, query, stream.NewWriter(&text), fault.Quiet))
+		err := tau.RunPaced(commitSome, query, stream.NewWriter(&text), fault.Quiet)
+		if late != nil {
+			if !slices.ContainsFunc(late, func(class string) bool {
+				return strings.Contains(fmt.Sprint(err), "class "+class+" has a commit dated")
+			}) {
+				rt.Fatalf("got %v, though %v had a late commit:\n%s", err, late, &text)
+			}
+			return
+		}
+		streamtest.Must(rt, err)
 
 		got, followed := lives{}, streamtest.Parse(rt, text.String())
 		for _, step := range streamtest.Replay(followed) {

@@ -11,8 +11,9 @@ import (
 // A source is one class's log, at its next line.
 type source struct {
 	*db.Cursor
-	next stream.Time // db.NoMore at the end of the view
-	rank int         // among the lines of one time
+	class string
+	next  stream.Time // db.NoMore at the end of the view
+	rank  int         // among the lines of one time
 }
 
 func (src *source) peek() (err error) {

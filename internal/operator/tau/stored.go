@@ -10,7 +10,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
-	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -25,17 +24,16 @@ type stored struct {
 	sources map[string]*source // by class
 	warn    fault.Warn
 	holes   *Holes
-	// observed is what the last mark said.
-	observed operator.Observation
 }
 
-// Bounds covers all classes, so that choosing some does not move the
-// window. It starts later only if a chosen class was pruned.
+// Bounds covers all classes, so that choosing some does not move the window. It starts later
+// if a chosen class was pruned. A follower goes by the chosen classes alone, whose commits it must not pass.
 func (s *stored) Bounds() (first, last stream.Time, ok bool, err error) {
 	first, last = stream.MaxTime, stream.MinTime
 	for _, class := range s.view.Classes() {
-		info := s.view.Class(class)
-		first, last, ok = min(first, info.First), max(last, info.Clock), true
+		if info := s.view.Class(class); !s.query.Follow || s.query.wantsClass(class) {
+			first, last, ok = min(first, info.First), max(last, info.Clock), true
+		}
 	}
 	for _, class := range s.wanted() {
 		if pruned := s.view.Class(class).Pruned; pruned != nil {
@@ -68,17 +66,19 @@ func (s *stored) play(w Window, out *output) (err error) {
 		s.scan.Ahead = max(0, min(runtime.GOMAXPROCS(0)-1-s.query.BusyCores, 8, 16/max(1, len(classes))))
 	}
 	s.sources, s.scan.Room = map[string]*source{}, roomForBlocks/max(1, len(classes))
-	if !s.query.Follow {
-		s.scan.From, s.scan.To, s.scan.Unordered = &w.From, &w.To, w.From == w.To
-		var cuts []stream.Time
-		for _, m := range marks {
-			cuts = append(cuts, m.at+1)
-		}
-		s.scan.Horizon = flow.CutAt(flow.HorizonOf(out.typed), cuts...)
-		s.scan.AnyOrder = flow.IgnoresOrder(out.typed)
-		if out.direct() != nil && s.scan.Attr == nil {
-			s.scan.TextFrom = &w.From
-		}
+	if s.query.Follow { // the follower writes the deltas
+		s.scan.Ticks = true
+		return s.writeCheckpoint(classes, w)
+	}
+	s.scan.From, s.scan.To, s.scan.Unordered = &w.From, &w.To, w.From == w.To
+	var cuts []stream.Time
+	for _, m := range marks {
+		cuts = append(cuts, m.at+1)
+	}
+	s.scan.Horizon = flow.CutAt(flow.HorizonOf(out.typed), cuts...)
+	s.scan.AnyOrder = flow.IgnoresOrder(out.typed)
+	if out.direct() != nil && s.scan.Attr == nil {
+		s.scan.TextFrom = &w.From
 	}
 	if err := s.writeCheckpoint(classes, w); err != nil {
 		return err
@@ -87,7 +87,7 @@ func (s *stored) play(w Window, out *output) (err error) {
 		if err := s.writeDeltas(w, min(m.at+1, w.To), out); err != nil {
 			return err
 		}
-		if err := s.writeMark(m, out); err != nil {
+		if err := out.Write(m.Mark(m.at)); err != nil {
 			return err
 		}
 	}
@@ -147,6 +147,6 @@ func (s *stored) writeCheckpoint(classes []string, w Window) error {
 // seek adds a class to the sources, and takes a snapshot of it just before t.
 func (s *stored) seek(class string, t stream.Time, state *flow.Snapshot) error {
 	cursor, err := s.view.Restore(class, t, &s.scan.Scan, &s.scan.out.typer, state)
-	s.sources[class] = &source{Cursor: cursor, rank: len(s.sources)}
+	s.sources[class] = &source{Cursor: cursor, class: class, rank: len(s.sources)}
 	return err
 }

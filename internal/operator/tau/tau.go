@@ -139,6 +139,8 @@ func (q Query) settle(h history) (w Window, err error) {
 		return w, err
 	case !ok && q.From == nil && !q.Follow:
 		return w, fmt.Errorf("%s holds no history yet; record some with noam-ingest", q.Dir)
+	case !ok && q.Follow && q.From != nil:
+		first, last = *q.From, *q.From
 	case !ok:
 		first, last = q.Now, q.Now
 	}
@@ -165,10 +167,10 @@ func (q Query) settle(h history) (w Window, err error) {
 // Run writes the stream that q asks for. A followed one ends when ctx does.
 func Run(ctx context.Context, q Query, sink stream.Sink, warn fault.Warn) error {
 	warn = WithoutEchoes(warn)
-	return run(steadily(ctx, q.Dir), q, sink, warn)
+	return run(Steadily(ctx, q.Dir), q, sink, warn)
 }
 
-func run(wait pace, q Query, sink stream.Sink, warn fault.Warn) error {
+func run(wait Pace, q Query, sink stream.Sink, warn fault.Warn) error {
 	out, err := q.before(sink, warn)
 	if err != nil {
 		return err
@@ -177,18 +179,24 @@ func run(wait pace, q Query, sink stream.Sink, warn fault.Warn) error {
 	if err != nil {
 		return err
 	}
+	ours, isOurs := h.(*stored)
 	w, err := q.settle(h)
+	if err == nil && isOurs {
+		err = ours.checkClasses()
+	}
+	if err == nil && q.Follow && q.From == nil {
+		if q.From, err = ours.awaitClass(wait); err == nil {
+			w, err = q.settle(h)
+		}
+	}
 	if err != nil {
 		return err
 	}
 	begin := stream.NewBegin(w.Begin, clock.ZoneName(q.Zone), q.Follow)
-	if ours, ok := h.(*stored); ok {
-		if err := ours.checkClasses(); err != nil {
-			return err
-		}
+	if isOurs {
 		begin.Extra = record.Declare(begin.Extra, ours.optionalNames()...)
 		begin = operator.WithList(begin, operator.EventsField, ours.eventClasses())
-		if err := ours.declareIgnored(begin); err != nil {
+		if err := cmp.Or(ours.declareIgnored(begin), ours.declareFollowed(begin), ours.declareStale(begin)); err != nil {
 			return err
 		}
 	}
@@ -198,15 +206,13 @@ func run(wait pace, q Query, sink stream.Sink, warn fault.Warn) error {
 	if err := h.play(w, out); err != nil {
 		return err
 	}
-	if w.Inclusive {
-		if err := out.Write(&stream.Event{Time: w.End, Op: stream.Tick}); err != nil {
-			return err
-		}
+	if q.Follow {
+		w.End, err = ours.follow(wait, w, out)
+	} else if w.Inclusive {
+		err = out.Write(&stream.Event{Time: w.End, Op: stream.Tick})
 	}
-	if live, ok := h.(*stored); ok && q.Follow {
-		if w.End, err = live.follow(wait, w.End, out); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	return out.Write(&stream.Event{Time: w.End, Op: stream.End})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -97,17 +98,13 @@ func observationAt(schedules []schedule, t stream.Time) (o operator.Observation)
 	return o
 }
 
-// marksIn returns the marks of a window. A moment has none, since it asks for the last known state.
+// marksIn returns the marks of a window. A moment has none, since it asks for the last known state, and a follower finds its own.
 func (s *stored) marksIn(w Window) ([]mark, error) {
-	if s.query.At != nil {
+	if s.query.At != nil || s.query.Follow {
 		return nil, nil
 	}
 	through := max(w.Begin, w.To-1)
-	now := s.query.Now
-	if s.query.Follow { // the follower sees to that
-		now = stream.MinTime
-	}
-	schedules, err := s.schedules(w.Begin, through, now)
+	schedules, err := s.schedules(w.Begin, through, s.query.Now)
 	if err != nil {
 		return nil, err
 	}
@@ -118,9 +115,18 @@ func (s *stored) marksIn(w Window) ([]mark, error) {
 	return marks, nil
 }
 
-func (s *stored) writeMark(m mark, out stream.Sink) error {
-	s.observed = m.Observation
-	return out.Write(m.Mark(m.at))
+// declareStale tells the begin of a window how long each class's polls hold, so that a copy goes stale too.
+func (s *stored) declareStale(begin *stream.Event) error {
+	if s.query.At != nil || s.query.Follow {
+		return nil
+	}
+	stale := map[string]header.Time{}
+	for _, class := range s.wanted() {
+		if holds := s.view.Class(class).Holds(s.query.Stale); holds > 0 {
+			stale[class] = header.Time(holds)
+		}
+	}
+	return header.Add(begin, header.Stale, stale)
 }
 
 // eventClasses returns the wanted classes that events have fed.

@@ -63,10 +63,8 @@ func (t *table) readBegin(begin *stream.Event, o Options) (err error) {
 	return nil
 }
 
-// endsSnapshot passes over the marks of unobserved time, which come while tau is still replaying the past.
 func (t *table) endsSnapshot(e *stream.Event) bool {
-	_, isMark := e.Unobserved()
-	return e.Op == stream.End || e.Op == stream.Tick && !isMark && t.begin.Live()
+	return e.Op == stream.End || t.begin.Live() && header.IsPresent(e)
 }
 
 // take returns the entry that an event changes, or nil.

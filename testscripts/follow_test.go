@@ -1,0 +1,127 @@
+package testscripts
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
+)
+
+func TestFollow(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testbin.Output(t, dir, "deltapipe incr a:1 n --time 10 && deltapipe incr a:1 n --time 20")
+	follower := startLive(t, dir, "tau --follow", nil)
+	follower.expect(t, `{"t":20,"op":"begin","v":1,"live":true,"follows":{"a":{"first":10,"clock":20}}}`,
+		`{"t":20,"op":"state","key":"a:1","set":{"n":2}}`, `{"t":20,"op":"tick"}`)
+	testbin.Output(t, dir, `deltapipe compact && echo '{"c":"x","id":1}{"c":"y","id":1}' | noam-ingest --class-from c --id id --ignore c --ignore id --time 30`)
+	follower.expect(t, `{"t":30,"op":"create","key":"x:1","set":{}}`, `{"t":30,"op":"create","key":"y:1","set":{}}`, `{"t":30,"op":"tick","polls":{"x":[30],"y":[30]}}`)
+	follower.interrupt(t, `{"t":30,"op":"end"}`)
+
+	matches := startLive(t, dir, "tau 0 --follow | sigma 'n>1' | nu --epoch", nil)
+	matches.expect(t, `{"time":20,"key":"a:1","n":2}`)
+	testbin.Output(t, dir, "deltapipe incr a:1 n --time 40")
+	matches.expect(t, `{"time":40,"key":"a:1","n":3}`)
+	matches.interrupt(t)
+}
+
+func TestAFollowerKeepsEachClassOnItsOwnTime(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testbin.Output(t, dir, "deltapipe incr behind:1 n --time 10 && deltapipe incr ahead:1 n --time 1000")
+	const rows = " | nu --format jsonl --epoch time n"
+	one := startLive(t, dir, "tau --follow --class behind"+rows, nil)
+	one.expect(t, `{"time":10,"n":1}`)
+	both := startLive(t, dir, "{ tau --follow --key ahead:1 --key behind:2; echo $? >&2; } 2>&1 >stream | { until [ -s stream ]; do sleep .05; done; echo ready; cat; }", nil)
+	both.expect(t, "ready")
+	testbin.Output(t, dir, "deltapipe incr behind:1 n --time 20 && deltapipe incr behind:1 n --time 30")
+	one.expect(t, `{"time":20,"n":2}`, `{"time":30,"n":3}`)
+	one.interrupt(t)
+	both.expect(t, "tau: class behind has a commit dated 1970-01-01T00:00:20Z, but the stream has reached 1970-01-01T00:16:40Z; "+
+		"classes keep their own clocks, so give each its own follower, as with --class behind", "1")
+}
+
+func TestPollersThatStartTogetherMayFinishInAnyOrder(t *testing.T) {
+	t.Parallel()
+	dir, now := t.TempDir(), time.Now().Unix()
+	poll := func(class string, at int64) {
+		testbin.Output(t, dir, fmt.Sprintf(`echo '{"id":1,"ago":%d}' | noam-ingest --class %s --id id --time %d`, now-at, class, at))
+	}
+	poll("slow", now-121)
+	poll("slow", now-61)
+	follower := startLive(t, dir, "tau --follow | nu --format jsonl ago", nil)
+	follower.expect(t, `{"ago":61}`)
+	poll("quick", now)
+	time.Sleep(300 * time.Millisecond) // for the follower to see that commit alone
+	poll("slow", now-1)
+	follower.expect(t, `{"ago":1}`, `{"ago":0}`)
+	follower.interrupt(t)
+}
+
+func TestAFollowerMarksADeadPoller(t *testing.T) {
+	t.Parallel()
+	dir, then := t.TempDir(), time.Now().Unix()-30
+	poll := func(at int64) {
+		testbin.Output(t, dir, fmt.Sprintf(`echo '{"id":1}' | noam-ingest --id id --stale 1s --time %d`, at))
+	}
+	line := func(at int64, rest string) string { return fmt.Sprintf(`{"t":%d,"op":%s}`, at, rest) }
+	poll(then)
+	follower := startLive(t, dir, "tau --follow 2>/dev/null", nil)
+	follower.lines.Scan()
+	follower.expect(t, line(then, `"state","key":"record:1","set":{"id":1}`), line(then, fmt.Sprintf(`"tick","polls":{"record":[%d]}`, then)),
+		line(then+1, `"tick","unobserved":["*","record"],"paused":["*","record"],"usual":0`))
+	poll(then + 30)
+	follower.expect(t, line(then+30, fmt.Sprintf(`"tick","unobserved":[],"polls":{"record":[%d]}`, then+30)))
+}
+
+func TestAFeedThatIsDatedBehindIsNotTakenForDead(t *testing.T) {
+	t.Parallel()
+	dir, then := t.TempDir(), time.Now().Unix()-1800
+	poll := func(at int64) {
+		testbin.Output(t, dir, fmt.Sprintf(`echo '{"id":1,"n":%d}' | noam-ingest --id id --stale 5m --time %d`, at-then, at))
+	}
+	poll(then)
+	follower := startLive(t, dir, "tau --follow 2>/dev/null | nu --format jsonl n", nil)
+	follower.expect(t, `{"n":0}`)
+	time.Sleep(300 * time.Millisecond) // for its first search for dead pollers
+	poll(then + 60)
+	follower.expect(t, `{"n":60}`)
+	follower.interrupt(t)
+}
+
+// noam-store apply takes all that comes before the first plain tick for the whole snapshot.
+func TestSpansOfThePastEndWithNoTick(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testbin.Output(t, dir, "for t in 0 60 120 180; do deltapipe incr a:$t n --time $t; done")
+	for _, spans := range []string{"phi m1 n,MAX", "epsilon --per 1m"} {
+		follower := startLive(t, dir, "tau 0 --follow | "+spans, nil)
+		for follower.lines.Scan() && !strings.Contains(follower.lines.Text(), `"op":"tick"`) {
+		}
+		if got := follower.lines.Text(); got != `{"t":120,"op":"tick"}` {
+			t.Errorf("the first tick of %s is %s", spans, got)
+		}
+	}
+}
+
+func TestAPollThatChangesNothingBringsWhatIsDue(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	poll := func(time, hosts string) {
+		testbin.Output(t, dir, "echo '"+hosts+"' | noam-ingest --class host --id id --time "+time)
+	}
+	const hot, cool = `{"id":1,"load":9}`, `{"id":1,"load":2}`
+	testbin.Output(t, dir, "deltapipe incr info:1 rack --time 10")
+	poll("10", hot)
+	alert := startLive(t, dir, "tau 0 --follow | chi info rack | sigma --for 10m 'load>8' | nu --format jsonl --epoch time key rack", nil)
+	spells := startLive(t, dir, "tau 0 --follow | sigma --bridge 1m 'load>8' | lambda | nu --format jsonl life.duration", nil)
+	poll("700", hot)
+	alert.expect(t, `{"time":610,"key":"host:1","rack":1}`)
+	poll("710", cool)
+	poll("771", cool)
+	spells.expect(t, `{"life.duration":700}`)
+	alert.interrupt(t)
+	spells.interrupt(t)
+}
