@@ -16,6 +16,7 @@ import (
 type Decoder struct {
 	event      Event
 	keys       [1 << 14][2]string
+	keyTags    [1 << 14][2]uint8 // bits of their hashes, so that a miss touches no key
 	names      [1 << 10]nameEntry[string]
 	shortNames [1 << 10]nameEntry[shortName]
 	compact    []byte

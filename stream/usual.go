@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -102,8 +103,8 @@ func isZeroWhole(number []byte) bool { return number[0] == '0' && number[1]-'0' 
 
 var seed = maphash.MakeSeed()
 
-// usualKey reads a key with no escapes. Keys that were seen lately are kept,
-// already checked, in a table of fixed size.
+// usualKey reads a key with no escapes. Keys that come again soon are kept, already checked,
+// in a table of fixed size. One that is met for the first time leaves only its tag.
 func (d *Decoder) usualKey(text []byte, i int) int {
 	if !hasAt(text, i, `,"key":"`) {
 		return unusual
@@ -114,18 +115,24 @@ func (d *Decoder) usualKey(text []byte, i int) int {
 		return unusual
 	}
 	key := text[i : i+n]
-	pair := &d.keys[maphash.Bytes(seed, key)%uint64(len(d.keys))]
-	switch {
-	case pair[0] == string(key):
-		d.event.Key = pair[0]
-	case pair[1] == string(key):
-		d.event.Key = pair[1]
-	default:
-		fresh := string(key)
-		if _, _, err := jsontext.Scan(text[i-1:i+n+1], 0); err != nil || bytes.IndexByte(key, '\\') >= 0 || !ValidKey(fresh) {
-			return unusual
-		}
-		d.event.Key, pair[0], pair[1] = fresh, fresh, pair[0]
+	hash := maphash.Bytes(seed, key)
+	pair, tags, tag := &d.keys[hash%uint64(len(d.keys))], &d.keyTags[hash%uint64(len(d.keys))], uint8(hash>>56)
+	way := 0
+	if tags[0] != tag {
+		way = 1
+	}
+	if tags[way] == tag && pair[way] == string(key) {
+		d.event.Key = pair[way]
+		return i + n + 1
+	}
+	d.event.Key = string(key)
+	if _, _, err := jsontext.Scan(text[i-1:i+n+1], 0); err != nil || bytes.IndexByte(key, '\\') >= 0 || !ValidKey(d.event.Key) {
+		return unusual
+	}
+	if tags[way] == tag {
+		pair[way] = d.event.Key
+	} else {
+		tags[rand.Uint32()%2] = tag // either may make way
 	}
 	return i + n + 1
 }

@@ -5,6 +5,7 @@ package orderedmap
 import (
 	"hash/maphash"
 	"iter"
+	"math/bits"
 )
 
 // A Table holds a T for each key. A *T stays valid until its key is deleted.
@@ -16,6 +17,10 @@ type Table[T any] struct {
 	// index is probed linearly. A cell is 0, or a key's hash above its slot's number plus one.
 	index []uint64
 	last  uint32 // the slot that was found last
+	// No key is above highest, so one that is needs no search. Such keys enter the index only
+	// when something is looked up there, which sorted input may never do. The slots from indexed on wait.
+	highest string
+	indexed uint32
 }
 
 const pageSize = 64
@@ -45,6 +50,10 @@ func (t *Table[T]) Get(key string) *T {
 			return &s.value
 		}
 	}
+	if key > t.highest {
+		return nil
+	}
+	t.updateIndex()
 	cell := t.index[t.probe(key, hashOf(key))]
 	if cell == 0 {
 		return nil
@@ -65,14 +74,20 @@ func (t *Table[T]) probe(key string, hash uint64) uint64 {
 
 // Add returns the value of a key, which must not be empty. That of a new key is zero.
 func (t *Table[T]) Add(key string) (value *T, isNew bool) {
-	if 4*t.Len() >= 3*len(t.index) {
-		t.grow()
+	if key > t.highest {
+		t.highest = key
+		if len(t.free) == 0 {
+			t.last = t.vacancy()
+			t.slot(t.last).key = key
+			return &t.slot(t.last).value, true
+		}
 	}
+	t.updateIndex()
 	hash := hashOf(key)
 	cell := &t.index[t.probe(key, hash)]
 	if isNew = *cell == 0; isNew {
 		n := t.vacancy()
-		t.slot(n).key, *cell = key, hash<<32|uint64(n+1)
+		t.slot(n).key, *cell, t.indexed = key, hash<<32|uint64(n+1), t.used
 	}
 	t.last = uint32(*cell) - 1
 	return &t.slot(t.last).value, isNew
@@ -83,27 +98,36 @@ func (t *Table[T]) vacancy() (n uint32) {
 		n, t.free = t.free[last], t.free[:last]
 		return n
 	}
-	if t.used%pageSize == 0 {
+	if int(t.used) == len(t.pages)*pageSize {
 		t.pages = append(t.pages, new([pageSize]slot[T]))
 	}
 	t.used++
 	return t.used - 1
 }
 
-func (t *Table[T]) grow() {
-	old := t.index
-	t.index = make([]uint64, max(16, 2*len(old)))
-	mask := uint64(len(t.index) - 1)
-	for _, cell := range old {
-		if cell == 0 {
-			continue
+// updateIndex enters the slots that wait, and leaves room for one more.
+func (t *Table[T]) updateIndex() {
+	if 4*t.Len() >= 3*len(t.index) {
+		old := t.index
+		t.index = make([]uint64, max(16, 1<<bits.Len(uint(t.Len()*4/3+1))))
+		for _, cell := range old {
+			if cell != 0 {
+				t.enter(cell)
+			}
 		}
-		i := cell >> 32 & mask
-		for t.index[i] != 0 {
-			i = (i + 1) & mask
-		}
-		t.index[i] = cell
 	}
+	for ; t.indexed < t.used; t.indexed++ {
+		t.enter(hashOf(t.slot(t.indexed).key)<<32 | uint64(t.indexed+1))
+	}
+}
+
+func (t *Table[T]) enter(cell uint64) {
+	mask := uint64(len(t.index) - 1)
+	i := cell >> 32 & mask
+	for t.index[i] != 0 {
+		i = (i + 1) & mask
+	}
+	t.index[i] = cell
 }
 
 // Delete removes a key, if it is there. A later key takes its place in the order.
@@ -111,6 +135,7 @@ func (t *Table[T]) Delete(key string) {
 	if t.used == 0 {
 		return
 	}
+	t.updateIndex()
 	hole, mask := t.probe(key, hashOf(key)), uint64(len(t.index)-1)
 	if t.index[hole] == 0 {
 		return
@@ -123,6 +148,15 @@ func (t *Table[T]) Delete(key string) {
 		}
 	}
 	t.index[hole] = 0
+}
+
+// Clear removes every key, and keeps the memory.
+func (t *Table[T]) Clear() {
+	for _, page := range t.pages {
+		clear(page[:])
+	}
+	clear(t.index)
+	*t = Table[T]{pages: t.pages, index: t.index}
 }
 
 // All yields each key with its value.

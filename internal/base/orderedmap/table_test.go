@@ -38,6 +38,25 @@ func TestATableAgreesWithAMap(t *testing.T) {
 	}
 }
 
+func TestRisingKeysAreFoundAndClearForgetsThem(t *testing.T) {
+	var table Table[int]
+	for _, keys := range []int{5000, 10, 700} {
+		for i := range keys {
+			value, isNew := table.Add(strconv.Itoa(10_000 + i))
+			if !isNew || *value != 0 {
+				t.Fatalf("key %d of %d was there, with %d", i, keys, *value)
+			}
+			*value = i
+		}
+		for i := range keys {
+			if got := table.Get(strconv.Itoa(10_000 + i*13%keys)); got == nil || *got != i*13%keys {
+				t.Fatalf("key %d of %d has %v", i*13%keys, keys, got)
+			}
+		}
+		table.Clear()
+	}
+}
+
 func TestKeysKeepTheirOrder(t *testing.T) {
 	var table Table[int]
 	var got, want []string
