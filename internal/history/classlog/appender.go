@@ -21,6 +21,8 @@ type Appender struct {
 	unsynced bool
 	added    bool // a file was, since the last Sync
 	started  bool // the open segment was, since the last Sync, so no reader knows of it
+	// prepared, if set, has all of the open segment.
+	prepared *segment.Sealer
 }
 
 // Log reads what has been sealed or synced.
@@ -42,7 +44,7 @@ func (a *Appender) Write(e *stream.Event) (err error) {
 		return err
 	}
 	a.Open.Extend(a.pending[from:])
-	a.Open.Last, a.midway = e.Time, e.Op != stream.Tick
+	a.Open.Last, a.midway, a.prepared = e.Time, e.Op != stream.Tick, nil
 	if len(a.pending) < 256<<10 {
 		return nil
 	}
@@ -54,7 +56,7 @@ func (a *Appender) WriteText(text []byte, last stream.Time) error {
 	for line := range bytes.Lines(text) {
 		a.Open.Extend(line)
 	}
-	a.pending, a.Open.Last = append(a.pending, text...), last
+	a.pending, a.Open.Last, a.prepared = append(a.pending, text...), last, nil
 	return a.flush()
 }
 
@@ -87,33 +89,47 @@ func (a *Appender) flush() error {
 	return err
 }
 
+// ReplayToSeal gives take the lines of the open segment, and encodes them meanwhile for a Seal that is to follow. It writes nothing.
+func (a *Appender) ReplayToSeal(take func(*stream.Event)) error {
+	sealer := a.newSealer(*a.Open)
+	err := a.Log().With(a.Next, func(source *segment.Reader) error { return sealer.AppendAndReplay(source, take) })
+	if err == nil {
+		a.prepared = sealer
+	}
+	return err
+}
+
 // Seal turns the open segment into a sealed one.
 func (a *Appender) Seal() error {
 	if err := a.flush(); err != nil {
 		return err
 	}
-	open := a.SegmentFile(a.Next)
-	err := a.Log().With(a.Next, func(source *segment.Reader) error {
-		return a.addSealed(source.Info, func(s *segment.Sealer) error { return s.Append(source) })
-	})
-	if err != nil {
+	open, sealer := a.SegmentFile(a.Next), a.prepared
+	if sealer == nil {
+		sealer = a.newSealer(*a.Open)
+		if err := a.Log().With(a.Next, sealer.Append); err != nil {
+			return err
+		}
+	}
+	if err := a.addSealed(sealer, *a.Open); err != nil {
 		return err
 	}
 	if a.started {
 		_ = a.Files.Remove(open) // or else the commit does
 	}
-	a.Open, a.unsynced, a.started = nil, false, false
+	a.Open, a.unsynced, a.started, a.prepared = nil, false, false, nil
 	return nil
 }
 
-// addSealed writes the next segment as a sealed file, with the times and the Revision of info.
-func (a *Appender) addSealed(info segment.Info, fill func(*segment.Sealer) error) error {
-	if err := a.addFile(); err != nil {
-		return err
-	}
+// newSealer starts the next segment as a sealed file, with the Begin and the Revision of info.
+func (a *Appender) newSealer(info segment.Info) *segment.Sealer {
 	info.Number = a.Next
-	sealer := segment.NewSealer(a.Files, a.File(info.Name(segment.Columns)), a.Name, info)
-	if err := fill(sealer); err != nil {
+	return segment.NewSealer(a.Files, a.File(info.Name(segment.Columns)), a.Name, info)
+}
+
+// addSealed writes and lists what newSealer has started.
+func (a *Appender) addSealed(sealer *segment.Sealer, info segment.Info) error {
+	if err := a.addFile(); err != nil {
 		return err
 	}
 	size, err := sealer.Finish(info.Last)
@@ -155,5 +171,6 @@ func (a *Appender) Sync(commit int64) error {
 		}
 	}
 	a.unsynced, a.added, a.started, a.Changed = false, false, false, commit
+	a.prepared = nil // the next transaction has other Files
 	return nil
 }

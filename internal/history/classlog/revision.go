@@ -55,7 +55,12 @@ func (r *Revision) Restart(t stream.Time, state *ledger.Class) error {
 // Rewrite adds a sealed segment with the given times.
 func (r *Revision) Rewrite(begin, last stream.Time, fill func(*segment.Sealer) error) error {
 	r.Revised.Segments[r.Next] = r.commit
-	return r.addSealed(segment.Info{Begin: begin, Last: last, Revision: r.commit}, fill)
+	info := segment.Info{Begin: begin, Last: last, Revision: r.commit}
+	sealer := r.newSealer(info)
+	if err := fill(sealer); err != nil {
+		return err
+	}
+	return r.addSealed(sealer, info)
 }
 
 // Replaced says that the old segments through the given one are written anew, or left out.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/deltapipe/deltapipe/internal/base/orderedmap"
 	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -24,15 +25,22 @@ type Encoder struct {
 	head       head
 	lines      []line
 	values     []encoding.Cell
-	texts      [][]byte
-	keys       []string
-	keyNumbers map[string]int32
+	texts      []byte
+	keyText    []byte
+	keyLengths []int64
+	keyNumbers orderedmap.Table[int32]
 	// uses counts the values of each field, and wholes marks the fields of whole records.
 	uses   []int
 	wholes []bool
 	// masks has, for each shape, the flags that can stand for it.
 	flags []int64
 	masks []uint16
+
+	// The lines of key k are grouped[starts[k]:starts[k+1]], in their order.
+	grouped []line
+	starts  []int
+	columns [mostColumns][]encoding.Cell // of one stripe
+	counts  []int64
 
 	check     Batch
 	formatted []byte
@@ -69,36 +77,40 @@ func (e *Encoder) readsBackAs(block, text []byte) bool {
 	return len(text) == 0
 }
 
-// A numbering gives each distinct key, field and shape its place in a table.
+// A numbering gives each distinct field and shape its place in a table.
 type numbering struct {
-	keys, shapes map[string]int32
-	fields       [extraRole + 1][2]map[string]int
-	signature    []byte
-	listed       []int
+	shapes    map[string]int32
+	fields    [extraRole + 1][2]map[string]int
+	signature []byte
+	listed    []int
+	// after[0] is the field that the last line started with, and after[f+1] the one that last followed field f.
+	after []int
 }
 
 func (e *Encoder) parse(text []byte) (ok bool) {
-	e.head, e.lines, e.values, e.keys, e.uses, e.wholes = head{text: len(text)}, e.lines[:0], e.values[:0], e.keys[:0], nil, nil
-	clear(e.keyNumbers)
-	if e.keyNumbers == nil {
-		e.keyNumbers = map[string]int32{}
-	}
-	e.texts = e.texts[:0]
-	n := numbering{keys: e.keyNumbers, shapes: map[string]int32{}}
+	e.head, e.lines, e.values, e.texts, e.uses, e.wholes = head{text: len(text)}, e.lines[:0], e.values[:0], e.texts[:0], nil, nil
+	e.keyText, e.keyLengths = e.keyText[:0], e.keyLengths[:0]
+	e.keyNumbers.Clear()
+	n := numbering{shapes: map[string]int32{}, after: []int{0}}
 	for len(text) > 0 {
 		event, rest, err := e.decoder.DecodeFirst(text)
 		if err != nil || len(e.lines) == MostLines {
 			return false
 		}
-		key, known := n.keys[event.Key]
-		if !known {
-			key, n.keys[event.Key], e.keys = int32(len(e.keys)), int32(len(e.keys)), append(e.keys, event.Key)
-		}
 		first := int32(len(e.values))
-		e.lines, text = append(doubled(e.lines), line{event.Time, key, e.shapeOf(event, &n), first}), rest
+		e.lines, text = append(doubled(e.lines), line{event.Time, e.numberKey(event.Key), e.shapeOf(event, &n), first}), rest
 	}
 	e.head.lines = len(e.lines)
 	return len(e.lines) > 0
+}
+
+func (e *Encoder) numberKey(key string) int32 {
+	number, isNew := e.keyNumbers.Add(cmp.Or(key, "none")) // which no key is
+	if isNew {
+		*number = int32(len(e.keyLengths))
+		e.keyText, e.keyLengths = append(e.keyText, key...), append(doubled(e.keyLengths), int64(len(key)))
+	}
+	return *number
 }
 
 // shapeOf also collects the event's values.
@@ -121,30 +133,40 @@ func (e *Encoder) shapeOf(event *stream.Event, n *numbering) int32 {
 	return number
 }
 
-// list keeps the values of whole records apart from those of updates, so that a reader can take either alone.
+// list adds a field to the line's shape.
 func (e *Encoder) list(n *numbering, r role, op stream.Op, attr stream.Attr) {
-	table := &n.fields[r][0]
-	if op != stream.Update {
-		table = &n.fields[r][1]
+	before, isWhole := 0, op != stream.Update
+	if len(n.listed) > 0 {
+		before = n.listed[len(n.listed)-1] + 1
 	}
-	number, known := (*table)[attr.Name]
+	number := n.after[before]
+	if number >= len(e.head.fields) || e.head.fields[number] != (field{role: r, name: attr.Name}) || e.wholes[number] != isWhole {
+		number = e.numberField(n, field{role: r, name: attr.Name}, isWhole)
+		n.after[before] = number
+	}
+	if r != unsetRole {
+		e.values = append(doubled(e.values), encoding.NewCell(attr.Value, &e.texts)) // now, while the text is in the processor's cache
+		e.uses[number]++
+	}
+	n.signature, n.listed = binary.AppendUvarint(n.signature, uint64(number)), append(n.listed, number)
+}
+
+// numberField keeps the fields of whole records apart from those of updates, so that a reader can take either alone.
+func (e *Encoder) numberField(n *numbering, f field, isWhole bool) int {
+	table := &n.fields[f.role][0]
+	if isWhole {
+		table = &n.fields[f.role][1]
+	}
+	number, known := (*table)[f.name]
 	if !known {
 		if *table == nil {
 			*table = map[string]int{}
 		}
 		number = len(e.head.fields)
-		(*table)[attr.Name], e.head.fields = number, append(e.head.fields, field{role: r, name: attr.Name})
-		e.uses, e.wholes = append(e.uses, 0), append(e.wholes, op != stream.Update)
+		(*table)[f.name], e.head.fields = number, append(e.head.fields, f)
+		e.uses, e.wholes, n.after = append(e.uses, 0), append(e.wholes, isWhole), append(n.after, 0)
 	}
-	if r != unsetRole {
-		value, isNumber := encoding.NewCell(attr.Value, len(e.texts)) // now, while the text is in the processor's cache
-		if !isNumber {
-			e.texts = append(doubled(e.texts), attr.Value)
-		}
-		e.values = append(doubled(e.values), value)
-		e.uses[number]++
-	}
-	n.signature, n.listed = binary.AppendUvarint(n.signature, uint64(number)), append(n.listed, number)
+	return number
 }
 
 // byUse returns the numbers of a table's entries, the most used first.
@@ -195,13 +217,12 @@ func (e *Encoder) block() []byte {
 	for _, s := range e.head.shapes {
 		e.masks = append(e.masks, maskOf(s, e.flags))
 	}
-	grouped, starts := groupByKey(e.lines, len(e.keys))
-	parts, order := [][]byte{keysPart: appendKeys(nil, e.keys, starts), orderPart: nil}, make(chan []byte, 1)
-	go func() { order <- smallerOrder(e.lines, starts) }()
-	columns := make([][]encoding.Cell, e.head.columns)
-	for from, to := 0, 1; to <= len(e.keys); to++ {
-		if starts[to]-starts[from] >= stripeLines || to == len(e.keys) {
-			parts = e.appendStripe(parts, grouped[starts[from]:starts[to]], columns)
+	e.groupByKey()
+	parts, order := [][]byte{keysPart: e.appendKeys(nil), orderPart: nil}, make(chan []byte, 1)
+	go func() { order <- smallerOrder(e.lines, e.starts) }()
+	for from, to := 0, 1; to <= len(e.keyLengths); to++ {
+		if e.starts[to]-e.starts[from] >= stripeLines || to == len(e.keyLengths) {
+			parts = e.appendStripe(parts, e.grouped[e.starts[from]:e.starts[to]])
 			e.head.stripes, from = append(e.head.stripes, to-from), to
 		}
 	}
@@ -219,24 +240,24 @@ func smallerOrder(lines []line, starts []int) []byte {
 	return byLine
 }
 
-// groupByKey keeps each key's lines in their order. Those of key k are from starts[k] up to starts[k+1].
-func groupByKey(lines []line, keys int) (grouped []line, starts []int) {
-	starts = make([]int, keys+2)
-	for _, l := range lines {
+func (e *Encoder) groupByKey() {
+	starts := encoding.Resized(e.starts, len(e.keyLengths)+2)
+	clear(starts)
+	for _, l := range e.lines {
 		starts[l.key+2]++
 	}
-	for k := range keys {
+	for k := range e.keyLengths {
 		starts[k+2] += starts[k+1]
 	}
-	grouped = make([]line, len(lines))
-	for _, l := range lines {
-		grouped[starts[l.key+1]] = l
+	e.grouped, e.starts = encoding.Resized(e.grouped, len(e.lines)), starts
+	for _, l := range e.lines {
+		e.grouped[starts[l.key+1]] = l
 		starts[l.key+1]++
 	}
-	return grouped, starts
 }
 
-func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]encoding.Cell) [][]byte {
+func (e *Encoder) appendStripe(parts [][]byte, lines []line) [][]byte {
+	columns := e.columns[:e.head.columns]
 	for _, l := range lines {
 		next := l.first
 		for _, number := range e.head.shapes[l.shape].fields {
@@ -273,13 +294,12 @@ func (e *Encoder) appendStripe(parts [][]byte, lines []line, columns [][]encodin
 // isCostly reports whether a part takes so much for each line that another way to store it is worth trying.
 func isCostly(size, lines int) bool { return size > lines/4 && lines >= leastOwnValues }
 
-func appendKeys(dst []byte, keys []string, starts []int) []byte {
-	var text []byte
-	counts, lengths := make([]int64, len(keys)), make([]int64, len(keys))
-	for i, key := range keys {
-		text, counts[i], lengths[i] = append(text, key...), int64(starts[i+1]-starts[i]), int64(len(key))
+func (e *Encoder) appendKeys(dst []byte) []byte {
+	e.counts = encoding.Resized(e.counts, len(e.keyLengths))
+	for k := range e.counts {
+		e.counts[k] = int64(e.starts[k+1] - e.starts[k])
 	}
-	return encoding.AppendPacked(encoding.AppendIntegers(encoding.AppendIntegers(dst, counts), lengths), text)
+	return encoding.AppendPacked(encoding.AppendIntegers(encoding.AppendIntegers(dst, e.counts), e.keyLengths), e.keyText)
 }
 
 // doubled makes room for one more. append alone grows a long slice by a quarter, which leaves four times the garbage.

@@ -40,7 +40,7 @@ func appendOrderByKey(lines []line, starts []int) []byte {
 		units[at], places[at] = (times[i]-times[0])/unit, int64(i-instant)
 		counts[l.key]++
 	}
-	firsts, gaps := encoding.Chain(units, counts)
+	firsts, gaps := encoding.Chain(nil, nil, units, counts)
 	dst := binary.AppendUvarint(binary.AppendUvarint([]byte{0}, encoding.Zigzag(times[0])), uint64(unit))
 	return encoding.AppendIntegers(encoding.AppendIntegers(encoding.AppendIntegers(dst, firsts), gaps), places)
 }

@@ -43,11 +43,13 @@ func (c *classWriter) isAsLeft() bool {
 	}) == nil
 }
 
+func (c *classWriter) isFull() bool { return c.log.Open != nil && c.log.Open.Room(c.sealAfter) <= 0 }
+
 // Write takes a delta or tick that the class has not yet applied.
 func (c *classWriter) Write(e *stream.Event) error {
 	log := &c.log
 	c.noteSnapshot(e)
-	if log.Open != nil && log.CanSealBefore(e) && log.Open.Room(c.sealAfter) <= 0 {
+	if c.isFull() && log.CanSealBefore(e) {
 		if c.excerpt {
 			return errExcerpt
 		}

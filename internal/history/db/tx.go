@@ -67,10 +67,14 @@ func (tx *Tx) load(name string, scan *Scan) (_ *ledger.Class, err error) {
 	if c.class, err = ledger.NewClass(name, &c.log.Meta, c); err != nil {
 		return nil, err
 	}
-	if c.log.Started {
-		if _, err := tx.View.replay(name, stream.MaxTime+1, scan, c.class.Replay); err != nil {
-			return nil, err
-		}
+	switch {
+	case !c.excerpt && c.isFull():
+		err = c.log.ReplayToSeal(c.class.Replay)
+	case c.log.Started:
+		_, err = tx.View.replay(name, stream.MaxTime+1, scan, c.class.Replay)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if c.notes, err = c.log.Log().ReadNotes(); err != nil {
 		return nil, err

@@ -43,7 +43,8 @@ func (l *layout) fields(whole []byte) []stream.Attr {
 		}
 		start := at + len(next.text)
 		end := jsontext.Skip(whole, start)
-		attrs = append(attrs, stream.Attr{Name: next.name, Value: whole[start:end:end]})
+		attrs = append(attrs, stream.Attr{}) // filling it in place is quicker than a copy
+		attrs[len(attrs)-1].Name, attrs[len(attrs)-1].Value = next.name, whole[start:end:end]
 		next.split, last, at = l.splits, next, end+1
 	}
 	l.attrs = attrs

@@ -103,11 +103,12 @@ func (l *live) open(key string, e *entry) *record.Record {
 		return &e.unpacked.Record
 	}
 	shape, at := binary.Uvarint(e.packed)
-	l.attrs = l.attrs[:0]
-	for _, name := range l.shapes[shape] {
-		size, n := binary.Uvarint(e.packed[at:])
+	packed, names := e.packed, l.shapes[shape]
+	l.attrs = slices.Grow(l.attrs[:0], len(names))[:len(names)]
+	for i, name := range names {
+		size, n := binary.Uvarint(packed[at:])
 		end := at + n + int(size)
-		l.attrs, at = append(l.attrs, stream.Attr{Name: name, Value: e.packed[at+n : end : end]}), end
+		l.attrs[i].Name, l.attrs[i].Value, at = name, packed[at+n:end:end], end
 	}
 	l.borrowed.Borrow(key, l.attrs)
 	return &l.borrowed
@@ -161,8 +162,8 @@ func (l *live) pack(e *entry, attrs []stream.Attr) bool {
 		return false
 	}
 	packed := binary.AppendUvarint(l.buffer[:0], uint64(l.lastShape))
-	for _, attr := range attrs {
-		packed = append(binary.AppendUvarint(packed, uint64(len(attr.Value))), attr.Value...)
+	for i := range attrs {
+		packed = append(binary.AppendUvarint(packed, uint64(len(attrs[i].Value))), attrs[i].Value...)
 	}
 	if len(packed) > cap(e.packed) {
 		e.packed = nil // append would double it
@@ -173,7 +174,7 @@ func (l *live) pack(e *entry, attrs []stream.Attr) bool {
 
 // findShape makes lastShape that of attrs, unless there is no room for it or a name is repeated.
 func (l *live) findShape(attrs []stream.Attr) bool {
-	if len(l.shapes) > 0 && slices.EqualFunc(l.shapes[l.lastShape], attrs, func(name string, attr stream.Attr) bool { return name == attr.Name }) {
+	if len(l.shapes) > 0 && haveNames(attrs, l.shapes[l.lastShape]) {
 		return true
 	}
 	l.buffer = l.buffer[:0]
@@ -198,5 +199,17 @@ func (l *live) findShape(attrs []stream.Attr) bool {
 	}
 	l.lastShape, l.shapes, l.inShapes = len(l.shapes), append(l.shapes, names), l.inShapes+len(names)
 	l.numbers[string(l.buffer)] = l.lastShape
+	return true
+}
+
+func haveNames(attrs []stream.Attr, names []string) bool {
+	if len(attrs) != len(names) {
+		return false
+	}
+	for i, name := range names {
+		if attrs[i].Name != name {
+			return false
+		}
+	}
 	return true
 }

@@ -2,6 +2,7 @@ package segment
 
 import (
 	"bytes"
+	"io"
 	"runtime"
 	"sync"
 
@@ -10,22 +11,24 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-var (
-	encoders = sync.Pool{New: func() any { return &column.Encoder{} }}
-	texts    = sync.Pool{New: func() any { return new(make([]byte, 0, column.FullText+64<<10)) }}
-)
+// A worker is the memory for encoding one block after another.
+type worker struct {
+	column.Encoder
+	text  []byte
+	lines int // in text
+}
 
-// A Sealer writes one sealed file. Its first error sticks.
+var idleWorkers = sync.Pool{New: func() any { return &worker{text: make([]byte, 0, column.FullText+64<<10)} }}
+
+// A Sealer makes one sealed file. It encodes on other cores, and touches the disk only in Finish, so it may be dropped before that.
 type Sealer struct {
 	disk        vfs.Disk
 	name, class string
 	info        Info
 
-	text     []byte
-	lines    int            // in text
-	encoding []chan encoded // the blocks that are not written yet, in order
-	position int64
-	err      error
+	filling *worker // nil if no block is begun
+	blocks  []*encoded
+	working int // the first block that still has its worker
 }
 
 // NewSealer starts the file of a segment that has the Number, Begin and Revision of info.
@@ -37,28 +40,57 @@ func NewSealer(disk vfs.Disk, name, class string, info Info) *Sealer {
 func (s *Sealer) Write(lines []byte) (int, error) {
 	s.info.Length += int64(len(lines))
 	for line := range bytes.Lines(lines) {
-		if s.text == nil {
-			s.text = *texts.Get().(*[]byte)
-		}
-		s.text = append(s.text, line...)
-		s.lines++
-		if len(s.text) >= column.FullText || s.lines == column.MostLines {
-			s.cut()
-		}
+		s.add(line)
 	}
-	return len(lines), s.err
+	return len(lines), nil
+}
+
+func (s *Sealer) add(line []byte) {
+	if s.filling == nil {
+		s.filling = s.freeWorker()
+	}
+	w := s.filling
+	w.text, w.lines = append(w.text, line...), w.lines+1
+	if len(w.text) >= column.FullText || w.lines == column.MostLines {
+		s.cut()
+	}
+}
+
+// freeWorker waits for the oldest block if there is one under way for each core.
+func (s *Sealer) freeWorker() *worker {
+	const mostAtOnce = 4 // each takes several times its text in memory
+	if len(s.blocks)-s.working < min(runtime.GOMAXPROCS(0), mostAtOnce) {
+		return idleWorkers.Get().(*worker)
+	}
+	return s.awaitOldest()
+}
+
+func (s *Sealer) awaitOldest() *worker {
+	s.working++
+	return <-s.blocks[s.working-1].done
 }
 
 // Append adds the deltas of another segment, after its checkpoint if the file has none yet.
-func (s *Sealer) Append(source *Reader) error {
+func (s *Sealer) Append(source *Reader) error { return s.append(source, s) }
+
+// AppendAndReplay is Append, and gives take the lines while they are being encoded.
+func (s *Sealer) AppendAndReplay(source *Reader, take func(*stream.Event)) error {
+	return s.append(source, io.MultiWriter(s, replayer(take)))
+}
+
+func (s *Sealer) append(source *Reader, out io.Writer) error {
 	if s.info.Length == 0 {
-		if err := source.WriteText(s, 0, source.Checkpoint); err != nil {
+		if err := source.WriteText(out, 0, source.Checkpoint); err != nil {
 			return err
 		}
 		s.EndCheckpoint()
 	}
-	return source.WriteText(s, source.Checkpoint, source.Length)
+	return source.WriteText(out, source.Checkpoint, source.Length)
 }
+
+type replayer func(*stream.Event)
+
+func (take replayer) Write(lines []byte) (int, error) { return len(lines), ReplayText(lines, take) }
 
 // EndCheckpoint gives the checkpoint blocks of its own, which a reader that is passing through skips.
 func (s *Sealer) EndCheckpoint() {
@@ -68,56 +100,46 @@ func (s *Sealer) EndCheckpoint() {
 
 // cut starts to encode the text so far as a block, on another core.
 func (s *Sealer) cut() {
-	if len(s.text) == 0 {
+	if s.filling == nil {
 		return
 	}
-	const mostAtOnce = 4 // each takes several times its text in memory
-	done, text := make(chan encoded, 1), s.text
-	go func() { done <- encode(text) }()
-	s.encoding = append(s.encoding, done)
-	s.writeBlocks(min(runtime.GOMAXPROCS(0), mostAtOnce) - 1)
-	s.text, s.lines = nil, 0
+	b := &encoded{done: make(chan *worker, 1)}
+	go b.encode(s.filling)
+	s.blocks, s.filling = append(s.blocks, b), nil
 }
 
 type encoded struct {
 	Block
 	packed []byte
+	done   chan *worker
 }
 
-func encode(text []byte) encoded {
-	encoder := encoders.Get().(*column.Encoder)
-	defer encoders.Put(encoder)
-	packed := encoder.Encode(text)
-	b := Block{Text: int64(len(text)), Packed: int64(len(packed)), CRC: Checksum(packed), Encoding: column.EncodingOf(packed)}
+func (b *encoded) encode(w *worker) {
+	text := w.text
+	b.packed = w.Encode(text)
+	b.Block = Block{Text: int64(len(text)), Packed: int64(len(b.packed)), CRC: Checksum(b.packed), Encoding: column.EncodingOf(b.packed)}
 	b.First, _, _ = stream.Peek(text)
 	b.Last, _, _ = stream.Peek(text[bytes.LastIndexByte(text[:len(text)-1], '\n')+1:])
-	if cap(text) > 1<<10 { // the end line has a buffer of its own
-		texts.Put(new(text[:0]))
-	}
-	return encoded{b, packed}
+	w.text, w.lines = text[:0], 0
+	b.done <- w
 }
 
-// writeBlocks waits for the oldest blocks and writes them, until only some are left.
-func (s *Sealer) writeBlocks(left int) {
-	for ; len(s.encoding) > left; s.encoding = s.encoding[1:] {
-		b := <-s.encoding[0]
-		s.info.Blocks = append(s.info.Blocks, b.Block)
-		if s.err == nil {
-			s.err = s.disk.WriteAt(s.name, s.position, b.packed)
-		}
-		s.position += b.Packed
-	}
-}
-
-// Finish adds an end line, so that the file is a whole stream, and the index. It syncs the file, and returns its size.
+// Finish adds an end line, so that the file is a whole stream, and the index. It writes and syncs the file, and returns its size.
 func (s *Sealer) Finish(last stream.Time) (int64, error) {
 	s.cut()
 	s.info.Last = last
-	s.text, _ = stream.AppendLine(s.text, &stream.Event{Time: last, Op: stream.End}) // too short to fail
+	end, _ := stream.AppendLine(nil, &stream.Event{Time: last, Op: stream.End}) // too short to fail
+	s.add(end)
 	s.cut()
-	s.writeBlocks(0)
-	if s.err != nil {
-		return 0, s.err
+	for s.working < len(s.blocks) {
+		idleWorkers.Put(s.awaitOldest())
 	}
-	return writeIndex(s.disk, s.name, s.position, s.class, s.info)
+	position := int64(0)
+	for _, b := range s.blocks {
+		if err := s.disk.WriteAt(s.name, position, b.packed); err != nil {
+			return 0, err
+		}
+		s.info.Blocks, position = append(s.info.Blocks, b.Block), position+b.Packed
+	}
+	return writeIndex(s.disk, s.name, position, s.class, s.info)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 )
 
 // A list of integers is stored as small unsigned codes. The lowest bytes of all
@@ -104,20 +105,29 @@ func (c coding) estimate(list []int64) (size float64) {
 func entropy(n, of int) float64 { return float64(n) * math.Log2(float64(of)/float64(max(n, 1))) }
 func widthOf(code uint64) int   { return (bits.Len64(code) + 7) / 8 }
 
+type planeRoom struct {
+	codes []uint64
+	plane []byte
+}
+
+var planeRooms = sync.Pool{New: func() any { return &planeRoom{} }}
+
 // AppendIntegers appends list in the coding that packs smallest.
 func AppendIntegers(dst []byte, list []int64) []byte {
 	if dst = AppendCount(dst, len(list)); len(list) == 0 {
 		return dst
 	}
 	c, _ := bestCoding(list)
-	codes, all := make([]uint64, len(list)), uint64(0)
+	room := planeRooms.Get().(*planeRoom)
+	defer planeRooms.Put(room)
+	room.codes, room.plane = Resized(room.codes, len(list)), Resized(room.plane, len(list))
+	codes, plane, all := room.codes, room.plane, uint64(0)
 	for i := range list {
 		codes[i] = c.code(list, i)
 		all |= codes[i]
 	}
 	dst = binary.AppendUvarint(append(dst, byte(c.mode)), Zigzag(c.origin))
 	dst = AppendCount(binary.AppendUvarint(dst, uint64(c.unit)), widthOf(all))
-	plane := make([]byte, len(list))
 	for shift := 0; all>>shift != 0; shift += 8 {
 		for i, code := range codes {
 			plane[i] = byte(code >> shift)

@@ -3,6 +3,7 @@ package encoding
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
@@ -25,33 +26,42 @@ const LongValue = 255
 // MostText bounds the text that a block of columns may claim, and so the memory of its reader.
 const MostText = 16 << 20
 
-// A Cell is a value on its way into a column. If it is no decimal, digits is its place among the block's texts.
+// A Cell is a value on its way into a column. If it is no decimal, digits is where its line starts in the block's texts.
 type Cell struct {
 	digits int64
 	Key    int32 // the number of its record
 	places int8
 }
 
-// NewCell returns the cell of a JSON value. If that is no number, the caller keeps its text at the given place.
-func NewCell(value []byte, place int) (c Cell, isNumber bool) {
+// NewCell returns the cell of a JSON value. One that is no number is appended to texts.
+func NewCell(value []byte, texts *[]byte) Cell {
 	d := parseDecimal(value)
 	if d.places < 0 {
-		return Cell{digits: int64(place), places: d.places}, false
+		d.digits = int64(len(*texts))
+		*texts = append(append(*texts, value...), '\n')
 	}
-	return Cell{digits: d.digits, places: d.places}, true
+	return Cell{digits: d.digits, places: d.places}
 }
 
+type columnRoom struct {
+	texts                                        []byte
+	kinds, numbers, lengths, starts, differences []int64
+}
+
+var columnRooms = sync.Pool{New: func() any { return &columnRoom{} }}
+
 // AppendColumn encodes cells, which are in the order of their records.
-func AppendColumn(dst []byte, cells []Cell, blockTexts [][]byte) []byte {
-	scale := bestScale(cells)
-	var texts []byte
-	var lengths []int64
-	numbers := make([]int64, 0, len(cells))
-	kinds, leastPlaces, key := make([]int64, len(cells)), int8(0), int32(-1)
+func AppendColumn(dst []byte, cells []Cell, blockTexts []byte) []byte {
+	room := columnRooms.Get().(*columnRoom)
+	defer columnRooms.Put(room)
+	texts, kinds, numbers, lengths := room.texts[:0], Resized(room.kinds, len(cells)), room.numbers[:0], room.lengths[:0]
+	clear(kinds)
+	scale, leastPlaces, key := bestScale(cells), int8(0), int32(-1)
 	for i, c := range cells {
 		d := decimal{c.digits, c.places}
 		if d.places < 0 {
-			texts = append(append(texts, blockTexts[c.digits]...), '\n')
+			text := blockTexts[c.digits:]
+			texts = append(texts, text[:bytes.IndexByte(text, '\n')+1]...)
 			continue
 		} else if !d.fits(scale) {
 			texts = append(number.AppendDecimal(texts, d.digits, int(d.places), int(d.places)), '\n')
@@ -67,7 +77,8 @@ func AppendColumn(dst []byte, cells []Cell, blockTexts [][]byte) []byte {
 		lengths[len(lengths)-1]++
 	}
 	dst = AppendPacked(AppendIntegers(append(dst, byte(scale)), kinds), texts)
-	starts, differences := Chain(numbers, lengths)
+	starts, differences := Chain(room.starts, room.differences, numbers, lengths)
+	*room = columnRoom{texts, kinds, numbers, lengths, starts, differences}
 	if estimate(numbers) <= estimate(differences)+estimate(lengths)+estimate(starts) {
 		differences, lengths, starts = numbers, nil, nil
 	}
@@ -97,9 +108,9 @@ func bestScale(cells []Cell) (scale int8) {
 	return scale
 }
 
-// Chain cuts numbers into runs of the given lengths, and returns the start of each and its differences.
-func Chain(numbers, lengths []int64) (starts, differences []int64) {
-	differences = make([]int64, 0, len(numbers))
+// Chain cuts numbers into runs of the given lengths, and returns the start of each and its differences, in the memory given.
+func Chain(starts, differences, numbers, lengths []int64) (_, _ []int64) {
+	starts, differences = slices.Grow(starts[:0], len(lengths)), slices.Grow(differences[:0], len(numbers)-len(lengths))
 	for _, length := range lengths {
 		starts = append(starts, numbers[0])
 		for i := range length - 1 {
