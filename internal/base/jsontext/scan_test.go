@@ -98,3 +98,20 @@ func BenchmarkCheck(b *testing.B) {
 		})
 	}
 }
+
+func TestIndexAgreesWithTheLibrary(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	draw := func(most int) []byte {
+		text := make([]byte, random.IntN(most))
+		for i := range text {
+			text[i] = "`ab\xe1"[random.IntN(4)]
+		}
+		return text
+	}
+	for range 20_000 {
+		text, needle := draw(60), draw(5)
+		if got, want := jsontext.Index(text, needle), bytes.Index(text, needle); got != want {
+			t.Fatalf("%q is at %d of %q, got %d", needle, want, text, got)
+		}
+	}
+}

@@ -91,9 +91,10 @@ func skipString(text []byte, i int) int {
 	}
 }
 
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // skipOrdinary returns the first offset from i on whose byte is not ordinary. It tests eight at a time.
 func skipOrdinary(text []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i:])
 		// A byte gets its high bit if it has that already, is below a space, or is zero after an XOR.
@@ -105,4 +106,26 @@ func skipOrdinary(text []byte, i int) int {
 		i++
 	}
 	return i
+}
+
+// Index is bytes.Index, which is slow where the first byte is common,
+// as a letter is in JSON. This tests eight places at a time, by their first and last byte.
+func Index(text, needle []byte) int {
+	if len(needle) == 0 {
+		return 0
+	}
+	last, i := len(needle)-1, 0
+	firsts, lasts := ones*uint64(needle[0]), ones*uint64(needle[last])
+	for ; i+last+8 <= len(text); i += 8 {
+		differences := (binary.LittleEndian.Uint64(text[i:i+8]) ^ firsts) | (binary.LittleEndian.Uint64(text[i+last:i+last+8]) ^ lasts)
+		for zeros := (differences - ones) &^ differences & highs; zeros != 0; zeros &= zeros - 1 {
+			if at := i + bits.TrailingZeros64(zeros)/8; bytes.HasPrefix(text[at:], needle) {
+				return at
+			}
+		}
+	}
+	if at := bytes.Index(text[i:], needle); at >= 0 {
+		return i + at
+	}
+	return -1
 }

@@ -1,7 +1,6 @@
 package extract
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -67,7 +66,7 @@ func (x *Extractor) recordsPath(document []byte) stream.Path {
 	if x.records == nil {
 		return nil
 	}
-	isNamed := func(literal stream.Path) bool { return bytes.Contains(document, []byte(literal[0].Field)) }
+	isNamed := func(literal stream.Path) bool { return jsontext.Index(document, []byte(literal[0].Field)) >= 0 }
 	if slices.ContainsFunc(x.records.Paths()[1:], isNamed) { // which is far quicker than a match
 		if path := x.records.MatchIn(document); path != nil {
 			return path

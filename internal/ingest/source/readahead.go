@@ -18,7 +18,7 @@ type ReadAhead[T any] struct {
 // by nils, which take the room of others and so bound the memory.
 const (
 	smallSnapshot = 256 << 10
-	mostQueued    = 32
+	mostQueued    = 96
 )
 
 // Peek returns the snapshot of a source. Sources may be asked for in any order, but the next is the quickest.

@@ -143,11 +143,11 @@ func Field(v []byte, name string) []byte {
 	}
 	var room [64]byte
 	label := append(append(room[:0], name...), '"', ':')
-	at := bytes.Index(v, label)
+	at := jsontext.Index(v, label)
 	switch end := at + len(label); {
 	case at < 0:
 		return nil
-	case bytes.Contains(v[at+1:], label):
+	case jsontext.Index(v[at+1:], label) >= 0:
 		return lastChild(v, stream.Step{Field: name})
 	case at > 1 && v[at-1] == '"' && (at == 2 || v[at-2] == ',') && name != "" && stream.BareNameLen(name) == len(name) && bytes.IndexByte(v[1:at], '{') < 0:
 		return slices.Clip(v[end:jsontext.Skip(v, end)])
