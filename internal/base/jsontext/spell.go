@@ -45,7 +45,12 @@ func Unquote(quoted []byte) []byte {
 	if bytes.IndexByte(body, '\\') < 0 {
 		return body
 	}
-	return appendDecoded(make([]byte, 0, len(body)), body, utf8.AppendRune)
+	return AppendUnquoted(make([]byte, 0, len(body)), quoted)
+}
+
+// AppendUnquoted appends the text of a valid JSON string.
+func AppendUnquoted(dst, quoted []byte) []byte {
+	return appendDecoded(dst, quoted[1:len(quoted)-1], utf8.AppendRune)
 }
 
 // AppendRespelled appends a valid JSON string with the escapes that

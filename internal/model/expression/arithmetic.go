@@ -18,6 +18,19 @@ func (s *site) arithmetic(left, right evaluator) evaluator {
 	}
 	return func() datum {
 		a, b := left(), right()
+		if x, y, ok := smallWholes(a, b); ok {
+			s.fitted = true
+			switch {
+			case operator == '+':
+				return datum{Value: value.Int(x + y)}
+			case operator == '-':
+				return datum{Value: value.Int(x - y)}
+			case operator == '*':
+				return datum{Value: value.Int(x * y)}
+			case operator == '/' && y != 0:
+				return s.divide(x, y)
+			}
+		}
 		if a.IsMissing() || b.IsMissing() {
 			return datum{}
 		}
@@ -39,30 +52,35 @@ func (s *site) arithmetic(left, right evaluator) evaluator {
 		case n.IsZero():
 			return datum{}
 		case operator == '/':
-			return s.divide(m, n)
+			return s.exactly(m.Div(n))
 		}
 		return s.fromNumber(m.Rem(n))
 	}
 }
 
-// A quotient is a recent result of a division.
-type quotient struct {
-	dividend, divisor number.Number
-	result            value.Value
+// smallWholes returns two whole numbers of 32 bits, on which no operation overflows.
+func smallWholes(a, b datum) (x, y int64, ok bool) {
+	x, y, ok = alike(a, b)
+	_, scale, _ := a.Decimal()
+	return x, y, ok && scale == 0 && x == int64(int32(x)) && y == int64(int32(y))
 }
 
-// divide remembers its results. Finding a quotient's shortest digits takes longer than
-// all the rest of a formula, and a record's counts keep coming back to the same values.
-func (s *site) divide(m, n number.Number) datum {
-	const slots = 128
+// A quotient is a recent result of a division.
+type quotient struct {
+	operands uint64
+	result   value.Value
+}
+
+// divide takes smallWholes, and remembers its results. Finding a quotient's shortest digits takes
+// longer than all the rest of a formula, and a record's counts keep coming back to the same values.
+func (s *site) divide(x, y int64) datum {
+	const slots = 1024
 	if s.quotients == nil {
 		s.quotients = make([]quotient, slots)
 	}
-	x, _, _ := m.Parts()
-	y, _, _ := n.Parts()
-	q := &s.quotients[uint64(x+31*y)%slots]
-	if q.dividend != m || q.divisor != n {
-		*q = quotient{m, n, s.exactly(m.Div(n)).Value}
+	q, operands := &s.quotients[uint64(x+37*y)%slots], uint64(x)<<32|uint64(uint32(y))
+	if q.operands != operands {
+		*q = quotient{operands, s.exactly(number.Int(x).Div(number.Int(y))).Value}
 	}
 	return datum{Value: q.result}
 }

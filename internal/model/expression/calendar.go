@@ -85,8 +85,11 @@ var wideDirective = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCom
 
 func strftime(s *site) datum {
 	layout := s.text(1)
-	if !strings.Contains(layout, "%") || wideDirective().MatchString(layout) { // a width is memory that the budget would not see
-		s.x.refuse(`%.60q is no layout; write strftime(x, "%%Y-%%m-%%d")`, layout)
+	if layout != s.layout || layout == "" {
+		if !strings.Contains(layout, "%") || wideDirective().MatchString(layout) { // a width is memory that the budget would not see
+			s.x.refuse(`%.60q is no layout; write strftime(x, "%%Y-%%m-%%d")`, layout)
+		}
+		s.layout = strings.Clone(layout)
 	}
 	return s.fromText(timefmt.Format(s.date(0), layout))
 }

@@ -27,9 +27,9 @@ func (s *site) test(left, right evaluator) evaluator {
 	case "endsWith":
 		holds = s.onText(bytes.HasSuffix)
 	case "matches":
-		holds = s.onText(func(subject, text []byte) bool { return s.pattern(string(text), len(subject)).Match(subject) })
+		holds = s.onText(s.matches)
 	default:
-		holds = s.ordering([3]bool{operator[0] == '<', len(operator) == 2, operator[0] == '>'})
+		return s.ordering(left, right)
 	}
 	return func() datum {
 		a, b := left(), right()
@@ -39,10 +39,18 @@ func (s *site) test(left, right evaluator) evaluator {
 }
 
 func (s *site) equal(a, b datum) bool {
-	if a.IsMissing() || b.IsMissing() {
-		return a.IsMissing() && b.IsMissing()
+	if x, y, ok := alike(a, b); ok {
+		s.fitted = true
+		return x == y
 	}
-	if a.isDate() || b.isDate() {
+	switch {
+	case a.Kind() == value.String && b.Kind() == value.String:
+		s.fitted = true
+		s.spend((a.Size() + b.Size()) / scanBytes)
+		return value.Equal(a.JSON(), b.JSON())
+	case a.IsMissing() || b.IsMissing():
+		return a.IsMissing() && b.IsMissing()
+	case a.isDate() || b.isDate():
 		order, ok := s.orderDates(a, b)
 		return ok && order == 0
 	}
@@ -135,39 +143,50 @@ func (s *site) checkFormatted(a, b datum) {
 	}
 }
 
-// ordering returns a test that holds as wanted says for less, equal and greater.
-func (s *site) ordering(wanted [3]bool) func(a, b datum) bool {
+// ordering compiles <, <=, > and >=.
+func (s *site) ordering(left, right evaluator) evaluator {
+	operator := s.node.Text
+	wanted := [3]bool{operator[0] == '<', len(operator) == 2, operator[0] == '>'} // for less, equal and greater
 	withDate := slices.ContainsFunc(s.node.Args, func(n *Node) bool {
 		_, isDate := value.FromText(n.Text).Date(s.x.zone)
 		return isDate && n.Kind == String
 	})
-	return func(a, b datum) bool {
-		if a.IsMissing() || b.IsMissing() {
-			return false
-		}
-		if withDate || a.isDate() || b.isDate() {
-			order, ok := s.orderDates(a, b)
-			return ok && wanted[order+1]
-		}
-		if a.Kind() == value.String && b.Kind() == value.String {
-			s.checkFormatted(a, b)
-		}
-		order, ok := s.x.order(a, b)
-		if ok {
+	return func() datum {
+		a, b := left(), right()
+		if x, y, ok := alike(a, b); ok {
 			s.fitted = true
-			return wanted[order+1]
+			return truth(wanted[cmp.Compare(x, y)+1])
 		}
-		s.args = append(s.args[:0], a, b)
-		if _, isNumber := a.number(); isNumber {
-			a = b
-		}
-		if startsWithDate(a) {
-			s.unread(a, `; compare a date with a whole one, such as '2025-01-01'`)
-		} else {
-			s.unread(a, numberHint)
-		}
-		return false
+		s.spend((a.Size() + b.Size()) / scanBytes)
+		order, ok := s.order(a, b, withDate)
+		return truth(ok && wanted[order+1])
 	}
+}
+
+// order notes values that have none. withDate is set if one is a date as written.
+func (s *site) order(a, b datum, withDate bool) (order int, ok bool) {
+	switch {
+	case a.IsMissing() || b.IsMissing():
+		return 0, false
+	case withDate || a.isDate() || b.isDate():
+		return s.orderDates(a, b)
+	case a.Kind() == value.String && b.Kind() == value.String:
+		s.checkFormatted(a, b)
+	}
+	if order, ok = s.x.order(a, b); ok {
+		s.fitted = true
+		return order, true
+	}
+	s.args = append(s.args[:0], a, b)
+	if _, isNumber := a.number(); isNumber {
+		a = b
+	}
+	if startsWithDate(a) {
+		s.unread(a, `; compare a date with a whole one, such as '2025-01-01'`)
+	} else {
+		s.unread(a, numberHint)
+	}
+	return 0, false
 }
 
 // order is value.Value.Compare for values of one kind, with dates in the stream's zone. Booleans have none.
@@ -197,8 +216,8 @@ func (x *Expr) order(a, b datum) (order int, ok bool) {
 
 // orderDates reads both values as dates.
 func (s *site) orderDates(a, b datum) (order int, ok bool) {
-	t, aFits := s.x.instant(a)
-	u, bFits := s.x.instant(b)
+	t, aFits := s.dates[0].read(s.x, a)
+	u, bFits := s.dates[1].read(s.x, b)
 	s.args = append(s.args[:0], a, b)
 	switch {
 	case aFits && bFits:
@@ -239,7 +258,7 @@ func (s *site) contains(container, part datum) bool {
 	case value.Object:
 		s.fitted = true
 		name, isText := s.x.spelled(part)
-		return isText && value.Field(container.JSON(), string(name)) != nil
+		return isText && value.Field(container.JSON(), borrow(name)) != nil
 	}
 	if s.node.Text == "in" {
 		return s.testText(part, container, func(part, text []byte) bool { return bytes.Contains(text, part) })

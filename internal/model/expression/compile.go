@@ -27,6 +27,7 @@ type compiler struct {
 	x         *Expr
 	takesPrev bool
 	nodes     int
+	variables int     // how many of them are paths or elements
 	loops     []*site // the calls whose predicates the node at hand is in
 	guarded   bool    // it is before ??, or tested for null
 	err       error
@@ -63,7 +64,39 @@ func (c *compiler) node(n *Node) evaluator {
 	case Path:
 		return c.path(n, false)
 	case Element:
+		c.variables++
 		return c.element(n)
+	}
+	before := c.variables
+	eval := c.operation(n)
+	if c.variables == before {
+		return c.x.once(eval)
+	}
+	return eval
+}
+
+// once keeps a short result of an operation on constants, such as duration("1h"). Only the zone can change that.
+func (x *Expr) once(eval evaluator) evaluator {
+	const longest = 1 << 10
+	var result datum
+	var zone *time.Location
+	var cost int
+	return func() datum {
+		if zone == x.zone {
+			x.spent += cost
+			return result
+		}
+		before := x.spent
+		d := eval()
+		if d.Size() <= longest {
+			result, zone, cost = datum{d.Clone(), d.timing}, x.zone, x.spent-before
+		}
+		return d
+	}
+}
+
+func (c *compiler) operation(n *Node) evaluator {
+	switch n.Kind {
 	case Unary:
 		return c.unary(n)
 	case Binary:
@@ -112,6 +145,7 @@ func (c *compiler) constant(n *Node) value.Value {
 
 func (c *compiler) path(n *Node, earlier bool) evaluator {
 	x := c.x
+	c.variables++
 	if n.Text == TimePath {
 		x.timed, x.needsZone = true, true
 		return func() datum { return dateAt(x.now) }

@@ -28,6 +28,27 @@ func (x *Expr) instant(d datum) (stream.Time, bool) {
 	return t, err == nil
 }
 
+// A parsedDate is the latest text that was read as a date. One side of a comparison is mostly the same each time.
+type parsedDate struct {
+	text []byte
+	zone *time.Location
+	time stream.Time
+	fits bool
+}
+
+// read is Expr.instant.
+func (p *parsedDate) read(x *Expr, d datum) (stream.Time, bool) {
+	const longest = 64
+	if d.Kind() != value.String || d.Size() > longest {
+		return x.instant(d)
+	}
+	if string(p.text) != string(d.JSON()) || p.zone != x.zone {
+		p.text, p.zone = append(p.text[:0], d.JSON()...), x.zone
+		p.time, p.fits = x.instant(d)
+	}
+	return p.time, p.fits
+}
+
 // startsWithDate is a quick test for text that starts with YYYY-MM-DD.
 func startsWithDate(d datum) bool {
 	if d.Kind() != value.String || d.Size() < len(`"2006-01-02"`) {

@@ -1,8 +1,11 @@
 package expression
 
 import (
+	"bytes"
 	"time"
+	"unsafe"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -57,6 +60,13 @@ func (d datum) number() (number.Number, bool) {
 	return d.Number()
 }
 
+// alike returns the digits of two plain decimals that have the same scale, which are the usual operands.
+func alike(a, b datum) (x, y int64, ok bool) {
+	x, aScale, aFits := a.Decimal()
+	y, bScale, bFits := b.Decimal()
+	return x, y, aFits && bFits && aScale == bScale && a.form|b.form == plainForm
+}
+
 // plain returns d as JSON has it: a date as ISO text in the stream's zone, and a duration as its seconds.
 func (x *Expr) plain(d datum) value.Value {
 	switch {
@@ -72,12 +82,36 @@ func (x *Expr) plain(d datum) value.Value {
 // spelled returns d as a user would type it. isText is set for text, and for a
 // number, a date or an ObjectId, which take part in operations on text by their shortest spelling.
 func (x *Expr) spelled(d datum) (text []byte, isText bool) {
-	v := x.plain(d).Unwrapped()
-	if v.Kind() == value.Number {
-		return v.AppendKey(nil), true
+	v := d.Value
+	if v.Kind() != value.String {
+		v = x.plain(d).Unwrapped()
 	}
-	return value.Text(v.JSON()), v.Kind() == value.String
+	switch v.Kind() {
+	case value.String:
+		quoted := v.JSON()
+		if body := quoted[1 : len(quoted)-1]; bytes.IndexByte(body, '\\') < 0 {
+			return body, true
+		}
+		return x.made(jsontext.AppendUnquoted(x.text, quoted)), true
+	case value.Number:
+		return x.made(v.AppendKey(x.text)), true
+	}
+	return value.Text(v.JSON()), false
 }
+
+// made takes x.text with something appended, and returns that part.
+func (x *Expr) made(longer []byte) []byte {
+	const mostKept = 64 << 10
+	part := longer[len(x.text):len(longer):len(longer)]
+	x.text, x.hasMade = longer, true
+	if len(longer) > mostKept { // a long loop would else keep all that it has made
+		x.text = nil
+	}
+	return part
+}
+
+// borrow makes no copy, so the string must be cloned to outlive the evaluation.
+func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
 // The methods below read an argument for a function. If it does not suit, they
 // note that and return a harmless value, and the function's result is dropped.
@@ -88,7 +122,7 @@ func (s *site) text(i int) string {
 		s.misfit("")
 		return ""
 	}
-	return string(text)
+	return borrow(text)
 }
 
 // secondOr reads an optional second argument as text.
@@ -127,7 +161,7 @@ func (s *site) date(i int) time.Time {
 
 func (s *site) fromText(text string) datum {
 	s.spend(len(text))
-	return datum{Value: value.FromText(text)}
+	return datum{Value: value.Of(s.x.made(jsontext.AppendString(s.x.text, text)))}
 }
 
 func (s *site) fromNumber(n number.Number) datum {

@@ -4,7 +4,7 @@
 //	share, err := x.Eval([]value.Value{value.Int(1), value.Int(3)}) // in the order of x.Inputs()
 //
 // An expression is a tree of Nodes, which is parsed from text or built as values.
-// It compiles to closures, which allocate only to make text or a container.
+// It compiles to closures, which allocate only to return text or to make a container.
 package expression
 
 import (
@@ -42,6 +42,8 @@ type Expr struct {
 	zone             *time.Location
 
 	in      []value.Value // of the evaluation under way
+	text    []byte        // the memory for the texts that it makes
+	hasMade bool          // some
 	spent   int           // of its budget
 	refusal error         // set while it is being abandoned
 }
@@ -112,7 +114,7 @@ func (x *Expr) SetZone(zone *time.Location) { x.zone = zone }
 // null it is absent, unless x is nothing but a path.
 func (x *Expr) Eval(in []value.Value) (_ value.Value, err error) {
 	defer x.catch(&err)
-	x.in, x.spent = in, 0
+	x.start(in)
 	result := x.plain(x.eval())
 	if result.Kind() == value.Null && x.tree.Kind != Path {
 		return value.Value{}, nil
@@ -122,13 +124,18 @@ func (x *Expr) Eval(in []value.Value) (_ value.Value, err error) {
 			x.refuse("the result is nested deeper than the limit of %d levels", stream.MaxDepth)
 		}
 	}
+	if x.hasMade && result.Kind() == value.String {
+		return result.Clone(), nil
+	}
 	return result, nil
 }
+
+func (x *Expr) start(in []value.Value) { x.in, x.spent, x.text, x.hasMade = in, 0, x.text[:0], false }
 
 // Test reports whether x is neither false nor null.
 func (x *Expr) Test(in []value.Value) (_ bool, err error) {
 	defer x.catch(&err)
-	x.in, x.spent = in, 0
+	x.start(in)
 	return x.eval().isTruthy(), nil
 }
 

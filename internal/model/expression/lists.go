@@ -90,7 +90,7 @@ func member(s *site) datum {
 	container, step := s.args[0], s.args[1]
 	if container.Kind() == value.Object {
 		name, _ := s.x.spelled(step)
-		return datum{Value: value.Of(value.Field(container.JSON(), string(name)))}
+		return datum{Value: value.Of(value.Field(container.JSON(), borrow(name)))}
 	}
 	if n, isNumber := step.number(); isNumber {
 		if position, isWhole := n.Int64(); isWhole {
@@ -134,7 +134,7 @@ func slice(s *site) datum {
 		return s.between(s.args[0], start, end)
 	}
 	characters := s.characters()
-	start, end := bounds(len(characters))
+	start, end := bounds(characters.count)
 	return s.part(characters, start, end)
 }
 
@@ -159,9 +159,9 @@ func length(s *site) datum {
 
 func reverse(s *site) datum {
 	if s.args[0].Kind() == value.String {
-		characters := s.characters()
-		slices.Reverse(characters)
-		return s.fromText(string(characters))
+		runes := []rune(s.characters().text)
+		slices.Reverse(runes)
+		return s.fromText(string(runes))
 	}
 	var all []datum
 	for element := range elements(s.array(0)) {

@@ -27,6 +27,8 @@ type site struct {
 	loop
 	quotients []quotient
 	patterns  patternCache
+	dates     [2]parsedDate
+	layout    string // the latest that was found good
 }
 
 // Check doubts each operation that has met only values that do not suit it. Call it at the end of the input.
@@ -112,7 +114,7 @@ const (
 )
 
 // product multiplies costs without overflow.
-func product(a, b int) int { return int(min(float64(a)*float64(b), 1<<30)) }
+func product(a, b int) int { return int(min(int64(min(a, 1<<30))*int64(min(b, 1<<30)), 1<<30)) }
 
 func (s *site) spend(cost int) {
 	s.x.spent += cost

@@ -18,7 +18,8 @@ const (
 // Matching may run each of them for each byte.
 type pattern struct {
 	*regexp.Regexp
-	size int
+	size  int
+	globs []glob // its alternatives, if they are that simple
 }
 
 var errLargePattern = fmt.Errorf("the pattern is over the limit of %d bytes, or of %d parts with its repeats written out", mostPatternBytes, mostPatternSize)
@@ -36,6 +37,7 @@ func compilePattern(text string) (p pattern, err error) {
 	if p.size = sizeOf(tree); p.size > mostPatternSize {
 		return p, errLargePattern
 	}
+	p.globs = globsOf(tree)
 	p.Regexp, err = regexp.Compile(text)
 	return p, err
 }
@@ -53,29 +55,52 @@ func sizeOf(re *syntax.Regexp) int {
 
 // A patternCache is bounded, since patterns can come from the data.
 type patternCache struct {
-	compiled map[string]pattern
+	compiled map[string]*pattern
 	size     int
+	latest   *pattern
+	lowered  []byte // for a glob
 }
 
 // pattern returns a compiled pattern, and pays for one search of a subject of that length.
-func (s *site) pattern(text string, length int) pattern {
+func (s *site) pattern(text string, length int) *pattern {
 	cache := &s.patterns
-	p, known := cache.compiled[text]
-	if !known {
-		var err error
-		kept := strings.Clone(text) // so that text itself need not be on the heap
-		if p, err = compilePattern(kept); err != nil {
-			s.x.refuse("%v", err)
-		}
-		s.spend(instructionCost * (p.size + len(text)))
-		cache.size += p.size + len(text)
-		if cache.compiled == nil || cache.size > mostPatternSize/4 {
-			*cache = patternCache{compiled: map[string]pattern{}}
-		}
-		cache.compiled[kept] = p
+	if cache.latest == nil || cache.latest.String() != text {
+		cache.latest = s.findPattern(text)
 	}
-	s.spend(product(length/scanBytes+1, p.size))
-	return p
+	s.spend(product(length/scanBytes+1, cache.latest.size))
+	return cache.latest
+}
+
+func (s *site) findPattern(text string) *pattern {
+	cache := &s.patterns
+	if p := cache.compiled[text]; p != nil {
+		return p
+	}
+	p, err := compilePattern(strings.Clone(text))
+	if err != nil {
+		s.x.refuse("%v", err)
+	}
+	s.spend(instructionCost * (p.size + len(text)))
+	cache.size += p.size + len(text)
+	if cache.compiled == nil || cache.size > mostPatternSize/4 {
+		*cache = patternCache{compiled: map[string]*pattern{}}
+	}
+	cache.compiled[p.String()] = &p
+	return &p
+}
+
+func (s *site) matches(subject, text []byte) bool {
+	p := s.pattern(borrow(text), len(subject))
+	for i := range p.globs {
+		matches, isKnown := p.globs[i].match(subject, &s.patterns.lowered)
+		if !isKnown {
+			return p.Match(subject)
+		}
+		if matches {
+			return true
+		}
+	}
+	return p.globs == nil && p.Match(subject)
 }
 
 // regexpExtract gives the first match or one of its groups, and "" if there is none, as DuckDB does.
@@ -85,8 +110,8 @@ func regexpExtract(s *site) datum {
 	if !s.unfit && (group < 0 || group > p.NumSubexp()) {
 		s.x.refuse("the pattern has no group %d", group)
 	}
-	if found := p.FindStringSubmatch(text); found != nil && !s.unfit {
-		return s.fromText(found[group])
+	if found := p.FindStringSubmatchIndex(text); found != nil && !s.unfit && found[2*group] >= 0 {
+		return s.fromText(text[found[2*group]:found[2*group+1]])
 	}
 	return s.fromText("")
 }
@@ -97,7 +122,10 @@ var groupReferences = strings.NewReplacer("$", "$$", `\\`, `\`, `\0`, "${0}", `\
 
 // regexpReplace replaces the first match, or with the flag g all of them. The flag i ignores letter case.
 func regexpReplace(s *site) datum {
-	text, source, template, flags := s.text(0), s.text(1), groupReferences.Replace(s.text(2)), ""
+	text, source, template, flags := s.text(0), s.text(1), s.text(2), ""
+	if strings.ContainsAny(template, `$\`) {
+		template = groupReferences.Replace(template)
+	}
 	if len(s.args) == 4 {
 		flags = s.text(3)
 	}

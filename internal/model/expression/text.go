@@ -12,7 +12,7 @@ import (
 
 func toString(s *site) datum {
 	text, _ := s.x.spelled(s.args[0])
-	return s.fromText(string(text))
+	return s.fromText(borrow(text))
 }
 
 // toBool reads what SQL's CAST does.
@@ -40,25 +40,46 @@ func trimmer(cut func(text, characters string) string, cutIf func(string, func(r
 	})
 }
 
-func (s *site) characters() []rune {
+// characters are a text that is cut by position.
+type characters struct {
+	text  string
+	count int
+}
+
+func (s *site) characters() characters {
 	s.spend(s.args[0].Size())
-	return []rune(s.text(0))
+	text := s.text(0)
+	return characters{text, utf8.RuneCountInString(text)}
+}
+
+// offset returns how many bytes the first n characters take.
+func (c characters) offset(n int) int {
+	if c.count == len(c.text) {
+		return n
+	}
+	for at := range c.text {
+		if n == 0 {
+			return at
+		}
+		n--
+	}
+	return len(c.text)
 }
 
 // part returns those of the characters that follow position start, through position end.
-func (s *site) part(characters []rune, start, end int) datum {
-	end = max(0, min(end, len(characters)))
-	return s.fromText(string(characters[max(0, min(start, end)):end]))
+func (s *site) part(c characters, start, end int) datum {
+	end = max(0, min(end, c.count))
+	return s.fromText(c.text[c.offset(max(0, min(start, end))):c.offset(end)])
 }
 
 // substr counts a negative start from the end, and a negative length backwards, as DuckDB does.
 func substr(s *site) datum {
 	characters, start := s.characters(), s.integerOr(1, 1)-1
 	if start < -1 {
-		start += len(characters) + 1
+		start += characters.count + 1
 	}
 	if len(s.args) == 2 {
-		return s.part(characters, start, len(characters))
+		return s.part(characters, start, characters.count)
 	}
 	end := start + s.integerOr(2, 0)
 	return s.part(characters, min(start, end), max(start, end))
@@ -68,7 +89,7 @@ func substr(s *site) datum {
 func leftPart(s *site) datum {
 	characters, n := s.characters(), s.integerOr(1, 0)
 	if n < 0 {
-		n += len(characters)
+		n += characters.count
 	}
 	return s.part(characters, 0, n)
 }
@@ -76,9 +97,9 @@ func leftPart(s *site) datum {
 func rightPart(s *site) datum {
 	characters, n := s.characters(), s.integerOr(1, 0)
 	if n < 0 {
-		n += len(characters)
+		n += characters.count
 	}
-	return s.part(characters, len(characters)-n, len(characters))
+	return s.part(characters, characters.count-n, characters.count)
 }
 
 func splitPart(s *site) datum {

@@ -20,6 +20,9 @@ func Equal(a, b []byte) bool {
 	if kind < String || kind != KindOf(b) {
 		return false
 	}
+	if kind == String && differBeforeEscapes(a, b) {
+		return false
+	}
 	if IsLeaf(a) || IsLeaf(b) || max(len(a), len(b)) > MaxListed {
 		return bytes.Equal(Canonical(a), Canonical(b))
 	}
@@ -28,6 +31,17 @@ func Equal(a, b []byte) bool {
 	}
 	// Members that are spelled alike need no canonical form, and the first difference decides.
 	return slices.EqualFunc(sortedFields(a), sortedFields(b), func(x, y Member) bool { return x.Step == y.Step && Equal(x.Value, y.Value) })
+}
+
+// differBeforeEscapes looks only at the start of two strings.
+func differBeforeEscapes(a, b []byte) bool {
+	const start = 32
+	for i := 1; i < min(len(a), len(b), start) && a[i] != '\\' && b[i] != '\\'; i++ {
+		if a[i] != b[i] {
+			return true
+		}
+	}
+	return false
 }
 
 // equalArrays goes through two arrays in step, since lists of their elements

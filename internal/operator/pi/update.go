@@ -21,8 +21,9 @@ func (o *projector) takeUpdate(e *flow.Event) error {
 		if err := o.compute(e, r); err != nil {
 			return err
 		}
-		o.table.Commit(r, e)
-		return o.mirror.Update(&s.Written, o.fields)
+		err := o.mirror.Update(&s.Written, o.fields)
+		o.table.Commit(r, e) // only now, since the results may share the record's memory
+		return err
 	}
 	o.lines.Start(e)
 	for line := o.lines.Line(); line != nil; line = o.lines.Line() {
@@ -81,7 +82,7 @@ func (o *projector) compute(e *flow.Event, r *flow.Record) error {
 				if err != nil {
 					return err
 				}
-				f.results = append(f.results, flow.Point{Time: at, Value: v.Clone()})
+				f.results = append(f.results, flow.Point{Time: at, Value: v})
 			}
 		}
 		return nil

@@ -255,8 +255,9 @@ func (p *parser) like(left term, flags string) (term, error) {
 		return left, p.fail(t, "expected one pattern in quotes, such as 'node%%'")
 	}
 	wildcards := strings.NewReplacer(`\\\\`, `\\`, `\\%`, "%", `\\_`, "_", "%", ".*", "_", ".")
-	pattern := flags + "^" + wildcards.Replace(regexp.QuoteMeta(t.text)) + "$"
-	return binary(left, "matches", textTerm(pattern)), nil
+	pattern := "^" + wildcards.Replace(regexp.QuoteMeta(t.text)) + "$"
+	pattern = strings.TrimSuffix(strings.TrimPrefix(pattern, "^.*"), ".*$") // a search is quicker than these
+	return binary(left, "matches", textTerm(flags+pattern)), nil
 }
 
 func (p *parser) between(left term) (term, error) {
