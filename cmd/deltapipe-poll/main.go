@@ -68,7 +68,7 @@ func duration(c *cli.Context, flag string) (time.Duration, error) {
 // recordingFlags spells the flags that bear on what a reply becomes.
 func recordingFlags(c *cli.Context) (text string) {
 	for _, flag := range c.Command.Flags {
-		if name := flag.Names()[0]; c.IsSet(name) && !slices.Contains([]string{"header", "H", "time", "timeout", "every", "db", "wait"}, name) {
+		if name := flag.Names()[0]; c.IsSet(name) && !slices.Contains([]string{"header", "H", "time", "timeout", "every", "db", "wait", "dry-run"}, name) {
 			text += fmt.Sprintf("--%s %v\n", name, c.Generic(name))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/sibling"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/cli/dryrun"
 	"github.com/deltapipe/deltapipe/internal/cli/ingestcmd"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 )
@@ -43,8 +44,9 @@ noam-advise, noam-link, noam-entity and noam-store. "deltapipe nu …" runs ours
 nu is another program.`,
 		Commands: []*cli.Command{
 			ingestcmd.PollCommand(handOver("deltapipe-poll")), sqlCommand(), runCommand(), exportCommand(), duckdbCommand(), statCommand(), diffCommand(), logCommand(), freshCommand(),
-			getCommand(), createCommand(), updateCommand(), pushCommand(), removeCommand(), deleteCommand(), incrCommand(),
-			appendCommand(), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), restoreCommand(), checkCommand(), repairCommand(),
+			getCommand(), withDryRun(createCommand()), withDryRun(updateCommand()), withDryRun(pushCommand()),
+			withDryRun(removeCommand()), withDryRun(deleteCommand()), withDryRun(incrCommand()),
+			withDryRun(appendCommand()), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), restoreCommand(), checkCommand(), repairCommand(),
 		},
 	})
 }
@@ -60,6 +62,14 @@ func handOver(program string) cli.ActionFunc {
 	}
 }
 
+// withDryRun gives --dry-run to a command that writes records.
+func withDryRun(writer *cli.Command) *cli.Command {
+	action := writer.Action
+	writer.Flags = append(writer.Flags, command.DryRunFlag())
+	writer.Action = func(c *cli.Context) error { return dryrun.Run(c, action) }
+	return writer
+}
+
 // writerFlags are those of every command that takes the database's lock.
 func writerFlags(more ...cli.Flag) []cli.Flag {
 	return append(more, command.DBFlag(), command.WaitFlag())
@@ -71,7 +81,7 @@ func writerOptions(c *cli.Context, least, most int) (db.Options, error) {
 		return db.Options{}, err
 	}
 	wait, err := command.Wait(c)
-	return db.Options{Wait: wait, Warn: command.Warner(c).Printf}, err
+	return dryrun.Options(c, db.Options{Wait: wait, Warn: command.Warner(c).Printf}), err
 }
 
 func openWriter(c *cli.Context, create bool, least, most int) (*db.Writer, error) {

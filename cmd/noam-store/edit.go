@@ -5,6 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/store/replicate"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -19,7 +21,7 @@ import (
 func editFlags(own ...cli.Flag) []cli.Flag {
 	return storeFlags("5s", append(append(own, command.RuleFlags()...), &cli.StringFlag{
 		Name: "if-version", Usage: "change nothing and exit 3 unless the record has version `N`; 0 means that it must not exist",
-	})...)
+	}, command.DryRunFlag())...)
 }
 
 func putCommand() *cli.Command {
@@ -164,6 +166,16 @@ func withEdit(c *cli.Context, least, most int, use func(edit.Editor, edit.Edit) 
 		if err := fault.CheckKey(target.Key); err != nil {
 			return err
 		}
-		return use(edit.Editor{Client: conn}, target)
+		if !command.IsDryRun(c) {
+			return use(edit.Editor{Client: conn}, target)
+		}
+		return printDifferences(c, func(report replicate.Differences) error {
+			return use(edit.Editor{Client: conn, Preview: func(key string, old, edited []byte) error {
+				if value.Equal(old, edited) {
+					return nil
+				}
+				return report(key, old, edited)
+			}}, target)
+		})
 	})
 }

@@ -84,6 +84,9 @@ func (r countedReader) Read(p []byte) (int, error) {
 // PrintCommitted prints the result of a change that is already stored. If it cannot,
 // even for a closed pipe, the error says so, lest the change be made a second time.
 func PrintCommitted(c *cli.Context, result string) error {
+	if IsDryRun(c) { // its table has the result
+		return nil
+	}
 	signal.Ignore(syscall.SIGPIPE)
 	_, err := fmt.Fprintln(c.App.Writer, result)
 	if err == nil {

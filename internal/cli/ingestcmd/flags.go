@@ -72,7 +72,7 @@ func Flags(own ...cli.Flag) []cli.Flag {
 			&cli.BoolFlag{Name: "force", Usage: "store the input although it looks like a mistake"},
 		),
 		Group("The database",
-			command.DBFlag(), command.WaitFlag(),
+			command.DBFlag(), command.WaitFlag(), command.DryRunFlag(),
 			&cli.BoolFlag{Name: "stdout", Usage: "write the stream to stdout, and touch no database"},
 			&cli.StringSliceFlag{Name: "forget", Usage: "take back a `FLAG` that the class remembers, or one value of it, as in ignore=PATH"},
 		),

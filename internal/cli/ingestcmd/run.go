@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/cli/dryrun"
 	"github.com/deltapipe/deltapipe/internal/cli/progress"
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
@@ -21,6 +22,16 @@ import (
 
 // Run reads the flags, and calls record with them and with where the records are to go.
 func Run(c *cli.Context, record func(ingest.Options, feed.Book) error) error {
+	switch {
+	case command.IsDryRun(c) && c.Bool("stdout"):
+		return fault.Usage("--dry-run compares with the database, and --stdout reads none; use one of them")
+	case command.IsDryRun(c) && c.IsSet("every"):
+		return fault.Usage("--dry-run prints at the end, and --every has none; leave out --every")
+	}
+	return dryrun.Run(c, func(c *cli.Context) error { return run(c, record) })
+}
+
+func run(c *cli.Context, record func(ingest.Options, feed.Book) error) error {
 	options, err := readOptions(c)
 	if err != nil {
 		return err
@@ -47,7 +58,7 @@ func Run(c *cli.Context, record func(ingest.Options, feed.Book) error) error {
 		if err != nil {
 			return err
 		}
-		return record(options, feed.Database(command.DB(c), db.Options{Wait: wait, Warn: options.Warn.Printf}))
+		return record(options, feed.Database(command.DB(c), dryrun.Options(c, db.Options{Wait: wait, Warn: options.Warn.Printf})))
 	}
 	out := stream.NewWriter(c.App.Writer)
 	book := ledger.NewPrinted(stream.NewBegin(0, clock.ZoneName(options.Zone), false), out)

@@ -19,6 +19,9 @@ type Options = txn.Options
 
 // Backend returns what runs the transactions at a place.
 func Backend(place string, options Options) txn.Backend {
+	if options.Substitute != nil {
+		return options.Substitute(options)
+	}
 	if bucket.IsURL(place) {
 		return remote.Open(place, options)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/ledger"
 	"github.com/deltapipe/deltapipe/internal/model/tabular"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
@@ -37,6 +38,27 @@ func (d *Diff) Class(view *db.View, class string, from, to stream.Time, chosen m
 	for key, found := range chosen {
 		chosen[key] = found || c.earlier.Has(key) || c.later.Has(key)
 	}
+	return d.print(c, from > to)
+}
+
+// Between prints how the last state of a class differs in two views, of which the first may lack it.
+func (d *Diff) Between(before, after *db.View, class string) (err error) {
+	var c changes
+	if before.Class(class) == nil {
+		c.earlier, err = ledger.NewClass(class, &ledger.Meta{}, nil)
+	} else {
+		c.earlier, err = before.ValuesAt(class, stream.MaxTime, &db.Scan{})
+	}
+	if err != nil {
+		return err
+	}
+	if c.later, err = after.ValuesAt(class, stream.MaxTime, &db.Scan{}); err != nil {
+		return err
+	}
+	return d.print(c, false)
+}
+
+func (d *Diff) print(c changes, isBackward bool) error {
 	for _, key := range c.keys() {
 		old, err := c.earlier.Value(key)
 		if err != nil {
@@ -46,7 +68,7 @@ func (d *Diff) Class(view *db.View, class string, from, to stream.Time, chosen m
 		if err != nil {
 			return err
 		}
-		if from > to {
+		if isBackward {
 			old, current = current, old
 		}
 		if err := d.Record(key, old, current); err != nil {

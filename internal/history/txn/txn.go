@@ -45,6 +45,8 @@ type Options struct {
 	Warn func(format string, args ...any)
 	// Progress, if set, is told how many segments a conversion has done.
 	Progress func(done, total int)
+	// Substitute, if set, returns a backend to use in place of the database's own.
+	Substitute func(Options) Backend
 
 	// Disk and SealAfter replace the real disk and the least size of a full segment, for tests.
 	Disk      vfs.Disk

@@ -20,7 +20,11 @@ import (
 )
 
 // An Editor works on the records of one store.
-type Editor struct{ *client.Client }
+type Editor struct {
+	*client.Client
+	// Preview, if set, is given each change in place of the store. A record that does not exist is nil.
+	Preview func(key string, old, edited []byte) error
+}
 
 // AnyVersion is the IfVersion of an edit that has no condition.
 const AnyVersion = -1
@@ -124,6 +128,9 @@ func (c Editor) tryEdit(ctx context.Context, e Edit, edit patch.Edit) (result pa
 	}
 	if types, typed := c.Store.(store.Retyper); typed && e.isSum {
 		change.KeepNumberType(result, types)
+	}
+	if c.Preview != nil {
+		return result, c.Preview(e.Key, whole, result.Whole)
 	}
 	change.Exact = e.IfVersion != AnyVersion
 	if store.VersionOf(change.After) == store.Unversioned && len(change.Set)+len(change.Unset) == 0 {

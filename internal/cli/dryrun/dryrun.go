@@ -1,0 +1,67 @@
+// Package dryrun gives --dry-run to a command that writes records to a database.
+// The command runs as usual on a db.DryRun, and then the differences are printed as deltapipe diff prints them.
+package dryrun
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/history/report"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
+)
+
+type contextKey struct{}
+
+// Options returns a writer's options, with the dry run that Run has begun, if any.
+func Options(c *cli.Context, options db.Options) db.Options {
+	if dry, ok := c.Context.Value(contextKey{}).(*db.DryRun); ok {
+		options.Substitute = dry.For
+	}
+	return options
+}
+
+// Run calls an action, whose writers must have their options from Options.
+func Run(c *cli.Context, action cli.ActionFunc) error {
+	if !command.IsDryRun(c) {
+		return action(c)
+	}
+	dry, err := db.NewDryRun(command.DB(c))
+	if err != nil {
+		return err
+	}
+	c.Context = context.WithValue(c.Context, contextKey{}, dry)
+	if err = action(c); err == nil {
+		err = printChanges(c, dry)
+	}
+	return cmp.Or(err, dry.Close())
+}
+
+func printChanges(c *cli.Context, dry *db.DryRun) error {
+	after, err := dry.After()
+	if err != nil {
+		return err
+	}
+	var layout tabular.Options // the --format of noam-ingest is that of its input
+	if command.IsTerminal(c.App.Writer) {
+		layout.Format = "table"
+	}
+	differences, err := report.NewDiff(layout, c.App.Writer)
+	for _, class := range after.Classes() {
+		was, is := dry.Before.Class(class), after.Class(class)
+		if err != nil || was != nil && was.Changed == is.Changed {
+			continue
+		}
+		if was != nil && was.Past() != is.Past() {
+			command.Warner(c).Printf("the past of class %s would change too, and the table shows only its last state", class)
+		}
+		err = differences.Between(dry.Before, after, class)
+	}
+	if err != nil {
+		return err
+	}
+	return differences.Close()
+}
