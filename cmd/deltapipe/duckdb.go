@@ -2,17 +2,24 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/cli/command"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/export"
 	"github.com/deltapipe/deltapipe/stream"
@@ -30,11 +37,10 @@ a table on a terminal, and otherwise JSON Lines.
 Examples:
    tau --at now | deltapipe duckdb 'SELECT owner, string_agg(key) FROM versions GROUP BY ALL'
    tau | deltapipe duckdb --database bikes.duckdb 'CREATE OR REPLACE TABLE bikes AS FROM versions'`,
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "database", Usage: "open this DuckDB `FILE`, to read or keep other tables"},
-			operator.ZoneFlag.CLI(),
-		},
-		Action: runDuckDB,
+		Flags: append(
+			command.Flags(operator.FormatFlag.Saying("print as `FORMAT`: tsv, table, csv, json, jsonl or markdown (default: by the name of -o)"), operator.OutputFlag, operator.ZoneFlag),
+			&cli.StringFlag{Name: "database", Usage: "open this DuckDB `FILE`, to read or keep other tables"}),
+		Action: command.Redirected(runDuckDB),
 	}
 }
 
@@ -46,12 +52,19 @@ func runDuckDB(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	format := command.Format(c)
+	if format == tabular.Prometheus {
+		return fault.Usage("DuckDB hands over its sums and decimals as text, which would become labels; use deltapipe sql --format prometheus")
+	} else if err := tabular.CheckFormat(format); err != nil {
+		return err
+	}
+	printsItself := format == "" && command.IsTerminal(c.App.Writer)
 	program, err := exec.LookPath("duckdb")
 	if err != nil {
 		return fmt.Errorf("%w; install it from duckdb.org, or write a file with deltapipe export", err)
 	}
 	words := []string{"-bail", "-batch", "-c", duckdbSetup, "-c", args[0]}
-	if !command.IsTerminal(c.App.Writer) {
+	if !printsItself {
 		words = append([]string{"-jsonlines"}, words...)
 	}
 	if c.IsSet("database") {
@@ -95,7 +108,7 @@ func runDuckDB(c *cli.Context) error {
 	duckdb := exec.CommandContext(ctx, program, words...)
 	duckdb.Env = append(os.Environ(), "DELTAPIPE_TZ="+zone.String(), "DELTAPIPE_VERSIONS="+file.Name())
 	duckdb.Stderr = c.App.ErrWriter
-	if command.IsTerminal(c.App.Writer) {
+	if printsItself {
 		duckdb.Stdout = c.App.Writer
 		return duckdb.Run()
 	}
@@ -106,7 +119,7 @@ func runDuckDB(c *cli.Context) error {
 	if err := duckdb.Start(); err != nil {
 		return err
 	}
-	if err := copyRows(c.App.Writer, rows); err != nil {
+	if err := printRows(c.App.Writer, rows, cmp.Or(format, "jsonl")); err != nil {
 		stop()
 		_ = duckdb.Wait() // it has just been killed
 		return err
@@ -114,20 +127,38 @@ func runDuckDB(c *cli.Context) error {
 	return duckdb.Wait()
 }
 
-// copyRows leaves out the lone { that DuckDB 1.5 writes for a result with no rows.
-func copyRows(to io.Writer, from io.Reader) error {
-	in, out := bufio.NewReader(from), bufio.NewWriter(to)
-	for {
-		line, readErr := in.ReadString('\n')
-		if line != "{\n" {
-			if _, err := out.WriteString(line); err != nil {
-				return err
-			}
+// printRows prints DuckDB's JSON Lines as a table. NaN and Infinity, which JSON lacks, become null.
+func printRows(to io.Writer, from io.Reader, format string) error {
+	in, printer := bufio.NewScanner(from), tabular.NewPrinter(tabular.Options{Format: format}, to)
+	in.Buffer(nil, math.MaxInt)
+	var header []string
+	for in.Scan() {
+		if in.Text() == "{" { // DuckDB 1.5 writes that for a result with no rows
+			continue
 		}
-		if errors.Is(readErr, io.EOF) {
-			return out.Flush()
-		} else if readErr != nil {
-			return readErr
+		_, err := jsontext.ScanNonFinite(in.Bytes())
+		if err != nil || value.KindOf(in.Bytes()) != value.Object {
+			return fmt.Errorf("DuckDB printed %.100q, which is no row; to see its own output, run this on a terminal", in.Text())
+		}
+		var names []string
+		var cells []stream.Attr
+		for step, v := range value.Children(jsontext.NullNonFinite(in.Bytes())) {
+			names, cells = append(names, step.Field), append(cells, stream.Attr{Name: step.Field, Value: v})
+		}
+		if header == nil {
+			header, err = names, printer.Header(names)
+		} else if tabular.HasHeader(format) && !slices.Equal(header, names) {
+			err = fault.Usage("the statements give different columns, and a table has one header; use --format jsonl")
+		}
+		if err == nil {
+			err = printer.Row(cells)
+		}
+		if err != nil {
+			return err
 		}
 	}
+	if err := in.Err(); err != nil {
+		return err
+	}
+	return printer.Close()
 }

@@ -5,6 +5,7 @@ package dryrun
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/urfave/cli/v2"
 
@@ -34,31 +35,38 @@ func Run(c *cli.Context, action cli.ActionFunc) error {
 		return err
 	}
 	c.Context = context.WithValue(c.Context, contextKey{}, dry)
-	if err = action(c); err == nil {
-		err = printChanges(c, dry)
-	}
-	return cmp.Or(err, dry.Close())
+	return cmp.Or(rehearse(c, action, dry), dry.Close())
 }
 
-func printChanges(c *cli.Context, dry *db.DryRun) error {
+func rehearse(c *cli.Context, action cli.ActionFunc, dry *db.DryRun) error {
+	failure := action(c)
 	after, err := dry.After()
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case failure != nil && after.Manifest.Commits > dry.Before.Manifest.Commits: // its message may speak of what is stored
+		return fmt.Errorf("%w\nThis was a dry run, so nothing is stored", failure)
+	case failure != nil:
+		return failure
 	}
+	return printChanges(c, dry.Before, after)
+}
+
+func printChanges(c *cli.Context, before, after *db.View) error {
 	var layout tabular.Options // the --format of noam-ingest is that of its input
 	if command.IsTerminal(c.App.Writer) {
 		layout.Format = "table"
 	}
 	differences, err := report.NewDiff(layout, c.App.Writer)
 	for _, class := range after.Classes() {
-		was, is := dry.Before.Class(class), after.Class(class)
+		was, is := before.Class(class), after.Class(class)
 		if err != nil || was != nil && was.Changed == is.Changed {
 			continue
 		}
 		if was != nil && was.Past() != is.Past() {
 			command.Warner(c).Printf("the past of class %s would change too, and the table shows only its last state", class)
 		}
-		err = differences.Between(dry.Before, after, class)
+		err = differences.Between(before, after, class)
 	}
 	if err != nil {
 		return err
