@@ -2,6 +2,7 @@ package testscripts
 
 import (
 	"bufio"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -54,7 +55,11 @@ func TestDemo(t *testing.T) {
 	testbin.Long(t)
 	t.Parallel()
 	testbin.Need(t, "ps")
-	output, err := testbin.Shell(t, t.TempDir(), script("demo")).CombinedOutput()
+	dir := t.TempDir()
+	output, err := testbin.Shell(t, dir, script("demo")).CombinedOutput()
+	if page, err := os.ReadFile(filepath.Join(dir, "demo.html")); !strings.Contains(string(page), `"class":"process"`) {
+		t.Errorf("there is no report: %v", err)
+	}
 	if text := string(output); err != nil || strings.Contains(text, "warning") || !strings.Contains(text, "class process\n") {
 		t.Errorf("%v:\n%s", err, text)
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 // runWorkflow runs the scripts of the recipe's first job as GitHub would, in a new directory
-// and with none of our commands on PATH. It returns the page that would be published.
+// and with none of our commands on PATH. It returns the page that would be published, even after a failure.
 func runWorkflow(t *testing.T, settings map[string]string) (page, output string, err error) {
 	text, err := os.ReadFile(filepath.Join(testbin.Root(), "scripts/recipes/github-actions.yml"))
 	must(t, err)
@@ -34,24 +34,30 @@ func runWorkflow(t *testing.T, settings map[string]string) (page, output string,
 	}
 	must(t, yaml.Unmarshal(text, &workflow))
 	dir, site := t.TempDir(), ""
+	var failure error
 	for _, step := range workflow.Jobs["poll"].Steps {
+		site = step.With["path"]
+		if failure != nil {
+			continue
+		}
 		added, _ := os.ReadFile(filepath.Join(dir, "path"))
 		cmd := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
-		cmd.Dir, site = dir, step.With["path"]
+		cmd.Dir = dir
 		cmd.Env = []string{
 			"PATH=" + strings.ReplaceAll(string(added), "\n", ":") + "/usr/bin:/bin", "HOME=" + dir,
-			"RUNNER_TEMP=" + dir, "GITHUB_PATH=" + filepath.Join(dir, "path"), "AWS_EC2_METADATA_DISABLED=true",
+			"RUNNER_TEMP=" + dir, "GITHUB_PATH=" + filepath.Join(dir, "path"), "GITHUB_OUTPUT=" + filepath.Join(dir, "outputs"), "AWS_EC2_METADATA_DISABLED=true",
 		}
 		for name, expression := range step.Env {
 			cmd.Env = append(cmd.Env, name+"="+settings[strings.Trim(expression, "${ }")])
 		}
 		printed, err := cmd.CombinedOutput()
-		if output += string(printed); err != nil {
-			return "", output, err
-		}
+		output, failure = output+string(printed), err
+	}
+	if outputs, _ := os.ReadFile(filepath.Join(dir, "outputs")); string(outputs) != "page=made\n" {
+		return "", output, failure
 	}
 	index, err := os.ReadFile(filepath.Join(dir, site, "index.html"))
-	return string(index), output, errors.Join(err, os.RemoveAll(dir))
+	return string(index), output, errors.Join(failure, err, os.RemoveAll(dir))
 }
 
 func TestTheWorkflowKeepsAHistoryAcrossMachines(t *testing.T) {
@@ -81,10 +87,10 @@ func TestTheWorkflowKeepsAHistoryAcrossMachines(t *testing.T) {
 	}
 
 	settings["vars.DELTAPIPE_DB"] = "s3://deltapipe-test/workflow-" + rand.Text()
-	for _, want := range []string{`"values":["1"]`, "", `"values":["1","3"]`} { // the feed is down for the second run
+	for run, want := range []string{`"num_bikes_available":1}`, `"state":"failing"`, `,0,1,3]]`} { // the feed is down for the second run
 		page, output, err := runWorkflow(t, settings)
-		if good := want != ""; (err == nil) != good || (output == "") != good || !strings.Contains(page, want) {
-			t.Errorf("the run that should draw %q: %v: %s", want, err, output)
+		if good := run != 1; (err == nil) != good || (output == "") != good || !strings.Contains(page, want) {
+			t.Errorf("the run that should show %q: %v: %s", want, err, output)
 		}
 	}
 }

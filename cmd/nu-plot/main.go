@@ -113,10 +113,11 @@ func collect(c *cli.Context, paths []string) (nuplot.Figure, error) {
 }
 
 func outputFormat(c *cli.Context) string {
-	if c.IsSet("format") || !c.IsSet("output") {
+	file := operator.Output(c.String("output"))
+	if c.IsSet("format") || file == "" {
 		return cmp.Or(c.String("format"), "text")
 	}
-	ending := strings.ToLower(strings.TrimPrefix(filepath.Ext(c.String("output")), "."))
+	ending := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), "."))
 	if ending == "txt" {
 		return "text"
 	}

@@ -1,4 +1,4 @@
-# Polls a feed into a bucket, and publishes a chart of its last week on GitHub Pages.
+# Polls a feed into a bucket, and publishes a report of its last week on GitHub Pages.
 # Copy this to .github/workflows/poll.yml. docs/recipes.md says what else to set.
 name: poll
 
@@ -21,6 +21,8 @@ jobs:
   poll:
     runs-on: ubuntu-latest
     timeout-minutes: 10
+    outputs:
+      page: ${{ steps.record.outputs.page }}
     steps:
       - name: Install deltapipe
         env:
@@ -32,7 +34,8 @@ jobs:
           tar -xzf "$home.tar.gz" -C "$home" --strip-components 1
           printf '%s\n' "$home/bin" >>"$GITHUB_PATH"
 
-      - name: Record a snapshot, and draw the page
+      - name: Record a snapshot, and make the page
+        id: record
         env:
           FEED: ${{ vars.FEED }}
           DELTAPIPE_DB: ${{ vars.DELTAPIPE_DB }}
@@ -42,16 +45,22 @@ jobs:
           AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
         run: |
           : "${DELTAPIPE_DB:?set it to s3://BUCKET/PREFIX, or the history is lost with this machine}"
-          deltapipe poll "$FEED" --class station --records data.stations --id station_id
+          # A failed poll fails the run, but only after the page has been made, which then says so.
+          status=0
+          deltapipe poll "$FEED" --class station --records data.stations --id station_id || status=$?
           mkdir site
-          tau now-7d now | nu-plot --title 'Bikes in the last week' -o site/index.html num_bikes_available
+          deltapipe report now-7d now --class station -o site/index.html
+          echo page=made >>"$GITHUB_OUTPUT"
+          exit "$status"
 
       - uses: actions/upload-pages-artifact@v4
+        if: ${{ !cancelled() && steps.record.outputs.page == 'made' }}
         with:
           path: site
 
   publish:
     needs: poll
+    if: ${{ !cancelled() && needs.poll.outputs.page == 'made' }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:

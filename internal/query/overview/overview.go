@@ -1,0 +1,89 @@
+// Package overview makes the page of "deltapipe report": one file that shows what happened to a class in a window.
+//
+// It asks four pipelines, and fits their answers into a fixed number of bytes:
+//
+//	tau | epsilon                               the changes
+//	tau --at END                                the records
+//	tau | psi CNT | phi SPAN CNT,MIN CNT,MAX    their count over time
+//	tau | pi n=… | phi SPAN n,MIN n,MAX         each record's numbers over time
+package overview
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/query/catalog"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// DataBytes leaves room in 5 MB for the rest of the page.
+const DataBytes = 4_600_000
+
+// A Request says what a page is about.
+type Request struct {
+	View  *db.View
+	Class string
+	// Query gives the database, the window and the zone.
+	Query tau.Query
+	// Bytes is the most that the records and their changes take.
+	Bytes int
+}
+
+// A source asks about one class and one window, whatever is committed meanwhile.
+type source struct {
+	ctx      context.Context
+	query    tau.Query
+	from, to stream.Time // to is not included
+}
+
+// Write writes the page.
+func Write(ctx context.Context, r Request, out io.Writer, warn fault.Warn) error {
+	r.Query.Classes = []string{r.Class}
+	window, err := tau.Settle(r.Query)
+	if err != nil {
+		return err
+	}
+	s, first := source{ctx, r.Query, window.From, window.To}, r.View.Class(r.Class).First
+	if first < s.to {
+		s.from = max(s.from, first)
+	}
+	s.query.From, s.query.To = &s.from, &s.to
+
+	spans := s.spans(mostSpans)
+	log := newChangeLog(first, spans, r.Bytes)
+	if err := s.ask(flow.SinkFunc(log.take), warn, operator.Call{Name: "epsilon"}); err != nil {
+		return err
+	}
+	p := page{Class: r.Class, Zone: r.Query.Zone.String(), From: instant(s.from), To: instant(s.to), Made: instant(r.Query.Now), Totals: log.totals}
+	if p.Health, err = healthOf(r.View, r.Class, r.Query.Now, log.outages); err != nil {
+		return err
+	}
+	if p.Count, err = s.count(spans); err != nil {
+		return err
+	}
+	p.Activity = log.activity(s.from)
+	if err := p.addRecords(s, log, r.Bytes); err != nil {
+		return err
+	}
+	return p.write(out)
+}
+
+// ask runs tau and some operators in this process. tau then reads only what they do.
+func (s source) ask(answer flow.Sink, warn fault.Warn, calls ...operator.Call) error {
+	head := flow.FromStream(answer)
+	for _, call := range slices.Backward(calls) {
+		definition, _ := catalog.Find(call.Name)
+		op, err := definition.New(call, operator.Env{Out: head, Warn: warn, Then: s.query.Then})
+		if err != nil {
+			return err
+		}
+		head, s.query.Then = op.Sink, slices.Insert(s.query.Then, 0, op.Traits)
+	}
+	return tau.Run(s.ctx, s.query, head, warn)
+}
