@@ -29,6 +29,9 @@ type Traits struct {
 
 	// Reduces is set if it usually writes far less than it reads, so that a split of it pays.
 	Reduces bool
+	// IgnoresPast is set if its output depends only on the records that are live at the end.
+	// Combines is set if it only adds up partial results.
+	IgnoresPast, Combines bool
 	// ShowsOrder is set if its output depends on the order of the lines within an instant, which a split may change.
 	ShowsOrder bool
 
@@ -46,6 +49,14 @@ func ReadsClock() Traits {
 
 // IsInstantaneous reports whether the output at an instant depends only on the records at that instant.
 func (t Traits) IsInstantaneous() bool { return t.ByTime && t.Spans == nil }
+
+// IgnoresPast reports whether that holds for a chain of operators.
+func IgnoresPast(chain []Traits) bool {
+	if len(chain) > 0 && chain[0].Combines {
+		chain = chain[1:]
+	}
+	return len(chain) > 0 && chain[0].IgnoresPast
+}
 
 // Paths tell which parts of a record an operator uses.
 type Paths struct {
@@ -71,6 +82,15 @@ func Reads(chain []Traits) (paths []*record.Selector, all bool) {
 		}
 	}
 	return paths, all
+}
+
+// IsRead returns a test of whether an attribute of its input may matter to a chain of operators.
+func IsRead(chain []Traits) func(name string) bool {
+	paths, all := Reads(chain)
+	if all {
+		return func(string) bool { return true }
+	}
+	return record.Affecting(paths)
 }
 
 // replaces reports whether all that a later operator reads at a path was written by this one.

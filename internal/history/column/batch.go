@@ -70,16 +70,20 @@ func (b *Batch) Size() int {
 // Peek returns the time and op of the next line.
 func (b *Batch) Peek() (stream.Time, stream.Op) {
 	row := &b.rows[b.position]
+	return row.time, b.opOf(row)
+}
+
+func (b *Batch) opOf(row *line) stream.Op {
 	if row.shape == runForm {
-		return row.time, stream.Update
+		return stream.Update
 	}
-	return row.time, b.ops[row.shape]
+	return b.ops[row.shape]
 }
 
 // Each gives a sink the events up to the first that is not before until, unless they were selected as text.
 // It numbers their keys, so all that is read of a class must go through the same Keys.
 func (b *Batch) Each(until stream.Time, keys *flow.Keys, sink flow.Sink) error {
-	if !b.isLocalised && keys.Limit() >= manyRecords {
+	if !b.isLocalised {
 		b.isLocalised = true
 		b.localise(keys)
 	}
@@ -103,7 +107,7 @@ func (b *Batch) take() *line {
 	if row.shape == runForm {
 		e.Op, e.Unset = stream.Update, nil
 		for _, s := range b.series[row.first:] {
-			e.Set = append(e.Set, flow.Field{Name: b.names[s.column], Points: b.points[s.from:s.to]})
+			e.Set = flow.AppendField(e.Set, b.names[s.column], b.points[s.from:s.to])
 			if s.isLast {
 				break
 			}
@@ -115,7 +119,7 @@ func (b *Batch) take() *line {
 	if !b.noValues {
 		points := b.points[row.first:]
 		for i, name := range f.set {
-			e.Set = append(e.Set, flow.Field{Name: name, Points: points[i : i+1]})
+			e.Set = flow.AppendField(e.Set, name, points[i:i+1])
 		}
 	}
 	return row

@@ -3,6 +3,7 @@ package column
 import (
 	"github.com/deltapipe/deltapipe/internal/history/column/encoding"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 // Where the records are too many for the processor's cache, a query mostly waits for memory:
@@ -10,14 +11,31 @@ import (
 // and gives the rows of a stretch in the order of their numbers, which is how that state is laid out.
 const manyRecords = 1 << 14
 
+// A fate is what the rows that are left do to a key.
+type fate uint8
+
+const (
+	unmentioned fate = iota
+	mentioned
+	born // its first row is a whole record, and none deletes it
+)
+
 func (b *Batch) localise(keys *flow.Keys) {
-	wanted := make([]int32, 0, len(b.ids))
-	for i := b.position; i < len(b.rows); i++ {
-		if k := b.rows[i].key; b.ids[k] == 0 {
-			wanted, b.ids[k] = append(wanted, k), -1
-		}
+	if int(keys.Limit())+len(b.ids) < manyRecords {
+		return
 	}
-	keys.FindAll(len(wanted), func(i int) []byte { return b.key(wanted[i]) }, func(i int, id flow.ID) { b.ids[wanted[i]] = id + 1 })
+	wanted, fates, births := b.unnumbered()
+	if int(keys.Limit())+births < manyRecords {
+		return
+	}
+	keys.Reserve(births)
+	keys.FindAll(len(wanted), func(i int) []byte { return b.key(wanted[i]) }, func(i int, id flow.ID) {
+		k := wanted[i]
+		if id < 0 && fates[k] == born { // now, while its part of the table is in the cache
+			id, _ = keys.Number(stream.Create, b.key(k))
+		}
+		b.ids[k] = id + 1
+	})
 	start := b.position
 	for _, end := range b.stretchEnds {
 		const leastRows = 1 << 10
@@ -26,6 +44,26 @@ func (b *Batch) localise(keys *flow.Keys) {
 		}
 		start = max(start, int(end))
 	}
+}
+
+// unnumbered returns the keys of the rows that are left, unless their numbers are known. fates is by key.
+func (b *Batch) unnumbered() (wanted []int32, fates []fate, births int) {
+	wanted, fates = make([]int32, 0, len(b.ids)), make([]fate, len(b.ids))
+	for i := b.position; i < len(b.rows); i++ {
+		k, op := b.rows[i].key, b.opOf(&b.rows[i])
+		switch {
+		case b.ids[k] != 0:
+		case fates[k] == unmentioned && op.IsWhole():
+			wanted, fates[k] = append(wanted, k), born
+			births++
+		case fates[k] == unmentioned:
+			wanted, fates[k] = append(wanted, k), mentioned
+		case fates[k] == born && op == stream.Delete:
+			fates[k] = mentioned
+			births--
+		}
+	}
+	return wanted, fates, births
 }
 
 // sortByID keeps the order of each key's rows, and of the keys that have no number yet. Near enough will do.

@@ -118,6 +118,9 @@ func (f SinkFunc) Take(e *Event) error { return f(e) }
 // can get one record after another, with runs. Neither crosses a line that is about no record.
 type Horizon = func(t stream.Time) stream.Time
 
+// Endless is the Horizon of a sink that needs only each record's own order.
+func Endless(stream.Time) stream.Time { return stream.MaxTime + 1 }
+
 // HorizonOf returns the result of a sink's Horizon method, or nil if the sink needs
 // every line in its place. It is asked once the sink has taken the begin line.
 func HorizonOf(sink Sink) Horizon {
@@ -161,7 +164,15 @@ func (s *ByID[T]) At(id ID) *T {
 // grow doubles the room. append would add only a quarter to a long slice, which copies it five times over.
 func (s *ByID[T]) grow(id ID) {
 	if int(id) >= cap(*s) {
-		*s = append(make([]T, 0, max(16, 2*int(id))), *s...)
+		*s = withRoom(*s, max(16, 2*int(id)))
 	}
 	*s = (*s)[:id+1]
+}
+
+// withRoom returns s with a capacity of at least n. Unlike slices.Grow, it leaves fresh memory untouched.
+func withRoom[T any](s []T, n int) []T {
+	if n <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, n), s...)
 }

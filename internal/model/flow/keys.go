@@ -79,7 +79,7 @@ func (k *Keys) Add(key string) ID {
 
 func (k *Keys) find(op stream.Op, key string) (id ID, isNew, ok bool) {
 	if 2*(len(k.keys)-len(k.ids.free)) >= len(k.slots) {
-		k.grow()
+		k.Reserve(1)
 	}
 	hash, mask := uint32(maphash.String(keySeed, key)), uint32(len(k.slots)-1)
 	at := hash & mask
@@ -96,7 +96,7 @@ func (k *Keys) find(op stream.Op, key string) (id ID, isNew, ok bool) {
 	return id, true, true
 }
 
-// FindAll calls found with the number of each of n keys, or with -1 for one that is not live.
+// FindAll calls found with the number of each of n distinct keys, or with -1 for one that is not live, which found may then add.
 // It takes each step for several keys in a row, so that their waits for memory overlap.
 func (k *Keys) FindAll(n int, key func(i int) []byte, found func(i int, id ID)) {
 	var hashes [64]uint32
@@ -117,7 +117,10 @@ func (k *Keys) FindAll(n int, key func(i int) []byte, found func(i int, id ID)) 
 			}
 		}
 		for i := range size {
-			known[i] = k.keys[max(slots[i].id, 1)-1]
+			known[i] = ""
+			if slots[i].id != 0 {
+				known[i] = k.keys[slots[i].id-1]
+			}
 		}
 		for i := range size {
 			if known[i] != "" {
@@ -137,9 +140,14 @@ func (k *Keys) FindAll(n int, key func(i int) []byte, found func(i int, id ID)) 
 // Limit returns a number that no key has had, nor any above it.
 func (k *Keys) Limit() ID { return k.ids.next }
 
-func (k *Keys) grow() {
-	old := k.slots
-	k.slots = make([]slot, max(256, 2*len(old)))
+// Reserve makes room for some more keys.
+func (k *Keys) Reserve(more int) {
+	old, needed := k.slots, len(k.keys)-len(k.ids.free)+more
+	if 2*needed < len(old) {
+		return
+	}
+	k.slots = make([]slot, max(256, 1<<bits.Len(uint(2*needed))))
+	k.keys, k.hashes = withRoom(k.keys, len(k.slots)/2), withRoom(k.hashes, len(k.slots)/2)
 	mask := uint32(len(k.slots) - 1)
 	for _, s := range old {
 		at := s.hash & mask

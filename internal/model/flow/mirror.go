@@ -221,10 +221,10 @@ func addField(fields *[]Field, points *[]Point, name string, t stream.Time, v va
 // Whole returns an event that sets the given attributes.
 func (b *Builder) Whole(t stream.Time, op stream.Op, id ID, key string, attrs []Attr) *Event {
 	e := b.Start(t, op, id, key)
-	// Each time that the points grow, the fields made so far keep the old array alive.
-	b.points, b.event.Set = slices.Grow(b.points, len(attrs)), slices.Grow(b.event.Set, len(attrs))
+	b.points, e.Set = resized(b.points, len(attrs)), resized(e.Set, len(attrs))
 	for i := range attrs {
-		b.Add(attrs[i].Name, attrs[i].Value)
+		b.points[i].Time, b.points[i].Value = t, attrs[i].Value
+		e.Set[i].Name, e.Set[i].Points = attrs[i].Name, b.points[i:i+1]
 	}
 	return e
 }

@@ -93,7 +93,7 @@ func (t *Table) Name(i int) string { return t.readings[i].route.Name }
 // readByLine plays an update on a copy of what the selectors need of a record.
 func (t *Table) readByLine(r *Record, e *Event) error {
 	t.forget()
-	played := &Record{Key: r.Key, tangled: r.tangled, lacks: r.lacks}
+	played := &Record{Key: r.Key, traits: r.traits}
 	for _, attr := range r.attrs {
 		if t.of(attr.Name).routes != nil {
 			played.add(attr.Name, attr.Value)

@@ -28,9 +28,14 @@ type Record struct {
 	Key   string
 	attrs []Attr
 	index *record.Positions // only for long records
-	// tangled is set by a Table if some selector's value is put together from several attributes.
+	traits
+}
+
+// traits are what a Table has found out about a record's names.
+type traits struct {
+	// tangled is set if some selector's value is put together from several attributes.
 	tangled bool
-	// lacks has a bit for each of its first selectors that no attribute affects.
+	// lacks has a bit for each of the first selectors that no attribute affects.
 	lacks uint32
 }
 
@@ -76,15 +81,28 @@ func (r *Record) search(name string) int {
 
 // Apply takes in a state, create or update.
 func (r *Record) Apply(e *Event) {
+	fields := e.Set
 	if e.Op.IsWhole() {
-		r.empty(len(e.Set))
+		fields = r.keepAlike(fields)
+	} else if len(e.Unset) > 0 {
+		r.remove(e.Unset)
 	}
-	r.remove(e.Unset)
 	guess := 0
-	for i := range e.Set {
-		r.set(e.Set[i].Name, e.Set[i].Last(), &guess)
+	for i := range fields {
+		r.set(fields[i].Name, fields[i].Last(), &guess)
 		guess++
 	}
+}
+
+// keepAlike sets the first attributes, as long as they have the names of the first fields, and removes the others.
+// It returns the fields that are left. No name can be repeated among the first, so they need no search.
+func (r *Record) keepAlike(fields []Field) (rest []Field) {
+	n := 0
+	for ; n < min(len(fields), len(r.attrs), longRecord) && identical(r.attrs[n].Name, fields[n].Name); n++ {
+		r.attrs[n].Value.Set(fields[n].Last())
+	}
+	r.attrs, r.index = slices.Grow(r.attrs[:n], len(fields)-n), nil
+	return fields[n:]
 }
 
 // empty removes every attribute, and makes room for some. The next ones reuse the memory of their text.
@@ -134,10 +152,14 @@ func (r *Record) remove(names []string) {
 	r.attrs = r.attrs[:kept]
 }
 
+// MayHave is a quick test of whether any attribute bears on a top-level field, given as a spelled path.
+func (r *Record) MayHave(field string) bool {
+	return slices.ContainsFunc(r.attrs, func(attr Attr) bool { return attr.Name == "" || record.Covers(field, attr.Name) })
+}
+
 // Has reports whether r has a top-level field.
 func (r *Record) Has(field stream.Path) bool {
-	name := field.String()
-	if !slices.ContainsFunc(r.attrs, func(attr Attr) bool { return attr.Name == "" || record.Covers(name, attr.Name) }) {
+	if !r.MayHave(field.String()) {
 		return false
 	}
 	v, _ := r.Spelled(&Scratch{}).Get(field) // whoever reads all of r finds what is wrong with it

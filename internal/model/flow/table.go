@@ -21,6 +21,7 @@ type Table struct {
 	records   ByID[*Record]
 	spare     []*Record
 	glanced   Record
+	shapes    [16]shape
 
 	readings []reading // one for each selector
 	values   []value.Value
@@ -95,6 +96,7 @@ func (t *Table) Take(e *Event) (*Record, error) {
 // Drop forgets a record, whose memory is then used again. It takes the place of Take for a delete.
 func (t *Table) Drop(id ID) {
 	t.spare, t.records[id] = append(t.spare, t.records[id]), nil
+	t.forget()
 }
 
 // Touched reports whether any selector has Points.
@@ -160,28 +162,30 @@ func (t *Table) Commit(r *Record, e *Event) {
 
 // Apply changes a record, and reads nothing.
 func (t *Table) Apply(r *Record, e *Event) {
-	reshaped := e.Op != stream.Update
-	switch {
-	case e.Op == stream.Update:
-		if len(e.Unset) > 0 {
-			r.remove(e.Unset)
-			reshaped = slices.ContainsFunc(e.Unset, func(name string) bool { return t.of(name).routes != nil })
-		}
-	case t.keepsRest:
-		r.empty(len(e.Set))
-	default:
-		r.empty(min(len(e.Set), len(t.selectors)))
+	if e.Op != stream.Update {
+		t.replace(r, e)
+		return
 	}
-	for i := range e.Set {
-		f := &e.Set[i]
-		u := t.of(f.Name)
-		if (t.keepsRest || u.routes != nil) && r.set(u.name, f.Last(), &u.guess) {
-			reshaped = reshaped || u.routes != nil
-		}
+	reshaped := false
+	if len(e.Unset) > 0 {
+		r.remove(e.Unset)
+		reshaped = slices.ContainsFunc(e.Unset, func(name string) bool { return t.of(name).routes != nil })
 	}
-	if reshaped {
+	if t.set(r, e.Set) || reshaped {
 		t.survey(r)
 	}
+}
+
+// set reports whether the record has gained an attribute that a selector reads.
+func (t *Table) set(r *Record, fields []Field) (gained bool) {
+	for i := range fields {
+		f := &fields[i]
+		u := t.of(f.Name)
+		if (t.keepsRest || u.routes != nil) && r.set(u.name, f.Last(), &u.guess) {
+			gained = gained || u.routes != nil
+		}
+	}
+	return gained
 }
 
 // survey finds which selectors have nothing to read in a record, and whether it is tangled.

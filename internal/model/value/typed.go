@@ -183,10 +183,7 @@ func (v Value) Clone() Value {
 	return v
 }
 
-// WithRoom returns an absent value whose next Set can use the given memory.
-func WithRoom(room []byte) Value { return Value{text: unsafe.SliceData(room), scale: int32(len(room))} }
-
-// Set makes v a clone of w, in v's own memory if that has room. v must be absent, or come from Clone, Set or WithRoom.
+// Set makes v a clone of w, in v's own memory if that has room. v must be absent, or come from Clone or Set.
 func (v *Value) Set(w Value) {
 	if w.text == nil {
 		*v = w
@@ -210,4 +207,12 @@ func (v Value) Same(w Value) bool {
 		return v.n == w.n && v.scale == w.scale && v.kind == w.kind
 	}
 	return v.kind == w.kind && Equal(v.JSON(), w.JSON())
+}
+
+// IsSpelledAs reports whether v and w have the same text. For canonical values that is Same, and quicker.
+func (v Value) IsSpelledAs(w Value) bool {
+	if v.kind < String {
+		return v.Same(w)
+	}
+	return v.kind == w.kind && bytes.Equal(v.raw(), w.raw())
 }

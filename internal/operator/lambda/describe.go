@@ -35,6 +35,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if w.field, err = record.ParseField(cmp.Or(call.Value("as"), "life")); err != nil {
 		return op, err
 	}
+	w.name, w.members = w.field.String(), membersFor(env.Then, w.field)
 	if call.Has("min") {
 		if w.least, err = clock.ParseDuration(call.Value("min")); err != nil {
 			return op, err

@@ -140,7 +140,10 @@ func (t *tracker) isObserved(s *subject) bool {
 }
 
 func (t *tracker) take(e *flow.Event) error {
-	s, _ := t.subjects.Of(e)
+	s, isNew := t.subjects.Of(e)
+	if isNew {
+		*s = subject{Record: s.Record}
+	}
 	s.Key, s.id, s.live = e.Key, e.ID, e.Op != stream.Delete
 	if !s.live {
 		t.unsettle(s)

@@ -1,6 +1,7 @@
 package lambda
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,10 +17,12 @@ import (
 
 // A writer makes the record of a life.
 type writer struct {
-	field stream.Path
-	least clock.Duration // zero without --min
-	out   flow.Sink
-	warn  fault.Warn
+	field   stream.Path
+	name    string // of the field
+	members []string
+	least   clock.Duration // zero without --min
+	out     flow.Sink
+	warn    fault.Warn
 
 	opened stream.Time
 	zone   *time.Location
@@ -40,7 +43,7 @@ func (w *writer) begin(e *flow.Event) (err error) {
 		return err
 	}
 	w.opened = e.Time
-	return w.out.Take(&flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(operator.WithoutSums(e.Extra), w.field.String())})
+	return w.out.Take(&flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(operator.WithoutSums(e.Extra), w.name)})
 }
 
 func (w *writer) isTooShort(l life, end stream.Time) bool {
@@ -49,25 +52,64 @@ func (w *writer) isTooShort(l life, end stream.Time) bool {
 
 // write creates the record of a life, with the attributes that its record last had.
 func (w *writer) write(l life, end stream.Time) (err error) {
-	r, name := l.of, w.field.String()
-	if !w.warned && r.Has(w.field) {
-		w.warned = true
-		w.warn.About(fault.Notice, name, "%s already has a field %s, which is replaced; choose another name with --as", r.Key, name)
-	}
-	if w.attrs, err = r.Without(w.attrs[:0], []stream.Path{w.field}, nil); err != nil {
-		return err
+	r := l.of
+	w.attrs = append(w.attrs[:0], r.Attrs()...)
+	if r.MayHave(w.name) {
+		if !w.warned && r.Has(w.field) {
+			w.warned = true
+			w.warn.About(fault.Notice, w.name, "%s already has a field %s, which is replaced; choose another name with --as", r.Key, w.name)
+		}
+		if w.attrs, err = r.Without(w.attrs[:0], []stream.Path{w.field}, nil); err != nil {
+			return err
+		}
 	}
 	w.text = l.start.AppendSeconds(append(append(w.text[:0], r.Key...), ':'))
 	key := string(w.text)
-	text := jsontext.AppendString(append(w.text[:0], `{"key":`...), r.Key)
-	text = w.appendTime(append(text, `,"start":`...), l.start)
-	text = w.appendTime(append(text, `,"end":`...), end)
-	text = (end - l.start).AppendSeconds(append(text, `,"duration":`...))
-	text = strconv.AppendBool(append(text, `,"open_start":`...), l.openStart)
-	text = strconv.AppendBool(append(text, `,"open_end":`...), l.openEnd)
-	w.text = append(text, '}')
-	w.attrs = append(w.attrs, flow.Attr{Name: name, Value: value.Of(w.text)})
+
+	w.text = w.text[:0]
+	for _, member := range w.members {
+		w.text = w.appendMember(append(append(append(w.text, `,"`...), member...), `":`...), member, l, end)
+	}
+	w.text = append(w.text, '}')
+	w.text[0] = '{'
+	w.attrs = append(w.attrs, flow.Attr{Name: w.name, Value: value.Of(w.text)})
 	return w.mirror.Only(end, stream.Create, key, w.attrs)
+}
+
+// members are those of the field that describes a life.
+var members = []string{"key", "start", "end", "duration", "open_start", "open_end"}
+
+// membersFor returns the duration, and those that a later operator reads. A mistyped one gets them all, to suggest from.
+func membersFor(then []operator.Traits, field stream.Path) []string {
+	paths, all := operator.Reads(then)
+	reads := func(path *record.Selector, member string) bool {
+		return path.Affected(field.Child(stream.Step{Field: member}).String())
+	}
+	for _, path := range paths {
+		all = all || path.Affected(field.String()) && !slices.ContainsFunc(members, func(member string) bool { return reads(path, member) })
+	}
+	if all {
+		return members
+	}
+	return slices.DeleteFunc(slices.Clone(members), func(member string) bool {
+		return member != "duration" && !slices.ContainsFunc(paths, func(path *record.Selector) bool { return reads(path, member) })
+	})
+}
+
+func (w *writer) appendMember(dst []byte, member string, l life, end stream.Time) []byte {
+	switch member {
+	case "key":
+		return jsontext.AppendString(dst, l.of.Key)
+	case "start":
+		return w.appendTime(dst, l.start)
+	case "end":
+		return w.appendTime(dst, end)
+	case "duration":
+		return (end - l.start).AppendSeconds(dst)
+	case "open_start":
+		return strconv.AppendBool(dst, l.openStart)
+	}
+	return strconv.AppendBool(dst, l.openEnd)
 }
 
 func (w *writer) appendTime(dst []byte, t stream.Time) []byte {

@@ -96,7 +96,8 @@ func (l *lasting) mark(now stream.Time, unobserved stream.Unobserved) {
 func (l *lasting) take(e *flow.Event) error {
 	s, isNew := l.spells.Of(e)
 	if isNew {
-		s.Key, s.due, s.paused = e.Key, l.length.Add(e.Time, 1, l.zone), e.Time
+		*s = spell{Record: s.Record, due: l.length.Add(e.Time, 1, l.zone), paused: e.Time}
+		s.Key = e.Key
 		if l.isObserved(s) {
 			l.waiting.add(s)
 		}

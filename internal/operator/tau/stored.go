@@ -70,6 +70,7 @@ func (s *stored) play(w Window, out *output) (err error) {
 		s.scan.Ticks = true
 		return s.writeCheckpoint(classes, w)
 	}
+	classes = s.servePartners(classes, w)
 	s.scan.From, s.scan.To, s.scan.Unordered = &w.From, &w.To, w.From == w.To
 	var cuts []stream.Time
 	for _, m := range marks {
@@ -137,7 +138,7 @@ func (s *stored) writeCheckpoint(classes []string, w Window) error {
 		if err := s.seek(class, w.From, &state); err != nil {
 			return err
 		}
-		if err := state.Write(w.Begin, w.From == w.To && !s.query.Follow, checkpoint{s.scan}); err != nil {
+		if err := state.Write(w.Begin, &s.scan.out.typer.Keys, w.From == w.To && !s.query.Follow, checkpoint{s.scan}); err != nil {
 			return err
 		}
 	}
