@@ -63,6 +63,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if op.ShowsOrder { // any update counts, since chi writes a partner's change with the record's first delta of the instant
 		return op, nil
 	}
+	op.IgnoresPast = options.Last && len(options.Columns) > 0 // else the order of the columns is that in which they came
 	op.Paths = &operator.Paths{Reads: p.tracker.Table.Watch().Selectors(), KeepsRest: len(options.Columns) == 0}
 	return op, nil
 }

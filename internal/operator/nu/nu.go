@@ -176,7 +176,7 @@ func (o *Operator) Horizon() flow.Horizon {
 	if !o.options.Last {
 		return nil
 	}
-	return func(stream.Time) stream.Time { return stream.MaxTime + 1 }
+	return flow.Endless
 }
 
 // IgnoresOrder is true unless each delta is printed, since the rows of an instant are sorted by key.

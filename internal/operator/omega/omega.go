@@ -54,7 +54,7 @@ func (o *windower) Horizon() flow.Horizon {
 	if !o.last {
 		return nil
 	}
-	return func(stream.Time) stream.Time { return stream.MaxTime + 1 }
+	return flow.Endless
 }
 
 func (o *windower) IgnoresOrder() bool { return true }

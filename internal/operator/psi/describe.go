@@ -25,6 +25,7 @@ var Definition = operator.Definition{
 
 func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err error) {
 	options := Options{Args: call.Args, By: call.Values("by"), As: call.Value("as"), Partial: call.Number("partial"), Combine: call.Has("combine")}
+	options.IgnoresPast = operator.IgnoresPast(env.Then)
 	if call.Has("partial") && (options.Partial < 1 || options.Combine) {
 		return op, fault.Usage("--partial takes the number of a shard, from 1; --combine belongs to the psi after mu")
 	}
@@ -36,7 +37,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		return op, err
 	}
 	op.Sink, op.ByTime = flow.FromStream(s), true
-	op.Reduces = true
+	op.Reduces, op.Combines = true, options.Combine
 	if !options.Combine {
 		op.Paths = &operator.Paths{Reads: s.selectors}
 	}

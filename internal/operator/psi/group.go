@@ -11,10 +11,15 @@ import (
 
 // A member is a live record, with what it adds to its group. The next record with its ID takes over its memory.
 type member struct {
+	spelling
+	seat  int
+	items []reduction.Item // by source
+}
+
+// A spelling is one way to write the --by values of a group, as 25 and "25" are.
+type spelling struct {
 	group  *group
-	seat   int
-	labels []reduction.Label // its --by values
-	items  []reduction.Item  // by source
+	labels []reduction.Label
 }
 
 type group struct {
@@ -23,6 +28,7 @@ type group struct {
 	seats     flow.IDs
 	labels    []reduction.Label
 	summaries []reduction.Summary
+	spellings []string
 	changed   bool
 	written   flow.Written
 }
@@ -50,6 +56,9 @@ func (o *summariser) take(e *flow.Event) error {
 	if e.IsOnly {
 		return o.takeLasting(e)
 	}
+	if e.IsRun() {
+		return o.takeRun(e)
+	}
 	m := o.members.At(e.ID)
 	if e.Op == stream.Delete {
 		o.table.Drop(e.ID)
@@ -62,6 +71,16 @@ func (o *summariser) take(e *flow.Event) error {
 		return err
 	}
 	return o.follow(m, r)
+}
+
+func (o *summariser) takeRun(e *flow.Event) error {
+	o.run.Start(e)
+	for line := o.run.Line(); line != nil; line = o.run.Line() {
+		if err := o.take(line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // takeLasting takes a record that will not change, and so need not be kept.
@@ -116,20 +135,21 @@ func (m *member) change(of *source, from, to *reduction.Item) {
 // regroup moves a member, with the items that it has so far, to the group of its record.
 func (o *summariser) regroup(m *member, r *flow.Record) error {
 	if m.items == nil {
-		m.items, m.labels = make([]reduction.Item, len(o.sources)), make([]reduction.Label, len(o.by))
+		m.items = make([]reduction.Item, len(o.sources))
 	}
 	o.leave(m)
+	o.byValues = o.byValues[:0]
 	if len(o.by) > 0 {
-		values := o.table.Values(r)
-		for i, by := range o.by {
+		values := o.table.Latest(r)
+		for _, by := range o.by {
 			v, err := by.Read(r.Key, values)
 			if err != nil {
 				return err
 			}
-			m.labels[i] = reduction.LabelOf(v)
+			o.byValues = append(o.byValues, v)
 		}
 	}
-	o.join(m, 1)
+	o.join(m, o.byValues, 1)
 	o.item = reduction.Item{}
 	for i, of := range o.sources {
 		if m.items[i].Kind != reduction.Missing {
@@ -139,18 +159,38 @@ func (o *summariser) regroup(m *member, r *flow.Record) error {
 	return nil
 }
 
-// join seats a member that stands for some records in the group of its labels.
-func (o *summariser) join(m *member, size int64) {
-	o.key = append(o.key[:0], o.class...)
-	for i := range m.labels {
-		o.key = m.labels[i].AppendID(o.key)
+// join seats a member that stands for some records in the group of its --by values.
+func (o *summariser) join(m *member, values []value.Value, size int64) {
+	o.key = o.key[:0]
+	for _, v := range values {
+		o.key = append(v.AppendJSON(o.key), ',')
 	}
-	if len(o.by) == 0 {
-		o.key = append(o.key, ":all"...)
+	if m.spelling = o.spellings[string(o.key)]; m.group == nil {
+		m.spelling = o.addSpelling(string(o.key), values)
 	}
-	m.group = o.group(o.key)
 	m.seat = int(m.group.seats.New())
 	o.enrol(m, size, 1)
+}
+
+func (o *summariser) addSpelling(text string, values []value.Value) (s spelling) {
+	key := []byte(o.class)
+	for i, v := range values {
+		s.labels = append(s.labels, reduction.LabelOf(v))
+		key = s.labels[i].AppendID(key)
+	}
+	if len(values) == 0 {
+		key = append(key, ":all"...)
+	}
+	s.group = o.group(key)
+	s.group.spellings, o.spellings[text] = append(s.group.spellings, text), s
+	return s
+}
+
+func (o *summariser) forget(g *group) {
+	delete(o.groups, g.key)
+	for _, text := range g.spellings {
+		delete(o.spellings, text)
+	}
 }
 
 // part undoes join.
@@ -197,7 +237,7 @@ func (o *summariser) publish(cause *flow.Event) error {
 		var err error
 		switch {
 		case g.size == 0 && (len(o.by) > 0 || o.options.Partial > 0):
-			delete(o.groups, g.key)
+			o.forget(g)
 			err = o.mirror.Delete(&g.written, cause.Time)
 		case g.size == 0 && o.unobserved && !g.written.IsLive(): // nobody has seen that there are no records
 			return nil
@@ -209,7 +249,7 @@ func (o *summariser) publish(cause *flow.Event) error {
 		if err != nil {
 			return err
 		}
-		g.changed = false
+		g.changed, o.waits = false, o.options.IgnoresPast
 	}
 	o.changed = o.changed[:0]
 	return nil

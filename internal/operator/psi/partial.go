@@ -125,7 +125,7 @@ func (o *summariser) takePartial(e *flow.Event) error {
 		return fmt.Errorf("%s is not a partial result of this summary; give psi --partial and psi --combine the same arguments", e.Key)
 	}
 	if o.decode(p, r) {
-		o.join(&p.member, p.size)
+		o.join(&p.member, o.byValues, p.size)
 		if p.combine(1) {
 			return nil
 		}
@@ -134,9 +134,9 @@ func (o *summariser) takePartial(e *flow.Event) error {
 }
 
 func (o *summariser) decode(p *partial, r *flow.Record) bool {
-	p.labels = p.labels[:0]
+	o.byValues = o.byValues[:0]
 	for _, name := range o.byNames {
-		p.labels = append(p.labels, reduction.LabelOf(r.Attr(name)))
+		o.byValues = append(o.byValues, r.Attr(name))
 	}
 	p.parts = slices.Grow(p.parts[:0], len(o.partNames))[:len(o.partNames)]
 	for _, of := range o.sources {

@@ -9,6 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/record"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/grouping"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -27,6 +28,8 @@ type Options struct {
 	// The output is then partial results, which Combine adds up.
 	Partial int
 	Combine bool
+	// IgnoresPast is set if the reader of the output wants only the summaries at the end.
+	IgnoresPast bool
 }
 
 type summariser struct {
@@ -47,7 +50,10 @@ type summariser struct {
 	lasting        member
 	lastingClasses []string
 	groups         map[string]*group
+	spellings      map[string]spelling
 	changed        []*group
+	// waits is set once nothing more need be written before a mark or the end.
+	waits bool
 	// unobserved is set while the input has no observed class.
 	unobserved bool
 	partials
@@ -55,9 +61,11 @@ type summariser struct {
 	out    flow.Sink
 	mirror *flow.Mirror
 	// Memory that is reused.
-	attrs []flow.Attr
-	item  reduction.Item
-	key   []byte
+	attrs    []flow.Attr
+	byValues []value.Value
+	run      flow.Cutter
+	item     reduction.Item
+	key      []byte
 }
 
 // A source is a reduced path.
@@ -71,7 +79,7 @@ type source struct {
 }
 
 func newSummariser(options Options, out stream.Sink, warn fault.Warn) (*summariser, error) {
-	o := &summariser{options: options, class: cmp.Or(options.As, "group"), warn: warn, groups: map[string]*group{}, out: flow.ToStream(out)}
+	o := &summariser{options: options, class: cmp.Or(options.As, "group"), warn: warn, groups: map[string]*group{}, spellings: map[string]spelling{}, out: flow.ToStream(out)}
 	o.mirror = flow.NewMirror(o.out)
 	if err := fault.CheckClass(o.class); err != nil {
 		return nil, err
@@ -127,11 +135,30 @@ func (o *summariser) parseArgs() (written []stream.Path, err error) {
 // IgnoresOrder holds because a summary is of whole instants.
 func (o *summariser) IgnoresOrder() bool { return true }
 
+// Horizon lets the records come in any order if only the last summaries count.
+func (o *summariser) Horizon() flow.Horizon {
+	if o.options.IgnoresPast {
+		return flow.Endless
+	}
+	return nil
+}
+
+// settle writes the summaries that are due before an event.
+func (o *summariser) settle(e *flow.Event) error {
+	switch {
+	case !o.waits:
+		return o.settler.Next(e, o.publish)
+	case e.Op == stream.End:
+		return o.publish(&flow.Event{Time: e.Time, Op: stream.Update})
+	}
+	return nil
+}
+
 func (o *summariser) Take(e *flow.Event) error {
 	if !e.Op.HasKey() {
 		return o.takeLine(e)
 	}
-	if err := o.settler.Next(e, o.publish); err != nil {
+	if err := o.settle(e); err != nil {
 		return err
 	}
 	if o.options.Combine {
@@ -147,7 +174,7 @@ func (o *summariser) takeLine(e *flow.Event) (err error) {
 	if isMark {
 		o.unobserved = observation.Unobserved.All()
 	}
-	if err := o.settler.Next(e, o.publish); err != nil {
+	if err := o.settle(e); err != nil {
 		return err
 	}
 	if err := o.table.Watch().Check(line, o.warn); err != nil {

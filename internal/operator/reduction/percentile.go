@@ -32,42 +32,18 @@ func percentile(name string, p int64) Reducer {
 // rank returns p percent of a total, rounded up and without overflow.
 func rank(total, p int64) int64 { return total/100*p + (total%100*p+99)/100 }
 
-// halves keeps the numbers up to a rank apart from those above. It is put right only when it is read.
-type halves struct{ low, high heap }
-
-func newHalves() *halves { return &halves{heap{order: greatestFirst}, heap{order: leastFirst}} }
-
-func (h *halves) Change(seat int, _, to *Item) {
-	own, other := &h.low, &h.high
-	if other.has(seat) {
-		own, other = other, own
-	}
-	switch {
-	case to.Kind != Numeric:
-		own.remove(seat)
-	case len(other.seats) == 0 || other.order.compare(to, other.first()) <= 0:
-		own.set(seat, to)
-	default:
-		own.remove(seat)
-		other.set(seat, to)
-	}
-}
-
 func (h *halves) percentile(p int64) value.Value {
-	wanted := int(rank(int64(len(h.low.seats)+len(h.high.seats)), p))
-	for len(h.low.seats) > wanted {
-		h.low.moveFirst(&h.high)
+	if h.count == 0 {
+		return value.Value{}
 	}
-	for len(h.low.seats) < wanted {
-		h.high.moveFirst(&h.low)
-	}
-	return h.low.result(nil)
+	n, _ := h.around(int(rank(int64(h.count), p)))
+	return value.FromNumber(n)
 }
 
 func (h *halves) midpoint(*Span) value.Value {
-	median := h.percentile(50)
-	if len(h.high.seats) == 0 || len(h.high.seats) < len(h.low.seats) {
-		return median
+	if h.count == 0 || h.count%2 == 1 {
+		return h.percentile(50)
 	}
-	return value.FromNumber(h.low.first().Number.Add(h.high.first().Number).Div(number.Int(2)))
+	lower, upper := h.around(h.count / 2)
+	return value.FromNumber(lower.Add(upper).Div(number.Int(2)))
 }
