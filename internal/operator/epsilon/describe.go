@@ -36,6 +36,8 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		return op, err
 	}
 	o := &differ{compared: selectors[:len(call.Args)], firstField: len(selectors), warn: env.Warn, gone: map[digest]struct{}{}}
+	isRead := operator.IsRead(env.Then)
+	o.wanted = wanted{time: isRead("time"), key: isRead("key"), path: isRead("path"), diff: isRead("diff"), first: isRead("first")}
 	o.out, o.mirror = out, flow.NewMirror(out)
 	o.tracker = rows.NewTracker[subject](rows.Columns{Paths: selectors, Fields: len(call.Args) == 0})
 	var places []stream.Path

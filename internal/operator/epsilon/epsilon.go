@@ -29,7 +29,6 @@ type differ struct {
 
 // A subject is what is known of a live record.
 type subject struct {
-	key    value.Value
 	before []flow.Attr // its cells
 }
 
@@ -67,27 +66,37 @@ func (o *differ) settle(cause *flow.Event) error {
 		case stream.Update:
 			return o.update(r)
 		case stream.Delete:
-			o.gone[digestOf(r.Key)] = struct{}{}
+			if o.wanted.first {
+				o.gone[digestOf(r.Key)] = struct{}{}
+			}
 			return o.whole(r, removed, value.Value{})
 		}
-		r.State = subject{value.FromText(r.Key), rows.Clone(r.Cells)}
+		r.State = subject{before: rows.Clone(r.Cells)}
 		if cause.Op == stream.State {
 			return nil
 		}
-		id := digestOf(r.Key)
-		_, isBack := o.gone[id]
-		delete(o.gone, id)
-		return o.whole(r, added, value.FromBool(!isBack))
+		return o.whole(r, added, o.isFirst(r.Key))
 	})
+}
+
+// isFirst takes in a birth, and tells whether the key is new, if that is wanted.
+func (o *differ) isFirst(key string) value.Value {
+	if !o.wanted.first {
+		return value.Value{}
+	}
+	id := digestOf(key)
+	_, isBack := o.gone[id]
+	delete(o.gone, id)
+	return value.FromBool(!isBack)
 }
 
 // whole writes a birth or a death.
 func (o *differ) whole(r *row, kind, first value.Value) error {
 	write := func(path string, v value.Value) error {
 		if kind.Same(removed) {
-			return o.write(change{kind: kind, key: r.State.key, path: path, old: v})
+			return o.write(change{kind: kind, path: path, old: v})
 		}
-		return o.write(change{kind: kind, key: r.State.key, path: path, current: v, first: first})
+		return o.write(change{kind: kind, path: path, current: v, first: first})
 	}
 	if len(o.compared) == 0 {
 		whole, err := o.assemble(r.Cells)
@@ -125,12 +134,12 @@ func (o *differ) update(r *row) error {
 		var err error
 		switch {
 		case place < len(o.compared):
-			err = o.write(change{kind: changed, key: r.State.key, path: o.compared[place].Text, old: *before, current: now.Value})
+			err = o.write(change{kind: changed, path: o.compared[place].Text, old: *before, current: now.Value})
 		case place < o.firstField: // it is only kept
 		case now.Value.Kind() < value.Array:
-			err = o.write(change{kind: changed, key: r.State.key, path: now.Name, old: *before, current: now.Value})
+			err = o.write(change{kind: changed, path: now.Name, old: *before, current: now.Value})
 		default:
-			err = o.descend(r, now.Name, before.JSON(), now.Value.JSON())
+			err = o.descend(now.Name, before.JSON(), now.Value.JSON())
 		}
 		if err != nil {
 			return err
@@ -151,12 +160,12 @@ func (o *differ) reshape(r *row) error {
 		return err
 	}
 	r.State.before = rows.Clone(r.Cells)
-	return o.descend(r, "", old, current)
+	return o.descend("", old, current)
 }
 
 // descend writes a change for each deepest place that differs below an attribute.
-func (o *differ) descend(r *row, name string, old, current []byte) error {
+func (o *differ) descend(name string, old, current []byte) error {
 	return value.Differences(old, current, func(below stream.Path, old, current []byte) error {
-		return o.write(change{kind: changed, key: r.State.key, path: record.Under(name, below.String()), old: value.Of(old), current: value.Of(current)})
+		return o.write(change{kind: changed, path: record.Under(name, below.String()), old: value.Of(old), current: value.Of(current)})
 	})
 }

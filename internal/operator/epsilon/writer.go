@@ -17,13 +17,17 @@ import (
 var added, changed, removed = value.FromText("added"), value.FromText("changed"), value.FromText("removed")
 
 type change struct {
-	kind, key, old, current, first value.Value
-	path                           string
+	kind, old, current, first value.Value
+	path                      string
 }
+
+// wanted tells which of the costly fields of a change a later operator may read.
+type wanted struct{ time, key, path, diff, first bool }
 
 // A writer makes the record of a change. Its key is KEY:SECONDS:N, where N counts that record's changes in the instant.
 // An instant that follows a tick at its own time has the number of those ticks before N.
 type writer struct {
+	wanted wanted
 	kept   []string // the names of the kept paths
 	out    flow.Sink
 	mirror *flow.Mirror
@@ -33,10 +37,9 @@ type writer struct {
 	tickTime   stream.Time
 	ticks      int
 
-	now    stream.Time
-	stamp  value.Value // absent until the instant has a change
-	suffix []byte      // of the instant's keys
-
+	now stream.Time
+	// stamp is that time as JSON, and suffix that of the instant's keys. It is empty until the instant has a change.
+	stamp, suffix []byte
 	// key is that of the record in hand, with its kept cells and the number of its changes so far.
 	key   string
 	cells []flow.Attr
@@ -72,12 +75,14 @@ func (w *writer) pass(e *flow.Event) (err error) {
 	return w.out.Take(e)
 }
 
-func (w *writer) moveTo(t stream.Time) { w.now, w.stamp = t, value.Value{} }
+func (w *writer) moveTo(t stream.Time) { w.now, w.suffix = t, w.suffix[:0] }
 
 func (w *writer) turnTo(key string, kept []flow.Attr) { w.key, w.cells, w.count = key, kept, 0 }
 
 func (w *writer) spellTime() {
-	w.stamp = value.FromText(clock.Format(w.now, w.zone))
+	if w.wanted.time {
+		w.stamp = jsontext.AppendString(w.stamp[:0], clock.Format(w.now, w.zone))
+	}
 	w.suffix = append(w.now.AppendSeconds(append(w.suffix[:0], ':')), ':')
 	if w.tickTime == w.now && w.ticks > 0 {
 		w.suffix = append(strconv.AppendInt(w.suffix, int64(w.ticks), 10), ':')
@@ -85,20 +90,26 @@ func (w *writer) spellTime() {
 }
 
 func (w *writer) write(c change) error {
-	if w.stamp.Kind() == value.Absent {
+	if len(w.suffix) == 0 {
 		w.spellTime()
 	}
 	w.count++
 	w.text = strconv.AppendInt(append(append(w.text[:0], w.key...), w.suffix...), int64(w.count), 10)
 	key := string(w.text)
-	w.attrs = append(w.attrs[:0], flow.Attr{Name: "time", Value: w.stamp}, flow.Attr{Name: "change", Value: c.kind}, flow.Attr{Name: "key", Value: c.key})
-	if c.path != "" {
-		w.text = jsontext.AppendString(w.text[:0], c.path)
-		w.add("path", value.Of(w.text))
+	w.attrs, w.text = w.attrs[:0], w.text[:0]
+	w.add("time", value.Of(w.stamp))
+	w.add("change", c.kind)
+	if w.wanted.key {
+		w.addText("key", w.key)
+	}
+	if w.wanted.path && c.path != "" {
+		w.addText("path", c.path)
 	}
 	w.add("old", c.old)
 	w.add("new", c.current)
-	w.add("diff", difference(c.old, c.current))
+	if w.wanted.diff {
+		w.add("diff", difference(c.old, c.current))
+	}
 	w.add("first", c.first)
 	if len(w.unobserved) > 0 {
 		if class, _ := stream.SplitKey(w.key); w.unobserved.Has(class) {
@@ -115,6 +126,12 @@ func (w *writer) add(name string, v value.Value) {
 	if v.Kind() != value.Absent {
 		w.attrs = append(w.attrs, flow.Attr{Name: name, Value: v})
 	}
+}
+
+func (w *writer) addText(name, text string) {
+	start := len(w.text)
+	w.text = jsontext.AppendString(w.text, text)
+	w.add(name, value.Of(w.text[start:]))
 }
 
 func difference(old, current value.Value) value.Value {

@@ -83,7 +83,7 @@ func New(options Options, out stream.Sink, warn fault.Warn) (stream.Sink, error)
 func newReducer(options Options, out stream.Sink, warn fault.Warn) (o *reducer, err error) {
 	options.Whole = options.Whole || options.Every != ""
 	o = &reducer{options: options, warn: warn}
-	o.out = flow.ToStream(out)
+	o.out, o.byKey = flow.ToStream(out), map[string]*track{}
 	o.mirror = flow.NewMirror(o.out)
 	if o.stepLength, o.overlap, err = parseSpans(options); err != nil {
 		return nil, err

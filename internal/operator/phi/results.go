@@ -48,7 +48,7 @@ func (o *reducer) writeSpan(span stretch) error {
 		o.sortActive()
 	}
 	if o.isFinal {
-		o.dead = nil
+		o.byKey = nil
 	}
 	kept := o.active[:0]
 	for i, t := range o.active {

@@ -13,8 +13,8 @@ import (
 // tracks holds the records that may have a result.
 type tracks struct {
 	live flow.ByID[cursor]
-	// dead holds the deleted records that still have a result, or a counter to come back to.
-	dead map[string]*track
+	// byKey holds the records that have been deleted, while they have a result or a counter to come back to.
+	byKey map[string]*track
 	// retired holds those that are kept only for their counters, oldest first.
 	retired []*track
 	// active holds the tracks whose result may differ from their last one. The first sorted of them are in order.
@@ -37,6 +37,7 @@ type track struct {
 	id     flow.ID // if it isLive
 
 	isLive, isActive bool
+	isListed         bool // in byKey
 	shape            shape
 	changedIn        int         // the last step in which a delta reached it
 	unwritten        flow.Places // what has been set since its last result, if it is flat
@@ -51,6 +52,8 @@ type counters struct {
 // A cursor follows a live record through time. The next record with its ID takes over its memory.
 type cursor struct {
 	*track
+	// former was its last track. A record that sigma lets go and come back mostly has the same ID again.
+	former    *track
 	series    []series // by source
 	piece     int      // the one that it has entered
 	attrCount int      // of its record, when the shape was found
@@ -94,10 +97,11 @@ func (o *reducer) create(e *flow.Event) error {
 
 // admit gives a cursor to a key that was not live.
 func (o *reducer) admit(c *cursor, e *flow.Event) (err error) {
-	t := o.dead[e.Key]
-	if t != nil {
-		delete(o.dead, e.Key)
-	} else {
+	t := c.former
+	if t == nil || !t.isListed || t.key != e.Key {
+		t = o.byKey[e.Key]
+	}
+	if t == nil {
 		t = &track{key: e.Key}
 		if t.class, err = o.classOf(e.Key); err != nil {
 			return err
@@ -164,27 +168,32 @@ func (o *reducer) delete(e *flow.Event) (err error) {
 	} else if c.record, err = o.table.Take(e); err != nil {
 		return err
 	}
-	if o.dead == nil {
-		o.dead = map[string]*track{}
+	if !c.isListed {
+		c.isListed, o.byKey[e.Key] = true, c.track
 	}
-	c.isLive, c.changedIn, o.dead[e.Key] = false, o.step.number, c.track
-	c.track, c.lane, c.before = nil, nil, nil
+	c.isLive, c.changedIn = false, o.step.number
+	c.former, c.track, c.lane, c.before = c.track, nil, nil, nil
 	return nil
 }
 
 // forget lets go of a deleted record that has no more results.
 func (o *reducer) forget(t *track) {
 	if !o.hasCounters {
-		delete(o.dead, t.key)
+		o.unlist(t)
 		return
 	}
 	t.record, t.lanes, o.retired = nil, lanes{}, append(o.retired, t)
 	if len(o.retired) > mostRetired {
-		if oldest := o.retired[0]; oldest.record == nil && o.dead[oldest.key] == oldest {
-			delete(o.dead, oldest.key)
+		if oldest := o.retired[0]; oldest.record == nil && oldest.isListed {
+			o.unlist(oldest)
 		}
 		o.retired = o.retired[1:]
 	}
+}
+
+func (o *reducer) unlist(t *track) {
+	delete(o.byKey, t.key)
+	t.isListed = false
 }
 
 // open brings a cursor into the current piece.

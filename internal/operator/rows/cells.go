@@ -100,8 +100,13 @@ func (t *Tracker[S]) refresh(r *Row[S]) error {
 }
 
 func (t *Tracker[S]) update(r *Row[S], place int, v value.Value) {
-	if cell := &r.Cells[place].Value; !cell.Same(v) {
-		cell.Set(canonical(v))
+	cell := &r.Cells[place].Value
+	if cell.IsSpelledAs(v) {
+		return
+	}
+	v = canonical(v)
+	if !cell.IsSpelledAs(v) {
+		cell.Set(v)
 		t.changed = append(t.changed, place)
 	}
 }
@@ -117,9 +122,7 @@ func (t *Tracker[S]) updateFields(r *Row[S], attrs []flow.Attr) bool {
 		if attrs[i].Name != cells[i].Name {
 			return false
 		}
-		if !attrs[i].Value.Same(cells[i].Value) {
-			t.update(r, first+i, attrs[i].Value)
-		}
+		t.update(r, first+i, attrs[i].Value)
 	}
 	return true
 }

@@ -93,12 +93,13 @@ func (t *Tracker[S]) Take(e *flow.Event) error {
 		}
 		return err
 	}
-	taken, err := t.Table.Take(e)
 	if e.Op == stream.Delete {
+		t.Table.Drop(e.ID)
 		*slot, r.record, t.deleted[r.Key] = nil, nil, r
 		t.touch(r)
-		return err
+		return nil
 	}
+	taken, err := t.Table.Take(e)
 	if r == nil {
 		r = t.rowFor(e.Key)
 	}
