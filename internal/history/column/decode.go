@@ -88,19 +88,18 @@ func Text(dst []byte, source Source) ([]byte, error) {
 	return dst, nil
 }
 
-// LinesPerKey returns the mean for a block of columns, or 0 if its head cannot be read.
-func LinesPerKey(source Source) int {
+// Count returns the numbers of lines and of keys in a block of columns, or zeros if its head cannot be read.
+func Count(source Source) (lines, keys int) {
 	d := takeDecoder()
 	defer d.release()
 	d.source = source
 	if d.readHead() != nil {
-		return 0
+		return 0, 0
 	}
-	keys := 0
 	for _, inStripe := range d.head.stripes {
 		keys += inStripe
 	}
-	return d.head.lines / max(keys, 1)
+	return d.head.lines, keys
 }
 
 // Decode makes b the selected lines of a block of columns. It reads, and verifies, only the parts that they need.

@@ -119,20 +119,20 @@ func (v *View) DeltasFrom(class string, t stream.Time, scan *Scan) (*Cursor, err
 	}
 }
 
-// LinesPerKey tells a planner how busy a class's records are, in one block from the middle of its log.
-// It returns 0 if it cannot tell, and leaves any damage for the reader to report.
-func (v *View) LinesPerKey(class string) int {
+// Sample tells a planner how many and how busy a class's records are, by one block from the middle of its log.
+// It returns zeros if it cannot tell, and leaves any damage for the reader to report.
+func (v *View) Sample(class string) (lines, keys int) {
 	seg, err := v.Segment(class, (v.Class(class).Oldest+v.Class(class).Newest())/2)
 	if err != nil {
-		return 0
+		return 0, 0
 	}
 	defer seg.Close()
 	for _, b := range seg.Placed() {
 		if b.Offset >= seg.Checkpoint && b.Encoding == column.Columns {
-			return column.LinesPerKey(io.NewSectionReader(seg.File, b.Position, b.Packed))
+			return column.Count(io.NewSectionReader(seg.File, b.Position, b.Packed))
 		}
 	}
-	return 0
+	return 0, 0
 }
 
 // cursorBefore returns a cursor at a checkpoint that is older than t.

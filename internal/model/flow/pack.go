@@ -209,4 +209,3 @@ func resized[T any](s []T, n int) []T {
 	}
 	return slices.Grow(s[:0], n)[:n]
 }
-

@@ -10,6 +10,9 @@ import (
 
 // A Source is one of the streams to merge.
 type Source struct {
+	// IsDealt is set if the sources are the shares of one stream: no two have a key in common, and all have the same other lines.
+	IsDealt bool
+
 	name   string
 	next   func() (*flow.Event, error)
 	locate func(error) error // adds the place of the latest event
@@ -29,19 +32,20 @@ func FromLines(reader *stream.Reader) Source {
 			}
 		}
 	}
-	return Source{reader.Name, next, reader.Locate}
+	return Source{name: reader.Name, next: next, locate: reader.Locate}
 }
 
 // FromTape returns the source for a stream that this process made.
 func FromTape(name string, tape *flow.Tape) Source {
-	return Source{name, tape.Play().Next, func(err error) error { return fmt.Errorf("%s: %w", name, err) }}
+	return Source{name: name, next: tape.Play().Next, locate: func(err error) error { return fmt.Errorf("%s: %w", name, err) }}
 }
 
 // An input is a source whose begin line has been read. It is read one event ahead.
 type input struct {
 	Source
-	begin *stream.Event
-	head  *flow.Event // nil once it is taken
+	number int // among those of its window
+	begin  *stream.Event
+	head   *flow.Event // nil once it is taken
 	// ids has the number that each of its live keys has among those of all the inputs, plus one.
 	ids flow.ByID[flow.ID]
 	// observation is that of its last mark.

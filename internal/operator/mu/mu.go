@@ -20,22 +20,35 @@ func Merge(sources []Source, out flow.Sink) error {
 	if err := out.Take(flow.Keyless(firstLine(windows))); err != nil {
 		return err
 	}
-	joined := newEndToEnd(out)
 	var end *flow.Event
+	if len(windows) == 1 {
+		end, err = sideBySide(windows[0], out)
+	} else {
+		end, err = joinWindows(windows, out)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Take(end)
+}
+
+// joinWindows is sideBySide for several windows.
+func joinWindows(windows [][]*input, out flow.Sink) (end *flow.Event, err error) {
+	joined := newEndToEnd(out)
 	for i, inputs := range windows {
 		begin := inputs[0].begin.Time
 		if i > 0 && begin != end.Time {
-			return notAdjacent(windows[i-1][0], end.Time, inputs[0])
+			return nil, notAdjacent(windows[i-1][0], end.Time, inputs[0])
 		}
 		joined.next(begin, i == 0, i == len(windows)-1)
 		if end, err = sideBySide(inputs, joined); err != nil {
-			return err
+			return nil, err
 		}
 		if err := joined.finish(); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return out.Take(end)
+	return end, nil
 }
 
 // open groups the inputs by their windows, earliest first.

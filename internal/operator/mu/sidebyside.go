@@ -2,6 +2,7 @@ package mu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -14,31 +15,40 @@ type weaver struct {
 	out    flow.Sink
 	keys   flow.Keys
 	owners flow.ByID[*input] // of the live keys
+	ids    flow.IDs          // takes the place of those two if the inputs were dealt
 	passed flow.Event
 
-	now     stream.Time
-	spanned bool // the instant's span line has been written
+	// times has that of each input's next line, or never for its end.
+	times    []stream.Time
+	hasEnded bool // any input
+	// The due inputs have a line at now. The lines about records are taken up to until.
+	due        []*input
+	now, until stream.Time
+	spanned    bool // the instant's span line has been written
 }
+
+const never = stream.MaxTime + 1
 
 // sideBySide writes all that lies between the inputs' begin and end lines, and returns the end.
 func sideBySide(inputs []*input, out flow.Sink) (end *flow.Event, err error) {
-	w := &weaver{inputs: inputs, out: out}
-	for _, in := range inputs {
+	w := &weaver{inputs: inputs, out: out, times: make([]stream.Time, len(inputs)), due: slices.Clone(inputs)}
+	for i, in := range inputs {
+		in.number = i
 		if err := w.takeWhile(in, func(e *flow.Event) bool { return e.Op == stream.State }); err != nil {
 			return nil, err
 		}
 	}
+	horizon := flow.HorizonOf(out)
 	for {
-		w.now = stream.MaxTime + 1
-		for _, in := range inputs {
-			if e, err := in.peek(); err != nil {
-				return nil, err
-			} else if e.Op != stream.End {
-				w.now = min(w.now, e.Time)
-			}
+		if err := w.advance(); err != nil {
+			return nil, err
 		}
 		if end, err := w.checkEnds(); end != nil || err != nil {
 			return end, err
+		}
+		w.until = w.now + 1
+		if horizon != nil && inputs[0].IsDealt {
+			w.until = horizon(w.now)
 		}
 		if err := w.instant(); err != nil {
 			return nil, err
@@ -46,9 +56,33 @@ func sideBySide(inputs []*input, out flow.Sink) (end *flow.Event, err error) {
 	}
 }
 
+// advance finds the next instant. Only the inputs that were due have moved.
+func (w *weaver) advance() error {
+	for _, in := range w.due {
+		e, err := in.peek()
+		if err != nil {
+			return err
+		}
+		w.times[in.number] = e.Time
+		if e.Op == stream.End {
+			w.times[in.number], w.hasEnded = never, true
+		}
+	}
+	w.now, w.due = slices.Min(w.times), w.due[:0]
+	for i, t := range w.times {
+		if t == w.now {
+			w.due = append(w.due, w.inputs[i])
+		}
+	}
+	return nil
+}
+
 // checkEnds returns the end line once all inputs have reached theirs. It refuses
 // to go on past an input's end, since nothing says what its records did then.
 func (w *weaver) checkEnds() (*flow.Event, error) {
+	if !w.hasEnded {
+		return nil, nil
+	}
 	latest := w.inputs[0]
 	for _, in := range w.inputs {
 		if in.head.Time > latest.head.Time {
@@ -61,7 +95,7 @@ func (w *weaver) checkEnds() (*flow.Event, error) {
 			return nil, fmt.Errorf("%s ends at %v, but %s begins with it and goes on; give tau the same FROM and TO for both", in.name, in.head.Time, latest.name)
 		}
 	}
-	if w.now > stream.MaxTime {
+	if w.now == never {
 		return latest.head, nil
 	}
 	return nil, nil
@@ -72,7 +106,7 @@ func (w *weaver) instant() error {
 	if err := w.span(); err != nil {
 		return err
 	}
-	for _, in := range w.inputs {
+	for _, in := range w.due {
 		if err := w.takeWhile(in, w.isInside); err != nil {
 			return err
 		}
@@ -84,8 +118,8 @@ func (w *weaver) instant() error {
 func (w *weaver) span() error {
 	var notes operator.SpanNotes
 	w.spanned = false
-	for _, in := range w.inputs {
-		if in.head.Op == stream.Span && in.head.Time == w.now {
+	for _, in := range w.due {
+		if in.head.Op == stream.Span {
 			notes.Add(operator.NotesOf(in.take().Line()))
 			w.spanned = true
 		}
@@ -100,7 +134,7 @@ func (w *weaver) span() error {
 func (w *weaver) tick() error {
 	var tick *flow.Event
 	marked := false
-	for _, in := range w.inputs {
+	for _, in := range w.due {
 		if in.head.Op == stream.Tick && in.head.Time == w.now {
 			tick = in.take()
 			if observation, isMark := operator.ObservationOf(tick.Line()); isMark {
@@ -122,7 +156,7 @@ func (w *weaver) tick() error {
 }
 
 func (w *weaver) isInside(e *flow.Event) bool {
-	return e.Time == w.now && e.Op != stream.Tick && e.Op != stream.End
+	return e.Op.HasKey() && e.Time < w.until || e.Op == stream.Span && e.Time == w.now
 }
 
 func (w *weaver) takeWhile(in *input, wanted func(*flow.Event) bool) error {
@@ -148,14 +182,24 @@ func (w *weaver) take(in *input, e *flow.Event) error {
 	case len(w.inputs) == 1:
 		return w.out.Take(e)
 	}
-	if *in.ids.At(e.ID) == 0 {
+	number := in.ids.At(e.ID)
+	switch {
+	case *number != 0:
+	case in.IsDealt:
+		*number = w.ids.New() + 1
+	default:
 		if err := w.claim(in, e); err != nil {
 			return err
 		}
 	}
-	id := in.ids[e.ID] - 1
-	if e.Op == stream.Delete {
-		in.ids[e.ID], w.owners[id] = 0, nil
+	id := *number - 1
+	switch {
+	case e.Op != stream.Delete:
+	case in.IsDealt:
+		*number = 0
+		w.ids.Free(id)
+	default:
+		*number, w.owners[id] = 0, nil
 		w.keys.Remove(id)
 	}
 	return w.out.Take(e.Renumbered(id, &w.passed))

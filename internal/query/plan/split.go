@@ -13,6 +13,8 @@ import (
 // A Plan is tasks that can run anywhere, in any order, and what then becomes of their outputs.
 type Plan struct {
 	Tasks []Task
+	// Source, if set, is the tau of which the tasks read shards. One process can read that once for them all.
+	Source *operator.Call
 	// Rest reads the merged outputs.
 	Rest Pipeline
 	// By is time or key, and Reason says why the tasks could not do more, if that is not plain.
@@ -70,7 +72,9 @@ func ByKey(p Pipeline, w Window, parts int) (Plan, error) {
 	for i := range sources {
 		sources[i].Pipeline = Pipeline{p[0].Without("shard").With("shard", fmt.Sprintf("%d/%d", skipped+i+1, count))}
 	}
-	return acrossKeys(sources, p[1:], w), nil
+	plan := acrossKeys(sources, p[1:], w)
+	plan.Source = &over(p[:1], w.Begin, w.End, w.Inclusive)[0]
+	return plan, nil
 }
 
 // BySite is ByKey for databases that each hold a shard of the records.

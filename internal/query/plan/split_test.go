@@ -66,13 +66,13 @@ func drawPipeline(t *rapid.T, s scale) string {
 			stage = "sigma " + pick(t, "--for ", "--bridge ", "--bridge "+s.length(t)+" --for ") + s.length(t) + " " + shell.Quote(pick(t, a+">0", b+"!=7"))
 		case "lambda":
 			stage = "lambda" + pick(t, "", " --by "+a, " --min "+s.length(t))
-			a = "life.duration"
+			a, b = "life.duration", pick(t, b, b, "life.start", "life.open_end", "life")
 		case "omega":
 			stage = "omega --order " + a + pick(t, "", " --top 2", " --last", " --all", " --by "+b) + " w=" + pick(t, "RANK", a+",LAG", a+",SHARE")
 			a = "w"
 		case "epsilon":
 			stage = "epsilon" + pick(t, "", " "+a) + pick(t, "", "", " --per "+s.length(t))
-			a, b = "diff", "change"
+			a, b = "diff", pick(t, "change", "change", "first", "path", "time")
 		case "chi":
 			stage = "chi Game --on " + b + pick(t, "", " a", " --inner", " --as game", " a --from history", "=b a --as game", " a --asof --as game", " a --as game --ago "+s.length(t))
 			a = pick(t, a, a, "game.a")
@@ -96,7 +96,7 @@ func drawPipeline(t *rapid.T, s scale) string {
 			a, b = b, a
 		}
 	}
-	return strings.Join(append(stages, pick(t, "nu", "nu time key @op "+a+" "+b, "nu --sort "+a+" time key "+a, "nu --all time key @op "+a)), " | ")
+	return strings.Join(append(stages, pick(t, "nu", "nu time key @op "+a+" "+b, "nu --sort "+a+" time key "+a, "nu --all time key @op "+a, "nu --last time key "+a+" "+b)), " | ")
 }
 
 func TestSplitPipelinesPrintThePlainTable(t *testing.T) {

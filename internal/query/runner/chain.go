@@ -76,12 +76,17 @@ func (c *chain) warner(stage int, command string) fault.Warn {
 
 // run lets a source write to the chain, and returns the warnings of them all.
 func (c *chain) run(ctx context.Context, source string, write func(fault.Warn) error) ([]fault.Message, error) {
-	defer context.AfterFunc(ctx, func() { c.stopped.Store(true) })()
+	defer c.stopWith(ctx)()
 	err := blame(source, write(c.warner(0, source)))
 	if flushErr := c.flush(); err == nil {
 		err = flushErr
 	}
 	return slices.Concat(c.warnings...), err
+}
+
+// stopWith makes the operators fail once ctx is done, until the result is called.
+func (c *chain) stopWith(ctx context.Context) (cancel func() bool) {
+	return context.AfterFunc(ctx, func() { c.stopped.Store(true) })
 }
 
 // fuse runs a task's pipeline, whose tau then reads only what the other operators do,
@@ -91,8 +96,13 @@ func fuse(ctx context.Context, task plan.Task, busyCores int, out Output) ([]fau
 	if err != nil {
 		return nil, err
 	}
+	return c.read(ctx, task.Pipeline[0], busyCores)
+}
+
+// read is run with a call of tau for the source.
+func (c *chain) read(ctx context.Context, source operator.Call, busyCores int) ([]fault.Message, error) {
 	return c.run(ctx, "tau", func(warn fault.Warn) error {
-		q, err := tau.QueryOf(task.Pipeline[0], clock.Now())
+		q, err := tau.QueryOf(source, clock.Now())
 		if err != nil {
 			return err
 		}

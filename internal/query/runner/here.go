@@ -16,7 +16,7 @@ import (
 func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.Writer) error {
 	pipeline = pipeline.Optimize()
 	site, classes, engine := plan.Site{Dir: operator.DB(pipeline[0].Value("db"))}, pipeline[0].Values("class"), Local{}
-	splits := []plan.Split{plan.Best}
+	splits := []split{{plan.Best, engine.Parts()}}
 	if view, err := db.Read(site.Dir); err == nil { // else tau reports it, or finds a cctools history there
 		if err := checkShards([]member{{Survey: plan.SurveyShards(view, classes)}}); err != nil {
 			return err
@@ -24,9 +24,9 @@ func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.
 		splits = worthwhileSplits(pipeline, view, classes, engine.Parts())
 	}
 	if engine.Parts() > 1 && pipeline.GainsBySplitting() {
-		for _, split := range splits {
+		for _, s := range splits {
 			// What keeps it from being split, the whole pipeline will report in its own words.
-			p, err := Query{Pipeline: pipeline, Sites: []plan.Site{site}, Split: split, Parts: engine.Parts(), Engine: engine}.Plan(ctx)
+			p, err := Query{Pipeline: pipeline, Sites: []plan.Site{site}, Split: s.by, Parts: s.parts, Engine: engine}.Plan(ctx)
 			if err == nil && len(p.Tasks) > 1 && p.Reduces() {
 				return Run(ctx, engine, p, out, stderr)
 			}
@@ -35,8 +35,13 @@ func RunHere(ctx context.Context, pipeline plan.Pipeline, out Output, stderr io.
 	return runWhole(ctx, pipeline, out, stderr)
 }
 
+type split struct {
+	by    plan.Split
+	parts int
+}
+
 // worthwhileSplits returns those that may beat one task, the best first. It goes by the largest of the wanted classes.
-func worthwhileSplits(pipeline plan.Pipeline, view *db.View, wanted classglob.List, parts int) (splits []plan.Split) {
+func worthwhileSplits(pipeline plan.Pipeline, view *db.View, wanted classglob.List, cores int) (splits []split) {
 	const leastWork, busyLines = 256 << 10, 64
 	largest, most := "", int64(leastWork)
 	for _, class := range view.Classes() {
@@ -48,14 +53,30 @@ func worthwhileSplits(pipeline plan.Pipeline, view *db.View, wanted classglob.Li
 		return nil
 	}
 	// Each task replays its first segment from the start.
-	if view.Class(largest).Segments() >= 2*parts {
-		splits = append(splits, plan.ByTime)
+	if view.Class(largest).Segments() >= 2*cores {
+		splits = append(splits, split{plan.ByTime, cores})
 	}
-	// Each task decodes every block. That is most of the work if the records are busy, and go straight to a reducer.
-	if pipeline[0].Has("where") || !pipeline[1:2].Traits()[0].Reduces || view.LinesPerKey(largest) < busyLines {
-		splits = append(splits, plan.ByKey)
+	// To deal a busy record's changes takes as long as to reduce them.
+	lines, keys := view.Sample(largest)
+	if pipeline[0].Has("where") || !pipeline[1:2].Traits()[0].Reduces || lines < busyLines*max(keys, 1) {
+		splits = append(splits, split{plan.ByKey, partsFor(pipeline, keys, cores)})
 	}
 	return splits
+}
+
+// partsFor returns how many tasks should share the records, given the keys in a block. Where operators remember
+// much about each record, more tasks than cores keep that in the cache. But each one has partial results of its own.
+func partsFor(pipeline plan.Pipeline, keys, cores int) int {
+	const keysPerPart, mostParts = 512, 128
+	for _, traits := range pipeline[1:].Traits() {
+		if !traits.ByKey {
+			break
+		}
+		if !traits.IsInstantaneous() {
+			return cores * max(1, min(keys/keysPerPart, mostParts)/cores)
+		}
+	}
+	return cores
 }
 
 // workOf returns about how many sealed bytes take as long to read as a class does.

@@ -32,12 +32,15 @@ type result struct {
 	tape     *flow.Tape
 	output   func() io.Reader
 	warnings []fault.Message
+	isDealt  bool
 }
 
 func (r result) source(task int) mu.Source {
 	name := fmt.Sprintf("the output of task %d", task+1)
 	if r.tape != nil {
-		return mu.FromTape(name, r.tape)
+		source := mu.FromTape(name, r.tape)
+		source.IsDealt = r.isDealt
+		return source
 	}
 	reader := stream.NewReader(r.output())
 	reader.Name = name
@@ -70,6 +73,9 @@ func runTasks(ctx context.Context, engine Engine, tasks []plan.Task, use func([]
 
 // Run runs a plan's tasks and then its merge, and prints their warnings to stderr.
 func Run(ctx context.Context, engine Engine, p plan.Plan, out Output, stderr io.Writer) error {
+	if _, isLocal := engine.(Local); isLocal && p.Source != nil {
+		engine = dealing{source: *p.Source}
+	}
 	return runTasks(ctx, engine, p.Tasks, func(results []result) error {
 		if p.Verify != nil {
 			if err := p.Verify(); err != nil {
