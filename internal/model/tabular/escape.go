@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"unicode"
@@ -16,29 +17,32 @@ func isUnsafe(r rune) bool {
 	return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || '\u202A' <= r && r <= '\u202E' || '\u2066' <= r && r <= '\u2069'
 }
 
-// needsCare has 1 for each byte that tsv or csv may have to escape or quote. In JSON, a quote comes with a backslash.
-var needsCare = func() (table [256]uint8) {
-	for c := range table {
-		if c < ' ' || c > '~' || c == '\\' || c == ',' || c == ';' {
-			table[c] = 1
-		}
-	}
-	return table
-}()
-
 // isPlain reports whether the inside of a JSON string surely goes into tsv and csv as it is.
 func isPlain(text []byte) bool {
 	if len(text) > 0 && (text[0] == ' ' || isFormulaSign(text[0])) {
 		return false
 	}
-	var care uint8
-	for ; len(text) >= 4; text = text[4:] {
-		care |= needsCare[text[0]] | needsCare[text[1]] | needsCare[text[2]] | needsCare[text[3]]
+	if len(text) < 8 {
+		word := uint64('a' * eachByte)
+		for _, c := range text {
+			word = word<<8 | uint64(c)
+		}
+		return needsCare(word) == 0
 	}
-	for _, c := range text {
-		care |= needsCare[c]
+	care := needsCare(binary.LittleEndian.Uint64(text[len(text)-8:]))
+	for ; len(text) > 8; text = text[8:] {
+		care |= needsCare(binary.LittleEndian.Uint64(text))
 	}
 	return care == 0
+}
+
+const eachByte = 0x0101010101010101
+
+// needsCare is 0 unless one of eight bytes is one that tsv or csv may have to escape or quote. In JSON, a quote comes with a backslash.
+// Each term sets the top bit of a byte: one below a space, one beyond ~, or one that an XOR has made 0.
+func needsCare(word uint64) uint64 {
+	special := ((word ^ '\\'*eachByte) - eachByte) | ((word ^ ','*eachByte) - eachByte) | ((word ^ ';'*eachByte) - eachByte)
+	return (word | (word - ' '*eachByte) | (word + eachByte) | special) & (0x80 * eachByte)
 }
 
 // appendEscaped appends text with each character in special replaced, and any
