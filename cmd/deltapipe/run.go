@@ -14,6 +14,8 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/export"
+	"github.com/deltapipe/deltapipe/internal/operator/nu"
 	"github.com/deltapipe/deltapipe/internal/query/catalog"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/internal/query/runner"
@@ -84,8 +86,11 @@ func runPipeline(c *cli.Context) error {
 		return err
 	}
 	setZone(c, pipeline)
-	if isPrinted(pipeline) || c.Bool("explain") {
+	switch {
+	case isPrinted(pipeline):
 		return execute(c, pipeline)
+	case c.Bool("explain") && c.IsSet("output"):
+		return fault.Usage("the script of --explain writes this pipeline's stream to stdout; leave out -o, and redirect the script")
 	}
 	return command.Redirected(func(c *cli.Context) error { return execute(c, pipeline) })(c)
 }
@@ -95,13 +100,17 @@ func isPrinted(pipeline plan.Pipeline) bool {
 	return definition.Role == operator.Printer
 }
 
-// withPrinter gives --format and -o to the command that prints. It adds nu if they ask for a table, which a file named .jsonl does not.
+// withPrinter gives --format and -o to the command that prints. It adds one if they ask for a table, which a file named .jsonl does not.
 func withPrinter(c *cli.Context, pipeline plan.Pipeline) (plan.Pipeline, error) {
 	if !isPrinted(pipeline) {
-		if format := command.Format(c); format == "" || format == "jsonl" && !c.IsSet("format") {
+		switch format := command.Format(c); {
+		case format == "", format == "jsonl" && !c.IsSet("format"):
 			return pipeline, nil
+		case format == "parquet":
+			pipeline = append(pipeline, operator.Call{Name: export.Definition.Name})
+		default:
+			pipeline = append(pipeline, operator.Call{Name: nu.Definition.Name})
 		}
-		pipeline = append(pipeline, operator.Call{Name: "nu"})
 	}
 	last := &pipeline[len(pipeline)-1]
 	for _, name := range []string{"format", "output"} {
