@@ -38,10 +38,20 @@ type subject struct {
 	key     string
 	changes int
 	last    stream.Time // of its changes
-	series  map[*field]*series
+	series  []*series
 	// value is its JSON at the end of the window, or else as it was removed.
 	value  []byte
 	isGone bool
+}
+
+// seriesOf returns nil if the field has not changed.
+func (s *subject) seriesOf(f *field) *series {
+	for _, own := range s.series {
+		if own.field == f {
+			return own
+		}
+	}
+	return nil
 }
 
 // What the page has in place of a field's number, for the change of a whole record.

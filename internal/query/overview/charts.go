@@ -113,7 +113,7 @@ func (p *page) addCharts(s source, fields []*field, subjects []*subject, room in
 		names = append(names, fmt.Sprint("n", i))
 		pi.Args = append(pi.Args, fmt.Sprintf("%s=float(%s) ?? null", names[i], bracketed(f.path)))
 		for _, subject := range subjects {
-			if own := subject.series[f]; own != nil {
+			if own := subject.seriesOf(f); own != nil {
 				points[seriesID{subject.key, i}], drawn = nil, append(drawn, own)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/history/report"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -33,7 +34,8 @@ type outage struct {
 	To   instant `json:"to"`
 }
 
-func healthOf(view *db.View, class string, now stream.Time, outages []outage) (health, error) {
+func healthOf(view *db.View, class string, q tau.Query, outages []outage) (health, error) {
+	outages = slices.DeleteFunc(outages, func(o outage) bool { return o.From == o.To })
 	h := health{State: "written", LastFed: instant(view.Class(class).LastFed()), OutageCount: len(outages)}
 	for _, o := range outages {
 		h.Unobserved += o.To - o.From
@@ -41,10 +43,10 @@ func healthOf(view *db.View, class string, now stream.Time, outages []outage) (h
 	slices.SortStableFunc(outages, func(a, b outage) int { return cmp.Compare(b.To-b.From, a.To-a.From) })
 	h.Outages = append([]outage{}, outages[:min(len(outages), mostOutages)]...)
 
-	pauses, err := view.Pauses(class, 0, view.Class(class).Clock, stream.MaxTime)
+	pauses, err := view.Pauses(class, q.Stale, view.Class(class).Clock, stream.MaxTime)
 	if n := len(pauses); n > 0 && pauses[n-1].To == stream.MaxTime {
 		h.State, h.Usual = "working", instant(pauses[n-1].Usual)
-		if pauses[n-1].Has(now) {
+		if pauses[n-1].Has(q.Now) {
 			h.State = "stopped"
 		}
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// DataBytes leaves room in 5 MB for the rest of the page.
-const DataBytes = 4_600_000
+// recordBytes is the most that the records and their changes take. It leaves room in 5 MB for the rest of the page.
+const recordBytes = 4_600_000
 
 // A Request says what a page is about.
 type Request struct {
@@ -31,8 +31,6 @@ type Request struct {
 	Class string
 	// Query gives the database, the window and the zone.
 	Query tau.Query
-	// Bytes is the most that the records and their changes take.
-	Bytes int
 }
 
 // A source asks about one class and one window, whatever is committed meanwhile.
@@ -56,19 +54,22 @@ func Write(ctx context.Context, r Request, out io.Writer, warn fault.Warn) error
 	s.query.From, s.query.To = &s.from, &s.to
 
 	spans := s.spans(mostSpans)
-	log := newChangeLog(first, spans, r.Bytes)
+	log := newChangeLog(first, spans, recordBytes)
 	if err := s.ask(flow.SinkFunc(log.take), warn, operator.Call{Name: "epsilon"}); err != nil {
 		return err
 	}
 	p := page{Class: r.Class, Zone: r.Query.Zone.String(), From: instant(s.from), To: instant(s.to), Made: instant(r.Query.Now), Totals: log.totals}
-	if p.Health, err = healthOf(r.View, r.Class, r.Query.Now, log.outages); err != nil {
+	if p.Health, err = healthOf(r.View, r.Class, r.Query, log.outages); err != nil {
 		return err
 	}
 	if p.Count, err = s.count(spans); err != nil {
 		return err
 	}
+	if shard := r.View.Class(r.Class).Shard; !shard.IsWhole() {
+		p.leaveOut("This database has only shard %s of the records, and the totals are that shard's.", shard)
+	}
 	p.Activity = log.activity(s.from)
-	if err := p.addRecords(s, log, r.Bytes); err != nil {
+	if err := p.addRecords(s, log, recordBytes); err != nil {
 		return err
 	}
 	return p.write(out)

@@ -27,7 +27,7 @@ func TestTheShelfKeepsTheLatestOfEverySeries(t *testing.T) {
 		s.trim(room)
 		size := 0
 		for to, changes := range all {
-			kept := to.series[nil].latest
+			kept := to.seriesOf(nil).latest
 			if !slices.Equal(kept, changes[len(changes)-len(kept):]) || len(kept) < len(changes) && (!s.hasDropped || len(kept) < s.depth) {
 				t.Fatalf("%s has %v of %v, at a depth of %d", to.key, kept, changes, s.depth)
 			}

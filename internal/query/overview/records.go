@@ -134,8 +134,8 @@ func (p *page) addValues(subjects []*subject, room int) []*subject {
 func (p *page) addLogs(log *changeLog, subjects []*subject, from stream.Time, room int) {
 	log.held.stocked = nil
 	for _, s := range subjects {
-		for _, f := range append([]*field{nil}, log.fields.list...) {
-			if own := s.series[f]; own != nil && len(own.latest) > 0 {
+		for _, own := range s.series {
+			if len(own.latest) > 0 {
 				log.held.stocked = append(log.held.stocked, own)
 			}
 		}

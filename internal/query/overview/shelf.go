@@ -36,13 +36,10 @@ type shelf struct {
 }
 
 func (s *shelf) add(to *subject, f *field, c change) {
-	own := to.series[f]
+	own := to.seriesOf(f)
 	if own == nil {
-		if to.series == nil {
-			to.series = map[*field]*series{}
-		}
 		own = &series{subject: to, field: f}
-		to.series[f] = own
+		to.series = append(to.series, own)
 	}
 	if len(own.latest) == 0 {
 		s.stocked = append(s.stocked, own)

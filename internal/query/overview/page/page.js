@@ -16,9 +16,9 @@ function showSummary() {
   find("#made").textContent = `Made by deltapipe report at ${timeText(data.made)}. The feed's state is as of then.`;
 
   const [last, pageAge] = [minuteText(health.lastFed), Date.now() / 1000 - data.made];
-  const rhythm = health.usual >= 1 ? `, usually within ${durationText(health.usual)} of the one before` : "";
+  const rhythm = health.usual >= 1 ? ` Polls come about every ${durationText(health.usual).replace(/^1 /, "")}.` : "";
   const [headline, detail] = {
-    working: ["Working", `The last poll was at ${last}${rhythm}.`],
+    working: ["Working", `The last poll was at ${last}.${rhythm}`],
     stopped: ["Stopped", `No poll for ${durationText(data.made - health.lastFed)}, since ${last}.`],
     failing: ["Failing", `${counted(health.failedPolls, "poll")} failed. The last good one was at ${last}.`],
     written: [`Fed ${durationText(Math.max(0, data.made + pageAge - health.lastFed))} ago`, `At ${last}. It has no known schedule.`],

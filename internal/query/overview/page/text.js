@@ -49,13 +49,14 @@ function changeNodes(old, current) {
   const isAbsent = (v) => Array.isArray(v) && v.length === 0;
   const isMixed = typeof old !== typeof current && !isAbsent(old) && !isAbsent(current);
   const [a, b] = [old, current].map((v) => (typeof v === "string" && (isMixed || v === "" || v !== v.trim()) ? `"${v}"` : valueText(v)));
-  const [head, tail] = Math.min(a.length, b.length) > 40 ? sharedEnds(a, b) : [0, 0];
+  const isLong = Math.min(a.length, b.length) > 40;
+  const [head, tail] = isLong ? sharedEnds(a, b) : [0, 0];
   const side = (tag, v, text) => {
     if (isAbsent(v)) return element("span.note", "absent");
-    if (head + tail === 0) return element(tag, element("bdi", text));
-    return element(tag, element("bdi", text.slice(0, head), element("mark", text.slice(head, text.length - tail)), text.slice(text.length - tail)));
+    if (!isLong) return element(tag, element("bdi", text));
+    return element(tag + ".long", element("bdi", text.slice(0, head), element("mark", text.slice(head, text.length - tail)), text.slice(text.length - tail)));
   };
-  return [side("del", old, a), " → ", side("ins", current, b)];
+  return [side("del", old, a), isLong ? "" : " → ", side("ins", current, b)];
 }
 
 // sharedEnds returns the lengths of the whole words with which two texts both start, and both end.

@@ -26,7 +26,7 @@ Examples:
    deltapipe report now-7d now --class station --tz Europe/Oslo -o site/index.html`,
 		Flags: []cli.Flag{
 			operator.OutputFlag.Saying("write the page to `FILE`, which is replaced only once it is whole (default: stdout)").CLI(),
-			command.ClassFlag(), command.DBFlag(), command.ZoneFlag(),
+			command.ClassFlag(), command.DBFlag(), operator.StaleFlag.CLI(), command.ZoneFlag(),
 		},
 		Action: command.Redirected(writeReport),
 	}
@@ -40,7 +40,7 @@ func writeReport(c *cli.Context) error {
 	if command.IsTerminal(c.App.Writer) {
 		return fault.Usage("a report is a web page; name its file, as in: deltapipe report -o report.html")
 	}
-	q, err := tau.QueryOf(operator.Call{Name: "tau", Args: args}.WithFlagsOf(c, operator.DBFlag, operator.ZoneFlag), clock.Now())
+	q, err := tau.QueryOf(operator.Call{Name: "tau", Args: args}.WithFlagsOf(c, operator.DBFlag, operator.StaleFlag, operator.ZoneFlag), clock.Now())
 	if err != nil {
 		return err
 	}
@@ -53,6 +53,5 @@ func writeReport(c *cli.Context) error {
 	case len(classes) > 1:
 		return fault.Usage("a report is about one class; choose one of %s with --class", strings.Join(classes, ", "))
 	}
-	command.CollectSeldom()
-	return overview.Write(c.Context, overview.Request{View: view, Class: classes[0], Query: q, Bytes: overview.DataBytes}, c.App.Writer, command.Warner(c))
+	return overview.Write(c.Context, overview.Request{View: view, Class: classes[0], Query: q}, c.App.Writer, command.Warner(c))
 }
