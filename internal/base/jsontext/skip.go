@@ -79,6 +79,12 @@ func countQuotes(text []byte) int {
 }
 
 func skipString(text []byte, i int) int {
+	const short = 16 // such a string ends before a search for its end has paid for the call
+	for at := i + 1; at < min(i+short, len(text)) && text[at] != '\\'; at++ {
+		if text[at] == '"' {
+			return at + 1
+		}
+	}
 	for {
 		i += 1 + bytes.IndexByte(text[i+1:], '"')
 		backslashes := 0

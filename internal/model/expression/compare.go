@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 )
@@ -261,10 +262,12 @@ func (s *site) contains(container, part datum) bool {
 		return isText && value.Field(container.JSON(), borrow(name)) != nil
 	}
 	if s.node.Text == "in" {
-		return s.testText(part, container, func(part, text []byte) bool { return bytes.Contains(text, part) })
+		return s.testText(part, container, func(part, text []byte) bool { return hasPart(text, part) })
 	}
-	return s.testText(container, part, bytes.Contains)
+	return s.testText(container, part, hasPart)
 }
+
+func hasPart(text, part []byte) bool { return jsontext.Index(text, part) >= 0 }
 
 func (s *site) onText(holds func(a, b []byte) bool) func(a, b datum) bool {
 	return func(a, b datum) bool { return s.testText(a, b, holds) }

@@ -5,6 +5,8 @@ import (
 	"regexp/syntax"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 )
 
 // A glob is a pattern of nothing but plain text and .*, as most are that come from SQL's LIKE.
@@ -111,7 +113,7 @@ func (g *glob) match(text []byte, room *[]byte) (matches, isKnown bool) {
 		return matches && len(text) == 0, true
 	}
 	for _, piece := range g.pieces[1:last] {
-		at := bytes.Index(text, piece)
+		at := jsontext.Index(text, piece)
 		if at < 0 {
 			return false, true
 		}

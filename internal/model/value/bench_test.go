@@ -6,8 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/valyala/fastjson"
-
-	"github.com/deltapipe/deltapipe/stream"
 )
 
 // These benchmarks compare our scanner with the libraries, on the jobs where either could be used.
@@ -35,7 +33,7 @@ func BenchmarkField(b *testing.B) {
 		v, name := []byte(c[1]), c[2]
 		b.Run(c[0], func(b *testing.B) {
 			measure(b, len(c[3]), map[string]func() int{
-				"scanner": func() int { return len(lastChild(v, stream.Step{Field: name})) },
+				"scanner": func() int { return len(lastField(v, name)) },
 				"gjson":   func() int { return len(firstField(v, name)) },
 				"Field":   func() int { return len(Field(v, name)) },
 			})

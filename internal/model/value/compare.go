@@ -29,6 +29,9 @@ func Equal(a, b []byte) bool {
 	if kind == Array {
 		return equalArrays(a, b)
 	}
+	if differInAField(a, b) {
+		return false
+	}
 	// Members that are spelled alike need no canonical form, and the first difference decides.
 	return slices.EqualFunc(sortedFields(a), sortedFields(b), func(x, y Member) bool { return x.Step == y.Step && Equal(x.Value, y.Value) })
 }
@@ -40,6 +43,21 @@ func differBeforeEscapes(a, b []byte) bool {
 		if a[i] != b[i] {
 			return true
 		}
+	}
+	return false
+}
+
+// differInAField looks only at the field in which the texts of two objects part, and only if that holds no others.
+func differInAField(a, b []byte) bool {
+	for start := 1; start < len(a); {
+		colon := jsontext.Skip(a, start)
+		end := jsontext.Skip(a, colon+1) + 1
+		if end > len(b) || string(a[start:end]) != string(b[start:end]) {
+			name := string(jsontext.Unquote(a[start:colon]))
+			field := lastField(a, name)
+			return KindOf(field) < Array && !Equal(field, lastField(b, name))
+		}
+		start = end
 	}
 	return false
 }

@@ -124,7 +124,7 @@ func Get(v []byte, path stream.Path) []byte {
 		if step.Position == 0 {
 			v = Field(v, step.Field)
 		} else {
-			v = lastChild(v, step)
+			v = element(v, step)
 		}
 	}
 	return v
@@ -139,7 +139,7 @@ func Field(v []byte, name string) []byte {
 	// A long one is mostly a few fields around a list, which are quicker skipped than searched.
 	const shortObject, longObject = 128, 16 << 10
 	if len(v) < shortObject || len(v) > longObject || bytes.IndexByte(v, '\\') >= 0 {
-		return lastChild(v, stream.Step{Field: name})
+		return lastField(v, name)
 	}
 	var room [64]byte
 	label := append(append(room[:0], name...), '"', ':')
@@ -148,7 +148,7 @@ func Field(v []byte, name string) []byte {
 	case at < 0:
 		return nil
 	case jsontext.Index(v[at+1:], label) >= 0:
-		return lastChild(v, stream.Step{Field: name})
+		return lastField(v, name)
 	case at > 1 && v[at-1] == '"' && (at == 2 || v[at-2] == ',') && name != "" && stream.BareNameLen(name) == len(name) && bytes.IndexByte(v[1:at], '{') < 0:
 		return slices.Clip(v[end:jsontext.Skip(v, end)])
 	}
@@ -163,15 +163,40 @@ func firstField(v []byte, name string) []byte {
 	return nil
 }
 
-func lastChild(v []byte, want stream.Step) (found []byte) {
-	for step, child := range Children(v) {
-		if step == want {
-			if found = child; step.Position > 0 {
-				break
-			}
+// lastField takes an object.
+func lastField(v []byte, name string) (found []byte) {
+	for i := 1; i < len(v)-1; i++ {
+		colon := jsontext.Skip(v, i)
+		quoted := v[i:colon]
+		i = jsontext.Skip(v, colon+1)
+		if spells(quoted, name) {
+			found = v[colon+1 : i : i]
 		}
 	}
 	return found
+}
+
+// spells reports whether a JSON string is the given text.
+func spells(quoted []byte, text string) bool {
+	body := quoted[1 : len(quoted)-1]
+	for i, c := range body {
+		if c == '\\' {
+			return string(jsontext.Unquote(quoted)) == text
+		}
+		if i == len(text) || c != text[i] {
+			return false
+		}
+	}
+	return len(body) == len(text)
+}
+
+func element(v []byte, want stream.Step) []byte {
+	for step, child := range Children(v) {
+		if step == want {
+			return child
+		}
+	}
+	return nil
 }
 
 // Find yields each place in v that matches a pattern with [*] in it, and its value.
