@@ -30,8 +30,12 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if call.Has("unnest") {
 		return withUnnest(call, env)
 	}
-	op, _, err = project(call, env)
-	return op, err
+	op, p, err := project(call, env)
+	if err != nil {
+		return op, err
+	}
+	op.Sink = flow.FromStream(withSieve(p, env.Then))
+	return op, nil
 }
 
 func withUnnest(call operator.Call, env operator.Env) (op operator.Operator, err error) {
@@ -69,7 +73,7 @@ func project(call operator.Call, env operator.Env) (op operator.Operator, p *pro
 	if p.clock.Timed {
 		op.Traits = operator.ReadsClock()
 	}
-	if !p.keepsRest && len(p.formulas)+len(p.dropped) == 0 {
+	if p.onlyKeeps() {
 		op.Projects = call.Args
 	}
 	return op, p, nil

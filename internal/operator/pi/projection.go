@@ -95,6 +95,8 @@ func (p *projection) parse(arg string) error {
 	return err
 }
 
+func (p *projection) onlyKeeps() bool { return !p.keepsRest && len(p.formulas)+len(p.dropped) == 0 }
+
 func overlap(a, b stream.Path) bool { return a.HasPrefix(b) || b.HasPrefix(a) }
 
 func startsInField(path stream.Path) bool { return len(path) > 0 && path[0].Position == 0 }

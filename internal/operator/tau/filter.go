@@ -65,7 +65,7 @@ func (o *output) prepend(definition operator.Definition, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	op, err := definition.New(operator.Call{Name: definition.Name, Args: args}, operator.Env{Out: o.sink, Warn: o.warn})
+	op, err := definition.New(operator.Call{Name: definition.Name, Args: args}, operator.Env{Out: o.sink, Warn: o.warn, Then: o.readers})
 	o.sink, o.readers = op.Sink, append([]operator.Traits{op.Traits}, o.readers...)
 	return err
 }
