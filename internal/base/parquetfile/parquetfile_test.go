@@ -29,10 +29,20 @@ func draw(of Type, n int) []byte {
 	return fmt.Append(nil, n)
 }
 
+func add(e *Encoder, of Type, plain []byte) int32 {
+	switch of {
+	case Boolean:
+		return e.AddWord(int64(plain[0]))
+	case Integer, Timestamp, Double:
+		return e.AddWord(int64(binary.LittleEndian.Uint64(plain)))
+	}
+	return e.AddBytes(plain)
+}
+
 // The library's own reader is the judge, of the values and of the bounds that let a reader skip them.
 func TestTheLibraryReadsEveryTypeAndEncodingBack(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	groups := []struct{ rows, distinct, nullsIn10 int }{{1, 1, 0}, {9, 1, 10}, {100, 3, 5}, {500, 1 << 30, 1}, {3000, 300, 0}, {140_000, 70_000, 0}}
+	groups := []struct{ rows, distinct, nullsIn10 int }{{1, 1, 0}, {9, 1, 10}, {100, 3, 5}, {500, 1 << 30, 1}, {3000, 300, 0}, {3000, 1 << 30, 1}, {280_000, 66_000, 0}}
 	for of := Text; of <= Decimal; of++ {
 		column := Column{Name: "c", Type: of, Scale: 2}
 		var file bytes.Buffer
@@ -49,7 +59,7 @@ func TestTheLibraryReadsEveryTypeAndEncodingBack(t *testing.T) {
 				codes[i] = Null
 				if random.IntN(10) >= g.nullsIn10 {
 					values[i] = draw(of, i*7919%g.distinct)
-					codes[i] = e.Code(values[i])
+					codes[i] = add(&e, of, values[i])
 				}
 			}
 			chunk, err := e.Encode(codes)

@@ -3,7 +3,7 @@
 //	file := parquetfile.NewWriter(out, []parquetfile.Column{name})
 //	var e parquetfile.Encoder
 //	e.Start(name)
-//	ann := e.Code([]byte("Ann"))
+//	ann := e.AddBytes([]byte("Ann"))
 //	chunk, err := e.Encode([]int32{ann, ann, parquetfile.Null})
 //	err = errors.Join(file.WriteGroup([]parquetfile.Chunk{chunk}), file.Close())
 //
@@ -22,17 +22,17 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// A Type is that of a column. Each says how Encoder.Code takes a value.
+// A Type is that of a column. Each says how an Encoder takes a value.
 type Type uint8
 
 // The types.
 const (
-	Text      Type = iota // UTF-8
+	Text      Type = iota // bytes of UTF-8
 	JSON                  // likewise
-	Boolean               // one byte, 0 or 1
-	Integer               // eight bytes, little-endian
-	Timestamp             // likewise, in microseconds
-	Double                // likewise
+	Boolean               // a word, 0 or 1
+	Integer               // a word
+	Timestamp             // a word, in microseconds
+	Double                // a word with its bits
 	Decimal               // DecimalBytes of big-endian two's complement
 )
 

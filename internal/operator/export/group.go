@@ -16,7 +16,6 @@ import (
 // A group is some successive rows, and needs no other group to be read. A record gets a slot
 // in it, with all its values at the slot's first row. Its later rows have only what changed.
 type group struct {
-	first     int64 // the number of its first row
 	slots     []int32
 	from, to  []stream.Time
 	slotCount int32
@@ -24,14 +23,17 @@ type group struct {
 	columns   []changes // by number
 }
 
-func (g *group) end() int64 { return g.first + int64(len(g.slots)) }
-
-// reset makes g the empty group that follows it.
+// reset empties g. It lets go of much memory, since each column in turn may be the large one.
 func (g *group) reset() {
-	g.first, g.slots, g.from, g.to, g.slotCount = g.end(), g.slots[:0], g.from[:0], g.to[:0], 0
-	g.keys.reset()
-	for i := range g.columns {
-		g.columns[i].reset()
+	g.slots, g.from, g.to, g.slotCount = g.slots[:0], g.from[:0], g.to[:0], 0
+	g.keys = changes{data: g.keys.data[:0]}
+	kept := 0
+	for i, c := range g.columns {
+		g.columns[i] = changes{}
+		if kept+cap(c.data) <= 2*groupBytes {
+			g.columns[i].data = c.data[:0]
+			kept += cap(c.data)
+		}
 	}
 }
 
@@ -61,8 +63,8 @@ func (g *group) writeTo(out io.Writer) error {
 	return nil
 }
 
-// readNext undoes writeTo, for the group that follows g.
-func (g *group) readNext(in io.Reader) (err error) {
+// readFrom undoes writeTo.
+func (g *group) readFrom(in io.Reader) (err error) {
 	g.reset()
 	counts := readList[int32](in, nil, 3, &err)
 	sizes := readList[int32](in, nil, counts[2], &err)
@@ -129,15 +131,6 @@ type changes struct {
 	row  int // of the last one
 }
 
-// reset lets go of much memory, since each column in turn may be the large one.
-func (c *changes) reset() {
-	const worthKeeping = 1 << 20
-	c.data, c.row = c.data[:0], 0
-	if cap(c.data) > worthKeeping {
-		c.data = nil
-	}
-}
-
 // add returns how many bytes it took.
 func (c *changes) add(row int, v value.Value) int {
 	data := binary.AppendUvarint(c.data, uint64(row-c.row))
@@ -146,7 +139,8 @@ func (c *changes) add(row int, v value.Value) int {
 	} else if v.IsMissing() {
 		data = append(data, 0, 0)
 	} else {
-		data = append(binary.AppendVarint(append(data, 0), int64(len(v.JSON()))), v.JSON()...)
+		text := v.JSON()
+		data = append(binary.AppendVarint(append(data, 0), int64(len(text))), text...)
 	}
 	size := len(data) - len(c.data)
 	c.data, c.row = data, row

@@ -2,15 +2,11 @@ package export
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"io"
 	"math"
 	"runtime"
 	"slices"
 	"strconv"
-	"sync"
-	"sync/atomic"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/base/parquetfile"
@@ -35,94 +31,122 @@ func (t *Table) WriteParquet(ctx context.Context, out io.Writer) error {
 		schema = append(schema, parquetfile.Column{Name: c.name, Type: parquetTypes[c.columnType()], Scale: c.scale})
 	}
 	file := parquetfile.NewWriter(out, schema)
-	workers := make([]chunkMaker, min(runtime.GOMAXPROCS(0), 8))
-	chunks, errs := make([]parquetfile.Chunk, len(schema)), make([]error, len(schema))
-	if err := t.groups.each(ctx, func(g *group) error {
-		var taken atomic.Int32
-		var done sync.WaitGroup
-		for w := range workers {
-			done.Go(func() {
-				for i := int(taken.Add(1)) - 1; i < len(schema); i = int(taken.Add(1)) - 1 {
-					chunks[i], errs[i] = workers[w].make(g, schema[i], i, columns)
-				}
-			})
+	var busy []*groupEncoder // in the order of their groups
+	writeOldest := func() (*groupEncoder, error) {
+		e := busy[0]
+		busy = busy[1:]
+		if err := <-e.done; err != nil {
+			return nil, err
 		}
-		done.Wait()
-		if err := errors.Join(errs...); err != nil {
-			return err
+		return e, file.WriteGroup(e.chunks)
+	}
+	err := t.groups.each(ctx, func(g *group) (err error) {
+		e := &groupEncoder{schema: schema, columns: columns, done: make(chan error, 1)}
+		if len(busy) == min(runtime.GOMAXPROCS(0), mostEncoders) {
+			if e, err = writeOldest(); err != nil {
+				return err
+			}
 		}
-		return file.WriteGroup(chunks)
-	}); err != nil {
+		e.group, *g = *g, e.group
+		busy = append(busy, e)
+		go func() { e.done <- e.encodeGroup() }()
+		return nil
+	})
+	for err == nil && len(busy) > 0 {
+		_, err = writeOldest()
+	}
+	if err != nil {
 		return err
 	}
 	return file.Close("deltapipe.from", t.tracker.From.String(), "deltapipe.to", t.tracker.Now.String())
 }
 
-// A chunkMaker is the memory for encoding one column of a group.
-type chunkMaker struct {
+// mostEncoders bounds the memory, since each holds a group.
+const mostEncoders = 4
+
+// A groupEncoder makes the chunks of one group after another.
+type groupEncoder struct {
+	schema  []parquetfile.Column
+	columns []*column
+	group   group
+	chunks  []parquetfile.Chunk
+	done    chan error
+
 	parquetfile.Encoder
 	codes []int32
-	plain []byte
 }
 
-// make encodes the column at a place of the schema.
-func (m *chunkMaker) make(g *group, of parquetfile.Column, place int, columns []*column) (parquetfile.Chunk, error) {
-	m.Start(of)
-	switch place {
-	case 0:
-		m.codes = g.expand(g.keys, m.codes, func(key value.Value) int32 { return m.Code(jsontext.Unquote(key.JSON())) })
-	case 1:
-		m.codeTimes(g.from)
-	case 2:
-		m.codeTimes(g.to)
-	default:
-		c := columns[place-len(ownColumns)]
-		kind := c.columnType()
-		m.codes = g.expand(g.column(c.number), m.codes, func(v value.Value) int32 {
-			m.plain = c.appendPlain(m.plain[:0], kind, v)
-			return m.Code(m.plain)
-		})
+func (e *groupEncoder) encodeGroup() error {
+	g := &e.group
+	e.chunks = e.chunks[:0]
+	for place, of := range e.schema {
+		e.Start(of)
+		switch place {
+		case 0:
+			e.codes = g.expand(g.keys, e.codes, e.addText)
+		case 1:
+			e.addTimes(g.from)
+		case 2:
+			e.addTimes(g.to)
+		default:
+			c := e.columns[place-len(ownColumns)]
+			e.codes = g.expand(g.column(c.number), e.codes, e.adder(c))
+		}
+		chunk, err := e.Encode(e.codes)
+		if err != nil {
+			return err
+		}
+		e.chunks = append(e.chunks, chunk)
 	}
-	return m.Encode(m.codes)
+	return nil
 }
 
-func (m *chunkMaker) codeTimes(times []stream.Time) {
-	m.codes = slices.Grow(m.codes[:0], len(times))[:len(times)]
+func (e *groupEncoder) addTimes(times []stream.Time) {
+	e.codes = slices.Grow(e.codes[:0], len(times))[:len(times)]
 	for i, t := range times {
 		switch {
 		case t == lasting:
-			m.codes[i] = noValue
+			e.codes[i] = noValue
 		case i > 0 && t == times[i-1]:
-			m.codes[i] = m.codes[i-1]
+			e.codes[i] = e.codes[i-1]
 		default:
-			m.plain = binary.LittleEndian.AppendUint64(m.plain[:0], uint64(t))
-			m.codes[i] = m.Code(m.plain)
+			e.codes[i] = e.AddWord(int64(t))
 		}
 	}
 }
 
-// appendPlain appends a value as parquetfile takes it. The first pass saw that it fits the type.
-func (c *content) appendPlain(dst []byte, kind columnType, v value.Value) []byte {
-	switch kind {
+// adder returns what adds a value of a column. The first pass saw that each fits the type.
+func (e *groupEncoder) adder(c *column) func(value.Value) int32 {
+	switch c.columnType() {
 	case textType:
-		return append(dst, jsontext.Unquote(v.JSON())...)
+		return e.addText
 	case booleanType:
-		if v.IsTrue() {
-			return append(dst, 1)
-		}
-		return append(dst, 0)
+		return e.addBoolean
 	case integerType:
-		n, _, isDecimal := v.Decimal()
-		if !isDecimal {
-			n, _ = strconv.ParseInt(string(v.JSON()), 10, 64)
-		}
-		return binary.LittleEndian.AppendUint64(dst, uint64(n))
+		return e.addInteger
 	case doubleType:
-		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(double(v)))
+		return func(v value.Value) int32 { return e.AddWord(int64(math.Float64bits(double(v)))) }
 	case decimalType:
-		return append(dst, c.decimal(v.JSON())...)
+		return func(v value.Value) int32 { return e.AddBytes(c.decimal(v.JSON())) }
 	}
-	return append(dst, jsonText(v.JSON())...)
+	return func(v value.Value) int32 { return e.AddBytes(jsonText(v.JSON())) }
+}
+
+func (e *groupEncoder) addText(v value.Value) int32 { return e.AddBytes(jsontext.Unquote(v.JSON())) }
+
+func (e *groupEncoder) addBoolean(v value.Value) int32 {
+	if v.IsTrue() {
+		return e.AddWord(1)
+	}
+	return e.AddWord(0)
+}
+
+func (e *groupEncoder) addInteger(v value.Value) int32 {
+	n, _, isDecimal := v.Decimal()
+	if !isDecimal {
+		n, _ = strconv.ParseInt(string(v.JSON()), 10, 64)
+	}
+	return e.AddWord(n)
 }
 
 func double(v value.Value) float64 {

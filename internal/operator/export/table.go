@@ -35,7 +35,7 @@ type Table struct {
 
 // A version is what is known of a record's latest row.
 type version struct {
-	row  int64
+	row  rowID
 	slot int32
 	// isOpen is set until the row has its end. isOwed is set while the record has changed unobserved.
 	isOpen, isOwed bool
@@ -97,9 +97,7 @@ func (t *Table) settle(r *rows.Row[version], op stream.Op) error {
 		return nil
 	}
 	if wasOpen {
-		if err := t.groups.endRow(v.row, t.tracker.Now); err != nil {
-			return err
-		}
+		t.groups.endRow(v.row, t.tracker.Now)
 	}
 	v.isOpen, v.isOwed = false, op != stream.Delete && (v.isOwed || op != rows.Unchanged)
 	if op == stream.Delete || isHidden {
