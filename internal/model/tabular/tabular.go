@@ -43,6 +43,9 @@ type Printer struct {
 	// separator ends each cell, in tsv, csv and an aligned table.
 	separator byte
 	null      []byte // the cell for null, ready to print
+	// first is the first cell of the last row, and line starts with its text up to firstEnd. Many rows in a row have one time.
+	first    value.Value
+	firstEnd int
 }
 
 // NewPrinter returns a Printer that buffers its output until Flush or Close.
@@ -133,7 +136,8 @@ func (p *Printer) print(cells []flow.Attr, header bool) error {
 		}
 		line = append(line, "|\n"...)
 	default:
-		for i := range cells {
+		line = p.startLine(cells[0].Value, header)
+		for i := 1; i < len(cells); i++ {
 			line = append(p.appendCell(line, cells[i].Value, header), p.separator)
 		}
 		if len(line) == 1 && p.separator == ',' {
@@ -147,6 +151,21 @@ func (p *Printer) print(cells []flow.Attr, header bool) error {
 	}
 	_, err := p.out.Write(line)
 	return err
+}
+
+// startLine returns the line with its first cell.
+func (p *Printer) startLine(v value.Value, header bool) []byte {
+	if p.firstEnd > 0 && p.first.IsSpelledAs(v) {
+		return append(p.line[:p.firstEnd-1], p.separator)
+	}
+	line := append(p.appendCell(p.line[:0], v, header), p.separator)
+	const longestTime = 40
+	p.firstEnd = 0
+	if !header && 1 < len(line) && len(line) <= longestTime {
+		p.first.Set(v)
+		p.firstEnd = len(line)
+	}
+	return line
 }
 
 func (p *Printer) appendCell(dst []byte, v value.Value, header bool) []byte {

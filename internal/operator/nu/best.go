@@ -14,8 +14,11 @@ type best[T any] struct {
 
 // wants reports whether adding an item could make a difference.
 func (b *best[T]) wants(item T) bool {
-	return b.most > 0 && (!b.isFull || b.compare(item, b.items[b.most-1]) < 0)
+	return b.most > 0 && (!b.isFull || b.compare(item, b.worst()) < 0)
 }
+
+// worst returns the item to beat, once it is full.
+func (b *best[T]) worst() T { return b.items[b.most-1] }
 
 func (b *best[T]) add(item T) {
 	b.items = append(b.items, item)

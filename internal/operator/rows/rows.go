@@ -41,6 +41,7 @@ type Row[S any] struct {
 	record          *flow.Record // nil while it is deleted
 	isSettled       bool         // it was live at the last Settle
 	isDue, isListed bool
+	rank            int32 // for the keySorter, or 0
 	parts           KeyParts
 	// While the fields are the record's attributes, place for place, touched has a bit for each that has been set.
 	isAligned bool
@@ -60,6 +61,7 @@ type Tracker[S any] struct {
 	due     []*Row[S]
 	// listed is all rows as they were last visited, so that most are in order already.
 	listed []*Row[S]
+	sorter keySorter[S]
 
 	changed    []int
 	isReshaped bool
@@ -146,11 +148,7 @@ func (t *Tracker[S]) Settle(all bool, visit func(r *Row[S], op stream.Op) error)
 	if all {
 		due = t.list(due)
 	}
-	if t.Order == ByText {
-		flow.SortByKey(due, func(r *Row[S]) string { return r.Key })
-	} else {
-		slices.SortFunc(due, func(a, b *Row[S]) int { return CompareKeys(a.Key, b.Key, a.parts, b.parts) })
-	}
+	t.sorter.sort(due, t.Order, t.byID)
 	for _, r := range due {
 		op, err := t.settle(r)
 		if err == nil && (op != Unchanged || all && r.isSettled) {
