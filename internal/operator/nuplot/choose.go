@@ -2,6 +2,7 @@ package nuplot
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,9 @@ func (c *Collector) ofLastRecords(zone *time.Location, warn fault.Warn) (Figure,
 		groups = groupsOf(entries, c.names())
 	}
 	if c.options.X != "" {
+		if !slices.ContainsFunc(entries, func(e entry) bool { return !e.x.IsMissing() }) {
+			return nil, fmt.Errorf("nothing to draw: none of the last records has a value at %s; nu --last shows what they have", c.options.X)
+		}
 		groups = withLast(groups, c.options.X, entries)
 	}
 	if len(groups) > 1 {

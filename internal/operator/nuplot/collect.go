@@ -93,6 +93,9 @@ func (c *Collector) Take(e *flow.Event) error {
 	switch e.Op {
 	case stream.Begin:
 		c.begin = e.Line().Clone()
+		if err := c.takeColumnNames(); err != nil {
+			return err
+		}
 		c.timeline.Tracker = rows.NewTracker[drawing](rows.Columns{Paths: c.selectors, Fields: operator.IsFolded(c.begin)})
 	case stream.Span:
 		c.lastSpan, c.hasSpans = e.Time, true
@@ -102,6 +105,19 @@ func (c *Collector) Take(e *flow.Event) error {
 		return c.timeline.Follow(e, func(*row, stream.Op) error { return nil })
 	}
 	return c.timeline.Follow(e, c.draw)
+}
+
+// takeColumnNames reads an X of time or key as nu reads those columns: as the stream's own, unless that has fields in their place.
+func (c *Collector) takeColumnNames() (err error) {
+	last := len(c.selectors) - 1
+	switch x := c.options.X; {
+	case slices.Contains(operator.ListOf(c.begin, operator.ColumnsField), x):
+	case x == "time":
+		c.options.X, c.selectors = "", c.selectors[:last]
+	case x == "key":
+		c.selectors[last], err = record.ParseSelector("@key")
+	}
+	return err
 }
 
 // draw breaks a record's lines where it has gone, or nobody observes it.

@@ -66,27 +66,40 @@ func (s source) ranges(spans spans, before operator.Call, names []string, points
 	if err != nil {
 		return nil, err
 	}
-	timeline := rows.Timeline[struct{}]{Tracker: rows.NewTracker[struct{}](rows.Columns{Paths: selectors})}
-	visit := func(r *rows.Row[struct{}], op stream.Op) error {
-		now := instant(max(timeline.Now, s.from))
-		if len(times) == 0 || times[len(times)-1] != now {
-			times = append(times, now)
-		}
-		for i := range names {
-			id, low, high := seriesID{r.Key, i}, 1.0, 0.0
-			least, hasLeast := r.Cells[2*i].Value.Number()
-			greatest, _ := r.Cells[2*i+1].Value.Number()
-			if hasLeast && op != stream.Delete && timeline.IsObserved(r) && max(-least.Float64(), greatest.Float64()) < math.MaxFloat64/4 {
-				low, high = least.Float64(), greatest.Float64()
-			}
-			if own, isWanted := points[id]; isWanted && (len(own) == 0 || own[len(own)-2] != low || own[len(own)-1] != high) {
-				points[id] = append(own, float64(len(times)-1), low, high)
-			}
-		}
-		return nil
+	t := &tracer{from: s.from, points: points}
+	t.Tracker = rows.NewTracker[struct{}](rows.Columns{Paths: selectors})
+	err = s.ask(t, fault.Quiet, before, phi)
+	return t.times, err
+}
+
+// A tracer turns phi's results into points. A row has the least and the greatest of each field.
+type tracer struct {
+	rows.Timeline[struct{}]
+	from   stream.Time // the first span may start earlier
+	times  []instant
+	points map[seriesID][]float64
+}
+
+func (t *tracer) Take(e *flow.Event) error { return t.Follow(e, t.visit) }
+
+func (t *tracer) visit(r *rows.Row[struct{}], op stream.Op) error {
+	now := instant(max(t.Now, t.from))
+	if len(t.times) == 0 || t.times[len(t.times)-1] != now {
+		t.times = append(t.times, now)
 	}
-	err = s.ask(flow.SinkFunc(func(e *flow.Event) error { return timeline.Follow(e, visit) }), fault.Quiet, before, phi)
-	return times, err
+	for i := range len(r.Cells) / 2 {
+		id, low, high := seriesID{r.Key, i}, 1.0, 0.0
+		least, hasLeast := r.Cells[2*i].Value.Number()
+		greatest, _ := r.Cells[2*i+1].Value.Number()
+		if hasLeast && op != stream.Delete && t.IsObserved(r) && max(-least.Float64(), greatest.Float64()) < math.MaxFloat64/4 {
+			low, high = least.Float64(), greatest.Float64()
+		}
+		own, isWanted := t.points[id]
+		if isWanted && (len(own) == 0 || own[len(own)-2] != low || own[len(own)-1] != high) {
+			t.points[id] = append(own, float64(len(t.times)-1), low, high)
+		}
+	}
+	return nil
 }
 
 // count returns the chart of how many records there were.
