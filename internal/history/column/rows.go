@@ -61,9 +61,10 @@ func (d *decoder) reserve(b *Batch, keys int) {
 	scaled := func(n, most int) int { return min(n*d.wantedKeys/keys*9/8, most) }
 	rows := scaled(len(d.entries), d.head.lines)
 	b.points, b.text = withCapacity(b.points, scaled(values, d.head.text/32)), withCapacity(b.text, scaled(text, d.head.text))
-	if d.selection.Horizon == nil && !d.selection.Unordered {
-		b.rows, d.ranks = withCapacity(b.rows, rows), withCapacity(d.ranks, rows)
+	if d.selection.Horizon != nil || d.selection.Unordered { // a key has a few rows, however many lines
+		rows = min(rows, 4*d.wantedKeys)
 	}
+	b.rows, d.ranks = withCapacity(b.rows, rows), withCapacity(d.ranks, rows)
 }
 
 // withCapacity returns an empty slice. Unlike slices.Grow, it leaves fresh memory untouched.

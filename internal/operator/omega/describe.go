@@ -39,6 +39,8 @@ type spec struct {
 	last, all bool
 	// needed is how many of a group's first rows the output depends on.
 	needed int
+	// dropsRows is set if the other rows can only count towards results for their whole group.
+	dropsRows bool
 
 	selectors []*record.Selector
 	clocks    []int // the places of @time among them
@@ -111,6 +113,9 @@ func parse(call operator.Call) (s *spec, err error) {
 	if s.frame, err = parseFrame(call, len(s.order)); err != nil {
 		return nil, err
 	}
+	s.dropsRows = s.top > 0 && !slices.ContainsFunc(s.functions, func(f *function) bool {
+		return !f.looksBack && (f.needsOrder || call.Has("rows", "range"))
+	})
 	if call.Has("rows", "range") && !slices.ContainsFunc(s.functions, func(f *function) bool { return f.isFramed }) {
 		return nil, fault.Usage("--rows and --range choose what is reduced, so they need a function such as CNT or load,AVG")
 	}

@@ -61,7 +61,7 @@ var kinds = []kind{
 	}},
 	{form: "PATH,SHARE", help: "the value divided by the frame's SUM", isFramed: true, reducer: "SUM", compute: share},
 	{form: "CNT", help: "the number of rows in the frame", isFramed: true, compute: func(w *window, _ int) value.Value {
-		return count(w.framed.end - w.framed.start)
+		return count(w.framed.end - w.framed.start + w.lasting.dropped)
 	}},
 }
 

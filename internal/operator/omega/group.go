@@ -12,6 +12,7 @@ type group struct {
 	rows, arrivals []*row
 	// reserve has, in no order, rows that come after all of those. Each knows its place there.
 	reserve []*row
+	lasting
 	isStale bool
 }
 

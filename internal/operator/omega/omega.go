@@ -37,6 +37,7 @@ type tracked = rows.Row[*row]
 func newWindower(s *spec, env operator.Env) *windower {
 	o := &windower{warn: env.Warn, out: flow.ToStream(env.Out)}
 	o.spec, o.groups, o.mirror = s, map[string]*group{}, flow.NewMirror(o.out)
+	o.probe = o.newRow("", 0)
 	o.tracker = rows.NewTracker[*row](rows.Columns{Paths: s.selectors, Fields: true})
 	for _, by := range s.by {
 		o.tracker.Table.Watch().Also(by.Check)
@@ -88,17 +89,6 @@ func (o *windower) takeOnly(e *flow.Event) error {
 		return err
 	}
 	return o.seatForGood(record)
-}
-
-func (o *windower) seatForGood(record *flow.Record) error {
-	cells, err := o.tracker.Read(record)
-	if err != nil {
-		return err
-	}
-	cells = rows.Clone(cells)
-	r := o.newRow(record.Key, 0)
-	r.fields = cells[len(o.selectors):]
-	return o.seat(r, cells)
 }
 
 // takeLine takes a line that is about no record.

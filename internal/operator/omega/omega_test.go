@@ -201,6 +201,21 @@ func TestTheTopOfManyRecordsNeedsOnlyTheFirstRows(t *testing.T) {
 	}
 }
 
+// With --last the rows are seated for good, so most are dropped as they come.
+func TestDroppedRowsStillCountForTheirGroup(t *testing.T) {
+	random, state := rand.New(rand.NewPCG(5, 6)), streamtest.State{}
+	for id := range 300 {
+		state[fmt.Sprint("r:", id)] = streamtest.Decode(fmt.Appendf(nil, `{"g":%d,"n":%d,"x":%s}`, random.IntN(3), random.IntN(40), []string{"1", "2.5", "7", "null", `"9"`}[random.IntN(5)]))
+	}
+	events := checkpoint(t, state)
+	for _, functions := range []string{"", "RANK x,LAG", "x,SHARE CNT x,MEDIAN x,UNIQUE", "PERCENT_RANK", "--rows=0..5 x,SUM"} {
+		words := "--by=g --order=n,DESC --top=3 " + functions
+		if got, want := finalState(t, words+" --last", events), finalState(t, words, events); len(want) != 9 || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v\nwant %v", words, got, want)
+		}
+	}
+}
+
 func TestMistakesNameTheCure(t *testing.T) {
 	for words, want := range map[string]string{
 		"":                                "name a function",

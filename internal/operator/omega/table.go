@@ -37,6 +37,7 @@ type table struct {
 	stale  []*group
 	due    []*row
 
+	probe  *row // for a row that may not be kept
 	values []value.Value
 	label  []byte
 }
@@ -49,7 +50,19 @@ func (t *table) newRow(key string, at stream.Time) *row {
 }
 
 // seat reads a row's cells, and puts it in its group. It may be called once for a row between two calls of compute.
-func (t *table) seat(r *row, cells []flow.Attr) (err error) {
+func (t *table) seat(r *row, cells []flow.Attr) error {
+	g, err := t.readRow(r, cells)
+	if err != nil {
+		return err
+	}
+	t.leave(r)
+	r.group, r.isArriving, g.arrivals = g, true, append(g.arrivals, r)
+	t.outdate(g)
+	return nil
+}
+
+// readRow fills in a row, and returns the group that it belongs to.
+func (t *table) readRow(r *row, cells []flow.Attr) (_ *group, err error) {
 	t.values = t.values[:0]
 	for _, cell := range cells[:len(t.selectors)] {
 		t.values = append(t.values, cell.Value)
@@ -63,7 +76,7 @@ func (t *table) seat(r *row, cells []flow.Attr) (err error) {
 	r.rough = t.roughly(t.values)
 	if t.frame.isMeasured() && r.ranks[0].Rank != value.RankMissing {
 		if r.position, err = t.frame.measure(t.values[t.order[0].cell], t.zone); err != nil {
-			return fmt.Errorf("%s: %s: %w", r.key, t.order[0].selector.Text, err)
+			return nil, fmt.Errorf("%s: %s: %w", r.key, t.order[0].selector.Text, err)
 		}
 	}
 	for i, f := range t.functions {
@@ -71,17 +84,10 @@ func (t *table) seat(r *row, cells []flow.Attr) (err error) {
 			continue
 		}
 		if err := f.input.Read(&r.items[i], t.values[f.cell], r.key); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	g, err := t.groupOf(r.key)
-	if err != nil {
-		return err
-	}
-	t.leave(r)
-	r.group, r.isArriving, g.arrivals = g, true, append(g.arrivals, r)
-	t.outdate(g)
-	return nil
+	return t.groupOf(r.key)
 }
 
 // groupOf takes null, absent and "" for one value, as psi does.
@@ -132,7 +138,7 @@ func (t *table) touch(r *row) {
 func (t *table) compute() []*row {
 	for _, g := range t.stale {
 		g.sort(t.needed, t.breakTies)
-		t.start(g.rows)
+		t.start(g)
 		for place, r := range g.rows {
 			isShown := t.top == 0 || place < t.top
 			if isShown && t.window.compute(place) || isShown != r.isShown {

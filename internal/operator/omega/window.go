@@ -10,8 +10,9 @@ import (
 // A window goes through the rows of one group, in order, and has what the functions need to know about each.
 type window struct {
 	*spec
-	zone *time.Location
-	rows []*row
+	zone    *time.Location
+	rows    []*row
+	lasting *lasting
 
 	place int
 	// framed is the frame of the row at that place, and peers the rows that tie with it, once they are asked for.
@@ -28,9 +29,9 @@ type slide struct {
 	isKnown   bool
 }
 
-// start puts w before the first of some rows.
-func (w *window) start(rows []*row) {
-	w.rows, w.peers, w.denseRank = rows, extent{}, 0
+// start puts w before the first row of a group.
+func (w *window) start(g *group) {
+	w.rows, w.lasting, w.peers, w.denseRank = g.rows, &g.lasting, extent{}, 0
 	w.slides = append(w.slides[:0], make([]slide, len(w.functions))...)
 }
 
@@ -76,6 +77,9 @@ func (w *window) reduce(i int) value.Value {
 	}
 	if !s.isKnown {
 		s.summaries = source.AppendStates(nil)
+		for n := 0; w.lasting.dropped > 0 && n < len(w.lasting.items[i]); n++ {
+			source.Funcs[0].State(s.summaries).Change(len(w.rows)+n, &missing, &w.lasting.items[i][n])
+		}
 	}
 	summary := source.Funcs[0].State(s.summaries)
 	for ; s.held.end < w.framed.end; s.held.end++ {
