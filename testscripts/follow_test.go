@@ -96,7 +96,7 @@ func TestSpansOfThePastEndWithNoTick(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	testbin.Output(t, dir, "for t in 0 60 120 180; do deltapipe incr a:$t n --time $t; done")
-	for _, spans := range []string{"phi m1 n,MAX", "epsilon --per 1m"} {
+	for _, spans := range []string{"phi m1 n,MAX", "lambda --per 1m"} {
 		follower := startLive(t, dir, "tau 0 --follow | "+spans, nil)
 		for follower.lines.Scan() && !strings.Contains(follower.lines.Text(), `"op":"tick"`) {
 		}

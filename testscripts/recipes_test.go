@@ -1,11 +1,9 @@
 package testscripts
 
 import (
-	"bufio"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/deltapipe/deltapipe/internal/testkit/testbin"
@@ -15,40 +13,6 @@ import (
 
 func script(name string) string {
 	return "'" + filepath.Join(testbin.Root(), "scripts", name) + "'"
-}
-
-func TestAlertTellsOfEachStartAndStop(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	record := func(hosts string) { testbin.Output(t, dir, "echo '"+hosts+"' | noam-ingest --class host --id id") }
-	record(`[{"id":"a","load":9},{"id":"$(b)","load":1}]`)
-
-	// The command fails each time, which must not end the watch.
-	alert := testbin.Shell(t, dir, script("recipes/alert")+" 'load>8' sh -c 'cat; false'")
-	alert.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	output, err := alert.StdoutPipe()
-	if err == nil {
-		err = alert.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() {
-		_ = syscall.Kill(-alert.Process.Pid, syscall.SIGKILL)
-		_ = alert.Wait()
-	}()
-	lines := bufio.NewScanner(output)
-	expect := func(want string) {
-		t.Helper()
-		if !lines.Scan() || !strings.HasSuffix(lines.Text(), want) {
-			t.Fatalf("got %q, want …%s", lines.Text(), want)
-		}
-	}
-	expect(`"@op":"create","key":"host:a"}`)
-	record(`[{"id":"a","load":10},{"id":"$(b)","load":9}]`)
-	expect(`"@op":"create","key":"host:$(b)"}`)
-	record(`[{"id":"a","load":2},{"id":"$(b)","load":9}]`)
-	expect(`"@op":"delete","key":"host:a"}`)
 }
 
 func TestDemo(t *testing.T) {

@@ -43,7 +43,7 @@ Each has its own --help, as have omega, lambda, epsilon, chi, mu, nu-plot, noam-
 noam-advise, noam-link, noam-entity and noam-store. "deltapipe nu …" runs ours even where
 nu is another program.`,
 		Commands: []*cli.Command{
-			ingestcmd.PollCommand(handOver("deltapipe-poll")), sqlCommand(), runCommand(), exportCommand(), duckdbCommand(), statCommand(), diffCommand(), logCommand(), reportCommand(), freshCommand(),
+			ingestcmd.PollCommand(handOver("deltapipe-poll")), sqlCommand(), runCommand(), exportCommand(), duckdbCommand(), statCommand(), diffCommand(), logCommand(), reportCommand(), freshCommand(), alertCommand(),
 			getCommand(), withDryRun(createCommand()), withDryRun(updateCommand()), withDryRun(pushCommand()),
 			withDryRun(removeCommand()), withDryRun(deleteCommand()), withDryRun(incrCommand()),
 			withDryRun(appendCommand()), compactCommand(), convertCommand(), pruneCommand(), eraseCommand(), backupCommand(), restoreCommand(), checkCommand(), repairCommand(),

@@ -22,6 +22,21 @@ func Per(call Call, out flow.Sink) (flow.Sink, error) {
 	return &spanner{out: out, grid: Grid{Length: length}}, err
 }
 
+// PerMemory returns the Memory of an operator with PerFlag.
+func PerMemory(call Call) Memory {
+	length, err := clock.ParseDuration(call.Value(PerFlag.Name))
+	if err != nil { // it is not given, or Per reports it
+		return Memory{OnlyAdds: true}
+	}
+	return Memory{Lengths: []clock.Duration{length}, Grid: func(begin *stream.Event) (Grid, error) {
+		zone, err := clock.ChooseZone("", begin.Zone())
+		if err != nil {
+			return Grid{}, err
+		}
+		return AlignedGrid(begin.Time, length, zone), nil
+	}}
+}
+
 // A spanner dates each record with the start of its span, and deletes it when the next span starts.
 // As in phi, a span that nobody observed has no results.
 type spanner struct {
@@ -101,6 +116,7 @@ func (s *spanner) open() error {
 		return nil
 	}
 	s.isOpen = true
+	s.ticks.held = nil // no tick may come amid a span
 	if err := s.out.Take(&flow.Event{Time: s.start, Op: stream.Span}); err != nil {
 		return err
 	}

@@ -35,6 +35,9 @@ type Traits struct {
 	// ShowsOrder is set if its output depends on the order of the lines within an instant, which a split may change.
 	ShowsOrder bool
 
+	// Memory tells how much of the past the output depends on.
+	Memory Memory
+
 	// Selects is set if all it does is keep the records that match these conditions,
 	// and Projects if all it does is keep these paths. tau can do either in its place.
 	Selects, Projects []string

@@ -29,10 +29,17 @@ func (v *View) Pauses(class string, limit, from, through stream.Time) ([]ledger.
 // So pollers that cron starts together may finish in any order.
 func (v *View) Settled(classes []string, t, now stream.Time) stream.Time {
 	for _, class := range classes {
-		info := v.Class(class)
-		t = min(t, max(info.Clock, info.Polls.UnderWay(now)-1))
+		if info := v.Class(class); info.Polls.Current {
+			t = min(t, max(info.Clock, info.Polls.UnderWay(now)-1))
+		}
 	}
 	return t
+}
+
+// Ticks returns the distinct times at which a class's commits ended, from one time through another.
+func (v *View) Ticks(class string, from, through stream.Time) ([]stream.Time, error) {
+	ticks, err := v.ticks(class, v.Class(class).SegmentBefore(from), func(t stream.Time) bool { return t >= through })
+	return slices.DeleteFunc(ticks, func(t stream.Time) bool { return t < from || t > through }), err
 }
 
 // ticksAround returns a class's ticks, from enough polls before a time to tell their rhythm up to the first poll after another.

@@ -69,7 +69,7 @@ func (p *Polls) Present(now stream.Time) stream.Time { return now - p.Lag }
 // A poll is dated with its start, and is taken to last no longer than the time between two.
 func (p *Polls) UnderWay(now stream.Time) stream.Time {
 	const longestPoll = 30 * stream.Second
-	if !p.Current || len(p.Recent) < 2 {
+	if len(p.Recent) < 2 {
 		return stream.MaxTime
 	}
 	shortest, longest := stream.MaxTime, stream.Time(0)

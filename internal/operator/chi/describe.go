@@ -63,6 +63,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	}
 	op.Sink, op.WhyNotByKey = flow.FromStream(j), "a record and its partner may be in different shards"
 	op.ByTime = !call.Has("from", "asof", "within", "ago")
+	op.Memory.IsBounded = !call.Has("asof", "within")
 	if !op.ByTime {
 		op.WhyNotByTime = "a record's partner may be from an earlier stretch of time"
 	}
@@ -77,6 +78,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		j.delay, j.joinsOwn = &delay{partners: j.partners}, true
 		j.source = j.delay
 		j.delay.length, err = clock.ParseDuration(call.Value("ago"))
+		op.Memory.Lengths = []clock.Duration{j.delay.length}
 	case !call.Has("from"):
 		op.Partners = &j.class
 	case from == "" || from == "-":

@@ -53,6 +53,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	}
 	op.Sink, op.ByKey, op.WhyNotByTime = flow.FromStream(o), !call.Has("per"), "whether a birth is a key's first depends on all earlier time"
 	op.WhyNotByKey = "a span's records are written together"
+	op.Memory = operator.PerMemory(call)
 	if len(call.Args) > 0 {
 		op.Paths = &operator.Paths{Reads: selectors}
 	}

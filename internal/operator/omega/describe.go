@@ -54,6 +54,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	}
 	op.Sink = flow.FromStream(newWindower(s, env))
 	op.ByTime, op.Reduces, op.WhyNotByKey = !s.last && !s.all, s.top > 0, "omega compares the records with each other"
+	op.Memory = operator.Memory{IsBounded: !s.all, WaitsForEnd: s.last || s.all}
 	if !op.ByTime {
 		op.WhyNotByTime = "omega waits for the end of the window"
 	}

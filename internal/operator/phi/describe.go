@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -47,6 +48,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	for _, s := range r.sources {
 		op.Paths.Writes = append(op.Paths.Writes, s.Places()...)
 	}
+	op.Memory = r.memory()
 	switch {
 	case call.Args[0] == "all":
 		op.WhyNotByTime = "phi all has one span"
@@ -63,6 +65,14 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		}
 	}
 	return op, nil
+}
+
+func (o *reducer) memory() operator.Memory {
+	if o.options.Duration == "all" {
+		return operator.Memory{WaitsForEnd: true}
+	}
+	span, _ := clock.ParseDuration(o.options.Duration) // parseSpans has checked it
+	return operator.Memory{IsBounded: !o.hasCounters, Lengths: []clock.Duration{span}, Grid: o.gridFor}
 }
 
 // gridFor returns the starts of the spans.

@@ -73,6 +73,7 @@ func project(call operator.Call, env operator.Env) (op operator.Operator, p *pro
 	if p.clock.Timed {
 		op.Traits = operator.ReadsClock()
 	}
+	op.Memory = operator.Memory{IsBounded: !p.past.isRead(), CountsTicks: p.past.isRead() || p.clock.Timed}
 	if p.onlyKeeps() {
 		op.Projects = call.Args
 	}

@@ -25,6 +25,6 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	}
 	p := partition.NewOperator(rules, env.Out)
 	p.Warn = env.Warn
-	op.Sink = p.Sink
+	op.Sink, op.Memory.IsBounded = p.Sink, true
 	return op, nil
 }

@@ -1,6 +1,8 @@
 package sigma
 
 import (
+	"slices"
+
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -51,6 +53,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	default:
 		op.ByTime, op.Selects = true, call.Args
 	}
+	op.Memory = memoryOf(call, m)
 	if len(conditions) > 0 {
 		out = newSelection(conditions, m, out, env.Warn)
 	}
@@ -59,6 +62,15 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		op.Sink = d.fromStream()
 	}
 	return op, nil
+}
+
+func memoryOf(call operator.Call, m mode) operator.Memory {
+	memory := operator.Memory{IsBounded: m == afterEachDelta, WaitsForEnd: m == always || m == ever, CountsTicks: condition.ReadClock(call.Args)}
+	for _, text := range slices.Concat(call.Values("for"), call.Values("bridge")) {
+		length, _ := clock.ParseDuration(text) // withDurations has checked it
+		memory.Lengths = append(memory.Lengths, length)
+	}
+	return memory
 }
 
 func modeOf(call operator.Call) (chosen mode, err error) {

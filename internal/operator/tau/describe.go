@@ -26,7 +26,7 @@ var Definition = operator.Definition{
 		{Name: "at", Kind: operator.Text, Usage: "write only the state at `TIME`"},
 		{
 			Name: "follow", Alias: "f", Usage: "go on as commits arrive, from the current state or from FROM",
-			Unplannable: "a followed stream has no end, so it cannot be split; run the pipeline by itself",
+			Unplannable: "a followed stream has no end, so it cannot be split; run the pipeline by itself, or give --follow to deltapipe alert",
 		},
 		operator.ClassFlag,
 		{Name: "key", Kind: operator.List, Usage: "keep only the record with this `KEY`"},

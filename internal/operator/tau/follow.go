@@ -46,6 +46,11 @@ func Steadily(ctx context.Context, place string) Pace {
 	}
 }
 
+// Among returns those of some classes that f reads.
+func (f Filter) Among(classes []string) []string {
+	return slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return !f.wantsClass(class) })
+}
+
 // awaitClass holds back a stream that has no class yet, since only a class's clock can tell when it begins.
 // It returns the time to start from, or nil for the present.
 func (s *stored) awaitClass(wait Pace) (from *stream.Time, err error) {

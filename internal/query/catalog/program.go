@@ -21,7 +21,8 @@ const OwnArgs = "ARGS…"
 // program describes a command whose libraries would slow the start of every query if it were linked in.
 func program(name string, role operator.Role, flags ...operator.Flag) operator.Definition {
 	return operator.Definition{Name: name, Form: OwnArgs, Role: role, Flags: flags, New: func(call operator.Call, env operator.Env) (operator.Operator, error) {
-		return operator.Operator{Sink: &child{call: call, env: env, role: role}}, nil
+		traits := operator.Traits{Memory: operator.Memory{WaitsForEnd: true}}
+		return operator.Operator{Sink: &child{call: call, env: env, role: role}, Traits: traits}, nil
 	}}
 }
 

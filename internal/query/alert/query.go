@@ -1,0 +1,114 @@
+package alert
+
+import (
+	"context"
+	"slices"
+
+	"github.com/deltapipe/deltapipe/internal/history/db"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
+	"github.com/deltapipe/deltapipe/internal/model/fault"
+	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/tau"
+	"github.com/deltapipe/deltapipe/internal/query/catalog"
+	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/stream"
+)
+
+// allClasses names the one group of a pipeline that combines records.
+const allClasses = "*"
+
+// A query is a pipeline, with what its traits say of it as a whole.
+type query struct {
+	// text tells one pipeline from another, wherever the database is.
+	text string
+	// source is tau's query, and window its arguments.
+	source tau.Query
+	window []string
+	calls  plan.Pipeline
+	traits []operator.Traits
+
+	// byClass is set if it treats each record apart, so that each class can go by its own clock.
+	byClass                                     bool
+	looksBack, waitsForEnd, onlyAdds, seesTicks bool
+}
+
+func newQuery(p plan.Pipeline) (q *query, err error) {
+	if last, _ := catalog.Find(p[len(p)-1].Name); last.Role == operator.Printer {
+		return nil, fault.Usage("the command gets each record as JSON, so leave out %s; pi chooses its fields", last.Name)
+	}
+	if p[0].Has("at") || len(p[0].Args) > 1 {
+		return nil, fault.Usage("an alert has no end, so its tau takes no --at or TO")
+	}
+	if err := p.Check(); err != nil {
+		return nil, err
+	}
+	q = &query{text: append(plan.Pipeline{p[0].Without("db")}, p[1:]...).String(), byClass: true}
+	p = p.Optimize()
+	q.window, q.calls, q.traits = p[0].Args, p[1:], p[1:].Traits()
+	for _, t := range q.traits {
+		q.byClass = q.byClass && t.ByKey
+		q.looksBack = q.looksBack || len(t.Memory.Lengths) > 0
+		q.waitsForEnd = q.waitsForEnd || t.Memory.WaitsForEnd
+		q.onlyAdds = t.Memory.OnlyAdds || q.onlyAdds && t.ByKey && t.IsInstantaneous()
+		q.seesTicks = q.seesTicks || t.Memory.CountsTicks
+	}
+	q.onlyAdds = q.onlyAdds && !q.waitsForEnd
+	q.source, err = tau.QueryOf(p[0], clock.Now())
+	return q, err
+}
+
+// groups returns the classes that are read together, by the name of their cursor.
+func (q *query) groups(classes []string) map[string][]string {
+	groups := map[string][]string{}
+	for _, class := range classes {
+		name := q.groupOf(class)
+		groups[name] = append(groups[name], class)
+	}
+	return groups
+}
+
+// groupOf takes a class, or the key of a result.
+func (q *query) groupOf(key string) string {
+	if !q.byClass {
+		return allClasses
+	}
+	class, _ := stream.SplitKey(key)
+	return class
+}
+
+// run gives out the results from one time through another. between stands between tau and the operators.
+func (q *query) run(ctx context.Context, source tau.Query, from, through stream.Time, between func(flow.Sink) flow.Sink, out stream.Sink, warn fault.Warn) error {
+	for i, call := range slices.Backward(q.calls) {
+		definition, _ := catalog.Find(call.Name)
+		op, err := definition.New(call, operator.Env{Out: out, Warn: warn, Then: q.traits[i+1:]})
+		if err != nil {
+			return err
+		}
+		out = op.Sink
+	}
+	source.From, source.To, source.Now, source.Then = &from, new(through+1), through, q.traits
+	return tau.Run(ctx, source, flow.FromStream(between(flow.ToStream(out))), warn)
+}
+
+// check finds mistakes such as a mistyped path, on the present records of all classes.
+// Later runs cannot judge that, since each reads only a part of the data.
+func (q *query) check(ctx context.Context, view *db.View, warn fault.Warn) error {
+	whole := q.source
+	whole.From = nil
+	w, err := tau.Settle(whole)
+	if err != nil {
+		return err
+	}
+	p := past{view, q.source.Among(view.Classes()), q}
+	from, err := p.since(w.End, w.Begin, stream.MaxTime)
+	if err != nil {
+		return err
+	}
+	nowhere := stream.SinkFunc(func(*stream.Event) error { return nil })
+	return q.run(ctx, q.source, from, w.End, func(s flow.Sink) flow.Sink { return s }, nowhere, func(w fault.Warning) {
+		if w.Doubt != nil {
+			warn(w)
+		}
+	})
+}
