@@ -299,7 +299,7 @@ func (e *Encoder) appendKeys(dst []byte) []byte {
 	for k := range e.counts {
 		e.counts[k] = int64(e.starts[k+1] - e.starts[k])
 	}
-	return encoding.AppendPacked(encoding.AppendIntegers(encoding.AppendIntegers(dst, e.counts), e.keyLengths), e.keyText)
+	return encoding.AppendTexts(encoding.AppendIntegers(encoding.AppendIntegers(dst, e.counts), e.keyLengths), e.keyText, len(e.counts))
 }
 
 // doubled makes room for one more. append alone grows a long slice by a quarter, which leaves four times the garbage.

@@ -123,6 +123,9 @@ func (l *live) apply(e *entry, event *stream.Event) {
 	}
 	attrs, weight := event.Set, 0
 	if event.Op == stream.Update {
+		if l.weight >= mostUnpacked && len(event.Unset) == 0 && l.overwrite(e, attrs) {
+			return
+		}
 		r := l.open(event.Key, e)
 		r.Apply(event)
 		if attrs = r.Attrs(); l.weight < mostUnpacked {
@@ -135,6 +138,21 @@ func (l *live) apply(e *entry, event *stream.Event) {
 	e.packed, e.unpacked = nil, &unpacked{record.Record{Key: event.Key}, weight, sizeBound(attrs)}
 	e.unpacked.Replace(attrs)
 	l.weight += weight
+}
+
+// overwrite sets attributes of a packed record for as long as they come in its order, and each
+// takes the room of the value before. It reports whether that was all of them.
+func (l *live) overwrite(e *entry, set []stream.Attr) bool {
+	shape, at := binary.Uvarint(e.packed)
+	for _, name := range l.shapes[shape] {
+		size, n := binary.Uvarint(e.packed[at:])
+		if len(set) > 0 && len(set[0].Value) == int(size) && set[0].Name == name {
+			copy(e.packed[at+n:], set[0].Value)
+			set = set[1:]
+		}
+		at += n + int(size)
+	}
+	return len(set) == 0
 }
 
 // staysWithin reports whether a live record's sizeBound stays within a limit if it gains some attributes. It seldom needs to measure the record.

@@ -21,19 +21,35 @@ func Corrupt(format string, args ...any) error {
 
 // The parts have checksums of their own, so the frames have none.
 var (
-	packer = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderCRC(false),
-			zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), 4)), zstd.WithWindowSize(2<<20), zstd.WithSingleSegment(true)) // fails only for bad options
-		return encoder
-	})
-	unpacker = sync.OnceValue(func() *zstd.Decoder {
+	packer      = newPacker(zstd.SpeedBetterCompression)
+	quickPacker = newPacker(zstd.SpeedFastest)
+	unpacker    = sync.OnceValue(func() *zstd.Decoder {
 		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderLowmem(false), zstd.WithDecodeAllCapLimit(true)) // likewise
 		return decoder
 	})
 )
 
+func newPacker(level zstd.EncoderLevel) func() *zstd.Encoder {
+	return sync.OnceValue(func() *zstd.Encoder {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderCRC(false),
+			zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), 4)), zstd.WithWindowSize(2<<20), zstd.WithSingleSegment(true)) // fails only for bad options
+		return encoder
+	})
+}
+
 // AppendPacked appends data's size, its stored size, and then data as a zstd frame, or as it is if that is no larger.
-func AppendPacked(dst, data []byte) []byte {
+func AppendPacked(dst, data []byte) []byte { return appendPacked(dst, data, packer) }
+
+// AppendTexts is AppendPacked for so many texts, joined. A longer search for matches gains nothing on short ones, such as keys.
+func AppendTexts(dst, texts []byte, count int) []byte {
+	const short = 24
+	if len(texts) < short*count {
+		return appendPacked(dst, texts, quickPacker)
+	}
+	return AppendPacked(dst, texts)
+}
+
+func appendPacked(dst, data []byte, packer func() *zstd.Encoder) []byte {
 	const worthTrying = 24
 	stored := data
 	if len(data) >= worthTrying {

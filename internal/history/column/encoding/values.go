@@ -76,7 +76,7 @@ func AppendColumn(dst []byte, cells []Cell, blockTexts []byte) []byte {
 		kinds[i], numbers = int64(leastPlaces)+1, append(numbers, d.digits*powers[scale-d.places])
 		lengths[len(lengths)-1]++
 	}
-	dst = AppendPacked(AppendIntegers(append(dst, byte(scale)), kinds), texts)
+	dst = AppendTexts(AppendIntegers(append(dst, byte(scale)), kinds), texts, len(cells)-len(numbers))
 	starts, differences := Chain(room.starts, room.differences, numbers, lengths)
 	*room = columnRoom{texts, kinds, numbers, lengths, starts, differences}
 	if estimate(numbers) <= estimate(differences)+estimate(lengths)+estimate(starts) {
