@@ -7,7 +7,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -20,7 +19,7 @@ type Embed struct {
 	warn  fault.Warn
 
 	watch  *record.Watch
-	copies *join.Copies[[]byte]
+	copies *Copies
 
 	holders    record.Table
 	mirror     *record.Mirror
@@ -37,10 +36,9 @@ func NewEmbed(place *Place, class string, fields join.Fields, out stream.Sink, w
 			return nil, fault.Usage("%s cannot be copied, because a copy's ref is its target's key; rename it first, with pi", field.Text)
 		}
 	}
-	copyOf := func(r *record.Record) ([]byte, error) { return fields.Copy(r, refTo(r.Key)) }
 	return &Embed{
 		place: place, out: out, warn: warn, references: References{Class: class},
-		watch: record.NewWatch(fields...), copies: join.NewCopies(copyOf, value.Equal),
+		watch: record.NewWatch(fields...), copies: newCopies(fields),
 		holders: record.Table{}, mirror: record.NewMirror(out), staleHolders: map[string]bool{},
 	}, nil
 }

@@ -116,7 +116,7 @@ func (l *Lookup) index(r *record.Record, live bool) error {
 			return err
 		}
 		for _, found := range all {
-			if key := join.ForeignKey(l.own.class, found.Value); key != "" {
+			if key := foreignKey(l.own.class, found.Value); key != "" {
 				keys, l.notAnID.usedAny = append(keys, key), true
 			} else {
 				l.notAnID.note(r.Key, found)

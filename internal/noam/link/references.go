@@ -7,7 +7,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/value"
-	"github.com/deltapipe/deltapipe/internal/operator/join"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -17,7 +16,7 @@ type References struct {
 	// Class, if set, is that of every target, and the values are its bare ids.
 	Class string
 
-	join.Links
+	Links
 	doubts []reference // those that are new, or whose target went
 
 	dangled int
@@ -30,7 +29,7 @@ type reference struct{ holder, target string }
 // Target returns the key that a value in the holder refers to, or "".
 func (r *References) Target(holder string, found Found) string {
 	if r.Class != "" {
-		if key := join.ForeignKey(r.Class, found.Value); key != "" {
+		if key := foreignKey(r.Class, found.Value); key != "" {
 			r.notAKey.usedAny = true
 			return key
 		}

@@ -1,3 +1,4 @@
+// Package join has what chi and the modelling patterns share: the fields that one record takes of another.
 package join
 
 import (

@@ -1,4 +1,4 @@
-package join
+package link
 
 import (
 	"iter"
@@ -46,8 +46,8 @@ func (l *Links) Has(holder, target string) bool { return l.holders[target][holde
 // Holders yields the records that refer to a target.
 func (l *Links) Holders(target string) iter.Seq[string] { return maps.Keys(l.holders[target]) }
 
-// ForeignKey returns the key of the record of a class that has v as its id, or "" if v is no id.
-func ForeignKey(class string, v []byte) string {
+// foreignKey returns the key of the record of a class that has v as its id, or "" if v is no id.
+func foreignKey(class string, v []byte) string {
 	if id, ok := value.ID(v); ok && id != "" {
 		return stream.JoinKey(class, id)
 	}
