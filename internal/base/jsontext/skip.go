@@ -102,16 +102,25 @@ const ones, highs = 0x0101010101010101, 0x8080808080808080
 // skipOrdinary returns the first offset from i on whose byte is not ordinary. It tests eight at a time.
 func skipOrdinary(text []byte, i int) int {
 	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:])
-		// A byte gets its high bit if it has that already, is below a space, or is zero after an XOR.
-		if marks := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs; marks != 0 {
+		if marks := unordinary(binary.LittleEndian.Uint64(text[i:])); marks != 0 {
 			return i + bits.TrailingZeros64(marks)/8
 		}
+	}
+	// The last bytes are mostly ordinary too. Overlapping reads tell that without a loop.
+	switch n := len(text); {
+	case n >= 8 && unordinary(binary.LittleEndian.Uint64(text[n-8:])) == 0,
+		n >= 4 && n < 8 && unordinary(uint64(binary.LittleEndian.Uint32(text))<<32|uint64(binary.LittleEndian.Uint32(text[n-4:]))) == 0:
+		return max(i, n)
 	}
 	for i < len(text) && ordinary[text[i]] {
 		i++
 	}
 	return i
+}
+
+// unordinary gives a byte its high bit if it has that already, is below a space, or is zero after an XOR.
+func unordinary(word uint64) uint64 {
+	return (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs
 }
 
 // Index is bytes.Index, which is slow where the first byte is common,

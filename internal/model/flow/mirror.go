@@ -15,9 +15,10 @@ type Mirror struct {
 	Builder
 	lines  Cutter
 	passed Event
-	// changes and points are the memory of Update's event.
+	// changes and points are the memory of Update's event, and places tell where its record has those attributes.
 	changes Event
 	points  []Point
+	places  []int
 }
 
 // A Written is one record as a reader of the output now holds it. The zero value is not live.
@@ -139,25 +140,28 @@ func (m *Mirror) Delete(w *Written, t stream.Time) error {
 
 // Update gives some attributes of a live record new values, and leaves the
 // others as they are. It may be a run, and an absent value removes its attribute.
-func (m *Mirror) Update(w *Written, fields []Field) error {
+func (m *Mirror) Update(w *Written, fields []Field) error { return m.Relay(w, fields, nil) }
+
+// Relay is Update for fields that are all of an event, unless that is nil.
+// If each point is a change, it passes on that event, which so need not be spelled anew.
+func (m *Mirror) Relay(w *Written, fields []Field, whole *Event) error {
 	e := &m.changes
 	e.Time, e.Op, e.ID, e.Key, e.Set = stream.MaxTime, stream.Update, w.id, w.Key, e.Set[:0]
-	m.points = m.points[:0]
+	m.points, m.places = m.points[:0], m.places[:0]
 	reshapes, guess := false, 0
 	for i := range fields {
 		var held value.Value
-		if at := w.find(fields[i].Name, &guess); at >= 0 {
+		at := w.find(fields[i].Name, &guess)
+		if at >= 0 {
 			held = w.attrs[at].Value
 		}
 		guess++
-		start := len(m.points)
-		for n := range fields[i].Points {
-			if p := &fields[i].Points[n]; !p.Value.Same(held) {
-				reshapes = reshapes || held.Kind() == value.Absent || p.Value.Kind() == value.Absent
-				m.points, held = append(m.points, *p), p.Value
-			}
+		changed, removes := m.withoutRepeats(fields[i].Points, held)
+		if len(changed) < len(fields[i].Points) {
+			whole = nil
 		}
-		if changed := m.points[start:]; len(changed) > 0 {
+		if len(changed) > 0 {
+			reshapes, m.places = reshapes || removes || at < 0, append(m.places, at)
 			e.Time, e.Set = min(e.Time, changed[0].Time), AppendField(e.Set, fields[i].Name, changed)
 		}
 	}
@@ -167,8 +171,34 @@ func (m *Mirror) Update(w *Written, fields []Field) error {
 	case reshapes:
 		return m.updateByLine(w, e)
 	}
-	w.Apply(e)
+	for i, at := range m.places {
+		w.attrs[at].Value.Set(e.Set[i].Last())
+	}
+	if whole != nil {
+		return m.Pass(w, whole)
+	}
 	return m.out.Take(e)
+}
+
+// withoutRepeats returns the points that change a value, and whether one of them is absent. It copies them only if some do not.
+func (m *Mirror) withoutRepeats(points []Point, held value.Value) (changed []Point, removes bool) {
+	n := 0
+	for ; n < len(points) && !points[n].Value.Same(held); n++ {
+		held = points[n].Value
+		removes = removes || held.Kind() == value.Absent
+	}
+	if n >= len(points)-1 {
+		return points[:n], removes
+	}
+	start := len(m.points)
+	m.points = append(m.points, points[:n]...)
+	for n++; n < len(points); n++ {
+		if p := &points[n]; !p.Value.Same(held) {
+			m.points, held = append(m.points, *p), p.Value
+			removes = removes || held.Kind() == value.Absent
+		}
+	}
+	return m.points[start:], removes
 }
 
 func (m *Mirror) updateByLine(w *Written, changes *Event) error {

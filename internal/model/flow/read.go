@@ -90,6 +90,14 @@ func (t *Table) Changed(e *Event) (changed Places) {
 // Name returns the spelled path at which a Direct update has touched selector i.
 func (t *Table) Name(i int) string { return t.readings[i].route.Name }
 
+// ReaderOf returns the one selector that reads an attribute, if that reads all of it. Otherwise it returns -1.
+func (t *Table) ReaderOf(name string) int {
+	if u := t.of(name); len(u.routes) == 1 && !u.tangles && u.routes[0].IsWhole() {
+		return u.routes[0].selector
+	}
+	return -1
+}
+
 // readByLine plays an update on a copy of what the selectors need of a record.
 func (t *Table) readByLine(r *Record, e *Event) error {
 	t.forget()

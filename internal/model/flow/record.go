@@ -61,6 +61,10 @@ func (r *Record) find(name string, guess *int) int {
 }
 
 func (r *Record) findAnew(name string, guess *int) int {
+	if next := *guess + 1; uint(next) < uint(len(r.attrs)) && identical(r.attrs[next].Name, name) { // an update has left one out
+		*guess = next
+		return next
+	}
 	if i := *guess; uint(i) >= uint(len(r.attrs)) || r.attrs[i].Name != name {
 		*guess = r.search(name)
 	}

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -45,6 +47,19 @@ func (r *Route) Read(attr value.Value) (value.Value, stream.Path) {
 	}
 	r.selector.matched = true
 	return attr, r.Path
+}
+
+// Name spells the preferred reading of s, which is no key part. It is the same string each time, which a record finds quickest.
+func (s *Selector) Name() string { return s.places[0].name }
+
+// NameOf is Name for any reading.
+func (s *Selector) NameOf(path stream.Path) string {
+	for _, at := range s.places {
+		if slices.Equal(at.path, path) {
+			return at.name
+		}
+	}
+	return path.String()
 }
 
 // OfKey returns the part of a key that s stands for, if s IsKeyPart.

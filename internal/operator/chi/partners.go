@@ -192,9 +192,9 @@ func (p *partners) offered(r *flow.Record) ([]flow.Attr, error) {
 		first = 0
 	}
 	p.attrs = p.attrs[:0]
-	for i := range p.fields {
+	for i, field := range p.fields {
 		if v, path := p.table.Locate(r, first+i); v.Kind() != value.Absent {
-			p.attrs = append(p.attrs, flow.Attr{Name: path.String(), Value: v})
+			p.attrs = append(p.attrs, flow.Attr{Name: field.NameOf(path), Value: v})
 		}
 	}
 	switch {

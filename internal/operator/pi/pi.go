@@ -28,6 +28,8 @@ type projector struct {
 	attrs   []flow.Attr
 	fields  []flow.Field
 	scratch flow.Scratch
+	builder flow.Builder
+	picked  []int // for each kept path, its position among what an update sets, from 1
 }
 
 // A state is what pi knows of a live record, beside what its table does.
@@ -36,10 +38,12 @@ type state struct {
 	history history
 	// byField is set if each of the record's attributes lies in one top-level field.
 	byField bool
+	// isPicked is set if the output has the very attributes that the table has. The table's values then lag.
+	isPicked bool
 }
 
 func newProjector(p projection, out flow.Sink, warn fault.Warn) *projector {
-	o := &projector{projection: p, mirror: flow.NewMirror(out), out: out, warn: warn}
+	o := &projector{projection: p, mirror: flow.NewMirror(out), out: out, warn: warn, picked: make([]int, len(p.kept))}
 	selectors := slices.Concat(p.kept, p.dropped)
 	var exprs []*expression.Expr
 	for i := range o.formulas {
@@ -196,11 +200,14 @@ func (o *projector) projectAnew(id flow.ID, now stream.Time) error {
 
 // project keeps, then drops, then computes. Formulas read the record as it came in, whose values are given.
 func (o *projector) project(r *flow.Record, s *state, values []value.Value) (_ []flow.Attr, err error) {
-	s.byField = !slices.ContainsFunc(r.Attrs(), func(attr flow.Attr) bool { return !liesInField(attr.Name) })
+	if o.keepsRest {
+		s.byField = !slices.ContainsFunc(r.Attrs(), func(attr flow.Attr) bool { return !liesInField(attr.Name) })
+	}
+	s.isPicked = o.picks && !slices.ContainsFunc(r.Attrs(), func(attr flow.Attr) bool { return !o.isPicked(attr.Name) })
 	attrs := o.attrs[:0]
 	for i := 0; i < len(o.kept) && !o.keepsRest; i++ {
 		if v, path := o.table.Locate(r, i); path != nil || v.Kind() != value.Absent {
-			attrs = o.place(attrs, path.String(), v)
+			attrs = o.place(attrs, o.kept[i].NameOf(path), v)
 		}
 	}
 	if o.keepsRest || !o.isApart {

@@ -25,6 +25,8 @@ type projection struct {
 	reachedFields, removedFields []string
 	// isApart is set if no path that is kept, dropped or computed bears on another.
 	isApart bool
+	// picks is set if all that is asked for is some top-level fields.
+	picks bool
 }
 
 type formula struct {
@@ -62,6 +64,9 @@ func parseProjection(call operator.Call) (p projection, err error) {
 		p.dropped = append(p.dropped, selector)
 	}
 	p.findOverlaps()
+	p.picks = p.onlyKeeps() && p.isApart && !slices.ContainsFunc(p.kept, func(s *record.Selector) bool {
+		return len(s.Paths()) > 1 || !record.IsField(s.Name())
+	})
 	return p, nil
 }
 

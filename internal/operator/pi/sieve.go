@@ -14,28 +14,19 @@ import (
 // their attributes in the order and the pieces in which they came. So it serves only operators that read by path.
 type sieve struct {
 	*projector
-	fields map[string]bool
 	sifted flow.Event
 }
 
 // withSieve returns a sieve in place of p, if that will do for the operators that follow.
 func withSieve(p *projector, then []operator.Traits) flow.Sink {
-	if _, showsAll := operator.Reads(then); showsAll || !p.onlyKeeps() {
+	if _, showsAll := operator.Reads(then); showsAll || !p.picks {
 		return p
 	}
-	s := &sieve{projector: p, fields: map[string]bool{}}
-	for _, selector := range p.kept {
-		name := selector.Path().String()
-		if len(selector.Paths()) > 1 || !record.IsField(name) {
-			return p
-		}
-		s.fields[name] = true
-	}
-	return s
+	return &sieve{projector: p}
 }
 
 func (s *sieve) keeps(name string) bool {
-	return s.fields[name] || name == "" || !record.IsField(name) && s.fields[record.TopField(name)]
+	return s.isPicked(name) || name == "" || !record.IsField(name) && s.isPicked(record.TopField(name))
 }
 
 func (s *sieve) Take(e *flow.Event) error {
@@ -45,7 +36,7 @@ func (s *sieve) Take(e *flow.Event) error {
 	if s.table.Watch().IsLooking() {
 		s.look(e)
 	}
-	if len(e.Unset) > 0 || slices.ContainsFunc(e.Set, func(f flow.Field) bool { return !s.fields[f.Name] }) {
+	if len(e.Unset) > 0 || slices.ContainsFunc(e.Set, func(f flow.Field) bool { return !s.isPicked(f.Name) }) {
 		e = s.sift(e)
 	}
 	if e.Op == stream.Update && len(e.Set)+len(e.Unset) == 0 {

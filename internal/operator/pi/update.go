@@ -13,6 +13,12 @@ import (
 // can be told apart from the others. Otherwise it projects the whole record after each line.
 func (o *projector) takeUpdate(e *flow.Event) error {
 	r, s := o.table.Record(e.ID), &o.states[e.ID]
+	if s.isPicked {
+		if done, err := o.pick(e, s); done {
+			return err
+		}
+		o.table.Apply(r, o.builder.Whole(e.Time, stream.Create, e.ID, e.Key, s.Attrs()))
+	}
 	effect, err := o.table.Read(r, e)
 	switch {
 	case err != nil || effect == flow.Untouched && !o.keepsRest && !o.past.isRead():
@@ -34,6 +40,35 @@ func (o *projector) takeUpdate(e *flow.Event) error {
 	}
 	return nil
 }
+
+// pick takes an update that only sets whole fields, without the table.
+func (o *projector) pick(e *flow.Event, s *state) (done bool, err error) {
+	if len(e.Unset) > 0 {
+		return false, nil
+	}
+	clear(o.picked)
+	last, isInOrder := -1, true
+	for i := range e.Set {
+		switch kept := o.table.ReaderOf(e.Set[i].Name); {
+		case kept >= 0 && o.kept[kept].Matched(): // else the table has to tell the selector
+			o.picked[kept], last, isInOrder = i+1, kept, isInOrder && kept > last
+		case kept >= 0 || !record.IsField(e.Set[i].Name):
+			return false, nil
+		}
+	}
+	o.fields = o.fields[:0]
+	for kept, i := range o.picked {
+		if i > 0 {
+			o.fields = flow.AppendField(o.fields, o.kept[kept].Name(), e.Set[i-1].Points)
+		}
+	}
+	if !isInOrder || len(o.fields) < len(e.Set) || len(e.Extra) > 0 {
+		e = nil
+	}
+	return true, o.mirror.Relay(&s.Written, o.fields, e)
+}
+
+func (o *projector) isPicked(name string) bool { return o.table.ReaderOf(name) >= 0 }
 
 // carry sets fields to what is kept of an update. It returns false if that depends on the rest of the record.
 func (o *projector) carry(e *flow.Event, s *state) bool {
