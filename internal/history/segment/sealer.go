@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"runtime"
-	"sync"
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/vfs"
@@ -18,7 +17,32 @@ type worker struct {
 	lines int // in text
 }
 
-var idleWorkers = sync.Pool{New: func() any { return &worker{text: make([]byte, 0, column.FullText+64<<10)} }}
+// mostWorkers bounds a Sealer's memory, since each takes several times its text.
+var mostWorkers = min(runtime.GOMAXPROCS(0), 4)
+
+// A sync.Pool would drop the workers between one segment and the next, and they are costly to grow.
+var idleWorkers = make(chan *worker, mostWorkers)
+
+const usualText = column.FullText + 64<<10
+
+func takeWorker() *worker {
+	select {
+	case w := <-idleWorkers:
+		return w
+	default:
+		return &worker{text: make([]byte, 0, usualText)}
+	}
+}
+
+func (w *worker) release() {
+	if cap(w.text) > usualText { // it has had a huge line
+		return
+	}
+	select {
+	case idleWorkers <- w:
+	default:
+	}
+}
 
 // A Sealer makes one sealed file. It encodes on other cores, and touches the disk only in Finish, so it may be dropped before that.
 type Sealer struct {
@@ -58,9 +82,8 @@ func (s *Sealer) add(line []byte) {
 
 // freeWorker waits for the oldest block if there is one under way for each core.
 func (s *Sealer) freeWorker() *worker {
-	const mostAtOnce = 4 // each takes several times its text in memory
-	if len(s.blocks)-s.working < min(runtime.GOMAXPROCS(0), mostAtOnce) {
-		return idleWorkers.Get().(*worker)
+	if len(s.blocks)-s.working < mostWorkers {
+		return takeWorker()
 	}
 	return s.awaitOldest()
 }
@@ -132,7 +155,7 @@ func (s *Sealer) Finish(last stream.Time) (int64, error) {
 	s.add(end)
 	s.cut()
 	for s.working < len(s.blocks) {
-		idleWorkers.Put(s.awaitOldest())
+		s.awaitOldest().release()
 	}
 	position := int64(0)
 	for _, b := range s.blocks {
