@@ -157,6 +157,11 @@ func (s *scanner) container(i, depth int) int {
 				return failed
 			}
 		}
+		// Many values are plain integers, which need no call.
+		if end := skipDigits(text, i); end > i && end < len(text) && text[end] == ',' && (text[i] != '0' || end == i+1) {
+			i = s.space(end + 1)
+			continue
+		}
 		if i = s.value(i, depth); i == failed {
 			return failed
 		}

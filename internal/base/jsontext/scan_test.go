@@ -104,12 +104,12 @@ func TestIndexAgreesWithTheLibrary(t *testing.T) {
 	draw := func(most int) []byte {
 		text := make([]byte, random.IntN(most))
 		for i := range text {
-			text[i] = "`ab\xe1"[random.IntN(4)]
+			text[i] = "`ab\xe1......"[random.IntN(min(most, 10)-random.IntN(2)*3)]
 		}
 		return text
 	}
 	for range 20_000 {
-		text, needle := draw(60), draw(5)
+		text, needle := draw(100), draw(7)
 		if got, want := jsontext.Index(text, needle), bytes.Index(text, needle); got != want {
 			t.Fatalf("%q is at %d of %q, got %d", needle, want, text, got)
 		}

@@ -123,24 +123,34 @@ func unordinary(word uint64) uint64 {
 	return (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs
 }
 
-// Index is bytes.Index, which is slow where the first byte is common,
-// as a letter is in JSON. This tests eight places at a time, by their first and last byte.
+// Index is bytes.Index, which is slow where the first byte is common, as a letter is in JSON.
+// This passes over sixteen places at a time, unless one has the needle's first and last byte.
 func Index(text, needle []byte) int {
-	if len(needle) == 0 {
-		return 0
-	}
-	last, i := len(needle)-1, 0
-	firsts, lasts := ones*uint64(needle[0]), ones*uint64(needle[last])
-	for ; i+last+8 <= len(text); i += 8 {
-		differences := (binary.LittleEndian.Uint64(text[i:i+8]) ^ firsts) | (binary.LittleEndian.Uint64(text[i+last:i+last+8]) ^ lasts)
-		for zeros := (differences - ones) &^ differences & highs; zeros != 0; zeros &= zeros - 1 {
-			if at := i + bits.TrailingZeros64(zeros)/8; bytes.HasPrefix(text[at:], needle) {
-				return at
-			}
+	const step = 16
+	from := 0
+	for len(needle) > 0 && from+step+len(needle) <= len(text) {
+		from += skipUnlike(text[from:], text[from+len(needle)-1:], needle[0], needle[len(needle)-1])
+		if at := bytes.Index(text[from:min(from+step+len(needle), len(text))], needle); at >= 0 {
+			return from + at
 		}
+		from = min(from+step, len(text))
 	}
-	if at := bytes.Index(text[i:], needle); at >= 0 {
-		return i + at
+	if at := bytes.Index(text[from:], needle); at >= 0 {
+		return from + at
 	}
 	return -1
+}
+
+// skipUnlike returns an offset before which a and b nowhere have x and y at the same place.
+func skipUnlike(a, b []byte, x, y byte) (i int) {
+	xs, ys := ones*uint64(x), ones*uint64(y)
+	for a = a[:len(b)]; i <= len(a)-16; i += 16 {
+		p, q := (*[16]byte)(a[i:i+16]), (*[16]byte)(b[i:i+16])
+		low := (binary.LittleEndian.Uint64(p[:8]) ^ xs) | (binary.LittleEndian.Uint64(q[:8]) ^ ys)
+		high := (binary.LittleEndian.Uint64(p[8:]) ^ xs) | (binary.LittleEndian.Uint64(q[8:]) ^ ys)
+		if ((low-ones)&^low|(high-ones)&^high)&highs != 0 {
+			break
+		}
+	}
+	return i
 }

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -73,6 +74,7 @@ func (s *Reader) Close() {
 	for _, release := range s.releases {
 		release()
 	}
+	s.releases = nil
 }
 
 type countingReader struct {
@@ -93,15 +95,17 @@ func (c *countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// buffers serve one file after another, of which a backfill or a folder has thousands.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 32<<10) }}
+
 // Open recognises an input by its content.
 func Open(in io.Reader, options Options) (*Reader, error) {
 	s := &Reader{}
-	size := 32 << 10
-	if known, ok := in.(interface{ Len() int }); ok && known.Len() < size { // a folder has thousands of small files
-		size = known.Len() + 1
-	}
+	buffered := buffers.Get().(*bufio.Reader)
+	buffered.Reset(in)
+	s.releases = append(s.releases, func() { buffers.Put(buffered) })
 	var err error
-	if s.bytes.Reader, err = s.decompress(bufio.NewReaderSize(in, size)); err == nil {
+	if s.bytes.Reader, err = s.decompress(buffered); err == nil {
 		err = s.chooseFormat(options)
 	}
 	if err != nil {
