@@ -68,7 +68,7 @@ func TestAlertsSurviveKillsAndAFailingWebhook(t *testing.T) {
 		return cmd
 	}
 	poll := func(minute, a, b, c int) {
-		testbin.Output(t, dir, fmt.Sprintf(`echo '{"id":"a","load":%d}{"id":"b","load":%d}{"id":"c","load":%d}' | noam-ingest --class host --id id --time %d`, a, b, c, 60*minute))
+		testbin.Output(t, dir, fmt.Sprintf(`echo '{"id":"a","load":%d}{"id":"b","load":%d}{"id":"c","load":%d}' | noam-ingest --class host --id id --time %d`, a, b, c, 1_700_000_000+60*minute))
 	}
 	poll(0, 0, 0, 0)
 	started := time.Now()

@@ -123,6 +123,9 @@ func TestAWriterThatLosesStartsAgain(t *testing.T) {
 		`GIT_AUTHOR_DATE="@$t +0000" GIT_COMMITTER_DATE="@$t +0000" git -C r -c user.name=n -c user.email=n@example.com commit -qm $t; done; `
 	live := `printf '%s\n' '{"t":1,"op":"begin","v":1,"live":true}' '{"t":1,"op":"create","key":"a:x","set":{"p.q":[1],"p.r":1}}' '{"t":1,"op":"tick"}' ` +
 		`'{"t":2,"op":"update","key":"a:x","unset":["p.r"]}' '{"t":2,"op":"update","key":"a:x","set":{"p.s":2}}' '{"t":3,"op":"delete","key":"a:x"}' '{"t":3,"op":"tick"}' '{"t":3,"op":"end"}' | `
+	resumed := `printf '%s\n' '{"t":0,"op":"begin","live":true,"follows":{"b":{"first":2,"clock":5}}}' '{"t":2,"op":"create","key":"b:1","set":{"id":1,"n":2}}' ` +
+		`'{"t":4,"op":"update","key":"b:1","set":{"n":4}}' '{"t":5,"op":"update","key":"b:1","set":{"n":5}}' '{"t":5,"op":"tick","polls":{"b":[2,4,5]}}' ` +
+		`'{"t":6,"op":"delete","key":"b:1"}' '{"t":6,"op":"tick","polls":{"b":[6]}}' '{"t":6,"op":"end"}' | `
 	for name, command := range map[string]string{
 		"a patch on stdin":    `echo '{"id":"rival","m":1}' | noam-ingest --class a --id id --patch --time 2`,
 		"a file, then a pipe": `echo '{"id":"x","t":1}' >f.json; echo '{"id":"y","t":2}' | noam-ingest --class a --id id --upsert --time-from t f.json - 2>&1`,
@@ -131,6 +134,7 @@ func TestAWriterThatLosesStartsAgain(t *testing.T) {
 		"a late event": `echo '{"id":1,"t":5}' >1.log; echo '{"id":1,"t":3}{"id":2,"t":6}' >2.log; ` +
 			`for f in 1.log 2.log 2.log; do noam-ingest --class c --id id --events t --time-format %s --count n $f; done`,
 		"a live stream":   live + `deltapipe append`,
+		"a replica":       resumed + `deltapipe append`,
 		"erase":           `deltapipe erase a:first --yes 2>/dev/null`,
 		"a late snapshot": `echo '{"id":1,"n":1}' | noam-ingest --class b --id id --late --time 3`,
 	} {

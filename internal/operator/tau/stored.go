@@ -43,9 +43,7 @@ func (s *stored) Bounds() (first, last stream.Time, ok bool, err error) {
 	return first, last, ok, nil
 }
 
-func (s *stored) wanted() []string {
-	return slices.DeleteFunc(s.view.Classes(), func(class string) bool { return !s.query.wantsClass(class) })
-}
+func (s *stored) wanted() []string { return s.query.Among(s.view.Classes()) }
 
 func (s *stored) play(w Window, out *output) (err error) {
 	if err := s.warnOfWindow(w); err != nil {

@@ -30,6 +30,7 @@ type site struct {
 	dir      string
 	writer   *db.Writer
 	pipeline plan.Pipeline
+	polls    []poll
 	// events are those of the pipeline's records.
 	events []string
 }
@@ -43,23 +44,38 @@ func newSite(t streamtest.T, dir, pipeline string) *site {
 	return s
 }
 
-// poll gives each host a load, and deletes those for which it is negative.
+// poll gives each host a load, and deletes those for which it is negative. The next run commits that.
 func (s *site) poll(name string, t stream.Time, loads ...int) {
+	s.polls = append(s.polls, poll{name, t, slices.Clone(loads)})
+}
+
+type poll struct {
+	class string
+	time  stream.Time
+	loads []int
+}
+
+func (s *site) commit() {
 	streamtest.Must(s, s.writer.Update(func(tx *db.Tx) error {
-		class, err := tx.Class(name)
-		streamtest.Must(s, err)
-		for i, load := range loads {
-			if key := fmt.Sprint(name, ":", i); load >= 0 {
-				streamtest.Must(s, class.Put(t, key, fmt.Appendf(nil, `{"load":%d}`, load)))
-			} else if class.Has(key) {
-				streamtest.Must(s, class.Delete(t, key))
+		for _, p := range s.polls {
+			class, err := tx.Class(p.class)
+			streamtest.Must(s, err)
+			for i, load := range p.loads {
+				if key := fmt.Sprint(p.class, ":", i); load >= 0 {
+					streamtest.Must(s, class.Put(p.time, key, fmt.Appendf(nil, `{"load":%d}`, load)))
+				} else if class.Has(key) {
+					streamtest.Must(s, class.Delete(p.time, key))
+				}
 			}
+			streamtest.Must(s, class.Poll(p.time))
 		}
-		return class.Poll(t)
+		return nil
 	}))
+	s.polls = nil
 }
 
 func (s *site) run() error {
+	s.commit()
 	return alert.Run(context.Background(), alert.Options{Pipeline: s.pipeline, State: filepath.Join(s.dir, "state"), Warn: fault.Quiet, Deliver: func(line []byte) error {
 		var e struct {
 			Event, Key, Time string
@@ -163,6 +179,7 @@ func TestARunReadsOnlyThePastThatItNeeds(t *testing.T) {
 		for n := range 200 {
 			poll(n)
 		}
+		s.commit()
 		old, err := filepath.Glob(filepath.Join(s.dir, "db", "host", "00000[1-3]-*"))
 		if len(old) != 3 {
 			t.Fatalf("the oldest segments are %v (%v)", old, err)

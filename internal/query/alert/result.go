@@ -100,7 +100,9 @@ func (r *result) catchUp(t stream.Time) error {
 	r.isCaughtUp = true
 	keys := slices.Collect(maps.Keys(r.records))
 	for key := range r.firing {
-		if class, _ := stream.SplitKey(key); r.records[key] == nil && !(r.looksBack && r.unobserved.Has(class)) {
+		class, _ := stream.SplitKey(key)
+		stays := r.looksBack && r.unobserved.Has(class)
+		if r.records[key] == nil && !stays {
 			keys = append(keys, key)
 		}
 	}
