@@ -13,24 +13,22 @@ type Grid struct {
 	Origin stream.Time
 	Length clock.Duration
 	Zone   *time.Location
-	// midnight, if set, is what the clocks showed at the start of the origin's day, and skipped how many lengths later that is.
-	midnight *stream.Time
-	skipped  int
+	// round, if set, gives the times, of which it has skipped before the origin.
+	round   *clock.RoundTimes
+	skipped int
 }
 
-// FollowsTheClock reports whether aligned spans of some hours keep to the same times of day when the clocks change.
-// Those of an hour or less do so by themselves.
+// FollowsTheClock reports whether aligned spans keep to the same times of day, as they can if they divide a day.
 func FollowsTheClock(d clock.Duration) bool {
-	return d.Months == 0 && d.Days == 0 && d.Fixed > clock.Hour && clock.Day%d.Fixed == 0
+	return d.Months == 0 && d.Days == 0 && d.Fixed > 0 && clock.Day%d.Fixed == 0
 }
 
 // AlignedGrid returns the round clock times from the last one at or before t.
 func AlignedGrid(t stream.Time, length clock.Duration, zone *time.Location) Grid {
 	g := Grid{Origin: length.Align(t, zone), Length: length, Zone: zone}
 	if FollowsTheClock(length) {
-		year, month, day := t.In(zone).Date()
-		g.midnight = new(stream.TimeOf(time.Date(year, month, day, 0, 0, 0, 0, time.UTC)))
-		g.skipped = g.Index(t+1) - 1
+		g.round = clock.NewRoundTimes(t, length.Fixed, zone)
+		g.skipped = g.round.Index(t+1) - 1
 		g.Origin = g.At(0)
 	}
 	return g
@@ -38,19 +36,19 @@ func AlignedGrid(t stream.Time, length clock.Duration, zone *time.Location) Grid
 
 // At counts from the origin, so that a short month does not move later times.
 func (g Grid) At(n int) stream.Time {
-	if g.midnight == nil {
-		return g.Length.Add(g.Origin, n, g.Zone)
+	if g.round != nil {
+		return g.round.At(g.skipped + n)
 	}
-	wall := g.Length.Add(*g.midnight, g.skipped+n, time.UTC)
-	if wall == stream.MaxTime {
-		return wall
-	}
-	return max(stream.MinTime, min(stream.MaxTime, stream.TimeOf(clock.WallTime(wall.In(time.UTC), g.Zone))))
+	return g.Length.Add(g.Origin, n, g.Zone)
 }
 
 // Index returns the number of the first time at or after t.
 func (g Grid) Index(t stream.Time) int {
-	if d := g.Length; g.midnight == nil && d.Months == 0 && d.Days == 0 && t <= stream.MaxTime {
+	switch d := g.Length; {
+	case t > stream.MaxTime:
+	case g.round != nil:
+		return max(0, g.round.Index(t)-g.skipped)
+	case d.Months == 0 && d.Days == 0:
 		return int(max(0, t-g.Origin+d.Fixed-1) / d.Fixed)
 	}
 	limit := 1

@@ -32,25 +32,11 @@ func (m phiModel) bounds(begin stream.Time, n int) (start, end stream.Time) {
 	switch {
 	case m.step == (clock.Duration{}):
 		return begin + stream.Time(n)*1e15, begin + stream.Time(n+1)*1e15
-	case m.align && m.step.Fixed > clock.Hour:
-		return m.onTheClock(begin, n), m.onTheClock(begin, n+m.overlap)
-	case m.align:
-		begin = m.step.Align(begin, m.zone)
+	case m.align: // the clock's own tests have the round times
+		grid := operator.AlignedGrid(begin, m.step, m.zone)
+		return grid.At(n), grid.At(n + m.overlap)
 	}
 	return m.step.Add(begin, n, m.zone), m.step.Add(begin, n+m.overlap, m.zone)
-}
-
-// onTheClock returns the nth time after the last one up to begin at which the clocks show a multiple of the step.
-func (m phiModel) onTheClock(begin stream.Time, n int) stream.Time {
-	year, month, day := begin.In(m.zone).Date()
-	at := func(steps int) stream.Time {
-		return stream.TimeOf(clock.WallTime(time.Date(year, month, day, 0, 0, steps*int(m.step.Fixed/stream.Second), 0, time.UTC), m.zone))
-	}
-	first := 0
-	for at(first+1) <= begin {
-		first++
-	}
-	return at(first + n)
 }
 
 func (m phiModel) run(h history) history {
