@@ -100,7 +100,7 @@ func sqlOptions(ctx context.Context, c *cli.Context) (options sql.Options, err e
 	if view, err := db.Read(command.DB(c)); err == nil {
 		for _, name := range classglob.List(c.StringSlice("class")).Among(view.Classes()) {
 			info := view.Class(name)
-			options.Classes = append(options.Classes, sql.Class{Name: name, Fields: info.Names.All(), First: info.First})
+			options.Classes = append(options.Classes, sql.Class{Name: name, Fields: info.Names.All(), HasAllFields: info.Names.IsComplete(), First: info.First})
 		}
 	}
 	if options.Classes != nil || !c.Bool("explain") {

@@ -21,6 +21,9 @@ const mostNames = 200
 // All returns both kinds.
 func (n Names) All() []string { return slices.Concat(n.Always, n.Sometimes) }
 
+// IsComplete reports whether some names are known, and none was left out for want of room.
+func (n Names) IsComplete() bool { return len(n.All()) > 0 && len(n.All()) < mostNames }
+
 // ForgetNames empties the class's Names. Like those of a class from an earlier
 // release, they start again from the live records at the next write.
 func (c *Class) ForgetNames() { c.Meta.Names, c.names = Names{}, nil }

@@ -45,6 +45,7 @@ type joiner struct {
 	report  report
 
 	turns   []stream.Time
+	keys    []string
 	lines   flow.Cutter
 	passed  flow.Event
 	speller flow.Speller

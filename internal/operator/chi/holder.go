@@ -68,7 +68,7 @@ func (j *joiner) admit(r *flow.Record, e *flow.Event) (h *holder) {
 func (j *joiner) forget(h *holder, id flow.ID) {
 	j.partners.link(h, [2]*group{})
 	j.table.Drop(id)
-	*h = holder{}
+	*h = holder{paired: h.paired[:0]}
 	j.holders[id], j.spare = nil, append(j.spare, h)
 }
 
@@ -151,7 +151,8 @@ func (j *joiner) rejoin(h *holder, e *flow.Event) error {
 	if err := j.writeSlot(slot{holder: h}, e); err != nil || !j.partners.isMany {
 		return err
 	}
-	for _, partner := range h.pastAndPresentPartners() {
+	j.keys = h.pastAndPresentPartners(j.keys[:0])
+	for _, partner := range j.keys {
 		if err := j.writeSlot(slot{h, partner}, e); err != nil {
 			return err
 		}
@@ -168,8 +169,8 @@ func (j *joiner) choose(h *holder) {
 	}
 }
 
-// pastAndPresentPartners returns, in order, the keys of the partners that h has an output for, or should have.
-func (h *holder) pastAndPresentPartners() (keys []string) {
+// pastAndPresentPartners fills an empty slice with the keys of the partners that h has an output for, or should have, in order.
+func (h *holder) pastAndPresentPartners(keys []string) []string {
 	for _, o := range h.paired {
 		keys = append(keys, o.partner)
 	}

@@ -40,6 +40,9 @@ var grammar = map[string][]string{
 		"SELECT z.id a, w + <number> b FROM (SELECT *, <window> AS w FROM t) z WHERE <test>",
 		"SELECT l.id a, r.city b, l.n * r.size c FROM t l <join> users AS r ON l.u = r.login",
 		"SELECT city a, <summary> b FROM t JOIN users ON users.login = t.u AND t.k = users.size AND m > <small> GROUP BY city",
+		"SELECT city a, <summary> b, max(t.m) c FROM t <join> users ON users.login = t.u WHERE <test> GROUP BY city",
+		"SELECT city a, users.size b, t.k + n c FROM t <join> users ON t.u = users.login",
+		"WITH j AS (SELECT l.k, r.city FROM t l JOIN users r ON l.u = r.login WHERE l.m > r.size) SELECT city a, sum(k) b FROM j GROUP BY city",
 		"SELECT id a, unnest(tags) b FROM t WHERE <test>",
 		"SELECT tag a, <summary> b FROM t, unnest(tags) AS e(tag) WHERE tag <> 'x' GROUP BY tag",
 	},
@@ -159,9 +162,14 @@ func TestRandomStatementsAgreeWithDuckDB(t *testing.T) {
 	script += strings.Join(statements, ";\n.print ====\n") + ";\n"
 	streamtest.Must(t, os.WriteFile(filepath.Join(dir, "script"), []byte(script), 0o600))
 	wanted := strings.Split(testbin.Output(t, dir, "duckdb -bail -jsonlines -cmd 'SET threads = 1' < script"), "====")
+	known := []sql.Class{{Name: "users", Fields: []string{"uid", "login", "city", "size"}, HasAllFields: true}}
 	for i, statement := range statements {
 		var got strings.Builder
-		pipeline, err := sql.Compile(statement+" AS OF 1", sql.Options{})
+		var options sql.Options
+		if strings.Contains(statement, " users ") && r.IntN(2) == 0 {
+			options.Classes = known
+		}
+		pipeline, err := sql.Compile(statement+" AS OF 1", options)
 		if err == nil {
 			last := len(pipeline) - 1
 			pipeline[0], pipeline[last] = pipeline[0].With("db", filepath.Join(dir, "db")), pipeline[last].With("format", "jsonl")

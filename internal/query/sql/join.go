@@ -7,7 +7,6 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
-	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 )
@@ -119,60 +118,46 @@ func (c *compiler) addJoin() error {
 	if slices.Contains(c.classes, c.join.class) {
 		return c.failAt("JOIN", lacking(lackingSelfJoin))
 	}
-	var kept, formulas, qualified []string
+	sides := present(append([]*item{c.join.using}, c.join.on...))
+	l := c.newLayout(c.inputPaths(), pathsOf(sides, ""))
 	for _, path := range c.inputPaths() {
-		class, rest, _ := strings.Cut(path, ".")
-		if rest == "" || class != c.join.class && !slices.Contains(c.classes, class) {
-			kept = append(kept, path)
-			continue
+		if err := l.placeRead(path); err != nil {
+			return err
 		}
-		// info.name becomes a field of that very name, which only the records of info have.
-		isOfClass := expression.NewNode(expression.Binary, "==", pathNode("@class"), expression.NewNode(expression.String, class))
-		value := expression.NewNode(expression.Conditional, "", isOfClass, pathNode(rest), null.tree)
-		formula, err := c.formula(c.itemAt("JOIN"), fieldNamed(path), value)
+	}
+	var matched []string
+	for _, side := range sides {
+		path, err := l.placeMatched(side.tree.Text)
 		if err != nil {
 			return err
 		}
-		formulas, c.scratch = append(formulas, formula), append(c.scratch, fieldNamed(path))
-		if class == c.join.class {
-			qualified = append(qualified, fieldNamed(path))
-		}
+		matched = append(matched, path)
 	}
 	if c.star {
-		c.addFormulas(formulas)
+		c.addFormulas(distinct(l.formulas))
 	} else {
-		c.add("pi", orKey(append(kept, formulas...))...)
+		c.add("pi", orKey(distinct(append(l.kept, l.formulas...)))...)
 	}
-	chi := operator.Call{Name: "chi", Args: append([]string{c.join.class}, c.partnerPaths(kept, qualified)...)}
-	if c.join.using != nil {
-		chi = chi.With("on", c.join.using.tree.Text)
-	}
-	for pair := range slices.Chunk(c.join.on, 2) {
-		chi = chi.With("on", pair[0].tree.Text+"="+pair[1].tree.Text)
-	}
-	if !c.join.left {
-		chi = chi.WithSwitch("inner")
-	}
-	c.pipeline = append(c.pipeline, chi)
-	return nil
+	c.pipeline = append(c.pipeline, l.chi(matched))
+	return l.respell()
 }
 
-// partnerPaths names the paths for chi, if the query reads a field that both classes
-// have without saying whose. chi then fails where the two differ.
-func (c *compiler) partnerPaths(plain, qualified []string) []string {
-	has := func(ofPartner bool, path string) bool {
-		return slices.ContainsFunc(c.options.Classes, func(class Class) bool {
-			isRead := class.Name == c.join.class || c.classes == nil || slices.Contains(c.classes, class.Name)
-			return isRead && (class.Name == c.join.class) == ofPartner && slices.Contains(class.Fields, record.TopField(path))
-		})
+// chi is given the path of USING, or the pairs of ON.
+func (l *layout) chi(matched []string) operator.Call {
+	chi := operator.Call{Name: "chi", Args: []string{l.join.class}}
+	if l.isNamed {
+		chi.Args = append(chi.Args, l.gained...)
 	}
-	plain = slices.DeleteFunc(slices.Clone(plain), func(path string) bool {
-		return c.join.using != nil && path == c.join.using.tree.Text || !has(true, path)
-	})
-	if c.star || !slices.ContainsFunc(plain, func(path string) bool { return has(false, path) }) {
-		return nil
+	for pair := range slices.Chunk(matched, 2) {
+		chi = chi.With("on", strings.Join(pair, "="))
 	}
-	return append(plain, qualified...)
+	if l.under != "" {
+		chi = chi.With("as", l.under)
+	}
+	if !l.join.left {
+		chi = chi.WithSwitch("inner")
+	}
+	return chi
 }
 
 // checkJoin refuses a JOIN that would not mean on the data what it means in SQL. chi finds

@@ -95,7 +95,7 @@ func (s scope) column(name string) *column {
 		func(c column) bool { return c.name() == name },
 		func(c column) bool { return strings.EqualFold(c.name(), name) },
 		func(c column) bool {
-			return s.isClosed && c.heading == c.path && strings.HasSuffix(c.heading, "."+name)
+			return s.isClosed && (c.path == c.heading || c.path == fieldNamed(c.heading)) && strings.HasSuffix(c.heading, "."+name)
 		},
 	} {
 		i := slices.IndexFunc(s.columns, isAlike)

@@ -32,7 +32,7 @@ func (c *compiler) read() error {
 	}
 	// For OVER, a version is a change in what the query reads, and in nothing else.
 	needsPi := c.shape == versionRows && c.hasWindows()
-	mayHavePi := c.isOfClasses() && !slices.ContainsFunc(c.needed, func(it *item) bool { return guardsPath(it.tree) })
+	mayHavePi := c.isOfClasses() && (c.join == nil || c.unnest != nil) && !slices.ContainsFunc(c.needed, func(it *item) bool { return guardsPath(it.tree) })
 	if !c.star && (needsPi || mayHavePi) {
 		c.add("pi", orKey(pathsOf(slices.Concat(c.needed, c.groups), ""))...)
 	}
@@ -90,13 +90,9 @@ func (c *compiler) tests() (items []*item) {
 	return items
 }
 
-// inputPaths returns the paths that the query reads of the records in FROM and JOIN.
+// inputPaths returns the paths that the query reads of the records in FROM, once they are joined.
 func (c *compiler) inputPaths() []string {
-	items := slices.Concat(c.needed, c.groups)
-	if c.join != nil {
-		items = append(append(items, c.join.using), c.join.on...)
-	}
-	paths := pathsOf(present(append(items, c.tests()...)), "")
+	paths := pathsOf(present(slices.Concat(c.needed, c.groups, c.tests())), "")
 	if c.unnest == nil {
 		return paths
 	}

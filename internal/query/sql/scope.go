@@ -15,7 +15,9 @@ type Class struct {
 	Name string
 	// Fields are the top-level ones, spelled as paths. A database from an earlier release may know none.
 	Fields []string
-	First  stream.Time
+	// HasAllFields is set unless those are unknown, or too many to list.
+	HasAllFields bool
+	First        stream.Time
 }
 
 // A scope gives the names in a query their meaning. That depends on FROM, which
