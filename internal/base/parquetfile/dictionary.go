@@ -30,7 +30,7 @@ func (d *dictionary) fill(list *values, limit int64) bool {
 		if d.index[at] == 0 {
 			d.firsts = append(d.firsts, i)
 			d.index[at] = int32(len(d.firsts))
-			limit -= list.sizeAt([]int32{i})
+			limit -= list.sizeAt(d.firsts[len(d.firsts)-1:])
 			if limit < 0 {
 				return false
 			}
@@ -42,7 +42,7 @@ func (d *dictionary) fill(list *values, limit int64) bool {
 
 func (l *values) hash(i int32) uint64 {
 	if len(l.words) > 0 {
-		return maphash.Comparable(seed, l.words[i])
+		return uint64(l.words[i]^l.words[i]>>32) * 0x9E3779B97F4A7C15
 	}
 	return maphash.Bytes(seed, l.at(i))
 }

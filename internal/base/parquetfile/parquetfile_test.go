@@ -76,6 +76,18 @@ func TestTheLibraryReadsEveryTypeAndEncodingBack(t *testing.T) {
 	}
 }
 
+func TestABoundOfZeroCoversBothZeros(t *testing.T) {
+	for _, zero := range []int64{0, math.MinInt64} {
+		var e Encoder
+		e.Start(Column{Type: Double})
+		chunk, err := e.Encode([]int32{e.AddWord(zero)})
+		must(t, err)
+		if s := chunk.meta.Statistics; binary.LittleEndian.Uint64(s.MinValue) != 1<<63 || binary.LittleEndian.Uint64(s.MaxValue) != 0 {
+			t.Errorf("%x has the bounds %x and %x", zero, s.MinValue, s.MaxValue)
+		}
+	}
+}
+
 func checkGroup(t *testing.T, group parquet.RowGroup, want [][]byte) {
 	got := make([]parquet.Row, len(want)+1)
 	if n, err := group.Rows().ReadRows(got); n != len(want) || err != nil && !errors.Is(err, io.EOF) {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -65,50 +66,43 @@ func (l *values) appendPlain(dst []byte, of Type, places []int32) []byte {
 	return dst
 }
 
-// statistics let a reader skip the chunk. Long texts are not worth their room in the footer.
+// statistics let a reader skip the chunk. Each distinct value is at one of the places. Long texts are not worth their room in the footer.
 func (l *values) statistics(of Type, places []int32) (s format.Statistics) {
 	const longest = 256
 	if len(places) == 0 {
 		return s
 	}
-	compare := l.order(of)
-	least, most := l.bound(of, slices.MinFunc(places, compare)), l.bound(of, slices.MaxFunc(places, compare))
-	if len(least) == 0 || max(len(least), len(most)) > longest {
-		return s
-	}
-	s.MinValue, s.MaxValue = bytes.Clone(least), bytes.Clone(most)
-	if of == Double { // the format wants a bound of zero to cover both zeros
-		if binary.LittleEndian.Uint64(least)<<1 == 0 {
-			s.MinValue[7] = 0x80
-		}
-		if binary.LittleEndian.Uint64(most)<<1 == 0 {
-			s.MaxValue[7] = 0
-		}
+	if least, most := l.bounds(of, places); len(least) > 0 && max(len(least), len(most)) <= longest {
+		s.MinValue, s.MaxValue = bytes.Clone(least), bytes.Clone(most)
 	}
 	return s
 }
 
-// bound is the plain encoding of one value, without a length.
-func (l *values) bound(of Type, place int32) []byte {
-	if len(l.words) == 0 {
-		return l.at(place)
-	}
-	return l.appendPlain(nil, of, []int32{place})
-}
-
-// order returns what compares the values at two places.
-func (l *values) order(of Type) func(i, j int32) int {
+func (l *values) bounds(of Type, places []int32) (least, most []byte) {
+	plain := func(word int64) []byte { return (&values{words: []int64{word}}).appendPlain(nil, of, []int32{0}) }
 	switch of {
-	case Text, JSON:
-		return func(i, j int32) int { return bytes.Compare(l.at(i), l.at(j)) }
-	case Decimal:
-		return func(i, j int32) int {
-			return cmp.Or(cmp.Compare(int8(l.at(i)[0]), int8(l.at(j)[0])), bytes.Compare(l.at(i), l.at(j)))
-		}
+	case Boolean, Integer, Timestamp:
+		return plain(slices.Min(l.words)), plain(slices.Max(l.words))
 	case Double:
-		return func(i, j int32) int {
-			return cmp.Compare(math.Float64frombits(uint64(l.words[i])), math.Float64frombits(uint64(l.words[j])))
+		doubles := unsafecast.Slice[float64](l.words)
+		// The format wants a bound of zero to cover both zeros.
+		low, high := slices.Min(doubles), cmp.Or(slices.Max(doubles), 0)
+		if low == 0 {
+			low = math.Copysign(0, -1)
+		}
+		return plain(int64(math.Float64bits(low))), plain(int64(math.Float64bits(high)))
+	}
+	compare := bytes.Compare
+	if of == Decimal {
+		compare = func(a, b []byte) int { return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b)) }
+	}
+	least, most = l.at(places[0]), l.at(places[0])
+	for _, place := range places {
+		if v := l.at(place); compare(v, most) > 0 {
+			most = v
+		} else if compare(v, least) < 0 {
+			least = v
 		}
 	}
-	return func(i, j int32) int { return cmp.Compare(l.words[i], l.words[j]) }
+	return least, most
 }

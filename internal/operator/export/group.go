@@ -104,23 +104,24 @@ const noValue = parquetfile.Null
 // expand returns a code for each row of a column, in the memory of codes. It asks codeOf once for each change.
 func (g *group) expand(c changes, codes []int32, codeOf func(value.Value) int32) []int32 {
 	codes, held := slices.Grow(codes[:0], len(g.slots))[:len(g.slots)], slices.Repeat([]int32{noValue}, int(g.slotCount))
-	filled := 0
-	fill := func(until int) {
-		for i, slot := range g.slots[filled:until] {
-			codes[filled+i] = held[slot]
-		}
-		filled = until
-	}
+	row := 0
 	for len(c.data) > 0 {
 		gap, v := c.next()
-		fill(filled + gap)
-		held[g.slots[filled]] = noValue
+		gather(codes[row:row+gap], held, g.slots[row:])
+		row += gap
+		held[g.slots[row]] = noValue
 		if v.Kind() != value.Absent {
-			held[g.slots[filled]] = codeOf(v)
+			held[g.slots[row]] = codeOf(v)
 		}
 	}
-	fill(len(codes))
+	gather(codes[row:], held, g.slots[row:])
 	return codes
+}
+
+func gather(codes, held, slots []int32) {
+	for i, slot := range slots[:len(codes)] {
+		codes[i] = held[slot]
+	}
 }
 
 // changes are the values that a column takes within a group. Each is three varints:
