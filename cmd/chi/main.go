@@ -15,6 +15,7 @@ func main() {
 its --on path. The record gains the given paths of its partner, or all its fields,
 and the copy follows both through time. CLASS's own records are not passed on.
 With --on PATH=PATH a record may have many partners, and becomes one record for each.
+NAME=PATH gives a copy another name.
 
 A field that both have keeps the record's own value. A record without a partner
 passes unchanged. The first state of a --from stream holds for all earlier time,

@@ -38,7 +38,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err := fault.CheckClass(class); err != nil {
 		return op, err
 	}
-	fields, err := join.ParseFields(call.Args[1:]...)
+	fields, names, err := parseFields(call.Args[1:])
 	if err != nil {
 		return op, err
 	}
@@ -53,7 +53,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		}
 	}
 	j := &joiner{
-		partners: newPartners(class, right, fields, under, call.Has("asof", "within")), class: operator.Partners{Class: class},
+		partners: newPartners(class, right, fields, names, under, call.Has("asof", "within")), class: operator.Partners{Class: class},
 		table: flow.NewTable(left, true), inner: call.Has("inner"), out: flow.ToStream(env.Out), report: report{warn: env.Warn},
 	}
 	if call.Has("within") {
@@ -90,6 +90,25 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		op.WhyNotByKey = op.WhyNotByTime
 	}
 	return op, err
+}
+
+// parseFields reads arguments that are each NAME=PATH or a list of paths. The name is "" for a path that keeps its own.
+func parseFields(args []string) (fields []*record.Selector, names []string, err error) {
+	for _, arg := range args {
+		var name stream.Path
+		if equals := record.IndexOutsidePath(arg, '='); equals >= 0 && len(record.SplitPaths(arg)) == 1 {
+			if name, err = record.ParseField(arg[:equals]); err != nil {
+				return nil, nil, err
+			}
+			arg = arg[equals+1:]
+		}
+		listed, err := join.ParseFields(arg)
+		if err != nil {
+			return nil, nil, err
+		}
+		fields, names = append(fields, listed...), append(names, slices.Repeat([]string{name.String()}, len(listed))...)
+	}
+	return fields, names, nil
 }
 
 func isID(path *record.Selector) bool { return path.Text == "@id" }

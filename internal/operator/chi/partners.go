@@ -1,6 +1,7 @@
 package chi
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
@@ -12,8 +13,9 @@ import (
 // partners are the live records of CLASS.
 type partners struct {
 	index
-	fields []*record.Selector // none means all top-level fields
-	under  stream.Path
+	fields  []*record.Selector // none means all top-level fields
+	renamed []string           // for each field, its new name or ""
+	under   stream.Path
 	// isAsOf is set if a holder keeps its partner as that was at its birth.
 	isAsOf bool
 	seen   bool
@@ -67,8 +69,11 @@ type place struct {
 }
 
 // newPartners is given the partner's paths in --on.
-func newPartners(class string, on, fields []*record.Selector, under stream.Path, isAsOf bool) *partners {
-	p := &partners{fields: fields, under: under, isAsOf: isAsOf, byKey: map[string]*partner{}, places: map[string]*place{}, tops: map[string]bool{}}
+func newPartners(class string, on, fields []*record.Selector, renamed []string, under stream.Path, isAsOf bool) *partners {
+	p := &partners{
+		fields: fields, renamed: renamed, under: under, isAsOf: isAsOf,
+		byKey: map[string]*partner{}, places: map[string]*place{}, tops: map[string]bool{},
+	}
 	hasID := slices.ContainsFunc(on, isID)
 	p.index = index{class: class, matched: len(on), byID: hasID && len(on) == 1 && !isAsOf, isMany: !hasID && !isAsOf, groups: map[string]*group{}}
 	if p.byID {
@@ -80,8 +85,8 @@ func newPartners(class string, on, fields []*record.Selector, under stream.Path,
 
 // names returns those that a record may gain, as far as the call tells.
 func (p *partners) names() (names []string) {
-	for _, field := range p.fields {
-		names = append(names, record.Under(p.under.String(), field.Path().String()))
+	for i, field := range p.fields {
+		names = append(names, record.Under(p.under.String(), cmp.Or(p.renamed[i], field.Path().String())))
 	}
 	if names == nil && p.under != nil {
 		return []string{p.under.String()}
@@ -194,7 +199,7 @@ func (p *partners) offered(r *flow.Record) ([]flow.Attr, error) {
 	p.attrs = p.attrs[:0]
 	for i, field := range p.fields {
 		if v, path := p.table.Locate(r, first+i); v.Kind() != value.Absent {
-			p.attrs = append(p.attrs, flow.Attr{Name: field.NameOf(path), Value: v})
+			p.attrs = append(p.attrs, flow.Attr{Name: cmp.Or(p.renamed[i], field.NameOf(path)), Value: v})
 		}
 	}
 	switch {

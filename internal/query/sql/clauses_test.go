@@ -114,7 +114,7 @@ func TestPipelines(t *testing.T) {
 		"SELECT a GROUP BY a HAVING SUM(b) > 1":                "tau --at now --attrs a,b | psi --by a b,CNT b,SUM | sigma '(b.CNT > 0 ? b.SUM : null) > 1' | nu a",
 		"SELECT SUM(a*b) AS x":                                 "tau --at now --attrs a,b | pi --keep '_1=a * b' | psi _1,CNT _1,SUM | pi 'x=_1.CNT > 0 ? _1.SUM : null' | nu x",
 		"SELECT a FROM q JOIN r USING (b) WHERE c=d":           "tau --class q --class r --attrs a,c,b | chi --on b --inner r | sigma c=d | nu a",
-		"SELECT q.a AS a, r.a FROM q JOIN r ON q.b = r.c":      "tau --class q --class r --attrs a,b,c | chi --on b=c --as r --inner r a | nu a r.a",
+		"SELECT q.a AS a, r.a FROM q JOIN r ON q.b = r.c":      `tau --class q --class r --attrs a,b,c | chi --on b=c --inner r '["r.a"]=a' | pi a '["r.a"]=(["r.a"])' | nu a r.a`,
 		"SELECT * FROM q LEFT OUTER JOIN r USING (@id) AT now": "tau --at now --class q --class r | chi --on @id r | nu",
 	} {
 		if compiled, err := sql.Compile(query, sql.Options{}); err != nil {

@@ -41,6 +41,7 @@ var grammar = map[string][]string{
 		"SELECT l.id a, r.city b, l.n * r.size c FROM t l <join> users AS r ON l.u = r.login",
 		"SELECT city a, <summary> b FROM t JOIN users ON users.login = t.u AND t.k = users.size AND m > <small> GROUP BY city",
 		"SELECT city a, <summary> b, max(t.m) c FROM t <join> users ON users.login = t.u WHERE <test> GROUP BY city",
+		"SELECT t.id a, t.n b FROM t <join> users ON t.u = users.login",
 		"SELECT city a, users.size b, t.k + n c FROM t <join> users ON t.u = users.login",
 		"WITH j AS (SELECT l.k, r.city FROM t l JOIN users r ON l.u = r.login WHERE l.m > r.size) SELECT city a, sum(k) b FROM j GROUP BY city",
 		"SELECT id a, unnest(tags) b FROM t WHERE <test>",

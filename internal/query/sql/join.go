@@ -146,13 +146,13 @@ func (c *compiler) addJoin() error {
 func (l *layout) chi(matched []string) operator.Call {
 	chi := operator.Call{Name: "chi", Args: []string{l.join.class}}
 	if l.isNamed {
-		chi.Args = append(chi.Args, l.gained...)
+		chi.Args = slices.Concat(chi.Args, l.gained, l.renamed)
+	}
+	if l.moves && len(chi.Args) == 1 { // with no path, chi would add them all
+		chi = chi.With("as", l.freshName())
 	}
 	for pair := range slices.Chunk(matched, 2) {
 		chi = chi.With("on", strings.Join(pair, "="))
-	}
-	if l.under != "" {
-		chi = chi.With("as", l.under)
 	}
 	if !l.join.left {
 		chi = chi.WithSwitch("inner")

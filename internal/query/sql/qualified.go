@@ -12,13 +12,12 @@ import (
 // A layout tells where the paths of a join's two sides will be, such as job.cores and user.name.
 //
 // Such a path can always be a copy, a field of that very name which only the records of its class have. But copying
-// costs more than the join. So if chi can be told what to add, a record keeps its own paths, and gets its partner's under a field.
+// costs more than the join. So if chi can be told what to add, a record keeps its own paths, and chi names its partner's.
 type layout struct {
 	*compiler
-	// moves is set if copies are avoided, and isNamed if chi adds only the paths in gained. It puts them under a field, unless that is "".
-	moves, isNamed bool
-	gained         []string
-	under          string
+	// moves is set if copies are avoided, and isNamed if chi adds only the paths in gained and renamed.
+	moves, isNamed  bool
+	gained, renamed []string
 
 	// kept and formulas are for the pi before chi. moved has the new spelling of the paths that get one.
 	kept, formulas []string
@@ -34,6 +33,11 @@ func (c *compiler) qualifier(path string) (class, rest string) {
 	return class, rest
 }
 
+func (c *compiler) isQualified(path string) bool {
+	class, _ := c.qualifier(path)
+	return class != ""
+}
+
 // has reports whether one side of the join is known to have a path's field.
 func (c *compiler) has(ofPartner bool, path string) bool {
 	return slices.ContainsFunc(c.options.Classes, func(class Class) bool {
@@ -45,27 +49,12 @@ func (c *compiler) has(ofPartner bool, path string) bool {
 // newLayout is given the paths that are read after the join, and those that it matches.
 func (c *compiler) newLayout(read, matched []string) *layout {
 	l := &layout{compiler: c, moved: map[string]string{}}
-	var plain, bare []string
-	isQualified := false
-	for _, path := range slices.Concat(read, matched) {
-		class, rest := c.qualifier(path)
-		if class == "" && !slices.Contains(matched, path) {
-			plain = append(plain, path)
-		}
-		bare, isQualified = append(bare, firstNames(rest)...), isQualified || class != ""
-	}
+	plain := slices.DeleteFunc(slices.Clone(read), func(path string) bool { return c.isQualified(path) || slices.Contains(matched, path) })
 	l.gained = slices.DeleteFunc(slices.Clone(plain), func(path string) bool { return !c.has(true, path) })
 	knowsPartner := slices.ContainsFunc(c.options.Classes, func(class Class) bool { return class.Name == c.join.class && class.HasAllFields })
-	l.moves = !c.star && c.unnest == nil && isQualified && (plain == nil || knowsPartner)
+	l.moves = !c.star && c.unnest == nil && slices.ContainsFunc(slices.Concat(read, matched), c.isQualified) && (len(plain) == 0 || knowsPartner)
 	// chi refuses a path that it is given if the two sides differ in it.
 	l.isNamed = l.moves || !c.star && slices.ContainsFunc(l.gained, func(path string) bool { return c.has(false, path) })
-	switch {
-	case !l.moves || len(l.gained) > 0:
-	case slices.Contains(bare, c.join.class):
-		l.under = c.freshName()
-	default:
-		l.under = c.join.class
-	}
 	return l
 }
 
@@ -75,12 +64,12 @@ func (l *layout) placeRead(path string) error {
 	isShared := func(gained string) bool { return record.TopField(gained) == record.TopField(rest) }
 	switch {
 	case class == "":
-	case class == l.join.class && l.under != "":
-		l.gained, l.moved[path] = append(l.gained, rest), l.under+"."+rest
+	case class == l.join.class && l.moves:
+		l.renamed, l.moved[path] = append(l.renamed, fieldNamed(path)+"="+rest), fieldNamed(path)
 	case class == l.join.class:
 		l.gained = append(l.gained, fieldNamed(path))
 		return l.copy(path)
-	case l.moves && len(l.classes) == 1 && (l.under != "" || !slices.ContainsFunc(l.gained, isShared)):
+	case l.moves && len(l.classes) == 1 && !slices.ContainsFunc(l.gained, isShared):
 		l.moved[path] = rest
 	default:
 		return l.copy(path)
