@@ -193,6 +193,21 @@ func (n Number) Rem(m Number) Number {
 	return fromBig(new(big.Int).Rem(n.scaledTo(exponent), m.scaledTo(exponent)), exponent)
 }
 
+// RoundTo returns n with at most that many decimals. It takes a half away from zero.
+func (n Number) RoundTo(decimals int) Number {
+	dropped := -n.exponent - decimals
+	switch {
+	case dropped <= 0:
+		return n
+	case n.large == nil && dropped < len(powers):
+		unit := powers[dropped]
+		return Number{small: n.small/unit + n.small%unit*2/unit, exponent: -decimals}
+	}
+	unit := Scaled(1, dropped).scaledTo(0)
+	whole, rest := new(big.Int).QuoRem(n.scaledTo(n.exponent), unit, new(big.Int))
+	return fromBig(whole.Add(whole, rest.Quo(rest.Lsh(rest, 1), unit)), -decimals)
+}
+
 // Sqrt returns the square root of n, to the precision of a float64. n must not be negative.
 func (n Number) Sqrt() Number {
 	// A whole number is exact as a float, and one of 16 digits is as a rule a float already.

@@ -71,6 +71,14 @@ func fromDigits(digits string, zone *time.Location) (stream.Time, bool) {
 	return t, err == nil
 }
 
+// FromUsualEpoch is a quick FromValue for the Unix seconds and milliseconds of our age, which no date is spelled like.
+func FromUsualEpoch(n int64) (t stream.Time, ok bool) {
+	if n >= 1e12 && n < 1e13 {
+		return stream.Time(n) * (stream.Second / 1000), true
+	}
+	return stream.Time(n) * stream.Second, n >= 1e8 && n < 1e11
+}
+
 func fromEpoch(n number.Number) (stream.Time, bool) {
 	exponent := 6
 	for size := max(n.Float64(), -n.Float64()); size >= 1e11 && exponent > -3; size /= 1000 {

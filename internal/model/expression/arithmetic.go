@@ -9,7 +9,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/value"
 )
 
-var one, half = number.Int(1), number.Scaled(5, -1)
+var one = number.Int(1)
 
 func (s *site) arithmetic(left, right evaluator) evaluator {
 	operator, joins := s.node.Text[0], isText(s.node)
@@ -18,17 +18,20 @@ func (s *site) arithmetic(left, right evaluator) evaluator {
 	}
 	return func() datum {
 		a, b := left(), right()
-		if x, y, ok := smallWholes(a, b); ok {
+		x, xScale, xFits := a.decimal()
+		y, yScale, yFits := b.decimal()
+		if xFits && yFits && x == int64(int32(x)) && y == int64(int32(y)) { // then nothing overflows
 			s.fitted = true
 			switch {
+			case operator == '/' && y != 0:
+				return s.divide(division{int32(x), int32(y), xScale - yScale})
+			case xScale != 0 || yScale != 0:
 			case operator == '+':
 				return datum{Value: value.Int(x + y)}
 			case operator == '-':
 				return datum{Value: value.Int(x - y)}
 			case operator == '*':
 				return datum{Value: value.Int(x * y)}
-			case operator == '/' && y != 0:
-				return s.divide(x, y)
 			}
 		}
 		if a.IsMissing() || b.IsMissing() {
@@ -58,29 +61,28 @@ func (s *site) arithmetic(left, right evaluator) evaluator {
 	}
 }
 
-// smallWholes returns two whole numbers of 32 bits, on which no operation overflows.
-func smallWholes(a, b datum) (x, y int64, ok bool) {
-	x, y, ok = alike(a, b)
-	_, scale, _ := a.Decimal()
-	return x, y, ok && scale == 0 && x == int64(int32(x)) && y == int64(int32(y))
+// A division is of a decimal, given by its digits and scale, by a whole number.
+type division struct {
+	dividend, divisor int32
+	scale             int
 }
 
-// A quotient is a recent result of a division.
+// A quotient is a recent result.
 type quotient struct {
-	operands uint64
-	result   value.Value
+	of     division
+	result value.Value
 }
 
-// divide takes smallWholes, and remembers its results. Finding a quotient's shortest digits takes
-// longer than all the rest of a formula, and a record's counts keep coming back to the same values.
-func (s *site) divide(x, y int64) datum {
+// divide remembers its results. Finding a quotient's shortest digits takes longer than
+// all the rest of a formula, and a record's counts keep coming back to the same values.
+func (s *site) divide(d division) datum {
 	const slots = 1024
 	if s.quotients == nil {
 		s.quotients = make([]quotient, slots)
 	}
-	q, operands := &s.quotients[uint64(x+37*y)%slots], uint64(x)<<32|uint64(uint32(y))
-	if q.operands != operands {
-		*q = quotient{operands, s.exactly(number.Int(x).Div(number.Int(y))).Value}
+	q := &s.quotients[uint32(d.dividend+37*d.divisor)%slots]
+	if q.of != d {
+		*q = quotient{d, s.exactly(number.Decimal(int64(d.dividend), d.scale).Div(number.Int(int64(d.divisor)))).Value}
 	}
 	return datum{Value: q.result}
 }
@@ -149,11 +151,8 @@ func toward(n number.Number, direction int) number.Number {
 	return truncated(n)
 }
 
-// round takes a half away from zero.
 func round(s *site) datum {
-	decimals := max(-number.MaxScale, min(s.integerOr(1, 0), number.MaxScale))
-	n := s.number(0).Mul(number.Scaled(1, decimals))
-	return s.fromNumber(truncated(n.Add(half.Mul(sign(n)))).Mul(number.Scaled(1, -decimals)))
+	return s.fromNumber(s.number(0).RoundTo(max(-number.MaxScale, min(s.integerOr(1, 0), number.MaxScale))))
 }
 
 // converted is for float and int, which also read padded text, such as " 08".
@@ -246,6 +245,13 @@ func median(s *site) datum {
 // extreme returns min, for a direction of -1, or max. Both take dates too.
 func extreme(direction int) func(*site) datum {
 	return func(s *site) (best datum) {
+		if len(s.args) == 2 {
+			if order, ok := compareDecimals(s.args[0], s.args[1]); ok && order == direction {
+				return s.exactly(s.number(0))
+			} else if ok {
+				return s.exactly(s.number(1))
+			}
+		}
 		for d := range s.summarised {
 			if n, isNumber := d.number(); isNumber {
 				d = s.exactly(n)

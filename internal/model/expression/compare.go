@@ -39,10 +39,22 @@ func (s *site) test(left, right evaluator) evaluator {
 	}
 }
 
+func compareDecimals(a, b datum) (order int, ok bool) {
+	x, xScale, xFits := a.decimal()
+	y, yScale, yFits := b.decimal()
+	switch {
+	case !xFits || !yFits:
+		return 0, false
+	case xScale == yScale:
+		return cmp.Compare(x, y), true
+	}
+	return number.Decimal(x, xScale).Cmp(number.Decimal(y, yScale)), true
+}
+
 func (s *site) equal(a, b datum) bool {
-	if x, y, ok := alike(a, b); ok {
+	if order, ok := compareDecimals(a, b); ok {
 		s.fitted = true
-		return x == y
+		return order == 0
 	}
 	switch {
 	case a.Kind() == value.String && b.Kind() == value.String:
@@ -154,9 +166,9 @@ func (s *site) ordering(left, right evaluator) evaluator {
 	})
 	return func() datum {
 		a, b := left(), right()
-		if x, y, ok := alike(a, b); ok {
+		if order, ok := compareDecimals(a, b); ok {
 			s.fitted = true
-			return truth(wanted[cmp.Compare(x, y)+1])
+			return truth(wanted[order+1])
 		}
 		s.spend((a.Size() + b.Size()) / scanBytes)
 		order, ok := s.order(a, b, withDate)

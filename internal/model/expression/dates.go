@@ -17,6 +17,11 @@ func (x *Expr) instant(d datum) (stream.Time, bool) {
 		micros, _, _ := d.Decimal()
 		return stream.Time(micros), d.form == dateForm
 	}
+	if n, scale, isDecimal := d.Decimal(); isDecimal && scale == 0 {
+		if t, ok := clock.FromUsualEpoch(n); ok {
+			return t, true
+		}
+	}
 	if t, ok := d.Date(x.zone); ok {
 		return stream.TimeOf(t), true
 	}

@@ -60,11 +60,10 @@ func (d datum) number() (number.Number, bool) {
 	return d.Number()
 }
 
-// alike returns the digits of two plain decimals that have the same scale, which are the usual operands.
-func alike(a, b datum) (x, y int64, ok bool) {
-	x, aScale, aFits := a.Decimal()
-	y, bScale, bFits := b.Decimal()
-	return x, y, aFits && bFits && aScale == bScale && a.form|b.form == plainForm
+// decimal returns the digits of a plain number that is held as such, as most operands are.
+func (d datum) decimal() (digits int64, scale int, ok bool) {
+	digits, scale, ok = d.Decimal()
+	return digits, scale, ok && d.form == plainForm
 }
 
 // plain returns d as JSON has it: a date as ISO text in the stream's zone, and a duration as its seconds.
@@ -145,6 +144,9 @@ func (s *site) number(i int) number.Number {
 func (s *site) integerOr(i, otherwise int) int {
 	if i >= len(s.args) || s.args[i].IsMissing() {
 		return otherwise
+	}
+	if n, scale, ok := s.args[i].decimal(); ok && scale == 0 {
+		return int(max(-1<<30, min(n, 1<<30)))
 	}
 	return int(max(-1<<30, min(s.number(i).Float64(), 1<<30)))
 }
