@@ -127,6 +127,9 @@ func scanBracket(text string, open int) (Step, int, error) {
 	if closed && inside == "*" {
 		return Step{Position: AnyPosition}, end, nil
 	}
+	if closed && strings.Contains(inside, ":") {
+		return Step{}, 0, &PathError{Text: text, Offset: open + 1, Reason: "a slice counts from 1, and only an expression can have one, as in: pi 'month=day[1:7]'"}
+	}
 	digits := strings.TrimPrefix(inside, "-")
 	if !closed || digits == "" || strings.Trim(digits, "0123456789") != "" {
 		return Step{}, 0, &PathError{Text: text, Offset: open + 1, Reason: `expected a position or a "quoted name", and then ]`}

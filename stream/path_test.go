@@ -65,7 +65,7 @@ func TestPaths(t *testing.T) {
 		{`a[ 1]`, `at 2: expected a position`},
 		{`a[+1]`, `at 2: expected a position`},
 		{`a[1.5]`, `at 2: expected a position`},
-		{`a[1:2]`, `at 2: expected a position`},
+		{`a[1:2]`, `at 2: a slice counts from 1`},
 		{`a[1x1]`, `at 2: expected a position`},
 		{`a['b']`, `at 2: expected a position`},
 		{`a["b"`, `at 2: expected a JSON string`},

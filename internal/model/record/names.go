@@ -72,7 +72,7 @@ func (n *Names) Suggest(s *Selector) string {
 	if name, quoted := strings.CutPrefix(s.Text, `["`); hint == "" && quoted && name[stream.BareNameLen(name):] == `"]` {
 		return "; for a list of one string, write " + strings.TrimSuffix(s.Text, "]") + ",]"
 	}
-	if hint == "" && s.notAPath != "" {
+	if s.notAPath != "" && (hint == "" || n.isFormula(s) && !n.HasNearMiss(s.Text)) {
 		return "; it is not a valid path either: " + s.notAPath
 	}
 	return hint
@@ -91,10 +91,16 @@ func (n *Names) Report(warn fault.Warn, selectors ...*Selector) {
 
 // isMistake reports whether s, which matched nothing, was surely meant as something else.
 func (n *Names) isMistake(s *Selector) bool {
-	if strings.Contains(s.Text, "[]") || n.keyed && keyParts["@"+s.Text] != nil {
+	if strings.Contains(s.Text, "[]") || n.isFormula(s) || n.keyed && keyParts["@"+s.Text] != nil {
 		return true
 	}
 	return n.HasNearMiss(s.Text) || n.HasNearMiss(s.Path().String())
+}
+
+// isFormula reports whether s is no path, but has a known field in it, as day[0:7] and 2*load have.
+func (n *Names) isFormula(s *Selector) bool {
+	words := strings.FieldsFunc(s.Text, func(c rune) bool { return stream.BareNameLen(string(c)) == 0 })
+	return s.notAPath != "" && slices.ContainsFunc(words, func(word string) bool { return n.paths[word] })
 }
 
 var lastPosition = regexp.MustCompile(`\[\d+\]$`)
