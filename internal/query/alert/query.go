@@ -2,7 +2,6 @@ package alert
 
 import (
 	"context"
-	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
@@ -79,16 +78,12 @@ func (q *query) groupOf(key string) string {
 
 // run gives out the results from one time through another. between stands between tau and the operators.
 func (q *query) run(ctx context.Context, source tau.Query, from, through stream.Time, between func(flow.Sink) flow.Sink, out stream.Sink, warn fault.Warn) error {
-	for i, call := range slices.Backward(q.calls) {
-		definition, _ := catalog.Find(call.Name)
-		op, err := definition.New(call, operator.Env{Out: out, Warn: warn, Then: q.traits[i+1:]})
-		if err != nil {
-			return err
-		}
-		out = op.Sink
+	head, _, err := catalog.Chain(q.calls, out, warn)
+	if err != nil {
+		return err
 	}
 	source.From, source.To, source.Now, source.Then = &from, new(through+1), through, q.traits
-	return tau.Run(ctx, source, flow.FromStream(between(flow.ToStream(out))), warn)
+	return tau.Run(ctx, source, flow.FromStream(between(flow.ToStream(head))), warn)
 }
 
 // check finds mistakes such as a mistyped path, on the present records of all classes.

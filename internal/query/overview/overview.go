@@ -11,7 +11,6 @@ package overview
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -75,16 +74,12 @@ func Write(ctx context.Context, r Request, out io.Writer, warn fault.Warn) error
 	return p.write(out)
 }
 
-// ask runs tau and some operators in this process. tau then reads only what they do.
+// ask runs tau and some operators in this process.
 func (s source) ask(answer flow.Sink, warn fault.Warn, calls ...operator.Call) error {
-	head := flow.FromStream(answer)
-	for _, call := range slices.Backward(calls) {
-		definition, _ := catalog.Find(call.Name)
-		op, err := definition.New(call, operator.Env{Out: head, Warn: warn, Then: s.query.Then})
-		if err != nil {
-			return err
-		}
-		head, s.query.Then = op.Sink, slices.Insert(s.query.Then, 0, op.Traits)
+	head, traits, err := catalog.Chain(calls, flow.FromStream(answer), warn)
+	if err != nil {
+		return err
 	}
+	s.query.Then = traits
 	return tau.Run(s.ctx, s.query, head, warn)
 }
