@@ -26,7 +26,7 @@ Examples:
 		Flags: writerFlags(
 			&cli.BoolFlag{Name: "mirror", Usage: "delete the live records that the checkpoint lacks, and count it as a poll"},
 			&cli.BoolFlag{Name: "upsert", Usage: "leave the live records that the checkpoint lacks"},
-			&cli.StringSliceFlag{Name: "class", Usage: "mirror `CLASS` even if the stream has no record of it"},
+			&cli.StringSliceFlag{Name: "class", Usage: "mirror `CLASS`, or the stored ones that match a pattern, even if the stream has no record of it"},
 			&cli.StringFlag{Name: "max-drop", Usage: "let --mirror delete up to `PERCENT` of a class (default: a class of ten or more may shrink by half)"},
 		),
 		Action: func(c *cli.Context) error {
@@ -48,8 +48,10 @@ Examples:
 }
 
 func appendOptions(c *cli.Context) (o load.Options, err error) {
-	o = load.Options{Mirror: c.Bool("mirror"), Upsert: c.Bool("upsert"), Classes: c.StringSlice("class")}
+	o = load.Options{Mirror: c.Bool("mirror"), Upsert: c.Bool("upsert")}
+	o.Classes, err = command.Classes(c)
 	switch {
+	case err != nil:
 	case o.Mirror && o.Upsert:
 		err = fault.Usage("--mirror deletes what the checkpoint lacks, and --upsert leaves it; choose one")
 	case !o.Mirror && (c.IsSet("class") || c.IsSet("max-drop")):
@@ -57,7 +59,7 @@ func appendOptions(c *cli.Context) (o load.Options, err error) {
 	case c.IsSet("max-drop"):
 		o.MaxDrop, err = droplimit.ParseLimit(c.String("max-drop"))
 	}
-	for _, class := range o.Classes {
+	for _, class := range o.Classes.Names() {
 		err = cmp.Or(err, fault.CheckClass(class))
 	}
 	return o, err

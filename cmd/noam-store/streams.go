@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -12,7 +11,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/connect"
 	"github.com/deltapipe/deltapipe/internal/store/replicate"
@@ -36,22 +34,22 @@ func classes(c *cli.Context) (classglob.List, error) {
 	return chosen, err
 }
 
-// namedClasses is classes for a command that reads them from the store.
-func namedClasses(c *cli.Context) ([]string, error) {
+// withClasses is withStore for a command that reads the classes of --class from it.
+func withClasses(c *cli.Context, read func(*client.Client, []string) error) error {
 	chosen, err := classes(c)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(chosen) == 0:
-		return nil, fault.Usage("name the records to %s with --class CLASS", c.Command.Name)
-	case slices.ContainsFunc(chosen, classglob.IsPattern):
-		return nil, fault.Usage("a store has no list of classes for a pattern to match; give --class once for each")
+	if err != nil {
+		return err
 	}
-	return chosen, nil
-}
-
-func storedClassFlag() cli.Flag {
-	return operator.ClassFlag.Saying("write the records of `CLASS`").CLI()
+	if len(chosen) == 0 {
+		return fault.Usage("name the records to %s with --class CLASS", c.Command.Name)
+	}
+	return withStore(c, connect.Options{}, func(conn *client.Client) error {
+		found, err := conn.Choose(c.Context, chosen)
+		if err != nil {
+			return err
+		}
+		return read(conn, found)
+	})
 }
 
 func numbersFlag() cli.Flag {
@@ -72,7 +70,7 @@ Examples:
    noam-store dump redis://localhost --class Player | nu key score
    noam-store dump redis://localhost --class Player --class Game | noam-store apply mongodb://localhost/games`,
 		Flags: storeFlags("30s",
-			storedClassFlag(),
+			command.ClassFlag(),
 			numbersFlag(),
 			&cli.BoolFlag{Name: "lossy", Usage: "leave out what a stream cannot say, such as expiries and Redis's lists"},
 			command.OutputFlag(),
@@ -82,11 +80,7 @@ Examples:
 }
 
 func dump(c *cli.Context) error {
-	classes, err := namedClasses(c)
-	if err != nil {
-		return err
-	}
-	return withStore(c, connect.Options{}, func(conn *client.Client) error {
+	return withClasses(c, func(conn *client.Client, classes []string) error {
 		return replicate.Dump{Client: conn, Classes: classes, Lossy: c.Bool("lossy")}.WriteTo(c.Context, stream.NewWriter(c.App.Writer), clock.Now())
 	})
 }
@@ -99,22 +93,18 @@ func watchCommand() *cli.Command {
 		Description: `It needs a replica set of MongoDB 6.1 or later. deltapipe append commits the
 position in the change stream together with the data, and the next run reads it
 from that history. So a restart neither misses nor repeats a change. If the oplog
-has moved on, the classes are dumped again.
+has moved on, the classes are dumped again. A pattern is matched once, at the start.
 
 Example:
    noam-store watch mongodb://localhost/shop --class orders --db shop.db | deltapipe append --mirror --db shop.db`,
 		Flags: []cli.Flag{
-			storedClassFlag(),
+			command.ClassFlag(),
 			numbersFlag(), command.DBFlag(), mapFlag(), retryFlag("30s"),
 		},
 		Action: func(c *cli.Context) error {
-			classes, err := namedClasses(c)
-			if err != nil {
-				return err
-			}
 			ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			return withStore(c, connect.Options{}, func(conn *client.Client) error {
+			return withClasses(c, func(conn *client.Client, classes []string) error {
 				return watch.Run(ctx, conn, classes, command.DB(c), stream.NewWriter(c.App.Writer))
 			})
 		},

@@ -48,6 +48,12 @@ type Tabled interface {
 	HasTable(ctx context.Context, class string) (bool, error)
 }
 
+// Listed is a Store that can tell which classes it has.
+type Listed interface {
+	// Classes returns the names of its tables or the prefixes of its keys, in any order.
+	Classes(ctx context.Context) ([]string, error)
+}
+
 // Unsplit is a Store that may keep a record's value whole, whatever its partition.
 type Unsplit interface {
 	IgnoresPartition() bool

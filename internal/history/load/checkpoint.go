@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/droplimit"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/header"
@@ -18,7 +19,7 @@ type Options struct {
 	// Mirror deletes them, and counts the checkpoint as a poll. Upsert leaves them.
 	Mirror, Upsert bool
 	// Classes are mirrored even if the stream has no record of them.
-	Classes []string
+	Classes classglob.List
 	// MaxDrop, if set, is the percentage of a class that a mirror may delete.
 	MaxDrop *float64
 }
@@ -33,7 +34,7 @@ type checkpoint struct {
 	// sizes has the classes that the stream speaks for, and how many records each had before.
 	sizes map[string]int
 	// named are those that it speaks for though it may have no record of them.
-	named []string
+	named classglob.List
 }
 
 func newCheckpoint(begin *stream.Event, o Options) checkpoint {
@@ -91,7 +92,11 @@ func (a *appender) measure(name string) error {
 func (a *appender) endCheckpoint(next *stream.Event) error {
 	c := &a.checkpoint
 	c.ended = true
-	for _, name := range c.named {
+	named := c.named.Names()
+	if len(named) < len(c.named) {
+		named = append(named, c.named.Among(a.tx.View.Classes())...)
+	}
+	for _, name := range named {
 		if err := a.measure(name); err != nil {
 			return err
 		}

@@ -13,8 +13,10 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/deltapipe/deltapipe/internal/base/statefile"
+	"github.com/deltapipe/deltapipe/internal/model/classglob"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/patch"
+	"github.com/deltapipe/deltapipe/internal/store"
 	"github.com/deltapipe/deltapipe/internal/store/client"
 	"github.com/deltapipe/deltapipe/internal/store/edit"
 	"github.com/deltapipe/deltapipe/internal/store/redis"
@@ -256,4 +258,16 @@ func TestARedisKeyKeepsItsExpiry(t *testing.T) {
 			t.Fatalf("%s is a %s with the TTL %s", step[0], kind, ttl)
 		}
 	}
+}
+
+func TestAPatternFindsTheClassesOfAStore(t *testing.T) {
+	eachKind(t, func(t *testing.T, _ kind, s *subject) {
+		streamtest.Must(t, s.apply(true, lines(create("Game:1", `{"n":1}`))))
+		classes, err := s.Choose(t.Context(), classglob.List{"Ga?e"})
+		if _, isListed := s.Store.(store.Listed); !isListed {
+			expectError(t, err, "give --class once for each")
+		} else if err != nil || !slices.Equal(classes, []string{"Game"}) {
+			t.Errorf("got %q, %v", classes, err)
+		}
+	})
 }

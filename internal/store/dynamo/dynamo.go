@@ -103,6 +103,22 @@ func (s *Store) HasTable(ctx context.Context, class string) (bool, error) {
 	return !gone, err
 }
 
+// Classes returns the names of the tables that have the prefix, without it.
+func (s *Store) Classes(ctx context.Context) (classes []string, _ error) {
+	for pages := dynamodb.NewListTablesPaginator(s.client, nil); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, table := range page.TableNames {
+			if class, isOurs := strings.CutPrefix(table, s.prefix); isOurs {
+				classes = append(classes, class)
+			}
+		}
+	}
+	return classes, nil
+}
+
 // Close has nothing to close.
 func (s *Store) Close() error { return nil }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	driver "go.mongodb.org/mongo-driver/v2/mongo"
@@ -16,6 +17,12 @@ import (
 func (s *Store) HasTable(ctx context.Context, class string) (bool, error) {
 	names, err := s.db.ListCollectionNames(ctx, bson.D{{Key: "name", Value: class}}, options.ListCollections().SetAuthorizedCollections(true))
 	return len(names) > 0, err
+}
+
+// Classes returns the names of the collections, without the views and the server's own.
+func (s *Store) Classes(ctx context.Context) ([]string, error) {
+	names, err := s.db.ListCollectionNames(ctx, bson.D{{Key: "type", Value: "collection"}}, options.ListCollections().SetAuthorizedCollections(true))
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "system.") }), err
 }
 
 // A description is what a collection has beside its documents, in the terms of the commands that make them.

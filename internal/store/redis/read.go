@@ -1,9 +1,12 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -81,7 +84,7 @@ func (s *Store) decode(key string, hash map[string]string) *store.Block {
 	return block
 }
 
-// eachKey visits the keys of a class, of any type, a page at a time. It leaves
+// eachKey visits the keys of a class, or of all if that is "", of any type, a page at a time. It leaves
 // out the rankings, which may have names such as CLICK:ActiveUsers.
 func (s *Store) eachKey(ctx context.Context, class string, visit func(keys []string) error) error {
 	ranks, _, err := s.definedRanks(ctx)
@@ -90,7 +93,7 @@ func (s *Store) eachKey(ctx context.Context, class string, visit func(keys []str
 	}
 	for cursor := uint64(0); ; {
 		var keys []string
-		if keys, cursor, err = s.client.Scan(ctx, cursor, escapeGlob.Replace(class)+":?*", keysAtOnce).Result(); err != nil {
+		if keys, cursor, err = s.client.Scan(ctx, cursor, cmp.Or(escapeGlob.Replace(class), "*")+":?*", keysAtOnce).Result(); err != nil {
 			return explain(err)
 		}
 		for _, rank := range ranks {
@@ -100,6 +103,20 @@ func (s *Store) eachKey(ctx context.Context, class string, visit func(keys []str
 			return err
 		}
 	}
+}
+
+// Classes returns the prefixes of the keys.
+func (s *Store) Classes(ctx context.Context) ([]string, error) {
+	classes := map[string]bool{}
+	err := s.eachKey(ctx, "", func(keys []string) error {
+		for _, key := range keys {
+			if class, _, _ := strings.Cut(key, ":"); !strings.HasPrefix(class, "@") { // those are our own
+				classes[class] = true
+			}
+		}
+		return nil
+	})
+	return slices.Collect(maps.Keys(classes)), err
 }
 
 // Keys returns the keys of a class, whatever they hold.
