@@ -70,7 +70,7 @@ func tauOutput(q tau.Query) (output, warnings string, err error) {
 }
 
 // classNotes tell of the whole class, and not of the window that the tests compare.
-var classNotes = regexp.MustCompile(`,"names":\[[^\]]*\]|,"stale":\{[^}]*\}`)
+var classNotes = regexp.MustCompile(`,"names":\[[^\]]*\]|,"(stale|stopped)":\{[^}]*\}`)
 
 func history(t testing.TB, dir string) string {
 	t.Helper()

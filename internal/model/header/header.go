@@ -3,6 +3,7 @@
 package header
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -19,6 +20,9 @@ const (
 	Ignored = "ignore"
 	// Stale holds, by class, for how many seconds the values of its last poll hold: {"host":300}.
 	Stale = "stale"
+	// Stopped is there if a class is unobserved as the query is asked. It holds the time of the last poll
+	// for each such class, and null for the stream's other classes: {"host":1700000000,"rack":null}.
+	Stopped = "stopped"
 	// Empty lists the classes that were dumped and had no record: ["Order"].
 	Empty = "empty"
 	// Described holds, by class, what a store has beside the records, such as indexes.
@@ -64,6 +68,23 @@ func ByClass(e *stream.Event, field string) iter.Seq2[string, []byte] {
 			}
 		}
 	}
+}
+
+// Join gives a field of e what other's has for each class, unless that is null and e has more.
+func Join(e, other *stream.Event, field string) {
+	if bytes.Equal(e.Field(field), other.Field(field)) {
+		return
+	}
+	joined := map[string]json.RawMessage{}
+	for _, source := range []*stream.Event{e, other} {
+		for class, v := range ByClass(source, field) {
+			if joined[class] == nil || string(v) != "null" {
+				joined[class] = v
+			}
+		}
+	}
+	e.Extra = slices.DeleteFunc(e.Extra, func(extra stream.Attr) bool { return extra.Name == field })
+	_ = Add(e, field, joined) // the reader has checked the JSON
 }
 
 // Texts returns the elements of a list, which may be absent.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -17,7 +18,11 @@ func Merge(sources []Source, out flow.Sink) error {
 	if err != nil {
 		return err
 	}
-	if err := out.Take(flow.Keyless(firstLine(windows))); err != nil {
+	begin := firstLine(windows)
+	for _, in := range windows[len(windows)-1] {
+		header.Join(begin, in.begin, header.Stopped)
+	}
+	if err := out.Take(flow.Keyless(begin)); err != nil {
 		return err
 	}
 	var end *flow.Event

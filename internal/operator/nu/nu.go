@@ -29,8 +29,8 @@ type Operator struct {
 	instants         flow.Instants
 	spanned, sawSpan bool
 	spanStart        stream.Time
-	// unobserved is kept only for Prometheus, where a sample says that a value holds now.
-	unobserved stream.Unobserved
+	// outage takes lines only for Prometheus, where a sample says that a value holds now.
+	outage outage
 
 	sieve *sieve
 	order *order
@@ -140,6 +140,11 @@ func (o *Operator) Take(e *flow.Event) error {
 			return err
 		}
 	}
+	if o.options.Format == tabular.Prometheus && !e.Op.HasKey() {
+		if err := o.outage.take(e.Line()); err != nil {
+			return err
+		}
+	}
 	switch e.Op {
 	case stream.Begin:
 		if operator.IsFolded(e.Line()) {
@@ -161,11 +166,6 @@ func (o *Operator) Take(e *flow.Event) error {
 }
 
 func (o *Operator) tick(e *flow.Event) error {
-	if o.options.Format == tabular.Prometheus {
-		if unobserved, isMark := e.Line().Unobserved(); isMark {
-			o.unobserved = unobserved
-		}
-	}
 	if !o.table.isLive || !o.options.Last || o.options.Output == "" {
 		return o.table.printer.Flush()
 	}
@@ -241,6 +241,7 @@ func (o *Operator) end(at stream.Time) error {
 	if err := o.table.save(); err != nil {
 		return err
 	}
+	o.outage.report(o.warn)
 	for _, field := range o.shadows {
 		if field.isSeen {
 			o.warn.About(fault.Notice, field.name, `the column %s is the stream's @%[1]s; write ["%[1]s"] for the field of that name`, field.name)

@@ -28,7 +28,7 @@ type ranked struct {
 func (o *Operator) printRanking(t stream.Time) error {
 	ranking := best[*ranked]{most: cmp.Or(o.options.Top, math.MaxInt), compare: o.compareRanked}
 	for _, r := range o.tracker.Table.All() {
-		if class, _ := stream.SplitKey(r.Key); o.unobserved.Has(class) {
+		if o.outage.hides(r.Key) {
 			continue
 		}
 		entry := &ranked{Record: r, parts: o.tracker.Order.Parts(r.Key)}

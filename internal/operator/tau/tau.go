@@ -196,7 +196,7 @@ func run(wait Pace, q Query, sink stream.Sink, warn fault.Warn) error {
 	if isOurs {
 		begin.Extra = record.Declare(begin.Extra, ours.optionalNames()...)
 		begin = operator.WithList(begin, operator.EventsField, ours.eventClasses())
-		if err := cmp.Or(ours.declareIgnored(begin), ours.declareFollowed(begin), ours.declareStale(begin)); err != nil {
+		if err := cmp.Or(ours.declareIgnored(begin), ours.declareFollowed(begin), ours.declareStale(begin), ours.declareStopped(begin)); err != nil {
 			return err
 		}
 	}

@@ -129,6 +129,26 @@ func (s *stored) declareStale(begin *stream.Event) error {
 	return header.Add(begin, header.Stale, stale)
 }
 
+// declareStopped tells the begin which feeds have stopped, so that their last state is not published as the present.
+// No mark can tell that, since a window ends with the last poll. A follower does mark it.
+func (s *stored) declareStopped(begin *stream.Event) error {
+	lastPolls, hasStopped := map[string]*header.Time{}, false
+	for _, class := range s.wanted() {
+		pause, err := s.holes.pauseAt(s.view, class, s.query.Now)
+		if err != nil {
+			return err
+		}
+		lastPolls[class] = nil
+		if pause != nil && pause.To == stream.MaxTime {
+			lastPolls[class], hasStopped = new(header.Time(pause.From)), true
+		}
+	}
+	if !hasStopped || s.query.Follow {
+		return nil
+	}
+	return header.Add(begin, header.Stopped, lastPolls)
+}
+
 // eventClasses returns the wanted classes that events have fed.
 func (s *stored) eventClasses() []string {
 	return slices.DeleteFunc(s.wanted(), func(class string) bool { return s.view.Class(class).Events.AtLast == 0 })
