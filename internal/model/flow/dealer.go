@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"hash/fnv"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/deltapipe/deltapipe/stream"
 )
 
-// A Dealer is a Sink that shares out the records among several sinks, which are alike. Each also gets every line about no record.
+// A Dealer is a Sink that shares out the records among several sinks, which are alike. Each also gets every line about no record,
+// and the records of the classes that they all need.
 //
 // It deals a round of events, packed, while the cores play the round before. Each takes one sink at a time, and gives it all of its
 // own. A sink with few enough records thus stays in the processor's cache, and after the last round its memory serves the next.
@@ -19,9 +21,11 @@ type Dealer struct {
 	players []player // one for each hand
 	seats   ByID[seat]
 	dealt   int // bytes in this round
+	// common are the classes that every sink gets. numbers has, for each of their live records, its number in each hand.
+	common  []string
+	numbers map[ID][]ID
 
 	playing      sync.WaitGroup
-	horizon      Horizon
 	ignoresOrder bool
 }
 
@@ -30,9 +34,11 @@ const bytesPerHand, mostBytes = 512 << 10, 64 << 20
 
 // A seat is where a live record goes, and under which number.
 type seat struct {
-	hand int32 // from 1
+	hand int32 // from 1, or everyHand
 	id   ID
 }
+
+const everyHand = -1
 
 // A hand is what waits for one sink.
 type hand struct {
@@ -42,16 +48,21 @@ type hand struct {
 }
 
 // NewDealer returns a Dealer, which lets go of each sink once that has taken the end line.
-func NewDealer(sinks []Sink) *Dealer {
-	d := &Dealer{hands: make([]hand, len(sinks)), players: make([]player, len(sinks))}
+func NewDealer(sinks []Sink, common ...string) *Dealer {
+	d := &Dealer{hands: make([]hand, len(sinks)), players: make([]player, len(sinks)), common: common, numbers: map[ID][]ID{}}
 	for i, sink := range sinks {
 		d.players[i].sink = sink
 	}
 	return d
 }
 
-// Horizon is that of the sinks.
-func (d *Dealer) Horizon() Horizon { return d.horizon }
+// Horizon is that of the sinks, each of which is asked. Call it only right after the begin line.
+func (d *Dealer) Horizon() (horizon Horizon) {
+	for i := range d.players {
+		horizon = HorizonOf(d.players[i].sink)
+	}
+	return horizon
+}
 
 // IgnoresOrder tells whether the sinks do.
 func (d *Dealer) IgnoresOrder() bool { return d.ignoresOrder }
@@ -67,7 +78,7 @@ func (d *Dealer) Take(e *Event) error {
 	}
 	if e.Op == stream.Begin {
 		err := d.Flush()
-		d.horizon, d.ignoresOrder = HorizonOf(d.players[0].sink), IgnoresOrder(d.players[0].sink)
+		d.ignoresOrder = IgnoresOrder(d.players[0].sink)
 		return err
 	}
 	if d.dealt < min(len(d.hands)*bytesPerHand, mostBytes) {
@@ -78,17 +89,39 @@ func (d *Dealer) Take(e *Event) error {
 
 func (d *Dealer) deal(e *Event) {
 	s := d.seats.At(e.ID)
-	if s.hand == 0 {
+	if s.hand == 0 && d.isCommon(e.Key) {
+		s.hand = everyHand
+		for i := range d.hands {
+			d.numbers[e.ID] = append(d.numbers[e.ID], d.hands[i].ids.New())
+		}
+	} else if s.hand == 0 {
 		hash := fnv.New32a()
 		_, _ = hash.Write([]byte(e.Key)) // which never fails
 		s.hand = 1 + int32(hash.Sum32()>>4%uint32(len(d.hands)))
 		s.id = d.hands[s.hand-1].ids.New()
 	}
-	h := &d.hands[s.hand-1]
-	d.add(h, e, s.id)
+	if s.hand == everyHand {
+		for i, id := range d.numbers[e.ID] {
+			d.give(&d.hands[i], e, id)
+		}
+	} else {
+		d.give(&d.hands[s.hand-1], e, s.id)
+	}
 	if e.Op == stream.Delete {
-		h.ids.Free(s.id)
+		delete(d.numbers, e.ID)
 		*s = seat{}
+	}
+}
+
+func (d *Dealer) isCommon(key string) bool {
+	class, _ := stream.SplitKey(key)
+	return slices.Contains(d.common, class)
+}
+
+func (d *Dealer) give(h *hand, e *Event, id ID) {
+	d.add(h, e, id)
+	if e.Op == stream.Delete {
+		h.ids.Free(id)
 	}
 }
 

@@ -2,6 +2,7 @@ package tau
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
 	"github.com/deltapipe/deltapipe/internal/history/db"
@@ -23,7 +24,7 @@ func (s *stored) servePartners(classes []string, w Window) []string {
 		}
 		first = append(first, partners.Class)
 		joined := slices.Clone(first) // an earlier join may change this one's partners
-		partners.Changes = func() ([]stream.Time, bool) { return s.changesOfAll(joined, w) }
+		partners.Changes = sync.OnceValues(func() ([]stream.Time, bool) { return s.changesOfAll(joined, w) })
 	}
 	others := slices.DeleteFunc(classes, func(class string) bool { return slices.Contains(first, class) })
 	return append(first, others...)

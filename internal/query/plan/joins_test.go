@@ -2,16 +2,20 @@ package plan_test
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/deltapipe/deltapipe/internal/model/partition"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
+	"github.com/deltapipe/deltapipe/internal/query/runner"
 	"github.com/deltapipe/deltapipe/internal/testkit/dbtest"
 	"github.com/deltapipe/deltapipe/internal/testkit/streamtest"
 	"github.com/deltapipe/deltapipe/stream"
@@ -62,6 +66,21 @@ func TestJoinsGiveTheSameResultsForRunsAsForLines(t *testing.T) {
 			streamtest.Must(rt, err)
 			streamtest.Must(rt, pipeline.Check())
 			compareConfigurations(rt, dir, pipeline, "columns")
+			if strings.Contains(text, "phi") && !strings.Contains(text, "--at") {
+				compareDealt(rt, filepath.Join(dir, "columns"), append(pipeline, operator.Call{Name: "nu"}))
+			}
 		}
 	})
+}
+
+func compareDealt(t *rapid.T, dir string, pipeline plan.Pipeline) {
+	var whole, dealt strings.Builder
+	pipeline[0] = pipeline[0].With("db", dir)
+	refusal := runner.RunHere(t.Context(), pipeline, runner.Output{Text: &whole}, io.Discard)
+	p, err := runner.Query{Pipeline: pipeline, Sites: []plan.Site{{Dir: dir}}, Split: plan.Dealt, Parts: 3, Engine: runner.Local{}}.Plan(t.Context())
+	streamtest.Must(t, err)
+	err = runner.Run(t.Context(), runner.Local{}, p, runner.Output{Text: &dealt}, io.Discard)
+	if (err == nil) != (refusal == nil) || err == nil && dealt.String() != whole.String() {
+		t.Fatalf("%s\n%v\n%s\nwant %v\n%s", p, err, &dealt, refusal, &whole)
+	}
 }

@@ -62,6 +62,26 @@ func (p Plan) String() string {
 
 // ByKey splits p into tasks that each take a shard of the records.
 func ByKey(p Pipeline, w Window, parts int) (Plan, error) {
+	return byKey(p, w, parts, p[1:].Apart(false))
+}
+
+// Dealt is ByKey for tasks that get their records from the plan's Source. They can also join, since each gets all partners.
+func Dealt(p Pipeline, w Window, parts int) (Plan, error) {
+	return byKey(p, w, parts, p[1:].Apart(true))
+}
+
+// Apart returns how many calls at the start treat each record apart from the others, or if joins is set from all but its partners.
+func (p Pipeline) Apart(joins bool) (n int) {
+	for _, traits := range p.Traits() {
+		if !traits.ByKey && (!joins || traits.Partners == nil) {
+			break
+		}
+		n++
+	}
+	return n
+}
+
+func byKey(p Pipeline, w Window, parts, apart int) (Plan, error) {
 	whole, err := shard.Parse(p[0].Value("shard"))
 	if err != nil {
 		return Plan{}, err
@@ -72,7 +92,7 @@ func ByKey(p Pipeline, w Window, parts int) (Plan, error) {
 	for i := range sources {
 		sources[i].Pipeline = Pipeline{p[0].Without("shard").With("shard", fmt.Sprintf("%d/%d", skipped+i+1, count))}
 	}
-	plan := acrossKeys(sources, p[1:], w)
+	plan := acrossKeys(sources, p[1:], apart, w)
 	plan.Source = &over(p[:1], w.Begin, w.End, w.Inclusive)[0]
 	return plan, nil
 }
@@ -83,15 +103,11 @@ func BySite(p Pipeline, w Window, sites []Site) Plan {
 	for i, site := range sites {
 		sources[i] = Task{Host: site.Host, Pipeline: Pipeline{p[0].Without("db").With("db", site.Dir)}}
 	}
-	return acrossKeys(sources, p[1:], w)
+	return acrossKeys(sources, p[1:], p[1:].Apart(false), w)
 }
 
-// acrossKeys completes tasks that so far hold only their tau.
-func acrossKeys(tasks []Task, calls Pipeline, w Window) Plan {
-	n := 0
-	for n < len(calls) && traitsOf(calls[n]).ByKey {
-		n++
-	}
+// acrossKeys completes tasks that so far hold only their tau. They get the first n calls.
+func acrossKeys(tasks []Task, calls Pipeline, n int, w Window) Plan {
 	plan := Plan{Tasks: tasks, Rest: calls[n:], By: "key"}
 	var partials *operator.Partials
 	if n < len(calls) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/classglob"
@@ -59,19 +60,32 @@ func worthwhileSplits(pipeline plan.Pipeline, view *db.View, wanted classglob.Li
 	// To deal a busy record's changes takes as long as to reduce them.
 	lines, keys := view.Sample(largest)
 	if pipeline[0].Has("where") || !pipeline[1:2].Traits()[0].Reduces || lines < busyLines*max(keys, 1) {
-		splits = append(splits, split{plan.ByKey, partsFor(pipeline, keys, cores)})
+		by, parts := plan.ByKey, partsFor(pipeline, keys, cores)
+		if limit := partsForPartners(pipeline, view, most); limit >= cores {
+			by, parts = plan.Dealt, min(parts, limit/cores*cores)
+		}
+		splits = append(splits, split{by, parts})
 	}
 	return splits
+}
+
+// partsForPartners returns how many tasks can each take all partners of the joins, and add little to the work on the other records.
+func partsForPartners(pipeline plan.Pipeline, view *db.View, work int64) int {
+	const fraction = 4
+	partners := int64(1)
+	for _, class := range partnerClasses(pipeline[1 : 1+pipeline[1:].Apart(true)].Traits()) {
+		if info := view.Class(class); info != nil {
+			partners += workOf(info)
+		}
+	}
+	return int(min(work/fraction/partners, math.MaxInt32))
 }
 
 // partsFor returns how many tasks should share the records, given the keys in a block. Where operators remember
 // much about each record, more tasks than cores keep that in the cache. But each one has partial results of its own.
 func partsFor(pipeline plan.Pipeline, keys, cores int) int {
 	const keysPerPart, mostParts = 512, 128
-	for _, traits := range pipeline[1:].Traits() {
-		if !traits.ByKey {
-			break
-		}
+	for _, traits := range pipeline[1 : 1+pipeline[1:].Apart(true)].Traits() {
 		if !traits.IsInstantaneous() {
 			return cores * max(1, min(keys/keysPerPart, mostParts)/cores)
 		}
