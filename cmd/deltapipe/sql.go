@@ -155,7 +155,8 @@ func outputOf(c *cli.Context) runner.Output {
 
 // untilInterrupted lets a query stop what it has started and remove its files.
 func untilInterrupted(c *cli.Context) (context.Context, context.CancelFunc) {
-	signal.Ignore(syscall.SIGPIPE)                                                                           // a closed pipe is then an error, which ends the command quietly
+	// A closed pipe is then an error, which ends the command quietly. An ignored signal would stay so in a child.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}, signal.Ignored) // as under nohup
 	return signal.NotifyContext(c.Context, signals...)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -73,6 +74,9 @@ func Command(words []string, timeout time.Duration, stdout, stderr io.Writer) (f
 		defer cancel()
 		cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+		// A process group lets the timeout end a script's children too, which would deliver late.
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 		err = cmd.Run()
 		if err != nil && ctx.Err() != nil {
 			return fmt.Errorf("it took longer than the --timeout of %v", timeout)
