@@ -27,7 +27,7 @@ present state. An event whose command fails is tried again, with the same id.
 
 Examples:
    deltapipe alert --state load.alert 'tau --class host | sigma --for 10m "load>8"' -- logger -t load
-   deltapipe alert --state price.alert 'tau now-7d | epsilon price' -- mail -s 'New price' ann
+   deltapipe alert --state price.alert 'tau | epsilon price' -- mail -s 'New price' ann
    deltapipe alert --follow --state down.alert 'tau | sigma status!=ok' -- curl -fsS --json @- "$HOOK"`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "state", Usage: "remember in `FILE` what has been delivered", TakesFile: true},

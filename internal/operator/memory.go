@@ -9,7 +9,7 @@ import (
 // in the middle of a history. With the zero value, it may depend on all of the window.
 type Memory struct {
 	// IsBounded is set if the output from some time on needs only the input from then on, and
-	// that of Lengths before it. The output may also lag as far behind the input.
+	// that of Lengths before it, unless it calls Env.Recall. The output may also lag as far behind the input.
 	IsBounded bool
 	Lengths   []clock.Duration
 	// Grid, if set, returns the starts of its spans, for a stream with this begin line.
@@ -22,3 +22,6 @@ type Memory struct {
 	// CountsTicks is set if a tick can change its results, although no record has changed.
 	CountsTicks bool
 }
+
+// JustBefore is among the Lengths of an operator that compares an instant with the one before.
+var JustBefore = clock.Duration{Fixed: 1}

@@ -46,6 +46,9 @@ type Env struct {
 	Warn     fault.Warn
 	// Then has the traits of all the later operators, if they are known.
 	Then []Traits
+	// Recall is set if the input is only the last part of the window. An operator calls it if a result
+	// at some time depends on the input since an earlier one, and stops if that is an error.
+	Recall func(since, at stream.Time) error
 }
 
 // An Operator takes the events of one stream.

@@ -22,13 +22,13 @@ func Per(call Call, out flow.Sink) (flow.Sink, error) {
 	return &spanner{out: out, grid: Grid{Length: length}}, err
 }
 
-// PerMemory returns the Memory of an operator with PerFlag.
+// PerMemory returns the Memory of an operator with PerFlag, which finds its records by comparing instants.
 func PerMemory(call Call) Memory {
 	length, err := clock.ParseDuration(call.Value(PerFlag.Name))
 	if err != nil { // it is not given, or Per reports it
-		return Memory{OnlyAdds: true}
+		return Memory{IsBounded: true, Lengths: []clock.Duration{JustBefore}, OnlyAdds: true}
 	}
-	return Memory{Lengths: []clock.Duration{length}, Grid: func(begin *stream.Event) (Grid, error) {
+	return Memory{IsBounded: true, Lengths: []clock.Duration{length, JustBefore}, Grid: func(begin *stream.Event) (Grid, error) {
 		zone, err := clock.ChooseZone("", begin.Zone())
 		if err != nil {
 			return Grid{}, err

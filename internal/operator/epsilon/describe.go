@@ -35,9 +35,14 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	if err != nil {
 		return op, err
 	}
-	o := &differ{compared: selectors[:len(call.Args)], firstField: len(selectors), warn: env.Warn, gone: map[digest]struct{}{}}
+	o := &differ{compared: selectors[:len(call.Args)], firstField: len(selectors), warn: env.Warn, recall: env.Recall, gone: map[digest]struct{}{}}
 	isRead := operator.IsRead(env.Then)
 	o.wanted = wanted{time: isRead("time"), key: isRead("key"), path: isRead("path"), diff: isRead("diff"), first: isRead("first")}
+	if env.Recall != nil {
+		// It takes all of the past to tell a first birth, so a later operator must ask for that by name.
+		readsNothing := operator.Traits{Paths: &operator.Paths{}}
+		o.wanted.first = operator.IsRead(append(slices.Clip(env.Then), readsNothing))("first")
+	}
 	o.out, o.mirror = out, flow.NewMirror(out)
 	o.tracker = rows.NewTracker[subject](rows.Columns{Paths: selectors, Fields: len(call.Args) == 0})
 	var places []stream.Path

@@ -23,7 +23,8 @@ type differ struct {
 	settler    flow.Settler
 	warn       fault.Warn
 	// gone has the keys that have lived, and now do not.
-	gone map[digest]struct{}
+	gone   map[digest]struct{}
+	recall func(since, at stream.Time) error
 	writer
 }
 
@@ -74,6 +75,11 @@ func (o *differ) settle(cause *flow.Event) error {
 		r.State = subject{before: rows.Clone(r.Cells)}
 		if cause.Op == stream.State {
 			return nil
+		}
+		if o.wanted.first && o.recall != nil {
+			if err := o.recall(stream.MinTime, cause.Time); err != nil {
+				return err
+			}
 		}
 		return o.whole(r, added, o.isFirst(r.Key))
 	})

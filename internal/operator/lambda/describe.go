@@ -49,7 +49,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 		}
 		by = append(by, selector)
 	}
-	op.Sink, op.ByKey, op.WhyNotByTime = flow.FromStream(newTracker(by, w)), !call.Has("per"), "a life may cross from one stretch of time to the next"
+	op.Sink, op.ByKey, op.WhyNotByTime = flow.FromStream(newTracker(by, w, env.Recall)), !call.Has("per"), "a life may cross from one stretch of time to the next"
 	op.WhyNotByKey = "a span's records are written together"
 	op.Memory = operator.PerMemory(call)
 	op.Reduces = true

@@ -2,6 +2,7 @@
 package lambda
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -17,6 +18,7 @@ import (
 type tracker struct {
 	by     *flow.Table // nil without --by
 	writer *writer
+	recall func(since, at stream.Time) error
 	// records changes the subjects' records, and remembers where they have each name.
 	records *flow.Table
 
@@ -53,8 +55,8 @@ type life struct {
 	openStart, openEnd bool
 }
 
-func newTracker(by []*record.Selector, w *writer) *tracker {
-	t := &tracker{writer: w, records: flow.NewTable(nil, true)}
+func newTracker(by []*record.Selector, w *writer, recall func(since, at stream.Time) error) *tracker {
+	t := &tracker{writer: w, recall: recall, records: flow.NewTable(nil, true)}
 	if len(by) > 0 {
 		t.by = flow.NewTable(by, false)
 	}
@@ -206,6 +208,12 @@ func (t *tracker) settle(s *subject) {
 
 // writeEnded writes in key order, so that the output does not depend on the order within an instant.
 func (t *tracker) writeEnded(end stream.Time) error {
+	if t.recall != nil && len(t.ended) > 0 {
+		oldest := slices.MinFunc(t.ended, func(a, b life) int { return cmp.Compare(a.start, b.start) })
+		if err := t.recall(oldest.start, end); err != nil {
+			return err
+		}
+	}
 	t.ended = slices.DeleteFunc(t.ended, func(l life) bool { return t.writer.isTooShort(l, end) })
 	if !flow.IgnoresOrder(t.writer.out) {
 		flow.SortByKey(t.ended, func(l life) string { return l.of.Key })

@@ -67,12 +67,19 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	return op, nil
 }
 
+// counterSpans is how far back a query that is taken up in the middle looks for what a counter remembers:
+// its value before an absence or a glitch, and its steepest rise.
+const counterSpans = 100
+
 func (o *reducer) memory() operator.Memory {
 	if o.options.Duration == "all" {
 		return operator.Memory{WaitsForEnd: true}
 	}
 	span, _ := clock.ParseDuration(o.options.Duration) // parseSpans has checked it
-	return operator.Memory{IsBounded: !o.hasCounters, Lengths: []clock.Duration{span}, Grid: o.gridFor}
+	if o.hasCounters {
+		span = clock.Duration{Months: span.Months * counterSpans, Days: span.Days * counterSpans, Fixed: span.Fixed * counterSpans}
+	}
+	return operator.Memory{IsBounded: true, Lengths: []clock.Duration{span}, Grid: o.gridFor}
 }
 
 // gridFor returns the starts of the spans.

@@ -73,7 +73,10 @@ func project(call operator.Call, env operator.Env) (op operator.Operator, p *pro
 	if p.clock.Timed {
 		op.Traits = operator.ReadsClock()
 	}
-	op.Memory = operator.Memory{IsBounded: !p.past.isRead(), CountsTicks: p.past.isRead() || p.clock.Timed}
+	op.Memory = operator.Memory{IsBounded: true, CountsTicks: p.past.isRead() || p.clock.Timed}
+	if p.past.isRead() {
+		op.Memory.Lengths = append(op.Memory.Lengths, operator.JustBefore)
+	}
 	if p.onlyKeeps() {
 		op.Projects = call.Args
 	}

@@ -140,6 +140,12 @@ var pipelines = []string{
 	`tau | epsilon load | sigma change=changed`,
 	`tau | epsilon --per 5m | psi CNT | sigma 'CNT>3'`,
 	`tau | sigma 'load>1' | lambda --min 2m`,
+	`tau | sigma --for 2m 'load>1' | lambda --min 11m`,
+	`tau | lambda --per 5m | psi life.duration,MAX | sigma 'life.duration.MAX>300'`,
+	`tau | sigma --for 2m 'load>1' | epsilon | pi change first gap`,
+	`tau | phi m3 load,MAX | epsilon load.MAX | pi old new`,
+	`tau | epsilon load | psi CNT | sigma 'CNT%3=0'`,
+	`tau | phi m3 load,MAX | pi 'gain=load.MAX - prev(load.MAX)' | sigma 'gain>0'`,
 }
 
 func TestRunsAtAnyTimesGiveTheEventsOfTheWholeHistory(t *testing.T) {
@@ -172,7 +178,9 @@ func TestRunsAtAnyTimesGiveTheEventsOfTheWholeHistory(t *testing.T) {
 }
 
 func TestARunReadsOnlyThePastThatItNeeds(t *testing.T) {
-	for _, pipeline := range []string{pipelines[0], pipelines[4], pipelines[9], pipelines[11], pipelines[14], "tau now-20m | epsilon load"} {
+	for _, pipeline := range []string{pipelines[0], pipelines[4], pipelines[9], pipelines[11], pipelines[14], pipelines[17],
+		"tau | epsilon load", "tau | phi s10 load,RATE | sigma 'load.RATE>0'", "tau | pi 'gain=load - prev(load)' | sigma 'gain>0'",
+		"tau | epsilon --per 5m | psi CNT | sigma 'CNT>1'", "tau now-20m | epsilon load | psi CNT | sigma 'CNT>5'"} {
 		s := newSite(t, t.TempDir(), pipeline)
 		s.poll("dead", streamtest.Start, -1)
 		poll := func(n int) { s.poll("host", streamtest.Start+stream.Time(n)*clock.Minute, n/10%4, n/10%4) }
@@ -207,6 +215,37 @@ func TestAConditionOnTheTimeIsJudgedAtEachPoll(t *testing.T) {
 		}
 	}
 	if want := []string{`2024-01-01T00:04:00Z host:0 firing {"load":1}`}; !slices.Equal(s.events, want) {
+		t.Errorf("got %q, want %q", s.events, want)
+	}
+}
+
+func TestPrevIsTheValueAtThePollBeforeWheneverTheRunsCome(t *testing.T) {
+	const pipeline = `tau | pi 'gain=load - prev(load)' | pi 'bend=gain - prev(gain)' | sigma 'bend=0'`
+	streamtest.Check(t, func(rt *rapid.T) {
+		often, once := newSite(rt, t.TempDir(), pipeline), newSite(rt, t.TempDir(), pipeline)
+		for n, load := range rapid.SliceOfN(rapid.IntRange(0, 2), 4, 9).Draw(rt, "loads") {
+			for _, s := range []*site{often, once} {
+				s.poll("host", streamtest.Start+stream.Time(n)*clock.Hour, load, 0)
+			}
+			streamtest.Must(rt, often.run())
+			if n == 0 {
+				streamtest.Must(rt, once.run())
+			}
+		}
+		streamtest.Must(rt, once.run())
+		if !slices.Equal(often.events, once.events) || len(once.events) == 0 {
+			rt.Fatalf("got %q, want %q", often.events, once.events)
+		}
+	})
+}
+
+func TestALifeThatBeganBeforeAMovingWindowFiresOnce(t *testing.T) {
+	s := newSite(t, t.TempDir(), `tau now-1h | lambda | pi life.duration`)
+	for n, load := range []int{1, 1, 1, 1, -1, -1} {
+		s.poll("host", streamtest.Start+stream.Time(n)*clock.Hour, load)
+		streamtest.Must(t, s.run())
+	}
+	if want := []string{`2024-01-01T04:00:00Z host:0:1704067200 firing {"life":{"duration":14400}}`}; !slices.Equal(s.events, want) {
 		t.Errorf("got %q, want %q", s.events, want)
 	}
 }

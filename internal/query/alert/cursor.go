@@ -2,11 +2,10 @@ package alert
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 
-	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -36,6 +35,11 @@ func (a *alerter) advance(ctx context.Context, name string, p past, now stream.T
 	before, isKnown := a.Cursors[name]
 	c := before
 	c.Through, c.Classes = p.settled(now), map[string]revision{}
+	if p.seesTicks && c.Through < p.last() { // or the end of the run would be an instant too
+		if c.Through, err = p.lastTick(c.Through, before.Through); err != nil {
+			return err
+		}
+	}
 	fromPresent := isKnown && (before.Classes == nil || p.last() < before.Through || before.Position < p.earliest())
 	if isKnown && !fromPresent {
 		c.Through = max(c.Through, before.Through)
@@ -56,13 +60,10 @@ func (a *alerter) advance(ctx context.Context, name string, p past, now stream.T
 		}
 		c.Added = nil
 	}
-	r := newResult(a.query, c, fromPresent)
-	for key, value := range a.Firing {
-		if a.groupOf(key) == name && !a.onlyAdds {
-			r.firing[key] = value
-		}
-	}
-	if err := p.read(ctx, &c, r); err != nil {
+	firing := maps.Clone(a.Firing)
+	maps.DeleteFunc(firing, func(key string, _ json.RawMessage) bool { return a.groupOf(key) != name || a.onlyAdds })
+	r, err := p.read(ctx, &c, firing, fromPresent)
+	if err != nil {
 		return err
 	}
 	for _, event := range r.changes {
@@ -111,43 +112,6 @@ func (p past) start(c cursor, fromPresent bool) (t stream.Time, err error) {
 		}
 	}
 	return t, err
-}
-
-// read runs the pipeline for a result, and moves the cursor's position to where that is final.
-func (p past) read(ctx context.Context, c *cursor, r *result) error {
-	anchor := c.Position
-	if p.waitsForEnd {
-		anchor = c.Through
-	}
-	source, err := p.sourceAt(anchor)
-	if err != nil {
-		return err
-	}
-	floor := c.Origin
-	if source.From != nil {
-		floor = *source.From
-	}
-	from, err := p.since(anchor, c.Origin, floor)
-	if err != nil || from > c.Through {
-		return err
-	}
-	if from < p.earliest() {
-		c.Origin, from = p.earliest(), p.earliest()
-	}
-	in := &input{ctx: ctx, through: c.Through, result: r}
-	if p.seesTicks {
-		if in.ticks, err = p.ticks(from, c.Through); err != nil {
-			return err
-		}
-	}
-	connect := func(operators flow.Sink) flow.Sink {
-		in.out = operators
-		return in
-	}
-	if err := p.run(ctx, source, from, c.Through, connect, r, fault.Quiet); err != nil {
-		return err
-	}
-	return r.finish(c)
 }
 
 // checkOrder tells of a change that came after the other classes had moved the position past it.

@@ -56,11 +56,16 @@ func (p past) since(t, origin, floor stream.Time) (_ stream.Time, err error) {
 		return 0, err
 	}
 	for i, traits := range slices.Backward(p.traits) {
-		if !traits.Memory.IsBounded && !traits.IsInstantaneous() {
+		if !traits.Memory.IsBounded {
 			t = min(t, floor)
 		}
 		for _, length := range traits.Memory.Lengths {
 			if t, err = p.observedBefore(t, t-length.Add(t, -1, p.source.Zone), origin); err != nil {
+				return 0, err
+			}
+		}
+		if traits.Memory.CountsTicks {
+			if t, err = p.lastTick(t, origin); err != nil {
 				return 0, err
 			}
 		}
@@ -138,6 +143,26 @@ func (p past) ticks(from, through stream.Time) (all []stream.Time, err error) {
 	}
 	slices.Sort(all)
 	return slices.Compact(all), nil
+}
+
+// lastTick returns the time of the last commit at or before t, or else t if there is none since origin.
+func (p past) lastTick(t, origin stream.Time) (stream.Time, error) {
+	origin = max(origin, p.earliest())
+	for from := t; from > origin; {
+		from = furtherBack(from, t, origin)
+		ticks, err := p.ticks(from, t)
+		if err != nil {
+			return 0, err
+		} else if len(ticks) > 0 {
+			return ticks[len(ticks)-1], nil
+		}
+	}
+	return t, nil
+}
+
+// furtherBack widens a search from t back to origin. Its steps grow so fast that all the earlier ones cost less than the last.
+func furtherBack(from, t, origin stream.Time) stream.Time {
+	return max(origin, t-max(4*(t-from), 10*clock.Minute))
 }
 
 // firstChange returns the time of a class's first delta from t on, or db.NoMore.

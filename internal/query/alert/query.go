@@ -2,11 +2,11 @@ package alert
 
 import (
 	"context"
+	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
-	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/internal/query/catalog"
@@ -28,7 +28,9 @@ type query struct {
 	traits []operator.Traits
 
 	// byClass is set if it treats each record apart, so that each class can go by its own clock.
-	byClass                                     bool
+	byClass bool
+	// isBounded is set if no operator needs all of the window.
+	isBounded                                   bool
 	looksBack, waitsForEnd, onlyAdds, seesTicks bool
 }
 
@@ -42,20 +44,27 @@ func newQuery(p plan.Pipeline) (q *query, err error) {
 	if err := p.Check(); err != nil {
 		return nil, err
 	}
-	q = &query{text: append(plan.Pipeline{p[0].Without("db")}, p[1:]...).String(), byClass: true}
+	q = &query{text: append(plan.Pipeline{p[0].Without("db")}, p[1:]...).String(), byClass: true, isBounded: true}
 	p = p.Optimize()
 	q.window, q.calls, q.traits = p[0].Args, p[1:], p[1:].Traits()
-	for _, t := range q.traits {
+	for i, t := range q.traits {
+		// Records that are only added pile up in an operator that combines or remembers them.
+		pilesUp := t.Memory.OnlyAdds && slices.ContainsFunc(q.traits[i+1:], func(t operator.Traits) bool { return !isPlain(t) })
+		q.traits[i].Memory.IsBounded = t.IsInstantaneous() || t.Memory.IsBounded && !pilesUp
+		q.isBounded = q.isBounded && q.traits[i].Memory.IsBounded
 		q.byClass = q.byClass && t.ByKey
 		q.looksBack = q.looksBack || len(t.Memory.Lengths) > 0
 		q.waitsForEnd = q.waitsForEnd || t.Memory.WaitsForEnd
-		q.onlyAdds = t.Memory.OnlyAdds || q.onlyAdds && t.ByKey && t.IsInstantaneous()
+		q.onlyAdds = t.Memory.OnlyAdds || q.onlyAdds && isPlain(t)
 		q.seesTicks = q.seesTicks || t.Memory.CountsTicks
 	}
 	q.onlyAdds = q.onlyAdds && !q.waitsForEnd
 	q.source, err = tau.QueryOf(p[0], clock.Now())
 	return q, err
 }
+
+// isPlain reports whether an operator looks at one record and one instant at a time.
+func isPlain(t operator.Traits) bool { return t.ByKey && t.IsInstantaneous() }
 
 // groups returns the classes that are read together, by the name of their cursor.
 func (q *query) groups(classes []string) map[string][]string {
@@ -76,14 +85,10 @@ func (q *query) groupOf(key string) string {
 	return class
 }
 
-// run gives out the results from one time through another. between stands between tau and the operators.
-func (q *query) run(ctx context.Context, source tau.Query, from, through stream.Time, between func(flow.Sink) flow.Sink, out stream.Sink, warn fault.Warn) error {
-	head, _, err := catalog.Chain(q.calls, out, warn)
-	if err != nil {
-		return err
-	}
+// between limits a query of tau to the time from one instant through another.
+func (q *query) between(source tau.Query, from, through stream.Time) tau.Query {
 	source.From, source.To, source.Now, source.Then = &from, new(through+1), through, q.traits
-	return tau.Run(ctx, source, flow.FromStream(between(flow.ToStream(head))), warn)
+	return source
 }
 
 // check finds mistakes such as a mistyped path, on the present records of all classes.
@@ -101,9 +106,14 @@ func (q *query) check(ctx context.Context, view *db.View, warn fault.Warn) error
 		return err
 	}
 	nowhere := stream.SinkFunc(func(*stream.Event) error { return nil })
-	return q.run(ctx, q.source, from, w.End, func(s flow.Sink) flow.Sink { return s }, nowhere, func(w fault.Warning) {
+	doubts := func(w fault.Warning) {
 		if w.Doubt != nil {
 			warn(w)
 		}
-	})
+	}
+	operators, _, err := catalog.Chain(q.calls, operator.Env{Out: nowhere, Warn: doubts})
+	if err != nil {
+		return err
+	}
+	return tau.Run(ctx, q.between(q.source, from, w.End), operators, doubts)
 }

@@ -31,10 +31,10 @@ type result struct {
 	changes []change
 }
 
-func newResult(q *query, c cursor, fromPresent bool) *result {
+func newResult(q *query, c cursor, firing map[string]json.RawMessage, fromPresent bool) *result {
 	r := &result{
 		query: q, position: c.Position, isSilent: fromPresent || q.waitsForEnd, records: record.Table{}, now: stream.MinTime, reached: stream.MinTime,
-		firing: map[string]json.RawMessage{}, added: map[string]bool{}, addedAt: c.Position,
+		firing: maps.Clone(firing), added: map[string]bool{}, addedAt: c.Position,
 	}
 	for _, key := range c.Added {
 		r.added[key] = true

@@ -76,7 +76,7 @@ func Write(ctx context.Context, r Request, out io.Writer, warn fault.Warn) error
 
 // ask runs tau and some operators in this process.
 func (s source) ask(answer flow.Sink, warn fault.Warn, calls ...operator.Call) error {
-	head, traits, err := catalog.Chain(calls, flow.FromStream(answer), warn)
+	head, traits, err := catalog.Chain(calls, operator.Env{Out: flow.FromStream(answer), Warn: warn})
 	if err != nil {
 		return err
 	}
