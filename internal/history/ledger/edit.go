@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/base/jsontext"
 	"github.com/deltapipe/deltapipe/internal/model/partition"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
@@ -49,6 +50,9 @@ func sizeBound(attrs []stream.Attr) (size int) {
 // Put makes whole a record's value.
 func (c *Class) Put(t stream.Time, key string, whole []byte) error {
 	if c.byField && IsSmall(key, whole) {
+		if old := c.Record(key); old != nil && c.findChanges(old, whole) {
+			return c.writeChanged(t, key)
+		}
 		return c.PutSplit(t, key, c.layout.fields(whole))
 	}
 	attrs, err := Split(c.rules, key, whole)
@@ -56,6 +60,40 @@ func (c *Class) Put(t stream.Time, key string, whole []byte) error {
 		return err
 	}
 	return c.PutSplit(t, key, attrs)
+}
+
+// findChanges fills c.changed, if an object has just the fields of a record, in their order. Most
+// have, and most values are the same as before, so that it is enough to compare the text.
+func (c *Class) findChanges(old *record.Record, whole []byte) bool {
+	attrs := old.Attrs()
+	if whole[0] != '{' || !old.IsByField() {
+		return false
+	}
+	c.changed = c.changed[:0]
+	at := 1
+	for i := range attrs {
+		name, held := attrs[i].Name, attrs[i].Value
+		start := at + len(name) + len(`"":`)
+		if start >= len(whole) || name[0] == '[' || string(whole[at+1:start-2]) != name || whole[start-2] != '"' {
+			return false
+		}
+		end := start + len(held)
+		if end >= len(whole) || whole[end] != ',' && whole[end] != '}' || string(whole[start:end]) != string(held) {
+			end = jsontext.Skip(whole, start)
+			if v := whole[start:end:end]; !value.Equal(held, v) {
+				c.changed = append(c.changed, stream.Attr{Name: name, Value: v})
+			}
+		}
+		at = end + 1
+	}
+	return at == len(whole)
+}
+
+func (c *Class) writeChanged(t stream.Time, key string) error {
+	if len(c.changed) == 0 {
+		return nil
+	}
+	return c.write(stream.Event{Time: t, Op: stream.Update, Key: key, Set: c.changed})
 }
 
 // Patch sets the fields of an object in a record, and leaves the others. Under the usual rules, its cost does not grow with the record.
@@ -123,10 +161,7 @@ func (c *Class) UpdateFields(e *stream.Event) (done bool, err error) {
 	if grown && !c.staysWithin(e.Key, c.changed, stream.MaxLine/2-6*len(e.Key)) {
 		return false, nil
 	}
-	if len(c.changed) == 0 {
-		return true, nil
-	}
-	return true, c.write(stream.Event{Time: e.Time, Op: stream.Update, Key: e.Key, Set: c.changed})
+	return true, c.writeChanged(e.Time, e.Key)
 }
 
 // isTooDeep reports whether a field's value might take its record past the limit of nesting.
