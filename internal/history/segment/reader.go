@@ -36,7 +36,10 @@ type Buffer struct{ stored, text []byte }
 
 // fetch reads a block's stored bytes and verifies them.
 func (r *Reader) fetch(b Placed, into *Buffer) error {
-	into.stored = slices.Grow(into.stored[:0], int(b.stored()))[:b.stored()]
+	if size := int(b.stored()); size > cap(into.stored) {
+		into.stored = make([]byte, max(size, 2*cap(into.stored))) // each block of an open segment is a little larger than the last
+	}
+	into.stored = into.stored[:b.stored()]
 	if _, err := r.File.ReadAt(into.stored, b.Position); errors.Is(err, io.EOF) {
 		return r.damage("is cut short")
 	} else if err != nil {
@@ -118,12 +121,19 @@ func ReplayText(text []byte, take func(*stream.Event)) error {
 	for len(text) > 0 {
 		e, rest, err := decoder.DecodeFirst(text)
 		if err != nil {
-			return fmt.Errorf("the database holds a bad line: %w", err)
+			return badLine(err)
 		}
 		take(e)
 		text = rest
 	}
 	return nil
+}
+
+func badLine(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the database holds a bad line: %w", err)
 }
 
 // HasColumns reports whether all of the text is in blocks of columns.

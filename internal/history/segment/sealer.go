@@ -2,7 +2,7 @@ package segment
 
 import (
 	"bytes"
-	"io"
+	"cmp"
 	"runtime"
 
 	"github.com/deltapipe/deltapipe/internal/history/column"
@@ -53,6 +53,9 @@ type Sealer struct {
 	filling *worker // nil if no block is begun
 	blocks  []*encoded
 	working int // the first block that still has its worker
+
+	take    func(*stream.Event) // set during AppendAndReplay
+	takeErr error
 }
 
 // NewSealer starts the file of a segment that has the Number, Begin and Revision of info.
@@ -94,26 +97,24 @@ func (s *Sealer) awaitOldest() *worker {
 }
 
 // Append adds the deltas of another segment, after its checkpoint if the file has none yet.
-func (s *Sealer) Append(source *Reader) error { return s.append(source, s) }
-
-// AppendAndReplay is Append, and gives take the lines while they are being encoded.
-func (s *Sealer) AppendAndReplay(source *Reader, take func(*stream.Event)) error {
-	return s.append(source, io.MultiWriter(s, replayer(take)))
-}
-
-func (s *Sealer) append(source *Reader, out io.Writer) error {
+func (s *Sealer) Append(source *Reader) error {
 	if s.info.Length == 0 {
-		if err := source.WriteText(out, 0, source.Checkpoint); err != nil {
+		if err := source.WriteText(s, 0, source.Checkpoint); err != nil {
 			return err
 		}
 		s.EndCheckpoint()
 	}
-	return source.WriteText(out, source.Checkpoint, source.Length)
+	return source.WriteText(s, source.Checkpoint, source.Length)
 }
 
-type replayer func(*stream.Event)
-
-func (take replayer) Write(lines []byte) (int, error) { return len(lines), ReplayText(lines, take) }
+// AppendAndReplay is Append, and gives take the lines as they are parsed for encoding.
+func (s *Sealer) AppendAndReplay(source *Reader, take func(*stream.Event)) error {
+	s.take = take
+	err := s.Append(source)
+	s.cut()
+	s.take = nil
+	return cmp.Or(err, badLine(s.takeErr))
+}
 
 // EndCheckpoint gives the checkpoint blocks of its own, which a reader that is passing through skips.
 func (s *Sealer) EndCheckpoint() {
@@ -126,8 +127,13 @@ func (s *Sealer) cut() {
 	if s.filling == nil {
 		return
 	}
-	b := &encoded{done: make(chan *worker, 1)}
-	go b.encode(s.filling)
+	b, w := &encoded{done: make(chan *worker, 1)}, s.filling
+	if s.take == nil {
+		go func() { b.finish(w, w.Encode(w.text)) }()
+	} else {
+		s.takeErr = cmp.Or(s.takeErr, w.Parse(w.text, s.take))
+		go func() { b.finish(w, w.Block()) }()
+	}
 	s.blocks, s.filling = append(s.blocks, b), nil
 }
 
@@ -137,9 +143,9 @@ type encoded struct {
 	done   chan *worker
 }
 
-func (b *encoded) encode(w *worker) {
+func (b *encoded) finish(w *worker, packed []byte) {
 	text := w.text
-	b.packed = w.Encode(text)
+	b.packed = packed
 	b.Block = Block{Text: int64(len(text)), Packed: int64(len(b.packed)), CRC: Checksum(b.packed), Encoding: column.EncodingOf(b.packed)}
 	b.First, _, _ = stream.Peek(text)
 	b.Last, _, _ = stream.Peek(text[bytes.LastIndexByte(text[:len(text)-1], '\n')+1:])
