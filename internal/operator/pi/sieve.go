@@ -68,8 +68,11 @@ func (s *sieve) sift(e *flow.Event) *flow.Event {
 			sifted.Unset = append(sifted.Unset, name)
 		}
 	}
-	if len(sifted.Set) > 0 { // a run may now start later
-		sifted.Time = sifted.Set[0].Points[0].Time
+	if e.Op == stream.Update && len(sifted.Set) > 0 { // a run may now start later
+		sifted.Time = stream.MaxTime
+		for _, f := range sifted.Set {
+			sifted.Time = min(sifted.Time, f.Points[0].Time)
+		}
 	}
 	return sifted
 }

@@ -74,7 +74,7 @@ func TestRunsGiveTheSameResultsAsLines(t *testing.T) {
 		for range 3 {
 			from, span := streamtest.Start+rapid.SampledFrom([]stream.Time{0, length / 3}).Draw(rt, "from")*stream.Second, 1+length/pick[stream.Time](rt, 2, 9)
 			text := "tau " + from.String() + pick(rt, "", fmt.Sprintf(" s%d", 1+length/2)) + pick(rt, "", "", " | sigma 'kind!=4'", " | sigma 'b>0'", " | sigma 'd>=c'", " | sigma --static 'b>0'") +
-				pick(rt, "", "", " | pi a b", " | pi a.n b d", " | pi b 'a=c/d'", " | pi --keep 'b=c>1 ? d : null' --drop c", " | pi --keep 'b=c+d' | sigma 'b<7'") +
+				pick(rt, "", "", " | pi a b", " | pi a.n b d", " | pi b 'a=c/d'", " | pi c b 'a=c/d' | pi a b | sigma 'b!=1'", " | pi --keep 'b=c>1 ? d : null' --drop c", " | pi --keep 'b=c+d' | sigma 'b<7'") +
 				" | phi " + pick(rt, "all", "all --fold hour", fmt.Sprintf("s%d", span), fmt.Sprintf("s%d --every s%d", 2*span, span))
 			for range 2 {
 				text += " " + pick(rt, "a", "a", "a.n", "b", "b") + "," + pick(rt, "PAVG", "INTEGRAL", "SPANAVG", "SUM", "AVG", "MIN", "MAX", "ARGMIN", "ARGMAX", "CNT", "DUR", "LAST", "P50", "INC", "START", "END", "LASTSEEN", "RISES", "STDDEV")
