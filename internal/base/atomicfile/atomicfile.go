@@ -57,8 +57,17 @@ func Check(path string) error {
 	return explain(path, err)
 }
 
-// renameTarget follows links. It is not ok for a pipe, a device or a link to nothing, which have no old content to lose.
+// isDescriptor reports whether path names a file that is open already, perhaps as a log that the shell adds to.
+func isDescriptor(path string) bool {
+	dir := filepath.Dir(path)
+	return path == "/dev/stdout" || path == "/dev/stderr" || dir == "/dev/fd" || dir == "/proc/self/fd"
+}
+
+// renameTarget follows links. It is not ok for a descriptor, nor for a pipe, a device or a link to nothing, which have no old content to lose.
 func renameTarget(path string) (target string, ok bool) {
+	if isDescriptor(path) {
+		return "", false
+	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return path, true
 	}
@@ -89,7 +98,7 @@ func explain(path string, err error) error {
 }
 
 func inPlace(path string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package atomicfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -54,6 +55,18 @@ func TestAPipeIsWrittenTo(t *testing.T) {
 		t.Errorf("the pipe got %q", content)
 	}
 	must(t, reader.Close())
+}
+
+func TestAnOpenLogIsAddedTo(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "log")
+	must(t, os.WriteFile(name, []byte("old "), 0o600))
+	log, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
+	must(t, err)
+	must(t, File(fmt.Sprint("/dev/fd/", log.Fd()), writeNew))
+	must(t, log.Close())
+	if content, _ := os.ReadFile(name); string(content) != "old new" {
+		t.Errorf("the log has %q", content)
+	}
 }
 
 func TestCheckFindsWhatCannotBeWrittenAndChangesNothing(t *testing.T) {
