@@ -34,7 +34,7 @@ func (c *Collector) ofLastRecords(zone *time.Location, warn fault.Warn) (Figure,
 	if err != nil {
 		return nil, err
 	}
-	caption := Caption{Title: c.title(), Notes: []string{c.period(zone)}}
+	caption := c.caption(c.period(zone))
 	var groups []dimension
 	if operator.IsFolded(c.begin) {
 		groups = groupsOf(entries, c.names())

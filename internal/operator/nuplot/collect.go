@@ -60,6 +60,8 @@ type path struct {
 	reduction.Input
 	leaders leaders
 	journal journal
+	// hasHuge is set by a number beyond largest.
+	hasHuge bool
 }
 
 // A drawing is what was last drawn of one record.
@@ -164,6 +166,7 @@ func (p *path) step(key string, v value.Value) (Step, error) {
 	n := it.Number
 	step := Step{Value: n.Float64()}
 	if math.Abs(step.Value) > largest { // as programs write for none
+		p.hasHuge = true
 		return gap, nil
 	}
 	if !n.FitsFloat() {
@@ -192,11 +195,16 @@ func (c *Collector) names() (names []string) {
 	return names
 }
 
-func (c *Collector) title() string {
+// caption must wait until all steps have been read.
+func (c *Collector) caption(notes ...string) Caption {
+	caption := Caption{Title: strings.Join(c.names(), ", "), Notes: notes}
 	if c.options.Title != nil {
-		return *c.options.Title
+		caption.Title = *c.options.Title
 	}
-	return strings.Join(c.names(), ", ")
+	if slices.ContainsFunc(c.paths, func(p *path) bool { return p.hasHuge }) {
+		caption.Notes = append(caption.Notes, fmt.Sprintf("left out: numbers beyond ±%g", largest))
+	}
+	return caption
 }
 
 func (c *Collector) nothingToDraw() error {
@@ -207,7 +215,7 @@ func (c *Collector) chart(zone *time.Location, warn fault.Warn) (*Chart, error) 
 	if top := c.options.Top; top*len(c.paths) > mostLines {
 		return nil, fault.Usage("a chart holds 1 to %d lines, and this asks for %d for each of %s; change --top", mostLines, top, fault.Count(len(c.paths), "path"))
 	}
-	chart := &Chart{Caption: Caption{Title: c.title()}, From: c.timeline.From, To: c.timeline.Now, Zone: zone}
+	chart := &Chart{Caption: c.caption(), From: c.timeline.From, To: c.timeline.Now, Zone: zone}
 	var keys []string
 	for _, p := range c.paths {
 		keys = append(keys, p.leaders.keys()...)
