@@ -67,3 +67,10 @@ func TestALargeRecordIsCut(t *testing.T) {
 		}
 	}
 }
+
+func TestLongIDsStayApart(t *testing.T) {
+	long := "page:" + strings.Repeat("x", 1000)
+	if a, b := shortID(long+"a"), shortID(long+"b"); a == b || len(a) > 2*longestName {
+		t.Errorf("got %s and %s", a, b)
+	}
+}

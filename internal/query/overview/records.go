@@ -111,8 +111,7 @@ func (p *page) addValues(subjects []*subject, room int) []*subject {
 	}
 	cut := 0
 	for i, s := range subjects {
-		_, id := stream.SplitKey(s.key)
-		r := pageRecord{ID: string(clipped([]byte(id), longestName)), IsGone: s.isGone, Changes: s.changes, Value: appendRecord(nil, s.value, most)}
+		r := pageRecord{ID: shortID(s.key), IsGone: s.isGone, Changes: s.changes, Value: appendRecord(nil, s.value, most)}
 		if s.changes > 0 {
 			r.Last = new(instant(s.last))
 		}

@@ -3,6 +3,8 @@ package overview
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"hash/crc32"
 	"unicode/utf8"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -26,6 +28,15 @@ func clipped(text []byte, most int) []byte {
 	}
 	end := runeStart(text, most)
 	return append(text[:end:end], "…"...)
+}
+
+// shortID ends a long id with its checksum, since the page finds a record by it, and URLs can start alike.
+func shortID(key string) string {
+	_, id := stream.SplitKey(key)
+	if len(id) <= longestName {
+		return id
+	}
+	return fmt.Sprintf("%s%08x", clipped([]byte(id), longestName), crc32.ChecksumIEEE([]byte(id)))
 }
 
 func runeStart(text []byte, at int) int {
