@@ -15,7 +15,7 @@ import (
 // drive the terminal, and a URL that it quotes has lost its secrets.
 func printable(message string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) && r != '\n' {
 			return unicode.ReplacementChar
 		}
 		return r
