@@ -38,7 +38,7 @@ Examples:
    tau --at now | deltapipe duckdb 'SELECT owner, string_agg(key) FROM versions GROUP BY ALL'
    tau | deltapipe duckdb --database bikes.duckdb 'CREATE OR REPLACE TABLE bikes AS FROM versions'`,
 		Flags: append(
-			command.Flags(operator.FormatFlag.Saying("print as `FORMAT`: tsv, table, csv, json, jsonl or markdown (default: by the name of -o)"), operator.OutputFlag, operator.ZoneFlag),
+			command.Flags(operator.FormatFlag.Saying("print as `FORMAT`: "+tabular.ForRows+" (default: by the name of -o)"), operator.OutputFlag, operator.ZoneFlag),
 			&cli.StringFlag{Name: "database", Usage: "open this DuckDB `FILE`, to read or keep other tables"}),
 		Action: command.Redirected(runDuckDB),
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -53,8 +52,7 @@ func viewOfClasses(c *cli.Context) (*db.View, []string, error) {
 
 // classReportFlags are those of stat, fresh and check, which print a table only if they are asked to.
 func classReportFlags(more ...cli.Flag) []cli.Flag {
-	formats, _, _ := strings.Cut(operator.FormatFlag.Usage, " (default")
-	format := operator.FormatFlag.Saying(strings.Replace(formats, "print as", "print a row for each class, as", 1) + " (default: by the name of -o)")
+	format := operator.FormatFlag.Saying("print a row for each class, as `FORMAT`: " + tabular.All + " (default: by the name of -o)")
 	return append(command.Flags(format, operator.NoHeaderFlag, operator.OutputFlag, operator.ClassFlag, operator.DBFlag, operator.ZoneFlag), more...)
 }
 

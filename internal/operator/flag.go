@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/deltapipe/deltapipe/internal/model/tabular"
 )
 
 // A Flag is one that an operator takes. In Usage, backquotes mark the name of its value.
@@ -62,7 +64,7 @@ var (
 	ZoneFlag     = Flag{Name: "tz", Kind: Text, Usage: "read and print times in `ZONE`, such as Europe/Oslo (default: that of an input stream, else $DELTAPIPE_TZ, else UTC)"}
 	ShardFlag    = Flag{Name: "shard", Kind: Text, Usage: "take only shard `I/N` of the records, by a hash of their keys"}
 	StaleFlag    = Flag{Name: "stale", Kind: Text, Usage: "take a class for unobserved from `DURATION` after a poll until the next, or never (default: the class's own, else five usual intervals)"}
-	FormatFlag   = Flag{Name: "format", Kind: Text, Usage: "print as `FORMAT`: tsv, table, csv, json, jsonl, markdown or prometheus (default: by the name of -o, else table on a terminal, else tsv)"}
+	FormatFlag   = Flag{Name: "format", Kind: Text, Usage: "print as `FORMAT`: " + tabular.All + " (default: by the name of -o, else table on a terminal, else tsv)"}
 	RulesFlag    = Flag{Name: "rules", Kind: File, Usage: "read rules from `FILE`, one a line"}
 	NoHeaderFlag = Flag{Name: "no-header", Usage: "leave out the line of column names"}
 )

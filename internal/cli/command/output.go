@@ -22,7 +22,7 @@ func TableFlags(more ...cli.Flag) []cli.Flag {
 
 // ChangesFlags are the TableFlags for a list of changes, which Prometheus' format cannot hold; read them with ChangesLayout.
 func ChangesFlags(more ...cli.Flag) []cli.Flag {
-	format := operator.FormatFlag.Saying(strings.Replace(operator.FormatFlag.Usage, ", markdown or prometheus", " or markdown", 1))
+	format := operator.FormatFlag.Saying(strings.Replace(operator.FormatFlag.Usage, tabular.All, tabular.ForRows, 1))
 	return append(Flags(format, operator.NoHeaderFlag, operator.OutputFlag), more...)
 }
 

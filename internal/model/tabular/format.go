@@ -12,7 +12,13 @@ import (
 // Prometheus is the format that holds one state, and so suits no list of changes.
 const Prometheus = "prometheus"
 
-var formats = []string{"tsv", "table", "csv", "json", "jsonl", "markdown", Prometheus}
+// ForRows lists the formats that hold any rows, and All adds Prometheus.
+const (
+	ForRows = "tsv, table, csv, json, jsonl, markdown"
+	All     = ForRows + " or " + Prometheus
+)
+
+var formats = append(strings.Split(ForRows, ", "), Prometheus)
 
 // elsewhere has the cure for each format that another command writes.
 var elsewhere = map[string]string{
@@ -36,7 +42,7 @@ func CheckFormat(format string) error {
 	if format == "" || slices.Contains(formats, format) {
 		return nil
 	}
-	return fault.Usage("there is no format %q; use tsv, table, csv, json, jsonl, markdown or prometheus%s", format, elsewhere[format])
+	return fault.Usage("there is no format %q; use %s%s", format, All, elsewhere[format])
 }
 
 // IsJSON reports whether a format tells 42 from "42" by itself.
