@@ -183,6 +183,13 @@ func (v Value) Clone() Value {
 	return v
 }
 
+// CloneInto is Clone for a value with text, which it copies to the start of room.
+func (v Value) CloneInto(room []byte) (clone Value, rest []byte) {
+	copy(room[:v.n], v.raw())
+	v.text, v.scale = unsafe.SliceData(room), int32(v.n)
+	return v, room[v.n:]
+}
+
 // Set makes v a clone of w, in v's own memory if that has room. v must be absent, or come from Clone or Set.
 func (v *Value) Set(w Value) {
 	if w.text == nil {

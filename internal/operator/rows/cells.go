@@ -39,19 +39,42 @@ func canonical(v value.Value) value.Value {
 	return value.Of(value.Canonical(v.JSON()))
 }
 
-// Clone returns cells in memory of their own.
+// Clone returns cells in memory of their own. Their short texts lie together, which a long one that is replaced must not pin.
 func Clone(cells []flow.Attr) []flow.Attr {
-	cells = slices.Clone(cells)
+	isShort := func(v value.Value) bool { return v.Kind() >= value.String && v.Size() <= 128 }
+	size := 0
 	for i := range cells {
-		cells[i].Value = cells[i].Value.Clone()
+		if isShort(cells[i].Value) {
+			size += cells[i].Value.Size()
+		}
 	}
-	return cells
+	cloned, room := make([]flow.Attr, len(cells)), make([]byte, size)
+	for i := range cells {
+		cloned[i].Name = cells[i].Name
+		if v := cells[i].Value; isShort(v) {
+			cloned[i].Value, room = v.CloneInto(room)
+		} else {
+			cloned[i].Value = v.Clone()
+		}
+	}
+	return cloned
 }
 
 func (t *Tracker[S]) refill(r *Row[S]) error {
 	cells, err := t.Read(r.record)
-	r.Cells, t.isReshaped = Clone(cells), true
+	if err == nil {
+		t.reshape(r, cells)
+	}
 	return err
+}
+
+// reshape gives a row the cells that Read has returned for it.
+func (t *Tracker[S]) reshape(r *Row[S], cells []flow.Attr) {
+	r.Cells, t.isReshaped = Clone(cells), true
+	attrs := r.record.Attrs()
+	r.width, r.touched = len(attrs), 0
+	r.isAligned = t.columns.Fields && len(attrs) <= 64 &&
+		slices.EqualFunc(attrs, cells[len(t.columns.Paths):], func(a, b flow.Attr) bool { return a.Name == b.Name })
 }
 
 // noteTouched is called once an update has been applied.
@@ -94,7 +117,7 @@ func (t *Tracker[S]) refresh(r *Row[S]) error {
 		return err
 	}
 	if fields := cells[len(t.columns.Paths):]; !t.updateFields(r, fields) && !t.updateFields(r, inOrderOf(r.Cells[len(t.columns.Paths):], fields)) {
-		r.Cells, t.isReshaped = Clone(cells), true
+		t.reshape(r, cells)
 	}
 	return nil
 }
