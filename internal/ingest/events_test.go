@@ -149,6 +149,53 @@ func TestSlicesOfLogsCountEachEventOnce(t *testing.T) {
 	}
 }
 
+func TestAnySlicesCountEachEventOnceOrAreRefused(t *testing.T) {
+	seeds := uint64(200)
+	if testing.Short() {
+		seeds = 10
+	}
+	for seed := range seeds {
+		random := rand.New(rand.NewPCG(seed, 6))
+		s, stored := newSite(t), map[string]bool{}
+		hosts, perSecond := 1+random.IntN(2), 1+random.IntN(10)
+		for range 3 {
+			files := make([]string, 1+random.IntN(3))
+			for i := range files {
+				var slice []string
+				host, from := random.IntN(hosts), random.IntN(15)
+				for n, to := from, from+1+random.IntN(16-from); n < to; n++ {
+					line := fmt.Sprintf(`{"t":%d,"id":"a","host":%d,"line":%d}`+"\n", n/perSecond, host, n)
+					slice, stored[line] = append(slice, line), true
+				}
+				if random.IntN(5) == 0 {
+					slices.Reverse(slice)
+				}
+				files[i] = strings.Join(slice, "")
+			}
+			err := s.run(ingest.Options{Events: []string{"t"}, Ignore: []string{"t", "id", "host", "line"}, Count: []string{"n"}}, files...)
+			if err != nil && strings.Contains(err.Error(), "may count twice") {
+				break
+			}
+			streamtest.Must(t, err)
+			s.holds("P:a", fmt.Sprintf(`{"n":%d}`, len(stored)))
+		}
+		if t.Failed() {
+			t.Fatal("seed", seed)
+		}
+	}
+}
+
+func TestAKnownLogMayStillShareItsFirstLineWithAnotherSlice(t *testing.T) {
+	s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})
+	s.store(options, lines("3b 3a"))
+	s.store(options, lines("3d 3e"))
+	s.refuses("may count twice", options, lines("3a 3c 3d 3e"))
+	options.SkipBad = true
+	s.store(options, lines("3a 3c 3d 3e"))
+	s.holds("P:a", `{"n":1}`)
+	s.holds("P:c", `{"n":1}`)
+}
+
 func TestLogsThatAgreeOnlyInPartAreRefused(t *testing.T) {
 	for cure, want := range map[string]string{"--force": `{"n":6}`, "--skip-bad": `{"n":3}`} {
 		s, options := newSite(t), events(ingest.Options{Count: []string{"n"}})

@@ -61,8 +61,8 @@ func (p *part) judge(repeatsMatter bool) {
 	case 2*length > p.equal:
 		p.from, p.to = from, to
 		p.inDoubt = p.twins == 0 || 2*(p.equal-length) > p.checked-length && !p.isMarked()
-	default: // a mark has told which log it is
-		p.inDoubt = !p.isMarked() && (2*p.equal > p.checked || p.twins == 0 && (p.hasEqual[0] || p.hasEqual[len(p.hasEqual)-1]))
+	default: // a mark tells which log it is, but not whether another slice of that log reached its first or last line
+		p.inDoubt = !p.isMarked() && 2*p.equal > p.checked || p.twins == 0 && (p.hasEqual[0] || p.hasEqual[len(p.hasEqual)-1])
 	}
 	if p.inDoubt && !repeatsMatter {
 		p.from, p.to = 0, len(p.hasEqual)
