@@ -39,6 +39,7 @@ func outcome(t *testing.T, dir string, from *stream.Time) (lines []string, metas
 	streamtest.Must(t, err)
 	for _, class := range view.Classes() {
 		view.Class(class).Polls.Lag = 0 // which goes by the wall clock
+		slices.Sort(view.Class(class).Nested.Sometimes)
 		metas = append(metas, view.Class(class).Meta)
 	}
 	return lines, metas

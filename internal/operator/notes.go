@@ -13,8 +13,8 @@ import (
 const (
 	// SumsField has the paths of psi's counts and sums, which are 0 for a group that has no records.
 	SumsField = "sums"
-	// EventsField has the classes that were fed by events, whose repeated values left no trace.
-	EventsField = "events"
+	// EventsField has the classes that were fed by events, and UnrepeatedField the paths at which each of those shows as a change.
+	EventsField, UnrepeatedField = "events", "unrepeated"
 	// TimedField has the fields that were computed from @time. A group by one of them is not empty outside its time, so it has no sum of 0.
 	TimedField = "timed"
 	// MeansField has the fields that are a PAVG under another name, or in another unit.
@@ -35,9 +35,14 @@ func ListOf(e *stream.Event, field string) (texts []string) {
 // WithList returns a copy of a line in which a field has the given texts, or is left out if there are none.
 func WithList(e *stream.Event, field string, texts []string) *stream.Event {
 	e = e.Clone()
-	e.Extra = slices.DeleteFunc(e.Extra, func(extra stream.Attr) bool { return extra.Name == field })
-	if len(texts) > 0 {
-		list, _ := json.Marshal(texts) // strings always encode
+	isField := func(extra stream.Attr) bool { return extra.Name == field }
+	list, _ := json.Marshal(texts) // strings always encode
+	switch i := slices.IndexFunc(e.Extra, isField); {
+	case len(texts) == 0:
+		e.Extra = slices.DeleteFunc(e.Extra, isField)
+	case i >= 0:
+		e.Extra[i].Value = list
+	default:
 		e.Extra = append(e.Extra, stream.Attr{Name: field, Value: list})
 	}
 	return e
@@ -48,7 +53,17 @@ func WithoutSums(extra []stream.Attr) []stream.Attr {
 	return WithList(&stream.Event{Extra: extra}, SumsField, nil).Extra
 }
 
-// SpanNotes are what phi says on a span line, to keep a later psi from a misleading result.
+// WithoutEvents returns a begin line for an operator whose changes are its own, and no longer those of events.
+func WithoutEvents(begin *stream.Event) *stream.Event {
+	return WithList(WithList(begin, EventsField, nil), UnrepeatedField, nil)
+}
+
+// IsListed reports whether a list has any reading of a selector.
+func IsListed(s *record.Selector, list []string) bool {
+	return slices.ContainsFunc(s.Paths(), func(path stream.Path) bool { return slices.Contains(list, path.String()) })
+}
+
+// SpanNotes are what phi says on a span line, to keep a later psi or phi from a misleading result.
 type SpanNotes struct {
 	// Varied has the paths that changed within the span, in any record, and so show only their last value.
 	Varied []string

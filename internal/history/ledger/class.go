@@ -43,6 +43,9 @@ type Meta struct {
 	// Added is the time of the last input whose ids were made up for it, which is neither a poll nor a log.
 	Added *stream.Time `json:"added,omitempty"`
 	Names Names        `json:"names,omitzero"`
+	// Nested are the paths inside those fields, with [1] for any element. Always is then whenever the record had the path above.
+	Nested  Names   `json:"nested,omitzero"`
+	Repeats Repeats `json:"repeats,omitzero"`
 
 	DeletedIDs DeletedIDs `json:"deleted_ids,omitzero"`
 	Partial    Partial    `json:"partial,omitempty"`
@@ -78,6 +81,7 @@ type Class struct {
 	retired  int64 // the highest version of a deleted record
 	unticked bool
 	names    map[string]bool // those of Meta.Names
+	nested   *nested
 
 	event   stream.Event
 	differ  record.Differ

@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -26,17 +27,19 @@ func (n Names) IsComplete() bool { return len(n.All()) > 0 && len(n.All()) < mos
 
 // ForgetNames empties the class's Names. Like those of a class from an earlier
 // release, they start again from the live records at the next write.
-func (c *Class) ForgetNames() { c.Meta.Names, c.names = Names{}, nil }
+func (c *Class) ForgetNames() { c.Meta.Names, c.Meta.Nested, c.names = Names{}, Names{}, nil }
 
 // AddNames takes in the Names of another part of the class's history.
-func (c *Class) AddNames(other Names) {
+func (c *Class) AddNames(part *Meta) {
 	c.loadNames()
+	c.nested.add(part)
+	other := part.Names
 	for _, name := range other.All() {
 		c.learnName(name, &c.Meta.Names.Sometimes)
 	}
 	for _, name := range c.Meta.Names.Always {
 		if len(other.All()) > 0 && !slices.Contains(other.Always, name) {
-			c.demote(name)
+			c.Meta.Names.demote(name)
 		}
 	}
 }
@@ -45,7 +48,7 @@ func (c *Class) loadNames() {
 	if c.names != nil {
 		return
 	}
-	c.names = map[string]bool{}
+	c.names, c.nested = map[string]bool{}, loadNested(&c.Meta.Nested)
 	for _, name := range c.Meta.Names.All() {
 		c.names[name] = true
 	}
@@ -64,10 +67,10 @@ func (c *Class) learnNames(e *stream.Event) {
 		c.learnWhole(e.Set)
 	case stream.Update:
 		for _, attr := range e.Set {
-			c.learnName(c.fieldOf(attr.Name), &c.Meta.Names.Sometimes)
+			c.learnAttr(attr, &c.Meta.Names.Sometimes)
 		}
 		for _, name := range e.Unset {
-			c.demote(c.fieldOf(name))
+			c.Meta.Names.demote(c.fieldOf(name))
 		}
 	}
 }
@@ -79,7 +82,7 @@ func (c *Class) learnWhole(attrs []stream.Attr) {
 		list = &names.Always
 	}
 	for _, attr := range attrs {
-		c.learnName(c.fieldOf(attr.Name), list)
+		c.learnAttr(attr, list)
 	}
 	next := 0 // records mostly have their fields in one order
 	for _, name := range names.Always {
@@ -87,22 +90,32 @@ func (c *Class) learnWhole(attrs []stream.Attr) {
 		if i := slices.IndexFunc(attrs[next:], has); i >= 0 {
 			next += i + 1
 		} else if !slices.ContainsFunc(attrs[:next], has) {
-			c.demote(name)
+			c.Meta.Names.demote(name)
 		}
 	}
 }
 
-func (c *Class) learnName(name string, list *[]string) {
-	if name != "" && len(c.names) < mostNames && !c.names[name] {
-		c.names[name] = true
-		*list = append(slices.Clip(*list), name)
+func (c *Class) learnAttr(attr stream.Attr, list *[]string) {
+	field := c.fieldOf(attr.Name)
+	isNew := c.learnName(field, list)
+	isFlat := c.byField && len(c.Meta.Nested.Always) == 0 && value.IsLeaf(attr.Value)
+	if !isFlat && c.names[field] {
+		c.nested.learn(attr, isNew)
 	}
 }
 
-func (c *Class) demote(name string) {
-	names := &c.Meta.Names
-	if i := slices.Index(names.Always, name); i >= 0 {
-		names.Always, names.Sometimes = slices.Concat(names.Always[:i], names.Always[i+1:]), append(slices.Clip(names.Sometimes), name)
+func (c *Class) learnName(name string, list *[]string) (isNew bool) {
+	isNew = name != "" && len(c.names) < mostNames && !c.names[name]
+	if isNew {
+		c.names[name] = true
+		*list = append(slices.Clip(*list), name)
+	}
+	return isNew
+}
+
+func (n *Names) demote(name string) {
+	if i := slices.Index(n.Always, name); i >= 0 {
+		n.Always, n.Sometimes = slices.Concat(n.Always[:i], n.Always[i+1:]), append(slices.Clip(n.Sometimes), name)
 	}
 }
 

@@ -226,7 +226,7 @@ func (in *insertion) endSegment() error {
 	}
 	deleted := in.state.Meta.DeletedIDs
 	in.present.Meta.RetireRange(deleted.Low, deleted.High)
-	in.present.AddNames(in.state.Meta.Names)
+	in.present.AddNames(in.state.Meta)
 	in.source, in.ingested = nil, in.ingested+in.state.Meta.Ingested
 	return in.leave(source)
 }

@@ -77,7 +77,7 @@ func (r *Rewind) Finish() error {
 	}
 	deleted := r.state.Meta.DeletedIDs
 	r.present.Meta.RetireRange(deleted.Low, deleted.High)
-	r.present.AddNames(r.state.Meta.Names)
+	r.present.AddNames(r.state.Meta)
 	if err := r.leave(r.source); err != nil {
 		return err
 	}

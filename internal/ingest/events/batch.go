@@ -36,6 +36,9 @@ type class struct {
 	// byKey has the recent events of each record, once a straggler has needed them.
 	byKey map[uint64][]ledger.Logged
 	past  *past
+	// repeats becomes that of its Meta when the batch ends.
+	repeats ledger.Repeats
+	instant instant
 }
 
 // commit stores some events. If one from a pipe is refused, those before it are kept, since they cannot be read again.
@@ -139,6 +142,7 @@ func (b *batch) open(name string) (*class, error) {
 	if c.before == nil {
 		c.before = recall(c.Notes.Logs, c.clock)
 	}
+	c.repeats, c.instant = c.Meta.CopyRepeats(), lastInstant(c.Notes.Logs, c.clock)
 	b.classes[name] = c
 	return c, nil
 }
@@ -195,6 +199,7 @@ func (b *batch) end(whole bool) error {
 	}
 	for _, c := range b.classes {
 		b.trim(c)
+		c.Meta.Repeats = c.repeats
 		if c.reached == stream.MinTime {
 			continue
 		}
@@ -212,7 +217,7 @@ func (b *batch) end(whole bool) error {
 // storeInPresent adds an event to the end of its class's history.
 func (b *batch) storeInPresent(c *class, e *event) error {
 	if !c.Meta.Started {
-		return cmp.Or(b.advance(c, e.Time), b.apply(c.Class, e))
+		return cmp.Or(b.advance(c, e.Time), b.noteTraceless(c, e), b.apply(c.Class, e))
 	}
 	if e.Time < e.Reading.Second { // the clocks may have gone back between two runs
 		e.Time = e.Reading.After(c.Meta.Clock)
@@ -223,7 +228,8 @@ func (b *batch) storeInPresent(c *class, e *event) error {
 		return err
 	}
 	if e.Time < moved.Time && !b.onArrival {
+		c.repeats.Add(ledger.WholeRecord, moved.Time)
 		return b.storeStraggler(c, e.Time, &moved)
 	}
-	return b.apply(c.Class, &moved)
+	return cmp.Or(b.noteTraceless(c, &moved), b.apply(c.Class, &moved))
 }

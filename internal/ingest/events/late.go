@@ -108,6 +108,9 @@ func (b *batch) insert(c *class, e *event) (err error) {
 	}
 	if e.Key == "" {
 		e.Key = c.NewKey()
+	} else { // it may repeat the event before it, or be repeated by the next
+		c.repeats.Add(ledger.WholeRecord, e.Time)
+		c.repeats.Add(ledger.WholeRecord, c.clock)
 	}
 	if hash := ledger.KeyHash(e.Key); p.astray[hash] == nil {
 		p.astray[hash] = &astray{key: e.Key}

@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
@@ -32,7 +33,9 @@ func Declare(extra []stream.Attr, names ...string) []stream.Attr {
 
 // Declare is the function Declare for an operator that passes on only what w's selectors read.
 func (w *Watch) Declare(extra []stream.Attr, names ...string) []stream.Attr {
-	kept := slices.DeleteFunc(DeclaredNames(extra), func(name string) bool { return !Affecting(w.selectors)(name) })
+	kept := slices.DeleteFunc(DeclaredNames(extra), func(name string) bool {
+		return !slices.ContainsFunc(w.selectors, func(s *Selector) bool { return s.Affected(name) || Covers(inFirstElements(s.Path().String()), name) })
+	})
 	return withNames(extra, append(kept, names...))
 }
 
@@ -82,7 +85,7 @@ func (w *Watch) Check(e *stream.Event, warn fault.Warn) error {
 func (w *Watch) doubtPaths(warn fault.Warn) error {
 	found := map[string]bool{}
 	for _, s := range w.selectors {
-		found[s.Text] = found[s.Text] || s.matched || slices.ContainsFunc(w.declared, func(name string) bool { return w.excuses(name, s) })
+		found[s.Text] = found[s.Text] || s.matched || slices.ContainsFunc(s.places, w.isAbsentForNow)
 	}
 	for _, name := range w.declared {
 		w.known.Add(name)
@@ -102,10 +105,17 @@ func (w *Watch) doubtPaths(warn fault.Warn) error {
 	return nil
 }
 
-// excuses reports whether a declared name accounts for s having matched nothing.
-// It does so for a path inside it only if the stream never showed what is there.
-func (w *Watch) excuses(name string, s *Selector) bool {
-	return slices.ContainsFunc(s.places, func(at *place) bool {
-		return Covers(at.name, name) || Covers(name, at.name) && !w.known.paths[name]
+// isAbsentForNow reports whether a path that matched nothing is declared, or differs only in its positions from one that is
+// there. One inside a declared path counts only if the stream never showed what is there.
+func (w *Watch) isAbsentForNow(at *place) bool {
+	path := inFirstElements(at.name)
+	return path != at.name && w.known.paths[path] || slices.ContainsFunc(w.declared, func(name string) bool {
+		name = inFirstElements(name)
+		return Covers(path, name) || Covers(name, path) && !w.known.paths[name]
 	})
 }
+
+var position = regexp.MustCompile(`\[\d+\]`)
+
+// inFirstElements spells a path as names are kept, with [1] for any element.
+func inFirstElements(path string) string { return position.ReplaceAllString(path, "[1]") }

@@ -213,6 +213,14 @@ func (r *Record) assemble(attrs []stream.Attr) ([]byte, error) {
 // Get returns what stands at path in the record's value, or nil.
 func (r *Record) Get(path stream.Path) ([]byte, error) { return r.get(newPlace(path)) }
 
+// Field is Get for a top-level field.
+func (r *Record) Field(name string) ([]byte, error) {
+	if r.deep == 0 && name != "" && stream.BareNameLen(name) == len(name) {
+		return r.Attr(name), nil
+	}
+	return r.Get(stream.Path{{Field: name}})
+}
+
 func (r *Record) get(at *place) ([]byte, error) {
 	if len(at.path) == 0 {
 		return r.Value()

@@ -140,13 +140,18 @@ func endsAtEmptyArray(whole []byte, pattern stream.Path) bool {
 func (p *Place) Check(e *stream.Event, warn fault.Warn) error {
 	switch {
 	case e.Op == stream.Begin:
-		p.isOptional, p.isLive = slices.ContainsFunc(record.DeclaredNames(e.Extra), p.concerns), e.Live()
+		declared := record.DeclaredNames(e.Extra)
+		p.isOptional, p.isLive = slices.ContainsFunc(declared, p.concerns), e.Live()
+		p.matched = p.matched || slices.Contains(declared, p.firstPath())
 	case !p.checked && (e.Op == stream.End || p.isLive && p.sawClass && header.IsPresent(e)):
 		p.checked = true
 		return p.doubt(warn)
 	}
 	return nil
 }
+
+// firstPath spells the place as names are kept, with [1] for any element.
+func (p *Place) firstPath() string { return strings.ReplaceAll(p.readings[0].String(), "[*]", "[1]") }
 
 func (p *Place) doubt(warn fault.Warn) error {
 	if !p.sawClass {
@@ -159,7 +164,7 @@ func (p *Place) doubt(warn fault.Warn) error {
 	if p.matched || p.isOptional && !p.sawTop {
 		return nil
 	}
-	path := strings.ReplaceAll(p.readings[0].String(), "[*]", "[1]")
+	path := p.firstPath()
 	hint := strings.ReplaceAll(p.known.Suggest(&record.Selector{Text: path}), "[1]", "[*]")
 	hint = strings.Replace(hint, "mean ", "mean "+p.Class+".", 1)
 	return warn.Doubt(fault.NoPath, p.Text, "no record has "+p.Text+hint, p.known.HasNearMiss(path))

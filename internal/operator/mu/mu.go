@@ -9,6 +9,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/header"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -90,7 +91,17 @@ func firstLine(windows [][]*input) *stream.Event {
 		begin.Extra = slices.DeleteFunc(begin.Extra, func(field stream.Attr) bool { return field.Name == "live" })
 		begin.Extra = append(begin.Extra, stream.NewBegin(0, "", true).Extra...)
 	}
-	return begin
+	var classes, unrepeated []string
+	for _, in := range slices.Concat(windows...) {
+		more, paths := operator.ListOf(in.begin, operator.EventsField), operator.ListOf(in.begin, operator.UnrepeatedField)
+		if classes == nil {
+			unrepeated = paths
+		} else if more != nil {
+			unrepeated = slices.DeleteFunc(unrepeated, func(path string) bool { return !slices.Contains(paths, path) })
+		}
+		classes = slices.Compact(slices.Sorted(slices.Values(append(classes, more...))))
+	}
+	return operator.WithList(operator.WithList(begin, operator.EventsField, classes), operator.UnrepeatedField, unrepeated)
 }
 
 func notAdjacent(earlier *input, end stream.Time, later *input) error {

@@ -25,7 +25,7 @@ type layout struct {
 	isBag []bool
 	// hasLanes is set if a record can have several results.
 	hasCounters, hasLanes bool
-	// eventClasses are those in which no source may be added up.
+	// eventClasses are those that events have fed.
 	eventClasses []string
 }
 
@@ -39,6 +39,8 @@ type source struct {
 	counts, restarts bool
 	// isTotal is set for a count or a sum from psi, which is 0 while its group is gone, and isSum for a sum.
 	isTotal, isSum bool
+	// missesEvents is a function of its that counts samples, if those may be fewer than the events.
+	missesEvents string
 	// mean is its PAVG, if it has one that leaves out the time in which the record did not exist.
 	mean *reduction.Func[reduction.Tally]
 
@@ -114,13 +116,18 @@ func (l *layout) shapeOf(r *flow.Record) shape {
 
 // heed takes in what a begin line says about the paths.
 func (l *layout) heed(begin *stream.Event) {
-	totals := operator.ListOf(begin, operator.SumsField)
+	totals, unrepeated := operator.ListOf(begin, operator.SumsField), operator.ListOf(begin, operator.UnrepeatedField)
 	for _, s := range l.sources {
 		path := s.Path()
 		s.isTotal = slices.Contains(totals, path.String())
 		s.isSum = s.isTotal && path[len(path)-1].Field == "SUM"
 		if i := slices.IndexFunc(s.Funcs, func(f reduction.Func[reduction.Tally]) bool { return f.Name == "PAVG" }); i >= 0 && !s.isTotal {
 			s.mean = &s.Funcs[i]
+		}
+		for _, f := range s.Funcs {
+			if f.CountsSamples && !operator.IsListed(s.Selector, unrepeated) {
+				s.missesEvents = f.Typed
+			}
 		}
 	}
 	l.eventClasses = operator.ListOf(begin, operator.EventsField)

@@ -1,6 +1,8 @@
 package phi
 
 import (
+	"slices"
+
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/stream"
@@ -25,6 +27,7 @@ type mark struct {
 
 type class struct {
 	name       string
+	hasEvents  bool
 	unobserved bool
 	resumed    stream.Time // when it was last observed again
 	// losses is for the span that is being written, or nil if that is still to be worked out.
@@ -52,19 +55,19 @@ func (ob *observation) wasMarkedSince(step int) bool {
 	return len(ob.marks) > 0 && ob.marks[len(ob.marks)-1].step >= step
 }
 
-func (o *reducer) classOf(key string) (*class, error) {
+func (o *reducer) classOf(key string) *class {
 	name, _ := stream.SplitKey(key)
 	if o.lastClass != nil && o.lastClass.name == name {
-		return o.lastClass, nil
+		return o.lastClass
 	}
 	if o.classes == nil {
 		o.classes = map[string]*class{}
 	}
 	if o.classes[name] == nil {
-		o.classes[name] = &class{name: name, unobserved: o.current().Unobserved.Has(name), resumed: stream.MinTime}
+		o.classes[name] = &class{name: name, hasEvents: slices.Contains(o.eventClasses, name), unobserved: o.current().Unobserved.Has(name), resumed: stream.MinTime}
 	}
 	o.lastClass = o.classes[name]
-	return o.lastClass, o.checkSums(name)
+	return o.lastClass
 }
 
 // observe takes in a tick, which may be a mark.

@@ -80,6 +80,11 @@ func (o *reducer) add(c *cursor, of *source, stays []reduction.Stay) error {
 	if c.class.unobserved {
 		return nil
 	}
+	if c.class.hasEvents {
+		if err := markEvents(c, of, stays); err != nil {
+			return err
+		}
+	}
 	s, l := &c.series[of.index], o.laneOf(c)
 	stays[0].Carried = s.lastIn == l && stays[0].Value.Same(s.last)
 	s.last.Set(stays[len(stays)-1].Value)

@@ -1,9 +1,6 @@
 package phi
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/deltapipe/deltapipe/internal/base/number"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -69,9 +66,7 @@ func (o *reducer) create(e *flow.Event) error {
 	c := o.live.At(e.ID)
 	wasLive := c.track != nil
 	if !wasLive {
-		if err := o.admit(c, e); err != nil {
-			return err
-		}
+		o.admit(c, e)
 	}
 	if e.Op == stream.State {
 		o.sawCheckpoint = true
@@ -82,7 +77,11 @@ func (o *reducer) create(e *flow.Event) error {
 		return err
 	}
 	for _, of := range o.sources {
-		switch held := &c.series[of.index].open; {
+		held := &c.series[of.index].open
+		if e.Op == stream.State && c.class.hasEvents {
+			c.series[of.index].last.Set(held.Value)
+		}
+		switch {
 		case !of.counts:
 		case e.Op == stream.State && held.Kind == reduction.Numeric:
 			c.counters.of[of.index].Start(held.Number, e.Time)
@@ -96,16 +95,13 @@ func (o *reducer) create(e *flow.Event) error {
 }
 
 // admit gives a cursor to a key that was not live.
-func (o *reducer) admit(c *cursor, e *flow.Event) (err error) {
+func (o *reducer) admit(c *cursor, e *flow.Event) {
 	t := c.former
 	if t == nil || !t.isListed || t.key != e.Key {
 		t = o.byKey[e.Key]
 	}
 	if t == nil {
-		t = &track{key: e.Key}
-		if t.class, err = o.classOf(e.Key); err != nil {
-			return err
-		}
+		t = &track{key: e.Key, class: o.classOf(e.Key)}
 		if o.hasCounters {
 			t.counters = &counters{make([]reduction.Counter, len(o.sources))}
 		}
@@ -118,7 +114,6 @@ func (o *reducer) admit(c *cursor, e *flow.Event) (err error) {
 	for i := range c.series {
 		c.series[i] = series{open: reduction.Stay{From: e.Time}}
 	}
-	return nil
 }
 
 func (o *reducer) update(e *flow.Event) error {
@@ -272,15 +267,4 @@ func (o *reducer) resample(now stream.Time) error {
 		}
 	}
 	return err
-}
-
-// checkSums refuses to add up the values of a class in which a repeated one left no trace.
-func (o *reducer) checkSums(class string) error {
-	for _, s := range o.sources {
-		if slices.Contains(o.eventClasses, class) && s.Uses(func(r *reduction.Reducer) bool { return r.Name == "SUM" }) {
-			return fmt.Errorf("%s,SUM would miss each event of class %s that repeats a value, since only changes are stored; "+
-				"record a total with noam-ingest --add %[1]s and ask for its INC, or give each event an id of its own and use psi", s.Text, class)
-		}
-	}
-	return nil
 }

@@ -34,6 +34,20 @@ func scalesMean(n *expression.Node, means []string) bool {
 	if n.Kind == expression.Path {
 		return strings.HasSuffix(n.Text, ".PAVG") || slices.Contains(means, n.Text)
 	}
-	variables := slices.DeleteFunc(slices.Clone(n.Args), func(arg *expression.Node) bool { return !arg.Has(expression.Path) })
+	variables := variablesOf(n)
 	return slices.Contains([]string{"*", "/", "??", "round"}, n.Text) && len(variables) == 1 && scalesMean(variables[0], means)
+}
+
+func isUnrepeated(x *expression.Expr, unrepeated []string) bool {
+	return len(x.Selectors()) == 1 && operator.IsListed(x.Selectors()[0], unrepeated) && changesWithItsPath(x.Tree())
+}
+
+// changesWithItsPath reports whether n is a path that constants only scale or shift.
+func changesWithItsPath(n *expression.Node) bool {
+	variables := variablesOf(n)
+	return n.Kind == expression.Path || slices.Contains([]string{"+", "-", "*", "/"}, n.Text) && len(variables) == 1 && changesWithItsPath(variables[0])
+}
+
+func variablesOf(n *expression.Node) []*expression.Node {
+	return slices.DeleteFunc(slices.Clone(n.Args), func(arg *expression.Node) bool { return !arg.Has(expression.Path) })
 }

@@ -4,7 +4,7 @@ import "github.com/deltapipe/deltapipe/internal/model/value"
 
 func init() {
 	register(Reducer{
-		Name: "CNT", Alias: "COUNT", Additive: true,
+		Name: "CNT", Alias: "COUNT", Additive: true, CountsSamples: true,
 		Help: "the number of values; alone, that of the records", TimeHelp: "the number of samples",
 		overTime: shared[Tally]((*count).result), overRecords: shared[Summary]((*count).result),
 	})
@@ -14,7 +14,7 @@ type count struct{ n int64 }
 
 func (c *count) Add(run *Run) {
 	for i := range run.Stays {
-		if run.Stays[i].isSample() {
+		if stay := &run.Stays[i]; stay.isSample() && !stay.IsOld {
 			c.n++
 		}
 	}

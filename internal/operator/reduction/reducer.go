@@ -36,6 +36,8 @@ type Reducer struct {
 	Additive bool
 	// Counts is set if it reads a Run's Moves, and Restarts if it takes a fall for a counter's restart.
 	Counts, Restarts bool
+	// CountsSamples is set if its result over time depends on how often a value came.
+	CountsSamples bool
 	// Dated is set if its result is a time, and so differs between spans that are otherwise alike.
 	Dated bool
 
@@ -71,6 +73,8 @@ type Stay struct {
 	From, Length stream.Time
 	// Carried is set if the stay only continues an earlier one.
 	Carried bool
+	// IsOld is set if its value came with an event that another span or lane has counted.
+	IsOld bool
 	// IsFinal is set if it outlasts the window.
 	IsFinal bool
 }

@@ -7,14 +7,14 @@ import (
 
 func init() {
 	register(Reducer{
-		Name: "SUM", takes: Numeric, Additive: true,
+		Name: "SUM", takes: Numeric, Additive: true, CountsSamples: true,
 		Help: "the sum", TimeHelp: "the sum of the samples, which are changes and not polls",
-		overTime: shared[Tally]((*total).sumOfSamples), overRecords: shared[Summary]((*total).sumOfRecords),
+		overTime: shared[Tally]((*samples).result), overRecords: shared[Summary]((*total).sumOfRecords),
 	})
 	register(Reducer{
-		Name: "AVG", Alias: "AVERAGE", takes: Numeric,
+		Name: "AVG", Alias: "AVERAGE", takes: Numeric, CountsSamples: true,
 		Help: "the mean", TimeHelp: "the mean of the samples, however long each held",
-		overTime: shared[Tally]((*total).mean), overRecords: shared[Summary]((*total).mean),
+		overTime: shared[Tally]((*samples).mean), overRecords: shared[Summary]((*total).mean),
 	})
 }
 
@@ -30,22 +30,6 @@ func (t *total) add(it *Item, sign int64) {
 		t.sum.Add(it.Number, sign)
 	}
 }
-
-func (t *total) Add(run *Run) {
-	for i := range run.Stays {
-		if stay := &run.Stays[i]; !stay.Carried {
-			t.add(&stay.Item, 1)
-		}
-	}
-}
-
-func (t *total) Merge(later Tally) {
-	other := later.(*total)
-	t.n += other.n
-	t.sum.Merge(&other.sum)
-}
-
-func (t *total) Reset() { *t = total{} }
 
 func (t *total) Change(_ int, from, to *Item) {
 	t.add(from, -1)
@@ -71,16 +55,54 @@ func combineSum(into *number.Sum, part value.Value, sign int64) bool {
 
 func (t *total) sumOfRecords(*Span) value.Value { return value.FromNumber(t.sum.Total().Rounded()) }
 
-func (t *total) sumOfSamples(span *Span) value.Value {
-	if t.n == 0 {
-		return value.Value{}
-	}
-	return t.sumOfRecords(span)
-}
-
 func (t *total) mean(*Span) value.Value {
 	if t.n == 0 {
 		return value.Value{}
 	}
 	return value.FromNumber(t.sum.Total().Div(number.Int(t.n)))
+}
+
+// samples is a total over time.
+type samples struct {
+	total
+	// old stands in for the mean of a span without an event.
+	old    number.Number
+	hasOld bool
+}
+
+func (s *samples) Add(run *Run) {
+	for i := range run.Stays {
+		switch stay := &run.Stays[i]; {
+		case stay.Carried:
+		case stay.IsOld:
+			s.old, s.hasOld = stay.Number, stay.Kind == Numeric
+		default:
+			s.add(&stay.Item, 1)
+		}
+	}
+}
+
+func (s *samples) Merge(later Tally) {
+	other := later.(*samples)
+	s.n += other.n
+	s.sum.Merge(&other.sum)
+	if other.hasOld {
+		s.old, s.hasOld = other.old, true
+	}
+}
+
+func (s *samples) Reset() { *s = samples{} }
+
+func (s *samples) result(span *Span) value.Value {
+	if s.n == 0 {
+		return value.Value{}
+	}
+	return s.sumOfRecords(span)
+}
+
+func (s *samples) mean(span *Span) value.Value {
+	if s.n == 0 && s.hasOld {
+		return value.FromNumber(s.old)
+	}
+	return s.total.mean(span)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/record"
-	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -195,7 +194,7 @@ func run(wait Pace, q Query, sink stream.Sink, warn fault.Warn) error {
 	begin := stream.NewBegin(w.Begin, clock.ZoneName(q.Zone), q.Follow)
 	if isOurs {
 		begin.Extra = record.Declare(begin.Extra, ours.optionalNames()...)
-		begin = operator.WithList(begin, operator.EventsField, ours.eventClasses())
+		begin = ours.withEvents(begin, w)
 		if err := cmp.Or(ours.declareIgnored(begin), ours.declareFollowed(begin), ours.declareStale(begin), ours.declareStopped(begin)); err != nil {
 			return err
 		}

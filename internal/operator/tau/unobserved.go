@@ -148,8 +148,3 @@ func (s *stored) declareStopped(begin *stream.Event) error {
 	}
 	return header.Add(begin, header.Stopped, lastPolls)
 }
-
-// eventClasses returns the wanted classes that events have fed.
-func (s *stored) eventClasses() []string {
-	return slices.DeleteFunc(s.wanted(), func(class string) bool { return s.view.Class(class).Events.AtLast == 0 })
-}

@@ -34,7 +34,8 @@ func (s *stored) checkClasses() error {
 // optionalNames returns the fields that the wanted classes have only at times.
 func (s *stored) optionalNames() (names []string) {
 	for _, class := range s.wanted() {
-		names = append(names, s.view.Class(class).Names.Sometimes...)
+		info := s.view.Class(class)
+		names = slices.Concat(names, info.Names.Sometimes, info.Nested.Sometimes)
 	}
 	return names
 }
