@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -69,6 +70,15 @@ type SpanNotes struct {
 	Varied []string
 	// Means counts the results with a PAVG, and Absent adds up the thousandths of the span in which they did not exist.
 	Means, Absent int64
+	// Gaps are the parts of the span that its results leave out, in order.
+	Gaps []Gap
+}
+
+// A Gap is a time in which some classes were unobserved.
+type Gap struct {
+	From       header.Time       `json:"from"`
+	To         header.Time       `json:"to"`
+	Unobserved stream.Unobserved `json:"unobserved"`
 }
 
 // NotesOf reads a span line.
@@ -77,7 +87,11 @@ func NotesOf(span *stream.Event) SpanNotes {
 	if field := span.Field("means"); field != nil {
 		_ = json.Unmarshal(field, &means) // another program's field of that name tells of none
 	}
-	return SpanNotes{ListOf(span, "varied"), means[0], means[1]}
+	var gaps []Gap
+	if field := span.Field("gaps"); field != nil && json.Unmarshal(field, &gaps) != nil {
+		gaps = nil
+	}
+	return SpanNotes{ListOf(span, "varied"), means[0], means[1], gaps}
 }
 
 // Add takes in the notes about other records of the span.
@@ -85,6 +99,9 @@ func (n *SpanNotes) Add(other SpanNotes) {
 	n.Varied = Outermost(slices.Concat(n.Varied, other.Varied))
 	n.Means += other.Means
 	n.Absent += other.Absent
+	if n.Gaps == nil { // the shards of a feed have the same
+		n.Gaps = other.Gaps
+	}
 }
 
 // HasVaried reports whether anything that a selector reads has.
@@ -119,6 +136,10 @@ func (n *SpanNotes) Line(t stream.Time) *stream.Event {
 	if n.Means > 0 {
 		means, _ := json.Marshal([2]int64{n.Means, n.Absent}) // numbers always encode
 		e.Extra = append(e.Extra, stream.Attr{Name: "means", Value: means})
+	}
+	if len(n.Gaps) > 0 {
+		gaps, _ := json.Marshal(n.Gaps) // times and strings always encode
+		e.Extra = append(e.Extra, stream.Attr{Name: "gaps", Value: gaps})
 	}
 	return e
 }

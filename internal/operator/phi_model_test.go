@@ -265,6 +265,16 @@ func (m phiModel) moves(h history, key string, r reducer) map[stream.Time]*big.R
 	return moves
 }
 
+// followsOutage reports whether t lies in a span of an earlier phi that is the first after unobserved time.
+func (h history) followsOutage(t stream.Time, key string) (follows bool) {
+	for _, l := range h {
+		if l.op == stream.Span && l.time <= t {
+			follows = !l.observes(key)
+		}
+	}
+	return follows
+}
+
 // timeWhere adds up the stays whose values pass a test.
 func timeWhere(stays []timed, test func(v any) bool) (total stream.Time) {
 	for _, stay := range stays {
@@ -286,7 +296,7 @@ func (m phiModel) reduce(h history, parts []part, key, lane string, at stream.Ti
 	}
 	moves, integral := new(big.Rat), new(big.Rat)
 	for _, p := range parts {
-		if p.observes(key) && m.slot(p.time) == m.slot(at) {
+		if p.observes(key) && m.slot(p.time) == m.slot(at) && (r.function != "RATE" || !h.followsOutage(p.time, key)) {
 			length += p.length
 		}
 		if step := steps[p.time]; step != nil && m.lane(p, key) == lane {

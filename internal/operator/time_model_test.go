@@ -30,7 +30,8 @@ func insideWindow(model func(history) history) func(history) history {
 
 // judgedAt is the model of an operator whose answers change with time. It asks f about a record
 // after each line of that record, and about every record at the end of each instant.
-func judgedAt(h history, f func(i int, key string) any) (out history) {
+// Then it also ticks if isOpen, which may be nil, has a new answer.
+func judgedAt(h history, isOpen func(i int) bool, f func(i int, key string) any) (out history) {
 	judge := func(i int, keys ...string) {
 		next := maps.Clone(out.last())
 		for _, key := range keys {
@@ -40,10 +41,16 @@ func judgedAt(h history, f func(i int, key string) any) (out history) {
 		}
 		out = out.become(h[i].time, h[i].op == stream.State, next)
 	}
+	wasOpen := true
+	judgeAll := func(i int) {
+		judge(i, slices.Collect(maps.Keys(h[i].state))...)
+		if isOpen != nil && isOpen(i) != wasOpen {
+			out, wasOpen = out.mark(h[i].time, stream.Tick), !wasOpen
+		}
+	}
 	for i, l := range h {
-		everyKey := slices.Collect(maps.Keys(l.state))
 		if l.op == stream.Tick || l.op == stream.End && !slices.ContainsFunc(h, isSpan) {
-			judge(i, everyKey...)
+			judgeAll(i)
 		}
 		if l.op.HasKey() {
 			judge(i, l.key)
@@ -51,7 +58,7 @@ func judgedAt(h history, f func(i int, key string) any) (out history) {
 			out = out.mark(l.time, l.op)
 		}
 		if h.endsInstant(i) {
-			judge(i, everyKey...)
+			judgeAll(i)
 		}
 	}
 	return out
@@ -63,11 +70,12 @@ func drawClockSigma(t *rapid.T, paths []string) stage {
 	args := []string{fmt.Sprintf("unix(@time) %% %d < %d", int(cycle), int(cycle/2)), other.Text}[:rapid.IntRange(1, 2).Draw(t, "conditions")]
 	call, mode := drawSigmaMode(t, args...)
 	model := func(h history) history {
+		isOpen := func(i int) bool { return h[i].time%(cycle*stream.Second) < cycle/2*stream.Second }
 		holds := func(i int, key string) bool {
-			return h[i].time%(cycle*stream.Second) < cycle/2*stream.Second && (len(args) == 1 || other.Holds(key, h[i].state[key]))
+			return isOpen(i) && (len(args) == 1 || other.Holds(key, h[i].state[key]))
 		}
 		if mode == "dynamic" {
-			return judgedAt(h, func(i int, key string) any { return map[bool]any{true: h[i].state[key]}[holds(i, key)] })
+			return judgedAt(h, isOpen, func(i int, key string) any { return map[bool]any{true: h[i].state[key]}[holds(i, key)] })
 		}
 		return perRecord(h, func(i int, key string, record any) any {
 			for h[i-1].state[key] != nil {
@@ -83,8 +91,18 @@ func drawClockSigma(t *rapid.T, paths []string) stage {
 			return map[bool]any{true: record}[kept[mode]]
 		})
 	}
-	build := func(out stream.Sink) (stream.Sink, error) { return called(sigma.Definition, call, out) }
+	build := func(out stream.Sink) (stream.Sink, error) { return called(sigma.Definition, call, withPlainTicks(out)) }
 	return stage{call.String(), build, insideWindow(model), paths}
+}
+
+// withPlainTicks keeps marks from the later stages, since not all their models know unobserved time.
+func withPlainTicks(out stream.Sink) stream.Sink {
+	return stream.SinkFunc(func(e *stream.Event) error {
+		if e.Op == stream.Tick {
+			e = &stream.Event{Time: e.Time, Op: e.Op}
+		}
+		return out.Write(e)
+	})
 }
 
 // formulaStage is pi with one formula, whose result is named c.
@@ -94,7 +112,7 @@ func formulaStage(t *rapid.T, path, formula string, compute func(h history, i in
 		call = call.WithSwitch("keep")
 	}
 	model := func(h history) history {
-		return judgedAt(h, func(i int, key string) any {
+		return judgedAt(h, nil, func(i int, key string) any {
 			var out any = map[string]any{}
 			if record := h[i].state[key]; call.Has("keep") {
 				out = record
@@ -159,10 +177,11 @@ func TestTimeAndPrevAreCompleteAtEachTick(t *testing.T) {
 			if e.Op != stream.Tick || len(written) == 0 { // --always and --ever write nothing before the end
 				continue
 			}
-			if got := modelOf(written); got[len(got)-1].op != stream.Tick || !near(map[string]any(got.last()), map[string]any(want[0].state)) {
-				t.Fatalf("%s at %v has %v, and not %v", s.text, e.Time, got.last(), want[0].state)
+			got := modelOf(written)
+			due := want[len(slices.DeleteFunc(slices.Clone(got), func(l line) bool { return l.op != stream.Tick }))-1]
+			if last := got[len(got)-1]; last.op != stream.Tick || due.time != e.Time || !near(map[string]any(last.state), map[string]any(due.state)) {
+				t.Fatalf("%s at %v has %v, and not %v", s.text, e.Time, last.state, due.state)
 			}
-			want = want[1:]
 		}
 	})
 }

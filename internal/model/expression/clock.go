@@ -84,7 +84,7 @@ func (c *Clock) advance(e *flow.Event, judgeAll func(stream.Time) error) error {
 			x.SetZone(cmp.Or(zone, x.zone))
 		}
 		c.zone = cmp.Or(zone, c.zone)
-		c.set(e.Time, false)
+		c.set(e.Time, c.Timed)
 		return nil
 	}
 	if e.Time != c.now {

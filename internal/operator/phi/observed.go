@@ -10,6 +10,9 @@ import (
 
 // observation follows the input's marks of unobserved time.
 type observation struct {
+	// told is what the last of them said, to which inherited adds.
+	told operator.Observation
+	inherited
 	// marks holds those that bear on the open spans.
 	marks   []mark
 	classes map[string]*class
@@ -72,11 +75,20 @@ func (o *reducer) classOf(key string) *class {
 
 // observe takes in a tick, which may be a mark.
 func (o *reducer) observe(tick *stream.Event) error {
-	now, isMark := operator.ObservationOf(tick)
-	if !isMark || now.Equal(o.current()) {
+	told, isMark := operator.ObservationOf(tick)
+	if !isMark {
 		return nil
 	}
-	t := tick.Time
+	o.told = told
+	return o.reobserve(tick.Time)
+}
+
+// reobserve notes what is observed from t on, if that has changed.
+func (o *reducer) reobserve(t stream.Time) error {
+	now := operator.Observation{Unobserved: either(o.told.Unobserved, o.inGap), Paused: either(o.told.Paused, o.blurred), Usual: o.told.Usual}
+	if now.Equal(o.current()) {
+		return nil
+	}
 	err := o.flushAll(t)
 	o.marks = append(o.marks, mark{now, t, o.step.number})
 	for _, c := range o.classes {

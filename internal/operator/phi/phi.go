@@ -123,7 +123,7 @@ func (o *reducer) Take(e *flow.Event) error {
 	if e.Op == stream.Begin {
 		return o.begin(e.Line())
 	}
-	if o.piece.isOver(e) {
+	if o.piece.isOver(e) || len(o.edges) > 0 {
 		if err := o.reach(e); err != nil {
 			return err
 		}
@@ -136,8 +136,9 @@ func (o *reducer) Take(e *flow.Event) error {
 	case stream.Delete:
 		return o.delete(e)
 	case stream.Span:
-		o.varied.inherit(operator.NotesOf(e.Line()).Varied, e.Time)
-		return o.resample(e.Time)
+		notes := operator.NotesOf(e.Line())
+		o.varied.inherit(notes.Varied, e.Time)
+		return cmp.Or(o.resample(e.Time), o.inherit(e.Time, notes.Gaps))
 	case stream.Tick:
 		return cmp.Or(o.observe(e.Line()), o.ticks.Release(e.Line(), o.out))
 	}
@@ -200,12 +201,12 @@ func (o *reducer) reach(e *flow.Event) error {
 		}
 	}
 	for o.piece.isOver(e) {
-		if err := o.finishPiece(o.piece.end); err != nil {
+		if err := cmp.Or(o.passEdges(o.piece.end), o.finishPiece(o.piece.end)); err != nil {
 			return err
 		}
 		o.next()
 	}
-	return nil
+	return o.passEdges(e.Time)
 }
 
 // finishPiece ends the current piece at the given time, and with it perhaps a step and a span.

@@ -41,6 +41,7 @@ func (o *reducer) writeSpan(span stretch) error {
 		return o.mark(span.start, unobserved, false)
 	}
 	notes := o.takeNotes(span)
+	notes.Gaps = o.gapsIn(span, unobserved)
 	if err := o.out.Take(flow.Keyless(notes.Line(span.start))); err != nil {
 		return err
 	}

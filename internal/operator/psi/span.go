@@ -39,5 +39,6 @@ func (o *summariser) span(line *stream.Event) (*stream.Event, error) {
 		}
 		return nil, fmt.Errorf("the records existed for under four fifths of the span that starts at %v, so their PAVGs add up to a total that never held; %s", line.Time, hint)
 	}
-	return &stream.Event{Time: line.Time, Op: stream.Span}, nil
+	notes = operator.SpanNotes{Gaps: notes.Gaps}
+	return notes.Line(line.Time), nil
 }

@@ -6,12 +6,14 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/model/value"
+	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
 // dynamic judges a record wherever one of the conditions' inputs changes.
 type dynamic struct {
 	*judge
+	hours   hours
 	matches flow.ByID[bool]
 	shelf   *flow.Shelf
 	run     flow.Cutter
@@ -47,6 +49,10 @@ func (d *dynamic) Take(e *flow.Event) error {
 		return err
 	}
 	switch {
+	case e.Op == stream.Begin && d.clock.Timed:
+		return d.passKeyless(flow.Keyless(operator.WithList(e.Line(), operator.UnrepeatedField, nil))) // a record may now appear without an event
+	case !e.Op.HasKey() && d.clock.Timed:
+		return d.passKeyless(d.hours.pass(e))
 	case !e.Op.HasKey():
 		return d.passKeyless(e)
 	case e.Op == stream.Delete:
@@ -153,5 +159,5 @@ func (d *dynamic) judgeAll(now stream.Time) error {
 			return err
 		}
 	}
-	return nil
+	return d.hours.judge(now, d.out)
 }

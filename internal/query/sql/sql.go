@@ -96,7 +96,7 @@ func (c *compiler) compile(sort string) error {
 		return err
 	}
 	c.spellSums(slices.Contains(reducers, "phi") || c.isFollowed)
-	if err := cmp.Or(c.chooseShape(reducers), c.checkPlainSummaries(reducers), c.checkHiddenTimes()); err != nil {
+	if err := cmp.Or(c.chooseShape(reducers), c.checkPlainSummaries(reducers)); err != nil {
 		return err
 	}
 	if err := c.addStages(reducers); err != nil {

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -99,36 +98,6 @@ func (c *compiler) narrow() error {
 		c.window.from = c.start()
 	}
 	return nil
-}
-
-// checkHiddenTimes refuses tPAVG(SUM(x)) WHERE hour(time) = 8. That hides the records in
-// the other hours, but not the hours themselves, in which the sum would count as 0.
-func (c *compiler) checkHiddenTimes() (err error) {
-	hidesTimes := false
-	for i := range c.conditions {
-		one := c.conditions[i : i+1]
-		hidesTimes = hidesTimes || len(one.Selectors()) == 0 && one.NewClock().Timed
-	}
-	if !hidesTimes {
-		return nil
-	}
-	for _, it := range c.needed {
-		visit(it.tree, func(n *node) bool {
-			f := callOf(n)
-			if f.operator != "phi" || slices.Contains([]string{"MAX", "ARGMAX", "INTEGRAL", "SPANAVG"}, f.function) {
-				return true
-			}
-			visit(n, func(inner *node) bool {
-				if g := callOf(inner); g.operator == "psi" && (g.function == "SUM" || g.function == "CNT") {
-					err = cmp.Or(err, c.fail(it, "the total would count as 0 at the times that WHERE leaves out; "+
-						"choose the times as groups, as in GROUP BY hour(time) HAVING hour(time) = 8"))
-				}
-				return true
-			})
-			return false
-		})
-	}
-	return err
 }
 
 // evaluate returns the text of a constant, or "".
