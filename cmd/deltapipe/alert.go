@@ -65,7 +65,7 @@ func alertOptions(c *cli.Context) (o alert.Options, err error) {
 	if err != nil {
 		return o, err
 	}
-	if o.State == "" {
+	if o.State == "" && !o.DryRun {
 		return o, fault.Usage("give --state FILE, in which alert remembers what it has delivered")
 	}
 	if o.Pipeline, err = alertPipeline(c, args[0]); err != nil {

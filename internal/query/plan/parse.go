@@ -106,7 +106,7 @@ func (p *parser) find(name string, at syntax.Pos) (operator.Definition, error) {
 	definition, found := catalog.Find(name)
 	switch first, source := len(p.pipeline) == 0, definition.Role == operator.Source; {
 	case first && !source:
-		return definition, p.fail(at, "the pipeline must start with tau, which is what gets split")
+		return definition, p.fail(at, "the pipeline must start with tau")
 	case !found:
 		return definition, p.fail(at, "%.50s is not one of %s; pipe the output of this command into it", name, strings.Join(catalog.Names(), ", "))
 	case !first && source:
