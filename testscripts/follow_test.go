@@ -14,10 +14,11 @@ func TestFollow(t *testing.T) {
 	dir := t.TempDir()
 	testbin.Output(t, dir, "deltapipe incr a:1 n --time 10 && deltapipe incr a:1 n --time 20")
 	follower := startLive(t, dir, "tau --follow", nil)
-	follower.expect(t, `{"t":20,"op":"begin","v":1,"live":true,"follows":{"a":{"first":10,"clock":20}}}`,
+	follower.expect(t, `{"t":20,"op":"begin","v":1,"live":true,"follows":{"a":{"first":10,"clock":20,"past":"a"}}}`,
 		`{"t":20,"op":"state","key":"a:1","set":{"n":2}}`, `{"t":20,"op":"tick"}`)
 	testbin.Output(t, dir, `deltapipe compact && echo '{"c":"x","id":1}{"c":"y","id":1}' | noam-ingest --class-from c --id id --ignore c --ignore id --time 30`)
-	follower.expect(t, `{"t":30,"op":"create","key":"x:1","set":{}}`, `{"t":30,"op":"create","key":"y:1","set":{}}`, `{"t":30,"op":"tick","polls":{"x":[30],"y":[30]}}`)
+	follower.expect(t, `{"t":30,"op":"create","key":"x:1","set":{}}`, `{"t":30,"op":"create","key":"y:1","set":{}}`,
+		`{"t":30,"op":"tick","polls":{"x":[30],"y":[30]},"follows":{"x":{"first":30,"clock":30,"past":"x"},"y":{"first":30,"clock":30,"past":"y"}}}`)
 	follower.interrupt(t, `{"t":30,"op":"end"}`)
 
 	matches := startLive(t, dir, "tau 0 --follow | sigma 'n>1' | nu --epoch", nil)
@@ -124,4 +125,21 @@ func TestAPollThatChangesNothingBringsWhatIsDue(t *testing.T) {
 	spells.expect(t, `{"life.duration":700}`)
 	alert.interrupt(t)
 	spells.interrupt(t)
+}
+
+func TestAReplicaResumesButNotAfterABackfill(t *testing.T) {
+	t.Parallel()
+	const script = `poll() { echo "{\"id\":1,\"n\":$1}" | noam-ingest --id id --time "$@"; }
+untilPresent() { while read -r line; do echo "$line"; case $line in *'"past":true'* | *unobserved*) ;; *'"tick"'*) echo "${line%%,*},\"op\":\"end\"}"; break; esac; done; }
+copy() { tau 0 --follow | untilPresent | deltapipe append --db copy "$@" 2>&1; }
+poll 10 && poll 20 && poll 30 && copy
+poll 40 && copy
+poll 35 --late && copy
+poll 50 && copy --mirror && poll 60 && copy
+tau --db copy | nu --no-header n | xargs`
+	got := testbin.Output(t, t.TempDir(), script)
+	if want := "deltapipe append: the past of class record was changed by --late or erase after this database copied it; " +
+		"make a new copy, or add --mirror to go on from the stream's state\n10 20 30 40 50 60\n"; got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
 }

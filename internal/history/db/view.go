@@ -16,6 +16,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/segment"
 	"github.com/deltapipe/deltapipe/internal/history/vfs"
 	"github.com/deltapipe/deltapipe/internal/model/classglob"
+	"github.com/deltapipe/deltapipe/stream"
 )
 
 // ClassInfo is what is known about a class without reading its log.
@@ -109,6 +110,17 @@ func (v *View) unlessReplaced(err error) error {
 		return newerErr
 	}
 	return err
+}
+
+// KeptFrom returns the first time that prunes have left of all of some classes, or stream.MinTime.
+func (v *View) KeptFrom(classes []string) stream.Time {
+	first := stream.MinTime
+	for _, class := range classes {
+		if pruned := v.Class(class).Pruned; pruned != nil {
+			first = max(first, pruned.Through+1, pruned.Before)
+		}
+	}
+	return first
 }
 
 // CheckPast fails if a revision has changed one of some classes since the view was taken. None means all.

@@ -78,8 +78,12 @@ func Append(w *db.Writer, begin *stream.Event, in *stream.Reader, o Options) (er
 	}
 }
 
+// tickFields are those with which a tick has something to store.
+var tickFields = []string{header.Position, header.Polled, header.Followed}
+
 func (a *appender) needsCommit(e *stream.Event) bool {
-	return e.Op.HasKey() || e.Op == stream.Tick && (len(a.latest) > 0 || e.Field(header.Position) != nil || e.Field(header.Polled) != nil) ||
+	hasNews := func(field string) bool { return e.Field(field) != nil }
+	return e.Op.HasKey() || e.Op == stream.Tick && (len(a.latest) > 0 || slices.ContainsFunc(tickFields, hasNews)) ||
 		len(a.checkpoint.named) > 0 && a.checkpoint.endsAt(e)
 }
 

@@ -172,6 +172,9 @@ func (a *appender) checkResumption() error {
 // tick records a tick. Unless it is a follower's, it names no class, so it is a poll of those that changed last, and the others keep their clocks.
 // One that tells a source's position is a poll only if it says so, since changes come at no regular pace.
 func (a *appender) tick(e *stream.Event) error {
+	if err := a.follow(e); err != nil {
+		return err
+	}
 	if a.keepsClasses() {
 		return a.copyPolls(e)
 	}

@@ -31,21 +31,30 @@ type overlap struct {
 	changedLast map[string]bool
 }
 
+// pastsFeed is the feed whose positions hold the header.Class.Past of each class that was copied.
+const pastsFeed = "tau --follow"
+
 // restart comes before each attempt at the first transaction, which lasts until the stream has caught up.
 func (r *replica) restart() { r.met, r.overlaps = map[string]bool{}, map[string]*overlap{} }
 
-// checkGap refuses a stream that starts after commits which the copy lacks.
+// checkGap refuses a stream that starts after commits which the copy lacks, or whose past is no longer the copy's.
 func (a *appender) checkGap() error {
 	if a.Mirror || a.Upsert {
 		return nil
 	}
 	from, lagging := a.begin.Time, ""
 	for _, name := range slices.Sorted(maps.Keys(a.followed)) {
-		if ours := a.tx.View.Class(name); ours != nil {
-			a.isResumed = true
-			if ours.Clock < min(from, stream.Time(a.followed[name].Clock)) {
-				from, lagging = ours.Clock, name
-			}
+		ours, theirs := a.tx.View.Class(name), a.followed[name]
+		if ours == nil {
+			continue
+		}
+		if past := a.tx.Feed(pastsFeed).Positions[name]; past != "" && past != theirs.Past {
+			return fmt.Errorf("the past of class %s was changed by --late or erase after this database copied it; "+
+				"make a new copy, or add --mirror to go on from the stream's state", name)
+		}
+		a.isResumed = true
+		if ours.Clock < min(from, stream.Time(theirs.Clock)) {
+			from, lagging = ours.Clock, name
 		}
 	}
 	if lagging == "" {
@@ -92,8 +101,8 @@ func (a *appender) meet(name string, e *stream.Event) error {
 	}
 	a.met[name] = true
 	theirs, isFollowed := a.followed[name]
-	if _, err := ledger.ParseStale(theirs.Stale); err == nil && theirs.Stale != "" && !a.checkpoint.isSpan {
-		class.Meta.Settings = class.Meta.Settings.With(ledger.Settings{ledger.StaleSetting: {theirs.Stale}})
+	if isFollowed && !a.checkpoint.isSpan {
+		a.copyClass(class, theirs)
 	}
 	switch isNew := !class.Meta.Started; {
 	case isNew && isFollowed && a.isResumed && e.Op == stream.State:
@@ -101,6 +110,34 @@ func (a *appender) meet(name string, e *stream.Event) error {
 	case !isNew && !a.committed && e.Time <= class.Meta.Clock:
 		a.overlaps[name] = &overlap{class.Meta.Clock, record.Table{}, map[string]bool{}}
 		a.checkpoint.sizes[name] = 0 // catchUp compares the class, in place of the checkpoint
+	}
+	return nil
+}
+
+// copyClass takes over what a follower tells of a class.
+func (a *appender) copyClass(class *ledger.Class, theirs header.Class) {
+	a.tx.Feed(pastsFeed).SetPosition(class.Name, theirs.Past)
+	if _, err := ledger.ParseStale(theirs.Stale); err == nil && theirs.Stale != "" {
+		class.Meta.Settings = class.Meta.Settings.With(ledger.Settings{ledger.StaleSetting: {theirs.Stale}})
+	}
+}
+
+// follow takes in the classes that a tick tells of.
+func (a *appender) follow(tick *stream.Event) error {
+	followed, err := header.Read[header.Class](tick, header.Followed)
+	if err != nil || a.followed == nil {
+		return err
+	}
+	for name, theirs := range followed {
+		a.followed[name] = theirs
+		if !a.met[name] || a.checkpoint.isSpan {
+			continue
+		}
+		class, err := a.class(name)
+		if err != nil {
+			return err
+		}
+		a.copyClass(class, theirs)
 	}
 	return nil
 }

@@ -118,7 +118,8 @@ func TestAReplicaThatIsCutOffAnywhereResumesExactly(t *testing.T) {
 				s.commit()
 			}
 		}
-		streamtest.Must(rt, appendText(rt, replica, s.follow(new(stream.Time(0)), 0)))
+		s.stale = rapid.SampledFrom([]string{s.stale, "3m"}).Draw(rt, "new --stale")
+		streamtest.Must(rt, appendText(rt, replica, s.follow(new(stream.Time(0)), rapid.IntRange(0, 5).Draw(rt, "last commits"))))
 		for _, class := range []string{"polled", "other", "edited"} {
 			until := s.now + 86400*stream.Second
 			if got, want := history(rt, replica, class, until), history(rt, s.dir, class, until); !slices.Equal(got, want) {

@@ -9,7 +9,7 @@ import (
 
 // The fields with which tau --follow describes its stream.
 const (
-	// Followed, on the begin, holds a Class for each class that there was then.
+	// Followed, on the begin, holds a Class for each class that there was then. On a tick, it holds those that are new, or have a new Stale.
 	Followed = "follows"
 	// Polled, on a tick, holds Polls: those that no earlier tick has told of, and that no later delta is before.
 	Polled = "polls"
@@ -23,11 +23,13 @@ func IsPresent(e *stream.Event) bool {
 	return e.Op == stream.Tick && !isMark && e.Field(Past) == nil
 }
 
-// A Class is a class of the followed database, as it was when the stream began.
+// A Class is a class of the followed database, as it was when the stream told of it.
 type Class struct {
 	// First and Clock are the times of its first and last commit.
 	First Time `json:"first"`
 	Clock Time `json:"clock"`
+	// Past names its history, and changes when that is revised.
+	Past string `json:"past"`
 	// Stale is the --stale that it was recorded with.
 	Stale string `json:"stale,omitempty"`
 }

@@ -67,17 +67,27 @@ func (s *stored) awaitClass(wait Pace) (from *stream.Time, err error) {
 	return from, nil
 }
 
-// declareFollowed tells begin what a replica needs to know of the classes.
-func (s *stored) declareFollowed(begin *stream.Event) error {
+// declareFollowed tells a begin or a tick what a replica needs to know of the classes, and does not yet.
+func (s *stored) declareFollowed(e *stream.Event) error {
 	if !s.query.Follow {
 		return nil
 	}
 	followed := map[string]header.Class{}
 	for _, class := range s.wanted() {
 		info := s.view.Class(class)
-		followed[class] = header.Class{First: header.Time(info.First), Clock: header.Time(info.Clock), Stale: info.Settings.Value(ledger.StaleSetting)}
+		stale := info.Settings.Value(ledger.StaleSetting)
+		if told, isTold := s.declared[class]; !isTold || told.Stale != stale {
+			followed[class] = header.Class{First: header.Time(info.First), Clock: header.Time(info.Clock), Past: info.Past(), Stale: stale}
+		}
 	}
-	return header.Add(begin, header.Followed, followed)
+	if e.Op == stream.Begin {
+		s.declared = followed
+		if len(followed) == 0 { // which Add would leave out, though it marks a follower's stream
+			e.Extra = append(e.Extra, stream.Attr{Name: header.Followed, Value: []byte("{}")})
+		}
+	}
+	maps.Copy(s.declared, followed)
+	return header.Add(e, header.Followed, followed)
 }
 
 // follow writes all that comes after the window's checkpoint, and returns the time it reached.

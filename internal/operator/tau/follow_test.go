@@ -189,7 +189,8 @@ func TestFollowingAnyCommitsGivesWhatTheModelDoes(t *testing.T) {
 		var late []string // the classes that have a commit which the stream has passed
 		looks := rapid.IntRange(1, 6).Draw(rt, "looks")
 		commitSome := func() (last bool) {
-			if tick := fmt.Sprintf(`{"t":%s,"op":"tick"}`+"\n", clock.AppendSeconds(nil)); !strings.HasSuffix(text.String(), tick) {
+			lines := slices.Collect(strings.Lines(text.String()))
+			if tick := fmt.Sprintf(`{"t":%s,"op":"tick"`, clock.AppendSeconds(nil)); !strings.HasPrefix(lines[len(lines)-1], tick) {
 				rt.Fatalf("while it waits, the output is\n%swhich does not end in %s", &text, tick)
 			}
 			reached := clock

@@ -1,6 +1,7 @@
 package tau
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -149,7 +150,7 @@ func (f *follower) tickIfOwed() error {
 }
 
 func (f *follower) tick(e *stream.Event) error {
-	if err := header.Add(e, header.Polled, f.polls); err != nil {
+	if err := cmp.Or(header.Add(e, header.Polled, f.polls), f.of.declareFollowed(e)); err != nil {
 		return err
 	}
 	if _, isMark := e.Unobserved(); f.isReplaying && !isMark {

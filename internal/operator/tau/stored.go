@@ -10,6 +10,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/history/db"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/stream"
 )
 
@@ -24,6 +25,8 @@ type stored struct {
 	sources map[string]*source // by class
 	warn    fault.Warn
 	holes   *Holes
+	// declared is what a follower has told of its classes.
+	declared map[string]header.Class
 }
 
 // Bounds covers all classes, so that choosing some does not move the window. It starts later
@@ -35,12 +38,7 @@ func (s *stored) Bounds() (first, last stream.Time, ok bool, err error) {
 			first, last, ok = min(first, info.First), max(last, info.Clock), true
 		}
 	}
-	for _, class := range s.wanted() {
-		if pruned := s.view.Class(class).Pruned; pruned != nil {
-			first = max(first, pruned.Through+1, pruned.Before)
-		}
-	}
-	return first, last, ok, nil
+	return max(first, s.view.KeptFrom(s.wanted())), last, ok, nil
 }
 
 func (s *stored) wanted() []string { return s.query.Among(s.view.Classes()) }

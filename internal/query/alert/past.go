@@ -38,15 +38,7 @@ func (p past) settled(now stream.Time) stream.Time {
 }
 
 // earliest returns the first time that a prune has left.
-func (p past) earliest() stream.Time {
-	first := stream.MinTime
-	for _, class := range p.classes {
-		if pruned := p.view.Class(class).Pruned; pruned != nil {
-			first = max(first, pruned.Through+1, pruned.Before)
-		}
-	}
-	return first
-}
+func (p past) earliest() stream.Time { return p.view.KeptFrom(p.classes) }
 
 // since returns when a window must start for its results from t on to be those of one that starts at origin.
 // An operator that may need all of the past gets that from floor on.
