@@ -127,13 +127,13 @@ func TestAPollThatChangesNothingBringsWhatIsDue(t *testing.T) {
 	spells.interrupt(t)
 }
 
-func TestAReplicaResumesButNotAfterABackfill(t *testing.T) {
+func TestAReplicaResumesAfterAPruneButNotAfterABackfill(t *testing.T) {
 	t.Parallel()
 	const script = `poll() { echo "{\"id\":1,\"n\":$1}" | noam-ingest --id id --time "$@"; }
 untilPresent() { while read -r line; do echo "$line"; case $line in *'"past":true'* | *unobserved*) ;; *'"tick"'*) echo "${line%%,*},\"op\":\"end\"}"; break; esac; done; }
 copy() { tau 0 --follow | untilPresent | deltapipe append --db copy "$@" 2>&1; }
 poll 10 && poll 20 && poll 30 && copy
-poll 40 && copy
+poll 40 && deltapipe prune --before 25 --yes >/dev/null 2>&1 && copy
 poll 35 --late && copy
 poll 50 && copy --mirror && poll 60 && copy
 tau --db copy | nu --no-header n | xargs`

@@ -58,6 +58,14 @@ func (q Query) IsBulky() bool {
 	return q.At == nil && !q.Follow && len(q.Keys)+len(q.Where)+len(q.Attrs) == 0 && q.Shard.IsWhole()
 }
 
+// isFromStart reports whether q asks for all the history that is kept. A follower does so with the FROM 0.
+func (q Query) isFromStart() bool {
+	if q.Follow {
+		return q.From != nil && *q.From == 0
+	}
+	return q.From == nil && q.At == nil
+}
+
 // A Window is a Query's times, settled against a history.
 type Window struct {
 	// Begin and End are the times of those lines.
@@ -179,6 +187,9 @@ func run(wait Pace, q Query, sink stream.Sink, warn fault.Warn) error {
 		return err
 	}
 	ours, isOurs := h.(*stored)
+	if q.Follow && q.isFromStart() { // so that the same command still works after a prune
+		q.From = new(max(0, ours.view.KeptFrom(ours.wanted())))
+	}
 	w, err := q.settle(h)
 	if err == nil && isOurs {
 		err = ours.checkClasses()

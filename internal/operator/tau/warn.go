@@ -48,7 +48,7 @@ func (s *stored) warnOfWindow(w Window) (err error) {
 	}
 	for _, class := range s.wanted() {
 		info := s.view.Class(class)
-		if q.From == nil && q.At == nil && !q.Follow && info.Pruned == nil && info.First < w.Begin {
+		if q.isFromStart() && info.Pruned == nil && info.First < w.Begin {
 			s.warn.Printf("the window starts at %s, where another class was pruned; --class %s reads that class from its start", clock.Format(w.Begin, q.Zone), class)
 		}
 		s.holes.warnOfDamage(class, info, w.Begin, w.End)
