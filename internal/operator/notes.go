@@ -54,9 +54,12 @@ func WithoutSums(extra []stream.Attr) []stream.Attr {
 	return WithList(&stream.Event{Extra: extra}, SumsField, nil).Extra
 }
 
-// WithoutEvents returns a begin line for an operator whose changes are its own, and no longer those of events.
-func WithoutEvents(begin *stream.Event) *stream.Event {
-	return WithList(WithList(begin, EventsField, nil), UnrepeatedField, nil)
+// WithOwnChanges returns a begin line for an operator whose records no longer change with the input's events and its clock.
+func WithOwnChanges(begin *stream.Event) *stream.Event {
+	for _, field := range []string{EventsField, UnrepeatedField, clockField} {
+		begin = WithList(begin, field, nil)
+	}
+	return begin
 }
 
 // IsListed reports whether a list has any reading of a selector.

@@ -58,7 +58,7 @@ func (w *writer) pass(e *flow.Event) (err error) {
 		if w.zone, err = clock.ChooseZone("", e.Line().Zone()); err != nil {
 			return err
 		}
-		line := operator.WithList(operator.WithoutEvents(e.Line()), operator.SumsField, nil)
+		line := operator.WithList(operator.WithOwnChanges(e.Line()), operator.SumsField, nil)
 		line = operator.WithList(line, operator.ColumnsField, []string{"key", "time"})
 		line.Extra = record.NewWatch().Declare(line.Extra, slices.Concat(columns, w.kept)...)
 		operator.Fold(line)

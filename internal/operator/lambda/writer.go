@@ -43,7 +43,7 @@ func (w *writer) begin(e *flow.Event) (err error) {
 		return err
 	}
 	w.opened = e.Time
-	return w.out.Take(&flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(operator.WithoutSums(operator.WithoutEvents(e.Line()).Extra), w.name)})
+	return w.out.Take(&flow.Event{Time: e.Time, Op: e.Op, Extra: record.Declare(operator.WithoutSums(operator.WithOwnChanges(e.Line()).Extra), w.name)})
 }
 
 func (w *writer) isTooShort(l life, end stream.Time) bool {

@@ -154,7 +154,7 @@ func (o *reducer) begin(e *stream.Event) error {
 	o.dawn, o.isLive = e.Time, e.Live()
 	o.ticks.Begin(e)
 	o.heed(e)
-	o.heldBegin = operator.WithList(operator.WithoutEvents(e), operator.SumsField, nil)
+	o.heldBegin = operator.WithList(operator.WithOwnChanges(e), operator.SumsField, nil)
 	if name := clock.ZoneName(grid.Zone); name != e.Zone() {
 		extra := slices.DeleteFunc(o.heldBegin.Extra, func(field stream.Attr) bool { return field.Name == "tz" })
 		o.heldBegin.Extra = append(stream.NewBegin(0, grid.Zone.String(), false).Extra, extra...)

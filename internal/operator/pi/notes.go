@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +22,19 @@ func (o *projector) note(begin *stream.Event, list string, belongs func(*express
 		}
 	}
 	return operator.WithList(begin, list, after)
+}
+
+// noteClock is note for the formulas that read only the clock.
+func (o *projector) noteClock(begin *stream.Event) *stream.Event {
+	before := operator.ClockFieldsOf(begin)
+	after := maps.Clone(before)
+	for _, f := range o.formulas {
+		delete(after, f.name)
+		if tree := before.Expand(f.expr.Tree()); tree != nil {
+			after[f.name] = tree
+		}
+	}
+	return after.In(begin)
 }
 
 func isTimed(x *expression.Expr, timed []string) bool {

@@ -221,7 +221,7 @@ func (o *summariser) begin(line *stream.Event) (*stream.Event, error) {
 	if o.groupsByTime(line) {
 		sums = nil
 	}
-	line = operator.WithList(operator.WithoutEvents(line), operator.SumsField, sums)
+	line = operator.WithList(operator.WithOwnChanges(line), operator.SumsField, sums)
 	line.Extra = record.NewWatch().Declare(line.Extra, names...)
 	if len(o.by) > 0 {
 		operator.Fold(line)

@@ -45,6 +45,9 @@ func (d *dynamic) Take(e *flow.Event) error {
 		}
 		return nil
 	}
+	if e.Op == stream.Begin {
+		d.findHours(operator.ClockFieldsOf(e.Line()))
+	}
 	if err := d.clock.Next(e, d.judgeAll); err != nil {
 		return err
 	}
@@ -77,6 +80,15 @@ func (d *dynamic) Take(e *flow.Event) error {
 		return d.out.Take(e.NotOnly(&d.passed)) // the clock may yet delete it
 	}
 	return d.turn(r, e.ID, e.Key, e.Time, holds)
+}
+
+func (d *dynamic) findHours(fields operator.ClockFields) {
+	for _, c := range d.conditions {
+		d.hours.add(c.Tree(), fields)
+	}
+	if d.hours.conditions != nil {
+		d.clock = slices.Concat(d.conditions, d.hours.conditions).NewClock()
+	}
 }
 
 func (d *dynamic) takeOnly(e *flow.Event) error {

@@ -19,22 +19,16 @@ type hours struct {
 	input operator.Observation
 }
 
-// newHours picks the conditions, and their parts between &&, that read @time and nothing else.
-func newHours(conditions condition.All) (h hours) {
-	for _, c := range conditions {
-		switch tree := c.Tree(); {
-		case !c.Timed():
-		case len(c.Selectors()) == 0:
+// add picks a condition if it reads only the clock, or else such parts of it between &&.
+func (h *hours) add(tree *expression.Node, fields operator.ClockFields) {
+	if expanded := fields.Expand(tree); expanded != nil {
+		if c, err := condition.FromTree(expanded); err == nil {
 			h.conditions = append(h.conditions, c)
-		case tree.Kind == expression.Binary && tree.Text == "&&":
-			for _, side := range tree.Args {
-				if part, err := condition.FromTree(side); err == nil {
-					h.conditions = append(h.conditions, newHours(condition.All{part}).conditions...)
-				}
-			}
 		}
+	} else if tree.Kind == expression.Binary && tree.Text == "&&" {
+		h.add(tree.Args[0], fields)
+		h.add(tree.Args[1], fields)
 	}
-	return h
 }
 
 // judge writes a mark if the verdict has changed now. A condition that fails is left for the records to report.

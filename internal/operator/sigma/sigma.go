@@ -2,8 +2,6 @@
 package sigma
 
 import (
-	"slices"
-
 	"github.com/deltapipe/deltapipe/internal/model/condition"
 	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -23,8 +21,7 @@ const (
 )
 
 func newSelection(conditions condition.All, m mode, out flow.Sink, warn fault.Warn) flow.Sink {
-	h := newHours(conditions)
-	j := &judge{conditions, flow.NewTable(conditions.Selectors(), m == afterEachDelta), slices.Concat(conditions, h.conditions).NewClock(), out, warn}
+	j := &judge{conditions, flow.NewTable(conditions.Selectors(), m == afterEachDelta), conditions.NewClock(), out, warn}
 	j.table.Watch().Also(conditions.Check)
 	switch m {
 	case atFirst:
@@ -32,7 +29,7 @@ func newSelection(conditions condition.All, m mode, out flow.Sink, warn fault.Wa
 	case always, ever:
 		return &lifelong{judge: j, ever: m == ever}
 	}
-	return &dynamic{judge: j, hours: h, shelf: flow.NewShelf(conditions.Selectors())}
+	return &dynamic{judge: j, shelf: flow.NewShelf(conditions.Selectors())}
 }
 
 // A judge is what the modes share.
