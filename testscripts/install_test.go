@@ -58,6 +58,7 @@ func TestInstallLeavesOtherProgramsAlone(t *testing.T) {
 	expect(`nu; pi; deltapipe nu --version | cut -d' ' -f1,2; phi --version | cut -d' ' -f1,2`,
 		"their nu\ntheir pi\nnu (deltapipe)\nphi (deltapipe)\n")
 	expect(`cd "$PREFIX/share" && find . | grep -E '/_?(deltapipe-)?nu(\.1|\.fish)?$'`, "./man/man1/deltapipe-nu.1\n")
+	expect(`grep '^.TH' "$PREFIX/share/man/man1/deltapipe-alert.1" | cut -d' ' -f2`, "DELTAPIPE-ALERT\n")
 
 	expect(`ls "$PREFIX/bin" | grep deltapipe; grep -c uplot/LICENSE "$PREFIX/share/doc/deltapipe/NOTICES.txt"`, "deltapipe\n1\n")
 

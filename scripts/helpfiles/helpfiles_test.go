@@ -71,6 +71,7 @@ func TestManPagesKeepExamplesAsTyped(t *testing.T) {
 		"tau --follow | sigma 'load>8' | nu time key load\n",
 		"tau | noam-link extract 'Game.rounds[*]' --class Round\n",
 		"keep only the record with this KEY (repeatable)\n",
+		"deltapipe-report - make a web page",
 	} {
 		if !strings.Contains(page, want) {
 			t.Errorf("no page has %q", want)

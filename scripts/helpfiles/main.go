@@ -36,6 +36,7 @@ var places = map[string]string{
 // A program is what a template sees.
 type program struct {
 	command.Definition
+	Page    string // the name of its man page
 	Version string
 	Others  []string // the other programs' man pages
 	// Calls are the program and every subcommand below it, the program first.
@@ -68,7 +69,7 @@ func run(share string, paths []string) error {
 		all = append(all, definition)
 	}
 	for i, definition := range all {
-		p, others := program{Definition: definition, Version: command.Version}, slices.Concat(all[:i], all[i+1:])
+		p, others := program{Definition: definition, Page: definition.Name, Version: command.Version}, slices.Concat(all[:i], all[i+1:])
 		for _, other := range others {
 			p.Others = append(p.Others, manName(other.Name))
 		}
@@ -80,6 +81,21 @@ func run(share string, paths []string) error {
 			if err := write(filepath.Join(share, fmt.Sprintf(place, p.Name)), name, p); err != nil {
 				return err
 			}
+		}
+		if err := writeSubcommandPages(share, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeSubcommandPages gives each subcommand a page such as deltapipe-alert, which "man deltapipe alert" finds too.
+func writeSubcommandPages(share string, p program) error {
+	for _, sub := range p.Commands {
+		page := program{Definition: sub, Page: p.Name + "-" + sub.Name, Version: p.Version, Others: []string{p.Name}}
+		page.Name = p.Name + " " + sub.Name
+		if err := write(filepath.Join(share, fmt.Sprintf(places["man.tmpl"], page.Page)), "man.tmpl", page); err != nil {
+			return err
 		}
 	}
 	return nil
