@@ -117,6 +117,14 @@ func (f *stateFile) save(s *state) error {
 	if err != nil || f.isReadOnly {
 		return err
 	}
+	// The file holds records, so a new one is for its owner alone. Replacing it keeps its mode.
+	file, err := os.OpenFile(f.path, os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
 	return atomicfile.File(f.path, func(w io.Writer) error {
 		_, err := w.Write(line)
 		return err
