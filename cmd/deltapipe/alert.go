@@ -22,8 +22,8 @@ func alertCommand() *cli.Command {
 stdin, with event (firing or resolved), key, time, value and id. A class that goes
 unobserved fires too, with the key @unobserved:CLASS.
 
-Each run delivers what has happened since the last, in order. The first starts from the
-present state. An event whose command fails is tried again, with the same id.
+The first run fires for what is in the result now. Each later one delivers what has
+happened since, in order. An event whose command fails is tried again, with the same id.
 
 Examples:
    deltapipe alert --state load.alert 'tau --class host | sigma --for 10m "load>8"' -- logger -t load
