@@ -72,7 +72,7 @@ func TestAFollowerMarksADeadPoller(t *testing.T) {
 	follower := startLive(t, dir, "tau --follow 2>/dev/null", nil)
 	follower.lines.Scan()
 	follower.expect(t, line(then, `"state","key":"record:1","set":{"id":1}`), line(then, fmt.Sprintf(`"tick","polls":{"record":[%d]}`, then)),
-		line(then+1, `"tick","unobserved":["*","record"],"paused":["*","record"],"usual":0`))
+		line(then+1, `"tick","unobserved":["*","record"],"paused":["*","record"],"usual":0`), line(then+1, fmt.Sprintf(`"tick","stopped":{"record":%d}`, then)))
 	poll(then + 30)
 	follower.expect(t, line(then+30, fmt.Sprintf(`"tick","unobserved":[],"polls":{"record":[%d]}`, then+30)))
 }
@@ -90,6 +90,41 @@ func TestAFeedThatIsDatedBehindIsNotTakenForDead(t *testing.T) {
 	poll(then + 60)
 	follower.expect(t, `{"n":60}`)
 	follower.interrupt(t)
+}
+
+func TestADeadFeedThatIsDatedHoursBehindGivesNoSamples(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testbin.Output(t, dir, `for t in 0 1; do echo '{"id":1,"n":7}' | noam-ingest --id id --stale 1s --time $t; done; sleep 1`)
+	for name, operators := range map[string]string{"plain": "cat", "summary": "phi 1s n,MAX | psi n.MAX,SUM"} {
+		startLive(t, dir, fmt.Sprintf("tau 0 --follow 2>/dev/null | %s | nu -o %s.prom", operators, name), nil)
+	}
+	await := func(condition string) {
+		testbin.Output(t, dir, "for i in $(seq 500); do "+condition+" && exit; sleep .02; done; exit 1")
+	}
+	await("[ -e plain.prom ] && [ -e summary.prom ] && ! grep -q ' 7$' plain.prom summary.prom")
+	testbin.Output(t, dir, `echo '{"id":1,"n":7}' | noam-ingest --id id --stale 1h --time 2`)
+	await("grep -q ' 7$' plain.prom && grep -q ' 7$' summary.prom")
+}
+
+func TestAReplicaOfEventsRefusesOnlyWhatTheyRepeated(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	ingest := func(class, event string) {
+		testbin.Output(t, dir, fmt.Sprintf("echo '%s' | noam-ingest --class %s --id id --events at", event, class))
+	}
+	ingest("a", `{"id":1,"at":10,"x":1,"y":1}`)
+	replica := startLive(t, dir, "tau 0 --follow | { tee /dev/fd/3 | deltapipe append --db copy; } 3>&1", nil)
+	replica.lines.Scan()
+	ingest("a", `{"id":1,"at":20,"x":2,"y":1}`)
+	ingest("b", `{"id":1,"at":30,"x":3,"y":1} {"id":1,"at":40,"x":4,"y":1}`)
+	testbin.Output(t, dir, "for i in $(seq 500); do deltapipe get --db copy b:1 2>&1 | grep -q 40 && exit; sleep .02; done; exit 1")
+	for class, sum := range map[string]string{"a": "3", "b": "7"} {
+		got := testbin.Output(t, dir, fmt.Sprintf("for path in x y; do tau --db copy --class %s | phi all $path,SUM | nu --no-header $path.SUM; done 2>&1; true", class))
+		if !strings.HasPrefix(got, sum+"\n") || !strings.Contains(got, "y,SUM may miss events") {
+			t.Errorf("the sums of class %s are %s", class, got)
+		}
+	}
 }
 
 // noam-store apply takes all that comes before the first plain tick for the whole snapshot.

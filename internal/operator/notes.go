@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/stream"
@@ -14,8 +15,6 @@ import (
 const (
 	// SumsField has the paths of psi's counts and sums, which are 0 for a group that has no records.
 	SumsField = "sums"
-	// EventsField has the classes that were fed by events, and UnrepeatedField the paths at which each of those shows as a change.
-	EventsField, UnrepeatedField = "events", "unrepeated"
 	// TimedField has the fields that were computed from @time. A group by one of them is not empty outside its time, so it has no sum of 0.
 	TimedField = "timed"
 	// MeansField has the fields that are a PAVG under another name, or in another unit.
@@ -56,7 +55,7 @@ func WithoutSums(extra []stream.Attr) []stream.Attr {
 
 // WithOwnChanges returns a begin line for an operator whose records no longer change with the input's events and its clock.
 func WithOwnChanges(begin *stream.Event) *stream.Event {
-	for _, field := range []string{EventsField, UnrepeatedField, clockField} {
+	for _, field := range []string{header.Events, header.Unrepeated, expression.ClockNote} {
 		begin = WithList(begin, field, nil)
 	}
 	return begin
@@ -73,15 +72,7 @@ type SpanNotes struct {
 	Varied []string
 	// Means counts the results with a PAVG, and Absent adds up the thousandths of the span in which they did not exist.
 	Means, Absent int64
-	// Gaps are the parts of the span that its results leave out, in order.
-	Gaps []Gap
-}
-
-// A Gap is a time in which some classes were unobserved.
-type Gap struct {
-	From       header.Time       `json:"from"`
-	To         header.Time       `json:"to"`
-	Unobserved stream.Unobserved `json:"unobserved"`
+	Gaps          Gaps
 }
 
 // NotesOf reads a span line.
@@ -102,9 +93,7 @@ func (n *SpanNotes) Add(other SpanNotes) {
 	n.Varied = Outermost(slices.Concat(n.Varied, other.Varied))
 	n.Means += other.Means
 	n.Absent += other.Absent
-	if n.Gaps == nil { // the shards of a feed have the same
-		n.Gaps = other.Gaps
-	}
+	n.Gaps = n.Gaps.union(other.Gaps)
 }
 
 // HasVaried reports whether anything that a selector reads has.

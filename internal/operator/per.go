@@ -116,7 +116,7 @@ func (s *spanner) open() error {
 		return nil
 	}
 	s.isOpen = true
-	s.ticks.held = nil // no tick may come amid a span
+	s.ticks.last = nil // no tick may come amid a span
 	if err := s.out.Take(&flow.Event{Time: s.start, Op: stream.Span}); err != nil {
 		return err
 	}

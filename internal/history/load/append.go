@@ -42,6 +42,8 @@ type appender struct {
 	pauses map[string]ledger.Pause
 	// holds tells how long a poll's values hold, for the classes that go stale.
 	holds map[string]header.Time
+	// eventClasses are those that events have fed.
+	eventClasses []string
 
 	committed bool
 	checked   stream.Time
@@ -52,6 +54,7 @@ type appender struct {
 // live stream at each tick, and any other whole or not at all.
 func Append(w *db.Writer, begin *stream.Event, in *stream.Reader, o Options) (err error) {
 	a := &appender{Options: o, in: in, begin: begin.Clone(), checkpoint: newCheckpoint(begin, o), theirs: map[string]*record.Record{}, checked: stream.MinTime}
+	a.eventClasses = header.Texts(begin.Field(header.Events))
 	if begin.Live() {
 		a.followed, err = header.Read[header.Class](begin, header.Followed)
 	} else {
@@ -100,7 +103,7 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 		defer kept.lines.Close()
 	}
 	defer func() { a.committed = true }()
-	ended := false
+	ended, from, through := false, max(a.begin.Time, a.checked), stream.MaxTime
 	return w.Update(func(tx *db.Tx) error {
 		a.tx, a.classes, a.ignored, a.pauses = tx, map[string]*ledger.Class{}, map[string]*ignore.Set{}, map[string]ledger.Pause{}
 		if !a.committed {
@@ -118,6 +121,9 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 			}
 			e := next
 			next, ended = nil, a.endsCommit(e)
+			if !a.begin.Live() { // a live stream has no line for an event that changes nothing
+				through = e.Time
+			}
 			if err = kept.add(a, e); err == nil {
 				err = a.take(e)
 			}
@@ -125,6 +131,7 @@ func (a *appender) commit(w *db.Writer, next *stream.Event) error {
 		if err != nil {
 			return a.in.Locate(err)
 		}
+		a.noteEvents(from, through)
 		return nil
 	})
 }
@@ -190,7 +197,12 @@ func (a *appender) take(e *stream.Event) error {
 	case e.Op.IsWhole():
 		theirs := &record.Record{Key: e.Key}
 		theirs.Apply(e)
-		return a.put(class, e.Time, theirs)
+		version := class.Version(e.Key)
+		err := a.put(class, e.Time, theirs)
+		if e.Op == stream.State && class.Version(e.Key) != version {
+			a.noteState(class, e.Time)
+		}
+		return err
 	case !class.Has(e.Key):
 		return fmt.Errorf("cannot %v %s, which is not live; keep its create or state line in the stream", e.Op, e.Key)
 	case e.Op == stream.Delete:

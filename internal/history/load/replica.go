@@ -129,6 +129,9 @@ func (a *appender) follow(tick *stream.Event) error {
 		return err
 	}
 	for name, theirs := range followed {
+		if theirs.Events && !a.followed[name].Events {
+			a.eventClasses = append(a.eventClasses, name)
+		}
 		a.followed[name] = theirs
 		if !a.met[name] || a.checkpoint.isSpan {
 			continue

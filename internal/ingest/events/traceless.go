@@ -28,7 +28,7 @@ func lastInstant(logs *ledger.Logs, clock stream.Time) instant {
 func (b *batch) noteTraceless(c *class, e *event) error {
 	for _, total := range b.totals { // the history has the total, and not what the event gave
 		for _, path := range total.Paths() {
-			c.repeats.Add(hashOf(path), e.Time)
+			c.repeats.Add(ledger.HashOf(path), e.Time)
 		}
 	}
 	if e.Key == "" {
@@ -49,13 +49,6 @@ func (b *batch) noteTraceless(c *class, e *event) error {
 		c.noteEqual(ledger.WholeRecord.Field(step.Field), held, field, e.Time)
 	}
 	return nil
-}
-
-func hashOf(path stream.Path) (hash ledger.PathHash) {
-	for _, step := range path {
-		hash = hash.Field(step.Field)
-	}
-	return hash
 }
 
 // sharesInstant notes an event, and reports whether it may replace what another has set in its instant.

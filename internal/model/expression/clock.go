@@ -13,7 +13,7 @@ import (
 // A Clock gives the expressions of one operator the stream's time and zone, and
 // tells the operator when its records must be judged again although no line changed them.
 type Clock struct {
-	// Timed is set if an expression reads @time.
+	// Timed is set if an expression reads @time. The begin line may yet show that one does so through a field.
 	Timed bool
 
 	exprs     []*Expr
@@ -41,18 +41,20 @@ var calendarUnits = map[string]calendarUnit{
 	"hour": hourly, "strftime": hourly, "date_trunc": hourly, "date_part": hourly,
 }
 
-func (n *Node) calendarUnit() (unit calendarUnit) {
-	if n.Kind == Call && slices.ContainsFunc(n.Args, (*Node).readsTime) {
+func isTime(path string) bool { return path == TimePath }
+
+func (n *Node) calendarUnit(of func(path string) bool) (unit calendarUnit) {
+	if n.Kind == Call && n.reads(of) {
 		unit = calendarUnits[n.Text]
 	}
 	for _, arg := range n.Args {
-		unit = max(unit, arg.calendarUnit())
+		unit = max(unit, arg.calendarUnit(of))
 	}
 	return unit
 }
 
-func (n *Node) readsTime() bool {
-	return n.Kind == Path && n.Text == TimePath || slices.ContainsFunc(n.Args, (*Node).readsTime)
+func (n *Node) reads(isWanted func(path string) bool) bool {
+	return n.Kind == Path && isWanted(n.Text) || slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.reads(isWanted) })
 }
 
 // NewClock returns the clock that the expressions read from now on.
@@ -60,7 +62,7 @@ func NewClock(exprs ...*Expr) *Clock {
 	c := &Clock{exprs: exprs, zone: time.UTC}
 	for _, x := range exprs {
 		c.Timed, c.needsZone = c.Timed || x.timed, c.needsZone || x.needsZone
-		c.calendar = max(c.calendar, x.tree.calendarUnit())
+		c.calendar = max(c.calendar, x.tree.calendarUnit(isTime))
 	}
 	return c
 }
@@ -76,6 +78,7 @@ func (c *Clock) Next(e *flow.Event, judgeAll func(stream.Time) error) error {
 
 func (c *Clock) advance(e *flow.Event, judgeAll func(stream.Time) error) error {
 	if e.Op == stream.Begin {
+		c.follow(ClockFieldsOf(e.Line()))
 		zone, err := clock.ChooseZone("", e.Line().Zone())
 		if err != nil && c.needsZone {
 			return err

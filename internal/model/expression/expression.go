@@ -40,6 +40,7 @@ type Expr struct {
 	timed, needsZone bool
 	now              stream.Time
 	zone             *time.Location
+	renewed          []renewedInput
 
 	in      []value.Value // of the evaluation under way
 	text    []byte        // the memory for the texts that it makes
@@ -130,7 +131,12 @@ func (x *Expr) Eval(in []value.Value) (_ value.Value, err error) {
 	return result, nil
 }
 
-func (x *Expr) start(in []value.Value) { x.in, x.spent, x.text, x.hasMade = in, 0, x.text[:0], false }
+func (x *Expr) start(in []value.Value) {
+	x.in, x.spent, x.text, x.hasMade = in, 0, x.text[:0], false
+	if x.renewed != nil {
+		x.renew()
+	}
+}
 
 // Test reports whether x is neither false nor null.
 func (x *Expr) Test(in []value.Value) (_ bool, err error) {

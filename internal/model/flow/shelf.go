@@ -16,6 +16,7 @@ type Shelf struct {
 	rows    ByID[row]
 	rest    []stream.Attr
 	builder Builder
+	isShut  bool
 }
 
 // A row has a cell for each column. Its sets of columns have a bit for each.
@@ -52,6 +53,9 @@ func NewShelf(selectors []*record.Selector) *Shelf { return &Shelf{uses: newUses
 // Before is FromStream, with s in between. An event is still spelled as its whole line.
 func (s *Shelf) Before(out Sink) stream.Sink { return &fromStream{out, Typer{shelf: s}} }
 
+// Shut lets all values through. It comes before the first record.
+func (s *Shelf) Shut() { s.isShut = true }
+
 // Take returns the update that brings a record up to date.
 func (s *Shelf) Take(id ID) *Event {
 	e := s.builder.Start(0, stream.Update, id, "")
@@ -69,7 +73,7 @@ func (s *Shelf) Take(id ID) *Event {
 // sift keeps what it can of a line about a record, and returns the other attributes.
 // It lets the first update of each through, so that a record has its attributes in the order in which they came.
 func (s *Shelf) sift(id ID, line *stream.Event) []stream.Attr {
-	if line.Op != stream.Update {
+	if line.Op != stream.Update || s.isShut {
 		if int(id) < len(s.rows) {
 			s.rows[id].forget(^uint32(0))
 		}

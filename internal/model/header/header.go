@@ -22,7 +22,10 @@ const (
 	Stale = "stale"
 	// Stopped is there if a class is unobserved as the query is asked. It holds the time of the last poll
 	// for each such class, and null for the stream's other classes: {"host":1700000000,"rack":null}.
+	// A follower has it on a tick instead, whenever it changes.
 	Stopped = "stopped"
+	// Events lists the classes that were fed by events, and Unrepeated the paths at which each of those shows as a change.
+	Events, Unrepeated = "events", "unrepeated"
 	// Empty lists the classes that were dumped and had no record: ["Order"].
 	Empty = "empty"
 	// Described holds, by class, what a store has beside the records, such as indexes.

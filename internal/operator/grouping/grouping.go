@@ -81,6 +81,14 @@ func (by *By) Begin(line *stream.Event) error {
 	return err
 }
 
+// CheckClock refuses what Parse would with @time in place of a field, given the begin line. Only spans need no hours between them.
+func (by *By) CheckClock(begin *stream.Event) error {
+	if by.formula == nil || !expression.ClockFieldsOf(begin).TakenApart(by.formula) {
+		return nil
+	}
+	return fault.Usage("--by cannot follow the hours of a field made of @time; compute the group first, as in: pi --keep 'g=%s' | psi --by g", by.formula.Source)
+}
+
 // Read returns a record's value, given those of all the operator's selectors.
 func (by *By) Read(key string, values []value.Value) (value.Value, error) {
 	if by.formula == nil {

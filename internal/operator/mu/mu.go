@@ -93,7 +93,7 @@ func firstLine(windows [][]*input) *stream.Event {
 	}
 	var classes, unrepeated []string
 	for _, in := range slices.Concat(windows...) {
-		more, paths := operator.ListOf(in.begin, operator.EventsField), operator.ListOf(in.begin, operator.UnrepeatedField)
+		more, paths := operator.ListOf(in.begin, header.Events), operator.ListOf(in.begin, header.Unrepeated)
 		if classes == nil {
 			unrepeated = paths
 		} else if more != nil {
@@ -101,7 +101,7 @@ func firstLine(windows [][]*input) *stream.Event {
 		}
 		classes = slices.Compact(slices.Sorted(slices.Values(append(classes, more...))))
 	}
-	return operator.WithList(operator.WithList(begin, operator.EventsField, classes), operator.UnrepeatedField, unrepeated)
+	return operator.WithList(operator.WithList(begin, header.Events, classes), header.Unrepeated, unrepeated)
 }
 
 func notAdjacent(earlier *input, end stream.Time, later *input) error {

@@ -1,7 +1,6 @@
 package nu
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
@@ -12,7 +11,7 @@ import (
 // An outage tells which records are only the last known, and not current. The zero value hides none.
 type outage struct {
 	marked stream.Unobserved
-	// lastPolls is the begin's header.Stopped. stopped has those of its classes whose last poll the stream has reached.
+	// lastPolls is the latest header.Stopped. stopped has those of its classes whose last poll the stream has reached.
 	lastPolls map[string]*header.Time
 	stopped   []string
 	hasHidden bool
@@ -23,13 +22,14 @@ func (o *outage) take(e *stream.Event) (err error) {
 	if marked, isMark := e.Unobserved(); isMark {
 		o.marked = marked
 	}
-	switch e.Op {
-	case stream.Begin:
+	isTold := e.Field(header.Stopped) != nil
+	if isTold {
 		o.lastPolls, err = header.Read[*header.Time](e, header.Stopped)
-	case stream.End:
-		o.stopped = slices.DeleteFunc(slices.Sorted(maps.Keys(o.lastPolls)), func(class string) bool {
-			return o.lastPolls[class] == nil || e.Time < stream.Time(*o.lastPolls[class])
-		})
+	}
+	if isTold && e.Op == stream.Tick {
+		o.stopped = header.StoppedBy(o.lastPolls, stream.MaxTime)
+	} else if e.Op == stream.End {
+		o.stopped = append(o.stopped, header.StoppedBy(o.lastPolls, e.Time)...)
 	}
 	return err
 }

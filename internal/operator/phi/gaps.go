@@ -9,17 +9,13 @@ import (
 )
 
 // gapsIn returns the unobserved parts of a span, less those that its mark tells of.
-func (o *reducer) gapsIn(span stretch, throughout stream.Unobserved) (gaps []operator.Gap) {
+func (o *reducer) gapsIn(span stretch, throughout stream.Unobserved) (gaps operator.Gaps) {
 	if o.overlap > 1 { // the next phi takes a result to hold for one step only
 		return nil
 	}
 	add := func(from, to stream.Time, classes stream.Unobserved) {
-		switch last := len(gaps) - 1; {
-		case from >= to || len(classes) == 0 || slices.Equal(classes, throughout):
-		case last >= 0 && gaps[last].To == header.Time(from) && slices.Equal(gaps[last].Unobserved, classes):
-			gaps[last].To = header.Time(to)
-		default:
-			gaps = append(gaps, operator.Gap{From: header.Time(from), To: header.Time(to), Unobserved: classes})
+		if !slices.Equal(classes, throughout) {
+			gaps = gaps.With(operator.Gap{From: header.Time(from), To: header.Time(to), Unobserved: classes})
 		}
 	}
 	add(span.start, span.known, stream.Unobserved{stream.EveryClass})
@@ -70,11 +66,13 @@ func (o *reducer) inherit(start stream.Time, gaps []operator.Gap) error {
 func (o *reducer) passEdges(until stream.Time) error {
 	for len(o.edges) > 0 && o.edges[0].at < until {
 		next := o.edges[0]
+		o.emptyTotals(next.at)
 		o.edges, o.inGap = o.edges[1:], next.unobserved
 		if err := o.reobserve(next.at); err != nil {
 			return err
 		}
 	}
+	o.emptyTotals(until)
 	return nil
 }
 

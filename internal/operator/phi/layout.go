@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
@@ -116,7 +117,7 @@ func (l *layout) shapeOf(r *flow.Record) shape {
 
 // heed takes in what a begin line says about the paths.
 func (l *layout) heed(begin *stream.Event) {
-	totals, unrepeated := operator.ListOf(begin, operator.SumsField), operator.ListOf(begin, operator.UnrepeatedField)
+	totals, unrepeated := operator.ListOf(begin, operator.SumsField), operator.ListOf(begin, header.Unrepeated)
 	for _, s := range l.sources {
 		path := s.Path()
 		s.isTotal = slices.Contains(totals, path.String())
@@ -130,7 +131,7 @@ func (l *layout) heed(begin *stream.Event) {
 			}
 		}
 	}
-	l.eventClasses = operator.ListOf(begin, operator.EventsField)
+	l.eventClasses = operator.ListOf(begin, header.Events)
 }
 
 // hasMean reports whether a sheet gives any source such a mean.

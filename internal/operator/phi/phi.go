@@ -58,6 +58,7 @@ type reducer struct {
 	ticks             operator.SpanTicks
 
 	tracks
+	vacancies
 	observation
 	varied varied
 	// run and rest are reused memory, for add and for takeByLane.
@@ -123,7 +124,7 @@ func (o *reducer) Take(e *flow.Event) error {
 	if e.Op == stream.Begin {
 		return o.begin(e.Line())
 	}
-	if o.piece.isOver(e) || len(o.edges) > 0 {
+	if o.piece.isOver(e) || len(o.edges)+len(o.vacant) > 0 {
 		if err := o.reach(e); err != nil {
 			return err
 		}
@@ -181,6 +182,7 @@ func (o *reducer) writeBegin(t stream.Time) error {
 
 func (o *reducer) end(e *stream.Event) error {
 	o.isFinal = true
+	o.emptyTotals(e.Time)
 	if err := o.finishPiece(e.Time); err != nil {
 		return err
 	}

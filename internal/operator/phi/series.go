@@ -112,18 +112,22 @@ func (o *reducer) add(c *cursor, of *source, stays []reduction.Stay) error {
 
 // settleCounters gives the lane what a record's counters still hold, once it is gone or the window is over.
 func (o *reducer) settleCounters(c *cursor, isGone bool) {
+	o.takeMoves(c.track, c.lane)
+	if isGone {
+		o.vacate(c)
+	}
+}
+
+func (o *reducer) takeMoves(t *track, l *lane) {
 	for _, of := range o.sources {
 		if !of.counts {
 			continue
 		}
-		counter := &c.counters.of[of.index]
-		if isGone && of.isTotal {
-			counter.Empty()
-		}
+		counter := &t.counters.of[of.index]
 		counter.Settle()
-		if c.lane != nil && c.lane.life.exists {
+		if l != nil && l.life.exists {
 			o.run.Stays, o.run.Moves = o.run.Stays[:0], counter.Take()
-			c.lane.add(of, &o.run)
+			l.add(of, &o.run)
 		}
 	}
 }

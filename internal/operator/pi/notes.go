@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/model/expression"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
@@ -24,9 +25,16 @@ func (o *projector) note(begin *stream.Event, list string, belongs func(*express
 	return operator.WithList(begin, list, after)
 }
 
+func (o *projector) noteUnrepeated(begin *stream.Event) *stream.Event {
+	if len(o.formulas) > 0 && slices.Contains(operator.ListOf(begin, header.Unrepeated), header.AsFollowed) {
+		return operator.WithList(begin, header.Unrepeated, nil)
+	}
+	return o.note(begin, header.Unrepeated, isUnrepeated)
+}
+
 // noteClock is note for the formulas that read only the clock.
 func (o *projector) noteClock(begin *stream.Event) *stream.Event {
-	before := operator.ClockFieldsOf(begin)
+	before := expression.ClockFieldsOf(begin)
 	after := maps.Clone(before)
 	for _, f := range o.formulas {
 		delete(after, f.name)
@@ -34,7 +42,7 @@ func (o *projector) noteClock(begin *stream.Event) *stream.Event {
 			after[f.name] = tree
 		}
 	}
-	return after.In(begin)
+	return operator.WithList(begin, expression.ClockNote, after.Texts())
 }
 
 func isTimed(x *expression.Expr, timed []string) bool {

@@ -158,7 +158,7 @@ func (o *projector) declared(begin *flow.Event) *flow.Event {
 		declare = record.Declare
 	}
 	line := o.note(o.note(begin.Line(), operator.TimedField, isTimed), operator.MeansField, isMean)
-	line = o.noteClock(o.note(line, operator.UnrepeatedField, isUnrepeated))
+	line = o.noteClock(o.noteUnrepeated(line))
 	return &flow.Event{Time: begin.Time, Op: begin.Op, Extra: declare(line.Extra, names...)}
 }
 

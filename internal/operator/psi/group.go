@@ -224,6 +224,9 @@ func (o *summariser) leave(m *member) {
 
 // publish writes the groups that changed.
 func (o *summariser) publish(cause *flow.Event) error {
+	if err := o.releaseSpan(); err != nil {
+		return err
+	}
 	for _, s := range o.sources {
 		if !s.isKnown && s.Matched() {
 			s.isKnown = true

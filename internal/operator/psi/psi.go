@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/record"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator"
@@ -56,6 +57,10 @@ type summariser struct {
 	waits bool
 	// unobserved is set while the input has no observed class.
 	unobserved bool
+	// unlessSpanned is an error for any input but phi's.
+	unlessSpanned error
+	// heldSpan is a span line that waits for its records, which tell whether its gaps matter.
+	heldSpan *stream.Event
 	partials
 
 	out    flow.Sink
@@ -180,13 +185,20 @@ func (o *summariser) takeLine(e *flow.Event) (err error) {
 	if err := o.table.Watch().Check(line, o.warn); err != nil {
 		return err
 	}
+	if err := o.releaseSpan(); err != nil {
+		return err
+	}
 	switch {
 	case e.Op == stream.Begin:
 		line, err = o.begin(line)
 	case e.Op == stream.Span:
-		line, err = o.span(line)
+		return o.span(line)
 	case isMark:
 		line, err = o.summarise(observation).Mark(e.Time), o.publish(&flow.Event{Time: e.Time, Op: stream.Update})
+	case line.Field(header.Stopped) != nil:
+		line, err = o.stopped(line)
+	default:
+		err = o.unlessSpanned
 	}
 	if err != nil {
 		return err
@@ -204,7 +216,7 @@ func (o *summariser) begin(line *stream.Event) (*stream.Event, error) {
 		if err := by.Begin(line); err != nil {
 			return nil, err
 		}
-		names = append(names, by.Name)
+		names, o.unlessSpanned = append(names, by.Name), cmp.Or(o.unlessSpanned, by.CheckClock(line))
 	}
 	sums, declared := slices.Clone(o.counts), record.DeclaredNames(line.Extra)
 	for _, s := range o.sources {
@@ -243,6 +255,19 @@ func (o *summariser) summarise(in operator.Observation) (out operator.Observatio
 		out.Paused, out.Usual = stream.Unobserved{stream.EveryClass, o.class}, in.Usual
 	}
 	return out
+}
+
+// stopped returns a follower's tick that tells whether the summaries need a feed that has stopped.
+func (o *summariser) stopped(tick *stream.Event) (*stream.Event, error) {
+	lastPolls, err := header.Read[*header.Time](tick, header.Stopped)
+	var last *header.Time
+	for class, t := range lastPolls {
+		if t != nil && (last == nil || *t < *last) && o.needs(stream.Unobserved{class}) {
+			last = t
+		}
+	}
+	tick = operator.WithList(tick, header.Stopped, nil)
+	return tick, cmp.Or(err, header.Add(tick, header.Stopped, map[string]*header.Time{o.class: last}))
 }
 
 func (o *summariser) needs(classes stream.Unobserved) bool {

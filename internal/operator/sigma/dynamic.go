@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deltapipe/deltapipe/internal/model/expression"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
@@ -46,14 +48,15 @@ func (d *dynamic) Take(e *flow.Event) error {
 		return nil
 	}
 	if e.Op == stream.Begin {
-		d.findHours(operator.ClockFieldsOf(e.Line()))
+		d.findHours(expression.ClockFieldsOf(e.Line()))
 	}
 	if err := d.clock.Next(e, d.judgeAll); err != nil {
 		return err
 	}
 	switch {
 	case e.Op == stream.Begin && d.clock.Timed:
-		return d.passKeyless(flow.Keyless(operator.WithList(e.Line(), operator.UnrepeatedField, nil))) // a record may now appear without an event
+		d.shelf.Shut()
+		return d.passKeyless(flow.Keyless(operator.WithList(e.Line(), header.Unrepeated, nil))) // a record may now appear without an event
 	case !e.Op.HasKey() && d.clock.Timed:
 		return d.passKeyless(d.hours.pass(e))
 	case !e.Op.HasKey():
@@ -82,7 +85,7 @@ func (d *dynamic) Take(e *flow.Event) error {
 	return d.turn(r, e.ID, e.Key, e.Time, holds)
 }
 
-func (d *dynamic) findHours(fields operator.ClockFields) {
+func (d *dynamic) findHours(fields expression.ClockFields) {
 	for _, c := range d.conditions {
 		d.hours.add(c.Tree(), fields)
 	}

@@ -20,7 +20,7 @@ type hours struct {
 }
 
 // add picks a condition if it reads only the clock, or else such parts of it between &&.
-func (h *hours) add(tree *expression.Node, fields operator.ClockFields) {
+func (h *hours) add(tree *expression.Node, fields expression.ClockFields) {
 	if expanded := fields.Expand(tree); expanded != nil {
 		if c, err := condition.FromTree(expanded); err == nil {
 			h.conditions = append(h.conditions, c)

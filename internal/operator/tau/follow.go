@@ -69,15 +69,19 @@ func (s *stored) awaitClass(wait Pace) (from *stream.Time, err error) {
 
 // declareFollowed tells a begin or a tick what a replica needs to know of the classes, and does not yet.
 func (s *stored) declareFollowed(e *stream.Event) error {
-	if !s.query.Follow {
+	if !s.query.Follow || s.declaredIn == s.view {
 		return nil
 	}
+	s.declaredIn = s.view
 	followed := map[string]header.Class{}
 	for _, class := range s.wanted() {
 		info := s.view.Class(class)
-		stale := info.Settings.Value(ledger.StaleSetting)
-		if told, isTold := s.declared[class]; !isTold || told.Stale != stale {
-			followed[class] = header.Class{First: header.Time(info.First), Clock: header.Time(info.Clock), Past: info.Past(), Stale: stale}
+		c := header.Class{First: header.Time(info.First), Clock: header.Time(info.Clock), Past: info.Past(), Stale: info.Settings.Value(ledger.StaleSetting)}
+		if info.HasEvents() {
+			c.Events, c.Unrepeated = true, s.unrepeated(s.followsFrom, stream.MaxTime, class)
+		}
+		if told, isTold := s.declared[class]; !isTold || told.Stale != c.Stale || told.Events != c.Events || !slices.Equal(told.Unrepeated, c.Unrepeated) {
+			followed[class] = c
 		}
 	}
 	if e.Op == stream.Begin {
@@ -104,6 +108,9 @@ func (s *stored) follow(wait Pace, w Window, out stream.Sink) (stream.Time, erro
 		}
 		if err == nil && !holding && (looks%looksForHoles == 0 || last) {
 			err = s.markDeadPollers(f, w.Begin)
+		}
+		if err == nil && !holding && (looks%looksForHoles == 0 || last || isNewer && len(s.stopped) > 0) {
+			err = f.tellStopped()
 		}
 		if err != nil {
 			return 0, err
@@ -172,6 +179,15 @@ func (s *stored) markDeadPollers(f *follower, from stream.Time) error {
 		return err
 	}
 	return f.endInstant(db.NoMore)
+}
+
+// tellStopped repeats the last tick, if a feed has stopped or started again.
+func (f *follower) tellStopped() error {
+	tick := &stream.Event{Time: f.clock, Op: stream.Tick}
+	if err := f.of.declareStopped(tick); err != nil || tick.Extra == nil {
+		return err
+	}
+	return f.tick(tick)
 }
 
 // tooLate is the error for a line that the stream has passed.

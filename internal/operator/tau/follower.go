@@ -49,7 +49,8 @@ func (f *follower) replay(w Window) error {
 		return err
 	}
 	f.clock, f.isReplaying = w.End, false
-	return f.tick(&stream.Event{Time: f.clock, Op: stream.Tick})
+	tick := &stream.Event{Time: f.clock, Op: stream.Tick}
+	return cmp.Or(f.of.declareStopped(tick), f.tick(tick))
 }
 
 // takePast makes no instant of a poll that changed nothing, just as a query makes none.

@@ -25,8 +25,12 @@ type stored struct {
 	sources map[string]*source // by class
 	warn    fault.Warn
 	holes   *Holes
-	// declared is what a follower has told of its classes.
-	declared map[string]header.Class
+	// declared is what a follower has told of its classes, as of declaredIn and for the time from followsFrom on.
+	declared    map[string]header.Class
+	declaredIn  *db.View
+	followsFrom stream.Time
+	// stopped has the classes that the stream has declared so.
+	stopped []string
 }
 
 // Bounds covers all classes, so that choosing some does not move the window. It starts later

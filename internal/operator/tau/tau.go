@@ -205,7 +205,7 @@ func run(wait Pace, q Query, sink stream.Sink, warn fault.Warn) error {
 	begin := stream.NewBegin(w.Begin, clock.ZoneName(q.Zone), q.Follow)
 	if isOurs {
 		begin.Extra = record.Declare(begin.Extra, ours.optionalNames()...)
-		begin = ours.withEvents(begin, w)
+		begin, ours.followsFrom = ours.withEvents(begin, w), w.From
 		if err := cmp.Or(ours.declareIgnored(begin), ours.declareFollowed(begin), ours.declareStale(begin), ours.declareStopped(begin)); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/history/ledger"
+	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/operator"
 	"github.com/deltapipe/deltapipe/stream"
@@ -129,22 +130,30 @@ func (s *stored) declareStale(begin *stream.Event) error {
 	return header.Add(begin, header.Stale, stale)
 }
 
-// declareStopped tells the begin which feeds have stopped, so that their last state is not published as the present.
-// No mark can tell that, since a window ends with the last poll. A follower does mark it.
-func (s *stored) declareStopped(begin *stream.Event) error {
-	lastPolls, hasStopped := map[string]*header.Time{}, false
+// declareStopped tells a line which feeds have stopped, if that is news, so that their last state is not published as the present.
+// No mark can tell that, since a window ends with the last poll, a span may never end, and a backfill may yet go on.
+func (s *stored) declareStopped(e *stream.Event) error {
+	if s.query.Follow && e.Op == stream.Begin {
+		return nil
+	}
+	lastPolls, stopped := map[string]*header.Time{}, []string{}
 	for _, class := range s.wanted() {
-		pause, err := s.holes.pauseAt(s.view, class, s.query.Now)
+		now := s.query.Now
+		if s.query.Follow { // a feed whose polls are dated behind is alive while they come
+			now = s.view.Class(class).Polls.Present(clock.Now())
+		}
+		pause, err := s.holes.pauseAt(s.view, class, now)
 		if err != nil {
 			return err
 		}
 		lastPolls[class] = nil
 		if pause != nil && pause.To == stream.MaxTime {
-			lastPolls[class], hasStopped = new(header.Time(pause.From)), true
+			lastPolls[class], stopped = new(header.Time(pause.From)), append(stopped, class)
 		}
 	}
-	if !hasStopped || s.query.Follow {
+	if slices.Equal(stopped, s.stopped) {
 		return nil
 	}
-	return header.Add(begin, header.Stopped, lastPolls)
+	s.stopped = stopped
+	return header.Add(e, header.Stopped, lastPolls)
 }
