@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/deltapipe/deltapipe/internal/model/flow"
+	"github.com/deltapipe/deltapipe/internal/model/value"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
 	"github.com/deltapipe/deltapipe/internal/operator/rows"
 )
@@ -14,9 +15,9 @@ type lasting struct {
 	// leaders are the first ones so far, and bar is the last of those that were then enough.
 	leaders []*row
 	bar     *row
-	// dropped counts the rows that were not kept, and items has what each function that reduces the whole group read in them.
-	dropped int
-	items   [][]reduction.Item
+	// dropped counts the rows that were not kept, and summaries has each function's states for them.
+	dropped   int
+	summaries [][]reduction.Summary
 }
 
 // seatForGood seats a record that will not change.
@@ -52,19 +53,35 @@ func (t *table) dropIfLate(key string, cells []flow.Attr) (isDropped bool, err e
 	if err != nil || g.bar == nil || t.breakTies(r, g.bar) < 0 {
 		return false, err
 	}
-	if g.items == nil {
-		g.items = make([][]reduction.Item, len(t.functions))
+	if g.summaries == nil {
+		g.summaries = make([][]reduction.Summary, len(t.functions))
 	}
-	g.dropped++
 	for i, f := range t.functions {
-		if f.looksBack {
+		if !f.looksBack {
+			t.outdate(g)
+		}
+		if f.source == nil {
 			continue
 		}
-		t.outdate(g)
-		if item := r.items[i]; item.Kind != reduction.Missing {
-			item.Value = item.Value.Clone()
-			g.items[i] = append(g.items[i], item)
+		if g.dropped == 0 {
+			g.summaries[i] = f.source.AppendStates(nil)
 		}
+		f.source.Funcs[0].State(g.summaries[i]).Change(g.dropped, &missing, &r.items[i])
 	}
+	g.dropped++
 	return true, nil
+}
+
+// reduceWithDropped is reduce for a whole group. The rows that were kept join the dropped ones for a moment, since they may yet change.
+func (w *window) reduceWithDropped(i int) value.Value {
+	reducer, summaries := w.functions[i].source.Funcs[0], w.lasting.summaries[i]
+	summary := reducer.State(summaries)
+	for place, r := range w.rows {
+		summary.Change(w.lasting.dropped+place, &missing, &r.items[i])
+	}
+	result := reducer.Result(summaries, nil).Clone()
+	for place, r := range w.rows {
+		summary.Change(w.lasting.dropped+place, &r.items[i], &missing)
+	}
+	return result
 }

@@ -208,7 +208,7 @@ func TestDroppedRowsStillCountForTheirGroup(t *testing.T) {
 		state[fmt.Sprint("r:", id)] = streamtest.Decode(fmt.Appendf(nil, `{"g":%d,"n":%d,"x":%s}`, random.IntN(3), random.IntN(40), []string{"1", "2.5", "7", "null", `"9"`}[random.IntN(5)]))
 	}
 	events := checkpoint(t, state)
-	for _, functions := range []string{"", "RANK x,LAG", "x,SHARE CNT x,MEDIAN x,UNIQUE", "PERCENT_RANK", "--rows=0..5 x,SUM"} {
+	for _, functions := range []string{"", "RANK x,LAG", "x,SHARE CNT x,MEDIAN x,UNIQUE x,MIN x,STDDEV", "PERCENT_RANK", "--rows=0..5 x,SUM"} {
 		words := "--by=g --order=n,DESC --top=3 " + functions
 		if got, want := finalState(t, words+" --last", events), finalState(t, words, events); len(want) != 9 || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v\nwant %v", words, got, want)

@@ -75,11 +75,12 @@ func (w *window) reduce(i int) value.Value {
 	if s.isKnown && s.held == w.framed {
 		return s.result
 	}
+	if w.lasting.dropped > 0 {
+		s.result, s.held, s.isKnown = w.reduceWithDropped(i), w.framed, true
+		return s.result
+	}
 	if !s.isKnown {
 		s.summaries = source.AppendStates(nil)
-		for n := 0; w.lasting.dropped > 0 && n < len(w.lasting.items[i]); n++ {
-			source.Funcs[0].State(s.summaries).Change(len(w.rows)+n, &missing, &w.lasting.items[i][n])
-		}
 	}
 	summary := source.Funcs[0].State(s.summaries)
 	for ; s.held.end < w.framed.end; s.held.end++ {

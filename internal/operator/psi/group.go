@@ -193,6 +193,24 @@ func (o *summariser) forget(g *group) {
 	}
 }
 
+// sweep forgets the empty groups that were never written, so that memory follows the live records while psi waits.
+func (o *summariser) sweep() {
+	const slack = 1024
+	o.changed = slices.DeleteFunc(o.changed, func(g *group) bool {
+		isGone := o.isGone(g) && !g.written.IsLive()
+		if isGone {
+			o.forget(g)
+		}
+		return isGone
+	})
+	o.sweepAt = 2*len(o.changed) + slack
+}
+
+// isGone is never true of the one summary of all records.
+func (o *summariser) isGone(g *group) bool {
+	return g.size == 0 && (len(o.by) > 0 || o.options.Partial > 0)
+}
+
 // part undoes join.
 func (o *summariser) part(m *member, size int64) {
 	o.enrol(m, size, -1)
@@ -239,7 +257,7 @@ func (o *summariser) publish(cause *flow.Event) error {
 	for _, g := range o.changed {
 		var err error
 		switch {
-		case g.size == 0 && (len(o.by) > 0 || o.options.Partial > 0):
+		case o.isGone(g):
 			o.forget(g)
 			err = o.mirror.Delete(&g.written, cause.Time)
 		case g.size == 0 && o.unobserved && !g.written.IsLive(): // nobody has seen that there are no records

@@ -55,6 +55,8 @@ type summariser struct {
 	changed        []*group
 	// waits is set once nothing more need be written before a mark or the end.
 	waits bool
+	// sweepAt is the number of changed groups at which those that came and went meanwhile are forgotten.
+	sweepAt int
 	// unobserved is set while the input has no observed class.
 	unobserved bool
 	// unlessSpanned is an error for any input but phi's.
@@ -155,6 +157,8 @@ func (o *summariser) settle(e *flow.Event) error {
 		return o.settler.Next(e, o.publish)
 	case e.Op == stream.End:
 		return o.publish(&flow.Event{Time: e.Time, Op: stream.Update})
+	case len(o.changed) > o.sweepAt:
+		o.sweep()
 	}
 	return nil
 }
