@@ -84,3 +84,16 @@ func compareDealt(t *rapid.T, dir string, pipeline plan.Pipeline) {
 		t.Fatalf("%s\n%v\n%s\nwant %v\n%s", p, err, &dealt, refusal, &whole)
 	}
 }
+
+func TestPartnersAreNotReducedInEveryTask(t *testing.T) {
+	for text, want := range map[string]int{
+		"tau | chi node zone | phi all cpu,PAVG | psi cpu.PAVG,SUM":           2,
+		"tau | phi all cpu,PAVG zone,LAST | chi node zone | psi cpu.PAVG,SUM": 1,
+	} {
+		pipeline, err := plan.Parse(text)
+		streamtest.Must(t, err)
+		if got := pipeline[1:].Apart(true); got != want {
+			t.Errorf("%s: the tasks get %d calls, want %d", text, got, want)
+		}
+	}
+}

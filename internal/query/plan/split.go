@@ -77,6 +77,7 @@ func (p Pipeline) Apart(joins bool) (n int) {
 			break
 		}
 		n++
+		joins = joins && !traits.Reduces // a span's notes would count the partners once for each task
 	}
 	return n
 }
