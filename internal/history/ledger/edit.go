@@ -62,6 +62,13 @@ func (c *Class) Put(t stream.Time, key string, whole []byte) error {
 	return c.PutSplit(t, key, attrs)
 }
 
+// Changes returns the fields in which an object differs from a record, if it has just the record's, in their order.
+// They last until the next write.
+func (c *Class) Changes(old *record.Record, whole []byte) (changed []stream.Attr, ok bool) {
+	ok = c.findChanges(old, whole)
+	return c.changed, ok
+}
+
 // findChanges fills c.changed, if an object has just the fields of a record, in their order. Most
 // have, and most values are the same as before, so that it is enough to compare the text.
 func (c *Class) findChanges(old *record.Record, whole []byte) bool {

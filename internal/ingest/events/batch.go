@@ -38,6 +38,7 @@ type class struct {
 	past  *past
 	// repeats becomes that of its Meta when the batch ends.
 	repeats ledger.Repeats
+	cache   repeatCache
 	instant instant
 }
 
@@ -199,7 +200,7 @@ func (b *batch) end(whole bool) error {
 	}
 	for _, c := range b.classes {
 		b.trim(c)
-		c.Meta.Repeats = c.repeats
+		c.Meta.Repeats = c.allRepeats()
 		if c.reached == stream.MinTime {
 			continue
 		}

@@ -41,12 +41,17 @@ func (b *batch) noteTraceless(c *class, e *event) error {
 	if old == nil || e.Gone {
 		return nil
 	}
+	c.cache.next = 0
+	if changed, ok := c.Changes(old, e.Value); ok {
+		c.noteUnchanged(old.Attrs(), changed, e.Time)
+		return nil
+	}
 	for step, field := range value.Children(e.Value) {
 		held, err := old.Field(step.Field)
 		if err != nil {
 			return err
 		}
-		c.noteEqual(ledger.WholeRecord.Field(step.Field), held, field, e.Time)
+		c.noteEqual(ledger.WholeRecord, step.Field, held, field, e.Time)
 	}
 	return nil
 }
@@ -83,19 +88,39 @@ func (b *batch) sharesInstant(c *class, e *event) bool {
 // mostCompared keeps the work for a record's patches in one instant from growing with their square.
 const mostCompared = 1000
 
-// noteEqual notes the paths at which two values are equal.
-func (c *class) noteEqual(path ledger.PathHash, old, now []byte, t stream.Time) {
-	switch {
-	case value.IsMissing(old):
-	case value.Equal(old, now):
-		c.repeats.Add(path, t)
-	case value.KindOf(old) == value.Object && value.KindOf(now) == value.Object:
-		fields := map[string][]byte{}
-		for step, field := range value.Children(old) {
-			fields[step.Field] = field
-		}
-		for step, field := range value.Children(now) {
-			c.noteEqual(path.Field(step.Field), fields[step.Field], field, t)
+// noteUnchanged is noteEqual for the fields of a record, of which some are known to change.
+func (c *class) noteUnchanged(attrs, changed []stream.Attr, t stream.Time) {
+	for _, attr := range attrs {
+		if len(changed) > 0 && changed[0].Name == attr.Name {
+			c.noteEqual(ledger.WholeRecord, attr.Name, attr.Value, changed[0].Value, t)
+			changed = changed[1:]
+		} else if field := c.nextField(ledger.WholeRecord, attr.Name); !value.IsMissing(attr.Value) {
+			field.repeat(c.repeats, t)
 		}
 	}
 }
+
+// noteEqual notes the paths at which two values of a field are equal.
+func (c *class) noteEqual(parent ledger.PathHash, name string, old, now []byte, t stream.Time) {
+	field := c.nextField(parent, name)
+	switch {
+	case value.IsMissing(old):
+	case value.Equal(old, now):
+		field.repeat(c.repeats, t)
+	case value.KindOf(old) == value.Object && value.KindOf(now) == value.Object:
+		path, find := field.hash, func(name string) []byte { return value.Field(old, name) }
+		if len(old) > mostScanned {
+			fields := map[string][]byte{}
+			for step, held := range value.Children(old) {
+				fields[step.Field] = held
+			}
+			find = func(name string) []byte { return fields[name] }
+		}
+		for step, member := range value.Children(now) {
+			c.noteEqual(path, step.Field, find(step.Field), member, t)
+		}
+	}
+}
+
+// mostScanned is the size of an object up to which a map of its fields does not pay.
+const mostScanned = 64
