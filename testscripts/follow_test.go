@@ -127,6 +127,19 @@ func TestAReplicaOfEventsRefusesOnlyWhatTheyRepeated(t *testing.T) {
 	}
 }
 
+func TestALiveSumRefusesEventsThatBeginLater(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testbin.Output(t, dir, `echo '{"id":1,"n":1}' | noam-ingest --class a --id id --time 5`)
+	sums := startLive(t, dir, "tau 0 --follow | phi m1 n,SUM 2>&1 | grep --line-buffered -e begin -e b:1 -e 'may miss'", nil)
+	sums.lines.Scan()
+	testbin.Output(t, dir, `echo '{"id":1,"at":10,"n":5} {"id":1,"at":20,"n":5} {"id":1,"at":90,"n":1}' | noam-ingest --class b --id id --events at`)
+	sums.lines.Scan()
+	if !strings.Contains(sums.lines.Text(), "n,SUM may miss events of class b") {
+		t.Errorf("got %s", sums.lines.Text())
+	}
+}
+
 // noam-store apply takes all that comes before the first plain tick for the whole snapshot.
 func TestSpansOfThePastEndWithNoTick(t *testing.T) {
 	t.Parallel()

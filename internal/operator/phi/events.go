@@ -4,8 +4,21 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deltapipe/deltapipe/internal/model/header"
 	"github.com/deltapipe/deltapipe/internal/operator/reduction"
+	"github.com/deltapipe/deltapipe/stream"
 )
+
+// noteEvents takes a tick, by which a follower may tell that events have begun to feed a class.
+func (o *reducer) noteEvents(tick *stream.Event) error {
+	followed, err := header.Read[header.Class](tick, header.Followed)
+	for name, told := range followed {
+		if told.Events {
+			o.classOf(stream.JoinKey(name, "")).hasEvents = true
+		}
+	}
+	return err
+}
 
 // markEvents tells the stays that came with an event from one that was there before, in a class that events have fed.
 // It refuses to count them if the changes do not show every event.

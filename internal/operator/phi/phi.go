@@ -141,7 +141,7 @@ func (o *reducer) Take(e *flow.Event) error {
 		o.varied.inherit(notes.Varied, e.Time)
 		return cmp.Or(o.resample(e.Time), o.inherit(e.Time, notes.Gaps))
 	case stream.Tick:
-		return cmp.Or(o.observe(e.Line()), o.ticks.Release(e.Line(), o.out))
+		return cmp.Or(o.noteEvents(e.Line()), o.observe(e.Line()), o.ticks.Release(e.Line(), o.out))
 	}
 	return o.end(e.Line())
 }

@@ -19,6 +19,10 @@ func (s *stored) withEvents(begin *stream.Event, w Window) *stream.Event {
 	return operator.WithList(begin, header.Unrepeated, s.unrepeated(w.From, w.To, classes...))
 }
 
+func (s *stored) hasUntoldEvents(class string) bool {
+	return s.view.Class(class).HasEvents() && !s.declared[class].Events
+}
+
 // unrepeated returns the paths that show each event of some classes, from one time up to another.
 // It has no list or object, which a later operator may take apart.
 func (s *stored) unrepeated(from, to stream.Time, classes ...string) []string {

@@ -142,6 +142,11 @@ func (s *stored) catchUp(f *follower, isLast bool) (holding bool, err error) {
 			return false, err
 		}
 	}
+	if slices.ContainsFunc(s.wanted(), s.hasUntoldEvents) { // phi must know before the first of them
+		if err := f.tick(&stream.Event{Time: f.clock, Op: stream.Tick}); err != nil {
+			return false, err
+		}
+	}
 	_, last, _, _ := s.Bounds()
 	through := last
 	if !isLast {
