@@ -28,7 +28,7 @@ const mostInMemory = 1 << 20
 func (s *Spool) Write(data []byte) (int, error) {
 	s.largest = max(s.largest, len(data))
 	if len(s.tail)+len(data) < mostInMemory {
-		if len(s.tail) >= mostInMemory/16 { // append would grow it a dozen times more
+		if len(s.tail) >= mostInMemory/4 { // append would grow it several times more
 			s.tail = slices.Grow(s.tail, mostInMemory-len(s.tail))
 		}
 		s.tail = append(s.tail, data...)
