@@ -115,13 +115,13 @@ func (p *Printer) print(cells []flow.Attr, header bool) error {
 	line := p.line[:0]
 	switch p.options.Format {
 	case "jsonl":
-		line = AppendObject(line, cells)
+		line = appendObject(line, cells)
 	case "json":
 		line = append(line, ",\n"...)
 		if !p.hasRows {
 			line[0] = '['
 		}
-		line, p.hasRows = AppendObject(line, cells), true
+		line, p.hasRows = appendObject(line, cells), true
 		line = line[:len(line)-1] // a comma may follow
 	case Prometheus:
 		return p.metrics.add(p.options.Subject, "", cells)
@@ -189,8 +189,8 @@ func isOwnColumn(heading []byte) bool {
 	return slices.Contains([]string{`"@time"`, `"@op"`, `"@key"`, `"@class"`, `"@id"`}, string(heading))
 }
 
-// AppendObject appends the cells that have a value as one line of JSON.
-func AppendObject(dst []byte, cells []flow.Attr) []byte {
+// appendObject appends the cells that have a value as one line of JSON.
+func appendObject(dst []byte, cells []flow.Attr) []byte {
 	var room [64]byte
 	dst, name := append(dst, '{'), room[:]
 	start := len(dst)

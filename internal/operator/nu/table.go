@@ -12,7 +12,6 @@ import (
 	"github.com/deltapipe/deltapipe/internal/base/asyncwriter"
 	"github.com/deltapipe/deltapipe/internal/base/atomicfile"
 	"github.com/deltapipe/deltapipe/internal/base/jsontext"
-	"github.com/deltapipe/deltapipe/internal/base/spool"
 	"github.com/deltapipe/deltapipe/internal/model/clock"
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
@@ -23,7 +22,7 @@ import (
 )
 
 // A table lays rows out in columns. When the columns are not given and the
-// format has a header, it spools the rows until it knows them all.
+// format has a header, it holds the rows until it knows them all.
 type table struct {
 	options Options
 	columns []column // nil for every top-level field
@@ -40,15 +39,15 @@ type table struct {
 	zone       *time.Location
 	printer    *tabular.Printer
 
-	spool    *spool.Spool
-	headings map[string]int // of the spooled rows; at the end, each has its place
+	held     *flow.Tape
+	builder  flow.Builder
+	headings map[string]int // of the held rows; at the end, each has its place
 
 	// stampCell is the cell for stampTime, and stamp its text.
 	stampCell value.Value
 	stamp     []byte
 	stampTime stream.Time
 	cells     []flow.Attr
-	text      []byte
 }
 
 // firstColumns start a table of all fields.
@@ -96,7 +95,7 @@ func (t *table) start() error {
 	case !tabular.HasHeader(t.layout.Format):
 		return nil
 	case t.columns == nil:
-		t.spool, t.headings = &spool.Spool{}, map[string]int{}
+		t.held, t.headings = &flow.Tape{}, map[string]int{}
 		return nil
 	}
 	if err := t.printer.Header(t.options.Columns); err != nil || !t.layout.Live {
@@ -182,7 +181,7 @@ func (t *table) fields(at stream.Time, key string, fields []flow.Attr) error {
 		}
 	}
 	named := t.cells[len(firstColumns):]
-	if t.spool == nil {
+	if t.held == nil {
 		slices.SortFunc(named, func(a, b flow.Attr) int { return strings.Compare(a.Name, b.Name) })
 		return t.printer.Values(t.cells)
 	}
@@ -192,13 +191,11 @@ func (t *table) fields(at stream.Time, key string, fields []flow.Attr) error {
 	if len(t.headings) > rows.MostFields {
 		return fmt.Errorf("%s takes the table beyond %d columns; name the columns, or use --format jsonl", key, rows.MostFields)
 	}
-	t.text = tabular.AppendObject(t.text[:0], t.cells)
-	_, err := t.spool.Write(t.text)
-	return err
+	return t.held.Take(t.builder.Whole(at, stream.Create, 0, "", t.cells))
 }
 
 func (t *table) end() error {
-	if t.spool != nil {
+	if t.held != nil {
 		if err := t.replay(); err != nil {
 			return err
 		}
@@ -238,7 +235,7 @@ func (t *table) finishWriting() error {
 }
 
 func (t *table) replay() error {
-	defer t.spool.Close()
+	defer t.held.Close()
 	header := slices.Concat(firstColumns, slices.Sorted(maps.Keys(t.headings)))
 	if err := t.printer.Header(header); err != nil {
 		return err
@@ -246,19 +243,12 @@ func (t *table) replay() error {
 	for i, name := range header {
 		t.headings[name] = i
 	}
-	t.text = nil // a long line needs the room
 	cells := make([]flow.Attr, len(header))
-	for line, err := range t.spool.Lines() {
-		if err != nil {
-			return err
-		}
+	return t.held.Play().Copy(flow.SinkFunc(func(row *flow.Event) error {
 		clear(cells)
-		for step, v := range value.Children(line) {
-			cells[t.headings[step.Field]].Value = value.Of(v)
+		for i := range row.Set {
+			cells[t.headings[row.Set[i].Name]].Value = row.Set[i].Last()
 		}
-		if err := t.printer.Values(cells); err != nil {
-			return err
-		}
-	}
-	return nil
+		return t.printer.Values(cells)
+	}))
 }

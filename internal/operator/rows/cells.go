@@ -10,26 +10,21 @@ import (
 )
 
 // Read returns the cells that a record of the Table has now. They are valid until it changes, or the next call.
-func (t *Tracker[S]) Read(r *flow.Record) ([]flow.Attr, error) {
+func (t *Tracker[S]) Read(r *flow.Record) (_ []flow.Attr, err error) {
 	t.cells = t.cells[:0]
 	for i := range t.columns.Paths {
-		t.cells = append(t.cells, flow.Attr{Value: t.Table.Value(r, i)})
+		t.cells = append(t.cells, flow.Attr{Value: canonical(t.Table.Value(r, i))})
 	}
 	switch {
 	case !t.columns.Fields:
 	case slices.ContainsFunc(r.Attrs(), func(attr flow.Attr) bool { return !record.IsField(attr.Name) }):
-		fields, err := r.Spelled(&t.scratch).Fields()
-		if err != nil {
-			return nil, err
-		}
-		t.cells = flow.AppendTyped(t.cells, fields)
+		t.cells, err = t.assembler.appendFields(t.cells, r)
 	default:
-		t.cells = append(t.cells, r.Attrs()...)
+		for _, attr := range r.Attrs() {
+			t.cells = append(t.cells, flow.Attr{Name: attr.Name, Value: canonical(attr.Value)})
+		}
 	}
-	for i := range t.cells {
-		t.cells[i].Value = canonical(t.cells[i].Value)
-	}
-	return t.cells, nil
+	return t.cells, err
 }
 
 func canonical(v value.Value) value.Value {

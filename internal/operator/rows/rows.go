@@ -66,7 +66,7 @@ type Tracker[S any] struct {
 	changed    []int
 	isReshaped bool
 	cells      []flow.Attr
-	scratch    flow.Scratch
+	assembler  assembler
 	// unkept stands for the record of each row that takeOnly has filled.
 	unkept flow.Record
 }
