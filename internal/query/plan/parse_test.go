@@ -116,6 +116,20 @@ func TestReads(t *testing.T) {
 	}
 }
 
+func TestATaskWithoutAnEndStillReadsOnlyItsPaths(t *testing.T) {
+	pipeline, err := Parse("tau | phi all load,MAX | nu key load.MAX")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := ByKey(pipeline, Window{End: 10, Inclusive: true, Last: 10}, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, all := operator.Reads(slices.Concat(p.Tasks[0].Pipeline[1:], p.Rest).Traits()); all {
+		t.Errorf("%s reads every attribute", p.Tasks[0].Pipeline)
+	}
+}
+
 func TestWhatSaysNothingIsNotSplit(t *testing.T) {
 	pipeline := Pipeline{{Name: "tau"}, {Name: "sigma", Args: []string{"a=1"}}, {Name: "stranger"}, {Name: "pi", Args: []string{"b"}}}
 	window := Window{End: 100 * stream.Second, Last: 100 * stream.Second}

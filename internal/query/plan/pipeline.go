@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/deltapipe/deltapipe/internal/operator"
+	"github.com/deltapipe/deltapipe/internal/operator/mu"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
 	"github.com/deltapipe/deltapipe/internal/query/catalog"
 )
@@ -41,8 +42,17 @@ func (p Pipeline) Check() error {
 	return nil
 }
 
+// DefinitionOf knows the operators of the catalog, and the one that only the planner adds.
+func DefinitionOf(call operator.Call) operator.Definition {
+	if call.Name == mu.ThroughDefinition.Name && call.Has("through") {
+		return mu.ThroughDefinition
+	}
+	definition, _ := catalog.Find(call.Name)
+	return definition
+}
+
 func describe(call operator.Call) (operator.Traits, error) {
-	if definition, found := catalog.Find(call.Name); found && definition.Role != operator.Source {
+	if definition := DefinitionOf(call); definition.New != nil {
 		return definition.Describe(call)
 	}
 	return operator.Traits{}, nil

@@ -11,9 +11,7 @@ import (
 	"github.com/deltapipe/deltapipe/internal/model/fault"
 	"github.com/deltapipe/deltapipe/internal/model/flow"
 	"github.com/deltapipe/deltapipe/internal/operator"
-	"github.com/deltapipe/deltapipe/internal/operator/mu"
 	"github.com/deltapipe/deltapipe/internal/operator/tau"
-	"github.com/deltapipe/deltapipe/internal/query/catalog"
 	"github.com/deltapipe/deltapipe/internal/query/plan"
 	"github.com/deltapipe/deltapipe/stream"
 )
@@ -48,11 +46,7 @@ func newChain(calls plan.Pipeline, rest []operator.Traits, out Output) (*chain, 
 		c.head = flow.FromStream(out.tape)
 	}
 	for i, call := range slices.Backward(calls) {
-		definition, found := catalog.Find(call.Name)
-		if !found {
-			definition = mu.ThroughDefinition // which only the planner adds
-		}
-		op, err := definition.New(call, operator.Env{Out: c.head, Text: out.Text, Terminal: out.Terminal, Warn: c.warner(1+i, call.Name), Then: c.traits})
+		op, err := plan.DefinitionOf(call).New(call, operator.Env{Out: c.head, Text: out.Text, Terminal: out.Terminal, Warn: c.warner(1+i, call.Name), Then: c.traits})
 		if err != nil {
 			return nil, blame(call.Name, err)
 		}
