@@ -33,6 +33,11 @@ type gateState struct {
 // enter prepares for a segment, and reports whether some of its checkpoint must be restated.
 func (g *gateState) enter(scan *Scan, seg *segment.Reader, first bool) (restates bool, err error) {
 	g.passed, g.passing, g.first, g.outlined = g.passing, nil, first, segment.Placed{}
+	if scan.Gate != nil && first {
+		const manyKeys, fewLines = 1 << 12, 8
+		lines, keys := sample(seg)
+		g.useless = keys > manyKeys && lines < fewLines*keys // such records have too few updates to spare
+	}
 	if scan.Gate != nil && !g.useless && seg.HasColumns() {
 		g.passing, err = g.mayMatch(scan, seg)
 	}

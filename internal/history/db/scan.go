@@ -127,6 +127,10 @@ func (v *View) Sample(class string) (lines, keys int) {
 		return 0, 0
 	}
 	defer seg.Close()
+	return sample(seg)
+}
+
+func sample(seg *segment.Reader) (lines, keys int) {
 	for _, b := range seg.Placed() {
 		if b.Offset >= seg.Checkpoint && b.Encoding == column.Columns {
 			return column.Count(io.NewSectionReader(seg.File, b.Position, b.Packed))
