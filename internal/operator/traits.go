@@ -43,11 +43,16 @@ type Traits struct {
 	Selects, Projects []string
 }
 
-// ReadsClock returns the traits of a call that reads @time. Its output depends on which instants
-// the stream has, so it cannot be split, and no update may be left out before it.
-func ReadsClock() Traits {
+// ReadsClock returns the traits of a call that reads @time, and so cannot be split. If it reads more than the hour,
+// its output depends on which instants the stream has. Then no update may be left out before it, whatever its paths.
+func ReadsClock(paths *Paths, readsInstants bool) Traits {
 	const why = "@time is read at every instant of the whole stream"
-	return Traits{WhyNotByTime: why, WhyNotByKey: why}
+	if readsInstants {
+		paths = nil
+	} else if paths != nil {
+		paths.othersMoveLines = true
+	}
+	return Traits{Paths: paths, WhyNotByTime: why, WhyNotByKey: why}
 }
 
 // IsInstantaneous reports whether the output at an instant depends only on the records at that instant.
@@ -68,15 +73,19 @@ type Paths struct {
 	Writes []stream.Path
 	// KeepsRest is set if the other parts of a record reach the output too.
 	KeepsRest bool
+	// othersMoveLines is set if an update of another part can change the order of its lines within an instant.
+	othersMoveLines bool
 }
 
 // Reads returns the paths of its input on which the output of a chain of operators
 // depends. all is set instead if any part of a record may matter.
 func Reads(chain []Traits) (paths []*record.Selector, all bool) {
 	all = true
+	isReduced := false // after which the order within an instant no longer shows
 	for _, traits := range slices.Backward(chain) {
+		isReduced = isReduced || traits.Reduces
 		switch uses := traits.Paths; {
-		case uses == nil:
+		case uses == nil, uses.othersMoveLines && !isReduced:
 			paths, all = nil, true
 		case !uses.KeepsRest:
 			paths, all = slices.Clone(uses.Reads), false

@@ -34,8 +34,8 @@ func operate(c *cli.Context, definition operator.Definition) error {
 	if definition.Role == operator.Filter {
 		DieWithReader(AwaitsInput)
 	}
-	if op.Paths != nil && !op.Paths.KeepsRest {
-		op.Sink = flow.Narrow(op.Sink, op.Paths.Reads)
+	if paths, all := operator.Reads([]operator.Traits{op.Traits}); !all {
+		op.Sink = flow.Narrow(op.Sink, paths)
 	}
 	if err = consume(c, op.Sink, definition.Role == operator.Printer); err != nil && op.Flush != nil {
 		return errors.Join(err, op.Flush())

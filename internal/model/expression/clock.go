@@ -15,6 +15,8 @@ import (
 type Clock struct {
 	// Timed is set if an expression reads @time. The begin line may yet show that one does so through a field.
 	Timed bool
+	// ReadsInstants is set unless each gives the same results throughout an hour, for a record that stays as it is.
+	ReadsInstants bool
 
 	exprs     []*Expr
 	needsZone bool
@@ -53,6 +55,14 @@ func (n *Node) calendarUnit(of func(path string) bool) (unit calendarUnit) {
 	return unit
 }
 
+// readsInstants reports whether @time is read by more than its year, month, day or hour.
+func (n *Node) readsInstants() bool {
+	if n.Kind == Call && len(n.Args) == 1 && n.Args[0].Kind == Path && slices.Contains([]string{"year", "month", "day", "weekday", "hour"}, n.Text) {
+		return false
+	}
+	return n.Kind == Path && isTime(n.Text) || slices.ContainsFunc(n.Args, (*Node).readsInstants)
+}
+
 func (n *Node) reads(isWanted func(path string) bool) bool {
 	return n.Kind == Path && isWanted(n.Text) || slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.reads(isWanted) })
 }
@@ -63,6 +73,7 @@ func NewClock(exprs ...*Expr) *Clock {
 	for _, x := range exprs {
 		c.Timed, c.needsZone = c.Timed || x.timed, c.needsZone || x.needsZone
 		c.calendar = max(c.calendar, x.tree.calendarUnit(isTime))
+		c.ReadsInstants = c.ReadsInstants || x.tree.readsInstants() || slices.ContainsFunc(x.inputs, func(in Input) bool { return in.Earlier })
 	}
 	return c
 }
@@ -98,7 +109,7 @@ func (c *Clock) advance(e *flow.Event, judgeAll func(stream.Time) error) error {
 			return err
 		}
 		if e.Op != stream.End {
-			c.set(e.Time, c.Timed)
+			c.set(e.Time, c.ReadsInstants || !c.isInTheHour(e.Time))
 		} else if last := e.Time - 1; last > c.now {
 			// The window leaves out what happened at its end's own time.
 			// phi's results belong to the start of their span, so its end is no new time for them.
@@ -135,6 +146,10 @@ func (c *Clock) turnCalendar(until stream.Time, judgeAll func(stream.Time) error
 			}
 		}
 	}
+}
+
+func (c *Clock) isInTheHour(t stream.Time) bool {
+	return t-c.now < clock.Hour && t.In(c.zone).Hour() == c.now.In(c.zone).Hour()
 }
 
 func (c *Clock) set(now stream.Time, due bool) {

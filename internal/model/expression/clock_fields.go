@@ -85,7 +85,7 @@ func (c *Clock) follow(fields ClockFields) {
 			}
 			if formula, err := New(fields[in.Selector.Text]); err == nil && len(formula.inputs) == 0 { // as each is that pi has noted
 				x.renewed, c.exprs = append(x.renewed, renewedInput{slot, formula}), append(c.exprs, formula)
-				c.Timed, c.needsZone = true, true
+				c.Timed, c.ReadsInstants, c.needsZone = true, true, true
 			}
 		}
 	}

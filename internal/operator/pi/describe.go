@@ -71,7 +71,7 @@ func project(call operator.Call, env operator.Env) (op operator.Operator, p *pro
 		op.Traits = operator.Traits{WhyNotByTime: why, WhyNotByKey: why}
 	}
 	if p.clock.Timed {
-		op.Traits = operator.ReadsClock()
+		op.Traits = operator.ReadsClock(op.Paths, p.clock.ReadsInstants)
 	}
 	op.Memory = operator.Memory{IsBounded: true, CountsTicks: p.past.isRead() || p.clock.Timed}
 	if p.past.isRead() {

@@ -45,7 +45,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	op.ByKey, op.Paths = true, &operator.Paths{Reads: conditions.Selectors(), KeepsRest: true}
 	switch {
 	case condition.ReadClock(call.Args):
-		op.Traits = operator.ReadsClock()
+		op.Traits = operator.ReadsClock(op.Paths, conditions.NewClock().ReadsInstants)
 	case call.Has("for", "bridge"):
 		op.WhyNotByTime = "sigma --for and --bridge judge a record by other times"
 	case m != afterEachDelta:

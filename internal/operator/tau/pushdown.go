@@ -43,7 +43,7 @@ func newPushdown(out *output, q Query) (*pushdown, error) {
 			p.Sought = append(p.Sought, path.Path().String())
 		}
 	}
-	if _, restates := out.selection.(sigma.Restater); !restates || out.readers[0].Paths == nil || q.Follow {
+	if _, restates := out.selection.(sigma.Restater); !restates || !out.readers[0].ByTime || q.Follow {
 		return p, nil
 	}
 	conditions, err := condition.ParseAll(out.Where) // a copy, whose verdicts count for no warning

@@ -116,7 +116,7 @@ func read(t *rapid.T, call operator.Call, pushdown bool, warn fault.Warn) string
 		})
 	}
 	err = tau.Run(t.Context(), q, out, warn)
-	if err != nil && len(q.Where) > 0 { // the caller checks that sigma refuses it too
+	if err != nil && len(q.Where)+len(q.Attrs) > 0 { // the caller checks that sigma or pi refuses it too
 		return refused
 	}
 	streamtest.Must(t, err)

@@ -51,7 +51,7 @@ func drawTau(t *rapid.T, s scale) string {
 	from := s.at(streamtest.Start + pick[stream.Time](t, 0, 0, 5, 10, -20, 900)*stream.Second)
 	to := from + pick[stream.Time](t, 60, 100, 300, 10, 0)*stream.Second*s.factor
 	return "tau " + pick(t, "", from.String(), from.String()+" "+to.String(), from.String()+" "+to.String(), "--at "+to.String()) +
-		pick(t, "", "", " --tz Europe/Oslo", " --class Player", " --shard 2/2", " --where 'unix(@time)%20<10'")
+		pick(t, "", "", " --tz Europe/Oslo", " --class Player", " --shard 2/2", " --where 'unix(@time)%20<10'", " --where 'weekday(@time)<4'")
 }
 
 // drawPipeline keeps track of two paths that have values, so that few tables come out empty.
@@ -61,7 +61,7 @@ func drawPipeline(t *rapid.T, s scale) string {
 		var stage string
 		switch pick(t, "phi", "psi", "phi", "psi", "sigma", "pi", "lambda", "chi", "timed", "omega", "epsilon") {
 		case "sigma":
-			stage = "sigma " + pick(t, "", "", "--static ", "--always ", "--ever ") + shell.Quote(pick(t, a+">0", b+"!=7", a+"<5 || "+b+">1", "unix(@time)%20<10 || "+a+">1"))
+			stage = "sigma " + pick(t, "", "", "--static ", "--always ", "--ever ") + shell.Quote(pick(t, a+">0", b+"!=7", a+"<5 || "+b+">1", "unix(@time)%20<10 || "+a+">1", "hour(@time)<9 || "+a+">1"))
 		case "timed":
 			stage = "sigma " + pick(t, "--for ", "--bridge ", "--bridge "+s.length(t)+" --for ") + s.length(t) + " " + shell.Quote(pick(t, a+">0", b+"!=7"))
 		case "lambda":
@@ -78,7 +78,7 @@ func drawPipeline(t *rapid.T, s scale) string {
 			a = pick(t, a, a, "game.a")
 		case "pi":
 			stage = pick(t, "pi "+a+" "+b, "pi --keep "+shell.Quote("c="+a+"+1"), "pi --drop c", "pi --unnest "+shell.Quote("u=["+a+",1]"),
-				"pi --keep "+shell.Quote(a+"=prev("+a+")"), "pi --keep "+shell.Quote(b+"=minute(@time)+day(@time)"))
+				"pi --keep "+shell.Quote(a+"=prev("+a+")"), "pi --keep "+shell.Quote(b+"="+pick(t, "minute", "hour", "weekday")+"(@time)+day(@time)"))
 		case "phi":
 			f := pick(t, "MAX", "MIN", "SUM", "AVG", "FIRST", "LAST", "CNT", "UNIQUE", "PAVG", "INC", "RATE", "DUR",
 				"INTEGRAL", "SPANAVG", "ARGMAX", "ARGMIN", "MEDIAN", "P90", "GROWTH", "START", "END", "FIRSTSEEN", "FALLS")
