@@ -37,7 +37,7 @@ func fromCall(call operator.Call, env operator.Env) (op operator.Operator, err e
 	}
 	o := &differ{compared: selectors[:len(call.Args)], firstField: len(selectors), warn: env.Warn, recall: env.Recall, gone: map[digest]struct{}{}}
 	isRead := operator.IsRead(env.Then)
-	o.wanted = wanted{time: isRead("time"), key: isRead("key"), path: isRead("path"), diff: isRead("diff"), first: isRead("first")}
+	o.wanted = wanted{values: isRead("old") || isRead("new"), time: isRead("time"), key: isRead("key"), path: isRead("path"), diff: isRead("diff"), first: isRead("first")}
 	if env.Recall != nil {
 		// It takes all of the past to tell a first birth, so a later operator must ask for that by name.
 		readsNothing := operator.Traits{Paths: &operator.Paths{}}

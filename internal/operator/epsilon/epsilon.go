@@ -23,8 +23,9 @@ type differ struct {
 	settler    flow.Settler
 	warn       fault.Warn
 	// gone has the keys that have lived, and now do not.
-	gone   map[digest]struct{}
-	recall func(since, at stream.Time) error
+	gone         map[digest]struct{}
+	recall       func(since, at stream.Time) error
+	old, current flow.Scratch
 	writer
 }
 
@@ -104,8 +105,10 @@ func (o *differ) whole(r *row, kind, first value.Value) error {
 		}
 		return o.write(change{kind: kind, path: path, current: v, first: first})
 	}
-	if len(o.compared) == 0 {
-		whole, err := o.assemble(r.Cells)
+	if len(o.compared) == 0 && !o.wanted.values {
+		return write("", value.Value{})
+	} else if len(o.compared) == 0 {
+		whole, err := o.assemble(r.Cells, &o.current)
 		if err != nil {
 			return err
 		}
@@ -122,8 +125,7 @@ func (o *differ) whole(r *row, kind, first value.Value) error {
 	return nil
 }
 
-func (o *differ) assemble(cells []flow.Attr) ([]byte, error) {
-	var scratch flow.Scratch
+func (o *differ) assemble(cells []flow.Attr, scratch *flow.Scratch) ([]byte, error) {
 	return scratch.Spell(o.key, cells[o.firstField:]).Value()
 }
 
@@ -157,11 +159,11 @@ func (o *differ) update(r *row) error {
 
 // reshape is update for a record that has gained or lost a field.
 func (o *differ) reshape(r *row) error {
-	old, err := o.assemble(r.State.before)
+	old, err := o.assemble(r.State.before, &o.old)
 	if err != nil {
 		return err
 	}
-	current, err := o.assemble(r.Cells)
+	current, err := o.assemble(r.Cells, &o.current)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type change struct {
 }
 
 // wanted tells which of the costly fields of a change a later operator may read.
-type wanted struct{ time, key, path, diff, first bool }
+type wanted struct{ values, time, key, path, diff, first bool }
 
 // A writer makes the record of a change. Its key is KEY:SECONDS:N, where N counts that record's changes in the instant.
 // An instant that follows a tick at its own time has the number of those ticks before N.
