@@ -55,12 +55,31 @@ func (n *Node) calendarUnit(of func(path string) bool) (unit calendarUnit) {
 	return unit
 }
 
-// readsInstants reports whether @time is read by more than its year, month, day or hour.
+// wholeUnits are those that stay the same throughout an hour.
+var wholeUnits = []string{"year", "quarter", "month", "week", "day", "weekday", "hour"}
+
+// readsInstants reports whether @time is read more finely than that.
 func (n *Node) readsInstants() bool {
-	if n.Kind == Call && len(n.Args) == 1 && n.Args[0].Kind == Path && slices.Contains([]string{"year", "month", "day", "weekday", "hour"}, n.Text) {
-		return false
+	if n.Kind == Path {
+		return isTime(n.Text)
 	}
-	return n.Kind == Path && isTime(n.Text) || slices.ContainsFunc(n.Args, (*Node).readsInstants)
+	return !slices.Contains(wholeUnits, n.unitOfPath()) && slices.ContainsFunc(n.Args, (*Node).readsInstants)
+}
+
+// unitOfPath returns the unit that hour(t), date_trunc("hour", t) or date(t)[1:10] takes of a path, and otherwise "".
+func (n *Node) unitOfPath() string {
+	isCall := func(n *Node, args int) bool {
+		return n.Kind == Call && len(n.Args) == args && n.Args[args-1].Kind == Path
+	}
+	switch {
+	case isCall(n, 1):
+		return n.Text
+	case isCall(n, 2) && (n.Text == "date_trunc" || n.Text == "date_part") && n.Args[0].Kind == String:
+		return n.Args[0].Text
+	case n.Kind == Slice && isCall(n.Args[0], 1) && n.Args[0].Text == "date" && n.Args[1].Kind == Constant && n.Args[2].Kind == Constant && n.Args[2].Text == "10":
+		return "day"
+	}
+	return ""
 }
 
 func (n *Node) reads(isWanted func(path string) bool) bool {
@@ -109,7 +128,7 @@ func (c *Clock) advance(e *flow.Event, judgeAll func(stream.Time) error) error {
 			return err
 		}
 		if e.Op != stream.End {
-			c.set(e.Time, c.ReadsInstants || !c.isInTheHour(e.Time))
+			c.set(e.Time, c.ReadsInstants || !c.isInTheUnit(e.Time))
 		} else if last := e.Time - 1; last > c.now {
 			// The window leaves out what happened at its end's own time.
 			// phi's results belong to the start of their span, so its end is no new time for them.
@@ -148,8 +167,10 @@ func (c *Clock) turnCalendar(until stream.Time, judgeAll func(stream.Time) error
 	}
 }
 
-func (c *Clock) isInTheHour(t stream.Time) bool {
-	return t-c.now < clock.Hour && t.In(c.zone).Hour() == c.now.In(c.zone).Hour()
+// isInTheUnit reports whether a later time is in the same day, or hour if that is read.
+func (c *Clock) isInTheUnit(t stream.Time) bool {
+	now, later := c.now.In(c.zone), t.In(c.zone)
+	return t-c.now < clock.Day && later.Day() == now.Day() && (c.calendar == daily || later.Hour() == now.Hour())
 }
 
 func (c *Clock) set(now stream.Time, due bool) {
