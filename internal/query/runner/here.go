@@ -84,7 +84,7 @@ func partsForPartners(pipeline plan.Pipeline, view *db.View, work int64) int {
 // partsFor returns how many tasks should share the records, given the keys in a block. Where operators remember
 // much about each record, more tasks than cores keep that in the cache. But each one has partial results of its own.
 func partsFor(pipeline plan.Pipeline, keys, cores int) int {
-	const keysPerPart, mostParts = 2048, 128
+	const keysPerPart, mostParts = 1024, 128
 	for _, traits := range pipeline[1 : 1+pipeline[1:].Apart(true)].Traits() {
 		if !traits.IsInstantaneous() {
 			return cores * max(1, min(keys/keysPerPart, mostParts)/cores)
